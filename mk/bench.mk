@@ -4,6 +4,10 @@
 TRACES?=	../shared/data/traces
 BENCH_PYTHON=	PYTHONPATH=tests/guest /usr/bin/python3
 
+BENCHMARKS+=	bench-poll
+bench-poll: products tests/bench/poll
+	@${BENCH_PYTHON} tests/bench/poll_cost.py
+
 BENCHMARKS+=	bench-mux-traces
 bench-mux-traces: tests/bench/mux
 	@sh tests/bench/mux_traces.sh ${TRACES}

@@ -22,3 +22,9 @@ tests/bench/self: tests/bench/self.o libpmcd/libpmcd.so
 
 SRCS+=		tests/bench/self.c
 CLEANFILES+=	tests/bench/self
+
+tests/bench/poll: tests/bench/poll.o
+	${LINK} -o $@ tests/bench/poll.o ${OS_LIBS}
+
+SRCS+=		tests/bench/poll.c
+TEST_PROGRAMS+=	tests/bench/poll
