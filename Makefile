@@ -20,9 +20,14 @@ BASE_CPPFLAGS=	-I. -Ipmcd -Ilibpmcd -DPMCD_VERSION='"${VERSION}"' \
 		-DSBINDIR='"${SBINDIR}"' -DSYSCONFDIR='"${SYSCONFDIR}"' \
 		-DDATADIR='"${DATADIR}"' -DLIBDIR='"${LIBDIR}"' \
 		${OS_CPPFLAGS}
-BASE_CFLAGS=	-std=gnu11 -O2 -g -fPIC -fstack-protector-strong ${WARNINGS}
-COMPILE=	${CC} ${BASE_CPPFLAGS} ${CPPFLAGS} ${BASE_CFLAGS} ${CFLAGS}
-LINK=		${CC} ${CFLAGS} -Wl,-z,relro,-z,now -Wl,--as-needed ${LDFLAGS}
+BASE_CFLAGS=	-std=gnu11 -O2 -g -fPIC ${WARNINGS}
+BASE_LDFLAGS=	-Wl,--as-needed,-z,relro,-z,now,-z,noexecstack ${OS_LDFLAGS}
+HARDENING=	-include mk/fortify.h -fstack-protector-strong \
+		-fstack-clash-protection -fcf-protection
+COMPILE=	${CC} ${BASE_CPPFLAGS} ${CPPFLAGS} ${BASE_CFLAGS} ${HARDENING} \
+		${CFLAGS}
+LINK=		${CC} ${CFLAGS} -pie ${BASE_LDFLAGS} ${LDFLAGS}
+LINK_SHARED=	${CC} ${CFLAGS} -shared ${BASE_LDFLAGS} ${LDFLAGS}
 
 all: prerequisites products
 

@@ -31,7 +31,7 @@ libpmcd/libpmcd.a: ${LIBPMCD_OBJS}
 
 # It is never unloaded, as a thread that used regions calls it when it ends.
 libpmcd/${LIBPMCD_SONAME}: ${LIBPMCD_OBJS} libpmcd/libpmcd.map
-	${LINK} -shared -Wl,-soname,${LIBPMCD_SONAME} -Wl,-z,nodelete \
+	${LINK_SHARED} -Wl,-soname,${LIBPMCD_SONAME} -Wl,-z,nodelete \
 	    -Wl,--version-script,libpmcd/libpmcd.map -o $@ \
 	    ${LIBPMCD_OBJS} ${LIBPMCD_LIBS}
 

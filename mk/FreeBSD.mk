@@ -1,8 +1,8 @@
 LOCALBASE?=	/usr/local
 OS_CPPFLAGS=	-I${LOCALBASE}/include
-OS_LIBS=	-L${LOCALBASE}/lib -lutil
+OS_LDFLAGS=	-L${LOCALBASE}/lib
+OS_LIBS=	-lutil
 OS_DIR=		freebsd
-LINK+=		-L${LOCALBASE}/lib
 
 # The module goes where kldload(8) looks, and not where Linux would have it.
 MODULE=

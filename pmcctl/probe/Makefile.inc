@@ -8,8 +8,8 @@ PROBE_SRCS=	pmcctl/probe/attach.c \
 # sanitizer, and keeps its copy of libpmcd to itself.
 pmcctl/pmcd-probe.so: ${PROBE_SRCS} pmcctl/probe/arena.h pmcctl/probe/probe.h \
     pmcctl/probe/probe.map libpmcd/libpmcd.a
-	${COMPILE} ${LDFLAGS} -fno-sanitize=all -shared -ffunction-sections \
-	    -Wl,--gc-sections,--as-needed,-z,relro,-z,now \
+	${COMPILE} ${BASE_LDFLAGS} ${LDFLAGS} -fno-sanitize=all -shared \
+	    -ffunction-sections -Wl,--gc-sections \
 	    -Wl,--version-script,pmcctl/probe/probe.map -o $@ ${PROBE_SRCS} \
 	    ${LIBPMCD_OBJS:.o=.c} ${LIBPMCD_LIBS} -ldl ${OS_LIBS}
 
