@@ -19,7 +19,9 @@ DAEMON_SRCS+=	pmcd/os/linux/census.c \
 DAEMON_SRCS+=	pmcd/source/perf.c \
 		pmcd/source/perf_grant.c \
 		pmcd/source/perf_group.c \
+		pmcd/source/perf_lane.c \
 		pmcd/source/perf_outlet.c \
 		pmcd/source/perf_pins.c \
 		pmcd/source/perf_record.c \
+		pmcd/source/perf_tally.c \
 		pmcd/source/perf_tracer.c

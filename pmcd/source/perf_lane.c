@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "os/linux/perf_ring.h"
+#include "source/perf.h"
+#include "source/perf_lane.h"
+
+bool
+perf_on_hardware(const struct counter *counter)
+{
+	return (counter->members[0].class == EVENT_CORE ||
+	    counter->members[0].class == EVENT_PMU);
+}
+
+static bool
+has_kind(const struct counter *counter, int kind)
+{
+	for (unsigned i = 0; i < counter->size; i++)
+		if (!counter->members[i].codes[kind].valid)
+			return (false);
+	return (true);
+}
+
+/* A CPU accepts the codes of its own kind of core only. */
+int
+perf_lane_open_cpu(int *fds, const struct lane *lane, struct site site,
+    struct refusal *refusal)
+{
+	fault_set(&refusal->fault, FAULT_UNSUPPORTED,
+	    "no kind of core here has all the events of its group");
+	for (site.kind = 0; site.kind < KINDS_MAX; site.kind++) {
+		if (!has_kind(lane->counter, site.kind))
+			continue;
+		if (perf_group_open(fds, lane->counter, site, refusal) == 0)
+			return (0);
+		if (refusal->fault.kind != FAULT_UNSUPPORTED)
+			break;
+	}
+	return (-1);
+}
+
+/* An event that children inherit can write only to the ring of one CPU. */
+static int
+sample_thread(struct perf_lane *pl, pid_t tid, struct refusal *refusal)
+{
+	const struct counter *counter = pl->lane->counter;
+	unsigned before = pl->ngroups;
+
+	for (int cpu = 0; cpu < perf_ring_cpus(); cpu++) {
+		if (perf_lane_open_cpu(&pl->fds[pl->ngroups * counter->size],
+			pl->lane, (struct site){ .tid = tid, .cpu = cpu },
+			refusal) == 0)
+			pl->ngroups++;
+		else if (errno == ESRCH)
+			return (0);
+		else if (refusal->fault.kind != FAULT_UNSUPPORTED)
+			return (-1);
+	}
+	if (pl->ngroups == before)
+		return (-1);
+	pl->copies = pl->ngroups - before;
+	return (0);
+}
+
+/* A thread that has just ended is passed over. */
+static int
+open_on_thread(struct perf_lane *pl, pid_t tid, struct refusal *refusal)
+{
+	const struct counter *counter = pl->lane->counter;
+
+	if (counter->sampler != NULL)
+		return (sample_thread(pl, tid, refusal));
+	for (int kind = 0; kind < KINDS_MAX; kind++) {
+		struct site site = { .tid = tid, .cpu = -1, .kind = kind };
+
+		if (!has_kind(counter, kind))
+			continue;
+		if (perf_group_open(&pl->fds[pl->ngroups * counter->size],
+			counter, site, refusal) == -1)
+			return (errno == ESRCH ? 0 : -1);
+		pl->ngroups++;
+	}
+	return (0);
+}
+
+int
+perf_lane_open(struct perf_lane *pl, struct refusal *refusal)
+{
+	const struct counter *counter = pl->lane->counter;
+	const struct tasks *tasks = counter->tasks;
+
+	pl->kinds =
+	    tasks != NULL && has_kind(counter, 0) && has_kind(counter, 1) ? 2 :
+									    1;
+	pl->copies = tasks != NULL && counter->sampler != NULL ?
+	    (unsigned)perf_ring_cpus() :
+	    pl->kinds;
+	pl->fds = calloc((tasks != NULL ? tasks->count : 0) * pl->copies + 1,
+	    counter->size * sizeof(*pl->fds));
+	if (pl->fds == NULL)
+		return (fail_memory(&refusal->fault));
+	if (tasks == NULL) {
+		if (perf_lane_open_cpu(pl->fds, pl->lane,
+			(struct site){ .cpu = pl->lane->cpu }, refusal) == -1)
+			return (-1);
+		pl->ngroups = 1;
+	}
+	for (size_t i = 0; tasks != NULL && i < tasks->count; i++)
+		if (open_on_thread(pl, tasks->list[i].tid, refusal) == -1)
+			return (-1);
+	return (0);
+}
+
+void
+perf_lane_close(struct perf_lane *pl)
+{
+	perf_group_close(
+	    pl->fds, pl->lane->counter, pl->ngroups * pl->lane->counter->size);
+	free(pl->fds);
+}
+
+const int *
+perf_lane_group(const struct lane *lane, unsigned index)
+{
+	const struct perf_lane *pl = lane->handle;
+
+	return (
+	    index < pl->ngroups ? &pl->fds[index * lane->counter->size] : NULL);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* From what a lane's descriptors say to its members' tallies, and their gaps.
+ */
+
+#ifndef PMCD_SOURCE_PERF_TALLY_H
+#define PMCD_SOURCE_PERF_TALLY_H
+
+#include "source/perf_lane.h"
+
+/* Reads the kernel.  After GROUP_EVICTED, the lane must be started again. */
+enum group_read perf_tally_update(struct perf_lane *, uint64_t rotation_ns);
+
+/* Keeps the totals of descriptors that are about to be replaced. */
+void perf_tally_carry(struct perf_lane *);
+
+void perf_tally_gap(struct perf_lane *, const char *cause);
+
+#endif
