@@ -20,6 +20,10 @@ BENCHMARKS+=	bench-mux-guest
 bench-mux-guest: products
 	@${BENCH_PYTHON} tests/bench/mux_guest.py
 
+BENCHMARKS+=	bench-switch
+bench-switch: products
+	@${BENCH_PYTHON} tests/bench/switch_cost.py
+
 BENCHMARKS+=	bench-profile
 bench-profile: products tests/programs/faults tests/programs/split
 	@${BENCH_PYTHON} tests/bench/profile_cost.py

@@ -17,6 +17,7 @@ _Static_assert(PMU_SIGNALS <= BRIDGE_TALLIES, "each signal needs a tally");
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pmu *pmu;
 static uint64_t truth[GUEST_CPUS][BRIDGE_BANKS * PMU_SIGNALS];
+static uint64_t accesses[GUEST_CPUS];
 
 /* No instruction raises more of any signal. */
 static uint64_t heaviest[PMU_SIGNALS];
@@ -98,6 +99,7 @@ static bool
 bridge_rdmsr(int cpu, uint32_t msr, uint64_t *value)
 {
 	pthread_mutex_lock(&lock);
+	accesses[cpu]++;
 	return (unlock_with(pmu_rdmsr(pmu, cpu, msr, value)));
 }
 
@@ -105,6 +107,7 @@ static bool
 bridge_wrmsr(int cpu, uint32_t msr, uint64_t value)
 {
 	pthread_mutex_lock(&lock);
+	accesses[cpu]++;
 	return (unlock_with(pmu_wrmsr(pmu, cpu, msr, value)));
 }
 
@@ -112,6 +115,7 @@ static bool
 bridge_rdpmc(int cpu, uint32_t index, uint64_t *value)
 {
 	pthread_mutex_lock(&lock);
+	accesses[cpu]++;
 	return (unlock_with(pmu_rdpmc(pmu, cpu, index, value)));
 }
 
@@ -134,6 +138,8 @@ open_backdoor(int cpu, enum backdoor door, uint32_t argument, uint64_t *value)
 		*value = pmu_is_programmed(pmu, cpu);
 	else if (door == BACKDOOR_WRITES)
 		pmu_set_writes(pmu, argument);
+	else if (door == BACKDOOR_ACCESSES)
+		*value = accesses[cpu];
 	else if (door == BACKDOOR_FAULTS)
 		*value = record->faults;
 	else if (door == BACKDOOR_MISUSES)

@@ -2,7 +2,8 @@
 """What the tests ask of the programs inside a guest."""
 
 import json
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 from guest import Guest
 
@@ -74,3 +75,27 @@ def stop_daemon(guest: Guest, signal: str = "TERM") -> None:
         read pid </tmp/pmcd.pid
         kill -{signal} $pid 2>/dev/null || exit 0
         while grep -qs '^State:.[^Z]' /proc/$pid/status; do usleep 10000; done""")
+
+
+class Rally(NamedTuple):
+    """What the kernel did for each switch."""
+
+    accesses: float
+    instructions: float
+    cheapest: float  # instructions, in the round that took fewest
+
+
+def start_rally(guest: Guest) -> None:
+    """Starts the partner, which nothing watches.  The guest must have one CPU."""
+    guest.sh("""
+        echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+        mkfifo ping pong
+        rally >/dev/null 2>&1 &""")
+
+
+def rally(guest: Guest, rounds: int, pause: int, tool: str = "") -> Rally:
+    output = guest.sh(f"{tool} rally {rounds} {pause}")
+    switches, accesses, instructions, cheapest = map(int, output.split()[:4])
+    assert switches == 2 * rounds, output
+    assert not re.search("not counted|not supported", output), output
+    return Rally(accesses / switches, instructions / switches, cheapest / 2)

@@ -12,18 +12,6 @@
 #include "tests/guest/backdoor.h"
 #include "tests/sim/model/pmu.h"
 
-static uint64_t
-knock(enum backdoor door, uint32_t argument, uint64_t value)
-{
-	uint32_t eax = door, low = value, high = value >> 32;
-
-	__asm__ volatile("cpuid"
-			 : "+a"(eax), "+b"(low), "+c"(argument), "+d"(high));
-	if (eax != 1)
-		errx(1, "no such register, or no PMU model");
-	return ((uint64_t)high << 32 | low);
-}
-
 static bool
 move_to(uint64_t cpu)
 {

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Two processes that hand one CPU back and forth, through the FIFOs "ping" and
+ * "pong".  They have the same real-time priority, so each round is two
+ *switches.
+ *
+ *	rally			returns each byte, for ever
+ *	rally ROUNDS PAUSE	serves them, and prints the switches, the PMU
+ *				accesses and the kernel's instructions, in all
+ *				and in the cheapest round
+ *
+ * Before each switch, a process runs PAUSE million instructions of its own.
+ */
+
+#include <sys/resource.h>
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/guest/backdoor.h"
+#include "tests/sim/model/pmu.h"
+
+#define WARM_UP 10
+
+struct tally {
+	uint64_t switches, accesses, instructions, cheapest;
+};
+
+static int ping, pong;
+
+static void
+hit(int fd, uint8_t pause)
+{
+	uint64_t turns = pause * 500000ULL;
+
+	if (turns != 0)
+		__asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+	if (write(fd, &pause, 1) != 1)
+		err(1, "write");
+}
+
+static uint8_t
+await(int fd)
+{
+	uint8_t pause;
+
+	if (read(fd, &pause, 1) != 1)
+		err(1, "read");
+	return (pause);
+}
+
+static uint64_t
+instructions(void)
+{
+	return (knock(
+	    BACKDOOR_TRUTH, BANK_KERNEL * PMU_SIGNALS + PMU_INSTRUCTIONS, 0));
+}
+
+static long
+switches(void)
+{
+	struct rusage usage;
+
+	if (getrusage(RUSAGE_SELF, &usage) == -1)
+		err(1, "getrusage");
+	return (2 * (usage.ru_nvcsw + usage.ru_nivcsw));
+}
+
+static struct tally
+play(long rounds, uint8_t pause)
+{
+	struct tally tally = { .switches = -switches(),
+		.accesses = -knock(BACKDOOR_ACCESSES, 0, 0),
+		.cheapest = UINT64_MAX };
+	uint64_t last = instructions();
+
+	for (long i = 0; i < rounds; i++) {
+		uint64_t round;
+
+		hit(ping, pause);
+		await(pong);
+		round = instructions() - last;
+		last += round;
+		tally.instructions += round;
+		if (round < tally.cheapest)
+			tally.cheapest = round;
+	}
+	tally.accesses += knock(BACKDOOR_ACCESSES, 0, 0);
+	tally.switches += switches();
+	return (tally);
+}
+
+int
+main(int argc, char **argv)
+{
+	struct sched_param priority = { .sched_priority = 1 };
+	struct tally tally;
+
+	if (argc != 1 && argc != 3)
+		errx(2, "usage: rally [ROUNDS PAUSE]");
+	if ((ping = open("ping", O_RDWR)) == -1 ||
+	    (pong = open("pong", O_RDWR)) == -1)
+		err(1, "cannot open the FIFOs");
+	if (sched_setscheduler(0, SCHED_FIFO, &priority) == -1)
+		err(1, "cannot have real-time priority");
+	if (argc == 1)
+		for (;;)
+			hit(pong, await(ping));
+	play(WARM_UP, 0);
+	tally = play(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10));
+	printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+	    tally.switches, tally.accesses, tally.instructions, tally.cheapest);
+	return (0);
+}
