@@ -99,13 +99,17 @@ def start_sim(start_daemon, connect, folder, cleanup):
 
     The test fails if the model faults or is misused, or an NMI goes unclaimed.
     One that the test kills cannot be asked about that, and needs checked=False.
+    script is the commands that set the machine up before the daemon starts.
     """
     if not IS_ROOT:
         pytest.skip("needs root, as a daemon that uses the module does")
 
-    def start(model="skx", cpus="0-1", settings=(), checked=True, **options):
+    def start(model="skx", cpus="0-1", settings=(), checked=True, script=(), repeatable=False, **options):
         path = Path(tempfile.mkdtemp(dir=folder)) / "control"
-        machine = {"PMCD_SIM_MODEL": model, "PMCD_SIM_CPUS": cpus, "PMCD_SIM_CONTROL": str(path)}
+        machine = {"PMCD_SIM_MODEL": model, "PMCD_SIM_CPUS": cpus, "PMCD_SIM_CONTROL": str(path),
+                   "PMCD_SIM_SCRIPT": "\n".join(script)}
+        if repeatable:
+            machine["PMCD_SIM_REPEATABLE"] = "1"
         daemon = start_daemon(
             *settings, binary="tests/sim/pmcd-sim", env=os.environ | machine, **options
         )

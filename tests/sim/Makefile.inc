@@ -13,6 +13,7 @@ SIM_SRCS=	tests/sim/model/access.c \
 		tests/sim/task.c
 SIM_MAIN_SRCS=	tests/sim/command.c \
 		tests/sim/control.c \
+		tests/sim/loop.c \
 		tests/sim/main.c
 
 # The model and the simulated kernel, which unit tests link too.  The kernel
@@ -24,7 +25,7 @@ tests/sim/sim.a: ${SIM_SRCS:.c=.o}
 
 tests/sim/pmcd-sim: ${SIM_MAIN_SRCS:.c=.o} pmcd/daemon.a ${SIM_ARCHIVES}
 	${LINK} -o $@ ${SIM_MAIN_SRCS:.c=.o} pmcd/daemon.a ${SIM_ARCHIVES} \
-	    ${DAEMON_LIBS} -pthread
+	    ${DAEMON_LIBS}
 
 UNIT_ARCHIVES+=	${SIM_ARCHIVES}
 TEST_PROGRAMS+=	tests/sim/pmcd-sim

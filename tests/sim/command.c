@@ -10,6 +10,7 @@
 #include "tests/sim/sim.h"
 
 #define NUMBERS_MAX 2
+#define FIXED_CONTROL_MSR 0x38d
 
 /* A command's arguments, checked, and its reply. */
 struct call {
@@ -56,19 +57,37 @@ put_truth(json_t *reply, uint64_t truth[PMU_RINGS][PMU_SIGNALS])
 static void
 do_advance(struct call *call)
 {
-	control_advance(call->number[0], false);
+	control_advance(call->number[0]);
 }
 
 static void
 do_stall(struct call *call)
 {
-	control_advance(call->number[0], true);
+	sim_advance(call->number[0]);
 }
 
 static void
 do_follow(struct call *call)
 {
-	control_follow(call->number[0] != 0);
+	loop_follow(call->number[0] != 0);
+}
+
+static void
+do_crash(struct call *call)
+{
+	control_crash(call->number[0]);
+}
+
+static void
+do_hold(struct call *call)
+{
+	struct sim_cpu *cpu = &sim.cpus[call->cpu];
+	bool late = cpu->nmi_pending && call->number[0] == 0;
+
+	cpu->nmi_held = call->number[0] != 0;
+	if (late)
+		sim_nmi(call->cpu);
+	put(call->reply, "late", late);
 }
 
 static void
@@ -149,6 +168,21 @@ do_peek(struct call *call)
 
 	pmu_peek(sim.pmu, call->cpu, call->msr, &value);
 	put_hex(call->reply, "value", value);
+}
+
+static void
+do_selects(struct call *call)
+{
+	json_t *selects = json_array();
+	uint64_t value;
+
+	for (int n = 0; pmu_peek(sim.pmu, call->cpu,
+		 pmu_select_msr(sim.pmu, call->cpu, n), &value);
+	     n++)
+		json_array_append_new(selects, json_integer((json_int_t)value));
+	json_object_set_new(call->reply, "general", selects);
+	pmu_peek(sim.pmu, call->cpu, FIXED_CONTROL_MSR, &value);
+	put(call->reply, "fixed", value);
 }
 
 static void
@@ -233,6 +267,8 @@ static const struct command {
 	{ "advance", "number", do_advance },
 	{ "stall", "number", do_stall },
 	{ "follow", "number", do_follow },
+	{ "crash", "number", do_crash },
+	{ "hold", "cpu number", do_hold },
 	{ "rate", "cpus ring signal number", do_rate },
 	{ "execute", "cpu ring number", do_execute },
 	{ "spawn", "number number", do_spawn },
@@ -246,6 +282,7 @@ static const struct command {
 	{ "offline", "cpu", do_offline },
 	{ "online", "cpus", do_online },
 	{ "peek", "cpu register", do_peek },
+	{ "selects", "cpu", do_selects },
 	{ "poke", "cpu register number", do_poke },
 	{ "writes", "mode", do_writes },
 	{ "perf", "number", do_perf },

@@ -4,12 +4,8 @@
 #include <sys/un.h>
 
 #include <err.h>
-#include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "os/machine.h"
@@ -17,54 +13,140 @@
 #include "tests/sim/sim.h"
 
 #define LINE_MAX_BYTES 4096
-#define WAKE_PATIENCE (10 * NS_PER_S)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int listener;
+/* How late the daemon's timers can be in a repeatable run. */
+#define TIMER_SLACK_NS (10 * NS_PER_MS)
 
-/* The real time that the virtual clock has caught up with; 0 if it stands. */
-static uint64_t followed;
+static int listener = -1, controller = -1;
+static json_t *reply; /* to the command that is under way */
+static uint64_t advancing_to;
 
-static uint64_t requests, exec_due;
+static uint64_t requests, exec_due, crash_due = UINT64_MAX;
 static struct sim_task *exec_task;
 
-static uint64_t
-real_time(void)
+int
+control_fd(void)
 {
-	struct timespec now;
+	return (controller != -1 ? controller : listener);
+}
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (now.tv_sec * NS_PER_S + now.tv_nsec);
+bool
+control_is_busy(void)
+{
+	return (reply != NULL);
 }
 
 void
-control_lock(void)
+control_advance(uint64_t ns)
 {
-	pthread_mutex_lock(&lock);
-	if (followed != 0) {
-		uint64_t now = real_time();
+	advancing_to = sim.now + ns;
+}
 
-		sim_advance(now - followed);
-		followed = now;
+static void
+go_on(void)
+{
+	uint64_t wakes = sim.wakes, until = advancing_to;
+
+	if (loop_repeatable && until - sim.now > TIMER_SLACK_NS)
+		until = sim.now + TIMER_SLACK_NS;
+	while (sim.now < until && sim.wakes == wakes)
+		sim_step(until);
+}
+
+/* Later lines stay in the socket, so that it stays readable. */
+static bool
+read_line(char line[LINE_MAX_BYTES])
+{
+	ssize_t size = 0, more;
+	char *end = NULL;
+
+	while (end == NULL) {
+		if ((more = recv(controller, line + size, LINE_MAX_BYTES - size,
+			 MSG_PEEK)) <= 0)
+			return (false);
+		if ((end = memchr(line + size, '\n', more)) != NULL)
+			more = end + 1 - (line + size);
+		if (recv(controller, line + size, more, 0) != more ||
+		    (size += more) == LINE_MAX_BYTES)
+			return (false);
 	}
+	*end = '\0';
+	return (true);
+}
+
+static void
+take_command(void)
+{
+	char line[LINE_MAX_BYTES];
+	struct fault fault;
+
+	if (!read_line(line)) {
+		close(controller);
+		controller = -1;
+		return;
+	}
+	reply = json_object();
+	if (command_run(line, reply, &fault) == -1)
+		json_object_set_new(reply, "error", json_string(fault.message));
+}
+
+static void
+answer(void)
+{
+	char *text = json_dumps(reply, JSON_COMPACT);
+
+	if (text == NULL)
+		errx(1, "out of memory");
+	dprintf(controller, "%s\n", text);
+	free(text);
+	json_decref(reply);
+	reply = NULL;
+}
+
+static void
+serve(void)
+{
+	if (controller == -1)
+		controller = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	else if (reply == NULL)
+		take_command();
+	else if (sim.now < advancing_to)
+		go_on();
+	else
+		answer();
+}
+
+static void
+crash_if_due(void)
+{
+	if (requests < crash_due)
+		return;
+	if (sim.loaded)
+		pmk_close();
+	while (controller != -1)
+		serve();
+	_exit(EXIT_FAILURE);
 }
 
 void
-control_unlock(void)
+control_turn(void)
 {
-	pthread_mutex_unlock(&lock);
+	serve();
+	crash_if_due();
 }
 
 void
-control_follow(bool on)
+control_crash(uint64_t later)
 {
-	followed = on ? real_time() : 0;
+	crash_due = requests + later;
 }
 
 void
 control_before_request(void)
 {
-	if (requests++ < exec_due || exec_task == NULL)
+	requests++;
+	crash_if_due();
+	if (requests <= exec_due || exec_task == NULL)
 		return;
 	if (!exec_task->exiting)
 		sim_exec(exec_task, false);
@@ -84,94 +166,10 @@ control_exec_before(struct sim_task *task, uint64_t request)
 	exec_due = request;
 }
 
-static bool
-is_readable(int fd, int timeout_ms)
-{
-	struct pollfd poller = { .fd = fd, .events = POLLIN };
-
-	return (poll(&poller, 1, timeout_ms) > 0);
-}
-
-void
-control_advance(uint64_t ns, bool stalled)
-{
-	for (uint64_t until = sim.now + ns; sim.now < until;) {
-		uint64_t wakes = sim.wakes, deadline;
-
-		sim_step(until);
-		if (stalled || sim.wakes == wakes)
-			continue;
-		deadline = real_time() + WAKE_PATIENCE;
-		control_unlock();
-		while (is_readable(sim.wake_fd, 0) && real_time() < deadline)
-			usleep(50);
-		control_lock();
-	}
-}
-
-/* Keeps a clock that follows real time moving while nobody calls. */
-static void
-await(int fd)
-{
-	while (!is_readable(fd, followed != 0 ? 1 : -1)) {
-		control_lock();
-		control_unlock();
-	}
-}
-
-static bool
-read_line(int fd, char line[LINE_MAX_BYTES])
-{
-	await(fd);
-	for (int i = 0; i < LINE_MAX_BYTES && read(fd, &line[i], 1) == 1; i++) {
-		if (line[i] == '\n') {
-			line[i] = '\0';
-			return (true);
-		}
-	}
-	return (false);
-}
-
-static void
-answer(int fd, char *line)
-{
-	json_t *reply = json_object();
-	struct fault fault;
-	char *text;
-
-	control_lock();
-	if (command_run(line, reply, &fault) == -1)
-		json_object_set_new(reply, "error", json_string(fault.message));
-	control_unlock();
-	if ((text = json_dumps(reply, JSON_COMPACT)) == NULL)
-		errx(1, "out of memory");
-	dprintf(fd, "%s\n", text);
-	free(text);
-	json_decref(reply);
-}
-
-static void *
-serve(void *unused)
-{
-	for (;;) {
-		char line[LINE_MAX_BYTES];
-		int fd;
-
-		await(listener);
-		if ((fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) == -1)
-			return (unused);
-		while (read_line(fd, line))
-			answer(fd, line);
-		close(fd);
-	}
-}
-
 void
 control_start(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	sigset_t all, before;
-	pthread_t thread;
 
 	if (strlcpy(address.sun_path, path, sizeof(address.sun_path)) >=
 	    sizeof(address.sun_path))
@@ -182,12 +180,4 @@ control_start(const char *path)
 		-1 ||
 	    listen(listener, 4) == -1)
 		err(1, "%s", path);
-
-	/* Signals are the daemon's. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (pthread_create(&thread, NULL, serve, NULL) != 0)
-		errx(1, "cannot start the control thread");
-	pthread_detach(thread);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -22,12 +22,8 @@ static bool device_is_open;
 uint64_t
 machine_now(void)
 {
-	uint64_t now;
-
-	control_lock();
-	now = sim.now;
-	control_unlock();
-	return (now);
+	loop_catch_up();
+	return (sim.now);
 }
 
 int
@@ -35,11 +31,9 @@ machine_online(struct cpus *set, struct fault *fault)
 {
 	(void)fault;
 	memset(set, 0, sizeof(*set));
-	control_lock();
 	for (int cpu = 0; cpu < sim.ncpus; cpu++)
 		if (sim.cpus[cpu].online)
 			cpus_add(set, cpu);
-	control_unlock();
 	return (0);
 }
 
@@ -55,12 +49,10 @@ machine_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 	bool online;
 
 	memset(regs, 0, 4 * sizeof(*regs));
-	control_lock();
 	if (cpu == -1)
 		cpu = sim.here;
 	if ((online = cpu < sim.ncpus && sim.cpus[cpu].online))
 		pmu_cpuid(sim.pmu, cpu, leaf, subleaf, regs);
-	control_unlock();
 	return (online ? 0 : -1);
 }
 
@@ -81,9 +73,8 @@ device_open(void)
 void
 device_close(int fd)
 {
-	control_lock();
+	loop_catch_up();
 	pmk_close();
-	control_unlock();
 	device_is_open = false;
 	close(fd);
 }
@@ -99,10 +90,9 @@ device_ioctl(int fd, unsigned long request, void *argument)
 	sim_require(device_is_open && size <= sizeof(copy), "a stray ioctl");
 	if (_IOC_DIR(request) & _IOC_WRITE)
 		memcpy(&copy, argument, size);
-	control_lock();
+	loop_catch_up();
 	control_before_request();
 	error = pmk_ioctl(request, &copy);
-	control_unlock();
 	if (error != 0) {
 		errno = error;
 		return (-1);
@@ -139,6 +129,24 @@ setting(const char *name, const char *fallback)
 	return (value != NULL ? value : fallback);
 }
 
+/* Sets the machine up before the daemon starts, with a command on each line. */
+static void
+run_script(const char *script)
+{
+	char *copy = strdup(script), *rest, *line;
+	json_t *unwanted = json_object();
+	struct fault fault;
+
+	if (copy == NULL)
+		errx(1, "out of memory");
+	for (line = strtok_r(copy, "\n", &rest); line != NULL;
+	     line = strtok_r(NULL, "\n", &rest))
+		if (command_run(line, unwanted, &fault) == -1)
+			errx(1, "PMCD_SIM_SCRIPT: %s", fault.message);
+	json_decref(unwanted);
+	free(copy);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -160,6 +168,8 @@ main(int argc, char **argv)
 			sim_offline(cpu);
 	if ((error = sim_load()) != 0)
 		warnx("the module did not load: %s", strerror(error));
+	run_script(setting("PMCD_SIM_SCRIPT", ""));
+	loop_repeatable = getenv("PMCD_SIM_REPEATABLE") != NULL;
 	if (control != NULL)
 		control_start(control);
 	return (daemon_main(argc, argv));
