@@ -31,7 +31,8 @@ struct lane {
 	unsigned runners; /* those of them that are started */
 	struct patron *patrons;
 	unsigned npatrons;
-	void *handle; /* the source's */
+	uint64_t round; /* in which a session last read it */
+	void *handle;	/* the source's */
 };
 
 /* A session's hold on a counter. */

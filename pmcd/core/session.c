@@ -44,6 +44,7 @@ read_counters(const struct session *session, const struct row *row,
 		column++;
 		if (!cpus_has(row->share->cpus, cpu))
 			continue;
+		counter->lanes[cpu]->round = counter_round();
 		tally = counter->source->read(counter->lanes[cpu], row->member);
 		tally_add(&out[0], tally);
 		if (width > 1)
@@ -281,6 +282,20 @@ session_read(const struct session *session, unsigned r, uint64_t now,
 	} else {
 		memcpy(out, marks, width * sizeof(*out));
 	}
+}
+
+bool
+session_is_read(const struct session *session)
+{
+	for (unsigned i = 0; i < session->nshares; i++) {
+		const struct share *share = &session->shares[i];
+
+		CPUS_FOREACH(cpu, share->cpus)
+			if (share->counter->lanes[cpu]->round !=
+			    counter_round())
+				return (false);
+	}
+	return (session->nshares > 0);
 }
 
 bool

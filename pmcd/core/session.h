@@ -88,6 +88,9 @@ uint64_t session_elapsed(const struct session *, uint64_t now);
 void session_read(const struct session *, unsigned row, uint64_t now,
     struct tally *, unsigned width);
 
+/* Whether all its counters have been read since counter_expire(). */
+bool session_is_read(const struct session *);
+
 /* Whether it still waits for an exec that has started its counters. */
 bool session_counts_unnoticed(const struct session *);
 

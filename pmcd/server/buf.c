@@ -28,18 +28,14 @@ make_room(struct buf *buf, size_t more)
 	return (true);
 }
 
-void
-buf_add(struct buf *buf, const void *bytes, size_t len)
+bool
+buf_reserve(struct buf *buf, size_t len)
 {
-	if (buf->failed || len == 0)
-		return;
-	if ((buf->limit > 0 && buf_length(buf) + len > buf->limit) ||
-	    (len > buf->size - buf->end && !make_room(buf, len))) {
+	if (!buf->failed &&
+	    ((buf->limit > 0 && buf_length(buf) + len > buf->limit) ||
+		(len > buf->size - buf->end && !make_room(buf, len))))
 		buf->failed = true;
-		return;
-	}
-	memcpy(buf->data + buf->end, bytes, len);
-	buf->end += len;
+	return (!buf->failed);
 }
 
 void

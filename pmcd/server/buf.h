@@ -23,8 +23,28 @@ struct buf {
 #define buf_length(buf) ((buf)->end - (buf)->start)
 #define buf_bytes(buf) ((buf)->data + (buf)->start)
 
-void buf_add(struct buf *, const void *, size_t);
-#define buf_text(buf, text) buf_add(buf, text, strlen(text))
+/* Whether there is room for that much more.  If not, it has failed. */
+bool buf_reserve(struct buf *, size_t);
+
+/* Inline, as a reply is made of many short constants. */
+static inline void
+buf_add(struct buf *buf, const void *bytes, size_t len)
+{
+	size_t end = buf->end + len;
+
+	if (len == 0 || buf->failed ||
+	    ((end > buf->size || (buf->limit > 0 && end > buf->limit)) &&
+		!buf_reserve(buf, len)))
+		return;
+	memcpy(buf->data + buf->end, bytes, len);
+	buf->end += len;
+}
+
+static inline void
+buf_text(struct buf *buf, const char *text)
+{
+	buf_add(buf, text, strlen(text));
+}
 
 /* JSON: a number, a number in a string, a string, and any value. */
 void buf_number(struct buf *, uint64_t);

@@ -47,9 +47,9 @@ reading_take(struct entry *entry, unsigned width)
 
 	if (shot == NULL)
 		return (NULL);
-	if (session->ended_at > turn_now())
-		counter_expire();
-	shot->time_ns = turn_now();
+	if (session->ended_at > turn_then())
+		turn_refresh();
+	shot->time_ns = session_is_read(session) ? turn_then() : turn_now();
 	shot->epoch = session->epoch;
 	shot->elapsed_ns = session_elapsed(session, shot->time_ns);
 	shot->waiting = session_waiting(session);
@@ -65,7 +65,7 @@ reading_take(struct entry *entry, unsigned width)
 	return (shot);
 }
 
-static void
+static inline void
 write_field(struct buf *out, const char *key, uint64_t count, bool known)
 {
 	buf_text(out, key);
@@ -145,20 +145,32 @@ write_cpus(struct buf *out, const struct snapshot *shot,
 	buf_text(out, "]");
 }
 
+/* Formatting one costs a tenth of a whole request, and few are in use. */
+static const char *
+format_scale(double scale)
+{
+	static char text[32];
+	static double last;
+
+	if (scale == last && text[0] != '\0')
+		return (text);
+	last = scale;
+	/* The shorter form, where it loses nothing. */
+	snprintf(text, sizeof(text), "%g", scale);
+	if (strtod(text, NULL) != scale)
+		snprintf(text, sizeof(text), "%.17g", scale);
+	return (text);
+}
+
 static void
 write_traits(struct buf *out, const struct row *row)
 {
-	char scale[32];
 
 	if (row->unit[0] != '\0') {
 		buf_text(out, ",\"unit\":");
 		buf_string(out, row->unit);
-		/* The shorter form, where it loses nothing. */
-		snprintf(scale, sizeof(scale), "%g", row->scale);
-		if (strtod(scale, NULL) != row->scale)
-			snprintf(scale, sizeof(scale), "%.17g", row->scale);
 		buf_text(out, ",\"scale\":");
-		buf_text(out, scale);
+		buf_text(out, format_scale(row->scale));
 	}
 	if (row->narrowed)
 		buf_text(out, ",\"narrowed\":true");
@@ -232,7 +244,7 @@ static const struct snapshot *
 public_snapshot(struct entry *entry)
 {
 	if (entry->served == NULL ||
-	    turn_now() - entry->served->time_ns >= PUBLIC_AGE_NS) {
+	    turn_then() - entry->served->time_ns >= PUBLIC_AGE_NS) {
 		free(entry->served);
 		entry->served = reading_take(entry, entry->session->width);
 	}
@@ -248,7 +260,7 @@ write_entry(struct draft *draft, struct entry *entry)
 	const struct snapshot *shot;
 	struct snapshot *fresh = NULL;
 
-	entry->read_at = turn_now();
+	entry->read_at = turn_then();
 	if (entry_obeys(entry, draft->reader))
 		shot = fresh = reading_take(
 		    entry, options.per_cpu || options.lap ? session->width : 1);

@@ -11,12 +11,16 @@
 #define TURN_JOBS 64
 #define LONG_TURN_NS (10 * NS_PER_MS)
 
-/* Jobs this close together share their reads of the counters. */
+/* How far a count may be from the time that is given with it. */
 #define FRESH_NS (NS_PER_MS / 10)
 
 static TAILQ_HEAD(, turn) waiting = TAILQ_HEAD_INITIALIZER(waiting);
 static unsigned nwaiting;
-static uint64_t fresh_at;
+static struct job *current;
+
+/* The counters' round that jobs are reading in, and when it began. */
+static uint64_t fresh_round, fresh_at;
+static bool aged = true; /* that is over FRESH_NS ago */
 
 /* Kept by uid, so that a user cannot end a rest by connecting again. */
 static struct event *rest; /* pending while it lasts */
@@ -48,6 +52,9 @@ turn_fini(void)
 void
 job_queue(struct job *job, struct turn *turn)
 {
+	/* A job that queues itself again goes on with what had come before. */
+	if (job != current)
+		job->round = counter_round();
 	if (job->turn != NULL)
 		return;
 	if (TAILQ_EMPTY(&turn->jobs)) {
@@ -74,10 +81,15 @@ job_cancel(struct job *job)
 }
 
 static void
-refresh(uint64_t now)
+run_job(struct job *job, uint64_t now)
 {
-	fresh_at = now;
-	counter_expire();
+	aged = now - fresh_at > FRESH_NS;
+	if (job->round >= fresh_round || counter_round() != fresh_round)
+		turn_refresh();
+	job_cancel(job);
+	current = job;
+	job->run(job->arg);
+	current = NULL;
 }
 
 static bool
@@ -110,18 +122,13 @@ take_turn(uid_t uid)
 	unsigned done = 0;
 
 	while ((turn = TAILQ_FIRST(&waiting)) != NULL && turn->uid == uid) {
-		struct job *job = TAILQ_FIRST(&turn->jobs);
-
 		if (done == TURN_JOBS || now - began > TURN_NS ||
 		    is_resting(turn)) {
 			TAILQ_REMOVE(&waiting, turn, link);
 			TAILQ_INSERT_TAIL(&waiting, turn, link);
 			break;
 		}
-		if (now - fresh_at > FRESH_NS)
-			refresh(now);
-		job_cancel(job);
-		job->run(job->arg);
+		run_job(TAILQ_FIRST(&turn->jobs), now);
 		now = machine_now();
 		done++;
 	}
@@ -132,9 +139,9 @@ take_turn(uid_t uid)
 bool
 turn_run(void)
 {
-	refresh(machine_now());
 	for (unsigned turns = nwaiting; turns > 0 && nwaiting > 0; turns--)
 		take_turn(TAILQ_FIRST(&waiting)->uid);
+	aged = true;
 	return (nwaiting > 1 ||
 	    (nwaiting == 1 && !is_resting(TAILQ_FIRST(&waiting))));
 }
@@ -142,11 +149,22 @@ turn_run(void)
 uint64_t
 turn_now(void)
 {
+	if (aged)
+		turn_refresh();
 	return (fresh_at);
+}
+
+uint64_t
+turn_then(void)
+{
+	return (current != NULL ? fresh_at : turn_now());
 }
 
 void
 turn_refresh(void)
 {
-	refresh(machine_now());
+	counter_expire();
+	fresh_round = counter_round();
+	fresh_at = machine_now();
+	aged = false;
 }

@@ -27,6 +27,7 @@ struct turn {
 struct job {
 	TAILQ_ENTRY(job) link;
 	struct turn *turn; /* NULL unless it is queued */
+	uint64_t round;	   /* of the counters, when its work came */
 	void (*run)(void *);
 	void *arg;
 };
@@ -45,7 +46,13 @@ bool turn_run(void);
 /* The time of the counts that a job reads: never before its request came. */
 uint64_t turn_now(void);
 
-/* Makes that the present, for work that is not a job. */
+/*
+ * The same for a job that wants only counts that have been read already.  Those
+ * do not age, so all who were waiting when they were read can share them.
+ */
+uint64_t turn_then(void);
+
+/* Makes that time the present, for work that is not a job. */
 void turn_refresh(void);
 
 #endif

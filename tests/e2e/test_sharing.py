@@ -3,8 +3,12 @@
 
 import grp
 import os
+import signal
+import time
+from pathlib import Path
 
 import pytest
+from client import request
 from harness import about, wait_for
 
 pytestmark = pytest.mark.usefixtures("can_count_cpus")
@@ -93,3 +97,39 @@ def test_a_killed_client_holds_nothing(daemon, client, connect, workload):
     wait_for(lambda: daemon.perf_descriptors() == 0, "its counters to be released")
     assert client.sessions() == []
     client.open("cs,faults", ALL)
+
+
+def kernel_reads(daemon):
+    """The daemon uses read(2) for counters alone."""
+    return int(Path(f"/proc/{daemon.pid}/io").read_text().split("syscr:")[1].split()[0])
+
+
+def test_readers_that_arrive_together_share_one_read(daemon, connect):
+    clients = [connect(daemon) for _ in range(25)]
+    sessions = [client.open(["cs", "faults"], ALL) for client in clients]
+    os.kill(daemon.pid, signal.SIGSTOP)
+    try:
+        wait_for(lambda: ") T " in Path(f"/proc/{daemon.pid}/stat").read_text(), "it to stop")
+        before = kernel_reads(daemon)
+        for client, session in zip(clients, sessions):
+            client.send(request("session.read", 1, session=session))
+        asked = time.monotonic_ns()
+    finally:
+        os.kill(daemon.pid, signal.SIGCONT)
+    (when,) = {client.reply()["result"]["time_ns"] for client in clients}
+    assert int(when) >= asked
+    assert kernel_reads(daemon) - before == 2 * CPUS
+
+
+def test_no_reader_gets_a_value_older_than_its_request(cgroup, daemon, connect, workload):
+    """Another client keeps reads of the same counter queued, so there is always one to share."""
+    process = workload()
+    process.join(cgroup)
+    busy, client = connect(daemon), connect(daemon)
+    theirs, ours = (each.open("page-faults:u", {"cgroup": cgroup.name}) for each in (busy, client))
+    for _ in range(20):
+        before = client.value(ours)
+        busy.send([request("session.read", n, session=theirs) for n in range(2000)])
+        process.do("touch", 10)
+        assert client.value(ours) - before >= 10
+        assert busy.stream.readline().endswith(b"]\n")
