@@ -15,6 +15,7 @@ LIBPMCD_SRCS=	libpmcd/call.c \
 		libpmcd/self.c \
 		libpmcd/self_read.c \
 		libpmcd/session.c \
+		libpmcd/snapshot.c \
 		libpmcd/spec.c \
 		libpmcd/stream.c \
 		libpmcd/tenant.c
@@ -80,3 +81,9 @@ tests/programs/inside: tests/programs/inside.o libpmcd/libpmcd.a
 
 SRCS+=		tests/programs/inside.c
 TEST_PROGRAMS+=	tests/programs/inside
+
+tests/programs/poller: tests/programs/poller.o libpmcd/libpmcd.a
+	${LINK} -o $@ tests/programs/poller.o libpmcd/libpmcd.a ${LIBPMCD_LIBS}
+
+SRCS+=		tests/programs/poller.c
+TEST_PROGRAMS+=	tests/programs/poller

@@ -110,6 +110,26 @@ libpmcd_exchange(struct pmcd *pmcd, const char *method, json_t *params)
 	return (reply);
 }
 
+/* A reply's descriptors are the last to come, if it is the only one due. */
+struct pmcd_message *
+libpmcd_fetch(struct pmcd *pmcd, const char *method, json_t *params,
+    struct parcel *parcel)
+{
+	struct pmcd_message *reply;
+	int cancellation;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	pthread_mutex_lock(&pmcd->granting);
+	reply = libpmcd_exchange(pmcd, method, params);
+	pthread_mutex_lock(&pmcd->lock);
+	*parcel = pmcd->stream.parcel;
+	pmcd->stream.parcel.count = 0;
+	pthread_mutex_unlock(&pmcd->lock);
+	pthread_mutex_unlock(&pmcd->granting);
+	pthread_setcancelstate(cancellation, NULL);
+	return (reply);
+}
+
 void
 libpmcd_post(struct pmcd *pmcd, const char *method, json_t *params)
 {

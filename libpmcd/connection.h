@@ -30,7 +30,7 @@ struct request {
 
 struct pmcd {
 	pthread_mutex_t lock;
-	pthread_mutex_t granting; /* held, before the lock, round self.open */
+	pthread_mutex_t granting; /* held, before the lock, round a fetch */
 	pthread_cond_t progress;
 	struct stream stream;
 	bool has_reader;
@@ -48,7 +48,11 @@ struct pmcd {
  */
 struct pmcd_message *libpmcd_exchange(struct pmcd *, const char *, json_t *);
 
-/* The same without waiting: nobody hears how it went. */
+/* The same for a method that passes descriptors, which the caller closes. */
+struct pmcd_message *libpmcd_fetch(
+    struct pmcd *, const char *, json_t *, struct parcel *);
+
+/* An exchange without waiting: nobody hears how it went. */
 void libpmcd_post(struct pmcd *, const char *, json_t *);
 
 #endif

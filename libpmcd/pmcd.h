@@ -156,6 +156,49 @@ const struct pmcd_count *pmcd_count_lap(const struct pmcd_count *);
 const struct pmcd_count *pmcd_count_per_cpu(
     const struct pmcd_count *, size_t index);
 
+/* Polling with no system call */
+
+struct pmcd_snapshot; /* a session's totals, in memory that pmcd refreshes */
+
+enum pmcd_status {
+	PMCD_STATUS_LIVE,
+	PMCD_STATUS_STALE,  /* a refresh is overdue: pmcd is stuck or dead */
+	PMCD_STATUS_EXITED, /* the target has ended, and the totals are final */
+	PMCD_STATUS_CLOSED, /* the session has, likewise */
+	PMCD_STATUS_DROPPED /* pmcd shut down, or lost the connection */
+};
+
+struct pmcd_moment {
+	uint64_t time_ns;
+	uint64_t epoch;
+	uint64_t elapsed_ns;
+	uint64_t gap_ns;
+	bool running;
+};
+
+#define PMCD_NULL UINT64_MAX
+
+struct pmcd_value {
+	uint64_t value; /* these three may be PMCD_NULL, as the state has it */
+	uint64_t low;
+	uint64_t high;
+	uint64_t raw;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	enum pmcd_state state;
+};
+
+/* The connection must outlive the handle; the session's handle need not. */
+struct pmcd_snapshot *pmcd_snapshot_open(struct pmcd_session *, unsigned ms);
+void pmcd_snapshot_close(struct pmcd_snapshot *);
+size_t pmcd_snapshot_size(const struct pmcd_snapshot *);
+/* An event's name, unit and scale, or why it is unsupported; or NULL. */
+const struct pmcd_count *pmcd_snapshot_event(
+    const struct pmcd_snapshot *, size_t);
+/* Stores the latest moment and a value for each event, whatever the status. */
+enum pmcd_status pmcd_snapshot_read(
+    const struct pmcd_snapshot *, struct pmcd_moment *, struct pmcd_value *);
+
 /* Reading one's own thread */
 
 #define PMCD_SELF_MAX 16 /* events */

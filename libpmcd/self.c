@@ -26,28 +26,6 @@ static const struct layout layouts[] = {
 	    .ends = true },
 };
 
-/* A reply's descriptors are the last to have come, if it is the only one due.
- */
-static struct pmcd_message *
-ask(struct pmcd *pmcd, json_t *events, struct parcel *parcel)
-{
-	struct pmcd_message *reply;
-	int cancellation;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	pthread_mutex_lock(&pmcd->granting);
-	reply = libpmcd_exchange(pmcd, "self.open",
-	    json_pack("{s:[o], s:{s:i}}", "events", events, "target", "tid",
-		(int)libpmcd_os_thread()));
-	pthread_mutex_lock(&pmcd->lock);
-	*parcel = pmcd->stream.parcel;
-	pmcd->stream.parcel.count = 0;
-	pthread_mutex_unlock(&pmcd->lock);
-	pthread_mutex_unlock(&pmcd->granting);
-	pthread_setcancelstate(cancellation, NULL);
-	return (reply);
-}
-
 /* A program with many threads keeps half of its descriptors for itself. */
 static bool
 make_room(struct parcel *parcel)
@@ -201,7 +179,10 @@ pmcd_self_open(struct pmcd *pmcd, const char *events)
 	}
 	self->pmcd = pmcd;
 	self->pid = getpid();
-	reply = ask(pmcd, list, &self->parcel);
+	reply = libpmcd_fetch(pmcd, "self.open",
+	    json_pack("{s:[o], s:{s:i}}", "events", list, "target", "tid",
+		(int)libpmcd_os_thread()),
+	    &self->parcel);
 	result = reply != NULL ? take_reply(self, reply) : -1;
 	pmcd_message_free(reply);
 	if (result == 0)

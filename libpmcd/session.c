@@ -2,19 +2,12 @@
 
 #include <stdlib.h>
 
-#include "libpmcd/connection.h"
 #include "libpmcd/json.h"
+#include "libpmcd/session.h"
 #include "libpmcd/spec.h"
 #include "proto/value.h"
 
 #define VIEW_FLAGS (PMCD_READ_PER_CPU | PMCD_READ_TOTALS)
-
-struct pmcd_session {
-	struct pmcd *pmcd;
-	json_t *key;  /* its id or its name */
-	json_t *rows; /* of the opening's "sampling", which hold the names */
-	struct pmcd_sampling *sampling;
-};
 
 /* Takes the reference to the key, which is NULL if memory ran out. */
 static struct pmcd_session *

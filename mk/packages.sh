@@ -17,7 +17,8 @@ packages_of()
 		;;
 	test)
 		echo g++ libcmocka-dev linux-perf locales python3 \
-		    python3-jsonschema python3-pytest socat tmux time util-linux
+		    python3-jsonschema python3-pytest socat strace tmux time \
+		    util-linux
 		;;
 	bench)
 		echo libpapi-dev uftrace

@@ -14,6 +14,7 @@ DAEMON_SRCS+=	pmcd/server/access.c \
 		pmcd/server/listing.c \
 		pmcd/server/method.c \
 		pmcd/server/metrics.c \
+		pmcd/server/mirror.c \
 		pmcd/server/move.c \
 		pmcd/server/parcel.c \
 		pmcd/server/persist.c \

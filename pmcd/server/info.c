@@ -13,7 +13,7 @@
 
 static const char *const features[] = { "backend", "cgroups", "counters",
 	"laps", "metrics", "per-cpu", "plan", "restart", "sampling", "self",
-	"standing", "subscribe", "trace" };
+	"snapshot", "standing", "subscribe", "trace" };
 
 static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_CONNECTIONS] = "connections",

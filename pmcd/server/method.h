@@ -48,5 +48,7 @@ int method_session_stop(struct call *);
 int method_session_subscribe(struct call *);
 int method_session_trace(struct call *);
 int method_session_unsubscribe(struct call *);
+int method_snapshot_close(struct call *);
+int method_snapshot_open(struct call *);
 
 #endif

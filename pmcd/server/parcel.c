@@ -17,6 +17,16 @@ trim(struct parcel *parcel, unsigned count)
 }
 
 int
+parcel_check_empty(const struct parcel *parcel, struct fault *fault)
+{
+	if (parcel->count == 0)
+		return (0);
+	return (fail(fault, FAULT_BUSY,
+	    "the descriptors of an earlier request are still unsent; read its "
+	    "reply first"));
+}
+
+int
 parcel_add(struct parcel *parcel, const int *fds, unsigned count)
 {
 	unsigned before = parcel->count;

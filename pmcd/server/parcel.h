@@ -7,12 +7,16 @@
 
 #include <sys/types.h>
 
+#include "fault.h"
 #include "proto/value.h"
 
 struct parcel {
 	unsigned count;
 	int fds[PROTO_PARCEL_MAX];
 };
+
+/* A client can tell whose descriptors it has only if one reply's are due. */
+int parcel_check_empty(const struct parcel *, struct fault *);
 
 /* Adds copies of them all, or else of none. */
 int parcel_add(struct parcel *, const int *fds, unsigned count);

@@ -240,9 +240,12 @@ write_rows(
 	figures_write(&draft->figures, entry, shot, draft->options);
 }
 
-static const struct snapshot *
-public_snapshot(struct entry *entry)
+struct snapshot *
+reading_get(struct entry *entry, const struct conn *reader, unsigned width)
 {
+	entry->read_at = turn_then();
+	if (entry_obeys(entry, reader))
+		return (reading_take(entry, width));
 	if (entry->served == NULL ||
 	    turn_then() - entry->served->time_ns >= PUBLIC_AGE_NS) {
 		free(entry->served);
@@ -251,26 +254,27 @@ public_snapshot(struct entry *entry)
 	return (entry->served);
 }
 
+void
+reading_put(const struct entry *entry, struct snapshot *shot)
+{
+	if (shot != entry->served)
+		free(shot);
+}
+
 static void
 write_entry(struct draft *draft, struct entry *entry)
 {
 	struct reading_options options = draft->options;
 	struct session *session = entry->session;
 	size_t cells = session->nrows * session->width;
-	const struct snapshot *shot;
-	struct snapshot *fresh = NULL;
+	struct snapshot *shot = reading_get(entry, draft->reader,
+	    options.per_cpu || options.lap ? session->width : 1);
 
-	entry->read_at = turn_then();
-	if (entry_obeys(entry, draft->reader))
-		shot = fresh = reading_take(
-		    entry, options.per_cpu || options.lap ? session->width : 1);
-	else
-		shot = public_snapshot(entry);
 	if (options.lap && session->laps == NULL)
 		session->laps = calloc(cells, sizeof(*session->laps));
 	if (shot == NULL || (options.lap && session->laps == NULL)) {
 		draft->out->failed = true;
-		free(fresh);
+		reading_put(entry, shot);
 		return;
 	}
 	if (entry->parent == NULL)
@@ -281,7 +285,7 @@ write_entry(struct draft *draft, struct entry *entry)
 		memcpy(session->laps, shot->tallies,
 		    cells * sizeof(*session->laps));
 	draft->exited = shot->exited;
-	free(fresh);
+	reading_put(entry, shot);
 }
 
 bool

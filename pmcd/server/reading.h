@@ -33,6 +33,11 @@ extern const char reading_restart_gap[];
 /* The totals now, saved if the session is kept.  NULL if memory ran out. */
 struct snapshot *reading_take(struct entry *, unsigned width);
 
+/* The same, as fresh as that reader may have them, and perhaps wider. */
+struct snapshot *reading_get(
+    struct entry *, const struct conn *, unsigned width);
+void reading_put(const struct entry *, struct snapshot *);
+
 /* Names the cgroup of a row or metric, if the session is a family's member. */
 void reading_label(struct buf *, const struct entry *, const struct snapshot *);
 

@@ -127,10 +127,8 @@ method_self_open(struct call *call)
 	if (!json_is_integer(json_object_get(target, "tid")))
 		return (fail(&call->fault, FAULT_BAD_TARGET,
 		    "\"target\" must be one thread, as in {\"tid\":N}"));
-	if (conn->parcel.count > 0)
-		return (fail(&call->fault, FAULT_BUSY,
-		    "the descriptors of an earlier self.open are still unsent; "
-		    "read its reply first"));
+	if (parcel_check_empty(&conn->parcel, &call->fault) == -1)
+		return (-1);
 	call->granting = true;
 	if (method_session_open(call) == -1)
 		return (-1);

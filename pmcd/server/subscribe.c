@@ -3,6 +3,8 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
+#include "os/machine.h"
+#include "server/mirror.h"
 #include "server/reading.h"
 #include "server/subscribe.h"
 
@@ -16,13 +18,15 @@ struct subscription {
 	struct conn *conn;
 	struct event *timer;
 	struct job job;
+	struct mirror *mirror; /* if the readings go there, and are not sent */
 	struct reading_options options;
 	uint64_t skipped;
 };
 
 static void
-drop(struct subscription *sub)
+drop(struct subscription *sub, enum snapshot_status status)
 {
+	mirror_close(sub->mirror, status);
 	sub->conn->user->used[QUOTA_SUBSCRIPTIONS]--;
 	LIST_REMOVE(sub, in_entry);
 	LIST_REMOVE(sub, in_conn);
@@ -66,17 +70,27 @@ send_reading(struct subscription *sub)
 	return (exited);
 }
 
+/* Returns whether the target has exited. */
+static bool
+deliver(struct subscription *sub)
+{
+	return (sub->mirror != NULL ? mirror_refresh(sub->mirror, sub->entry) :
+				      send_reading(sub));
+}
+
 static void
-end(struct subscription *sub, const char *reason)
+end(struct subscription *sub, const char *reason, enum snapshot_status status)
 {
 	struct buf out = { 0 };
 
-	begin_notification(&out, "session.ended", sub);
-	buf_text(&out, ",\"reason\":");
-	buf_string(&out, reason);
-	buf_text(&out, "}}");
-	conn_notify(sub->conn, &out);
-	drop(sub);
+	if (sub->mirror == NULL) {
+		begin_notification(&out, "session.ended", sub);
+		buf_text(&out, ",\"reason\":");
+		buf_string(&out, reason);
+		buf_text(&out, "}}");
+		conn_notify(sub->conn, &out);
+	}
+	drop(sub, status);
 }
 
 static void
@@ -84,10 +98,10 @@ tick(void *arg)
 {
 	struct subscription *sub = arg;
 
-	if (conn_congested(sub->conn))
+	if (sub->mirror == NULL && conn_congested(sub->conn))
 		sub->skipped++;
-	else if (send_reading(sub))
-		end(sub, "exited");
+	else if (deliver(sub))
+		end(sub, "exited", SNAPSHOT_EXITED);
 }
 
 static void
@@ -106,7 +120,7 @@ find(const struct call *call)
 	struct subscription *sub;
 
 	LIST_FOREACH(sub, &call->entry->subscriptions, in_entry)
-		if (sub->conn == call->conn)
+		if (sub->conn == call->conn && sub->mirror == NULL)
 			break;
 	return (sub);
 }
@@ -136,24 +150,31 @@ create(struct call *call)
 	return (sub);
 }
 
+/* Drops the subscription if it fails. */
+static int
+arm(struct subscription *sub, json_int_t ms, struct fault *fault)
+{
+	struct timeval interval = { ms / 1000, ms % 1000 * 1000 };
+
+	if (event_add(sub->timer, &interval) == 0)
+		return (0);
+	drop(sub, SNAPSHOT_DROPPED);
+	return (fail_memory(fault));
+}
+
 int
 method_session_subscribe(struct call *call)
 {
 	struct subscription *sub = find(call);
 	json_int_t ms = INTERVAL_DEFAULT_MS;
 	struct reading_options options;
-	struct timeval interval;
 
 	if (call_number(call, "interval_ms", 1, INTERVAL_MAX_MS, &ms) == -1 ||
 	    reading_choose(call, &options) == -1 ||
 	    (sub == NULL && (sub = create(call)) == NULL))
 		return (-1);
 	sub->options = options;
-	interval = (struct timeval){ ms / 1000, ms % 1000 * 1000 };
-	if (event_add(sub->timer, &interval) == 0)
-		return (0);
-	drop(sub);
-	return (fail_memory(&call->fault));
+	return (arm(sub, ms, &call->fault));
 }
 
 int
@@ -162,18 +183,69 @@ method_session_unsubscribe(struct call *call)
 	struct subscription *sub = find(call);
 
 	if (sub != NULL)
-		drop(sub);
+		drop(sub, SNAPSHOT_DROPPED);
+	return (0);
+}
+
+int
+method_snapshot_open(struct call *call)
+{
+	json_int_t ms = INTERVAL_DEFAULT_MS;
+	struct buf *out = &call->result;
+	struct conn *conn = call->conn;
+	struct subscription *sub;
+
+	if (call->entry->family)
+		return (fail(&call->fault, FAULT_PARAMS,
+		    "a session on a pattern of cgroups has no snapshots, as its "
+		    "rows come and go; subscribe to it instead"));
+	if (call_number(call, "interval_ms", 1, INTERVAL_MAX_MS, &ms) == -1 ||
+	    parcel_check_empty(&conn->parcel, &call->fault) == -1 ||
+	    (sub = create(call)) == NULL || arm(sub, ms, &call->fault) == -1)
+		return (-1);
+	sub->mirror = mirror_open(
+	    call->entry, conn, (uint64_t)ms * NS_PER_MS, &call->fault);
+	if (sub->mirror == NULL) {
+		drop(sub, SNAPSHOT_DROPPED);
+		return (-1);
+	}
+	buf_text(out, "{\"snapshot\":");
+	buf_number(out, sub->mirror->id);
+	buf_text(out, ",");
+	reading_write(out, call->entry, conn, (struct reading_options){ 0 });
+	buf_text(out, "}");
+	if (out->failed) {
+		parcel_clear(&conn->parcel);
+		drop(sub, SNAPSHOT_DROPPED);
+	}
+	return (0);
+}
+
+int
+method_snapshot_close(struct call *call)
+{
+	uint64_t id = (uint64_t)json_integer_value(
+	    json_object_get(call->params, "snapshot"));
+	struct subscription *sub;
+
+	LIST_FOREACH(sub, &call->conn->subscriptions, in_conn)
+		if (sub->mirror != NULL && sub->mirror->id == id)
+			break;
+	if (sub != NULL)
+		drop(sub, SNAPSHOT_DROPPED);
 	return (0);
 }
 
 void
 subscription_end_all(struct entry *entry, const char *reason)
 {
+	/* A named session outlasts a shutdown. */
+	bool closed = strcmp(reason, "closed") == 0;
 	struct subscription *sub, *next;
 
 	LIST_FOREACH_SAFE(sub, &entry->subscriptions, in_entry, next) {
-		send_reading(sub);
-		end(sub, reason);
+		deliver(sub);
+		end(sub, reason, closed ? SNAPSHOT_CLOSED : SNAPSHOT_DROPPED);
 	}
 }
 
@@ -183,5 +255,5 @@ subscription_drop_all(struct conn *conn)
 	struct subscription *sub, *next;
 
 	LIST_FOREACH_SAFE(sub, &conn->subscriptions, in_conn, next)
-		drop(sub);
+		drop(sub, SNAPSHOT_DROPPED);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Readings that the daemon pushes at an interval. */
+/* Readings at an interval, which are sent or else left in a snapshot. */
 
 #ifndef PMCD_SERVER_SUBSCRIBE_H
 #define PMCD_SERVER_SUBSCRIBE_H

@@ -28,3 +28,9 @@ tests/bench/poll: tests/bench/poll.o
 
 SRCS+=		tests/bench/poll.c
 TEST_PROGRAMS+=	tests/bench/poll
+
+tests/bench/snapshot: tests/bench/snapshot.o libpmcd/libpmcd.so
+	${LINK} -o $@ tests/bench/snapshot.o -Llibpmcd -lpmcd
+
+SRCS+=		tests/bench/snapshot.c
+TEST_PROGRAMS+=	tests/bench/snapshot

@@ -20,6 +20,7 @@ EXAMPLES = {
     "session.list": "session.list.result",
     "session.subscribe, session.unsubscribe": "notification",
     "self.open": "self.open.result",
+    "snapshot.open, snapshot.close": "snapshot.open.result",
     "Sampling": "sampling",
     "session.flush": "notification",
     "info": "info.result",

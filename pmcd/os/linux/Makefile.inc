@@ -5,6 +5,7 @@ DAEMON_SRCS+=	pmcd/os/linux/census.c \
 		pmcd/os/linux/closer.c \
 		pmcd/os/linux/loans.c \
 		pmcd/os/linux/machine.c \
+		pmcd/os/linux/memory.c \
 		pmcd/os/linux/namespace.c \
 		pmcd/os/linux/native.c \
 		pmcd/os/linux/peer.c \
