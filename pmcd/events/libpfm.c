@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,13 @@
 #include "log.h"
 
 static const struct libpfm_names no_names;
+static void *library;
+
+bool
+libpfm_is_loaded(void)
+{
+	return (library != NULL);
+}
 
 #if __has_include(<perfmon/pfmlib.h>) && !defined(WITHOUT_LIBPFM)
 #include <perfmon/pfmlib.h>
@@ -18,6 +24,7 @@ static const struct libpfm_names no_names;
 
 static struct {
 	__typeof__(pfm_initialize) *initialize;
+	__typeof__(pfm_terminate) *terminate;
 	__typeof__(pfm_get_pmu_info) *get_pmu_info;
 	__typeof__(pfm_get_event_next) *get_event_next;
 	__typeof__(pfm_get_event_info) *get_event_info;
@@ -33,23 +40,42 @@ static struct {
 	struct libpfm_names names;
 } pmus[PFM_PMU_MAX];
 
-static void
-load(void)
+static int
+start(void)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW);
-
-	if (library == NULL || !IMPORT(initialize) || !IMPORT(get_pmu_info) ||
-	    !IMPORT(get_event_next) || !IMPORT(get_event_info) ||
-	    !IMPORT(get_event_attr_info) || !IMPORT(get_os_event_encoding) ||
-	    !IMPORT(strerror)) {
+	if (library == NULL || !IMPORT(initialize) || !IMPORT(terminate) ||
+	    !IMPORT(get_pmu_info) || !IMPORT(get_event_next) ||
+	    !IMPORT(get_event_info) || !IMPORT(get_event_attr_info) ||
+	    !IMPORT(get_os_event_encoding) || !IMPORT(strerror)) {
 		log_info("event names from libpfm4 are missing: %s", dlerror());
-		return;
+		return (-1);
 	}
-	/* pmcd names the PMU each time, and it need not be this machine's. */
+	/*
+	 * pmcd names the PMU each time, and it need not be this machine's.  The
+	 * one called perf would read thousands of tracepoints from debugfs.
+	 */
 	if (setenv("LIBPFM_ENCODE_INACTIVE", "1", 1) == -1 ||
+	    setenv("LIBPFM_DISABLED_PMUS", "perf", 1) == -1 ||
 	    unsetenv("LIBPFM_FORCE_PMU") == -1 ||
 	    pfm.initialize() != PFM_SUCCESS) {
 		log_warn("libpfm4 did not start, so its names are missing");
+		return (-1);
+	}
+	return (0);
+}
+
+static void
+load(void)
+{
+	static bool hopeless;
+
+	if (library != NULL || hopeless)
+		return;
+	library = dlopen(LIBRARY, RTLD_NOW);
+	if ((hopeless = start() == -1)) {
+		if (library != NULL)
+			dlclose(library);
+		library = NULL;
 		return;
 	}
 	for (int i = 0; i < PFM_PMU_MAX; i++) {
@@ -60,6 +86,19 @@ load(void)
 			pmus[i].first_event = info.first_event;
 		}
 	}
+}
+
+void
+libpfm_unload(void)
+{
+	if (library == NULL)
+		return;
+	for (int i = 0; i < PFM_PMU_MAX; i++)
+		free(pmus[i].names.names);
+	memset(pmus, 0, sizeof(pmus));
+	pfm.terminate();
+	dlclose(library);
+	library = NULL;
 }
 
 static bool
@@ -95,11 +134,7 @@ read_event(int index, struct libpfm_names *list)
 const struct libpfm_names *
 libpfm_names(const char *pmu)
 {
-	static bool tried;
-
-	if (!tried)
-		load();
-	tried = true;
+	load();
 	for (int i = 0; i < PFM_PMU_MAX; i++) {
 		int *next = &pmus[i].first_event;
 
@@ -137,6 +172,11 @@ libpfm_encode(const char *text, struct libpfm_code *code)
 }
 
 #else
+
+void
+libpfm_unload(void)
+{
+}
 
 const struct libpfm_names *
 libpfm_names(const char *pmu)
