@@ -1,4 +1,5 @@
 BSD_CPPFLAGS!=	${PKG_CONFIG} --cflags libbsd-overlay 2>/dev/null || true
 OS_CPPFLAGS=	-D_GNU_SOURCE -DLIBBSD_NETBSD_VIS ${BSD_CPPFLAGS}
 OS_LIBS=	-lbsd
+BSD_ARCHIVE!=	${CC} -print-file-name=libbsd.a 2>/dev/null | grep / || true
 OS_DIR=		linux

@@ -92,10 +92,11 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/trace/steps.c \
 		pmcctl/util.c
 
-# The static library saves a load at start-up, and runs from a checkout.
+# The static libraries save loads at start-up, and libpmcd's runs from a checkout.
+# With libc first, libbsd supplies only what that lacks.
 pmcctl/pmcctl: ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a
 	${LINK} -o $@ ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a ${LIBPMCD_LIBS} \
-	    -levent_extra -levent_core -ldl -lm ${OS_LIBS}
+	    -ldl -lm -lc ${BSD_ARCHIVE} ${OS_LIBS}
 
 install-pmcctl: pmcctl/pmcctl
 	install -d "${DESTDIR}${BINDIR}" "${DESTDIR}${MANDIR}/man1" \

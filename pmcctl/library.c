@@ -7,53 +7,69 @@
 #include "pmcctl/util.h"
 
 struct elfutils elfutils;
+struct libevent libevent;
+struct libm libm;
 struct zlib zlib;
 
-static void *
-load(const char *soname, const char *package)
+static void
+load(const char *soname, const char *otherwise, const char *package)
 {
-	void *handle = dlopen(soname, RTLD_LAZY);
+	void *handle = dlopen(soname, RTLD_LAZY | RTLD_GLOBAL);
 
+	if (handle == NULL && otherwise != NULL)
+		handle = dlopen(otherwise, RTLD_LAZY | RTLD_GLOBAL);
 	if (handle == NULL)
-		die("%s; profiles need %s to be installed", dlerror(), package);
-	return (handle);
+		die("%s; this command needs %s to be installed", dlerror(),
+		    package);
 }
 
 static void *
-find(void *handle, const char *name)
+find(const char *name)
 {
-	void *function = dlsym(handle, name);
+	void *function = dlsym(RTLD_DEFAULT, name);
 
 	if (function == NULL)
 		die("%s; a newer release of it is needed", dlerror());
 	return (function);
 }
 
-#define FIND(name) .name = (__typeof__(name) *)find(handle, #name),
+#define FIND(name) .name = (__typeof__(name) *)find(#name),
 
 void
 library_need_elfutils(void)
 {
-	static void *handle;
-
-	if (handle != NULL)
+	if (elfutils.elf_version != NULL)
 		return;
 	library_need_zlib();
-	handle = load("libdw.so.1", "elfutils"); /* which brings its libelf */
+	load("libdw.so.1", NULL, "elfutils"); /* which brings its libelf */
 	elfutils = (struct elfutils){ ELFUTILS_FUNCTIONS(FIND) };
 	elfutils.elf_version(EV_CURRENT);
+}
+
+/* Its files are named by release; another's are found as the linker would. */
+void
+library_need_libevent(void)
+{
+	load("libevent_core-2.1.so.7", "libevent_core.so", "libevent");
+	load("libevent_extra-2.1.so.7", "libevent_extra.so", "libevent");
+	libevent = (struct libevent){ LIBEVENT_FUNCTIONS(FIND) };
+}
+
+void
+library_need_libm(void)
+{
+	if (libm.sqrt != NULL)
+		return;
+	load("libm.so.5", "libm.so.6", "libm"); /* FreeBSD's, then Linux's */
+	libm = (struct libm){ LIBM_FUNCTIONS(FIND) };
 }
 
 void
 library_need_zlib(void)
 {
-	static void *handle;
-
-	if (handle != NULL)
+	if (zlib.crc32 != NULL)
 		return;
-	handle = dlopen("libz.so.6", RTLD_LAZY); /* as FreeBSD numbers it */
-	if (handle == NULL)
-		handle = load("libz.so.1", "zlib");
+	load("libz.so.6", "libz.so.1", "zlib"); /* FreeBSD's, then Linux's */
 	zlib = (struct zlib){ ZLIB_FUNCTIONS(FIND) };
 }
 

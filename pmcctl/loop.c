@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "pmcctl/library.h"
 #include "pmcctl/loop.h"
 #include "pmcctl/util.h"
 
@@ -22,7 +23,8 @@ loop_open(void)
 {
 	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
 
-	base = must(event_base_new());
+	library_need_libevent();
+	base = must(libevent.event_base_new());
 	for (size_t i = 0; i < nitems(endings); i++) {
 		struct sigaction before;
 
@@ -39,30 +41,30 @@ loop_add(int fd, short what, const struct timeval *period,
     event_callback_fn callback, void *arg)
 {
 	events = grow(events, nevents, sizeof(*events));
-	events[nevents] =
-	    must(event_new(base, fd, what | EV_PERSIST, callback, arg));
-	if (event_add(events[nevents++], period) == -1)
+	events[nevents] = must(
+	    libevent.event_new(base, fd, what | EV_PERSIST, callback, arg));
+	if (libevent.event_add(events[nevents++], period) == -1)
 		die("cannot set up the event loop");
 }
 
 void
 loop_run(void)
 {
-	if (event_base_dispatch(base) == -1)
+	if (libevent.event_base_dispatch(base) == -1)
 		die("the event loop failed");
 }
 
 void
 loop_stop(void)
 {
-	event_base_loopexit(base, NULL);
+	libevent.event_base_loopexit(base, NULL);
 }
 
 void
 loop_close(void)
 {
 	while (nevents > 0)
-		event_free(events[--nevents]);
+		libevent.event_free(events[--nevents]);
 	free(events);
-	event_base_free(base);
+	libevent.event_base_free(base);
 }

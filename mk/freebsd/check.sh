@@ -47,7 +47,7 @@ make_ports()
 	printf '%s\n' '#include <elf.h>' 'typedef Elf64_Half Elf64_Section;' \
 	    'typedef Elf64_Auxinfo Elf64_auxv_t;' |
 	    cat - /usr/include/gelf.h >"$ports/include/gelf.h"
-	for name in event_core event_extra jansson; do
+	for name in event_core jansson; do
 		nm -D --defined-only "$(cc -print-file-name="lib$name.so")" |
 		    awk '$2 == "T" { sub(/@.*/, ""); print ".globl " $3 "\n" $3 ":" }' \
 		    >"$ports/$name.s"

@@ -6,11 +6,11 @@
  *	[time] [cpu] value unit event [cgroup] [spread] ns percent metric unit
  */
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "pmcctl/library.h"
 #include "pmcctl/output/metric.h"
 #include "pmcctl/output/report.h"
 #include "pmcctl/util.h"
@@ -58,9 +58,10 @@ put_metric(const struct report *report, const struct row *row, const char *sep)
 static double
 standard_error(const struct tally *tally)
 {
-	if (tally->count == 0)
+	if (tally->count < 2)
 		return (0);
-	return (tally_spread(tally) / sqrt((double)tally->count));
+	library_need_libm();
+	return (tally_spread(tally) / libm.sqrt((double)tally->count));
 }
 
 /* As in perf, a metric's line has only the last two fields filled in. */
