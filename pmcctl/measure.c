@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "pmcctl/measure.h"
+#include "pmcctl/service.h"
 #include "pmcctl/signals.h"
 #include "pmcctl/target.h"
 #include "pmcctl/util.h"
@@ -122,6 +123,7 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 		.run = run,
 		.pmcd = pmcd,
 		.wrapping = options->noperands > 0 };
+	char params[64];
 
 	*run = (struct run){ .ending = ENDING_NOT_RUN, .board = -1 };
 	if (m.wrapping) {
@@ -134,6 +136,22 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 	if (run->ending != ENDING_NOT_RUN && run->ending != ENDING_FAILED &&
 	    (run->reading = take_reading(&m)) == NULL)
 		run->ending = ENDING_FAILED;
-	/* This can fail only if the session is gone, which is what we want. */
-	pmcd_session_close(m.session);
+	snprintf(params, sizeof(params), "{\"session\":%ju}",
+	    (uintmax_t)pmcd_session_id(m.session));
+	run->closing = pmcd_send(pmcd, "session.close", params);
+	pmcd_session_detach(m.session);
+}
+
+/* Closing can fail only if the session is gone, which is what we want. */
+void
+measure_finish(const struct run *run, struct pmcd *pmcd)
+{
+	struct pmcd_message *message;
+	bool closed = run->closing == -1;
+
+	while (
+	    !closed && pmcd_receive(pmcd, SERVICE_TIMEOUT_MS, &message) == 1) {
+		closed = pmcd_message_id(message) == run->closing;
+		pmcd_message_free(message);
+	}
 }

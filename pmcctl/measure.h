@@ -21,6 +21,7 @@ struct run {
 	enum ending ending;
 	struct pmcd_reading *reading; /* the last; NULL if not run, or failed */
 	int board;	    /* with its regions, if there is a reading; or -1 */
+	int64_t closing;    /* the request that closes its session, or -1 */
 	struct child child; /* which may still be running */
 };
 
@@ -30,5 +31,11 @@ struct run {
  */
 void measure(
     struct run *, struct pmcd *, const struct options *, struct report *);
+
+/*
+ * The daemon closes the session while the report is written.  This waits until
+ * it has, so that whatever runs next finds the counters free.
+ */
+void measure_finish(const struct run *, struct pmcd *);
 
 #endif

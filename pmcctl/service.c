@@ -9,8 +9,6 @@
 #include "pmcctl/service.h"
 #include "pmcctl/util.h"
 
-#define TIMEOUT_MS 60000
-
 #define ASKING_MS 5000 /* within the usual scrape timeout */
 
 static struct pmcd *connection;
@@ -42,7 +40,7 @@ service_connect(const struct options *options, enum fallback fallback)
 	}
 	if (connection == NULL)
 		die("%s", pmcd_error_message());
-	pmcd_set_timeout(connection, TIMEOUT_MS);
+	pmcd_set_timeout(connection, SERVICE_TIMEOUT_MS);
 	atexit(service_disconnect);
 	return (connection);
 }

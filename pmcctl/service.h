@@ -9,6 +9,8 @@
 
 #include "pmcctl/options.h"
 
+#define SERVICE_TIMEOUT_MS 60000
+
 enum fallback {
 	FALLBACK_NONE,
 	FALLBACK_QUIET, /* to a private daemon, unless a socket was named */

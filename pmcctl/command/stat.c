@@ -125,6 +125,7 @@ repeat(struct outcome *outcome, struct pmcd *pmcd,
 		    run.ending == ENDING_INTERRUPTED ||
 		    report->run == options->repeat)
 			break;
+		measure_finish(&run, pmcd);
 		settle(outcome, &run);
 		signals_wait(NULL, 0, 0);
 		if (signals_interrupted())
@@ -133,6 +134,7 @@ repeat(struct outcome *outcome, struct pmcd *pmcd,
 	}
 	/* The report does not wait for a command that is slow to end. */
 	outcome->failed |= report_close(report) == -1;
+	measure_finish(&run, pmcd);
 	settle(outcome, &run);
 }
 

@@ -21,7 +21,12 @@
 const char *
 perf_missing_pmu(void)
 {
-	if (access(PMUS "cpu", F_OK) == 0 || access(PMUS "cpu_core", F_OK) == 0)
+	static int found = -1; /* The kernel looks only as it boots. */
+
+	if (found == -1)
+		found = access(PMUS "cpu", F_OK) == 0 ||
+		    access(PMUS "cpu_core", F_OK) == 0;
+	if (found)
 		return (NULL);
 	return ("the kernel found no PMU; a virtual machine needs one passed "
 		"through by its host");

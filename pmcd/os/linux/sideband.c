@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include <errno.h>
+#include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -222,25 +223,44 @@ tap_tasks(struct tap *tap, const struct tasks *tasks)
 int
 sideband_tap(struct tap *tap, const struct tasks *tasks, struct fault *fault)
 {
-	*tap = (struct tap){ NULL, 0 };
+	*tap = (struct tap){ 0 };
 	if ((taps++ > 0 || open_rings() == 0) &&
-	    (all_tasks || tap_tasks(tap, tasks) == 0))
+	    (all_tasks || tap_tasks(tap, tasks) == 0)) {
+		tap->lingers = tasks->on_exec;
 		return (0);
+	}
 	perf_call_explain(fault, errno);
 	sideband_untap(tap);
 	return (-1);
 }
 
-void
-sideband_untap(struct tap *tap)
+static void
+release_rings(int fd, short what, void *arg)
 {
-	while (tap->count > 0)
-		close(tap->fds[--tap->count]);
-	free(tap->fds);
+	(void)fd, (void)what, (void)arg;
 	if (--taps > 0)
 		return;
 	while (nrings > 0)
 		perf_ring_close(&rings[--nrings].perf);
 	free(rings);
 	rings = NULL;
+}
+
+/*
+ * Commands come in runs, from scripts and "stat -r", and making the rings takes
+ * memory and an interrupt for each CPU.  So a command's claim lasts a moment
+ * more.
+ */
+void
+sideband_untap(struct tap *tap)
+{
+	static const struct timeval moment = { 0, 100000 };
+
+	while (tap->count > 0)
+		close(tap->fds[--tap->count]);
+	free(tap->fds);
+	if (!tap->lingers ||
+	    event_base_once(
+		loop, -1, EV_TIMEOUT, release_rings, NULL, &moment) == -1)
+		release_rings(-1, 0, NULL);
 }

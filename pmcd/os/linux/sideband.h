@@ -8,6 +8,7 @@
 #ifndef PMCD_OS_LINUX_SIDEBAND_H
 #define PMCD_OS_LINUX_SIDEBAND_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/target.h"
@@ -32,6 +33,7 @@ struct news {
 struct tap {
 	int *fds;
 	size_t count;
+	bool lingers;
 };
 
 /* With everywhere set, every task is reported; otherwise only tapped ones. */
