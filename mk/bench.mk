@@ -36,6 +36,14 @@ BENCHMARKS+=	bench-self
 bench-self: products tests/bench/self
 	@sh tests/bench/self.sh
 
+BENCHMARKS+=	bench-stat
+bench-stat: products
+	@${BENCH_PYTHON} tests/bench/stat_cost.py
+
+BENCHMARKS+=	bench-idle
+bench-idle: products tests/programs/split
+	@${BENCH_PYTHON} tests/bench/idle_cost.py
+
 bench:
 	@sh mk/packages.sh ${CHECK_PACKAGES} bench
 	@${SUBMAKE} test-programs

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""What an idle daemon holds, and what a short command has to load."""
+
+import re
+from pathlib import Path
+
+import pytest
+from cli import pmcctl  # noqa: F401
+from harness import ROOT, proc_status, run, wait_for
+
+SYS_EPOLL_WAIT = "232"
+FOR_EVER = 0xFFFFFFFF
+
+
+def alarm_of(daemon):
+    """Whether it sleeps with a timer pending; None if it stirred while we looked."""
+    proc = Path(f"/proc/{daemon.pid}")
+    before = proc_status(daemon.pid)["voluntary_ctxt_switches"]
+    try:
+        call = (proc / "syscall").read_text().split()
+        timers = [re.findall(r"it_value: \((\d+), (\d+)\)", info.read_text())
+                  for info in (proc / "fdinfo").iterdir()]
+    except PermissionError:
+        pytest.skip("may not see which system call the daemon is in")
+    except FileNotFoundError:
+        return None
+    after = proc_status(daemon.pid)
+    if (call[0] != SYS_EPOLL_WAIT or after["State"][0] != "S"
+            or after["voluntary_ctxt_switches"] != before):
+        return None
+    return (int(call[4], 16) & FOR_EVER != FOR_EVER
+            or any(left not in ([], [("0", "0")]) for left in timers))
+
+
+def wait_until_idle(daemon):
+    wait_for(lambda: alarm_of(daemon) is False, "the daemon to sleep with no timer")
+
+
+def test_only_a_subscription_keeps_a_timer(daemon, client, workload):
+    session = client.open("faults:u", {"pid": workload().pid})
+    wait_until_idle(daemon)
+    client.call("session.subscribe", session=session, interval_ms=3_600_000)
+    wait_for(lambda: alarm_of(daemon), "the subscription's timer")
+    client.call("session.unsubscribe", session=session)
+    wait_until_idle(daemon)
+
+
+def test_ordinary_work_leaves_nothing_behind(daemon, pmcctl, folder, workload_path):
+    wait_until_idle(daemon)
+    pmcctl("stat", "-r", 3, "true")
+    pmcctl("record", "-o", folder / "profile", workload_path, "touch", 1000)
+    pmcctl("events")
+    pmcctl("plan", "--pmu", "skx", "-e", "cycles")
+    wait_until_idle(daemon)
+    wait_for(lambda: daemon.perf_descriptors() == 0, "the last descriptor to be closed")
+    assert "libpfm" not in Path(f"/proc/{daemon.pid}/maps").read_text()
+
+
+def test_libpfm_is_loaded_again_when_needed(daemon, pmcctl):
+    plan = [*pmcctl.command, "plan", "--pmu", "skx", "-e", "br_inst_retired.near_return"]
+    first = run(*plan)
+    if first.returncode != 0:
+        pytest.skip("pmcd has no libpfm4")
+    wait_until_idle(daemon)
+    assert run(*plan).stdout == first.stdout
+
+
+def test_pmcctl_links_no_library_that_stat_can_do_without():
+    linked = run("readelf", "--dynamic", ROOT / "pmcctl/pmcctl").stdout
+    assert "[libjansson" in linked
+    assert not re.findall(r"\[lib(event|dw|elf|z\.)", linked)
