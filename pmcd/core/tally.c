@@ -41,6 +41,16 @@ tally_advance(struct tally *tally, struct sample now, double missed)
 	tally->blind = now.running_ns == 0 && now.enabled_ns > 0;
 }
 
+static void
+keep_later_gap(struct tally *tally, const struct tally *other)
+{
+	if (other->gap != NULL &&
+	    (tally->gap == NULL || other->gap_order > tally->gap_order)) {
+		tally->gap = other->gap;
+		tally->gap_order = other->gap_order;
+	}
+}
+
 void
 tally_add(struct tally *sum, const struct tally *part)
 {
@@ -57,8 +67,7 @@ tally_add(struct tally *sum, const struct tally *part)
 		sum->peers = part->peers;
 	if (part->burst > sum->burst)
 		sum->burst = part->burst;
-	if (part->gap != NULL)
-		sum->gap = part->gap;
+	keep_later_gap(sum, part);
 }
 
 void
@@ -72,15 +81,17 @@ tally_since(struct tally *mark, const struct tally *now)
 	window.running_ns -= mark->running_ns;
 	window.variance -= mark->variance;
 	window.gaps -= mark->gaps;
-	if (window.gap == NULL)
-		window.gap = mark->gap;
+	keep_later_gap(&window, mark);
 	*mark = window;
 }
 
 void
 tally_gap(struct tally *tally, const char *cause)
 {
+	static uint32_t order;
+
 	tally->gaps++;
+	tally->gap_order = ++order;
 	tally->gap = cause;
 }
 

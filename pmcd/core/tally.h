@@ -33,6 +33,7 @@ struct tally {
 	const char *gap; /* the cause of the last gap; static */
 	uint16_t peers; /* other CPUs that take their turns at the same times */
 	uint16_t parts; /* tallies that were added up to make this one */
+	uint32_t gap_order; /* higher for a later gap, of whichever tally */
 };
 
 enum count_state {
