@@ -192,7 +192,7 @@ detect_intel_kind(struct x86_pmu *pmu, const struct probe *probe, int cpu,
 	if (kind->fixed_width == 0 && fixed > 0)
 		kind->fixed_width = kind->width;
 	kind->missing = leaf.ebx | (uint32_t)~first(known);
-	if (version >= 3 && (version < 5 || !bit(leaf.edx, 15)))
+	if (version >= 3 && !bit(leaf.edx, 15))
 		kind->select_bits |= SELECT_ANYTHREAD;
 	read_extended_leaf(probe, cpu, kind);
 	if ((kind->design->quirks & QUIRK_FORCE_ABORT) != 0 &&

@@ -186,14 +186,14 @@ allow_general(const struct x86_pmu *pmu, const struct x86_kind *kind,
 	const struct x86_rule *rule = kind->design->rules;
 
 	code->allowed = COUNTERS_GENERAL;
-	if ((kind->design->quirks & QUIRK_SIX) != 0 && pmu->stride == 1)
-		return (0);
 	for (; rule->counters != 0 || rule->refusal != NULL; rule++) {
 		if (!matches(rule, code->select))
 			continue;
 		if (rule->refusal != NULL)
 			return (fail(fault, FAULT_BAD_EVENT,
 			    "on %s this event %s", pmu->title, rule->refusal));
+		if ((kind->design->quirks & QUIRK_SIX) != 0 && pmu->stride == 1)
+			break;
 		code->allowed = rule->counters;
 		code->traits = rule->traits;
 		break;

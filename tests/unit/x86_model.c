@@ -16,11 +16,18 @@
 static struct pmu *model;
 static struct x86_pmu pmu;
 
+/* The bits of one leaf that a hypervisor changes. */
+static struct flip {
+	uint32_t leaf, ecx, edx;
+} flip;
+
 static int
 model_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 {
 	memset(regs, 0, 4 * sizeof(*regs));
 	pmu_cpuid(model, cpu == -1 ? 0 : cpu, leaf, subleaf, regs);
+	regs[2] ^= leaf == flip.leaf ? flip.ecx : 0;
+	regs[3] ^= leaf == flip.leaf ? flip.edx : 0;
 	return (0);
 }
 
@@ -320,6 +327,33 @@ a_cores_threads_keep_out_of_each_others_way(void **state)
 	assert_int_equal(fill("r81d0,r82d0,rc4,rc5", false, &p, &slice), 4);
 }
 
+static bool
+encodes(const char *specification, struct flip change, uint64_t select)
+{
+	struct x86_event event = { .select = select };
+	struct fault fault;
+	struct code code;
+
+	flip = change;
+	boot(specification);
+	flip = (struct flip){ 0 };
+	return (x86_encode(&pmu, 0, &event, 0, &code, &fault) == 0);
+}
+
+static void
+what_a_hypervisor_hides_changes_what_is_allowed(void **state)
+{
+	const struct flip no_any_thread = { 0xa, 0, 1 << 15 };
+	const struct flip four_counters = { 0x80000001, 1 << 23, 0 };
+
+	(void)state;
+	assert_true(encodes("skx", four_counters, 0x20003c));
+	assert_false(encodes("skx", no_any_thread, 0x20003c));
+	/* The node's events would show one user what all the others do. */
+	assert_false(encodes("fam15h", four_counters, 0x01e0));
+	assert_true(encodes("fam15h", four_counters, 0x002d));
+}
+
 static void
 a_refused_group_learns_which_counter_is_held(void **state)
 {
@@ -354,6 +388,8 @@ main(void)
 		    no_code_is_allowed_a_counter_that_cannot_count_it),
 		cmocka_unit_test(slices_are_what_the_module_takes),
 		cmocka_unit_test(a_cores_threads_keep_out_of_each_others_way),
+		cmocka_unit_test(
+		    what_a_hypervisor_hides_changes_what_is_allowed),
 		cmocka_unit_test(a_refused_group_learns_which_counter_is_held),
 	};
 
