@@ -12,6 +12,10 @@ struct errand {
 	uid_t owner;	  /* the peer's uid, or USER_SYSTEM */
 	uint64_t id;	  /* to go on under; 0 for a new one */
 
+	/* Those that it had before a restart, which it keeps even if offline.
+	 */
+	struct cpus former;
+
 	/* If not NULL, the session counts nothing, but has these CPUs. */
 	const struct cpus *detached;
 

@@ -221,6 +221,8 @@ reopen(struct errand errand, struct state *state, struct fault *fault)
 		state_remove(&state->file);
 		return (0);
 	}
+	if (is_this_boot(state))
+		errand.former = cpus;
 	entry = on_tasks ? open_on_survivors(&errand, state, params, fault) :
 			   errand_open(&errand, params, fault);
 	if (entry == NULL) {
@@ -284,12 +286,23 @@ receive(struct state *state)
 	forget(state);
 }
 
+static int
+compare_ages(const void *left, const void *right)
+{
+	const struct state *a = left, *b = right;
+
+	return ((a->file.id > b->file.id) - (a->file.id < b->file.id));
+}
+
+/* The oldest come first, as they did for the counters that they pinned. */
 void
 revive_all(void)
 {
 	size_t kept = 0;
 
 	state_load_all(receive);
+	if (nunclaimed > 0)
+		qsort(unclaimed, nunclaimed, sizeof(*unclaimed), compare_ages);
 	for (size_t i = 0; i < nunclaimed; i++) {
 		if (json_is_string(member(&unclaimed[i], "standing"))) {
 			unclaimed[kept++] = unclaimed[i];
@@ -313,7 +326,13 @@ revive_standing(
 			key) == 0)
 			state = &unclaimed[i];
 	errand.id = state != NULL ? state->file.id : 0;
-	if ((entry = errand_open(&errand, params, fault)) == NULL)
+	if (state != NULL && is_this_boot(state))
+		errand.former = saved_cpus(state);
+	/* Opening respells a list of CPUs, and a reload must find no change. */
+	params = json_deep_copy(params);
+	entry = errand_open(&errand, params, fault);
+	json_decref(params);
+	if (entry == NULL)
 		return (NULL);
 	/* Its name comes back with other totals, so its epoch must never. */
 	entry->session->epoch = entry->id;

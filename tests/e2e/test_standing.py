@@ -42,6 +42,13 @@ def test_anyone_reads_and_nobody_changes(serve, connect):
     assert nobody.refused("session.read", session="system/other").name == "no-session"
 
 
+def test_a_reload_keeps_a_session_however_its_cpus_are_spelled(serve):
+    daemon, client = serve("session s -e faults -C 0,0")
+    epoch = client.read("system/s")["epoch"]
+    daemon.reload()
+    assert client.read("system/s")["epoch"] == epoch
+
+
 def test_a_reload_changes_only_what_changed(serve, config, folder):
     daemon, client = serve("session same -e faults -a", "session other -e faults -a", "session gone -e cs -a")
     before = {each["name"]: each for each in client.sessions(readings=True)}
