@@ -62,7 +62,7 @@ static const struct model {
 	{ { 0x8f, 0xcf, 0x97, 0x9a, 0xb7, 0xba, 0xbf }, 0,
 	    { 0x3fffffffff, 0x3fffffffff, 0xffff, 0x7fff1f } },
 	{ { 0xbe }, 0, { 0x3fffffffff, 0x3fffffffff, 0xffff } },
-	{ { 0xaa, 0xac, 0xad, 0xae, 0xbd, 0xc5, 0xc6 }, 0,
+	{ { 0xaa, 0xac, 0xad, 0xae, 0xb5, 0xbd, 0xc5, 0xc6 }, 0,
 	    { 0x3fffffffff, 0x3fffffffff, 0xffff, 0x7fff1f } },
 };
 
@@ -194,17 +194,32 @@ intel_layout(struct pmk_pmu *pmu)
 	pmu->oldest = intel_v1;
 }
 
-/* A guest may lack the extra registers of its model. */
+/*
+ * A guest may lack the extra registers of its model, or have ones that ignore
+ * writes.  One that is in use has answered already.
+ */
+static bool
+has_extra(uint32_t msr)
+{
+	uint64_t value;
+	bool kept;
+
+	if (!pmk_os_try_rdmsr(msr, &value))
+		return (false);
+	if (value != 0 || !in_guest())
+		return (true);
+	kept = pmk_pmu_keeps(msr, 1);
+	return (pmk_os_try_wrmsr(msr, 0) && kept);
+}
+
 static void
 intel_extras(struct pmk_pmu *pmu, const struct model *model)
 {
-	uint64_t value;
-
 	for (int i = 0; i < PMK_EXTRAS; i++) {
 		if (model->extra_bits[i] == 0 ||
 		    (i == PMK_FRONTEND && pmu->is.kind == 1))
 			continue;
-		if (pmk_os_try_rdmsr(pmk_extra_msrs[i], &value))
+		if (has_extra(pmk_extra_msrs[i]))
 			pmu->is.extra_bits[i] = model->extra_bits[i];
 	}
 }

@@ -75,7 +75,7 @@ check_pinned(struct perf_lane *pl, struct fault *fault)
 	const struct perf_lane *other;
 	enum group_read result;
 
-	if (counter->tasks != NULL ||
+	if (counter->tasks != NULL || pl->ngroups == 0 ||
 	    (counter->members[0].flags & ENC_PINNED) == 0)
 		return (0);
 	perf_group_run(pl->fds, true);

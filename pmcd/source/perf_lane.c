@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "os/linux/perf_ring.h"
+#include "os/machine.h"
 #include "source/perf.h"
 #include "source/perf_lane.h"
 
@@ -85,6 +86,17 @@ open_on_thread(struct perf_lane *pl, pid_t tid, struct refusal *refusal)
 	return (0);
 }
 
+static bool
+is_offline(int cpu)
+{
+	struct fault ignored;
+	struct cpus online;
+
+	return (
+	    machine_online(&online, &ignored) == 0 && !cpus_has(&online, cpu));
+}
+
+/* A counting lane whose CPU is offline has no group until that returns. */
 int
 perf_lane_open(struct perf_lane *pl, struct refusal *refusal)
 {
@@ -103,9 +115,10 @@ perf_lane_open(struct perf_lane *pl, struct refusal *refusal)
 		return (fail_memory(&refusal->fault));
 	if (tasks == NULL) {
 		if (perf_lane_open_cpu(pl->fds, pl->lane,
-			(struct site){ .cpu = pl->lane->cpu }, refusal) == -1)
+			(struct site){ .cpu = pl->lane->cpu }, refusal) == 0)
+			pl->ngroups = 1;
+		else if (counter->sampler != NULL || !is_offline(pl->lane->cpu))
 			return (-1);
-		pl->ngroups = 1;
 	}
 	for (size_t i = 0; tasks != NULL && i < tasks->count; i++)
 		if (open_on_thread(pl, tasks->list[i].tid, refusal) == -1)

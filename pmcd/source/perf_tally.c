@@ -68,7 +68,8 @@ revive(struct perf_lane *pl)
 	if (perf_lane_open_cpu(fds, pl->lane,
 		(struct site){ .cpu = pl->lane->cpu }, &ignored) == -1)
 		return;
-	perf_group_close(pl->fds, counter, counter->size);
+	perf_group_close(pl->fds, counter, pl->ngroups * counter->size);
+	pl->ngroups = 1;
 	for (unsigned i = 0; i < counter->size; i++) {
 		const struct tally *tally = &pl->members[i].tally;
 

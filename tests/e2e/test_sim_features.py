@@ -51,6 +51,16 @@ def test_tsx_filters(start_sim):
     assert after_a_millisecond(sim, events) == [0, USER_RATES["cycles"]]
 
 
+def test_an_extra_register_that_ignores_writes_is_not_taken_to_count(start_sim):
+    sim = start_sim("skx,hyperv,writes=dropped", script=["writes work"])
+    session = sim.client.open([offcore(0xB7, 1), "branches:u"], CPU_0)
+    sim.advance(MS)
+    extra, plain = sim.rows(session)
+    assert extra["state"] == "unsupported" and "hypervisor" in extra["reason"]
+    assert int(plain["value"]) == 1000 * USER_RATES["branches"]
+    assert after_a_millisecond(start_sim("skx,hyperv"), [offcore(0xB7, 1)]) == [USER_RATES["offcore"]]
+
+
 @pytest.mark.parametrize("model,code", [("wsm", 0xB7), ("snb", 0xB7), ("skx", 0xB7), ("spr", 0x2A)])
 def test_two_offcore_values_take_a_register_each(start_sim, model, code):
     sim = start_sim(model)

@@ -215,8 +215,11 @@ layout_seat(const struct bindings *bindings, int cpu, struct seat *seat)
 		const struct plan *plan = bindings->list[i].plan;
 
 		if (plan == NULL || seat->slot >= plan->rota.nseats ||
-		    plan->rota.seats[seat->slot].counters == 0 ||
 		    (cpu != -1 && !cpus_has(&bindings->list[i].cpus, cpu)))
+			continue;
+		/* What is shut out of one CPU is not always on a counter. */
+		seat->rotating |= plan->rota.seats[seat->slot].shut_out;
+		if (plan->rota.seats[seat->slot].counters == 0)
 			continue;
 		seat->counters |= plan->rota.seats[seat->slot].counters;
 		seat->rotating |= plan->rota.seats[seat->slot].rotating;

@@ -17,6 +17,7 @@ static int device = -1;
 static uint64_t changes, slice_ns;
 static struct cpus known;
 static struct stock *stocks; /* by CPU */
+static uint64_t extra_bits[KINDS_MAX][PMK_EXTRAS];
 
 static int
 explain_open(struct fault *fault)
@@ -65,15 +66,16 @@ explain_acquire(struct fault *fault)
 	}
 }
 
-static void
+/* False if the CPU has not been online since the module was loaded. */
+static bool
 describe(int cpu, struct cpus *robbed)
 {
 	struct pmk_description found = { .cpu = (uint32_t)cpu };
 	char names[COUNTER_LIST_MAX];
 	uint64_t lost;
 
-	if (module_call(PMK_DESCRIBE, &found, NULL) == -1)
-		return;
+	if (device_ioctl(device, PMK_DESCRIBE, &found) == -1)
+		return (false);
 	lost = x86_from_module(found.stolen) & ~stocks[cpu].stolen;
 	if (lost != 0) {
 		cpus_add(robbed, cpu);
@@ -89,7 +91,10 @@ describe(int cpu, struct cpus *robbed)
 			found.counters | (uint32_t)found.ibs << PMK_IBS_FETCH),
 		    .held = x86_from_module(found.held),
 		    .stolen = x86_from_module(found.stolen) };
+	memcpy(extra_bits[stocks[cpu].kind], found.extra_bits,
+	    sizeof(found.extra_bits));
 	cpus_add(&known, cpu);
+	return (true);
 }
 
 bool
@@ -103,8 +108,10 @@ module_survey(struct cpus *robbed)
 		return (false);
 	changes = info.changes;
 	memcpy(online.bits, info.online.bits, sizeof(online.bits));
-	CPUS_FOREACH(cpu, &online)
-		describe(cpu, robbed);
+	/* An offline CPU gets tables too, so that it counts as it returns. */
+	for (int cpu = 0; cpu < CPUS_MAX; cpu++)
+		if (!describe(cpu, robbed) && cpus_next(&online, cpu) == -1)
+			break;
 	return (true);
 }
 
@@ -189,6 +196,16 @@ const struct cpus *
 module_known(void)
 {
 	return (&known);
+}
+
+bool
+module_takes_extra(int kind, const struct code *code)
+{
+	for (int i = 0; i < PMK_EXTRAS; i++)
+		if ((code->extras >> i & 1) != 0 &&
+		    (code->extra & ~extra_bits[kind][i]) != 0)
+			return (false);
+	return (true);
 }
 
 struct stock

@@ -34,4 +34,7 @@ const struct cpus *module_known(void);
  */
 bool module_survey(struct cpus *robbed);
 
+/* Whether a kind of core has the extra registers that an event may use. */
+bool module_takes_extra(int kind, const struct code *);
+
 #endif

@@ -140,7 +140,8 @@ pins_check_group(const struct claim *claim, int cpu, struct fault *fault)
 		.tasks = claim->lane->counter->tasks };
 	const struct claim *pin;
 
-	if (claim->unit.size == 1 || claim->unit.pinned || LIST_EMPTY(&pins))
+	if (claim->unit.size == 1 || claim->unit.pinned || LIST_EMPTY(&pins) ||
+	    !cpus_has(module_known(), cpu))
 		return (0);
 	convene(&meeting);
 	LIST_FOREACH(pin, &pins, pin)

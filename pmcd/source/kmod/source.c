@@ -120,21 +120,32 @@ kmod_in_use(void)
 }
 
 static int
-check_fit(const struct counter *counter, int cpu, struct fault *fault)
+check_fit(const struct counter *counter, int cpu, struct refusal *refusal)
 {
 	const struct code *codes[GROUP_MAX];
 	struct ground ground;
 	size_t count = 0;
 
+	if (!cpus_has(module_known(), cpu))
+		return (0);
 	layout_ground(cpu, &ground);
-	for (unsigned i = 0; i < counter->size; i++)
-		if (counter->members[i].codes[ground.kind].valid)
-			codes[count++] =
-			    &counter->members[i].codes[ground.kind];
+	for (unsigned i = 0; i < counter->size; i++) {
+		const struct code *code =
+		    &counter->members[i].codes[ground.kind];
+
+		refusal->member = i;
+		if (code->valid)
+			codes[count++] = code;
+		if (code->valid && !module_takes_extra(ground.kind, code))
+			return (fail(&refusal->fault, FAULT_UNSUPPORTED,
+			    "it needs an extra register that the hypervisor "
+			    "withholds or the module does not know; perf may "
+			    "count it"));
+	}
 	if (count == 0)
 		return (0);
-	return (x86_check_group(
-	    x86_host(), ground.kind, &ground.empty, codes, count, fault));
+	return (x86_check_group(x86_host(), ground.kind, &ground.empty, codes,
+	    count, &refusal->fault));
 }
 
 /* Tasks go everywhere, but CPUs that offer the same need one look. */
@@ -154,7 +165,7 @@ check_lane(const struct lane *lane, struct refusal *refusal)
 			    obstacle));
 	}
 	if (counter->tasks == NULL)
-		return (check_fit(counter, lane->cpu, &refusal->fault));
+		return (check_fit(counter, lane->cpu, refusal));
 	CPUS_FOREACH(cpu, module_known()) {
 		struct stock stock = kmod_stock(cpu);
 
@@ -162,7 +173,7 @@ check_lane(const struct lane *lane, struct refusal *refusal)
 			stock.counters != last.counters ||
 			stock.held != last.held ||
 			stock.stolen != last.stolen) &&
-		    check_fit(counter, cpu, &refusal->fault) == -1)
+		    check_fit(counter, cpu, refusal) == -1)
 			return (-1);
 		last = stock;
 	}
@@ -336,7 +347,8 @@ kmod_gather(const struct counter *counter, const struct cpus *cpus)
 		    ((struct claim *)counter->lanes[0]->handle)->watcher);
 	} else {
 		CPUS_FOREACH(cpu, cpus)
-			if (books_of_cpu(cpu)->round != counter_round())
+			if (cpus_has(module_known(), cpu) &&
+			    books_of_cpu(cpu)->round != counter_round())
 				cpus_add(&due, cpu);
 		books_read_cpus(&due, &ignored);
 	}
