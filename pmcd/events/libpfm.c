@@ -8,12 +8,12 @@
 #include "log.h"
 
 static const struct libpfm_names no_names;
-static void *library;
+static bool tried; /* since the last unloading; a failure may not last */
 
 bool
 libpfm_is_loaded(void)
 {
-	return (library != NULL);
+	return (tried);
 }
 
 #if __has_include(<perfmon/pfmlib.h>) && !defined(WITHOUT_LIBPFM)
@@ -22,6 +22,7 @@ libpfm_is_loaded(void)
 #define LIBRARY "libpfm.so.4"
 #define IMPORT(name) (pfm.name = dlsym(library, "pfm_" #name))
 
+static void *library;
 static struct {
 	__typeof__(pfm_initialize) *initialize;
 	__typeof__(pfm_terminate) *terminate;
@@ -67,12 +68,9 @@ start(void)
 static void
 load(void)
 {
-	static bool hopeless;
-
-	if (library != NULL || hopeless)
-		return;
+	tried = true;
 	library = dlopen(LIBRARY, RTLD_NOW);
-	if ((hopeless = start() == -1)) {
+	if (start() == -1) {
 		if (library != NULL)
 			dlclose(library);
 		library = NULL;
@@ -91,6 +89,7 @@ load(void)
 void
 libpfm_unload(void)
 {
+	tried = false;
 	if (library == NULL)
 		return;
 	for (int i = 0; i < PFM_PMU_MAX; i++)
@@ -134,7 +133,8 @@ read_event(int index, struct libpfm_names *list)
 const struct libpfm_names *
 libpfm_names(const char *pmu)
 {
-	load();
+	if (!tried)
+		load();
 	for (int i = 0; i < PFM_PMU_MAX; i++) {
 		int *next = &pmus[i].first_event;
 
