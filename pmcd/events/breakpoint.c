@@ -48,10 +48,18 @@ breakpoint_resolve(
 		return (query_fail(query, fault,
 		    "a breakpoint is mem:ADDRESS[/LENGTH][:ACCESS], with a "
 		    "length of 1, 2, 4 or 8 and an access of r, w, rw or x"));
+	if (code.bp_type == ACCESS_EXECUTE ? *length != sizeof(long) :
+					     *address % *length != 0)
+		return (query_fail(query, fault,
+		    "a breakpoint's address must be a multiple of its length, which is 4 unless given; with x, give no length"));
 	if ((spec = query_add(query, list, NULL, fault)) == NULL)
 		return (-1);
 	spec->encoding.class = EVENT_PMU;
 	spec->encoding.codes[0] = code;
 	strlcpy(spec->pmu, "breakpoint", sizeof(spec->pmu));
+	if (code.bp_type == ACCESS_READ &&
+	    query_unsupported(
+		spec, fault, "x86 cannot watch for reads alone; use rw") == -1)
+		return (-1);
 	return (1);
 }

@@ -26,8 +26,8 @@ static const struct software {
 	{ "dummy", NULL, "A placeholder that counts nothing", false, false },
 	{ "bpf-output", NULL, "A channel for BPF programs; counts nothing",
 	    false, false },
-	{ "cgroup-switches", NULL, "Switches to a task of another cgroup",
-	    false, false },
+	{ "cgroup-switches", NULL, "Switches to a task of another cgroup", true,
+	    false },
 };
 
 static const struct event_info duration = { .name = "duration_time",

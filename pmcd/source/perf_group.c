@@ -68,6 +68,15 @@ is_read_whole(const struct counter *counter)
 		(counter->tasks == NULL && counter->sampler == NULL)));
 }
 
+bool
+perf_group_is_pinned(const struct counter *counter)
+{
+	for (unsigned i = 0; i < counter->size; i++)
+		if ((counter->members[i].flags & ENC_PINNED) != 0)
+			return (true);
+	return (false);
+}
+
 static unsigned
 most_precise(const struct encoding *encoding)
 {
@@ -91,9 +100,7 @@ open_member(const struct counter *counter, struct site site, unsigned member,
 		attr.precise_ip = most_precise(&counter->members[member]);
 	if (leader == -1) {
 		attr.disabled = 1;
-		for (unsigned i = 0; i < counter->size; i++)
-			if ((counter->members[i].flags & ENC_PINNED) != 0)
-				attr.pinned = 1;
+		attr.pinned = perf_group_is_pinned(counter);
 	}
 	if (is_read_whole(counter))
 		attr.read_format |= PERF_FORMAT_GROUP;
@@ -134,7 +141,10 @@ perf_group_explain(
 {
 	bool core = encoding->class == EVENT_CORE;
 
-	if (error == EBUSY || error == ENOSPC)
+	if (error == ENOSPC)
+		fault_set(fault, FAULT_BUSY,
+		    "a CPU has only four debug registers, and other breakpoints hold them; set fewer, or stop the debugger");
+	else if (error == EBUSY)
 		fault_set(fault, FAULT_BUSY,
 		    "another program holds the counters that this needs; stop "
 		    "it, or try again later");

@@ -20,6 +20,9 @@ struct site {
 struct perf_event_attr perf_group_describe(const struct encoding *, int kind);
 void perf_group_explain(struct fault *, int error, const struct encoding *);
 
+/* The kernel pins a group by its leader, so one pinned member pins them all. */
+bool perf_group_is_pinned(const struct counter *);
+
 /*
  * Opens a descriptor for each member, stopped.  A failure leaves none open,
  * and errno as the kernel set it.

@@ -92,7 +92,8 @@ open_outlet(struct sampler *sampler, const struct outlet_ops *ops, size_t share)
 	while (open_rings(po, size) == -1) {
 		error = errno;
 		close_rings(po);
-		if (error != ENOMEM || (size /= 2) < RING_BYTES_MIN) {
+		if ((error != ENOMEM && error != PERF_ELOCKED) ||
+		    (size /= 2) < RING_BYTES_MIN) {
 			free(po);
 			errno = error;
 			return (NULL);

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include "core/place.h"
+#include "source/perf_group.h"
 #include "source/perf_pins.h"
 #include "x86/pmu.h"
 
 static bool
 is_pinned(const struct counter *counter)
 {
-	return (counter_is_hardware(counter) &&
-	    (counter->members[0].flags & ENC_PINNED) != 0);
+	return (counter_is_hardware(counter) && perf_group_is_pinned(counter));
 }
 
 static bool

@@ -56,6 +56,11 @@ struct task_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 
+struct dropped_record {
+	struct perf_event_header header;
+	uint64_t count;
+};
+
 /* Asked for their period, software events would sample at every event. */
 void
 perf_record_sample(struct perf_event_attr *attr, const struct probe *probe)
@@ -241,6 +246,7 @@ perf_record_decode(const struct perf_event_header *header,
 {
 	const struct comm_record *comm = (const void *)header;
 	const struct task_record *task = (const void *)header;
+	const struct dropped_record *dropped = (const void *)header;
 
 	record->probe = writer->probe;
 	switch (header->type) {
@@ -269,6 +275,11 @@ perf_record_decode(const struct perf_event_header *header,
 		record->parent =
 		    (struct task){ task->parent_pid, task->parent_tid };
 		return (true);
+	case PERF_RECORD_LOST_SAMPLES:
+		/* PEBS dropped these, and the event's own count leaves them
+		 * out. */
+		writer->probe->lost += dropped->count;
+		return (false);
 	case PERF_RECORD_THROTTLE:
 		record->kind = PMCD_RECORD_THROTTLE;
 		return (true);

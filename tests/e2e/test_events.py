@@ -4,6 +4,7 @@
 from pathlib import Path
 
 import pytest
+from client import Refusal
 from harness import about, needs_root, run, wait_for
 
 SOFTWARE = """task-clock cpu-clock page-faults faults minor-faults major-faults context-switches cs
@@ -133,3 +134,31 @@ def test_the_list_says_truly_what_is_available(client, measure):
 def test_the_list_takes_a_glob_or_a_substring(client, pattern):
     names = {each["name"] for each in client.call("events.list", pattern=pattern)["events"]}
     assert {"minor-faults", "major-faults"} <= names and "page-faults" not in names
+
+
+def test_cgroup_switches_are_never_narrowed_to_nothing(nobody, can_count_cpus):
+    row = nobody.row(nobody.open("cgroup-switches", {"pid": nobody.process.pid}))
+    assert row["state"] == "exact" and not row.get("narrowed")
+
+
+def test_breakpoints_beyond_the_hardware_are_explained(client, workload, perf_refusal):
+    if reason := perf_refusal("-e", "mem:0x1000:w:u"):
+        pytest.skip(reason)
+    target = {"pid": workload().pid}
+    assert "reads alone" in client.row(client.open("mem:0x1000:r:u", target))["reason"]
+    five = [f"mem:0x{page}000:w:u" for page in range(1, 6)]
+    refusal = client.refused_open(five, target)
+    assert refusal.name == "busy" and "four debug registers" in refusal.message
+    client.open(five[:4], target)
+
+
+def test_the_limit_on_locked_memory_is_named(start_daemon, connect, perf_refusal):
+    # The kernel's allowance is by user, and no other test samples as this one.
+    if reason := perf_refusal("-e", "page-faults:u", user="daemon"):
+        pytest.skip(reason)
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() == "-1":
+        pytest.skip("this kernel sets no limit")
+    client = connect(start_daemon(user="daemon", prefix=["prlimit", "--memlock=0"]), user="daemon")
+    with pytest.raises(Refusal, match="perf_event_mlock_kb"):
+        for _ in range(100):
+            client.open("faults", {"pid": client.process.pid}, sample={})

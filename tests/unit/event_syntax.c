@@ -142,6 +142,7 @@ bad_text_is_refused_by_name(void **state)
 		{ "cpu/event=1,event=2/", "twice" },
 		{ "cpu/bogus=1/", "bogus" }, { "cs/name=/", "needs a value" },
 		{ "mem:0x10/3", "breakpoint" }, { "mem:0x10:wx", "breakpoint" },
+		{ "mem:0x12", "multiple" }, { "mem:0x10/4:x", "no length" },
 		{ "r0x1a8", "no event" }, { "r11111111111111111", "no event" },
 		{ "cpu-cylces", "did you mean cpu-cycles?" },
 		{ "instrucions:u", "did you mean instructions?" } };

@@ -41,14 +41,34 @@ perf_call_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
 	return (fd);
 }
 
+bool
+perf_call_allowed(pid_t pid, int cpu, bool kernel)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = !kernel,
+		.exclude_hv = !kernel };
+	int fd = perf_call_open(&attr, pid, cpu, -1, 0);
+
+	if (fd != -1)
+		close(fd);
+	return (fd != -1);
+}
+
+/* A filter need not be the cause: the service has one that allows the call. */
 static void
 explain_denial(struct fault *fault, int error)
 {
 	long paranoia =
 	    procfs_number("/proc/sys/kernel/perf_event_paranoid", LONG_MIN);
+	int simplest = perf_call_allowed(0, -1, false) ? 0 : errno;
 	struct task_status status;
 
-	if (error != EACCES &&
+	if (error == EPERM && simplest == 0)
+		fault_set(fault, FAULT_DENIED,
+		    "the kernel does not permit this event, as with ftrace:function or under lockdown; choose another");
+	else if (error != EACCES && simplest == error &&
 	    procfs_status(AT_FDCWD, "/proc/self/status", &status) == 0 &&
 	    status.seccomp != 0)
 		fault_set(fault, FAULT_DENIED,
@@ -87,6 +107,14 @@ perf_call_explain(struct fault *fault, int error)
 		    "pmcd may have only %ld files open; raise its hard limit "
 		    "(ulimit -Hn), or count fewer events or CPUs",
 		    descriptor_limit());
+		break;
+	case PERF_ELOCKED:
+		fault_set(fault, FAULT_RESOURCES,
+		    "this pmcd may lock no more memory for the kernel's records; end other profiles, raise ulimit -l or kernel.perf_event_mlock_kb, or start the pmcd service as root");
+		break;
+	case EINTR:
+		fault_set(fault, FAULT_BUSY,
+		    "ftrace is using that uprobe, or a signal came; disable the probe in tracefs, or try again");
 		break;
 	case ENOMEM:
 		(void)fail_memory(fault);

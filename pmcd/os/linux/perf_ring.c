@@ -66,8 +66,10 @@ perf_ring_open(
 	map = mmap(NULL, PERF_RING_PAGE + size, PROT_READ | PROT_WRITE,
 	    MAP_SHARED, fd, 0);
 	if (map == MAP_FAILED) {
+		int error = errno == EPERM ? PERF_ELOCKED : ENOMEM;
+
 		close(fd);
-		errno = ENOMEM;
+		errno = error;
 		return (-1);
 	}
 	*ring = (struct perf_ring){ .fd = fd, .page = map, .size = size };

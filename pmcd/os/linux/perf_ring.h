@@ -41,7 +41,8 @@ uint64_t perf_ring_offset(void);
 
 /*
  * Maps the ring of an event, which it takes over even on failure; -1 fails at
- * once.  The size is a power of two.  Returns -1 with errno.
+ * once.  The size is a power of two.  Returns -1 with errno, which may be
+ * PERF_ELOCKED.
  */
 int perf_ring_open(
     struct perf_ring *, int fd, size_t size, const struct perf_alarm *);

@@ -52,27 +52,12 @@ privilege_drop(struct fault *fault)
 	return (0);
 }
 
-static bool
-may_count(pid_t pid, int cpu, bool kernel)
-{
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
-		.exclude_kernel = !kernel,
-		.exclude_hv = !kernel };
-	int fd = perf_call_open(&attr, pid, cpu, -1, 0);
-
-	if (fd != -1)
-		close(fd);
-	return (fd != -1);
-}
-
 struct reach
 privilege_reach(void)
 {
-	if (may_count(-1, sched_getcpu(), true))
+	if (perf_call_allowed(-1, sched_getcpu(), true))
 		return ((struct reach){ .kernel = true, .cpus = true });
-	return ((struct reach){ .kernel = may_count(0, -1, true) });
+	return ((struct reach){ .kernel = perf_call_allowed(0, -1, true) });
 }
 
 const char *
@@ -80,7 +65,8 @@ privilege_obstacle(void)
 {
 	static struct fault fault;
 
-	perf_call_explain(&fault, may_count(0, -1, false) ? EACCES : errno);
+	perf_call_explain(
+	    &fault, perf_call_allowed(0, -1, false) ? EACCES : errno);
 	return (fault.message);
 }
 
