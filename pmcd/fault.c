@@ -2,9 +2,12 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "fault.h"
 #include "proto/text.h"
+
+#define ESCAPE_GROWTH (sizeof("\\xNN") - sizeof("?"))
 
 static const struct {
 	int code;
@@ -30,6 +33,26 @@ static const struct {
 	[FAULT_UNSUPPORTED] = { -32007, "unsupported" },
 };
 
+/*
+ * An escape is longer than its byte, so a quotation full of them could push the
+ * cause and the cure out of the message.  Those that would are given up.
+ */
+static void
+limit_escapes(char *text)
+{
+	size_t spare = FAULT_MESSAGE_MAX - 1 - strlen(text), len;
+
+	for (; *text != '\0'; text += len) {
+		if ((len = proto_text_printable(text)) > 0)
+			continue;
+		len = 1;
+		if (spare >= ESCAPE_GROWTH)
+			spare -= ESCAPE_GROWTH;
+		else
+			*text = '?';
+	}
+}
+
 void
 fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
 {
@@ -39,6 +62,7 @@ fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
 	va_start(ap, format);
 	vsnprintf(text, sizeof(text), format, ap);
 	va_end(ap);
+	limit_escapes(text);
 	fault->kind = kind;
 	proto_text_clean(fault->message, sizeof(fault->message), text);
 }
