@@ -14,7 +14,8 @@ SIM_SRCS=	tests/sim/model/access.c \
 SIM_MAIN_SRCS=	tests/sim/command.c \
 		tests/sim/control.c \
 		tests/sim/loop.c \
-		tests/sim/main.c
+		tests/sim/main.c \
+		tests/sim/seam.c
 
 # The model and the simulated kernel, which unit tests link too.  The kernel
 # and the module's core call each other.
