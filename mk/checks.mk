@@ -20,12 +20,22 @@ check-sanitize:
 	@sh mk/packages.sh build test
 	@sh mk/sanitize.sh ${MAKE} ${JOBS}
 
+include tests/fuzz/Makefile.inc
+FUZZ_SECONDS?=	600
+
+check-fuzz:
+	@${MAKE} -s fuzz FUZZ_SECONDS=0
+
+fuzz:
+	@sh mk/packages.sh build fuzz
+	@sh mk/fuzz.sh ${MAKE} ${JOBS} ${FUZZ_SECONDS} ${FUZZERS}
+
 check-freebsd:
 	@sh mk/packages.sh build freebsd
 	@sh mk/freebsd/check.sh ${MAKE} ${JOBS}
 
 lint:
-	@sh mk/packages.sh build test lint
+	@sh mk/packages.sh build test fuzz lint
 	@sh mk/lint.sh ${JOBS}
 
 # SRCS is exactly the files that are compiled with these flags.
@@ -39,4 +49,5 @@ prerequisites:
 	@${COMPILE} -fsyntax-only -x c mk/prerequisites.h || \
 	    { sh mk/packages.sh -n build; exit 1; }
 
+.PHONY: check-fuzz fuzz
 .PHONY: demo check check-freebsd check-sanitize lint tidy prerequisites

@@ -23,6 +23,9 @@ packages_of()
 	bench)
 		echo libpapi-dev uftrace
 		;;
+	fuzz)
+		echo binutils clang libclang-rt-dev
+		;;
 	viewers)
 		echo chromium golang-go prometheus
 		;;

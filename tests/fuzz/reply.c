@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * What the daemon says, as libpmcd reads it, and the saved readings that
+ * "pmcctl compare" reads.  An input is one line, or else two files.
+ */
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libpmcd/message.h"
+#include "pmcctl/command/command.h"
+#include "support/pmcctl.h"
+
+static void
+check_record(const struct pmcd_record *record)
+{
+	volatile uint64_t word;
+
+	require(record->kernel_depth <= record->depth);
+	require(record->ncounts <= PMCD_CALL_COUNTS);
+	/* The sanitizer says whether these are all there. */
+	for (unsigned i = 0; i < record->depth; i++)
+		word = record->stack[i];
+	for (unsigned i = 0; record->details >> i != 0; i++)
+		word = record->detail[i];
+	if (record->build_id != NULL)
+		word = strlen(record->build_id);
+	if (record->kind == PMCD_RECORD_MAP)
+		word = strlen(record->name);
+	(void)word;
+}
+
+static void
+check_reading(struct pmcd_reading *reading)
+{
+	const struct pmcd_count *count;
+	struct pmcd_reading *again;
+
+	if (reading == NULL) {
+		require(fuzz_is_clean(pmcd_error_message()));
+		return;
+	}
+	again = pmcd_reading_parse(pmcd_reading_json(reading));
+	for (size_t i = 0; (count = pmcd_reading_count(reading, i)) != NULL;
+	     i++) {
+		require(pmcd_reading_find(reading, pmcd_count_event(count)));
+		require(again == NULL ||
+		    pmcd_count_state(pmcd_reading_count(again, i)) ==
+			pmcd_count_state(count));
+	}
+	pmcd_reading_free(again);
+	pmcd_reading_free(reading);
+}
+
+static void
+read_line(struct fuzz_input input)
+{
+	char *line = fuzz_string(input);
+	struct pmcd_message *message =
+	    libpmcd_message_parse(line, strlen(line));
+	const struct pmcd_record *record;
+
+	require(message != NULL || errno == EPROTO);
+	free(line);
+	if (message == NULL)
+		return;
+	for (size_t i = 0; (record = pmcd_message_record(message, i)) != NULL;
+	     i++)
+		check_record(record);
+	check_reading(pmcd_message_reading(message));
+	pmcd_message_free(message);
+}
+
+static void
+compare(struct fuzz_input old, struct fuzz_input new)
+{
+	static char names[][4] = { "old", "new" };
+	char *operands[] = { names[0], names[1], NULL };
+	struct options options = { .fail_above = "5", .operands = operands };
+
+	fuzz_write(operands[0], old);
+	fuzz_write(operands[1], new);
+	if (!fuzz_run(command_compare, &options))
+		return;
+	fuzz_check_output(false);
+	options.json = true;
+	require(fuzz_run(command_compare, &options));
+	fuzz_check_output(true);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct fuzz_input input = { data, size }, first = fuzz_part(&input);
+
+	if (input.size > 0)
+		compare(first, input);
+	else
+		read_line(first);
+	return (0);
+}

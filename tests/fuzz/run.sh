@@ -1,0 +1,48 @@
+#!/bin/sh
+# SPDX-License-Identifier: BSD-2-Clause
+#
+# usage: run.sh seconds target
+#
+# Runs one target for mk/fuzz.sh.  Paths are absolute, as a target changes its
+# working directory.
+
+set -eu
+
+seconds=$1
+target=$2
+here=$PWD/build/fuzz/tests/fuzz
+found=$PWD/build/fuzz-found
+log=$here/$target.log
+
+# A few seconds' worth.
+case $target in
+cpus) runs=100000 ;;
+config | metric_file | program | reply) runs=15000 ;;
+event | request) runs=1500 ;;
+*) runs=6000 ;;
+esac
+
+if [ "$seconds" = 0 ]; then
+	corpus=$here/corpus/$target
+	# What the code compares includes addresses, which differ at each run.
+	set -- -seed=1 -runs="$runs" -reload=0 -use_cmp=0
+else
+	corpus=$PWD/build/fuzz-corpus/$target
+	set -- -max_total_time="$seconds"
+fi
+[ ! -f "$here/$target.dict" ] || set -- "$@" -dict="$here/$target.dict"
+mkdir -p "$corpus" "$found"
+
+export ASAN_OPTIONS=allow_addr2line=1
+export UBSAN_OPTIONS=print_stacktrace=1
+if "$here/$target.fuzz" "$@" -max_len=4096 -timeout=120 -close_fd_mask=3 \
+    -artifact_prefix="$found/$target-" "$corpus" "$here/seeds/$target" \
+    2>"$log"; then
+	awk -v target="$target" '$2 == "DONE" {
+		print "fuzz: " target ": " substr($1, 2) " runs, " $4 " edges"
+	}' "$log"
+else
+	grep -v '^#[0-9]' "$log"
+	echo "fuzz: $target: FAILED; its input is in $found"
+	exit 1
+fi

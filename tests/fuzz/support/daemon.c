@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <sys/socket.h>
+
+#include <event2/event.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "daemon.h"
+#include "events.h"
+#include "os/machine.h"
+#include "serve.h"
+#include "server/registry.h"
+#include "source/backend.h"
+#include "state/file.h"
+#include "tests/sim/control.h"
+#include "tests/sim/sim.h"
+
+#define CPUS 2
+#define TIMERS_MAX 64
+
+WRAP(turn_init);
+
+static struct event_base *base;
+
+int
+wrap_turn_init(struct event_base *made)
+{
+	return (real_turn_init(base = made));
+}
+
+/* The simulator's clock moves only when this file says so. */
+void
+loop_catch_up(void)
+{
+}
+
+void
+control_before_request(void)
+{
+}
+
+void
+fuzz_setup(void)
+{
+	static const struct config_origin origin = { .path = "pmcd.conf" };
+	struct fault fault;
+
+	fuzz_make_trees();
+	fuzz_write_text(origin.path,
+	    "event-dir /dev/null\nmetric-dir /dev/null\nallow-pmu msr\n"
+	    "max-sessions 4\nmax-events 24\nmax-buffered 20000\n");
+	require(config_load(&config, &origin) == 0);
+	require(state_open(FUZZ_STATE_DIR, &fault) == 0);
+	require(sim_boot("skx", CPUS));
+	require(serve_check(&origin) == 0);
+	require(serve_prepare(&origin, -1, &fault) == 0);
+	sim_shutdown();
+	/* libFuzzer leaves alone the signals that have a handler. */
+	signal(SIGHUP, SIG_DFL);
+	signal(SIGINT, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
+}
+
+bool
+daemon_begin(const char *model)
+{
+	struct fault fault;
+
+	if (!sim_boot(model, CPUS))
+		return (false);
+	for (int cpu = 0; cpu < CPUS; cpu++)
+		for (int signal = 0; signal < PMU_SIGNALS; signal++)
+			sim.cpus[cpu].rates[PMU_USER][signal] = 2;
+	for (uint32_t id = 1; id < FUZZ_TASKS; id++)
+		sim_spawn(id, id);
+	(void)sim_load();
+	config.backend = BACKEND_AUTO;
+	require(backend_detect(&fault) == 0);
+	turn_refresh();
+	return (true);
+}
+
+int
+daemon_connect(uid_t uid)
+{
+	int ends[2];
+
+	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
+	fuzz_uid = uid;
+	require(conn_open(base, ends[0]) == 0);
+	return (ends[1]);
+}
+
+struct timers {
+	struct event *list[TIMERS_MAX];
+	size_t count;
+};
+
+static int
+note_timer(const struct event_base *its, const struct event *event, void *arg)
+{
+	struct timers *timers = arg;
+
+	(void)its;
+	if (event_get_fd(event) == -1 && event_pending(event, EV_TIMEOUT, NULL))
+		timers->list[timers->count++] = (struct event *)event;
+	return (timers->count == TIMERS_MAX);
+}
+
+/* libevent goes by the host's clock, which is too slow to wait for. */
+static void
+pass_time(void)
+{
+	struct timers timers = { .count = 0 };
+
+	for (uint32_t id = 1; id < FUZZ_TASKS; id++) {
+		sim_switch((int)id % CPUS, sim_find(id));
+		sim_advance(NS_PER_MS);
+	}
+	event_base_foreach_event(base, note_timer, &timers);
+	while (timers.count > 0)
+		event_active(timers.list[--timers.count], EV_TIMEOUT, 1);
+}
+
+/* Serves until the daemon has no more to do or to say. */
+static void
+settle(int client, struct buf *heard)
+{
+	char bytes[16384];
+	bool busy;
+
+	do {
+		require(
+		    event_base_loop(base, EVLOOP_ONCE | EVLOOP_NONBLOCK) != -1);
+		busy = turn_run();
+		for (ssize_t n; (n = read(client, bytes, sizeof(bytes))) > 0;
+		     busy = true)
+			buf_add(heard, bytes, (size_t)n);
+	} while (busy);
+}
+
+static const char *
+text_of(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	require(text != NULL);
+	return (text);
+}
+
+static void
+check_message(const json_t *message)
+{
+	const json_t *error = json_object_get(message, "error");
+
+	require(strcmp(text_of(message, "jsonrpc"), "2.0") == 0);
+	require(json_object_size(message) == 3);
+	if (json_object_get(message, "id") == NULL) {
+		require(*text_of(message, "method") != '\0');
+		require(json_is_object(json_object_get(message, "params")));
+	} else if (error != NULL) {
+		require(fuzz_is_clear(text_of(error, "message")));
+		require(strcmp(text_of(json_object_get(error, "data"), "name"),
+			    fault_name(FAULT_INTERNAL)) != 0);
+	} else {
+		require(json_is_object(json_object_get(message, "result")));
+	}
+}
+
+json_t *
+daemon_converse(int client, struct fuzz_input said)
+{
+	json_t *messages = json_array(), *message;
+	struct buf heard = { 0 };
+	size_t i;
+
+	require(write(client, said.data, said.size) == (ssize_t)said.size);
+	settle(client, &heard);
+	pass_time();
+	settle(client, &heard);
+	while (buf_length(&heard) > 0) {
+		const char *line = buf_bytes(&heard);
+		const char *end = memchr(line, '\n', buf_length(&heard));
+
+		require(end != NULL);
+		message =
+		    json_loadb(line, end - line, JSON_REJECT_DUPLICATES, NULL);
+		require(message != NULL);
+		if (json_array_extend(messages, message) == -1)
+			json_array_append(messages, message);
+		json_decref(message);
+		buf_consume(&heard, end + 1 - line);
+	}
+	buf_clear(&heard);
+	json_array_foreach(messages, i, message)
+		check_message(message);
+	return (messages);
+}
+
+void
+daemon_end(void)
+{
+	struct entry *entry;
+
+	conn_close_all();
+	while ((entry = registry_next(NULL)) != NULL)
+		registry_close(entry, "closed");
+	backend_relax();
+	require(counter_next(NULL) == NULL && sim.reservations == 0);
+	for (int quota = 0; quota < QUOTA_COUNT; quota++)
+		require(user_total(quota) == 0);
+	require(pmu_record(sim.pmu)->faults == 0);
+	sim_shutdown();
+}

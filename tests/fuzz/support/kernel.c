@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* A host with a few tasks and one cgroup, whose own counters count nothing. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon.h"
+#include "os/census.h"
+#include "os/cgroup.h"
+#include "os/linux/perf_call.h"
+#include "os/privilege.h"
+#include "os/process.h"
+#include "os/watch.h"
+#include "server/access.h"
+#include "source/native.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+WRAP(access_admit);
+WRAP(census_describe);
+WRAP(census_numbers);
+WRAP(census_owns);
+WRAP(census_processes);
+WRAP(cgroup_close);
+WRAP(cgroup_open);
+WRAP(peer_identify);
+WRAP(perf_call_open);
+WRAP(privilege_drop);
+WRAP(privilege_reach);
+WRAP(process_birth);
+WRAP(process_boot_id);
+WRAP(process_pin);
+WRAP(process_threads);
+WRAP(process_unpin);
+WRAP(watch_close);
+WRAP(watch_disown);
+WRAP(watch_doubt);
+WRAP(watch_narrow);
+WRAP(watch_open);
+WRAP(watch_status);
+WRAP(watch_tasks);
+
+uid_t fuzz_uid;
+
+/* Whatever this file has overlooked ends here, and not in the real kernel. */
+int
+wrap_perf_call_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+    unsigned long flags)
+{
+	fuzz_fail(__FILE__, __LINE__, "perf_event_open is out of reach");
+}
+
+/* clang-format off */
+int wrap_access_admit(const struct peer *p, struct fault *f) { return (0); }
+int wrap_privilege_drop(struct fault *f) { return (0); }
+void wrap_process_unpin(struct process *p, size_t n) {}
+void wrap_cgroup_close(struct cgroup *c) {}
+void wrap_watch_close(struct watch *w) { free(w); }
+void wrap_watch_doubt(struct watch *w, const char *cause) {}
+void wrap_watch_narrow(struct watch *w) {}
+void wrap_watch_disown(struct watch *w, const struct task *t, size_t n,
+    const char *cause) {}
+void wrap_census_describe(struct task t, bool maps, const struct peer *p,
+    size_t *spare, void (*visit)(struct record *, void *), void *arg) {}
+
+static int init(struct event_base *b, struct fault *f) { return (0); }
+static bool in_use(void) { return (false); }
+static const char *missing_pmu(void) { return ("there is no perf"); }
+static const char *obstacle(const struct encoding *e) { return (NULL); }
+static uint64_t frequency_max(void) { return (10000); }
+static size_t descriptors(size_t t, size_t e, bool s) { return (t * e); }
+static int trail(struct sampler *s, const struct tasks *t, struct fault *f)
+    { return (0); }
+static int trace(const struct target *t, const struct tracer_request *r,
+    struct fault *f) { return (0); }
+/* clang-format on */
+
+const struct native native = { .source = &no_source,
+	.init = init,
+	.in_use = in_use,
+	.missing_pmu = missing_pmu,
+	.obstacle = obstacle,
+	.trail = trail,
+	.descriptors = descriptors,
+	.frequency_max = frequency_max,
+	.trace = trace };
+
+struct reach
+wrap_privilege_reach(void)
+{
+	return ((struct reach){ true, true });
+}
+
+int
+wrap_peer_identify(struct peer *peer, int socket)
+{
+	*peer = (struct peer){ .uid = fuzz_uid, .gid = fuzz_uid, .pid = 2 };
+	return (0);
+}
+
+void
+wrap_process_boot_id(char id[BOOT_ID_SIZE])
+{
+	strlcpy(id, "this", BOOT_ID_SIZE);
+}
+
+uint64_t
+wrap_process_birth(pid_t id)
+{
+	return (id > 0 && id < FUZZ_TASKS);
+}
+
+int
+wrap_process_pin(struct process *processes, size_t count,
+    const struct peer *peer, struct fault *fault)
+{
+	for (size_t i = 0; i < count; i++)
+		if ((processes[i].id = processes[i].asked) >= FUZZ_TASKS)
+			return (fail(fault, FAULT_NO_TARGET, "no such task"));
+	return (0);
+}
+
+bool
+wrap_census_owns(const struct peer *peer, struct task task)
+{
+	return ((peer->uid == 0) == (task.pid % 2 == 1));
+}
+
+int
+wrap_process_threads(const struct process *process, const struct peer *owner,
+    struct tasks *tasks, struct fault *fault)
+{
+	struct task task = { process->id, process->id };
+
+	if (owner != NULL && !wrap_census_owns(owner, task))
+		return (fail(fault, FAULT_DENIED, "it is not yours"));
+	return (tasks_append(tasks, task, fault));
+}
+
+int
+wrap_census_processes(struct task **list, size_t *count)
+{
+	*list = NULL;
+	*count = 0;
+	return (0);
+}
+
+int
+wrap_census_numbers(struct task task, const struct peer *peer, struct task *its)
+{
+	*its = task;
+	return (0);
+}
+
+struct cgroup *
+wrap_cgroup_open(const char *path, struct fault *fault)
+{
+	static char only;
+
+	return (cgroup_check_path(path, fault) == 0 ? (void *)&only : NULL);
+}
+
+struct watch {
+	struct watch_status status;
+	const struct tasks *tasks;
+};
+
+struct watch *
+wrap_watch_open(const struct tasks *tasks, struct fault *fault)
+{
+	struct watch *watch = calloc(1, sizeof(*watch));
+
+	require(watch != NULL);
+	watch->tasks = tasks;
+	return (watch);
+}
+
+const struct watch_status *
+wrap_watch_status(struct watch *watch)
+{
+	return (&watch->status);
+}
+
+int
+wrap_watch_tasks(
+    struct watch *watch, struct task **list, size_t *count, struct fault *fault)
+{
+	*count = watch->tasks->count;
+	require((*list = calloc(*count, sizeof(**list))) != NULL);
+	memcpy(*list, watch->tasks->list, *count * sizeof(**list));
+	return (0);
+}
+
+/* NOLINTEND(misc-unused-parameters) */

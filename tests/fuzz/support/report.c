@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl.h"
+#include "pmcctl/command/command.h"
+#include "pmcctl/library.h"
+#include "pmcctl/symbol/symbols.h"
+#include "report.h"
+
+#define KEYS "cpu,process,thread,library,file,line"
+
+enum {
+	RAW = 0x1,  /* the input has its own blocks, */
+	BARE = 0x2, /* and its own header too */
+	CUT = 0x4,
+	BASE = 0x8,
+	CHILDREN = 0x10,
+	SORTED = 0x20,
+	LIMITED = 0x40,
+	CHOSEN = 0x80
+};
+
+WRAP(symbols_find);
+
+/* It would open whichever files the input names. */
+void
+wrap_symbols_find(struct profile *profile, const char *debug_dir)
+{
+	(void)profile, (void)debug_dir;
+}
+
+static void
+write_file(enum file_kind kind, unsigned flags, struct fuzz_input input)
+{
+	struct file_header header = { FILE_MAGIC, FILE_VERSION, kind };
+	uint32_t size = (uint32_t)input.size + ((flags & CUT) != 0);
+	struct block_header block = { size, ~size,
+		(uint32_t)zlib.crc32(0, input.data, (uInt)input.size) };
+	struct bytes file = { 0 };
+
+	if ((flags & (RAW | BARE)) != (RAW | BARE))
+		put_bytes(&file, &header, sizeof(header));
+	if ((flags & RAW) == 0)
+		put_bytes(&file, &block, sizeof(block));
+	if (input.size > 0)
+		put_bytes(&file, input.data, input.size);
+	fuzz_write(FILE_DEFAULT, (struct fuzz_input){ file.data, file.size });
+	free(file.data);
+}
+
+void
+fuzz_report(enum file_kind kind, struct fuzz_input input)
+{
+	static const char *const formats[] = { "top", "tree", "folded", "svg",
+		"json", "csv", "pprof", "samples", "calls", "chrome" };
+	const char *format = formats[fuzz_number(&input, 1) % nitems(formats)];
+	unsigned flags = fuzz_number(&input, 1);
+	struct options options = { .json = strcmp(format, "json") == 0,
+		.csv = strcmp(format, "csv") == 0,
+		.base = flags & BASE ? FILE_DEFAULT : NULL,
+		.children = flags & CHILDREN,
+		.sort = flags & SORTED ? KEYS : NULL,
+		.limit = flags & LIMITED ? 2 : -1,
+		.percent_limit = flags & LIMITED ? "10" : NULL,
+		.event = flags & CHOSEN ? "cycles" : NULL };
+
+	if (!options.json && !options.csv)
+		options.format = format;
+	write_file(kind, flags, input);
+	if (fuzz_run(command_report, &options) && strcmp(format, "pprof") != 0)
+		fuzz_check_output(
+		    options.json || strcmp(format, "chrome") == 0);
+}
