@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include <errno.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <wchar.h>
 
 #include "pmcctl/util.h"
 #include "proto/text.h"
@@ -115,6 +117,40 @@ cleaned(const char *text)
 	size_t size = strlen(text) * strlen("\\xNN") + 1;
 
 	return (proto_text_clean(must(malloc(size)), size, text));
+}
+
+/* Output is UTF-8, whatever the user's locale. */
+static int
+character_width(const char *text, size_t len)
+{
+	static locale_t utf8;
+	mbstate_t state = { 0 };
+	wchar_t character;
+	locale_t usual;
+	int width = 1;
+
+	if (utf8 == NULL &&
+	    (utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)) == NULL)
+		return (1);
+	usual = uselocale(utf8);
+	if (mbrtowc(&character, text, len, &state) <= len)
+		width = wcwidth(character);
+	uselocale(usual);
+	return (width < 0 ? 1 : width);
+}
+
+int
+cells_of(const char *text, size_t len)
+{
+	int width = 0;
+
+	for (size_t i = 0; i < len; i++) {
+		if ((text[i] & 0x80) == 0)
+			width++;
+		else if ((text[i] & 0x40) != 0)
+			width += character_width(text + i, len - i);
+	}
+	return (width);
 }
 
 int

@@ -54,6 +54,9 @@ const char *last_component(const char *path);
 /* A copy that is safe to show on a terminal. */
 char *cleaned(const char *);
 
+/* How many cells of a terminal so many bytes of clean text take. */
+int cells_of(const char *, size_t);
+
 /* Flushes a stream.  Returns -1 if this or any earlier write to it failed. */
 int check_written(FILE *, const char *name);
 

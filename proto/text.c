@@ -1,10 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "proto/text.h"
+
+/* Unicode's bidirectional controls, and its line and paragraph separators. */
+static bool
+rearranges(uint32_t point)
+{
+	return (point == 0x61c || point == 0x200e || point == 0x200f ||
+	    (point >= 0x2028 && point <= 0x202e) ||
+	    (point >= 0x2066 && point <= 0x2069));
+}
 
 size_t
 proto_text_printable(const char *text)
@@ -27,7 +37,7 @@ proto_text_printable(const char *text)
 		point = point << 6 | (p[i] & 0x3f);
 	}
 	if (point < lowest[len] || point > 0x10ffff ||
-	    (point >= 0xd800 && point <= 0xdfff))
+	    (point >= 0xd800 && point <= 0xdfff) || rearranges(point))
 		return (0);
 	return (len);
 }

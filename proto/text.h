@@ -9,7 +9,8 @@
 
 /*
  * The length of the printable UTF-8 character at the start of a string, or 0
- * for a control character, a NUL or an invalid sequence.
+ * for a control character, one that reorders the text around it, a NUL or an
+ * invalid sequence.
  */
 size_t proto_text_printable(const char *);
 

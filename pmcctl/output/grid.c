@@ -21,17 +21,6 @@ format_clean(const char *format, va_list ap)
 	return (clean);
 }
 
-/* In characters, which are taken to be one cell wide. */
-static int
-width_of(const char *text, size_t len)
-{
-	int width = 0;
-
-	for (size_t i = 0; i < len; i++)
-		width += (text[i] & 0xc0) != 0x80;
-	return (width);
-}
-
 /* Lines that go to a file or a pipe stay whole, for grep's sake. */
 static int
 line_width(FILE *out)
@@ -52,14 +41,14 @@ print_wrapped(FILE *out, const char *text, int at, int indent, int limit)
 		size_t spaces = strspn(text, " ");
 		size_t len = spaces + strcspn(text + spaces, " ");
 
-		if (!first && width_of(text, len) > limit - at) {
+		if (!first && cells_of(text, len) > limit - at) {
 			fprintf(out, "\n%*s", indent, "");
 			at = indent;
 			text += spaces;
 			len -= spaces;
 		}
 		fwrite(text, 1, len, out);
-		at += width_of(text, len);
+		at += cells_of(text, len);
 		text += len;
 	}
 }
@@ -97,7 +86,7 @@ fit_columns(struct grid *grid)
 		const char *text = grid->cells[i],
 			   *heading = heading_of(column);
 		int *width = &grid->widths[i % grid->ncolumns];
-		int need = MAX(width_of(text, strlen(text)), column->width);
+		int need = MAX(cells_of(text, strlen(text)), column->width);
 
 		if (column->widest > 0)
 			need = MIN(need, column->widest);
@@ -116,7 +105,7 @@ print_row(const struct grid *grid, FILE *out, char *const *cells, int limit)
 		const struct column *column = &grid->columns[i];
 		const char *text =
 		    cells != NULL ? cells[i] : heading_of(column);
-		int width = width_of(text, strlen(text)), start;
+		int width = cells_of(text, strlen(text)), start;
 
 		if (grid->widths[i] == 0)
 			continue;

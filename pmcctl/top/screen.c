@@ -10,6 +10,7 @@
 
 #include "pmcctl/top/screen.h"
 #include "pmcctl/util.h"
+#include "proto/text.h"
 
 /* ECMA-48, and xterm's second screen, which other terminals ignore. */
 #define TAKE_OVER "\033[?1049h\033[?25l\033[?7l"
@@ -80,9 +81,11 @@ put_line(const char *style, const char *text, int width)
 	size_t len = strcspn(text, "\n"), cut = 0;
 	int cells = 0;
 
-	for (size_t i = 0; i < len; i++)
-		if ((text[i] & 0xc0) != 0x80 && ++cells == width)
-			cut = i;
+	for (size_t i = 0, step; i < len; i += step) {
+		step = MAX(proto_text_printable(text + i), 1);
+		if ((cells += cells_of(text + i, step)) < width)
+			cut = i + step;
+	}
 	printf("\r" CLEAR_LINE "%s%.*s%s" PLAIN, style,
 	    (int)(cells > width ? cut : len), text, cells > width ? ">" : "");
 }

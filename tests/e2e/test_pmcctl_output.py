@@ -120,3 +120,11 @@ def test_strangers_text_stays_text(show):
         text = show([odd], "read", "job", *flags)
         assert "\\x1b[2J\\x0a" in text and all(line.isprintable() for line in text.split("\n"))
     assert [row["event"] for row in records(text)] == ["'=a,\"b\"\\x1b[2J\\x0a"]
+
+
+def test_text_cannot_reorder_or_break_its_line(show):
+    controls = "\u061c\u200e\u200f\u2028\u2029\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+    odd = reading(count(f"\u05d0{controls}", 1))
+    escaped = "".join(f"\\x{byte:02x}" for byte in controls.encode())
+    for flags in [], ["-x,"], ["--csv"]:
+        assert f"\u05d0{escaped}" in show([odd], "read", "job", *flags)

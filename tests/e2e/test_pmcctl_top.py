@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import unicodedata
 
 import pytest
 from cli import pmcctl  # noqa: F401
@@ -85,3 +86,24 @@ def test_at_80_columns_while_resizing_and_restarting(start_daemon, connect, prog
     shows("faults/s", "partial")
     terminal("send-keys", "q")
     shows("before", "status 0", "speed", without=["-icanon", "-echo ", "q quit"])
+
+
+def test_wide_and_combining_characters_keep_their_columns(client, program, daemon, terminal, can_count_cpus):
+    def cells(text):
+        return sum(1 + (unicodedata.east_asian_width(each) == "W") - bool(unicodedata.combining(each)) for each in text)
+
+    for name in "plain", "\u8a08\u6e2c" * 4, "e\u0301" * 8:
+        client.open("faults", {"cpus": "0"}, name=name)
+    client.open("faults", {"cpus": "0"}, name="\u5e45" * 20)
+    top = shlex.join([str(program("pmcctl/pmcctl")), "-s", str(daemon.socket), "top", "-I", "100"])
+    terminal("new-session", "-d", "-x", 120, "-y", 40, top)
+    terminal("send-keys", "2")
+
+    def rows(holding):
+        found = [line for line in terminal("capture-pane", "-p").splitlines() if re.match(holding, line)]
+        return found if len(found) == 4 else None
+
+    assert len({cells(line.partition(" faults")[0]) for line in wait_for(lambda: rows(r"\w+/.* faults"), "rows")}) == 1
+    for width in 30, 31:
+        terminal("resize-window", "-x", width, "-y", 40)
+        wait_for(lambda: {cells(line) for line in rows(r"\w+/.*>$") or []} in ({width}, {width, width - 1}), "the cut")
