@@ -107,3 +107,20 @@ def test_one_user_cannot_fill_the_kernel(sim, workload, connect):
     for session in sessions:
         nobody.call("session.close", session=session)
     nobody.open(EVENT, {"pid": pids})
+
+
+def test_users_together_leave_root_a_quarter_of_the_events(sim, connect):
+    codes = (f"r{threshold:02x}00{mask:02x}c4:u" for threshold in range(1, 256) for mask in range(8))
+
+    def fill(client, target):
+        """How many different events it is granted."""
+        granted = 0
+        for step in 64, 8, 1:
+            with pytest.raises(Refusal, match="different events"):
+                while client.open(list(itertools.islice(codes, step)), target, start="manual"):
+                    granted += step
+        return granted
+
+    users = [connect(sim.daemon, user=user) for user in ("nobody", "daemon", "bin", "sys")]
+    assert [fill(each, {"pid": sim.adopt(each.process)}) for each in users] == [256, 256, 256, 0]
+    assert fill(sim.client, {"cpus": "0"}) == 256

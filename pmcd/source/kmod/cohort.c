@@ -7,8 +7,9 @@
 #include "source/kmod/module.h"
 
 /* These bound what a user's overlapping sessions can make the kernel hold. */
-#define WATCHERS_MAX 1024     /* of one thread */
-#define USER_COHORTS_MAX 2048 /* that a user other than root has a part in */
+#define WATCHERS_MAX 1024      /* of one thread */
+#define USER_COHORTS_MAX 2048  /* that a user other than root has a part in */
+#define USERS_COHORTS_MAX 4096 /* that any such user has */
 
 /* A change to the CPUs' events has every cohort's plan made anew. */
 #define USER_EVENTS_MAX 32768 /* of such a user, summed over cohorts */
@@ -191,20 +192,24 @@ static bool
 is_crowding(uid_t user)
 {
 	const struct cohort *cohort;
-	unsigned count = 0, events = 0;
+	unsigned count = 0, events = 0, all = 0;
 
 	LIST_FOREACH(cohort, &cohorts, link) {
 		unsigned before = events;
+		bool of_users = false;
 
 		for (unsigned i = 0; i < cohort->nties; i++) {
 			const struct watcher *watcher = cohort->ties[i].watcher;
 
 			if (watcher != NULL && watcher->user == user)
 				events += watcher->events;
+			of_users |= watcher != NULL && watcher->user != 0;
 		}
 		count += events > before;
+		all += of_users;
 	}
-	return (count >= USER_COHORTS_MAX || events >= USER_EVENTS_MAX);
+	return (count >= USER_COHORTS_MAX || events >= USER_EVENTS_MAX ||
+	    all >= USERS_COHORTS_MAX);
 }
 
 struct cohort *

@@ -5,8 +5,10 @@
 
 #include "source/kmod/slot.h"
 
-/* So that no user but root can take all the numbers. */
+/* So that no user but root can take all the numbers, nor all of them together.
+ */
 #define USER_SLOTS_MAX (PMK_SLOTS_MAX / 4)
+#define USERS_SLOTS_MAX (3 * USER_SLOTS_MAX)
 
 static struct slot *slots[PMK_SLOTS_MAX];
 static const struct code *codes[KINDS_MAX][PMK_SLOTS_MAX];
@@ -32,22 +34,27 @@ struct slot *
 slot_find(const struct encoding *encoding, uid_t user, struct fault *fault)
 {
 	struct encoding bare = essence(encoding);
-	unsigned vacant = limit, made = 0;
+	unsigned vacant = limit, made = 0, by_users = 0;
 	struct slot *slot;
 
 	for (unsigned i = limit; i-- > 0;) {
-		if (slots[i] == NULL)
+		if (slots[i] == NULL) {
 			vacant = i;
-		else if (memcmp(&slots[i]->encoding, &bare, sizeof(bare)) == 0)
+			continue;
+		}
+		if (memcmp(&slots[i]->encoding, &bare, sizeof(bare)) == 0)
 			return (slot_hold(slots[i]));
-		else
-			made += slots[i]->maker == user;
+		made += slots[i]->maker == user;
+		by_users += slots[i]->maker != 0;
 	}
-	if (vacant == PMK_SLOTS_MAX || (user != 0 && made >= USER_SLOTS_MAX)) {
+	if (vacant == PMK_SLOTS_MAX ||
+	    (user != 0 &&
+		(made >= USER_SLOTS_MAX || by_users >= USERS_SLOTS_MAX))) {
 		fault_set(fault, FAULT_LIMIT,
-		    "the module counts at most %d different events at once, and "
-		    "%d for one user; count fewer, or delete sessions",
-		    PMK_SLOTS_MAX, USER_SLOTS_MAX);
+		    "the module counts at most %d different events at once, %d "
+		    "for all but root, and %d for one user; count fewer, or "
+		    "delete sessions",
+		    PMK_SLOTS_MAX, USERS_SLOTS_MAX, USER_SLOTS_MAX);
 		return (NULL);
 	}
 	if ((slot = malloc(sizeof(*slot))) == NULL) {
