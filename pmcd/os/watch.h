@@ -42,6 +42,13 @@ const struct watch_status *watch_status(struct watch *);
 /* Lists the tasks that are alive now, and have not escaped. */
 int watch_tasks(struct watch *, struct task **, size_t *count, struct fault *);
 
+/*
+ * Whether no task can have gained privilege since the watch was opened or last
+ * marked.  A look at a task cannot tell, as it may have ended or dropped it.
+ */
+bool watch_vouches(struct watch *);
+void watch_mark(struct watch *);
+
 /* Takes every task that is not in the list to have escaped. */
 void watch_disown(
     struct watch *, const struct task *, size_t count, const char *cause);

@@ -180,6 +180,19 @@ includes(const struct tasks *whole, const struct tasks *part)
 	return (true);
 }
 
+/* The watch knows nothing of what happened between the first look and now. */
+static int
+look_again(struct call *call, const struct process *processes, size_t count)
+{
+	struct tasks now = { 0 };
+	int result = 0;
+
+	if (!access_has(&call->conn->peer, RIGHT_ALL_USERS))
+		result = list_tasks(call, processes, count, &now);
+	free(now.list);
+	return (result);
+}
+
 static int
 attach_once(struct call *call, struct session_request *request,
     const struct process *processes, size_t count, struct entry *entry)
@@ -195,7 +208,8 @@ attach_once(struct call *call, struct session_request *request,
 	if (list_tasks(call, processes, count, tasks) == -1 ||
 	    user_may_take(call->conn->user, QUOTA_DESCRIPTORS,
 		backend_descriptors(request), &call->fault) == -1 ||
-	    (tasks->watch = watch_open(tasks, &call->fault)) == NULL) {
+	    (tasks->watch = watch_open(tasks, &call->fault)) == NULL ||
+	    look_again(call, processes, count) == -1) {
 		release(&request->target);
 		return (-1);
 	}
@@ -213,7 +227,9 @@ attach_once(struct call *call, struct session_request *request,
 /*
  * Threads are attached by number, so the list is checked again afterwards.  One
  * that has gone may have passed its number to a stranger's, and one that is new
- * may or may not have inherited the counters.  Either calls for another try.
+ * may or may not have inherited the counters.  One that executed a setuid
+ * program just before it was attached has kept them.  Each calls for another
+ * try.
  */
 static int
 attach_tasks(struct call *call, struct session_request *request,
@@ -230,8 +246,8 @@ attach_tasks(struct call *call, struct session_request *request,
 			return (-1);
 		before = request->target.tasks;
 		owned = list_tasks(call, processes, count, &after) == 0;
-		safe = includes(&after, before) ||
-		    access_has(&call->conn->peer, RIGHT_ALL_USERS);
+		safe = access_has(&call->conn->peer, RIGHT_ALL_USERS) ||
+		    (includes(&after, before) && watch_vouches(before->watch));
 		complete = includes(before, &after) || !before->inherit;
 		free(after.list);
 		last = tries == TRIES_MAX || machine_now() > deadline;
@@ -246,8 +262,8 @@ attach_tasks(struct call *call, struct session_request *request,
 			return (-1);
 	}
 	return (fail(&call->fault, FAULT_BUSY,
-	    "the target's threads come and go faster than pmcd can attach to "
-	    "them; try again, or measure it from its start"));
+	    "the target's threads come, go or execute setuid programs faster "
+	    "than pmcd can attach to them; try again, or measure it from its start"));
 }
 
 static int
@@ -315,7 +331,8 @@ attach_open(
 		result = open_on_cpus(call, request, spec, entry);
 	if (result == -1)
 		return (-1);
-	if ((entry->target = json_dumps(spec, JSON_COMPACT)) != NULL)
+	if ((entry->target =
+		    json_dumps(spec, JSON_COMPACT | JSON_ENSURE_ASCII)) != NULL)
 		return (0);
 	attach_close(entry->session);
 	return (fail_memory(&call->fault));

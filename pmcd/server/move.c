@@ -59,6 +59,7 @@ move_update_tasks(struct entry *entry, struct fault *fault)
 		return (0);
 	if (entry->stream != NULL)
 		stream_distrust(entry->stream);
+	watch_mark(tasks->watch);
 	if (watch_tasks(tasks->watch, &list, &count, fault) == -1)
 		return (-1);
 	free(tasks->list);
@@ -92,10 +93,11 @@ move_recheck_tasks(struct entry *entry)
 {
 	const struct session *session = entry->session;
 	const struct tasks *tasks = session->target.tasks;
-	bool foreign = false;
+	bool foreign;
 
 	if (tasks == NULL)
 		return;
+	foreign = entry->opener.uid != 0 && !watch_vouches(tasks->watch);
 	disown_latecomers(entry);
 	for (size_t i = 0; !foreign && i < tasks->count; i++)
 		foreign = is_foreign(entry, tasks->list[i]);

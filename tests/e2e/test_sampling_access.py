@@ -2,16 +2,13 @@
 """What samples may show.  The daemon is root, so its own filter is the only one."""
 
 import grp
-import os
 import shutil
-import signal
-import time
-from pathlib import Path
 
 import pytest
 from client import request
-from harness import needs_root, run, wait_for
+from harness import about, needs_root, run, wait_for
 from sampling import KERNEL, Sampling
+from stepper import OPENAT, PERF_EVENT_OPEN, Stepper
 
 pytestmark = [needs_root, pytest.mark.usefixtures("can_count_cpus")]
 
@@ -105,53 +102,39 @@ def test_pids_are_in_the_callers_namespace(daemon, connect, workload):
     assert started.pid == tid + 1 or started.pid >= 1 << 22
 
 
-def test_a_setuid_program_that_slips_into_a_change_of_period_is_hidden(daemon, nobody, workload, setuid_workload):
-    """It starts after the check of the tasks, and ends before the check that follows their attachment."""
-    crowd = workload(user="nobody")
-    crowd.do("hire", 500)
-    status_size = len(Path(f"/proc/{crowd.pid}/status").read_text())
+@pytest.mark.parametrize("afterwards", ["ends", "renounces"])
+def test_a_setuid_program_that_slips_into_a_change_of_period(daemon, nobody, workload, setuid_workload, afterwards):
+    """It starts after the check of the tasks, and is gone before the check that follows their attachment."""
+    process = workload(user="nobody")
+    sampling = Sampling(nobody, "faults:u", {"pid": process.pid}, period=2)
+    sampling.flush()
+    with Stepper(daemon.pid, nobody.sock) as stepper:
+        nobody.send(request("session.period", 0, session=sampling.id, period=1))
+        assert stepper.run_to(PERF_EVENT_OPEN, process.pid)
+        process.become(setuid_workload)
+        stepper.run_to(OPENAT)
+        process.do("touch", 3000)
+        process.finish() if afterwards == "ends" else process.do("renounce", 1)
+    nobody.reply()
+    assert len(sampling.flush()) < 100
+    row = nobody.row(sampling.id)
+    assert row["state"] != "exact" and int(row["raw"]) < 100
 
-    def checks():
-        """About how many tasks the daemon has checked, by the bytes that it has read."""
-        return int(Path(f"/proc/{daemon.pid}/io").read_text().split()[1]) / status_size
 
-    def run_until(goal):
-        deadline = time.monotonic() + 5
-        os.kill(daemon.pid, signal.SIGCONT)
-        while checks() < goal and time.monotonic() < deadline:
-            continue
-        os.kill(daemon.pid, signal.SIGSTOP)
-
-    def slip_in():
-        process, last = workload(user="nobody"), workload(user="nobody")
-        last.do("hire", 500)
-        sampling = Sampling(nobody, "faults:u", {"pid": [crowd.pid, process.pid, last.pid]}, period=2)
-        sampling.flush()
-        start = checks()
-        try:
-            os.kill(daemon.pid, signal.SIGSTOP)
-            nobody.send(request("session.period", 0, session=sampling.id, period=1))
-            run_until(start + 700)
-            process.become(setuid_workload)
-            run_until(start + 1250)
-            process.do("child", 500)
-            process.finish()
-        finally:
-            os.kill(daemon.pid, signal.SIGCONT)
-        nobody.reply()
-        samples = sampling.flush()
-        sampling.call("close")
-        last.finish()
-        return len(samples) >= 500 and samples
-
-    # On the test's own CPU, the daemon could run through its checks unwatched.
-    cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(daemon.pid, {min(cpus)})
-    os.sched_setaffinity(0, cpus - {min(cpus)} or cpus)
-    try:
-        samples = next(filter(None, (slip_in() for _ in range(20))), None)
-    finally:
-        os.sched_setaffinity(0, cpus)
-    if samples is None:
-        pytest.skip("the scheduler did not let the race be staged in 20 tries")
-    assert sum(sample.pid != -1 or bool(sample.stack) for sample in samples) < 100
+@pytest.mark.parametrize("moment", ["before the watch", "after it"])
+def test_a_setuid_program_that_slips_into_an_opening(daemon, nobody, workload, setuid_workload, moment):
+    """It is privileged only while it is being attached."""
+    process = workload(user="nobody")
+    with Stepper(daemon.pid, nobody.sock) as stepper:
+        nobody.send(request("session.open", 0, events=["faults:u"], target={"pid": process.pid}))
+        assert stepper.run_to(PERF_EVENT_OPEN, process.pid if moment == "after it" else None)
+        process.become(setuid_workload)
+        if moment == "after it" or stepper.run_to(PERF_EVENT_OPEN, process.pid):
+            stepper.run_to(OPENAT)
+        process.do("touch", 3000)
+        process.do("renounce", 1)
+    reply = nobody.reply()
+    if "result" in reply:
+        assert nobody.value(reply["result"]["session"]) == about(0)
+    else:
+        assert reply["error"]["data"]["name"] == ("busy" if moment == "after it" else "denied")

@@ -209,6 +209,15 @@ dumpable(const char *flag)
 	return (0);
 }
 
+/* Gives up what a setuid exec gained, and becomes its user's own again. */
+static long
+renounce(const char *flag)
+{
+	if (setreuid(getuid(), getuid()) == -1)
+		err(1, "setreuid");
+	return (dumpable(flag));
+}
+
 /*
  * Takes "descriptor path".  Connects an inherited socket, so that whoever
  * else holds it speaks with this process's identity.
@@ -242,6 +251,7 @@ run(const char *name, const char *argument)
 		{ "hire", hire },
 		{ "nap", nap },
 		{ "pin", pin },
+		{ "renounce", renounce },
 		{ "spawn", spawn },
 		{ "spin", spin },
 		{ "thread", thread },

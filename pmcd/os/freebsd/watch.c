@@ -41,6 +41,7 @@ struct watch {
 	int queue;
 	struct event *event;
 	bool whole, inherit;
+	bool unsure;	   /* for watch_vouches() */
 	struct peer owner; /* of every first task; root if there is none */
 	const char *doubt;
 	struct account account;
@@ -98,6 +99,7 @@ static void
 escape(struct watch *watch, struct member *member, const char *cause)
 {
 	watch->escaped += !member->escaped;
+	watch->unsure |= !member->escaped;
 	member->escaped = true;
 	watch->status.escape = watch->status.gap = cause;
 	watch->status.escapes++;
@@ -404,6 +406,20 @@ watch_tasks(
 	*list = all.list;
 	*count = all.count;
 	return (0);
+}
+
+bool
+watch_vouches(struct watch *watch)
+{
+	drain(watch);
+	return (!watch->unsure);
+}
+
+void
+watch_mark(struct watch *watch)
+{
+	drain(watch);
+	watch->unsure = false;
 }
 
 void

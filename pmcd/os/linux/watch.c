@@ -34,7 +34,8 @@ struct member {
 		EXECUTING,
 		UNCOUNTED
 	} state;
-	bool listed; /* within watch_disown() */
+	bool listed;  /* within watch_disown() */
+	bool founder; /* it was there when the watch opened */
 };
 
 struct watch {
@@ -43,6 +44,7 @@ struct watch {
 	size_t count;
 	size_t escaped; /* members that are UNCOUNTED */
 	bool inherit;
+	bool marked, unsure; /* for watch_vouches() */
 	const char *doubt;
 	uint64_t last_exit;
 	uint64_t pruned_at;
@@ -143,6 +145,9 @@ on_exec(struct member *member, const struct news *news)
 static void
 on_exit_record(struct member *member, const struct news *news)
 {
+	/* A founder's exec may have begun before the watch did. */
+	member->watch->unsure |= member->state == EXECUTING ||
+	    (member->founder && !member->watch->marked);
 	if (member->state == EXECUTING)
 		escape(member, WATCH_ESCAPED);
 	else if (member->state == COUNTED || sees_escaped)
@@ -200,6 +205,7 @@ struct watch *
 watch_open(const struct tasks *tasks, struct fault *fault)
 {
 	struct watch *watch = calloc(1, sizeof(*watch));
+	struct member *member;
 
 	if (watch == NULL) {
 		(void)fail_memory(fault);
@@ -214,6 +220,8 @@ watch_open(const struct tasks *tasks, struct fault *fault)
 	watch->inherit = tasks->inherit;
 	for (size_t i = 0; i < tasks->count; i++)
 		add_member(watch, tasks->list[i], COUNTED);
+	LIST_FOREACH(member, &watch->members, link)
+		member->founder = true;
 	LIST_INSERT_HEAD(&watches, watch, link);
 	return (watch);
 }
@@ -281,6 +289,21 @@ watch_tasks(
 	return (0);
 }
 
+bool
+watch_vouches(struct watch *watch)
+{
+	sideband_drain();
+	return (!watch->unsure);
+}
+
+void
+watch_mark(struct watch *watch)
+{
+	sideband_drain();
+	watch->marked = true;
+	watch->unsure = false;
+}
+
 void
 watch_disown(struct watch *watch, const struct task *list, size_t count,
     const char *cause)
@@ -310,4 +333,5 @@ void
 watch_doubt(struct watch *watch, const char *cause)
 {
 	watch->doubt = cause;
+	watch->unsure = true;
 }
