@@ -93,21 +93,29 @@ await_reply(struct pmcd *pmcd, struct request *request)
 	return (NULL);
 }
 
-struct pmcd_message *
-libpmcd_exchange(struct pmcd *pmcd, const char *method, json_t *params)
+static struct pmcd_message *
+exchange(struct pmcd *pmcd, const char *method, json_t *params, bool as_text)
 {
 	struct pmcd_message *reply = NULL;
 	struct request *request;
 	int cancellation = enter(pmcd);
 
-	if ((request = submit(pmcd, method, params)) != NULL)
+	if ((request = submit(pmcd, method, params)) != NULL) {
+		request->as_text = as_text;
 		reply = await_reply(pmcd, request);
+	}
 	leave(pmcd, cancellation);
 	if (reply != NULL && libpmcd_message_check(reply) == -1) {
 		pmcd_message_free(reply);
 		return (NULL);
 	}
 	return (reply);
+}
+
+struct pmcd_message *
+libpmcd_exchange(struct pmcd *pmcd, const char *method, json_t *params)
+{
+	return (exchange(pmcd, method, params, false));
 }
 
 /* A reply's descriptors are the last to come, if it is the only one due. */
@@ -168,7 +176,7 @@ pmcd_call(struct pmcd *pmcd, const char *method, const char *text)
 	char *result;
 
 	if ((params = parse_params(text)) == NULL ||
-	    (reply = libpmcd_exchange(pmcd, method, params)) == NULL)
+	    (reply = exchange(pmcd, method, params, true)) == NULL)
 		return (NULL);
 	result = reply->text;
 	reply->text = NULL;

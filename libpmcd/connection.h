@@ -24,6 +24,7 @@
 struct request {
 	TAILQ_ENTRY(request) link;
 	int64_t id;
+	bool as_text;		     /* its caller will parse the result */
 	bool abandoned;		     /* its caller gave up waiting */
 	struct pmcd_message **reply; /* the caller's; NULL for the inbox */
 };

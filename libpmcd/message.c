@@ -9,6 +9,18 @@
 #include "libpmcd/reading.h"
 #include "proto/record.h"
 
+enum member {
+	ID,
+	METHOD,
+	PARAMS,
+	RESULT,
+	ERROR,
+	OTHER
+};
+
+static const char *const members[OTHER] = { "id", "method", "params", "result",
+	"error" };
+
 static json_t *
 take_value(struct cursor *cursor)
 {
@@ -44,45 +56,58 @@ take_params(struct cursor *cursor, struct pmcd_message *message)
 	    json_pack("{sI}", "session", (json_int_t)message->records.session));
 }
 
+/* Finds only where a value ends.  What is returned stands for it. */
+static json_t *
+pass_value(struct cursor *cursor)
+{
+	const char *start = cursor->at;
+
+	libpmcd_scan_skip(cursor);
+	while (cursor->at > start && (unsigned char)cursor->at[-1] <= ' ')
+		cursor->at--;
+	return (cursor->at > start && !cursor->failed ? json_null() : NULL);
+}
+
 /*
  * The envelope is walked member by member so as to learn where the result's
  * text lies.  Printing it anew would cost time and respell its numbers.
  */
 static bool
-take_member(struct cursor *cursor, struct pmcd_message *message)
+take_member(struct cursor *cursor, struct pmcd_message *message, bool skim)
 {
-	json_t *key = take_value(cursor), *value = NULL;
-	const char *name = json_string_value(key), *start = NULL;
+	size_t member = libpmcd_scan_name(cursor, members, OTHER);
+	const char *start;
+	json_t *value;
 
-	if (name != NULL && libpmcd_scan_take(cursor, ':')) {
-		start = cursor->at;
-		value = strcmp(name, "params") == 0 ?
-		    take_params(cursor, message) :
-		    take_value(cursor);
-	}
-	if (value == NULL) {
-		json_decref(key);
+	if (!libpmcd_scan_take(cursor, ':'))
 		return (false);
-	}
-	if (strcmp(name, "id") == 0)
+	start = cursor->at;
+	if (member == PARAMS)
+		value = take_params(cursor, message);
+	else if (member == OTHER || (member == RESULT && skim))
+		value = pass_value(cursor);
+	else
+		value = take_value(cursor);
+	if (value == NULL)
+		return (false);
+	if (member == ID)
 		message->id = json_integer_value(value);
-	else if (strcmp(name, "method") == 0)
+	else if (member == METHOD)
 		keep(&message->method, value);
-	else if (strcmp(name, "error") == 0)
+	else if (member == ERROR)
 		keep(&message->error, value);
-	else if (strcmp(name, "result") == 0 || strcmp(name, "params") == 0) {
+	else if (member != OTHER) {
 		keep(&message->body, value);
 		free(message->text);
 		start += strspn(start, " \t\r");
 		message->text = strndup(start, cursor->at - start);
 	}
-	json_decref(key);
 	json_decref(value);
 	return (true);
 }
 
-struct pmcd_message *
-libpmcd_message_parse(const char *line, size_t len)
+static struct pmcd_message *
+parse(const char *line, size_t len, bool skim)
 {
 	struct cursor cursor = { .at = line, .end = line + len };
 	struct pmcd_message *message;
@@ -92,7 +117,7 @@ libpmcd_message_parse(const char *line, size_t len)
 		return (NULL);
 	ok = libpmcd_scan_take(&cursor, '{');
 	do
-		ok = ok && take_member(&cursor, message);
+		ok = ok && take_member(&cursor, message, skim);
 	while (ok && libpmcd_scan_take(&cursor, ','));
 	ok = ok && libpmcd_scan_take(&cursor, '}') &&
 	    (message->body != NULL || message->error != NULL ||
@@ -102,6 +127,18 @@ libpmcd_message_parse(const char *line, size_t len)
 	pmcd_message_free(message);
 	errno = ok ? ENOMEM : EPROTO;
 	return (NULL);
+}
+
+struct pmcd_message *
+libpmcd_message_parse(const char *line, size_t len)
+{
+	return (parse(line, len, false));
+}
+
+struct pmcd_message *
+libpmcd_message_skim(const char *line, size_t len)
+{
+	return (parse(line, len, true));
 }
 
 int

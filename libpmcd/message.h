@@ -24,6 +24,9 @@ struct pmcd_message {
 /* NULL, with errno EPROTO or ENOMEM, leaving the thread's error alone. */
 struct pmcd_message *libpmcd_message_parse(const char *, size_t);
 
+/* The same, but a result is only kept as text, and its body is null. */
+struct pmcd_message *libpmcd_message_skim(const char *, size_t);
+
 /* Fails with the error that the message carries, if it does. */
 int libpmcd_message_check(const struct pmcd_message *);
 

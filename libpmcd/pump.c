@@ -112,6 +112,15 @@ deliver_reply(struct pmcd *pmcd, struct pmcd_message *message)
 	free(request);
 }
 
+static struct pmcd_message *
+parse(const struct pmcd *pmcd, const char *line, size_t len)
+{
+	const struct request *due = TAILQ_FIRST(&pmcd->requests);
+
+	return (due != NULL && due->as_text ? libpmcd_message_skim(line, len) :
+					      libpmcd_message_parse(line, len));
+}
+
 static void
 take_input(struct pmcd *pmcd)
 {
@@ -125,7 +134,7 @@ take_input(struct pmcd *pmcd)
 	    (line = libpmcd_stream_line(&pmcd->stream, &len)) != NULL) {
 		if (strspn(line, " \t\r") == len)
 			continue;
-		if ((message = libpmcd_message_parse(line, len)) == NULL)
+		if ((message = parse(pmcd, line, len)) == NULL)
 			break_off(pmcd, errno);
 		else if (message->method != NULL)
 			inbox_add(pmcd, message);

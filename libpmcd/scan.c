@@ -42,12 +42,11 @@ libpmcd_scan_string(struct cursor *cursor)
 	struct cursor text = { 0 };
 
 	expect(cursor, '"');
-	text.at = cursor->at;
-	while (
-	    !cursor->failed && cursor->at < cursor->end && *cursor->at != '"')
-		if (*cursor->at++ == '\\' && cursor->at < cursor->end)
-			cursor->at++;
-	text.end = cursor->at;
+	text.at = text.end = cursor->at;
+	while (!cursor->failed && text.end < cursor->end && *text.end != '"')
+		if (*text.end++ == '\\' && text.end < cursor->end)
+			text.end++;
+	cursor->at = text.end;
 	expect(cursor, '"');
 	return (text);
 }
