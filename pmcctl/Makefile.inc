@@ -17,6 +17,8 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/command/top.c \
 		pmcctl/export/exposition.c \
 		pmcctl/export/http.c \
+		pmcctl/export/outline.c \
+		pmcctl/export/sheet.c \
 		pmcctl/command/trace.c \
 		pmcctl/library.c \
 		pmcctl/loop.c \

@@ -67,13 +67,12 @@ service_address(void)
 	return (whole);
 }
 
-json_t *
-service_ask(
+char *
+service_ask_text(
     const struct options *options, const char *method, const char *params)
 {
 	/* Only using an old connection shows whether its daemon has gone. */
 	for (int tries = connection != NULL ? 2 : 1; tries > 0; tries--) {
-		json_t *result;
 		char *reply = NULL;
 
 		if (connection == NULL)
@@ -82,11 +81,8 @@ service_ask(
 			pmcd_set_timeout(connection, ASKING_MS);
 			reply = pmcd_call(connection, method, params);
 		}
-		if (reply != NULL) {
-			result = must(json_loads(reply, JSON_DECODE_ANY, NULL));
-			free(reply);
-			return (result);
-		}
+		if (reply != NULL)
+			return (reply);
 		strlcpy(failure, pmcd_error_message(), sizeof(failure));
 		if (strcmp(pmcd_error_name(), "connection") != 0 &&
 		    strcmp(pmcd_error_name(), "protocol") != 0)
@@ -95,6 +91,35 @@ service_ask(
 		connection = NULL;
 	}
 	return (NULL);
+}
+
+void
+service_garbled(void)
+{
+	strlcpy(failure,
+	    "the socket's other end sent a result that is not JSON",
+	    sizeof(failure));
+}
+
+static json_t *
+parse(const char *reply)
+{
+	json_t *result = json_loads(reply, JSON_DECODE_ANY, NULL);
+
+	if (result == NULL)
+		service_garbled();
+	return (result);
+}
+
+json_t *
+service_ask(
+    const struct options *options, const char *method, const char *params)
+{
+	char *reply = service_ask_text(options, method, params);
+	json_t *result = reply != NULL ? parse(reply) : NULL;
+
+	free(reply);
+	return (result);
 }
 
 const char *
@@ -128,7 +153,8 @@ service_show(const struct options *options, enum fallback fallback,
 	free(request);
 	if (reply == NULL)
 		die("%s", pmcd_error_message());
-	result = must(json_loads(reply, JSON_DECODE_ANY, NULL));
+	if ((result = parse(reply)) == NULL)
+		die("%s", failure);
 	json_array_foreach(json_object_get(result, "warnings"), i, warning)
 		complain("%s", describe(warning));
 	if (options->json)

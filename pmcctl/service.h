@@ -31,6 +31,12 @@ json_t *service_ask(
     const struct options *, const char *method, const char *params);
 const char *service_failure(void);
 
+/* The same, as text for free(3).  The second is for when that will not parse.
+ */
+char *service_ask_text(
+    const struct options *, const char *method, const char *params);
+void service_garbled(void);
+
 /* A handle for the session that a user named. */
 struct pmcd_session *service_attach(struct pmcd *, const char *name);
 

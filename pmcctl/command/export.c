@@ -15,7 +15,10 @@
 static int
 print_once(const struct options *options, FILE *out)
 {
-	if (exposition_write(out, options, options->per_cpu) == 0)
+	struct exposition made = exposition_make(options, options->per_cpu);
+
+	fwrite(made.text, 1, made.length, out);
+	if (made.up)
 		return (EXIT_SUCCESS);
 	complain("%s", service_failure());
 	return (EXIT_FAILURE);

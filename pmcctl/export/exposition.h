@@ -7,9 +7,13 @@
 
 #include "pmcctl/options.h"
 
-#include <stdio.h>
+struct exposition {
+	const char *text; /* lasts until the next is made */
+	size_t length;
+	bool up; /* if not, it says only that, and service_failure() says why */
+};
 
-/* Asks the daemon.  If that fails it writes "pmcd_up 0", and returns -1. */
-int exposition_write(FILE *, const struct options *, bool per_cpu);
+/* Asks the daemon. */
+struct exposition exposition_make(const struct options *, bool per_cpu);
 
 #endif

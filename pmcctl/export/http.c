@@ -61,22 +61,16 @@ on_metrics(struct evhttp_request *request, void *arg)
 {
 	const struct options *options = arg;
 	static bool was_down;
-	size_t size;
-	char *text;
-	FILE *out = must(open_memstream(&text, &size));
-	bool down = exposition_write(out, options,
-			wants_cpus(request, options->per_cpu)) == -1;
+	struct exposition made =
+	    exposition_make(options, wants_cpus(request, options->per_cpu));
 
-	if (down && !was_down)
+	if (!made.up && !was_down)
 		complain("%s", service_failure());
-	else if (was_down && !down)
+	else if (was_down && made.up)
 		complain("pmcd answers again");
-	was_down = down;
-	if (ferror(out) || fclose(out) == EOF)
-		die("out of memory");
+	was_down = !made.up;
 	reply(request, HTTP_OK, "OK",
-	    "text/plain; version=0.0.4; charset=utf-8", text, size);
-	free(text);
+	    "text/plain; version=0.0.4; charset=utf-8", made.text, made.length);
 }
 
 static void

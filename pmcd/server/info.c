@@ -8,6 +8,7 @@
 #include "proto/value.h"
 #include "server/access.h"
 #include "server/health.h"
+#include "server/info.h"
 #include "server/method.h"
 #include "source/backend.h"
 
@@ -57,6 +58,19 @@ write_quotas(struct buf *out, const struct user *user, bool limits)
 		else
 			buf_number(out, number);
 	}
+}
+
+void
+info_summary(struct buf *out, struct conn *conn)
+{
+	const struct source *live = backend_live();
+
+	buf_text(out, "{\"version\":\"" PMCD_VERSION "\"");
+	buf_member(out, ",\"backend\":", live != NULL ? live->name : NULL);
+	buf_text(out, ",\"health\":");
+	health_write(out);
+	write_caller(out, conn);
+	buf_text(out, "}");
 }
 
 int

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#include "server/info.h"
 #include "server/listing.h"
 #include "server/reading.h"
 
@@ -155,7 +156,12 @@ method_session_list(struct call *call)
 		separator = ",";
 		write_session(call, entry);
 	}
-	buf_text(&call->result, "]}");
+	buf_text(&call->result, "]");
+	if (call_flag(call, "daemon", false)) {
+		buf_text(&call->result, ",\"daemon\":");
+		info_summary(&call->result, call->conn);
+	}
+	buf_text(&call->result, "}");
 	return (0);
 }
 

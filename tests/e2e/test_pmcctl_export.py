@@ -7,6 +7,7 @@ import re
 import shutil
 import socket
 import subprocess
+import threading
 import time
 import urllib.error
 import urllib.parse
@@ -130,6 +131,67 @@ def test_it_rides_out_restarts_without_privilege(start_daemon, connect, export, 
     text = get(url)
     assert value(text, "pmcd_events_total") >= before
     assert value(text, "pmcd_session_gap_seconds_total") > 0 and not series(text, "pmcd_event_high")
+
+
+def test_a_scrape_is_one_request_and_leaves_the_pmu_alone(start_sim, export):
+    sim = start_sim()
+    url = f"http://{export(sim.daemon.socket)}/metrics"
+
+    def touches():
+        status = sim.status()
+        return [status[key] for key in ("requests", "reads", "writes")]
+
+    before = touches()
+    first, second = get(url), get(url)
+    assert touches() == before
+    assert value(second, "pmcd_requests_total") == value(first, "pmcd_requests_total") + 1
+    assert "backend" not in series(second, "pmcd_build_info")[0][0]
+    sim.client.call("info")
+    assert touches() != before
+
+    sim.client.open("cycles", {"cpus": "all"})
+    assert value(get(url), "pmcd_build_info", backend="kmod") == 1
+    assert sim.client.call("session.list", daemon=True)["daemon"]["backend"] == "kmod"
+
+
+@pytest.fixture
+def export_of(offline, folder, cleanup):
+    """export_of(text) runs the exporter on a stand-in that gives that result."""
+    listener = cleanup.enter_context(socket.socket(socket.AF_UNIX))
+    listener.bind(str(folder / "absent.sock"))
+    listener.listen()
+    listener.settimeout(PATIENCE)
+
+    def answer(result):
+        with listener.accept()[0] as peer, peer.makefile("rb") as stream:
+            stream.readline()
+            peer.sendall(b'{"jsonrpc":"2.0","id":1,"result":%s}\n' % result.encode())
+
+    def run_once(result, **expected):
+        thread = threading.Thread(target=answer, args=[result])
+        thread.start()
+        cleanup.callback(thread.join)
+        return offline("export", "--once", **expected)
+
+    return run_once
+
+
+def test_any_spelling_of_a_reply_is_understood(export_of):
+    name, big = '\u00e9\U0001f600\n"\\]}', 2**64 - 1
+    row = {"new": [{"value": "1"}, [], {}], "value": str(big), "low": None, "state": "partial", "event": name}
+    text = export_of(json.dumps({"sessions": [{"owner": "another user"}, {
+        "reading": {"counts": [row], "metrics": [{"metric": "m", "value": -1.5e-7, "high": None}]},
+        "public": True, "name": name}]}, separators=(" ,\t", " : "))).stdout
+    assert value(text, "pmcd_events_total", session=name, event=name) and f" {big}\n" in text
+    assert value(text, "pmcd_metric") == -1.5e-7
+    assert not series(text, "pmcd_event_low") and not series(text, "pmcd_metric_high")
+
+
+@pytest.mark.parametrize("result", ['{"a"}', '{"a":}', '{1:2}', '[1}', '["\\q"]', '["a" "b"]', "[" * 99 + "]" * 99],
+                         ids=lambda result: result[:9])
+def test_a_garbled_reply_is_no_answer(export_of, result):
+    done = export_of(result, status=1)
+    assert value(done.stdout, "pmcd_up") == 0 and "not JSON" in done.stderr
 
 
 def test_once_replaces_a_file_and_tells_of_a_missing_daemon(offline, folder):
