@@ -34,7 +34,15 @@ bench-trace: products tests/bench/calls
 
 BENCHMARKS+=	bench-self
 bench-self: products tests/bench/self
-	@sh tests/bench/self.sh
+	@sh tests/bench/library.sh tests/bench/self
+
+BENCHMARKS+=	bench-snapshot
+bench-snapshot: products tests/bench/snapshot
+	@sh tests/bench/library.sh tests/bench/snapshot
+
+BENCHMARKS+=	bench-scrape
+bench-scrape: products
+	@${BENCH_PYTHON} tests/bench/scrape_cost.py
 
 BENCHMARKS+=	bench-stat
 bench-stat: products

@@ -1,7 +1,9 @@
 #!/bin/sh
 # SPDX-License-Identifier: BSD-2-Clause
 #
-# Runs tests/bench/self against a daemon of its own.
+# usage: library.sh program
+#
+# Runs a client of the shared library against a daemon of its own.
 
 set -eu
 
@@ -10,4 +12,4 @@ pmcd/pmcd -f /dev/null -s "$folder/sock" -P "$folder/pid" -o state-dir="$folder"
 daemon=$(cat "$folder/pid")
 trap 'kill "$daemon"; while [ -S "$folder/sock" ]; do sleep 0.1; done; rm -rf "$folder"' EXIT
 
-PMCD_CONTROL=$folder/sock LD_LIBRARY_PATH=libpmcd tests/bench/self
+PMCD_CONTROL=$folder/sock LD_LIBRARY_PATH=libpmcd "$1"
