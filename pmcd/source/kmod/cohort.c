@@ -16,24 +16,63 @@
 
 #define CROWDED "too many sessions overlap on these processes; delete some"
 
-static LIST_HEAD(, cohort) cohorts = LIST_HEAD_INITIALIZER(cohorts);
+static RB_HEAD(cohort_tree, cohort) cohorts = RB_INITIALIZER(&cohorts);
+static LIST_HEAD(, cohort) waiting[CHORES];
+
+static int
+compare(const struct cohort *a, const struct cohort *b)
+{
+	return ((a->id > b->id) - (a->id < b->id));
+}
+
+RB_PROTOTYPE(cohort_tree, cohort, node, compare)
+RB_GENERATE(cohort_tree, cohort, node, compare)
 
 struct cohort *
 cohort_next(struct cohort *cohort)
 {
-	return (
-	    cohort == NULL ? LIST_FIRST(&cohorts) : LIST_NEXT(cohort, link));
+	return (cohort == NULL ? RB_MIN(cohort_tree, &cohorts) :
+				 RB_NEXT(cohort_tree, &cohorts, cohort));
 }
 
 struct cohort *
 cohort_by_id(uint32_t id)
 {
-	struct cohort *cohort;
+	struct cohort key;
 
-	LIST_FOREACH(cohort, &cohorts, link)
-		if (cohort->id == id)
-			break;
-	return (cohort);
+	key.id = id;
+	return (RB_FIND(cohort_tree, &cohorts, &key));
+}
+
+void
+cohort_set_due(struct cohort *cohort, enum chore chore, bool due)
+{
+	if (due && !cohort->due[chore])
+		LIST_INSERT_HEAD(&waiting[chore], cohort, waits[chore]);
+	else if (!due && cohort->due[chore])
+		LIST_REMOVE(cohort, waits[chore]);
+	cohort->due[chore] = due;
+}
+
+struct cohort *
+cohort_next_due(struct cohort *cohort, enum chore chore)
+{
+	return (cohort == NULL ? LIST_FIRST(&waiting[chore]) :
+				 LIST_NEXT(cohort, waits[chore]));
+}
+
+/* An overlap of sessions has begun or ended here, which may empty its kin. */
+static void
+doubt_kin(const struct cohort *cohort)
+{
+	const struct tie *tie;
+
+	for (unsigned i = 0; i < cohort->nties; i++)
+		if (cohort->ties[i].watcher != NULL)
+			LIST_FOREACH(tie, &cohort->ties[i].watcher->ties, link)
+				if (tie->cohort->nties > 1)
+					cohort_set_due(
+					    tie->cohort, CHORE_TIDY, true);
 }
 
 bool
@@ -53,22 +92,32 @@ tie_counts(const struct tie *tie)
 }
 
 static void
+close_path(struct path *path)
+{
+	if (path->to == NULL)
+		return;
+	LIST_REMOVE(path, link);
+	/* This may have been all that kept it. */
+	cohort_set_due(path->to, CHORE_TIDY, true);
+	path->to = NULL;
+}
+
+static void
 destroy(struct cohort *cohort)
 {
-	struct cohort *other;
-
-	LIST_REMOVE(cohort, link);
-	LIST_FOREACH(other, &cohorts, link) {
-		if (other->at_birth == cohort)
-			other->at_birth = NULL;
-		if (other->at_exec == cohort)
-			other->at_exec = NULL;
-	}
+	close_path(&cohort->at_birth);
+	close_path(&cohort->at_exec);
+	while (!LIST_EMPTY(&cohort->entrances))
+		close_path(LIST_FIRST(&cohort->entrances));
+	for (enum chore chore = 0; chore < CHORES; chore++)
+		cohort_set_due(cohort, chore, false);
 	for (unsigned i = 0; i < cohort->nties; i++)
 		if (cohort->ties[i].watcher != NULL)
 			LIST_REMOVE(&cohort->ties[i], link);
-	if (cohort->id != 0)
+	if (cohort->id != 0) {
+		RB_REMOVE(cohort_tree, &cohorts, cohort);
 		module_drop(cohort->id);
+	}
 	layout_forget(&cohort->bindings);
 	ledger_free(&cohort->ledger);
 	free(cohort);
@@ -125,8 +174,7 @@ enrol(struct cohort *cohort, struct fault *fault)
 {
 	struct pmk_context context = { 0 };
 
-	LIST_INSERT_HEAD(&cohorts, cohort, link);
-	cohort->stale = true;
+	cohort_set_due(cohort, CHORE_RENEW, true);
 	for (struct tie *tie = cohort->ties; tie < cohort->ties + cohort->nties;
 	     tie++) {
 		tie->cohort = cohort;
@@ -137,10 +185,28 @@ enrol(struct cohort *cohort, struct fault *fault)
 	if (module_call(PMK_CONTEXT, &context, fault) == -1)
 		return (-1);
 	cohort->id = context.id;
+	RB_INSERT(cohort_tree, &cohorts, cohort);
 	return (0);
 }
 
 static int settle(struct cohort *, struct cohort **, struct fault *);
+
+/* Gives the id that the module knows the path's end by, or 0 if it has none. */
+static int
+open_path(struct cohort *from, struct path *path, int passage, uint32_t *id,
+    struct fault *fault)
+{
+	struct cohort *to;
+
+	if (settle(sketch(from, passage), &to, fault) == -1)
+		return (-1);
+	*id = to == NULL ? 0 : to == from ? PMK_SAME : to->id;
+	if (to != NULL && to != from) {
+		path->to = to;
+		LIST_INSERT_HEAD(&to->entrances, path, link);
+	}
+	return (0);
+}
 
 /* Each step loses ties or a wait, so this recurses two deep at most. */
 static int
@@ -148,15 +214,14 @@ link_successors(struct cohort *cohort, struct fault *fault)
 {
 	struct pmk_context context = { .id = cohort->id };
 
-	if (settle(sketch(cohort, BORN), &cohort->at_birth, fault) == -1 ||
-	    settle(sketch(cohort, EXECUTED), &cohort->at_exec, fault) == -1)
+	if (open_path(cohort, &cohort->at_birth, BORN, &context.at_fork,
+		fault) == -1 ||
+	    open_path(cohort, &cohort->at_exec, EXECUTED, &context.at_exec,
+		fault) == -1)
 		return (-1);
-	if (cohort->at_birth != NULL)
-		context.at_thread = context.at_fork =
-		    cohort->at_birth == cohort ? PMK_SAME :
-						 cohort->at_birth->id;
-	if (cohort->at_exec != NULL && cohort->at_exec != cohort)
-		context.at_exec = cohort->at_exec->id;
+	context.at_thread = context.at_fork;
+	if (context.at_exec == PMK_SAME)
+		context.at_exec = 0;
 	return (module_call(PMK_CONTEXT, &context, fault));
 }
 
@@ -191,10 +256,10 @@ settle(struct cohort *wanted, struct cohort **result, struct fault *fault)
 static bool
 is_crowding(uid_t user)
 {
-	const struct cohort *cohort;
+	struct cohort *cohort;
 	unsigned count = 0, events = 0, all = 0;
 
-	LIST_FOREACH(cohort, &cohorts, link) {
+	RB_FOREACH(cohort, cohort_tree, &cohorts) {
 		unsigned before = events;
 		bool of_users = false;
 
@@ -226,7 +291,11 @@ cohort_with(
 		wanted->ties[wanted->nties++] =
 		    (struct tie){ .watcher = watcher,
 			    .before_exec = watcher->tasks->on_exec };
-	return (settle(wanted, &cohort, fault) == -1 ? NULL : cohort);
+	if (settle(wanted, &cohort, fault) == -1)
+		return (NULL);
+	if (from != NULL)
+		doubt_kin(from);
+	return (cohort);
 }
 
 static bool
@@ -238,36 +307,30 @@ is_watched(const struct cohort *cohort)
 	return (false);
 }
 
-bool
+void
 cohort_leave(struct watcher *watcher)
 {
 	struct tie *tie, *next;
-	bool remain = false;
 
 	LIST_FOREACH_SAFE(tie, &watcher->ties, link, next) {
 		LIST_REMOVE(tie, link);
 		tie->watcher = NULL;
-		tie->cohort->stale = true;
+		cohort_set_due(tie->cohort, CHORE_RENEW, true);
 		if (is_watched(tie->cohort))
-			remain = true;
+			doubt_kin(tie->cohort);
 		else
 			destroy(tie->cohort);
 	}
-	return (remain);
 }
 
 bool
 cohort_retire(struct cohort *cohort)
 {
-	const struct cohort *other;
+
 	struct claim *claim;
 
-	if (cohort->threads > 0)
+	if (cohort->threads > 0 || !LIST_EMPTY(&cohort->entrances))
 		return (false);
-	LIST_FOREACH(other, &cohorts, link)
-		if (other != cohort &&
-		    (other->at_birth == cohort || other->at_exec == cohort))
-			return (false);
 	for (unsigned i = 0; i < cohort->nties; i++) {
 		if (!tie_counts(&cohort->ties[i]))
 			continue;

@@ -10,11 +10,14 @@
 #ifndef PMCD_SOURCE_KMOD_COHORT_H
 #define PMCD_SOURCE_KMOD_COHORT_H
 
+#include <sys/tree.h>
+
 #include "source/kmod/layout.h"
 #include "source/kmod/ledger.h"
 
 struct watcher {
-	LIST_ENTRY(watcher) link;
+	RB_ENTRY(watcher) node;
+	LIST_ENTRY(watcher) link; /* until it is attached */
 	const struct tasks *tasks;
 	struct claim_list claims;
 	LIST_HEAD(, tie) ties;
@@ -36,13 +39,29 @@ struct tie {
 	bool before_exec; /* these threads have yet to execute a program */
 };
 
+/* The way from one cohort to the one that its threads pass to. */
+struct path {
+	LIST_ENTRY(path) link; /* among those that lead there from others */
+	struct cohort *to;
+};
+
+/* Work that a cohort is waiting for, so that a commit need not visit all. */
+enum chore {
+	CHORE_RENEW, /* its tables are out of date */
+	CHORE_TIDY,  /* it may have no threads left */
+	CHORES
+};
+
 struct cohort {
-	LIST_ENTRY(cohort) link;
+	RB_ENTRY(cohort) node;
+	LIST_ENTRY(cohort) waits[CHORES];
+	bool due[CHORES];
 	uint32_t id;
-	struct cohort *at_birth, *at_exec; /* where its threads lead */
+	struct path at_birth, at_exec;
+	LIST_HEAD(, path) entrances;
 	struct bindings bindings;
 	struct ledger ledger;
-	bool stale;			      /* its tables are out of date */
+
 	uint64_t threads, missed, privileged; /* as last read */
 	unsigned nties;
 	struct tie ties[];
@@ -51,6 +70,11 @@ struct cohort {
 /* Every cohort in turn, starting from NULL. */
 struct cohort *cohort_next(struct cohort *);
 struct cohort *cohort_by_id(uint32_t);
+
+void cohort_set_due(struct cohort *, enum chore, bool);
+
+/* Those that wait for a chore in turn, starting from NULL. */
+struct cohort *cohort_next_due(struct cohort *, enum chore);
 
 /* The cohort for threads of another, or of none, that a watcher joins. */
 struct cohort *cohort_with(
@@ -61,11 +85,9 @@ bool cohort_has(const struct cohort *, const struct watcher *);
 /* Whether a tie's threads count for its watcher yet. */
 bool tie_counts(const struct tie *);
 
-/*
- * Takes a watcher out of its cohorts, and ends those that are left unwatched.
- * Returns whether any remain.
+/* Takes a watcher out of its cohorts, and ends those that are left unwatched.
  */
-bool cohort_leave(struct watcher *);
+void cohort_leave(struct watcher *);
 
 /* Ends a cohort that no thread is in or can enter.  Returns whether it did. */
 bool cohort_retire(struct cohort *);

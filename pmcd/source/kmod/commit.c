@@ -22,8 +22,18 @@
 static struct claim_list cpu_claims[CPUS_MAX];
 static struct bindings cpu_bindings;
 static bool cpus_stale = true;
-static bool untidy; /* an overlap of sessions has begun or ended */
-static LIST_HEAD(, watcher) watchers = LIST_HEAD_INITIALIZER(watchers);
+static RB_HEAD(watcher_tree, watcher) watchers = RB_INITIALIZER(&watchers);
+static LIST_HEAD(, watcher) unattached = LIST_HEAD_INITIALIZER(unattached);
+
+static int
+compare(const struct watcher *a, const struct watcher *b)
+{
+	return (((uintptr_t)a->tasks > (uintptr_t)b->tasks) -
+	    ((uintptr_t)a->tasks < (uintptr_t)b->tasks));
+}
+
+RB_PROTOTYPE(watcher_tree, watcher, node, compare)
+RB_GENERATE(watcher_tree, watcher, node, compare)
 
 int
 commit_add(struct claim *claim, const struct lane *lane, struct fault *fault)
@@ -36,16 +46,16 @@ commit_add(struct claim *claim, const struct lane *lane, struct fault *fault)
 		pins_add(claim);
 		return (0);
 	}
-	LIST_FOREACH(watcher, &watchers, link)
-		if (watcher->tasks == tasks)
-			break;
+	watcher = RB_FIND(
+	    watcher_tree, &watchers, &(struct watcher){ .tasks = tasks });
 	if (watcher == NULL) {
 		if ((watcher = calloc(1, sizeof(*watcher))) == NULL)
 			return (fail_memory(fault));
 		watcher->tasks = tasks;
 		watcher->user =
 		    LIST_FIRST(&lane->counter->shares)->session->user;
-		LIST_INSERT_HEAD(&watchers, watcher, link);
+		RB_INSERT(watcher_tree, &watchers, watcher);
+		LIST_INSERT_HEAD(&unattached, watcher, link);
 	}
 	claim->watcher = watcher;
 	watcher->events += claim->unit.size;
@@ -69,8 +79,10 @@ commit_remove(struct claim *claim, const struct lane *lane)
 		watcher->events -= claim->unit.size;
 	if (watcher == NULL || !LIST_EMPTY(&watcher->claims))
 		return;
-	untidy |= cohort_leave(watcher);
-	LIST_REMOVE(watcher, link);
+	cohort_leave(watcher);
+	RB_REMOVE(watcher_tree, &watchers, watcher);
+	if (!watcher->attached)
+		LIST_REMOVE(watcher, link);
 	free(watcher);
 }
 
@@ -87,7 +99,7 @@ commit_run(struct claim *claim, const struct lane *lane, bool run)
 	}
 	claim->watcher->awaits_exec = lane->counter->tasks->on_exec;
 	LIST_FOREACH(tie, &claim->watcher->ties, link)
-		tie->cohort->stale = true;
+		cohort_set_due(tie->cohort, CHORE_RENEW, true);
 }
 
 static int
@@ -131,25 +143,21 @@ renew_cohort(struct cohort *cohort, struct fault *fault)
 	else if (!rotates(&cohort->bindings))
 		ledger_settle(&cohort->ledger);
 	demand_free(&demand);
-	cohort->stale = result == -1;
-	cohort->ledger.robbed &= cohort->stale || books_have_news();
+	cohort_set_due(cohort, CHORE_RENEW, result == -1);
+	cohort->ledger.robbed &= result == -1 || books_have_news();
 	return (result);
 }
 
 static int
 renew_cohorts(bool retire, struct fault *fault)
 {
-	struct cohort *next;
+	struct cohort *c;
 
 	/* All first, so that a refusal disturbs nobody. */
-	for (struct cohort *c = cohort_next(NULL); c != NULL;
-	     c = cohort_next(c))
-		if (c->stale && pins_check(c, fault) == -1)
+	for (c = NULL; (c = cohort_next_due(c, CHORE_RENEW)) != NULL;)
+		if (pins_check(c, fault) == -1)
 			return (-1);
-	for (struct cohort *c = cohort_next(NULL); c != NULL; c = next) {
-		next = cohort_next(c);
-		if (!c->stale)
-			continue;
+	while ((c = cohort_next_due(NULL, CHORE_RENEW)) != NULL) {
 		if (renew_cohort(c, fault) == -1)
 			return (-1);
 		if (retire)
@@ -182,7 +190,7 @@ renew_all(struct fault *fault)
 
 	for (struct cohort *c = cohort_next(NULL); c != NULL;
 	     c = cohort_next(c))
-		c->stale = true;
+		cohort_set_due(c, CHORE_RENEW, true);
 	if (pins_check(NULL, fault) == -1 ||
 	    layout_classify(cpu_claims, fault) == -1 ||
 	    renew_cohorts(true, fault) == -1 ||
@@ -206,15 +214,14 @@ renew_all(struct fault *fault)
 static void
 tidy(void)
 {
-	struct cohort *next;
 	struct fault ignored;
+	struct cohort *c;
 
-	for (struct cohort *c = cohort_next(NULL); c != NULL; c = next) {
-		next = cohort_next(c);
-		if (c->nties > 1 && books_read_cohort(c, &ignored) == 0)
+	while ((c = cohort_next_due(NULL, CHORE_TIDY)) != NULL) {
+		cohort_set_due(c, CHORE_TIDY, false);
+		if (books_read_cohort(c, &ignored) == 0)
 			cohort_retire(c);
 	}
-	untidy = false;
 }
 
 static int
@@ -222,7 +229,6 @@ move_cohort(struct pmk_move move, struct watcher *watcher, struct fault *fault)
 {
 	struct cohort *from = cohort_by_id(move.from), *to;
 
-	untidy |= from != NULL;
 	if ((to = cohort_with(from, watcher, fault)) == NULL ||
 	    renew_cohorts(false, fault) == -1)
 		return (-1);
@@ -283,6 +289,7 @@ attach(struct watcher *watcher, struct fault *fault)
 			return (-1);
 	}
 	watcher->attached = true;
+	LIST_REMOVE(watcher, link);
 	return (0);
 }
 
@@ -298,11 +305,10 @@ apply(struct fault *fault)
 	cpus_stale = cpus_stale || layout_is_stale();
 	if ((cpus_stale ? renew_all(fault) : renew_cohorts(true, fault)) == -1)
 		return (-1);
-	LIST_FOREACH(watcher, &watchers, link)
-		if (!watcher->attached && attach(watcher, fault) == -1)
+	while ((watcher = LIST_FIRST(&unattached)) != NULL)
+		if (attach(watcher, fault) == -1)
 			return (-1);
-	if (untidy)
-		tidy();
+	tidy();
 	return (0);
 }
 

@@ -11,6 +11,8 @@ LIST_HEAD(plan_list, plan);
 static struct plan_list steady = LIST_HEAD_INITIALIZER(steady);
 static struct plan_list rotating = LIST_HEAD_INITIALIZER(rotating);
 
+static unsigned nshutting; /* plans that leave no room for some event */
+
 /* The answer to the last plan_note(), as a table's stretches come in runs. */
 static struct {
 	uint32_t table;
@@ -92,6 +94,7 @@ plan_get(const struct ground *ground, const struct demand *demand,
 	    fail_memory(fault) :
 	    rota_begin(&plan->rota, ground, demand, post->modes, fault);
 	LIST_INSERT_HEAD(plan_rotates(plan) ? &rotating : &steady, plan, link);
+	nshutting += plan->rota.shut_out > 0;
 	if (result == 0 && rota_load(&plan->rota, &plan->table, fault) == 0)
 		return (plan);
 	plan_put(plan);
@@ -108,11 +111,18 @@ plan_put(struct plan *plan)
 	for (size_t i = 0; plan->slots != NULL && plan->slots[i] != NULL; i++)
 		slot_release(plan->slots[i]);
 	LIST_REMOVE(plan, link);
+	nshutting -= plan->rota.shut_out > 0;
 	noted.table = 0;
 	rota_free(&plan->rota);
 	demand_free(&plan->demand);
 	free(plan->slots);
 	free(plan);
+}
+
+bool
+plan_any_shuts_out(void)
+{
+	return (nshutting > 0);
 }
 
 struct plan *

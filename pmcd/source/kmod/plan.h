@@ -37,6 +37,9 @@ struct plan *plan_get(const struct ground *, const struct demand *,
     const struct post *, struct fault *);
 void plan_put(struct plan *);
 
+/* Whether any plan leaves no room for one of its events. */
+bool plan_any_shuts_out(void);
+
 /* The plans that rotate in turn, starting from NULL. */
 struct plan *plan_next_rotating(struct plan *);
 

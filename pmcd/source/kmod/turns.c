@@ -89,6 +89,9 @@ turns_review(void)
 {
 	static bool marked;
 
+	if (!marked && !plan_any_shuts_out())
+		return;
+
 	if (marked)
 		CPUS_FOREACH(cpu, module_known())
 			ledger_readmit(books_of_cpu(cpu));
