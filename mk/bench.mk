@@ -8,6 +8,10 @@ BENCHMARKS+=	bench-poll
 bench-poll: products tests/bench/poll
 	@${BENCH_PYTHON} tests/bench/poll_cost.py
 
+BENCHMARKS+=	bench-growth
+bench-growth: products tests/sim/pmcd-sim
+	@${BENCH_PYTHON} tests/bench/growth.py
+
 BENCHMARKS+=	bench-mux-traces
 bench-mux-traces: tests/bench/mux
 	@sh tests/bench/mux_traces.sh ${TRACES}
