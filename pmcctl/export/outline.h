@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * A JSON text as one array of nodes that point into it.  Building
- * jansson's tree would take longer than all the rest of a scrape.
- *  Wherever a node is taken, NULL stands for one that is absent.
+ * A JSON text as one array of nodes that point into it.  Building jansson's
+ * tree would take longer than all the rest of a scrape.  Wherever a node is
+ * taken, NULL stands for one that is absent.
  */
 
 #ifndef PMCCTL_EXPORT_OUTLINE_H

@@ -21,6 +21,7 @@ WITH_profile.fuzz=	${FUZZ_PMCCTL}
 WITH_program.fuzz=	${FUZZ_PMCCTL}
 WITH_reply.fuzz=	${FUZZ_DIR}/json.o ${FUZZ_PMCCTL}
 WITH_request.fuzz=	${FUZZ_DAEMON}
+WITH_scrape.fuzz=	${FUZZ_DIR}/json.o ${FUZZ_PMCCTL}
 WITH_state.fuzz=	${FUZZ_DAEMON}
 WITH_trace.fuzz=	${FUZZ_PMCCTL}
 

@@ -10,7 +10,6 @@
  */
 
 #include <sys/inotify.h>
-#include <sys/queue.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,13 +28,13 @@
 #define COLLECTED_MAX 256
 
 struct loan {
-	LIST_ENTRY(loan) link;
+	struct loan *next;
 	int watch;
 	uid_t uid;
 	size_t size;
 };
 
-static LIST_HEAD(, loan) loans = LIST_HEAD_INITIALIZER(loans);
+static struct loan *loans;
 static int notifier = -1;
 
 /* If notices were lost, all is forgiven, or some would be owed for ever. */
@@ -43,12 +42,14 @@ static void
 settle(const struct inotify_event *notice)
 {
 	bool lost = (notice->mask & IN_Q_OVERFLOW) != 0;
-	struct loan *loan, *next;
+	struct loan **link = &loans, *loan;
 
-	LIST_FOREACH_SAFE(loan, &loans, link, next) {
+	while ((loan = *link) != NULL) {
 		if (lost || loan->watch == notice->wd) {
-			LIST_REMOVE(loan, link);
+			*link = loan->next;
 			free(loan);
+		} else {
+			link = &loan->next;
 		}
 	}
 }
@@ -57,14 +58,13 @@ static uint64_t
 owed_by(uid_t uid)
 {
 	struct inotify_event notice; /* a file's own has no name after it */
-	const struct loan *loan;
 	uint64_t sum = 0;
 
 	for (int n = 0; n < COLLECTED_MAX &&
 	     read(notifier, &notice, sizeof(notice)) == sizeof(notice);
 	     n++)
 		settle(&notice);
-	LIST_FOREACH(loan, &loans, link)
+	for (const struct loan *loan = loans; loan != NULL; loan = loan->next)
 		if (loan->uid == uid)
 			sum += loan->size;
 	return (sum);
@@ -102,8 +102,8 @@ charge(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 		return (fail_watch(fault));
 	if ((loan = malloc(sizeof(*loan))) == NULL)
 		return (fail_memory(fault));
-	*loan = (struct loan){ .watch = watch, .uid = uid, .size = size };
-	LIST_INSERT_HEAD(&loans, loan, link);
+	*loan = (struct loan){ loans, watch, uid, size };
+	loans = loan;
 	return (0);
 }
 
