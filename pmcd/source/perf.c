@@ -76,7 +76,7 @@ check_pinned(struct perf_lane *pl, struct fault *fault)
 	enum group_read result;
 
 	if (counter->tasks != NULL || pl->ngroups == 0 ||
-	    (counter->members[0].flags & ENC_PINNED) == 0)
+	    !perf_group_is_pinned(counter))
 		return (0);
 	perf_group_run(pl->fds, true);
 	result = perf_group_read(pl->fds, counter, samples);
@@ -86,7 +86,7 @@ check_pinned(struct perf_lane *pl, struct fault *fault)
 	LIST_FOREACH(other, &hardware, link)
 		if (other->lane->counter->tasks == NULL &&
 		    other->lane->cpu == pl->lane->cpu &&
-		    (other->lane->counter->members[0].flags & ENC_PINNED) != 0)
+		    perf_group_is_pinned(other->lane->counter))
 			counter_blame(other->lane->counter);
 	return (fail(fault, FAULT_BUSY,
 	    "other pinned events fill the counters of CPU %d; see \"pmcctl "
@@ -287,8 +287,7 @@ perf_frequency_max(void)
 int
 perf_init(struct event_base *base, struct fault *fault)
 {
-	long ms = procfs_number(
-	    "/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms", 4);
+	long ms = perf_core_number("perf_event_mux_interval_ms", 4);
 	long online = sysconf(_SC_NPROCESSORS_ONLN);
 
 	tick_ns = (ms > 0 ? (uint64_t)ms : 1) * NS_PER_MS;

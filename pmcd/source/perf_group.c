@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,6 +31,17 @@ perf_missing_pmu(void)
 		return (NULL);
 	return ("the kernel found no PMU; a virtual machine needs one passed "
 		"through by its host");
+}
+
+/* A hybrid CPU has no PMU called cpu. */
+long
+perf_core_number(const char *file, long fallback)
+{
+	char plain[128], hybrid[128];
+
+	snprintf(plain, sizeof(plain), PMUS "cpu/%s", file);
+	snprintf(hybrid, sizeof(hybrid), PMUS "cpu_core/%s", file);
+	return (procfs_number(plain, procfs_number(hybrid, fallback)));
 }
 
 struct perf_event_attr
@@ -80,8 +92,7 @@ perf_group_is_pinned(const struct counter *counter)
 static unsigned
 most_precise(const struct encoding *encoding)
 {
-	long level = procfs_number(PMUS "cpu/caps/max_precise",
-	    procfs_number(PMUS "cpu_core/caps/max_precise", 0));
+	long level = perf_core_number("caps/max_precise", 0);
 
 	return (
 	    encoding->class == EVENT_CORE && level > 0 ? (unsigned)level : 0);

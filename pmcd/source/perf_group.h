@@ -16,6 +16,9 @@ struct site {
 	int kind; /* of core, which picks the members' codes */
 };
 
+/* A number from a file of the core PMU's in sysfs, or the fallback. */
+long perf_core_number(const char *file, long fallback);
+
 /* An event on one kind of core, and what it means if the kernel refuses it. */
 struct perf_event_attr perf_group_describe(const struct encoding *, int kind);
 void perf_group_explain(struct fault *, int error, const struct encoding *);

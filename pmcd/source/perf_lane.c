@@ -31,6 +31,7 @@ perf_lane_open_cpu(int *fds, const struct lane *lane, struct site site,
 {
 	fault_set(&refusal->fault, FAULT_UNSUPPORTED,
 	    "no kind of core here has all the events of its group");
+	errno = ENOENT;
 	for (site.kind = 0; site.kind < KINDS_MAX; site.kind++) {
 		if (!has_kind(lane->counter, site.kind))
 			continue;

@@ -35,3 +35,6 @@ def test_estimates_hold_the_truth_and_pins_are_exact(boot, backend):
         refusal = guest.run(f"pmcctl start late {wanted} -e {pins[4]}")
         assert refusal.status != 0 and "held by root/holder" in refusal.output
         guest.sh("pmcctl delete holder")
+    guest.sh(f"pmcctl start holder -a -e '{{{','.join([*events[:3], pins[3]])}}}'")
+    refusal = guest.run(f"pmcctl start late -p 1 -e {pins[4]}")
+    assert refusal.status != 0 and "held by root/holder" in refusal.output
