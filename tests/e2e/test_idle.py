@@ -56,6 +56,19 @@ def test_ordinary_work_leaves_nothing_behind(daemon, pmcctl, folder, workload_pa
     assert "libpfm" not in Path(f"/proc/{daemon.pid}/maps").read_text()
 
 
+def test_a_session_whose_target_has_exited_holds_no_ring(daemon, client, workload):
+    maps = Path(f"/proc/{daemon.pid}/maps")
+    process = workload()
+    session = client.open("faults:u", {"pid": process.pid})
+    process.do("touch", 1000)
+    assert "perf_event" in maps.read_text()
+    process.finish()
+    row = client.row(session)
+    assert row["state"] == "exact" and int(row["value"]) >= 1000
+    assert "perf_event" not in maps.read_text()
+    assert client.row(session) == row
+
+
 def test_libpfm_is_loaded_again_when_needed(daemon, pmcctl):
     plan = [*pmcctl.command, "plan", "--pmu", "skx", "-e", "br_inst_retired.near_return"]
     first = run(*plan)

@@ -223,7 +223,7 @@ tap_tasks(struct tap *tap, const struct tasks *tasks)
 int
 sideband_tap(struct tap *tap, const struct tasks *tasks, struct fault *fault)
 {
-	*tap = (struct tap){ 0 };
+	*tap = (struct tap){ .held = true };
 	if ((taps++ > 0 || open_rings() == 0) &&
 	    (all_tasks || tap_tasks(tap, tasks) == 0)) {
 		tap->lingers = tasks->on_exec;
@@ -256,6 +256,9 @@ sideband_untap(struct tap *tap)
 {
 	static const struct timeval moment = { 0, 100000 };
 
+	if (!tap->held)
+		return;
+	tap->held = false;
 	while (tap->count > 0)
 		close(tap->fds[--tap->count]);
 	free(tap->fds);

@@ -33,6 +33,7 @@ struct news {
 struct tap {
 	int *fds;
 	size_t count;
+	bool held;
 	bool lingers;
 };
 
@@ -40,7 +41,7 @@ struct tap {
 void sideband_init(
     struct event_base *, bool everywhere, void (*)(const struct news *));
 int sideband_tap(struct tap *, const struct tasks *, struct fault *);
-void sideband_untap(struct tap *);
+void sideband_untap(struct tap *); /* does nothing the second time */
 
 /* Delivers all that has happened up to now. */
 void sideband_drain(void);

@@ -268,8 +268,12 @@ watch_status(struct watch *watch)
 		note_escape(watch);
 	if (watch->doubt != NULL || watch->escaped > 0)
 		prune(watch);
-	if (watch->count == 0)
+	if (watch->count == 0) {
 		watch->status.ended_at = watch->last_exit;
+		/* A named session may stay for days, and the tap slows every
+		 * exec. */
+		sideband_untap(&watch->tap);
+	}
 	return (&watch->status);
 }
 
