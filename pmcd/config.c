@@ -34,7 +34,9 @@ static const struct config defaults = {
 	    [QUOTA_EVENTS] = 4096,
 	    [QUOTA_DESCRIPTORS] = 16384,
 	    [QUOTA_BUFFERED] = 16 << 20,
-	    [QUOTA_RINGS] = 8 << 20 },
+	    [QUOTA_RINGS] = 8 << 20,
+	    [QUOTA_PUBLIC] = 256 },
+	.shares = 16,
 };
 
 struct key {
@@ -178,8 +180,10 @@ static const struct key keys[] = {
 	QUOTA("max-connections", QUOTA_CONNECTIONS, 0),
 	QUOTA("max-descriptors", QUOTA_DESCRIPTORS, 0),
 	QUOTA("max-events", QUOTA_EVENTS, 0),
+	QUOTA("max-public", QUOTA_PUBLIC, 0),
 	QUOTA("max-rings", QUOTA_RINGS, 0),
 	QUOTA("max-sessions", QUOTA_SESSIONS, 0),
+	{ "max-shares", set_number, FIELD(shares), 1, INT32_MAX },
 	QUOTA("max-subscriptions", QUOTA_SUBSCRIPTIONS, 0),
 	{ "metric-dir", set_path, FIELD(metric_dir), 0, 0 },
 	{ "session", add_session, 0, 0, 0 },

@@ -35,6 +35,7 @@ enum quota {
 	QUOTA_DESCRIPTORS,
 	QUOTA_BUFFERED,
 	QUOTA_RINGS,
+	QUOTA_PUBLIC,
 	QUOTA_COUNT
 };
 
@@ -49,6 +50,7 @@ struct config {
 	int log_level;
 	uint64_t slice_ms;
 	uint64_t quotas[QUOTA_COUNT];
+	uint64_t shares; /* of each quota, that all users may hold together */
 	uint64_t idle_stop; /* in seconds; 0 for never */
 
 	/* The values of the "session" lines, each ending in a NUL. */

@@ -7,6 +7,7 @@
 
 static RB_HEAD(counter_tree, counter) counters = RB_INITIALIZER(&counters);
 static uint64_t round_number = 1;
+static uint64_t patronage;
 
 static int
 compare(const struct counter *a, const struct counter *b)
@@ -56,6 +57,14 @@ find_patron(const struct lane *lane, uid_t user)
 	return (NULL);
 }
 
+static unsigned
+shared_size(const struct counter *counter)
+{
+	return (counter->tasks == NULL && counter->sampler == NULL ?
+		counter->size :
+		0);
+}
+
 static int
 add_holder(struct lane *lane, uid_t user, struct fault *fault)
 {
@@ -69,6 +78,7 @@ add_holder(struct lane *lane, uid_t user, struct fault *fault)
 		lane->patrons = patron;
 		patron += lane->npatrons++;
 		*patron = (struct patron){ .user = user };
+		patronage += shared_size(lane->counter);
 	}
 	patron->holders++;
 	lane->holders++;
@@ -78,6 +88,7 @@ add_holder(struct lane *lane, uid_t user, struct fault *fault)
 static void
 free_lane(struct lane *lane)
 {
+	patronage -= (uint64_t)lane->npatrons * shared_size(lane->counter);
 	free(lane->patrons);
 	free(lane);
 }
@@ -117,8 +128,10 @@ drop_lane(struct lane *lane, uid_t user)
 {
 	struct patron *patron = find_patron(lane, user);
 
-	if (--patron->holders == 0)
+	if (--patron->holders == 0) {
 		*patron = lane->patrons[--lane->npatrons];
+		patronage -= shared_size(lane->counter);
+	}
 	if (--lane->holders > 0)
 		return;
 	lane->counter->source->close(lane);
@@ -269,6 +282,12 @@ counter_next(struct counter *counter)
 	if (counter == NULL)
 		return (RB_MIN(counter_tree, &counters));
 	return (RB_NEXT(counter_tree, &counters, counter));
+}
+
+uint64_t
+counter_patronage(void)
+{
+	return (patronage);
 }
 
 void

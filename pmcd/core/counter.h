@@ -100,6 +100,13 @@ bool counter_is_blamed(const struct counter *);
 struct counter *counter_next(struct counter *);
 
 /*
+ * Events times lanes of the counters that can be shared, once for each user who
+ * holds them.  It changes by what a session's opening or closing means to its
+ * user.
+ */
+uint64_t counter_patronage(void);
+
+/*
  * Until this is called again, sources may answer from what they have already
  * read.  So sessions that are read together cost one read of what they share.
  */

@@ -39,12 +39,44 @@ release(const struct target *target)
 }
 
 void
-attach_close(struct session *session)
+attach_close(struct entry *entry)
 {
-	struct target target = session->target;
+	struct target target = entry->session->target;
+	uint64_t shared = counter_patronage();
 
-	session_close(session);
+	session_close(entry->session);
 	release(&target);
+	entry->user->used[QUOTA_DESCRIPTORS] -=
+	    entry->descriptors + shared - counter_patronage();
+}
+
+/* What a user pays for shared counters is known only once they are joined. */
+static int
+charge(struct entry *entry, uint64_t shared, struct fault *fault)
+{
+	int result = user_may_take(
+	    entry->user, QUOTA_DESCRIPTORS, entry->descriptors + shared, fault);
+
+	entry->user->used[QUOTA_DESCRIPTORS] += entry->descriptors + shared;
+	if (result == -1)
+		attach_close(entry);
+	return (result);
+}
+
+int
+attach_recharge(struct entry *entry, struct fault *fault)
+{
+	const struct session *session = entry->session;
+	uint64_t need = backend_descriptors(&session->target, session->nrows);
+
+	if (need <= entry->descriptors)
+		return (0);
+	if (user_may_take(entry->user, QUOTA_DESCRIPTORS,
+		need - entry->descriptors, fault) == -1)
+		return (-1);
+	entry->user->used[QUOTA_DESCRIPTORS] += need - entry->descriptors;
+	entry->descriptors = need;
+	return (0);
 }
 
 /* Releases the target if it fails. */
@@ -54,15 +86,16 @@ open_session(struct call *call, struct session_request *request, size_t places,
 {
 	struct fault *fault = &call->fault;
 	size_t events = request->events->count;
+	uint64_t shared = counter_patronage();
 
-	entry->descriptors = backend_descriptors(request);
-	if (user_may_take(call->conn->user, QUOTA_DESCRIPTORS,
-		entry->descriptors, fault) == 0 &&
+	entry->descriptors = backend_descriptors(&request->target, events);
+	if (user_may_take(entry->user, QUOTA_DESCRIPTORS, entry->descriptors,
+		fault) == 0 &&
 	    backend_trail(&request->target, fault) == 0 &&
 	    backend_choose(request, fault) == 0 &&
 	    (entry->session = session_open(request, machine_now(), fault)) !=
 		NULL)
-		return (0);
+		return (charge(entry, counter_patronage() - shared, fault));
 	release(&request->target);
 	if (fault->kind == FAULT_RESOURCES && request->target.sampler == NULL)
 		fault_set(fault, FAULT_RESOURCES,
@@ -207,7 +240,8 @@ attach_once(struct call *call, struct session_request *request,
 	tasks->on_exec = request->start == START_EXEC;
 	if (list_tasks(call, processes, count, tasks) == -1 ||
 	    user_may_take(call->conn->user, QUOTA_DESCRIPTORS,
-		backend_descriptors(request), &call->fault) == -1 ||
+		backend_descriptors(&request->target, request->events->count),
+		&call->fault) == -1 ||
 	    (tasks->watch = watch_open(tasks, &call->fault)) == NULL ||
 	    look_again(call, processes, count) == -1) {
 		release(&request->target);
@@ -257,7 +291,7 @@ attach_tasks(struct call *call, struct session_request *request,
 			    "some may not be counted");
 		if (owned && safe && (complete || last))
 			return (0);
-		attach_close(entry->session);
+		attach_close(entry);
 		if (!owned)
 			return (-1);
 	}
@@ -321,6 +355,7 @@ attach_open(
 	const json_t *ids = pids != NULL ? pids : json_object_get(spec, "tid");
 	int result;
 
+	entry->user = call->conn->user;
 	if (ids != NULL && json_object_size(spec) > 1)
 		return (misshapen(&call->fault));
 	if (call->errand != NULL && call->errand->detached != NULL)
@@ -334,6 +369,6 @@ attach_open(
 	if ((entry->target =
 		    json_dumps(spec, JSON_COMPACT | JSON_ENSURE_ASCII)) != NULL)
 		return (0);
-	attach_close(entry->session);
+	attach_close(entry);
 	return (fail_memory(&call->fault));
 }

@@ -8,10 +8,17 @@
 #include "server/method.h"
 #include "server/registry.h"
 
-/* Completes the request's target, and sets the entry's session and target. */
+/*
+ * Completes the request's target, sets the entry's user, session and target,
+ * and charges the user for descriptors.
+ */
 int attach_open(struct call *, struct session_request *, struct entry *);
 
-/* Closes a session and lets go of its target. */
-void attach_close(struct session *);
+/* Charges for the tasks that the target has gained, before they are attached.
+ */
+int attach_recharge(struct entry *, struct fault *);
+
+/* Closes the session and lets go of its target. */
+void attach_close(struct entry *);
 
 #endif

@@ -24,6 +24,7 @@ static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_DESCRIPTORS] = "descriptors",
 	[QUOTA_BUFFERED] = "buffered_bytes",
 	[QUOTA_RINGS] = "ring_bytes",
+	[QUOTA_PUBLIC] = "public_rows",
 };
 
 static void
@@ -103,6 +104,8 @@ method_info(struct call *call)
 	write_caller(out, call->conn);
 	buf_text(out, ",\"limits\":{");
 	write_quotas(out, call->conn->user, true);
+	buf_text(out, ",\"shares\":");
+	buf_number(out, config.shares);
 	buf_text(out, ",\"line_bytes\":");
 	buf_number(out, PROTO_LINE_MAX);
 	buf_text(out, "},\"usage\":{");

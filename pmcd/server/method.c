@@ -218,9 +218,10 @@ method_call(struct call *call, const char *name)
 		if (check_params(m, call->params, &call->fault) == -1 ||
 		    check_need(m->need, call) == -1)
 			return (-1);
-		if (m->changes)
-			call->result.limit = 0;
-		return (m->handler(call));
+		if (!m->changes)
+			return (m->handler(call));
+		call->result.limit = 0;
+		return (user_confine(call->conn->user, m->handler, call));
 	}
 	for (size_t i = 0; i < nitems(methods); i++)
 		append_name(known, sizeof(known), methods[i].name);

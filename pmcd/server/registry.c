@@ -101,6 +101,13 @@ registry_check_name(
 	return (0);
 }
 
+static uint64_t
+public_rows(const struct entry *entry)
+{
+	return (
+	    entry->public ? entry->session->nrows + entry->metrics.count : 0);
+}
+
 void
 registry_add(
     struct entry *entry, struct conn *conn, const struct errand *errand)
@@ -112,7 +119,6 @@ registry_add(
 	entry->parent = errand != NULL ? errand->parent : NULL;
 	entry->read_at = machine_now();
 	TAILQ_INIT(&entry->members);
-	entry->user = conn->user;
 	entry->opener = (struct peer){ .uid = conn->peer.uid,
 		.gid = conn->peer.gid,
 		.capabilities = conn->peer.capabilities,
@@ -121,7 +127,7 @@ registry_add(
 	entry->user->holders++;
 	entry->user->used[QUOTA_SESSIONS] += entry->parent == NULL;
 	entry->user->used[QUOTA_EVENTS] += entry->session->nrows;
-	entry->user->used[QUOTA_DESCRIPTORS] += entry->descriptors;
+	entry->user->used[QUOTA_PUBLIC] += public_rows(entry);
 	RB_INSERT(id_tree, &ids, entry);
 	if (entry->name != NULL)
 		RB_INSERT(name_tree, &names, entry);
@@ -146,9 +152,9 @@ close_one(struct entry *entry)
 		LIST_REMOVE(entry, link);
 	entry->user->used[QUOTA_SESSIONS] -= entry->parent == NULL;
 	entry->user->used[QUOTA_EVENTS] -= entry->session->nrows;
-	entry->user->used[QUOTA_DESCRIPTORS] -= entry->descriptors;
+	entry->user->used[QUOTA_PUBLIC] -= public_rows(entry);
+	attach_close(entry);
 	user_release(entry->user);
-	attach_close(entry->session);
 	stream_free(entry->stream);
 	metric_list_free(&entry->metrics);
 	free(entry->served);

@@ -179,7 +179,7 @@ sampling_open(struct call *call, struct session_request *request,
 	if (attach_open(call, request, entry) == 0) {
 		if (check_rows(entry, &call->fault) == 0)
 			return (0);
-		attach_close(entry->session);
+		attach_close(entry);
 		free(entry->target);
 	}
 	stream_free(entry->stream);
@@ -269,7 +269,8 @@ method_session_period(struct call *call)
 	if (pace.period == 0 && pace.frequency == 0)
 		return (fail(&call->fault, FAULT_PARAMS,
 		    "session.period needs a \"period\" or a \"frequency\""));
-	if (move_update_tasks(entry, &call->fault) == -1)
+	if (move_update_tasks(entry, &call->fault) == -1 ||
+	    attach_recharge(entry, &call->fault) == -1)
 		return (-1);
 	for (unsigned r = 0; result == 0 && r < count; r++)
 		if (!one || r == event)

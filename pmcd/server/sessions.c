@@ -113,7 +113,10 @@ open_entry(struct call *call, struct event_list *events, struct entry *entry)
 		-1 ||
 	    describe_entry(call, entry) == -1 ||
 	    parse_start(call, &request.start) == -1 ||
-	    parse_events(call, events, &entry->metrics) == -1)
+	    parse_events(call, events, &entry->metrics) == -1 ||
+	    (entry->public &&
+		user_may_take(call->conn->user, QUOTA_PUBLIC,
+		    events->count + entry->metrics.count, &call->fault) == -1))
 		return (-1);
 	/* Whoever reads a named session may not be who opened it. */
 	request.per_cpu = entry->per_cpu || entry->name != NULL;

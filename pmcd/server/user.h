@@ -15,6 +15,8 @@
 
 #define QUOTA_NONE UINT64_MAX
 
+struct call;
+
 struct user {
 	LIST_ENTRY(user) link;
 	uid_t uid;
@@ -39,7 +41,16 @@ void user_trust_all(void);
 
 uint64_t user_limit(const struct user *, enum quota);
 
+/* How much more the user could take, alone and together with the others. */
+uint64_t user_room(const struct user *, enum quota);
+
 /* Whether the user could take that much more. */
 int user_may_take(const struct user *, enum quota, uint64_t, struct fault *);
+
+/* Whether the user may have a connection on that descriptor. */
+int user_admit(const struct user *, int fd, struct fault *);
+
+/* Does work for a user, with root's quarter of the descriptors out of reach. */
+int user_confine(const struct user *, int (*)(struct call *), struct call *);
 
 #endif

@@ -203,13 +203,11 @@ backend_trail(const struct target *target, struct fault *fault)
 }
 
 size_t
-backend_descriptors(const struct session_request *request)
+backend_descriptors(const struct target *target, size_t events)
 {
-	const struct target *target = &request->target;
 	size_t threads = target->tasks != NULL ? target->tasks->count : 0;
 
-	return (native.descriptors(
-	    threads, request->events->count, target->sampler != NULL));
+	return (native.descriptors(threads, events, target->sampler != NULL));
 }
 
 uint64_t

@@ -51,8 +51,8 @@ const char *backend_obstacle(const struct encoding *);
  */
 int backend_trail(const struct target *, struct fault *);
 
-/* How many descriptors a request may take that no other session can share. */
-size_t backend_descriptors(const struct session_request *);
+/* How many descriptors a session may take that no other can share. */
+size_t backend_descriptors(const struct target *, size_t events);
 
 /* The most samples a second that one event may ask for. */
 uint64_t backend_frequency_max(void);

@@ -3,13 +3,16 @@
 
 import contextlib
 import json
+import os
 import re
 import select
 import subprocess
 
 import pytest
-from client import request
+from client import Refusal, request
 from harness import about, wait_for
+from sampling import Sampling
+from stepper import Stepper
 
 pytestmark = pytest.mark.usefixtures("can_count")
 
@@ -218,3 +221,85 @@ def test_a_session_without_counters_follows_no_forks(client, cleanup):
     shell.stdin.write(b"\n")
     shell.wait()
     assert client.read(idle).get("exited") and not client.read(counting).get("exited")
+
+
+def test_a_member_pays_once_for_each_event_on_each_cpu(start_daemon, connect, can_count_cpus, cgroup):
+    cpus = os.cpu_count()
+    daemon = start_daemon("group=nogroup", f"max-descriptors={3 * cpus}")
+    member, root = connect(daemon, user="nobody"), connect(daemon)
+
+    def charged():
+        return member.call("info")["usage"]["descriptors"]
+
+    root.open("faults", {"cpus": "all"})
+    twins = [member.open("faults,cs,faults", {"cpus": "all"}) for _ in range(3)]
+    last = member.open("faults", {"cgroup": cgroup.name})
+    assert charged() == 3 * cpus
+    assert "max-descriptors" in member.refused_open("cpu-clock", {"cpus": "0"}).message
+    wait_for(lambda: daemon.perf_descriptors() == 3 * cpus, "the refused session's descriptor to close")
+    for session, left in zip([*twins, last], [3, 3, 1, 0]):
+        member.call("session.close", session=session)
+        assert charged() == left * cpus
+
+
+def test_a_change_of_period_pays_for_new_threads(start_daemon, connect, can_count_cpus):
+    nobody = connect(start_daemon(f"max-descriptors={50 * os.cpu_count()}"), user="nobody")
+    sampling = Sampling(nobody, "faults:u", {"pid": nobody.process.pid}, period=100)
+    before = nobody.call("info")["usage"]["descriptors"]
+    nobody.process.do("hire", 5)
+    sampling.call("period", period=200)
+    assert nobody.call("info")["usage"]["descriptors"] > before
+    nobody.process.do("hire", 50)
+    assert "max-descriptors" in nobody.refused("session.period", session=sampling.id, period=300).message
+    sampling.call("close")
+    assert nobody.call("info")["usage"]["descriptors"] == 0
+
+
+def test_public_rows_are_limited(start_daemon, connect):
+    nobody = connect(start_daemon("max-public=3"), user="nobody")
+    target = {"pid": nobody.process.pid}
+    nobody.open("task-clock", target, name="first", public=True, metrics=["cpus-utilized"])
+    assert "max-public" in nobody.refused_open("cs,faults", target, name="second", public=True).message
+    nobody.open(SIX, target, name="private")
+    nobody.call("session.close", session="first")
+    nobody.open("cs,faults,task-clock", target, name="second", public=True)
+
+
+def test_many_users_together_have_a_limit(start_daemon, connect):
+    daemon = start_daemon("max-sessions=2", "max-shares=2")
+    *early, late = (connect(daemon, user=user) for user in ("nobody", "daemon", "bin"))
+    sessions = [each.open("cs", {"pid": each.process.pid}) for each in early * 2]
+    target = {"pid": late.process.pid}
+    refusal = late.refused_open("cs", target)
+    assert refusal.name == "limit" and "max-shares" in refusal.message
+    connect(daemon).open("cs", target)
+    early[0].call("session.close", session=sessions[0])
+    late.open("cs", target)
+
+
+def test_users_together_leave_root_a_quarter_of_the_descriptors(start_daemon, connect, workload):
+    daemon = start_daemon(prefix=["prlimit", "--nofile=256:256"])
+    users = [connect(daemon, user=user) for user in ("nobody", "daemon", "bin")]
+    for user in users:
+        user.call("info")
+    for user in users:
+        with pytest.raises(Refusal) as refused:
+            while user.open("faults", {"pid": user.process.pid}):
+                continue
+    assert refused.value.name == "resources"
+    root, process = connect(daemon), workload()
+    sessions = [root.open("faults", {"pid": process.pid}) for _ in range(48)]
+    process.do("touch", 3000)
+    assert root.value(sessions[-1]) == about(3000)
+
+
+def test_forks_that_outrun_the_daemon_make_everyone_partial(daemon, nobody, workload, can_count_cpus):
+    """A known gap: the rings are the machine's.  What matters is that no count is called exact."""
+    session = nobody.open("faults", {"pid": nobody.process.pid})
+    stranger = workload(user="daemon")
+    stranger.do("pin", min(os.sched_getaffinity(0)))
+    with Stepper(daemon.pid, nobody.sock):
+        for _ in range(4000):
+            stranger.do("thread", 0)
+    row = nobody.row(session)
+    assert row["state"] == "partial" and "missed some forks" in row["reason"]

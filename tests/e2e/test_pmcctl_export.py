@@ -15,6 +15,7 @@ import urllib.request
 
 import pytest
 from cli import Pmcctl, offline, pmcctl  # noqa: F401
+from client import Refusal
 from harness import PATIENCE, ROOT, about, identity, wait_for
 
 EXAMPLES = ROOT / "docs/prometheus"
@@ -103,7 +104,7 @@ def test_root_does_not_publish_private_sessions(pmcctl, nobody):
 
 
 def test_users_cannot_crowd_out_the_standing_sessions(start_daemon, connect, export, can_count_cpus):
-    daemon = start_daemon("session=machine -e faults -C 0", "max-buffered=1048576")
+    daemon = start_daemon("session=machine -e faults -C 0", "max-buffered=1048576", "max-public=2000")
     url = f"http://{export(daemon.socket, user='daemon')}/metrics"
     assert value(get(url), "pmcd_user_sessions_omitted") == 0
     nobody = connect(daemon, user="nobody")
@@ -113,6 +114,16 @@ def test_users_cannot_crowd_out_the_standing_sessions(start_daemon, connect, exp
     text = get(url)
     assert (value(text, "pmcd_up"), value(text, "pmcd_user_sessions_omitted")) == (1, 1)
     assert [labels["session"] for labels, _ in series(text, "pmcd_events_total")] == ["machine"]
+
+
+def test_one_user_adds_about_two_megabytes_at_most_to_a_scrape(pmcctl, nobody):
+    """Quotes double in length on their way to a label."""
+    quotes, target = '"' * 490, {"pid": nobody.process.pid}
+    with pytest.raises(Refusal, match="max-public"):
+        for number in range(1000):
+            nobody.open([f"cs/name='{quotes}'/"] * 16, target, name=f"{number}{quotes[:60]}", public=True)
+    text = pmcctl("export", "--once").stdout
+    assert len(series(text, "pmcd_events_total")) == 256 and len(text) < 2_200_000
 
 
 def test_it_rides_out_restarts_without_privilege(start_daemon, connect, export, workload, folder, can_count):
