@@ -19,7 +19,7 @@ LIBPMCD_SRCS=	libpmcd/call.c \
 		libpmcd/spec.c \
 		libpmcd/stream.c \
 		libpmcd/tenant.c
-LIBPMCD_OBJS=	${LIBPMCD_SRCS:.c=.o} proto/record.o proto/text.o proto/value.o
+LIBPMCD_OBJS=	${LIBPMCD_SRCS:.c=.o} ${PROTO_OBJS}
 LIBPMCD_LIBS=	-ljansson -pthread
 LIBPMCD_SONAME=	libpmcd.so.0
 

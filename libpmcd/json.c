@@ -2,9 +2,11 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "libpmcd/error.h"
 #include "libpmcd/json.h"
+#include "proto/json.h"
 #include "proto/value.h"
 
 /*
@@ -33,7 +35,7 @@ libpmcd_json_load(
     const char *text, size_t len, size_t flags, json_error_t *error)
 {
 	locale_t callers = enter_c_locale();
-	json_t *json = json_loadb(text, len, flags, error);
+	json_t *json = proto_json_load(text, len, flags, error);
 
 	uselocale(callers);
 	return (json);
@@ -43,7 +45,7 @@ char *
 libpmcd_json_dump(const json_t *json)
 {
 	locale_t callers = enter_c_locale();
-	char *text = json_dumps(json, JSON_COMPACT);
+	char *text = proto_json_dump(json, 0);
 
 	uselocale(callers);
 	return (text);
@@ -52,11 +54,7 @@ libpmcd_json_dump(const json_t *json)
 void
 libpmcd_json_free(char *text)
 {
-	json_free_t release;
-
-	json_get_alloc_funcs(NULL, &release);
-	if (text != NULL)
-		release(text);
+	free(text);
 }
 
 json_t *

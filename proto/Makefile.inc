@@ -1,4 +1,5 @@
-PROTO_SRCS=	proto/record.c \
+PROTO_SRCS=	proto/json.c \
+		proto/record.c \
 		proto/text.c \
 		proto/value.c
 PROTO_OBJS=	${PROTO_SRCS:.c=.o}

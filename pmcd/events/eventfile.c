@@ -15,6 +15,7 @@
 #include "proto/text.h"
 #include "proto/value.h"
 #include "x86/program.h"
+#include "proto/json.h"
 
 #define FIXED "Fixed counter "
 #define LIST_MAX COUNTERS_MAX
@@ -262,17 +263,21 @@ read_json(const char *path, struct fault *fault)
 {
 	FILE *stream = eventfile_open(path);
 	json_error_t error;
-	json_t *root;
+	json_t *root = NULL;
+	char *text = NULL;
+	size_t size = 0;
+	ssize_t len = stream != NULL ? getdelim(&text, &size, '\0', stream) : -1;
 
-	if (stream == NULL) {
+	if (len == -1 && (stream == NULL || !feof(stream)))
 		fault_set(
 		    fault, FAULT_BAD_EVENT, "%s: %s", path, strerror(errno));
-		return (NULL);
-	}
-	if ((root = json_loadf(stream, JSON_REJECT_DUPLICATES, &error)) == NULL)
+	else if ((root = proto_json_load(len > 0 ? text : "", len > 0 ? len : 0,
+		      JSON_REJECT_DUPLICATES, &error)) == NULL)
 		fault_set(fault, FAULT_BAD_EVENT, "%s:%d:%d: %s", path,
 		    error.line, error.column, error.text);
-	fclose(stream);
+	if (stream != NULL)
+		fclose(stream);
+	free(text);
 	return (root);
 }
 

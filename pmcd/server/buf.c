@@ -21,8 +21,11 @@ make_room(struct buf *buf, size_t more)
 	buf->end = length;
 	while (size < length + more)
 		size *= 2;
-	if ((data = realloc(buf->data, size)) == NULL)
+	if ((data = realloc(buf->lent ? NULL : buf->data, size)) == NULL)
 		return (false);
+	if (buf->lent)
+		memcpy(data, buf->data, length);
+	buf->lent = false;
 	buf->data = data;
 	buf->size = size;
 	return (true);
@@ -118,7 +121,8 @@ buf_consume(struct buf *buf, size_t len)
 void
 buf_clear(struct buf *buf)
 {
-	free(buf->data);
+	if (!buf->lent)
+		free(buf->data);
 	*buf = (struct buf){ .limit = buf->limit };
 }
 

@@ -18,7 +18,12 @@ struct buf {
 	size_t start, end, size;
 	size_t limit; /* growing past this fails; 0 for none */
 	bool failed;
+	bool lent; /* the memory is the caller's */
 };
+
+/* A buffer that starts in an array, and so cannot fail while it is short. */
+#define BUF_IN(array) \
+	((struct buf){ .data = (array), .size = sizeof(array), .lent = true })
 
 #define buf_length(buf) ((buf)->end - (buf)->start)
 #define buf_bytes(buf) ((buf)->data + (buf)->start)

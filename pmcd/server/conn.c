@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "log.h"
+#include "proto/value.h"
 #include "server/access.h"
 #include "server/conn.h"
 #include "server/registry.h"
@@ -17,7 +19,9 @@
 
 /* With this much unsent, a connection's requests wait. */
 #define BACKLOG_MAX (32 * 1024)
-#define READ_SIZE (16 * 1024)
+#define REFUSAL_MAX (4 * FAULT_MESSAGE_MAX)
+#define READ_MIN 512
+#define READ_MAX (16 * 1024)
 
 static LIST_HEAD(, conn) conns = LIST_HEAD_INITIALIZER(
     conns); /* newest first */
@@ -34,19 +38,28 @@ recharge(struct conn *conn)
 }
 
 static void
-conn_close(struct conn *conn)
+conn_free(struct conn *conn)
 {
 	struct event *events[] = { conn->readable, conn->writable,
-		conn->linger };
+		conn->timer };
+
+	for (size_t i = 0; i < nitems(events); i++)
+		if (events[i] != NULL)
+			event_free(events[i]);
+	peer_free(&conn->peer);
+	free(conn);
+}
+
+static void
+conn_close(struct conn *conn)
+{
+	int fd = conn->fd;
 
 	conn->deaf = true;
 	subscription_drop_all(conn);
 	while (!LIST_EMPTY(&conn->sessions))
 		registry_close(LIST_FIRST(&conn->sessions), "closed");
 	job_cancel(&conn->job);
-	for (size_t i = 0; i < sizeof(events) / sizeof(events[0]); i++)
-		if (events[i] != NULL)
-			event_free(events[i]);
 	json_decref(conn->batch.requests);
 	parcel_clear(&conn->parcel);
 	buf_clear(&conn->in);
@@ -55,36 +68,84 @@ conn_close(struct conn *conn)
 	conn->user->used[QUOTA_BUFFERED] -= conn->charged;
 	conn->user->used[QUOTA_CONNECTIONS]--;
 	user_release(conn->user);
-	peer_free(&conn->peer);
-	close(conn->fd);
 	if (LIST_NEXT(conn, link) == NULL)
 		first_closed = true;
 	LIST_REMOVE(conn, link);
-	free(conn);
+	conn_free(conn);
+	close(fd);
 }
 
-/* What a client asked for before it stopped listening is still carried out. */
+/* The kernel or the heap is short of memory, and trying now would spin. */
+static void
+retry_later(struct conn *conn)
+{
+	static const struct timeval pause = { 0, 10000 };
+
+	conn->out.failed |= evtimer_add(conn->timer, &pause) == -1;
+}
+
+static bool
+is_shortage(int error)
+{
+	return (error == ENOMEM || error == ENOBUFS);
+}
+
+/*
+ * Returns how much is done with.  What a client asked for before it stopped
+ * listening is still carried out.
+ */
+static size_t
+transmit(struct conn *conn, const struct buf *buf)
+{
+	size_t done = 0, len = buf_length(buf);
+
+	while (done < len && !conn->deaf) {
+		ssize_t sent = parcel_send(
+		    &conn->parcel, conn->fd, buf_bytes(buf) + done, len - done);
+
+		if (sent > 0) {
+			done += (size_t)sent;
+		} else if (errno == EAGAIN || is_shortage(errno)) {
+			if (errno != EAGAIN ||
+			    event_add(conn->writable, NULL) == -1)
+				retry_later(conn);
+			return (done);
+		} else if (errno != EINTR) {
+			conn->deaf = true;
+		}
+	}
+	return (len);
+}
+
 static void
 flush(struct conn *conn)
 {
-	while (buf_length(&conn->out) > 0 && !conn->deaf && !conn->out.failed) {
-		ssize_t sent = parcel_send(&conn->parcel, conn->fd,
-		    buf_bytes(&conn->out), buf_length(&conn->out));
-
-		if (sent > 0)
-			buf_consume(&conn->out, (size_t)sent);
-		else if (errno == EAGAIN &&
-		    event_add(conn->writable, NULL) == 0)
-			break;
-		else if (errno != EINTR)
-			conn->deaf = true;
-	}
-	if (conn->deaf)
-		buf_clear(&conn->out);
+	if (buf_length(&conn->out) > 0 && !conn->out.failed)
+		buf_consume(&conn->out, transmit(conn, &conn->out));
 	if (conn->streamed > buf_length(&conn->out) + buf_length(&conn->held))
 		conn->streamed =
 		    buf_length(&conn->out) + buf_length(&conn->held);
 	recharge(conn);
+}
+
+/* Adds what is left of a message to a queue, and clears the message. */
+static void
+enqueue(struct buf *queue, struct buf *message, size_t done)
+{
+	queue->failed |= message->failed;
+	if (done < buf_length(message))
+		buf_add(queue, buf_bytes(message) + done,
+		    buf_length(message) - done);
+	buf_clear(message);
+}
+
+void
+conn_send(struct conn *conn, struct buf *message)
+{
+	bool direct = buf_length(&conn->out) == 0 && !conn->out.failed &&
+	    !message->failed;
+
+	enqueue(&conn->out, message, direct ? transmit(conn, message) : 0);
 }
 
 static bool
@@ -102,15 +163,15 @@ conn_congested(const struct conn *conn)
 void
 conn_notify(struct conn *conn, struct buf *message)
 {
-	struct buf *queue =
-	    conn->batch.requests != NULL ? &conn->held : &conn->out;
-
 	buf_text(message, "\n");
-	if (!message->failed)
-		buf_add(queue, buf_bytes(message), buf_length(message));
-	buf_clear(message);
+	if (message->failed)
+		buf_clear(message);
+	else if (conn->batch.requests != NULL)
+		enqueue(&conn->held, message, 0);
+	else
+		conn_send(conn, message);
 	flush(conn);
-	if (conn->out.failed || !conn->hungry)
+	if (conn->out.failed || conn->held.failed || !conn->hungry)
 		job_queue(&conn->job, &conn->user->turn);
 }
 
@@ -118,7 +179,7 @@ conn_notify(struct conn *conn, struct buf *message)
 void
 conn_stream(struct conn *conn, struct buf *message)
 {
-	conn->out.failed |= message->failed;
+	conn->out.failed |= !buf_reserve(message, 1);
 	conn->streamed += buf_length(message);
 	conn_notify(conn, message);
 }
@@ -141,26 +202,40 @@ is_finished(struct conn *conn)
 	if (!conn->at_end || !conn->hungry || buf_length(&conn->out) > 0)
 		return (false);
 	return ((LIST_EMPTY(&conn->subscriptions) && conn->streams == 0) ||
-	    has_hung_up(conn) || evtimer_add(conn->linger, &second) == -1);
+	    has_hung_up(conn) || evtimer_add(conn->timer, &second) == -1);
+}
+
+static int
+take_line(struct conn *conn, struct fault *fault)
+{
+	ssize_t len = frame_next(&conn->frame, &conn->in, conn->at_end, fault);
+	int result;
+
+	conn->hungry = len == 0;
+	if (len == 0 && buf_length(&conn->in) > READ_MAX &&
+	    user_may_take(conn->user, QUOTA_BUFFERED, 0, fault) == -1) {
+		frame_skip(&conn->frame, &conn->in);
+		return (-1);
+	}
+	if (len <= 0)
+		return ((int)len);
+	result = rpc_line(conn, buf_bytes(&conn->in), (size_t)len, fault);
+	buf_consume(&conn->in, (size_t)len);
+	return (result);
 }
 
 static void
-take_line(struct conn *conn)
+take_request(struct conn *conn)
 {
+	char room[REFUSAL_MAX];
+	struct buf reply = BUF_IN(room);
 	struct fault fault;
-	ssize_t len = frame_next(&conn->frame, &conn->in, conn->at_end, &fault);
 
-	conn->hungry = len == 0;
-	if (len == 0 && buf_length(&conn->in) > READ_SIZE &&
-	    user_may_take(conn->user, QUOTA_BUFFERED, 0, &fault) == -1) {
-		frame_skip(&conn->frame, &conn->in);
-		len = -1;
-	}
-	if (len == -1) {
-		rpc_refuse(&conn->out, &fault);
-	} else if (len > 0) {
-		rpc_line(conn, buf_bytes(&conn->in), (size_t)len);
-		buf_consume(&conn->in, (size_t)len);
+	if (conn->batch.requests != NULL) {
+		rpc_continue(conn);
+	} else if (take_line(conn, &fault) == -1) {
+		rpc_refuse(&reply, &fault);
+		conn_send(conn, &reply);
 	}
 }
 
@@ -170,55 +245,72 @@ serve(void *arg)
 {
 	struct conn *conn = arg;
 
-	if (!is_behind(conn)) {
-		if (conn->batch.requests != NULL)
-			rpc_continue(conn);
-		else
-			take_line(conn);
-	}
+	if (!is_behind(conn))
+		take_request(conn);
 	if (conn->batch.requests == NULL) {
 		conn->hungry |= buf_length(&conn->in) == 0;
-		if (buf_length(&conn->held) > 0)
-			buf_add(&conn->out, buf_bytes(&conn->held),
-			    buf_length(&conn->held));
-		buf_consume(&conn->held, buf_length(&conn->held));
+		conn_send(conn, &conn->held);
 	}
 	flush(conn);
-	if (conn->in.failed || conn->out.failed || conn->held.failed) {
+	if (conn->hungry && !conn->at_end &&
+	    event_add(conn->readable, NULL) == -1)
+		retry_later(conn);
+	if (conn->out.failed || conn->held.failed) {
 		log_warn("out of memory; dropping a client of uid %u",
 		    (unsigned)conn->peer.uid);
 		conn_close(conn);
-	} else if (is_finished(conn) ||
-	    (conn->hungry && !conn->at_end &&
-		event_add(conn->readable, NULL) == -1)) {
+	} else if (is_finished(conn)) {
 		conn_close(conn);
 	} else if (!conn->hungry && !is_behind(conn)) {
 		job_queue(&conn->job, &conn->user->turn);
 	}
 }
 
+/* The room comes first, as bytes that were read cannot be put back. */
+static ssize_t
+receive(struct conn *conn)
+{
+	struct buf *in = &conn->in;
+	size_t room = MIN(MAX(buf_length(in), READ_MIN), READ_MAX);
+	ssize_t len;
+
+	if (!buf_reserve(in, room)) {
+		in->failed = false;
+		errno = ENOMEM;
+		return (-1);
+	}
+	len = recv(conn->fd, in->data + in->end,
+	    MIN(in->size - in->end, READ_MAX), MSG_DONTWAIT);
+	if (len > 0)
+		in->end += (size_t)len;
+	else if (buf_length(in) == 0)
+		buf_clear(in);
+	return (len);
+}
+
 static void
 on_readable(int fd, short what, void *arg)
 {
 	struct conn *conn = arg;
-	char bytes[READ_SIZE];
 	ssize_t len;
 
-	(void)what;
+	(void)fd, (void)what;
 	if (!conn->hungry) {
 		event_del(conn->readable);
 		return;
 	}
-	len = recv(fd, bytes, sizeof(bytes), MSG_DONTWAIT);
-	if (len == -1 && (errno == EAGAIN || errno == EINTR))
+	if ((len = receive(conn)) == -1 && (errno == EAGAIN || errno == EINTR))
 		return;
-	if (len > 0) {
-		buf_add(&conn->in, bytes, (size_t)len);
-		recharge(conn);
-	} else {
+	if (len == -1 && is_shortage(errno)) {
+		event_del(conn->readable);
+		retry_later(conn);
+		if (!conn->out.failed)
+			return;
+	} else if (len <= 0) {
 		conn->at_end = true;
 		event_del(conn->readable);
 	}
+	recharge(conn);
 	conn->hungry = false;
 	job_queue(&conn->job, &conn->user->turn);
 }
@@ -251,7 +343,8 @@ admit(struct conn *conn, struct fault *fault)
 static void
 turn_away(int fd, const struct fault *fault)
 {
-	struct buf reply = { 0 };
+	char room[REFUSAL_MAX];
+	struct buf reply = BUF_IN(room);
 
 	log_debug("turning a client away: %s", fault->message);
 	rpc_refuse(&reply, fault);
@@ -259,7 +352,23 @@ turn_away(int fd, const struct fault *fault)
 		send(fd, buf_bytes(&reply), buf_length(&reply),
 		    MSG_NOSIGNAL | MSG_DONTWAIT);
 	buf_clear(&reply);
-	close(fd);
+}
+
+static int
+prepare(struct conn *conn, struct event_base *base, int fd, struct fault *fault)
+{
+	conn->fd = fd;
+	conn->base = base;
+	conn->hungry = true;
+	conn->job = (struct job){ .run = serve, .arg = conn };
+	conn->readable =
+	    event_new(base, fd, EV_READ | EV_PERSIST, on_readable, conn);
+	conn->writable = event_new(base, fd, EV_WRITE, on_wake, conn);
+	conn->timer = evtimer_new(base, on_wake, conn);
+	if (conn->readable == NULL || conn->writable == NULL ||
+	    conn->timer == NULL || event_add(conn->readable, NULL) == -1)
+		return (fail_memory(fault));
+	return (admit(conn, fault));
 }
 
 int
@@ -268,31 +377,17 @@ conn_open(struct event_base *base, int fd)
 	struct conn *conn = calloc(1, sizeof(*conn));
 	struct fault fault;
 
-	if (conn == NULL) {
-		close(fd);
-		return (-1);
-	}
-	conn->fd = fd;
-	if (admit(conn, &fault) == -1) {
+	if ((conn != NULL ? prepare(conn, base, fd, &fault) :
+			    fail_memory(&fault)) == -1) {
 		turn_away(fd, &fault);
-		peer_free(&conn->peer);
-		free(conn);
+		if (conn != NULL)
+			conn_free(conn);
+		close(fd);
 		return (-1);
 	}
 	LIST_INSERT_HEAD(&conns, conn, link);
 	conn->user->used[QUOTA_CONNECTIONS]++;
-	conn->base = base;
-	conn->hungry = true;
-	conn->job = (struct job){ .run = serve, .arg = conn };
-	conn->readable =
-	    event_new(base, fd, EV_READ | EV_PERSIST, on_readable, conn);
-	conn->writable = event_new(base, fd, EV_WRITE, on_wake, conn);
-	conn->linger = evtimer_new(base, on_wake, conn);
-	if (conn->readable != NULL && conn->writable != NULL &&
-	    conn->linger != NULL && event_add(conn->readable, NULL) == 0)
-		return (0);
-	conn_close(conn);
-	return (-1);
+	return (0);
 }
 
 void

@@ -26,7 +26,8 @@ struct conn {
 	struct peer peer;
 	struct user *user;
 	struct event_base *base;
-	struct event *readable, *writable, *linger;
+	struct event *readable, *writable;
+	struct event *timer; /* to try again, or to look for a hang-up */
 	struct job job;
 	struct frame frame;
 	struct batch batch;
@@ -52,6 +53,12 @@ bool conn_first_lasts(void);
 
 /* Whether the client is so far behind that optional output should wait. */
 bool conn_congested(const struct conn *);
+
+/*
+ * Sends a message and clears it.  If it has failed, or memory cannot be had for
+ * what the socket does not take at once, the client is cut off.
+ */
+void conn_send(struct conn *, struct buf *);
 
 /* Sends a notification, which has no newline yet, and clears it. */
 void conn_notify(struct conn *, struct buf *);

@@ -75,7 +75,9 @@ parcel_send(struct parcel *parcel, int socket, void *bytes, size_t len)
 	control.header.cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(&control.header), parcel->fds, size);
 	sent = sendmsg(socket, &message, flags);
-	if (sent == -1 && (errno == EAGAIN || errno == EINTR))
+	if (sent == -1 &&
+	    (errno == EAGAIN || errno == EINTR || errno == ENOBUFS ||
+		errno == ENOMEM))
 		return (-1);
 	/* If the kernel will not pass them, the reply still goes without. */
 	parcel_clear(parcel);

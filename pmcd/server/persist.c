@@ -6,6 +6,7 @@
 #include "log.h"
 #include "os/machine.h"
 #include "os/process.h"
+#include "proto/json.h"
 #include "server/health.h"
 #include "server/persist.h"
 
@@ -78,7 +79,7 @@ describe(const struct entry *entry, json_t *params, const struct peer *peer,
 	    session->target.tasks != NULL ?
 		describe_tasks(session->target.tasks) :
 		NULL);
-	text = json_dumps(description, JSON_COMPACT);
+	text = proto_json_dump(description, 0);
 	json_decref(description);
 	return (text);
 }

@@ -6,6 +6,7 @@
 #include "log.h"
 #include "os/machine.h"
 #include "os/process.h"
+#include "proto/json.h"
 #include "server/persist.h"
 #include "server/revive.h"
 
@@ -169,8 +170,7 @@ open_on_survivors(const struct errand *errand, const struct state *state,
 		entry = NULL;
 	}
 	/* The client's own numbers are the ones to show. */
-	if (entry != NULL &&
-	    (spelled = json_dumps(asked, JSON_COMPACT)) != NULL) {
+	if (entry != NULL && (spelled = proto_json_dump(asked, 0)) != NULL) {
 		free(entry->target);
 		entry->target = spelled;
 	}

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <errno.h>
+
 #include "log.h"
+#include "proto/json.h"
 #include "server/health.h"
 #include "server/method.h"
 #include "server/rpc.h"
@@ -8,7 +11,10 @@
 /* About what jansson's tree takes for each byte of a batch's text. */
 #define BATCH_WEIGHT 16
 
-/* A reply of this size is always let through, so that a user can recover. */
+/*
+ * A reply of this size is always let through, so that a user can recover.  It
+ * needs no allocation, so a change that was made is never reported as failed.
+ */
 #define REPLY_MIN 4096
 
 static void
@@ -79,7 +85,7 @@ check_envelope(json_t *request, struct fault *fault)
 }
 
 static size_t
-reply_room(const struct user *user)
+reply_limit(const struct user *user)
 {
 	uint64_t limit = user_limit(user, QUOTA_BUFFERED);
 	uint64_t used = user->used[QUOTA_BUFFERED];
@@ -96,7 +102,7 @@ invoke(struct call *call, json_t *request)
 	    json_string_value(json_object_get(request, "method"));
 
 	call->params = json_object_get(request, "params");
-	call->result.limit = reply_room(call->conn->user);
+	call->result.limit = reply_limit(call->conn->user);
 	if (method_call(call, name) == -1) {
 		log_debug("uid %u: %.40s: %s", (unsigned)call->conn->peer.uid,
 		    name, call->fault.message);
@@ -111,47 +117,69 @@ invoke(struct call *call, json_t *request)
 	return (fail_memory(&call->fault));
 }
 
-/* Writes the prefix and the reply, unless the request is a notification. */
+/* The method writes its result straight into the reply. */
+static int
+write_reply(struct call *call, json_t *request, const char *open)
+{
+	struct buf *out = &call->result;
+	size_t head;
+
+	buf_text(out, open);
+	write_id(out, json_object_get(request, "id"));
+	buf_text(out, ",\"result\":");
+	head = buf_length(out);
+	if (out->failed)
+		return (fail_memory(&call->fault));
+	if (invoke(call, request) == -1)
+		return (-1);
+	out->limit = 0;
+	buf_text(out, buf_length(out) == head ? "{}}" : "}");
+	return (buf_reserve(out, 1) ? 0 : fail_memory(&call->fault));
+}
+
+/* Sends the reply between two marks, unless the request is a notification. */
 static bool
-answer(struct conn *conn, json_t *request, const char *prefix)
+answer(struct conn *conn, json_t *request, const char *open, const char *close)
 {
 	const json_t *id = json_object_get(request, "id");
-	struct call call = { .conn = conn };
+	char room[REPLY_MIN];
+	struct call call = { .conn = conn, .result = BUF_IN(room) };
 	bool valid = check_envelope(request, &call.fault) == 0;
-	bool done = valid && invoke(&call, request) == 0;
-	bool replies = id != NULL || !valid;
+	bool done = valid && write_reply(&call, request, open) == 0;
+	struct buf *out = &call.result;
 
 	health.requests++;
 	health.errors += !done;
-	if (replies)
-		buf_text(&conn->out, prefix);
-	if (replies && done) {
-		write_id(&conn->out, id);
-		buf_text(&conn->out, ",\"result\":");
-		if (buf_length(&call.result) == 0)
-			buf_text(&call.result, "{}");
-		conn->out.failed |= call.result.failed;
-		buf_add(&conn->out, call.result.data, buf_length(&call.result));
-		buf_text(&conn->out, "}");
-	} else if (replies) {
-		write_error(&conn->out, is_id(id) ? id : NULL, &call.fault);
+	if (id == NULL && valid) {
+		buf_clear(out);
+		return (false);
 	}
-	buf_clear(&call.result);
-	return (replies);
+	if (!done) {
+		buf_clear(out);
+		*out = BUF_IN(room);
+		buf_text(out, open);
+		write_error(out, is_id(id) ? id : NULL, &call.fault);
+	}
+	buf_text(out, close);
+	conn_send(conn, out);
+	return (true);
 }
 
 void
 rpc_continue(struct conn *conn)
 {
 	struct batch *batch = &conn->batch;
+	char room[2];
+	struct buf end = BUF_IN(room);
 
 	batch->answered |=
 	    answer(conn, json_array_get(batch->requests, batch->next++),
-		batch->answered ? "," : "[");
+		batch->answered ? "," : "[", "");
 	if (batch->next < json_array_size(batch->requests))
 		return;
 	if (batch->answered)
-		buf_text(&conn->out, "]\n");
+		buf_text(&end, "]\n");
+	conn_send(conn, &end);
 	json_decref(batch->requests);
 	*batch = (struct batch){ 0 };
 }
@@ -175,25 +203,19 @@ begin_batch(
 static int
 explain_syntax(const json_error_t *error, struct fault *fault)
 {
-	if (json_error_code(error) == json_error_out_of_memory)
+	if (errno == ENOMEM)
 		return (fail_memory(fault));
-	if (json_error_code(error) == json_error_null_character)
-		return (fail(fault, FAULT_PARSE,
-		    "a string holds \\u0000, near byte %d; leave it out",
-		    error->position));
-	return (
-	    fail(fault, FAULT_PARSE, "the line is not valid %s, at byte %d: %s",
-		json_error_code(error) == json_error_invalid_utf8 ? "UTF-8" :
-								    "JSON",
-		error->position, error->text));
+	return (fail(fault, FAULT_PARSE,
+	    "the line is not valid JSON, at byte %d: %s", error->position,
+	    error->text));
 }
 
-void
-rpc_line(struct conn *conn, const char *line, size_t len)
+int
+rpc_line(struct conn *conn, const char *line, size_t len, struct fault *fault)
 {
 	json_error_t error;
-	struct fault fault;
 	json_t *message;
+	int result = 0;
 
 	if (len >= 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0) {
 		line += 3;
@@ -203,17 +225,15 @@ rpc_line(struct conn *conn, const char *line, size_t len)
 	    strchr(" \t\r\n", line[len - 1]) != NULL)
 		len--;
 	if (len == 0)
-		return;
-	message = json_loadb(
+		return (0);
+	message = proto_json_load(
 	    line, len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
-	if (message == NULL) {
-		explain_syntax(&error, &fault);
-		rpc_refuse(&conn->out, &fault);
-	} else if (json_is_array(message)) {
-		if (begin_batch(conn, message, len, &fault) == -1)
-			rpc_refuse(&conn->out, &fault);
-	} else if (answer(conn, message, "")) {
-		buf_text(&conn->out, "\n");
-	}
+	if (message == NULL)
+		return (explain_syntax(&error, fault));
+	if (json_is_array(message))
+		result = begin_batch(conn, message, len, fault);
+	else
+		answer(conn, message, "", "\n");
 	json_decref(message);
+	return (result);
 }

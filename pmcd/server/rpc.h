@@ -7,8 +7,11 @@
 
 #include "server/conn.h"
 
-/* Answers a request, or begins a batch for rpc_continue() to answer. */
-void rpc_line(struct conn *, const char *, size_t);
+/*
+ * Answers a request, or begins a batch for rpc_continue() to answer.  Fails,
+ * with nothing sent, if the line is neither.
+ */
+int rpc_line(struct conn *, const char *, size_t, struct fault *);
 void rpc_continue(struct conn *);
 
 /* Writes the reply to something that never became a request. */

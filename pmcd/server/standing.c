@@ -8,6 +8,7 @@
 #include "log.h"
 #include "os/cgroup.h"
 #include "os/machine.h"
+#include "proto/json.h"
 #include "server/declaration.h"
 #include "server/revive.h"
 #include "server/standing.h"
@@ -295,7 +296,7 @@ add(json_t *params, struct event_base *base, struct fault *fault)
 	LIST_INSERT_HEAD(&standings, s, link);
 	s->params = json_incref(params);
 	s->pattern = pattern_of(params);
-	s->key = json_dumps(params, JSON_COMPACT | JSON_SORT_KEYS);
+	s->key = proto_json_dump(params, JSON_SORT_KEYS);
 	s->timer = evtimer_new(base, on_timer, s);
 	if (s->key == NULL || s->timer == NULL) {
 		(void)fail_memory(fault);

@@ -20,6 +20,7 @@
 #include "core/cpus.h"
 #include "events/event.h"
 #include "log.h"
+#include "proto/json.h"
 #include "proto/value.h"
 #include "state/record.h"
 
@@ -320,7 +321,7 @@ parse(char *bytes, size_t size, struct state *state)
 	file->width = (unsigned)width;
 	file->header_size = ((size_t)(end - bytes) + 8) / 8 * 8;
 	if (size != size_of(file) || record_checksum(p, end - p) != checksum ||
-	    (state->description = json_loadb(p, end - p, 0, NULL)) == NULL)
+	    (state->description = proto_json_load(p, end - p, 0, NULL)) == NULL)
 		return ("is damaged");
 	return (parse_records(bytes, state));
 }
