@@ -266,7 +266,8 @@ read_json(const char *path, struct fault *fault)
 	json_t *root = NULL;
 	char *text = NULL;
 	size_t size = 0;
-	ssize_t len = stream != NULL ? getdelim(&text, &size, '\0', stream) : -1;
+	ssize_t len =
+	    stream != NULL ? getdelim(&text, &size, '\0', stream) : -1;
 
 	if (len == -1 && (stream == NULL || !feof(stream)))
 		fault_set(
