@@ -107,13 +107,17 @@ open_session(struct call *call, struct session_request *request, size_t places,
 }
 
 static int
-choose_cpus(struct cpus *cpus, const char *text, struct fault *fault)
+choose_cpus(struct cpus *cpus, const char *text, const struct errand *errand,
+    struct fault *fault)
 {
 	char spelled[CPUS_TEXT_MAX];
 	struct cpus online;
 
 	if (machine_online(&online, fault) == -1)
 		return (-1);
+	if (errand != NULL)
+		CPUS_FOREACH(cpu, &errand->former)
+			cpus_add(&online, cpu);
 	if (text == NULL || strcmp(text, "all") == 0) {
 		*cpus = online;
 		return (0);
@@ -148,7 +152,7 @@ open_on_cpus(struct call *call, struct session_request *request, json_t *spec,
 	if (access_require(&call->conn->peer, RIGHT_CPUS,
 		path != NULL ? "counting a cgroup" : "counting whole CPUs",
 		fault) == -1 ||
-	    choose_cpus(&target->cpus, list, fault) == -1)
+	    choose_cpus(&target->cpus, list, call->errand, fault) == -1)
 		return (-1);
 	if (list != NULL && strcmp(list, "all") != 0 &&
 	    json_object_set_new(spec, "cpus",
