@@ -23,6 +23,7 @@ struct tasks {
 	bool whole;   /* they are all the threads of their processes */
 	bool inherit; /* what they create is counted too */
 	bool on_exec; /* counting starts at their next exec */
+	bool moved;   /* from one source to the other, at some time */
 	bool granted; /* the one thread may hold the descriptors too */
 	struct watch *watch;
 };

@@ -59,6 +59,7 @@ move_update_tasks(struct entry *entry, struct fault *fault)
 		return (0);
 	if (entry->stream != NULL)
 		stream_distrust(entry->stream);
+	tasks->moved = true;
 	watch_mark(tasks->watch);
 	if (watch_tasks(tasks->watch, &list, &count, fault) == -1)
 		return (-1);

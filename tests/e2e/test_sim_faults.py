@@ -35,6 +35,40 @@ def test_offline_cpus(start_sim):
     assert int(sim.client.row(session)["value"]) == sim.truth()["branches"]
 
 
+@pytest.mark.parametrize("cpus", ["all", "0-2"])
+@pytest.mark.parametrize("machine", [{"cpus": "0-2", "script": ["offline 2"]}, {"cpus": "0-1,3"}],
+                         ids=["known to the module", "new to the module"])
+def test_a_cpu_that_is_offline_at_a_restart_goes_on_when_it_returns(start_sim, folder, cpus, machine):
+    settings = [f"state-dir={folder}/state"]
+    sim = start_sim(cpus="0-2", settings=settings, checked=False)
+    sim.client.open("branches", {"cpus": cpus}, name="job", per_cpu=True)
+    sim.advance(10 * MS)
+    sim.daemon.stop()
+
+    sim = start_sim(settings=settings, **machine)
+    sim.set_rates(RATES, 2)
+    for ms in 10, 15:
+        sim.advance(5 * MS)
+        values = {each["cpu"]: int(each["value"]) for each in sim.client.row("job")["cpus"]}
+        assert (values[0], values[2]) == ((ms + 5) * per_ms("branches"), ms * per_ms("branches"))
+        sim.do("online", 2)
+
+
+@pytest.mark.parametrize("privileged, state", [(0, "exact"), (1, "partial")])
+def test_the_module_has_the_last_word_on_whether_an_exec_gained_privilege(
+        start_sim, workload, setuid_program, privileged, state):
+    """The host's records say that it did, as they can of any exec just after hotplug."""
+    sim, process = start_sim(), workload()
+    sim.do("switch", 0, pid := sim.adopt(process))
+    session = sim.client.open("branches", {"pid": pid})
+    sim.advance(MS)
+    sim.do("exec", pid, privileged)
+    process.tell("become", setuid_program)
+    process.process.wait()
+    row = sim.client.row(session)
+    assert (row["state"], int(row["value"])) == (state, per_ms("branches"))
+
+
 @INTEL_AND_AMD
 def test_a_counter_wraps(start_sim, model):
     sim = start_sim(model)

@@ -28,6 +28,7 @@ struct watcher {
 	bool awaits_exec;
 	uint32_t escapes; /* the watch's, at the last read */
 	bool let_go;	  /* the module has let a thread go since */
+	bool has_let_go;  /* or ever */
 	bool lost_sight;  /* of one that the watch did not see go */
 };
 

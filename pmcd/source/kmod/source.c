@@ -300,6 +300,9 @@ kmod_reshare(struct lane *lane)
 /*
  * The module tells of an escape once; the watch knows how long it lasts.  But
  * the watch does not see every one, and then it must be taken to last for ever.
+ * It also sees some that are none, if a CPU that has just come online hides an
+ * exec's last records.  So it needs the module's word, unless the tasks have
+ * been on the other source.
  */
 static const char *
 find_escape(struct watcher *watcher)
@@ -309,8 +312,9 @@ find_escape(struct watcher *watcher)
 
 	watcher->escapes = status->escapes;
 	watcher->lost_sight |= watcher->let_go && !seen;
+	watcher->has_let_go |= watcher->let_go;
 	watcher->let_go = false;
-	if (seen)
+	if (seen && (watcher->has_let_go || watcher->tasks->moved))
 		return (status->escape);
 	return (watcher->lost_sight ? WATCH_ESCAPED : NULL);
 }
