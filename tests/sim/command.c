@@ -73,9 +73,25 @@ do_follow(struct call *call)
 }
 
 static void
+do_pause(struct call *call)
+{
+	control_pause(call->number[0]);
+}
+
+static void
+do_resume(struct call *call)
+{
+	(void)call;
+	control_resume();
+}
+
+/* The kernel closes a dead process's descriptors. */
+static void
 do_crash(struct call *call)
 {
-	control_crash(call->number[0]);
+	(void)call;
+	control_pause(0);
+	pmk_close();
 }
 
 static void
@@ -267,7 +283,9 @@ static const struct command {
 	{ "advance", "number", do_advance },
 	{ "stall", "number", do_stall },
 	{ "follow", "number", do_follow },
-	{ "crash", "number", do_crash },
+	{ "pause", "number", do_pause },
+	{ "resume", "", do_resume },
+	{ "crash", "", do_crash },
 	{ "hold", "cpu number", do_hold },
 	{ "rate", "cpus ring signal number", do_rate },
 	{ "execute", "cpu ring number", do_execute },

@@ -21,7 +21,7 @@ static int listener = -1, controller = -1;
 static json_t *reply; /* to the command that is under way */
 static uint64_t advancing_to;
 
-static uint64_t requests, exec_due, crash_due = UINT64_MAX;
+static uint64_t requests, exec_due, pause_due = UINT64_MAX;
 static struct sim_task *exec_task;
 
 int
@@ -117,35 +117,36 @@ serve(void)
 }
 
 static void
-crash_if_due(void)
+pause_if_due(void)
 {
-	if (requests < crash_due)
-		return;
-	if (sim.loaded)
-		pmk_close();
-	while (controller != -1)
+	while (requests >= pause_due && controller != -1)
 		serve();
-	_exit(EXIT_FAILURE);
 }
 
 void
 control_turn(void)
 {
 	serve();
-	crash_if_due();
+	pause_if_due();
 }
 
 void
-control_crash(uint64_t later)
+control_pause(uint64_t later)
 {
-	crash_due = requests + later;
+	pause_due = requests + later;
+}
+
+void
+control_resume(void)
+{
+	pause_due = UINT64_MAX;
 }
 
 void
 control_before_request(void)
 {
 	requests++;
-	crash_if_due();
+	pause_if_due();
 	if (requests <= exec_due || exec_task == NULL)
 		return;
 	if (!exec_task->exiting)

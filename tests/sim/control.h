@@ -37,11 +37,9 @@ void control_before_request(void);
 uint64_t control_requests(void);
 void control_exec_before(struct sim_task *, uint64_t request);
 
-/*
- * The daemon stops for good, so many requests from now, and its device closes.
- * The machine can be examined until the controller hangs up.
- */
-void control_crash(uint64_t requests);
+/* The daemon stands still so many requests from now, until it is resumed. */
+void control_pause(uint64_t requests);
+void control_resume(void);
 
 /* command.c: runs one line, and adds its results to the reply. */
 int command_run(char *line, json_t *reply, struct fault *);
