@@ -15,15 +15,15 @@ WITH_config.fuzz=	${FUZZ_PARSER}
 WITH_cpus.fuzz=		${FUZZ_PARSER}
 WITH_event.fuzz=	${FUZZ_PARSER}
 WITH_event_file.fuzz=	${FUZZ_DIR}/json.o ${FUZZ_PARSER}
-WITH_ioctl.fuzz=	${SIM_ARCHIVES} ${PROTO_OBJS}
+WITH_ioctl.fuzz=	${FUZZ_DIR}/module.o ${SIM_ARCHIVES} ${PROTO_OBJS}
 WITH_metric_file.fuzz=	${FUZZ_PARSER}
-WITH_profile.fuzz=	${FUZZ_PMCCTL}
+WITH_profile.fuzz=	${FUZZ_DIR}/records.o ${FUZZ_PMCCTL}
 WITH_program.fuzz=	${FUZZ_PMCCTL}
 WITH_reply.fuzz=	${FUZZ_DIR}/json.o ${FUZZ_PMCCTL}
 WITH_request.fuzz=	${FUZZ_DAEMON}
 WITH_scrape.fuzz=	${FUZZ_DIR}/json.o ${FUZZ_PMCCTL}
 WITH_state.fuzz=	${FUZZ_DAEMON}
-WITH_trace.fuzz=	${FUZZ_PMCCTL}
+WITH_trace.fuzz=	${FUZZ_DIR}/records.o ${FUZZ_PMCCTL}
 
 tests/fuzz/pmcctl.a: ${PMCCTL_SRCS:.c=.o}
 	rm -f $@
@@ -35,7 +35,7 @@ tests/fuzz/pmcctl.a: ${PMCCTL_SRCS:.c=.o}
 	${LINK} -fsanitize=fuzzer -o $@ $< ${FUZZ_DIR}/fuzz.o ${WITH_${@F}} \
 	    $$(nm $< ${WITH_${@F}} | sed -n 's/.* __wrap_/-Wl,--wrap=/p') \
 	    ${DAEMON_LIBS} -levent_extra
-${FUZZ_SRCS:.c=.fuzz}: ${FUZZ_DIR}/fuzz.o ${FUZZ_DAEMON} ${FUZZ_PMCCTL}
+${FUZZ_SRCS:.c=.fuzz}: ${FUZZ_SUPPORT:.c=.o} ${FUZZ_DAEMON} ${FUZZ_PMCCTL}
 .SECONDARY: ${FUZZ_SRCS:.c=.o}
 
 SRCS+=		${FUZZ_SRCS} ${FUZZ_SUPPORT}

@@ -19,6 +19,10 @@
 void fuzz_setup(void);
 int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
 
+/* libFuzzer's mutator, and the one that it prefers if a target has it. */
+size_t LLVMFuzzerMutate(uint8_t *, size_t, size_t);
+size_t LLVMFuzzerCustomMutator(uint8_t *, size_t, size_t, unsigned);
+
 /* Reports a broken property, and ends the run as a crash does. */
 _Noreturn void fuzz_fail(const char *file, int line, const char *property);
 #define require(property) \

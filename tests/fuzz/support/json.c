@@ -14,9 +14,6 @@
 
 #define PIECE_MAX 1024
 
-size_t LLVMFuzzerMutate(uint8_t *, size_t, size_t);
-size_t LLVMFuzzerCustomMutator(uint8_t *, size_t, size_t, unsigned);
-
 struct span {
 	size_t start, end;
 };
