@@ -3,7 +3,7 @@
 /*
  * Requests, from the socket to the registers.  An input is a PMU model, and
  * then what root and a stranger say in turn.  "@" stands for the id of the
- * last session that was opened.
+ * last session or snapshot that was opened.
  */
 
 #include <stdlib.h>
@@ -29,9 +29,11 @@ check_answered(const struct buf *line, const json_t *messages)
 
 	json_array_foreach(messages, i, message) {
 		const json_t *its = json_object_get(message, "id");
-		const json_t *opened = json_object_get(
-		    json_object_get(message, "result"), "session");
+		const json_t *result = json_object_get(message, "result");
+		const json_t *opened = json_object_get(result, "session");
 
+		if (opened == NULL)
+			opened = json_object_get(result, "snapshot");
 		answers += json_equal(id, its) || json_is_null(its);
 		if (json_is_integer(opened))
 			last_id = (uint64_t)json_integer_value(opened);

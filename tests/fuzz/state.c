@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "server/registry.h"
+#include "server/declaration.h"
 #include "server/revive.h"
 #include "state/record.h"
 #include "support/daemon.h"
@@ -67,6 +67,18 @@ assemble(struct buf *file, struct fuzz_input input)
 	return (true);
 }
 
+/* As a line of pmcd.conf would, which takes over a file that has its key. */
+static void
+open_standing(void)
+{
+	struct fault fault;
+	json_t *params = declaration_parse("s -a -A -e cs,cycles", &fault);
+
+	require(revive_standing((struct errand){ .owner = USER_SYSTEM }, params,
+		    "key", &fault) != NULL);
+	json_decref(params);
+}
+
 static void
 list_sessions(void)
 {
@@ -94,11 +106,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(daemon_begin("skx"));
 	fuzz_complaints();
 	revive_all();
+	open_standing();
 	revive_finish(true);
 	aside = unlink(PATH ".aside-1") == 0;
-	require(!aside || (fuzz_complaints() > 0 && !registry_next(NULL)));
-	if (registry_next(NULL) != NULL)
-		list_sessions();
+	require(!aside || fuzz_complaints() > 0);
+	list_sessions();
 	daemon_end();
 	require(access(PATH, F_OK) == -1);
 	return (0);

@@ -175,8 +175,13 @@ daemon_converse(int client, struct fuzz_input said)
 	struct buf heard = { 0 };
 	size_t i;
 
-	require(write(client, said.data, said.size) == (ssize_t)said.size);
-	settle(client, &heard);
+	/* In two pieces, so that the daemon also sees a line in part. */
+	for (size_t n = said.size / 2; said.size > 0; n = said.size) {
+		require(write(client, said.data, n) == (ssize_t)n);
+		said.data += n;
+		said.size -= n;
+		settle(client, &heard);
+	}
 	pass_time();
 	settle(client, &heard);
 	while (buf_length(&heard) > 0) {

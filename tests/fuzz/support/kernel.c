@@ -37,10 +37,12 @@ WRAP(process_unpin);
 WRAP(watch_close);
 WRAP(watch_disown);
 WRAP(watch_doubt);
+WRAP(watch_mark);
 WRAP(watch_narrow);
 WRAP(watch_open);
 WRAP(watch_status);
 WRAP(watch_tasks);
+WRAP(watch_vouches);
 
 uid_t fuzz_uid;
 
@@ -59,6 +61,8 @@ void wrap_process_unpin(struct process *p, size_t n) {}
 void wrap_cgroup_close(struct cgroup *c) {}
 void wrap_watch_close(struct watch *w) { free(w); }
 void wrap_watch_doubt(struct watch *w, const char *cause) {}
+bool wrap_watch_vouches(struct watch *w) { return (true); }
+void wrap_watch_mark(struct watch *w) {}
 void wrap_watch_narrow(struct watch *w) {}
 void wrap_watch_disown(struct watch *w, const struct task *t, size_t n,
     const char *cause) {}

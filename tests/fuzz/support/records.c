@@ -54,6 +54,10 @@ LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 	struct cursor in, old;
 	uint64_t type;
 
+	if (size > START && rand_r(&seed) % 8 == 0) {
+		data[rand_r(&seed) % START] = (uint8_t)rand_r(&seed);
+		return (size);
+	}
 	if (size <= START || rand_r(&seed) % 3 == 0)
 		return (LLVMFuzzerMutate(data, size, room));
 	in = (struct cursor){ before = pick(data, size, &seed), end, false };
