@@ -87,12 +87,11 @@ check_envelope(json_t *request, struct fault *fault)
 static size_t
 reply_limit(const struct user *user)
 {
-	uint64_t limit = user_limit(user, QUOTA_BUFFERED);
-	uint64_t used = user->used[QUOTA_BUFFERED];
+	uint64_t room = user_room(user, QUOTA_BUFFERED);
 
-	if (limit == QUOTA_NONE)
+	if (room == QUOTA_NONE)
 		return (0);
-	return (limit > used + REPLY_MIN ? limit - used : REPLY_MIN);
+	return (room > REPLY_MIN ? room : REPLY_MIN);
 }
 
 static int

@@ -303,3 +303,15 @@ def test_forks_that_outrun_the_daemon_make_everyone_partial(daemon, nobody, work
             stranger.do("thread", 0)
     row = nobody.row(session)
     assert row["state"] == "partial" and "missed some forks" in row["reason"]
+
+
+def test_replies_shrink_when_all_users_together_have_buffered_enough(start_daemon, connect):
+    daemon = start_daemon(f"max-buffered={MIB}", "max-shares=1")
+    reader, holder = connect(daemon, user="nobody"), connect(daemon, user="daemon")
+    wide = reader.open(["faults"] * 1000, {"pid": reader.process.pid})
+    reader.send(request("session.read", session=wide))
+    assert b'"result"' in reader.stream.readline()
+    holder.send(b" " * (MIB - 20_000))
+    watcher = connect(daemon, user="daemon")
+    wait_for(lambda: watcher.call("info")["usage"]["buffered_bytes"] >= MIB - 20_000, "the unfinished line")
+    assert "max-shares" in reader.refused("session.read", session=wide).message
