@@ -114,28 +114,28 @@ static void
 repeat(struct outcome *outcome, struct pmcd *pmcd,
     const struct options *options, struct report *report)
 {
-	struct run run;
+	do {
+		struct run run;
+		bool last;
 
-	for (;;) {
 		measure(&run, pmcd, options, report);
 		if (run.reading != NULL)
 			record(outcome, &run, options, report);
 		outcome->failed |= run.ending == ENDING_FAILED;
-		if (outcome->failed || run.ending == ENDING_NOT_RUN ||
+		last = outcome->failed || run.ending == ENDING_NOT_RUN ||
 		    run.ending == ENDING_INTERRUPTED ||
-		    report->run == options->repeat)
-			break;
+		    report->run == options->repeat;
+		/* The report does not wait for a command that lingers. */
+		if (last)
+			outcome->failed |= report_close(report) == -1;
 		measure_finish(&run, pmcd);
 		settle(outcome, &run);
-		signals_wait(NULL, 0, 0);
-		if (signals_interrupted())
-			break;
+		if (last)
+			return;
 		report_next_run(report);
-	}
-	/* The report does not wait for a command that is slow to end. */
+		signals_wait(NULL, 0, 0);
+	} while (!signals_interrupted());
 	outcome->failed |= report_close(report) == -1;
-	measure_finish(&run, pmcd);
-	settle(outcome, &run);
 }
 
 static int

@@ -112,6 +112,13 @@ def test_interrupt_ends_counting_without_a_command(pmcctl, client, workload):
     assert (status, first_value(report)) == (0, about(3000))
 
 
+def test_interrupt_between_runs_ends_the_repeats(pmcctl):
+    script = 'trap "" INT; trap "kill -INT $PPID; exit 0" TERM; while :; do sleep 0.01; done'
+    stat = pmcctl.spawn(*FAULTS, "-r", 0, "--timeout", 200, "sh", "-c", script)
+    # Sooner than pmcctl would give up waiting for a reply.
+    assert objects(stat.communicate(timeout=45)[1]) and stat.returncode == 0
+
+
 def test_command_outlives_the_daemon(pmcctl, daemon):
     stat = pmcctl.spawn("stat", "sh", "-c", "echo ready; read line; echo done")
     assert stat.stdout.readline() == "ready\n"
