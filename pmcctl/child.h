@@ -11,9 +11,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How long an interrupted command has to end before its results are given. */
-#define GRACE_NS NS_PER_S
-
 struct child {
 	pid_t pid; /* 0 unless there is one to wait for */
 	const char *name;

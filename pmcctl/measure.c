@@ -15,9 +15,8 @@ struct measurement {
 	struct pmcd *pmcd;
 	struct pmcd_session *session;
 	bool wrapping;
-	bool target_exited;
 	int laps;
-	int64_t next_lap, time_up, grace_up;
+	int64_t next_lap;
 };
 
 static void
@@ -30,12 +29,11 @@ open_session(struct measurement *m)
 	m->session = target_open(m->pmcd, spec, m->options, m->run->child.pid);
 }
 
-static int
-lose(const struct measurement *m, const char *why)
+static void
+report_loss(const struct measurement *m)
 {
-	complain("the counts are lost: %s%s", why,
+	complain("the counts are lost: %s%s", pmcd_error_message(),
 	    m->run->child.pid != 0 ? "; the command goes on" : "");
-	return (-1);
 }
 
 static struct pmcd_reading *
@@ -45,22 +43,8 @@ take_reading(struct measurement *m)
 	    m->session, m->options->interval_ms > 0 ? PMCD_READ_LAP : 0);
 
 	if (reading == NULL)
-		lose(m, pmcd_error_message());
+		report_loss(m);
 	return (reading);
-}
-
-/* Why a session ended is left for the last read to find out. */
-static int
-take_messages(struct measurement *m)
-{
-	struct pmcd_message *message;
-	int got;
-
-	while ((got = pmcd_receive(m->pmcd, 0, &message)) == 1) {
-		m->target_exited |= target_ended(message);
-		pmcd_message_free(message);
-	}
-	return (got == -1 ? lose(m, pmcd_error_message()) : 0);
 }
 
 /* Laps keep to their schedule, and those that were slept through merge. */
@@ -85,27 +69,30 @@ watch(struct measurement *m)
 {
 	struct child *child = &m->run->child;
 	int64_t now = monotonic_ns();
+	int64_t time_up = after(now, m->options->timeout_ms);
+	bool target_ended = false;
 
 	m->next_lap = after(now, m->options->interval_ms);
-	m->time_up = after(now, m->options->timeout_ms);
-	m->grace_up = NEVER;
 	for (;;) {
 		struct pollfd pfd = { .fd = pmcd_fd(m->pmcd),
 			.events = pmcd_poll_events(m->pmcd) };
 
 		signals_wait(&pfd,
-		    MIN(m->next_lap, MIN(m->time_up, m->grace_up)), child->pid);
+		    MIN(m->next_lap, MIN(time_up, signals_deadline())),
+		    child->pid);
 		now = monotonic_ns();
-		if (pfd.revents != 0 && take_messages(m) == -1)
+		/* Why a session ended is left for the last read to find out. */
+		if (pfd.revents != 0 &&
+		    target_receive(m->pmcd, NULL, NULL, &target_ended) == -1) {
+			report_loss(m);
 			return (ENDING_FAILED);
-		if (m->wrapping ? child_reap(child) : m->target_exited)
+		}
+		if (m->wrapping ? child_reap(child) : target_ended)
 			return (signals_interrupted() ? ENDING_INTERRUPTED :
 							ENDING_FINISHED);
-		if (signals_interrupted() && m->grace_up == NEVER)
-			m->grace_up = m->wrapping ? now + GRACE_NS : now;
-		if (now >= m->grace_up)
+		if (now >= signals_deadline())
 			return (ENDING_INTERRUPTED);
-		if (now >= m->time_up ||
+		if (now >= time_up ||
 		    (now >= m->next_lap &&
 			++m->laps == m->options->interval_count))
 			return (ENDING_TIME_UP);

@@ -26,6 +26,7 @@ static struct {
 };
 
 static sigset_t original_mask, waiting_mask;
+static int64_t grace_ns, stop_at = NEVER;
 static volatile sig_atomic_t interrupted;
 
 static void
@@ -55,6 +56,7 @@ signals_catch(bool wrapping)
 		sigaddset(&action.sa_mask, signals[i].number);
 	sigprocmask(SIG_BLOCK, &action.sa_mask, &original_mask);
 	waiting_mask = original_mask;
+	grace_ns = wrapping ? NS_PER_S : 0;
 	for (size_t i = 0; i < nitems(signals); i++) {
 		int number = signals[i].number;
 
@@ -82,14 +84,16 @@ signals_restore(void)
 void
 signals_wait(struct pollfd *pfd, int64_t deadline, pid_t child)
 {
-	int64_t now = monotonic_ns(),
-		left = deadline > now ? deadline - now : 0;
+	int64_t now = monotonic_ns();
+	int64_t left = deadline > now ? deadline - now : 0;
 	struct timespec ts = { left / NS_PER_S, left % NS_PER_S };
 
 	if (ppoll(pfd, pfd != NULL ? 1 : 0, deadline == NEVER ? NULL : &ts,
 		&waiting_mask) == -1 &&
 	    errno != EINTR)
 		die("cannot wait: %s", strerror(errno));
+	if (interrupted && stop_at == NEVER)
+		stop_at = monotonic_ns() + grace_ns;
 	for (size_t i = 0; i < nitems(signals); i++) {
 		if (signals[i].to_pass_on && child > 0)
 			kill(child, signals[i].number);
@@ -101,6 +105,12 @@ bool
 signals_interrupted(void)
 {
 	return (interrupted != 0);
+}
+
+int64_t
+signals_deadline(void)
+{
+	return (stop_at);
 }
 
 void

@@ -32,6 +32,9 @@ void signals_wait(struct pollfd *, int64_t deadline, pid_t child);
 /* Whether any signal has asked us to stop. */
 bool signals_interrupted(void);
 
+/* When to stop, which leaves a command a second to end; until then, NEVER. */
+int64_t signals_deadline(void);
+
 /* Dies of a signal, with no core.  Returns if that signal does not kill. */
 void signals_die(int);
 

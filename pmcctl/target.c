@@ -14,6 +14,8 @@
 /* A subscription learns of the target's exit at its next reading. */
 #define SUBSCRIPTION_MS 100
 
+#define MESSAGES_AT_ONCE 64
+
 /* What each further -d adds. */
 static const char *const details[] = {
 	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
@@ -143,12 +145,28 @@ target_open(struct pmcd *pmcd, struct pmcd_spec *spec,
 	return (session);
 }
 
-bool
-target_ended(const struct pmcd_message *message)
+int
+target_receive(struct pmcd *pmcd,
+    void (*take)(void *, const struct pmcd_record *), void *arg, bool *ended)
 {
-	const char *method = pmcd_message_method(message);
+	for (int n = 0; n < MESSAGES_AT_ONCE; n++) {
+		const struct pmcd_record *record;
+		struct pmcd_message *message;
+		const char *method;
+		int got = pmcd_receive(pmcd, 0, &message);
+		size_t i = 0;
 
-	return (method != NULL && strcmp(method, "session.ended") == 0);
+		if (got != 1)
+			return (got);
+		while (take != NULL &&
+		    (record = pmcd_message_record(message, i++)) != NULL)
+			take(arg, record);
+		if (ended != NULL &&
+		    (method = pmcd_message_method(message)) != NULL)
+			*ended |= strcmp(method, "session.ended") == 0;
+		pmcd_message_free(message);
+	}
+	return (1);
 }
 
 static void
@@ -158,8 +176,8 @@ describe_ids(FILE *out, const struct words *lists, const char *what)
 		fprintf(out, "%s%s", i == 0 ? what : ",", lists->items[i]);
 }
 
-void
-target_describe(FILE *out, const struct options *options)
+static void
+describe(FILE *out, const struct options *options)
 {
 	describe_ids(out, &options->pids, "pid ");
 	describe_ids(out, &options->tids, "tid ");
@@ -181,7 +199,7 @@ target_title(const struct options *options)
 	size_t len;
 	FILE *out = must(open_memstream(&title, &len));
 
-	target_describe(out, options);
+	describe(out, options);
 	if (options->noperands > 0 && target_kind(options) != TARGET_NONE)
 		fputs(" during ", out);
 	for (int i = 0; i < options->noperands; i++)

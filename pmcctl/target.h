@@ -34,12 +34,17 @@ void target_aim(struct pmcd_spec *, const struct options *);
  */
 struct pmcd_session *target_open(
     struct pmcd *, struct pmcd_spec *, const struct options *, pid_t command);
-bool target_ended(const struct pmcd_message *);
+
+/*
+ * Takes messages that have come, but not so many that a flood could hide a
+ * signal.  Passes their records to the function, and sets *ended at the
+ * target's end; either may be NULL.  Returns 1 if more may be waiting, 0 if
+ * not, and -1 if the daemon is lost.
+ */
+int target_receive(struct pmcd *, void (*)(void *, const struct pmcd_record *),
+    void *, bool *ended);
 
 /* Words such as "CPUs 0-3 during 'make'", for free(3). */
 char *target_title(const struct options *);
-
-/* Writes words such as "CPUs 0-3". */
-void target_describe(FILE *, const struct options *);
 
 #endif

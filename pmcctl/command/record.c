@@ -17,9 +17,6 @@
 
 #define DEFAULT_HZ 4000
 
-/* So that a flood of samples cannot keep us from seeing a signal. */
-#define MESSAGES_AT_ONCE 64
-
 struct recording {
 	const struct options *options;
 	uint64_t period, frequency; /* as asked for; one is 0 */
@@ -132,19 +129,9 @@ lose_daemon(struct recording *r)
 static int
 take_messages(struct recording *r)
 {
-	const struct pmcd_record *record;
-	struct pmcd_message *message;
-	int got = 0;
+	int got = target_receive(
+	    r->pmcd, recorder_take, &r->recorder, &r->target_ended);
 
-	for (int n = 0; n < MESSAGES_AT_ONCE &&
-	     (got = pmcd_receive(r->pmcd, 0, &message)) == 1;
-	     n++) {
-		for (size_t i = 0;
-		     (record = pmcd_message_record(message, i)) != NULL; i++)
-			recorder_take(&r->recorder, record);
-		r->target_ended |= target_ended(message);
-		pmcd_message_free(message);
-	}
 	if (got == -1)
 		return (lose_daemon(r));
 	writer_flush(&r->recorder.writer);
@@ -155,7 +142,6 @@ static int
 watch(struct recording *r)
 {
 	bool wrapping = r->child.pid != 0;
-	int64_t grace_up = NEVER;
 	int more;
 
 	while ((more = take_messages(r)) != -1) {
@@ -164,14 +150,12 @@ watch(struct recording *r)
 		int64_t now = monotonic_ns();
 		int64_t redraw = progress_show(&r->progress, now);
 
-		if (signals_interrupted() && grace_up == NEVER)
-			grace_up = wrapping ? now + GRACE_NS : now;
 		if ((wrapping ? child_reap(&r->child) : r->target_ended) ||
-		    now >= grace_up)
+		    now >= signals_deadline())
 			return (0);
 		/* A descriptor that is ready would come before any signal. */
 		signals_wait(more ? NULL : &pfd,
-		    more ? 0 : MIN(redraw, grace_up), r->child.pid);
+		    more ? 0 : MIN(redraw, signals_deadline()), r->child.pid);
 	}
 	return (-1);
 }

@@ -58,7 +58,6 @@ watch(struct tracing *t)
 {
 	int64_t interval = t->in_kernel ? KERNEL_POLL_NS : POLL_NS;
 	bool wrapping = t->child.pid != 0;
-	int64_t grace_up = NEVER;
 
 	while (!(wrapping && child_reap(&t->child)) && !t->log.writer.failed &&
 	    !t->kernel.lost) {
@@ -67,9 +66,7 @@ watch(struct tracing *t)
 					   probes_drain(&t->probes);
 		int64_t now = monotonic_ns();
 
-		if (signals_interrupted() && grace_up == NEVER)
-			grace_up = wrapping ? now + GRACE_NS : now;
-		if (now >= grace_up)
+		if (now >= signals_deadline())
 			return;
 		signals_wait(more ? NULL : &pfd, more ? 0 : now + interval,
 		    t->child.pid);

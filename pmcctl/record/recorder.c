@@ -161,8 +161,9 @@ take_loss(struct recorder *recorder, const struct pmcd_record *record)
 }
 
 void
-recorder_take(struct recorder *recorder, const struct pmcd_record *record)
+recorder_take(void *arg, const struct pmcd_record *record)
 {
+	struct recorder *recorder = arg;
 	struct mapping mapping;
 
 	if (record->event >= (int)recorder->profile.nevents)

@@ -23,7 +23,7 @@ struct recorder {
 void recorder_open(struct recorder *, const char *path, const char *title);
 
 void recorder_add_event(struct recorder *, const char *name);
-void recorder_take(struct recorder *, const struct pmcd_record *);
+void recorder_take(void *recorder, const struct pmcd_record *);
 
 /* Stores the names, and closes the file.  Returns -1 if any of it was lost. */
 int recorder_close(

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "pmcctl/service.h"
+#include "pmcctl/target.h"
 #include "pmcctl/trace/kernel.h"
 
-#define MESSAGES_AT_ONCE 64
 #define STACK_SIZE (16 * 1024) /* of a thread in the kernel */
 
 struct open_call {
@@ -231,8 +231,9 @@ take_loss(struct kernel *k, const struct pmcd_record *record)
 }
 
 static void
-take(struct kernel *k, const struct pmcd_record *record)
+take(void *arg, const struct pmcd_record *record)
 {
+	struct kernel *k = arg;
 	struct thread *thread = thread_of(k, record->tid, record->cpu), *parent;
 	bool wanted =
 	    record->tid >= 0 && (thread->followed || k->log->options->all_cpus);
@@ -278,18 +279,8 @@ lose_daemon(struct kernel *k)
 bool
 kernel_drain(struct kernel *k)
 {
-	const struct pmcd_record *record;
-	struct pmcd_message *message;
-	int got = 0;
+	int got = k->lost ? 0 : target_receive(k->pmcd, take, k, NULL);
 
-	for (int n = 0; n < MESSAGES_AT_ONCE && !k->lost &&
-	     (got = pmcd_receive(k->pmcd, 0, &message)) == 1;
-	     n++) {
-		for (size_t i = 0;
-		     (record = pmcd_message_record(message, i)) != NULL; i++)
-			take(k, record);
-		pmcd_message_free(message);
-	}
 	if (got == -1)
 		lose_daemon(k);
 	writer_flush(&k->log->writer);
