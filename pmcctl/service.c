@@ -15,26 +15,21 @@ static struct pmcd *connection;
 static char failure[512];
 static const char *named_path;
 
-static bool
-socket_named(const struct options *options)
-{
-	const char *path = getenv("PMCD_CONTROL");
-
-	return (options->socket != NULL || (path != NULL && *path != '\0'));
-}
-
 struct pmcd *
 service_connect(const struct options *options, enum fallback fallback)
 {
-	if (socket_named(options))
-		named_path = options->socket != NULL ? options->socket :
-						       getenv("PMCD_CONTROL");
+	const char *variable = getenv("PMCD_CONTROL");
+
+	named_path = options->socket;
+	if (named_path == NULL && variable != NULL && *variable != '\0')
+		named_path = variable;
 	connection = pmcd_connect(options->socket);
 	if (connection == NULL && fallback != FALLBACK_NONE &&
-	    !socket_named(options) &&
-	    strcmp(pmcd_error_name(), "no-daemon") == 0) {
+	    named_path == NULL && strcmp(pmcd_error_name(), "no-daemon") == 0) {
 		connection = pmcd_adopt(private_start());
-		if (fallback == FALLBACK_ANNOUNCED)
+		if (fallback == FALLBACK_ANNOUNCED ||
+		    (fallback == FALLBACK_SUMMARY && !options->quiet &&
+			!options->json))
 			complain("pmcd is not running; using a private daemon "
 				 "with your own privileges");
 	}
@@ -138,30 +133,73 @@ service_attach(struct pmcd *pmcd, const char *name)
 	return (session);
 }
 
+json_t *
+service_text(const char *text)
+{
+	json_t *string = json_string(text);
+
+	if (string == NULL && text != NULL)
+		die_usage("\"%s\" is not valid UTF-8", text);
+	return (string);
+}
+
+json_t *
+service_words(const struct words *words)
+{
+	json_t *array = words->count > 0 ? must(json_array()) : NULL;
+
+	for (size_t i = 0; i < words->count; i++)
+		if (json_array_append_new(
+			array, service_text(words->items[i])) == -1)
+			die("out of memory");
+	return (array);
+}
+
+/* Also gives the result's own text, for free(3). */
+static json_t *
+call(const char *method, json_t *params, char **text)
+{
+	char *request = params != NULL ? must(json_dumps(params, 0)) : NULL;
+	json_t *result, *warning;
+	size_t i;
+
+	json_decref(params);
+	*text = pmcd_call(connection, method, request);
+	free(request);
+	if (*text == NULL)
+		die("%s", pmcd_error_message());
+	if ((result = parse(*text)) == NULL)
+		die("%s", failure);
+	json_array_foreach(json_object_get(result, "warnings"), i, warning)
+		complain("%s", describe(warning));
+	return (result);
+}
+
+json_t *
+service_call(const char *method, json_t *params)
+{
+	char *text;
+	json_t *result = call(method, params, &text);
+
+	free(text);
+	return (result);
+}
+
 int
 service_show(const struct options *options, enum fallback fallback,
     const char *method, json_t *params,
     void (*print)(const struct options *, json_t *))
 {
-	struct pmcd *pmcd = service_connect(options, fallback);
-	char *request = params != NULL ? must(json_dumps(params, 0)) : NULL;
-	char *reply = pmcd_call(pmcd, method, request);
-	json_t *result, *warning;
-	size_t i;
+	json_t *result;
+	char *text;
 
-	json_decref(params);
-	free(request);
-	if (reply == NULL)
-		die("%s", pmcd_error_message());
-	if ((result = parse(reply)) == NULL)
-		die("%s", failure);
-	json_array_foreach(json_object_get(result, "warnings"), i, warning)
-		complain("%s", describe(warning));
+	service_connect(options, fallback);
+	result = call(method, params, &text);
 	if (options->json)
-		puts(reply);
+		puts(text);
 	else
 		print(options, result);
 	json_decref(result);
-	free(reply);
+	free(text);
 	return (EXIT_SUCCESS);
 }

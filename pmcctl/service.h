@@ -14,7 +14,8 @@
 enum fallback {
 	FALLBACK_NONE,
 	FALLBACK_QUIET, /* to a private daemon, unless a socket was named */
-	FALLBACK_ANNOUNCED
+	FALLBACK_ANNOUNCED,
+	FALLBACK_SUMMARY /* announced if stderr's summary is for people */
 };
 
 struct pmcd *service_connect(const struct options *, enum fallback);
@@ -31,8 +32,7 @@ json_t *service_ask(
     const struct options *, const char *method, const char *params);
 const char *service_failure(void);
 
-/* The same, as text for free(3).  The second is for when that will not parse.
- */
+/* The same as text, for free(3).  Call the second if that will not parse. */
 char *service_ask_text(
     const struct options *, const char *method, const char *params);
 void service_garbled(void);
@@ -40,10 +40,17 @@ void service_garbled(void);
 /* A handle for the session that a user named. */
 struct pmcd_session *service_attach(struct pmcd *, const char *name);
 
+/* Users' text as a parameter; NULL for none.  These die unless it is UTF-8. */
+json_t *service_text(const char *);
+json_t *service_words(const struct words *);
+
 /*
- * Calls a method, taking the reference to its parameters, which may be NULL.
- * Prints the result: as it came for --json, and otherwise through the function.
+ * Calls a method, taking the reference to its parameters, which may be NULL,
+ * and returns the result or dies.
  */
+json_t *service_call(const char *method, json_t *params);
+
+/* Connects, calls, and prints: as it came for --json, or by the function. */
 int service_show(const struct options *, enum fallback, const char *method,
     json_t *params, void (*print)(const struct options *, json_t *));
 

@@ -17,11 +17,8 @@ print(const struct options *options, json_t *backend)
 int
 command_backend(const struct options *options)
 {
-	/* Text that is not UTF-8 names no backend, as the daemon will say. */
-	json_t *name = json_string(options->operands[0]);
-
 	return (service_show(options, FALLBACK_NONE, "backend.set",
 	    must(json_pack(
-		"{so}", "backend", name != NULL ? name : json_string("?"))),
+		"{so}", "backend", service_text(options->operands[0]))),
 	    print));
 }

@@ -113,9 +113,8 @@ static void
 print(const struct options *options, json_t *result)
 {
 	bool metrics = options->list_metrics;
-	json_t *events =
-		   json_object_get(result, metrics ? "metrics" : "events"),
-	       *event;
+	const char *key = metrics ? "metrics" : "events";
+	json_t *events = json_object_get(result, key), *event;
 	struct grid grid = GRID(columns);
 	size_t i;
 
@@ -137,12 +136,9 @@ print(const struct options *options, json_t *result)
 int
 command_events(const struct options *options)
 {
-	const char *pattern = options->operands[0];
-	json_t *params = json_pack("{s:s*}", "pattern", pattern);
+	json_t *params = must(
+	    json_pack("{so*}", "pattern", service_text(options->operands[0])));
 
-	if (params == NULL ||
-	    (pattern != NULL && json_object_size(params) == 0))
-		die_usage("the pattern is not valid UTF-8");
 	return (service_show(options, FALLBACK_ANNOUNCED,
 	    options->list_metrics ? "metrics.list" : "events.list", params,
 	    print));

@@ -5,6 +5,7 @@
 #include "pmcctl/command/command.h"
 #include "pmcctl/output/describe.h"
 #include "pmcctl/output/grid.h"
+#include "pmcctl/render/text.h"
 #include "pmcctl/service.h"
 
 static const struct column columns[] = {
@@ -58,14 +59,13 @@ print_metrics(json_t *metrics)
 }
 
 static void
-print(const struct options *options, json_t *result)
+print(json_t *result)
 {
 	json_t *pmu = json_object_get(result, "pmu"), *event;
 	struct grid grid = GRID(columns);
 	bool multiplexed = false;
 	size_t i;
 
-	(void)options;
 	grid_paragraph(stdout, 0, "%s (%s, %s)", member_text(pmu, "title", "?"),
 	    member_text(pmu, "name", "?"), member_text(pmu, "id", "?"));
 	putchar('\n');
@@ -80,44 +80,25 @@ print(const struct options *options, json_t *result)
 			  "Nothing is multiplexed.");
 }
 
-static void
-print_json(const struct options *options, json_t *result)
-{
-	(void)options;
-	json_object_del(result, "pmu");
-	json_dumpf(result, stdout, JSON_COMPACT);
-	putchar('\n');
-}
-
-/* NULL if there are none. */
-static json_t *
-pack_words(const struct words *words)
-{
-	json_t *array = words->count > 0 ? must(json_array()) : NULL;
-
-	for (size_t i = 0; i < words->count; i++)
-		if (json_array_append_new(
-			array, json_string(words->items[i])) == -1)
-			die_usage("an event or metric is not valid UTF-8");
-	return (array);
-}
-
 int
 command_plan(const struct options *options)
 {
-	struct options own = *options;
-	json_t *params;
+	json_t *params, *result;
 
 	if (options->events.count + options->metrics.count == 0)
 		die_usage("plan needs events; give them with -e or -M");
-	params = json_pack("{s:o*,s:o*,s:s*}", "events",
-	    pack_words(&options->events), "metrics",
-	    pack_words(&options->metrics), "pmu", options->pmu);
-	if (params == NULL ||
-	    (options->pmu != NULL && json_object_get(params, "pmu") == NULL))
-		die_usage("the PMU's name is not valid UTF-8");
-	own.json =
-	    false; /* the PMU is the table's title, and left out of JSON */
-	return (service_show(&own, FALLBACK_QUIET, "events.plan", params,
-	    options->json ? print_json : print));
+	params = must(json_pack("{so* so* so*}", "events",
+	    service_words(&options->events), "metrics",
+	    service_words(&options->metrics), "pmu",
+	    service_text(options->pmu)));
+	service_connect(options, FALLBACK_QUIET);
+	result = service_call("events.plan", params);
+	if (options->json) {
+		json_object_del(result, "pmu"); /* only the table's title */
+		text_json_line(stdout, result);
+	} else {
+		print(result);
+		json_decref(result);
+	}
+	return (EXIT_SUCCESS);
 }

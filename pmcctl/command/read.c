@@ -11,15 +11,12 @@ static char *
 make_title(const char *name, const struct pmcd_reading *reading)
 {
 	const char *state = "";
-	char *title;
 
 	if (pmcd_reading_exited(reading))
 		state = ", whose target has exited";
 	else if (!pmcd_reading_running(reading))
 		state = ", which is stopped";
-	if (asprintf(&title, "session %s%s", name, state) == -1)
-		title = NULL;
-	return (must(title));
+	return (formatted("session %s%s", name, state));
 }
 
 int

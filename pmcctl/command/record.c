@@ -202,9 +202,7 @@ command_record(const struct options *options)
 
 	r.options = options;
 	check_options(&r);
-	r.pmcd = service_connect(options,
-	    options->quiet || options->json ? FALLBACK_QUIET :
-					      FALLBACK_ANNOUNCED);
+	r.pmcd = service_connect(options, FALLBACK_SUMMARY);
 	signals_catch(wrapping);
 	if (wrapping)
 		child_fork(&r.child, options->operands);

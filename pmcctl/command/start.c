@@ -42,7 +42,7 @@ why_unsupported(const struct pmcd_count *count)
 
 /* Better to learn now than at the read that an event is not being counted. */
 static void
-warn_of_gaps(const struct pmcd_reading *reading)
+warn_of_shortfalls(const struct pmcd_reading *reading)
 {
 	const struct pmcd_count *count;
 	char events[512] = "";
@@ -96,7 +96,7 @@ command_start(const struct options *options)
 	pmcd_spec_free(spec);
 	if (reading == NULL)
 		die("%s", pmcd_error_message());
-	warn_of_gaps(reading);
+	warn_of_shortfalls(reading);
 	pmcd_reading_free(reading);
 	return (EXIT_SUCCESS);
 }

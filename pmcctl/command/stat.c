@@ -51,16 +51,13 @@ check_count(void *arg, const struct pmcd_count *count)
 {
 	const char *reason = pmcd_count_reason(count);
 	struct outcome *outcome = arg;
-	char *text;
 
 	if (outcome->unmet != NULL ||
 	    pmcd_count_state(count) <= outcome->required)
 		return;
-	if (asprintf(&text, "%s is %s: %s", pmcd_count_event(count),
-		pmcd_state_name(pmcd_count_state(count)),
-		reason != NULL ? reason : "it took turns on a counter") == -1)
-		text = NULL;
-	outcome->unmet = must(text);
+	outcome->unmet = formatted("%s is %s: %s", pmcd_count_event(count),
+	    pmcd_state_name(pmcd_count_state(count)),
+	    reason != NULL ? reason : "it took turns on a counter");
 }
 
 static double

@@ -51,28 +51,15 @@ ask(const char *method, json_t *params)
 	return (result);
 }
 
-static void
-add_words(json_t *params, const char *key, const struct words *words)
-{
-	for (size_t i = 0; i < words->count; i++) {
-		if (i == 0)
-			json_object_set_new(params, key, json_array());
-		if (json_array_append_new(json_object_get(params, key),
-			json_string(words->items[i])) == -1)
-			die_usage("\"%s\" is not UTF-8", words->items[i]);
-	}
-}
-
 static bool
 open_session(void)
 {
 	const struct options *options = top.options;
-	json_t *params =
-	    must(json_pack("{s{ss}sb}", "target", "cpus", "all", "per_cpu", 1));
+	json_t *params = must(json_pack("{s{ss} sb so* so*}", "target", "cpus",
+	    "all", "per_cpu", 1, "events", service_words(&options->events),
+	    "metrics", service_words(&options->metrics)));
 	json_t *result;
 
-	add_words(params, "events", &options->events);
-	add_words(params, "metrics", &options->metrics);
 	if (options->events.count + options->metrics.count == 0)
 		json_object_update_new(params,
 		    json_pack("{s[s]s[s]}", "events", DEFAULT_EVENTS, "metrics",
@@ -85,8 +72,7 @@ open_session(void)
 	return (top.session != NULL);
 }
 
-/* The session goes with its connection, so after a restart it is opened again.
- */
+/* The session goes with its connection, so a restart needs another. */
 static void
 write_cpus(FILE *out)
 {
@@ -132,24 +118,36 @@ write_counters(FILE *out)
 	json_decref(list);
 }
 
+static void (*const writers[PANES])(FILE *) = {
+	[PANE_CPUS] = write_cpus,
+	[PANE_SESSIONS] = write_sessions,
+	[PANE_COUNTERS] = write_counters,
+};
+
+/* For free(3). */
+static char *
+make_title(const json_t *info)
+{
+	const json_t *pmu = json_object_get(info, "pmu");
+	const json_t *backend = json_object_get(info, "backend");
+	const json_t *health = json_object_get(info, "health");
+	const char *source = "no PMU; software events";
+
+	if (info == NULL)
+		return (formatted("%s", service_failure()));
+	if (json_is_true(json_object_get(pmu, "present")))
+		source = member_text(pmu, "title", "PMU");
+	return (formatted("pmcd %s  CPUs %s  %s through %s  %s sessions",
+	    member_text(info, "version", "?"), member_text(info, "cpus", "?"),
+	    source, member_text(backend, "active", "?"),
+	    describe(json_object_get(health, "sessions"))));
+}
+
 static void
 gather(void)
 {
-	static void (*const writers[PANES])(
-	    FILE *) = { write_cpus, write_sessions, write_counters };
 	json_t *info = service_ask(top.options, "info", NULL);
-	char *title = info == NULL ?
-	    formatted("%s", service_failure()) :
-	    formatted("pmcd %s  CPUs %s  %s through %s  %s sessions",
-		member_text(info, "version", "?"),
-		member_text(info, "cpus", "?"),
-		json_is_true(
-		    json_object_get(json_object_get(info, "pmu"), "present")) ?
-		    member_text(json_object_get(info, "pmu"), "title", "PMU") :
-		    "no PMU; software events",
-		member_text(json_object_get(info, "backend"), "active", "?"),
-		describe(json_object_get(
-		    json_object_get(info, "health"), "sessions")));
+	char *title = make_title(info);
 
 	free(top.title);
 	top.title = cleaned(title);
@@ -203,8 +201,7 @@ on_keys(int fd, short what, void *arg)
 	if (count <= 0 || memchr(keys, 'q', (size_t)count) != NULL)
 		loop_stop();
 	for (ssize_t i = 0; i < count; i++) {
-		/* An arrow ends in A or B; other sequences hold digits to
-		 * ignore. */
+		/* Arrows end in A or B.  Other sequences may hold digits. */
 		if (keys[i] >= '0' && keys[i] <= '0' + PANES &&
 		    keys[0] != '\033') {
 			top.only = keys[i] - '1';

@@ -25,14 +25,14 @@ struct thread {
 };
 
 static json_t *
-list_of(const struct words *words, bool split)
+split_at_commas(const struct words *words)
 {
 	json_t *list = must(json_array());
 
 	for (size_t i = 0; i < words->count; i++) {
 		char *copy = cleaned(words->items[i]), *rest = copy, *word;
 
-		while ((word = strsep(&rest, split ? "," : "")) != NULL)
+		while ((word = strsep(&rest, ",")) != NULL)
 			json_array_append_new(list, json_string(word));
 		free(copy);
 	}
@@ -43,27 +43,17 @@ static void
 ask_for_functions(struct kernel *k)
 {
 	const struct options *options = k->log->options;
-	json_t *params, *result, *name;
-	char *request, *reply;
+	json_t *result, *name;
 	size_t i;
 
-	k->functions = list_of(&options->kernel, true);
-	params = must(json_pack("{sI sO so*}", "session",
-	    (json_int_t)pmcd_session_id(k->session), "functions", k->functions,
-	    "events",
-	    options->events.count > 0 ? list_of(&options->events, false) :
-					NULL));
-	request = must(json_dumps(params, 0));
-	json_decref(params);
-	reply = pmcd_call(k->pmcd, "session.trace", request);
-	free(request);
-	if (reply == NULL)
-		die("%s", pmcd_error_message());
-	result = must(json_loads(reply, 0, NULL));
+	k->functions = split_at_commas(&options->kernel);
+	result = service_call("session.trace",
+	    must(json_pack("{sI sO so*}", "session",
+		(json_int_t)pmcd_session_id(k->session), "functions",
+		k->functions, "events", service_words(&options->events))));
 	json_array_foreach(json_object_get(result, "events"), i, name)
 		logbook_add_counter(k->log, json_string_value(name));
 	json_decref(result);
-	free(reply);
 }
 
 void
@@ -72,10 +62,7 @@ kernel_open(struct kernel *k, struct logbook *log, pid_t command)
 	struct pmcd_spec *spec = must(pmcd_spec_new());
 
 	*k = (struct kernel){ .log = log,
-		.pmcd = service_connect(log->options,
-		    log->options->quiet || log->options->json ?
-			FALLBACK_QUIET :
-			FALLBACK_ANNOUNCED),
+		.pmcd = service_connect(log->options, FALLBACK_SUMMARY),
 		.command = command,
 		.threads = TABLE_OF(struct thread) };
 	pmcd_spec_add_events(spec, "dummy");

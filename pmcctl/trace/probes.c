@@ -14,6 +14,7 @@
 #include "pmcctl/os.h"
 #include "pmcctl/private.h"
 #include "pmcctl/service.h"
+#include "pmcctl/target.h"
 #include "pmcctl/trace/probes.h"
 
 #define LIBRARY "pmcd-probe.so"
@@ -46,18 +47,15 @@ choose_counters(struct probes *probes, const struct options *options)
 {
 	struct arena_settings *settings = &probes->settings;
 	static struct pmcd_self *self; /* no leak, if we die */
+	char *events = target_events(options);
+	size_t len =
+	    strlcpy(settings->events, events, sizeof(settings->events));
 	struct pmcd *pmcd;
 
-	for (size_t i = 0; i < options->events.count; i++) {
-		strlcat(settings->events, i > 0 ? "," : "",
-		    sizeof(settings->events));
-		if (strlcat(settings->events, options->events.items[i],
-			sizeof(settings->events)) >= sizeof(settings->events))
-			die_usage("the list of events is too long");
-	}
-	pmcd = service_connect(options,
-	    options->quiet || options->json ? FALLBACK_QUIET :
-					      FALLBACK_ANNOUNCED);
+	free(events);
+	if (len >= sizeof(settings->events))
+		die_usage("the list of events is too long");
+	pmcd = service_connect(options, FALLBACK_SUMMARY);
 	if ((self = pmcd_self_open(pmcd, settings->events)) == NULL)
 		die("%s", pmcd_error_message());
 	if (pmcd_self_size(self) > ARENA_COUNTERS)
