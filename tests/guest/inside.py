@@ -57,10 +57,10 @@ def ask(guest: Guest, command: str) -> Any:
     return json.loads(guest.sh(f"pmcctl {command} --json"))
 
 
-def start_daemon(guest: Guest, *settings: str) -> None:
+def start_daemon(guest: Guest, *settings: str, afresh: bool = True) -> None:
     options = " ".join(f"-o {setting}" for setting in settings)
     guest.sh(f"""
-        rm -rf /tmp/state; mkdir /tmp/state; : >/tmp/pmcd.log
+        {"rm -rf /tmp/state;" * afresh} mkdir -p /tmp/state; : >/tmp/pmcd.log
         pmcd -d -f /dev/null -o state-dir=/tmp/state {options} >/tmp/pmcd.log 2>&1 &
         echo $! >/tmp/pmcd.pid
         until grep -q 'listening on' /tmp/pmcd.log; do

@@ -16,6 +16,23 @@ def served_once(boot):
     return guest
 
 
+def test_a_cpu_that_is_offline_at_a_restart_goes_on_when_it_returns(served_once):
+    """One row is the module's and the other perf's."""
+    guest, switch = served_once, "/sys/devices/system/cpu/cpu1/online"
+
+    def values():
+        return [int(row["value"]) for row in inside.ask(guest, "read job")["counts"]]
+
+    guest.sh(f"pmcctl start job -C 1 -e instructions:u,page-faults; work cpu 1 loop {LOOP}; echo 0 >{switch}")
+    before = values()
+    inside.stop_daemon(guest)
+    inside.start_daemon(guest, afresh=False)
+    assert values() == before
+    guest.sh(f"echo 1 >{switch}; pmcctl read job; work cpu 1 loop {LOOP}; taskset 2 ls")
+    instructions, faults = values()
+    assert instructions > before[0] + LOOP and faults > before[1]
+
+
 def test_a_cgroup_is_counted_by_perf_or_refused_with_the_cure(served_once):
     guest = served_once
     guest.sh(f"""mkdir /sys/fs/cgroup/a
