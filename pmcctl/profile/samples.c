@@ -202,13 +202,20 @@ dump_details(const struct sample *sample)
 	for (size_t i = 0; i < nitems(aspects); i++) {
 		const struct aspect *aspect = &aspects[i];
 		uint64_t value = sample->detail[aspect->detail];
+		char key[32];
+		json_t *json;
 
-		if (shows(sample, aspect))
-			json_object_set_new(details, aspect->name,
-			    aspect->flag != 0	? json_true() :
-				aspect->address ? json_sprintf(
-						      "0x%" PRIx64, value) :
-						  text_json_count(value));
+		if (!shows(sample, aspect))
+			continue;
+		strlcpy(key, aspect->name, sizeof(key));
+		for (char *dash = key; (dash = strchr(dash, '-')) != NULL;)
+			*dash = '_';
+		if (aspect->address)
+			json = json_sprintf("0x%" PRIx64, value);
+		else
+			json = aspect->flag != 0 ? json_true() :
+						   text_json_count(value);
+		json_object_set_new(details, key, json);
 	}
 	return (details);
 }

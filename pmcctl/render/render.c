@@ -38,8 +38,9 @@ render_omitted(const struct render *render, size_t omitted)
 	char number[NUMBER_SIZE];
 
 	if (omitted > 0)
-		fprintf(render->out, "  and %s more; --limit 0 shows all\n",
-		    format_number(number, omitted, 0));
+		fprintf(render->out, "  and %s more%s\n",
+		    format_number(number, omitted, 0),
+		    render->percent_limit > 0 ? "" : "; --limit 0 shows all");
 }
 
 char *
@@ -85,11 +86,14 @@ render_figures(const struct render *render, const struct rank *rank,
     struct figure figures[FIGURES_MAX])
 {
 	static const char *const names[SIDES][5] = {
-		{ NULL, "self", "total", "self_percent", "total_percent" },
-		{ "base_count", "base_self", "base_total", "base_self_percent",
-		    "base_total_percent" },
+		{ "samples", "self", "total", "self_percent", "total_percent" },
+		{ "base_samples", "base_self", "base_total",
+		    "base_self_percent", "base_total_percent" },
 	};
+	static const char *const calls[SIDES] = { "calls", "base_calls" };
 	const struct subject *subject = &render->subject;
+	bool traced = strcmp(subject->sides[THIS].profile->observations,
+			  calls[THIS]) == 0;
 	struct figure *next = figures;
 
 	for (int side = 0; side < (int)MIN(subject->nsides, SIDES); side++) {
@@ -97,7 +101,8 @@ render_figures(const struct render *render, const struct rank *rank,
 		struct cost self = rank->costs.self[side];
 		struct cost total = rank->costs.total[side];
 
-		*next++ = (struct figure){ name[0], .count = self.count };
+		*next++ = (struct figure){ traced ? calls[side] : name[0],
+			.count = self.count };
 		*next++ = (struct figure){ name[1], .count = self.weight };
 		*next++ = (struct figure){ name[2], .count = total.weight };
 		*next++ = (struct figure){ name[3], true,
@@ -105,7 +110,6 @@ render_figures(const struct render *render, const struct rank *rank,
 		*next++ = (struct figure){ name[4], true,
 			.share = subject_share(subject, side, total) };
 	}
-	figures[0].name = subject->sides[THIS].profile->observations;
 	return ((size_t)(next - figures));
 }
 

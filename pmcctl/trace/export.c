@@ -41,7 +41,8 @@ function_of(struct exporter *e, uint32_t frame)
 	return (e->functions[frame]);
 }
 
-static void export(struct records *records, struct reader *reader, FILE *out,
+static void
+run(struct records *records, struct reader *reader, FILE *out,
     struct visitor visitor)
 {
 	const struct profile *profile = records->profile;
@@ -60,17 +61,22 @@ static void export(struct records *records, struct reader *reader, FILE *out,
 	table_free(&e.named);
 }
 
-/* As members of an object, each followed by a comma. */
+/* A member, and its comma.  Perfetto wants numbers, and jq wants text. */
 static void
 print_counts(struct exporter *e, const struct replay_call *call, bool as_text)
 {
-	for (size_t i = 1; i < e->profile->nevents; i++)
-		if ((call->known >> i & 1) == 0)
-			fprintf(e->out, "%s:null,", e->events[i]);
+	const char *quote = as_text ? "\"" : "";
+
+	fputs("\"counts\":{", e->out);
+	for (size_t i = 1; i < e->profile->nevents; i++) {
+		fprintf(e->out, "%s%s:", i > 1 ? "," : "", e->events[i]);
+		if ((call->known >> i & 1) != 0)
+			fprintf(e->out, "%s%" PRIu64 "%s", quote,
+			    call->total[i], quote);
 		else
-			fprintf(e->out,
-			    as_text ? "%s:\"%" PRIu64 "\"," : "%s:%" PRIu64 ",",
-			    e->events[i], call->total[i]);
+			fputs("null", e->out);
+	}
+	fputs("},", e->out);
 }
 
 static void
@@ -100,7 +106,7 @@ dump(void *arg, const struct replay_thread *thread, struct replay_call *call)
 void
 calls_dump(struct records *records, struct reader *reader, FILE *out)
 {
-	export(records, reader, out, (struct visitor){ ignore, dump, NULL });
+	run(records, reader, out, (struct visitor){ ignore, dump, NULL });
 }
 
 /* Leaves the event's object open.  Its time is in microseconds. */
@@ -159,6 +165,6 @@ void
 calls_chrome(struct records *records, struct reader *reader, FILE *out)
 {
 	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
-	export(records, reader, out, (struct visitor){ begin, end, NULL });
+	run(records, reader, out, (struct visitor){ begin, end, NULL });
 	fputs("\n]}\n", out);
 }

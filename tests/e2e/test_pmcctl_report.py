@@ -140,7 +140,7 @@ def test_details_become_events_and_are_listed(offline, folder):
     assert [sample["time_ns"] for sample in samples] == [str(5 * n) for n in range(1, 11)]
     assert samples[-1]["stack"][0]["function"] == "miss"
     assert samples[-1]["details"] == {
-        "latency": "180", "data-address": "0xbeef", "load": True, "l1-miss": True}
+        "latency": "180", "data_address": "0xbeef", "load": True, "l1_miss": True}
 
 
 def test_what_changed_against_a_base(offline, folder):
@@ -153,7 +153,9 @@ def test_what_changed_against_a_base(offline, folder):
         ["10.00%", "0.00%", "-100", "gone", "gone"],
         ["30.00%", "15.00%", "0", "+0.0%", "same"],
     ]
-    assert rows(offline, new, "--base", old)["slower"]["base_self"] == "600"
+    slower = rows(offline, new, "--base", old)["slower"]
+    assert slower["base_self"] == "600"
+    assert {key[5:] for key in slower if key.startswith("base_")} < set(slower)
     assert "slower 60 150\n" in offline("report", new, "--base", old, "--format", "folded").stdout
     assert "; was 60.00%" in offline("report", new, "--base", old, "--format", "svg").stdout
     other = Profile("branches").add(["same"]).write(folder / "other")

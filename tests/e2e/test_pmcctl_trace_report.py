@@ -100,13 +100,13 @@ def test_chrome_trace_events(offline, known):
             for each in events if each["ph"] == "M"} == {
         ("process_name", 7, 7, "prog"), ("thread_name", 7, 7, "prog"),
         ("thread_name", 7, 8, "worker")}
-    assert events[-1]["args"] == {"faults": 59, "caller": "start"}
+    assert events[-1]["args"] == {"counts": {"faults": 59}, "caller": "start"}
 
 
 def test_each_call_as_json(offline, known):
     assert objects(offline("report", known, "--format", "calls").stdout)[0] == {
         "function": "g", "caller": "f", "pid": 7, "tid": 7, "depth": 4, "time_ns": "5070",
-        "duration_ns": "80", "faults": "8", "resumed": False}
+        "duration_ns": "80", "counts": {"faults": "8"}, "resumed": False}
 
 
 def test_formats_of_the_other_kind_of_file_are_refused(offline, known, folder):
