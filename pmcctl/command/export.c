@@ -53,7 +53,7 @@ command_export(const struct options *options)
 		die_usage("--once serves nothing; leave out --listen");
 	if (!options->once && options->output != NULL)
 		die_usage("-o needs --once");
-	if (options->output != NULL)
+	if (options->output != NULL && strcmp(options->output, "-") != 0)
 		return (replace_file(options));
 	if (options->once)
 		return (print_once(options, stdout));
