@@ -15,11 +15,11 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/command/start.c \
 		pmcctl/command/stat.c \
 		pmcctl/command/top.c \
+		pmcctl/command/trace.c \
 		pmcctl/export/exposition.c \
 		pmcctl/export/http.c \
 		pmcctl/export/outline.c \
 		pmcctl/export/sheet.c \
-		pmcctl/command/trace.c \
 		pmcctl/library.c \
 		pmcctl/loop.c \
 		pmcctl/main.c \
@@ -29,10 +29,10 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/output/comparison.c \
 		pmcctl/output/counters.c \
 		pmcctl/output/csv.c \
+		pmcctl/output/derived.c \
 		pmcctl/output/describe.c \
 		pmcctl/output/grid.c \
 		pmcctl/output/json.c \
-		pmcctl/output/metric.c \
 		pmcctl/output/notes.c \
 		pmcctl/output/perf.c \
 		pmcctl/output/region_table.c \
@@ -40,6 +40,7 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/output/report.c \
 		pmcctl/output/rows.c \
 		pmcctl/output/table.c \
+		pmcctl/output/text.c \
 		pmcctl/private.c \
 		pmcctl/profile/bytes.c \
 		pmcctl/profile/input.c \
@@ -65,7 +66,6 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/render/render.c \
 		pmcctl/render/svg.c \
 		pmcctl/render/svg_script.c \
-		pmcctl/render/text.c \
 		pmcctl/render/top.c \
 		pmcctl/render/tree.c \
 		pmcctl/runs.c \
@@ -85,7 +85,7 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/trace/clock.c \
 		pmcctl/trace/control.c \
 		pmcctl/trace/drain.c \
-		pmcctl/trace/export.c \
+		pmcctl/trace/dump.c \
 		pmcctl/trace/filter.c \
 		pmcctl/trace/kernel.c \
 		pmcctl/trace/logbook.c \

@@ -5,7 +5,7 @@
 #include "pmcctl/command/command.h"
 #include "pmcctl/output/describe.h"
 #include "pmcctl/output/grid.h"
-#include "pmcctl/render/text.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/service.h"
 
 static const struct column columns[] = {

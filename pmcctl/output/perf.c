@@ -11,7 +11,7 @@
 #include <time.h>
 
 #include "pmcctl/library.h"
-#include "pmcctl/output/metric.h"
+#include "pmcctl/output/derived.h"
 #include "pmcctl/output/report.h"
 #include "pmcctl/util.h"
 
@@ -39,17 +39,18 @@ put_value(FILE *out, const struct row *row, const char *sep)
 
 /* To perf, a rate is per second of CPU time, if a clock event gives that. */
 static void
-put_metric(const struct report *report, const struct row *row, const char *sep)
+put_derived(const struct report *report, const struct row *row, const char *sep)
 {
-	struct metric metric;
+	struct derived derived;
 
-	if (metric_ratio(
-		&report->rows, row, (double)report->elapsed.mean, &metric))
-		fprintf(report->out, "%.*f%s%s\n", metric.decimals,
-		    metric.value, sep, metric.perf_label);
-	else if (metric_rate(row, metric_cpu_time(&report->rows, row), &metric))
-		fprintf(report->out, "%.3f%s%s\n", metric.value, sep,
-		    metric.perf_label);
+	if (derived_ratio(
+		&report->rows, row, (double)report->elapsed.mean, &derived))
+		fprintf(report->out, "%.*f%s%s\n", derived.decimals,
+		    derived.value, sep, derived.perf_label);
+	else if (derived_rate(
+		     row, derived_cpu_time(&report->rows, row), &derived))
+		fprintf(report->out, "%.3f%s%s\n", derived.value, sep,
+		    derived.perf_label);
 	else
 		fprintf(report->out, "%s\n", sep);
 }
@@ -66,7 +67,7 @@ standard_error(const struct tally *tally)
 
 /* As in perf, a metric's line has only the last two fields filled in. */
 static void
-put_figure(const struct report *report, const struct row *row, const char *sep)
+put_metric(const struct report *report, const struct row *row, const char *sep)
 {
 	const struct options *options = report->options;
 	int empty = 5 + (options->cgroup != NULL) + (options->repeat != 1);
@@ -94,7 +95,7 @@ print_row(const struct report *report, const struct row *row, const char *sep)
 	if ((report->view & VIEW_PER_CPU) != 0)
 		fputs(sep, out);
 	if (row->metric) {
-		put_figure(report, row, sep);
+		put_metric(report, row, sep);
 		return;
 	}
 	put_value(out, row, sep);
@@ -109,7 +110,7 @@ print_row(const struct report *report, const struct row *row, const char *sep)
 		    out, "%.2f%%%s", 100 * standard_error(&row->value), sep);
 	fprintf(out, "%.0Lf%s%.2f%s", row->running_ns.mean, sep,
 	    100 * row_share_measured(row), sep);
-	put_metric(report, row, sep);
+	put_derived(report, row, sep);
 }
 
 static void

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "pmcctl/output/regions.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/util.h"
 
 const char *const extent_names[EXTENTS] = { "inclusive", "exclusive" };
@@ -42,9 +43,9 @@ region_judge(const struct regions *regions, const struct region *region,
 }
 
 static json_t *
-decimal(uint64_t number)
+count_if(bool known, uint64_t count)
 {
-	return (must(json_sprintf("%" PRIu64, number)));
+	return (known ? text_json_count(count) : json_null());
 }
 
 static json_t *
@@ -53,11 +54,11 @@ make_row(const char *event, enum pmcd_state state, uint64_t value,
 {
 	return (must(json_pack("{ss, ss, so, so, so, so, so, so}", "event",
 	    event, "state", pmcd_state_name(state), "value",
-	    state <= PMCD_PARTIAL ? decimal(value) : json_null(), "low",
-	    state <= PMCD_PARTIAL ? decimal(value) : json_null(), "high",
-	    state == PMCD_EXACT ? decimal(value) : json_null(), "raw",
-	    decimal(value), "enabled_ns", decimal(enabled_ns), "running_ns",
-	    decimal(running_ns))));
+	    count_if(state <= PMCD_PARTIAL, value), "low",
+	    count_if(state <= PMCD_PARTIAL, value), "high",
+	    count_if(state == PMCD_EXACT, value), "raw", text_json_count(value),
+	    "enabled_ns", text_json_count(enabled_ns), "running_ns",
+	    text_json_count(running_ns))));
 }
 
 /* The session's own row gives the name and the unit. */
@@ -76,7 +77,7 @@ event_row(const struct regions *regions, const struct region *region,
 	}
 	row = make_row(pmcd_count_event(count), state, cell->value[extent],
 	    cell->enabled_ns, cell->running_ns);
-	json_object_set_new(row, "probe", decimal(cell->probe[extent]));
+	json_object_set_new(row, "probe", text_json_count(cell->probe[extent]));
 	if (reason != NULL)
 		json_object_set_new(row, "reason", json_string(reason));
 	if (pmcd_count_unit(count) != NULL) {
@@ -101,10 +102,9 @@ describe_extent(const struct regions *regions, const struct region *region,
 		    event_row(regions, region, c, extent,
 			pmcd_reading_count(reading, c - 1)));
 	return (must(json_pack("{so, so, so}", "time_ns",
-	    region->calls > 0 ? decimal(region->cells[0].value[extent]) :
-				json_null(),
-	    "probe_ns", decimal(region->cells[0].probe[extent]), "counts",
-	    rows)));
+	    count_if(region->calls > 0, region->cells[0].value[extent]),
+	    "probe_ns", text_json_count(region->cells[0].probe[extent]),
+	    "counts", rows)));
 }
 
 static json_t *
@@ -118,9 +118,10 @@ describe_region(const struct regions *regions, const struct region *region,
 	json = must(json_pack("{ss, so, so*, sI, so, so, so}", "region",
 	    region->name, "path", path, "tid",
 	    region->tid != 0 ? json_integer(region->tid) : NULL, "threads",
-	    (json_int_t)region->threads, "calls", decimal(region->calls),
-	    "unended", decimal(region->unended), "unbegun",
-	    decimal(region->unbegun)));
+	    (json_int_t)region->threads, "calls",
+	    text_json_count(region->calls), "unended",
+	    text_json_count(region->unended), "unbegun",
+	    text_json_count(region->unbegun)));
 	for (int extent = 0; extent < EXTENTS; extent++)
 		json_object_set_new(json, extent_names[extent],
 		    describe_extent(
@@ -141,13 +142,12 @@ describe_probe(
 		json_array_append_new(costs,
 		    json_pack("{ss, so}", "event", pmcd_count_event(count),
 			"value",
-			pmcd_count_state(count) != PMCD_UNSUPPORTED ?
-			    decimal(regions->cost[c]) :
-			    json_null()));
+			count_if(pmcd_count_state(count) != PMCD_UNSUPPORTED,
+			    regions->cost[c])));
 	}
 	return (must(json_pack("{so, so, so, so*, ss*}", "time_ns",
-	    decimal(regions->cost[0]), "counts", costs, "lost",
-	    decimal(regions->lost), "damaged",
+	    text_json_count(regions->cost[0]), "counts", costs, "lost",
+	    text_json_count(regions->lost), "damaged",
 	    regions->damaged ? json_true() : NULL, "reason",
 	    regions->failure)));
 }

@@ -94,7 +94,7 @@ new_row(struct rows *rows, const struct pmcd_count *count)
 
 /* A metric's bound may be unknown, and its error then has no limit. */
 static void
-add_figure(struct row *row, const struct pmcd_count *count)
+add_metric(struct row *row, const struct pmcd_count *count)
 {
 	double value, low, high;
 
@@ -123,7 +123,7 @@ add_count(void *arg, const struct pmcd_count *count)
 		row->reason = reason != NULL ? must(strdup(reason)) : NULL;
 	}
 	if (row->metric)
-		add_figure(row, count);
+		add_metric(row, count);
 	if (pmcd_count_get(count, PMCD_ENABLED_NS, &ns))
 		tally_add(&row->enabled_ns, ns);
 	if (pmcd_count_get(count, PMCD_RUNNING_NS, &ns))

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
+#include "pmcctl/output/derived.h"
 #include "pmcctl/output/grid.h"
-#include "pmcctl/output/metric.h"
 #include "pmcctl/output/notes.h"
 #include "pmcctl/output/report.h"
 
@@ -17,7 +17,7 @@ static const struct column columns[] = {
 	{ .heading = "count", .gap = 1, .right = true, .width = 13 },
 	{ .gap = 1 }, /* unit */
 	{ .heading = "event", .gap = 2 },
-	{ .gap = 2, .right = true }, /* metric */
+	{ .gap = 2, .right = true }, /* derived */
 	{ .gap = 1 },		     /* its label */
 	{ .heading = "spread", .gap = 1, .right = true },
 	{ .heading = "error", .gap = 1, .right = true },
@@ -53,17 +53,17 @@ add_value(const struct row *row)
 
 /* Metrics that were asked for take the place of these unasked figures. */
 static void
-add_metric(const struct report *report, const struct row *row)
+add_derived(const struct report *report, const struct row *row)
 {
 	double elapsed = (double)report->elapsed.mean;
-	struct metric metric;
+	struct derived derived;
 
 	if (!report->rows.items[report->rows.count - 1].metric &&
-	    (metric_ratio(&report->rows, row, elapsed, &metric) ||
-		metric_rate(row, elapsed, &metric))) {
-		grid_add(&grid, "%.*f%s", metric.decimals, metric.value,
-		    metric.percent ? "%" : "");
-		grid_add(&grid, "%s", metric.label);
+	    (derived_ratio(&report->rows, row, elapsed, &derived) ||
+		derived_rate(row, elapsed, &derived))) {
+		grid_add(&grid, "%.*f%s", derived.decimals, derived.value,
+		    derived.percent ? "%" : "");
+		grid_add(&grid, "%s", derived.label);
 	} else
 		grid_skip(&grid, 2);
 }
@@ -139,7 +139,7 @@ add_row(const struct report *report, const struct row *row)
 		grid_skip(&grid, 1);
 	add_value(row);
 	grid_add(&grid, "%s%s", row->event, row_suffix(row));
-	add_metric(report, row);
+	add_derived(report, row);
 	add_accuracy(row);
 	add_note(row);
 	grid_add(&grid, "%s", row->cgroup);

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "pmcctl/output/grid.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/profile/samples.h"
-#include "pmcctl/render/text.h"
 
 /* What details can tell.  Each becomes an event, such as "ibs-op.l1-miss". */
 static const struct aspect {

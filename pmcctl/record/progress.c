@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "pmcctl/output/grid.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/record/progress.h"
-#include "pmcctl/render/text.h"
 #include "pmcctl/signals.h"
 
 #define INTERVAL_NS (500 * NS_PER_MS)

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "pmcctl/output/grid.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/render/render.h"
-#include "pmcctl/render/text.h"
 #include "pmcctl/trace/steps.h"
 
 #define PADDED_WIDTH_MAX 48

@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
+#include "pmcctl/output/text.h"
 #include "pmcctl/render/render.h"
-#include "pmcctl/render/text.h"
 
 static const char *const special[][2] = { { ";", "\\x3b" }, { NULL, NULL } };
 

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
+#include "pmcctl/output/text.h"
 #include "pmcctl/render/render.h"
-#include "pmcctl/render/text.h"
 
 static json_t *
 make_row(const struct render *render, const struct rank *rank)

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 
 #include "pmcctl/output/grid.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/render/render.h"
 #include "pmcctl/render/svg_script.h"
-#include "pmcctl/render/text.h"
 
 #define ROW 18	       /* pixels */
 #define NARROWEST 0.05 /* percent, unless the user sets a limit */

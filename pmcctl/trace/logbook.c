@@ -4,7 +4,7 @@
 
 #include "pmcctl/os.h"
 #include "pmcctl/output/grid.h"
-#include "pmcctl/render/text.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/symbol/symbols.h"
 #include "pmcctl/target.h"
 #include "pmcctl/trace/logbook.h"

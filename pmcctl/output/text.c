@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/render/text.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/util.h"
 #include "proto/text.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "pmcctl/output/metric.h"
+#include "pmcctl/output/derived.h"
 #include "pmcctl/util.h"
 
 #define CLOCK "task-clock" /* in nanoseconds */
@@ -20,39 +20,36 @@ static const struct {
 
 static const struct ratio {
 	const char *event, *per;
-	struct metric metric;
+	struct derived derived;
 } ratios[] = {
-#define SHARE(label, perf_label)              \
-	{                                     \
-		0, 2, true, label, perf_label \
-	}
 	{ "cycles", CLOCK, { 0, 3, false, "GHz", "GHz" } },
 	{ "instructions", "cycles",
 	    { 0, 2, false, "per cycle", "insn per cycle" } },
-	{ "branch-misses", "branches", SHARE("missed", "of all branches") },
+	{ "branch-misses", "branches",
+	    { 0, 2, true, "missed", "of all branches" } },
 	{ "cache-misses", "cache-references",
-	    SHARE("missed", "of all cache refs") },
+	    { 0, 2, true, "missed", "of all cache refs" } },
 	{ "L1-dcache-load-misses", "L1-dcache-loads",
-	    SHARE("missed", "of all L1-dcache accesses") },
+	    { 0, 2, true, "missed", "of all L1-dcache accesses" } },
 	{ "L1-icache-load-misses", "L1-icache-loads",
-	    SHARE("missed", "of all L1-icache accesses") },
+	    { 0, 2, true, "missed", "of all L1-icache accesses" } },
 	{ "LLC-load-misses", "LLC-loads",
-	    SHARE("missed", "of all LL-cache accesses") },
+	    { 0, 2, true, "missed", "of all LL-cache accesses" } },
 	{ "dTLB-load-misses", "dTLB-loads",
-	    SHARE("missed", "of all dTLB cache accesses") },
+	    { 0, 2, true, "missed", "of all dTLB cache accesses" } },
 	{ "iTLB-load-misses", "iTLB-loads",
-	    SHARE("missed", "of all iTLB cache accesses") },
+	    { 0, 2, true, "missed", "of all iTLB cache accesses" } },
 	{ "stalled-cycles-frontend", "cycles",
-	    SHARE("of cycles", "frontend cycles idle") },
+	    { 0, 2, true, "of cycles", "frontend cycles idle" } },
 	{ "stalled-cycles-backend", "cycles",
-	    SHARE("of cycles", "backend cycles idle") },
-#undef SHARE
+	    { 0, 2, true, "of cycles", "backend cycles idle" } },
 };
 
-static const struct metric cpus_busy = { 0, 3, false, "CPUs", "CPUs utilized" };
+static const struct derived cpus_busy = { 0, 3, false, "CPUs",
+	"CPUs utilized" };
 
 /* Each is a thousand times the last. */
-static const struct metric rates[] = {
+static const struct derived rates[] = {
 	{ 0, 1, false, "/s", "/sec" },
 	{ 0, 1, false, "K/s", "K/sec" },
 	{ 0, 1, false, "M/s", "M/sec" },
@@ -119,40 +116,40 @@ find_partner(const struct rows *rows, const struct row *row, const char *name,
 }
 
 static bool
-divide(const struct row *row, double by, const struct metric *kind,
-    struct metric *metric)
+divide(const struct row *row, double by, const struct derived *kind,
+    struct derived *derived)
 {
 	if (!is_whole(row) || by <= 0)
 		return (false);
-	*metric = *kind;
-	metric->value =
+	*derived = *kind;
+	derived->value =
 	    (double)row->value.mean / by * (kind->percent ? 100 : 1);
 	return (true);
 }
 
 bool
-metric_ratio(const struct rows *rows, const struct row *row, double elapsed,
-    struct metric *metric)
+derived_ratio(const struct rows *rows, const struct row *row, double elapsed,
+    struct derived *derived)
 {
 	if (is_event(row, CLOCK))
-		return (divide(row, elapsed * NS_PER_S, &cpus_busy, metric));
+		return (divide(row, elapsed * NS_PER_S, &cpus_busy, derived));
 	for (const struct ratio *r = ratios; r < ratios + nitems(ratios); r++)
 		if (is_event(row, r->event))
 			return (
 			    divide(row, find_partner(rows, row, r->per, false),
-				&r->metric, metric));
+				&r->derived, derived));
 	return (false);
 }
 
 bool
-metric_rate(const struct row *row, double seconds, struct metric *metric)
+derived_rate(const struct row *row, double seconds, struct derived *derived)
 {
 	if (*row->unit != '\0')
 		return (false);
 	for (size_t i = 0; i < nitems(rates); i++) {
-		if (!divide(row, seconds, &rates[i], metric))
+		if (!divide(row, seconds, &rates[i], derived))
 			return (false);
-		if (metric->value < 1000)
+		if (derived->value < 1000)
 			break;
 		seconds *= 1000;
 	}
@@ -160,7 +157,7 @@ metric_rate(const struct row *row, double seconds, struct metric *metric)
 }
 
 double
-metric_cpu_time(const struct rows *rows, const struct row *row)
+derived_cpu_time(const struct rows *rows, const struct row *row)
 {
 	return (find_partner(rows, row, CLOCK, true) / NS_PER_S);
 }

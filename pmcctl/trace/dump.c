@@ -5,12 +5,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "pmcctl/render/text.h"
+#include "pmcctl/output/text.h"
 #include "pmcctl/trace/calls.h"
 #include "pmcctl/trace/replay.h"
 
 /* A trace has millions of calls and few names, so each is quoted only once. */
-struct exporter {
+struct dumper {
 	const struct profile *profile;
 	FILE *out;
 	char **functions; /* by frame */
@@ -29,16 +29,16 @@ quoted(const char *text)
 }
 
 static const char *
-function_of(struct exporter *e, uint32_t frame)
+function_of(struct dumper *d, uint32_t frame)
 {
-	if (e->functions[frame] == NULL) {
+	if (d->functions[frame] == NULL) {
 		char *name =
-		    frame_name(e->profile, profile_frame(e->profile, frame));
+		    frame_name(d->profile, profile_frame(d->profile, frame));
 
-		e->functions[frame] = quoted(name);
+		d->functions[frame] = quoted(name);
 		free(name);
 	}
-	return (e->functions[frame]);
+	return (d->functions[frame]);
 }
 
 static void
@@ -46,37 +46,37 @@ run(struct records *records, struct reader *reader, FILE *out,
     struct visitor visitor)
 {
 	const struct profile *profile = records->profile;
-	struct exporter e = { .profile = profile, .out = out };
+	struct dumper d = { .profile = profile, .out = out };
 
-	e.functions = must(calloc(profile->frames.count + 1, sizeof(char *)));
+	d.functions = must(calloc(profile->frames.count + 1, sizeof(char *)));
 	for (size_t i = 0; i < profile->nevents; i++)
-		e.events[i] = quoted(profile->events[i].name);
-	visitor.arg = &e;
+		d.events[i] = quoted(profile->events[i].name);
+	visitor.arg = &d;
 	replay(records, reader, &visitor, false);
 	for (uint32_t id = 0; id < profile->frames.count; id++)
-		free(e.functions[id]);
+		free(d.functions[id]);
 	for (size_t i = 0; i < profile->nevents; i++)
-		free(e.events[i]);
-	free(e.functions);
-	table_free(&e.named);
+		free(d.events[i]);
+	free(d.functions);
+	table_free(&d.named);
 }
 
 /* A member, and its comma.  Perfetto wants numbers, and jq wants text. */
 static void
-print_counts(struct exporter *e, const struct replay_call *call, bool as_text)
+print_counts(struct dumper *d, const struct replay_call *call, bool as_text)
 {
 	const char *quote = as_text ? "\"" : "";
 
-	fputs("\"counts\":{", e->out);
-	for (size_t i = 1; i < e->profile->nevents; i++) {
-		fprintf(e->out, "%s%s:", i > 1 ? "," : "", e->events[i]);
+	fputs("\"counts\":{", d->out);
+	for (size_t i = 1; i < d->profile->nevents; i++) {
+		fprintf(d->out, "%s%s:", i > 1 ? "," : "", d->events[i]);
 		if ((call->known >> i & 1) != 0)
-			fprintf(e->out, "%s%" PRIu64 "%s", quote,
+			fprintf(d->out, "%s%" PRIu64 "%s", quote,
 			    call->total[i], quote);
 		else
-			fputs("null", e->out);
+			fputs("null", d->out);
 	}
-	fputs("},", e->out);
+	fputs("},", d->out);
 }
 
 static void
@@ -90,17 +90,17 @@ ignore(void *arg, const struct replay_thread *thread, struct replay_call *call)
 static void
 dump(void *arg, const struct replay_thread *thread, struct replay_call *call)
 {
-	struct exporter *e = arg;
+	struct dumper *d = arg;
 
-	fprintf(e->out,
+	fprintf(d->out,
 	    "{\"function\":%s,\"caller\":%s,\"pid\":%d,\"tid\":%d,"
 	    "\"depth\":%zu,\"time_ns\":\"%" PRIu64 "\","
 	    "\"duration_ns\":\"%" PRIu64 "\",",
-	    function_of(e, call->callee), function_of(e, call->caller),
+	    function_of(d, call->callee), function_of(d, call->caller),
 	    (int)thread->task.pid, (int)thread->task.tid, thread->depth,
 	    call->start_ns, call->total[0]);
-	print_counts(e, call, true);
-	fprintf(e->out, "\"resumed\":%s}\n", call->resumed ? "true" : "false");
+	print_counts(d, call, true);
+	fprintf(d->out, "\"resumed\":%s}\n", call->resumed ? "true" : "false");
 }
 
 void
@@ -111,25 +111,25 @@ calls_dump(struct records *records, struct reader *reader, FILE *out)
 
 /* Leaves the event's object open.  Its time is in microseconds. */
 static void
-start_event(struct exporter *e, const struct replay_thread *thread, char phase,
+start_event(struct dumper *d, const struct replay_thread *thread, char phase,
     const char *name)
 {
-	fprintf(e->out,
+	fprintf(d->out,
 	    "%s\n{\"ph\":\"%c\",\"name\":%s,\"pid\":%d,\"tid\":%d,"
 	    "\"ts\":%" PRIu64 ".%03u",
-	    e->named.count > 0 ? "," : "", phase, name, (int)thread->task.pid,
+	    d->named.count > 0 ? "," : "", phase, name, (int)thread->task.pid,
 	    (int)thread->task.tid, thread->time_ns / 1000,
 	    (unsigned)(thread->time_ns % 1000));
 }
 
 static void
 print_name(
-    struct exporter *e, const struct replay_thread *thread, const char *what)
+    struct dumper *d, const struct replay_thread *thread, const char *what)
 {
-	char *name = quoted(table_key(&e->profile->texts, thread->task.name));
+	char *name = quoted(table_key(&d->profile->texts, thread->task.name));
 
-	start_event(e, thread, 'M', what);
-	fprintf(e->out, ",\"args\":{\"name\":%s}}", name);
+	start_event(d, thread, 'M', what);
+	fprintf(d->out, ",\"args\":{\"name\":%s}}", name);
 	free(name);
 }
 
@@ -137,28 +137,28 @@ static void
 begin(void *arg, const struct replay_thread *thread, struct replay_call *call)
 {
 	const struct task *task = &thread->task;
-	struct exporter *e = arg;
+	struct dumper *d = arg;
 
 	if (thread->depth == 1 &&
-	    table_find(&e->named, task, sizeof(*task)) == NO_ID) {
-		print_name(e, thread, "\"thread_name\"");
-		table_add(&e->named, task, sizeof(*task));
+	    table_find(&d->named, task, sizeof(*task)) == NO_ID) {
+		print_name(d, thread, "\"thread_name\"");
+		table_add(&d->named, task, sizeof(*task));
 		if (task->tid == task->pid)
-			print_name(e, thread, "\"process_name\"");
+			print_name(d, thread, "\"process_name\"");
 	}
-	start_event(e, thread, 'B', function_of(e, call->callee));
-	fputs(",\"cat\":\"call\"}", e->out);
+	start_event(d, thread, 'B', function_of(d, call->callee));
+	fputs(",\"cat\":\"call\"}", d->out);
 }
 
 static void
 end(void *arg, const struct replay_thread *thread, struct replay_call *call)
 {
-	struct exporter *e = arg;
+	struct dumper *d = arg;
 
-	start_event(e, thread, 'E', function_of(e, call->callee));
-	fputs(",\"cat\":\"call\",\"args\":{", e->out);
-	print_counts(e, call, false);
-	fprintf(e->out, "\"caller\":%s}}", function_of(e, call->caller));
+	start_event(d, thread, 'E', function_of(d, call->callee));
+	fputs(",\"cat\":\"call\",\"args\":{", d->out);
+	print_counts(d, call, false);
+	fprintf(d->out, "\"caller\":%s}}", function_of(d, call->caller));
 }
 
 void

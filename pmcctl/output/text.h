@@ -2,8 +2,8 @@
 
 /* Strangers' text and large numbers, in the forms that keep them intact. */
 
-#ifndef PMCCTL_RENDER_TEXT_H
-#define PMCCTL_RENDER_TEXT_H
+#ifndef PMCCTL_OUTPUT_TEXT_H
+#define PMCCTL_OUTPUT_TEXT_H
 
 #include <jansson.h>
 #include <stdint.h>
