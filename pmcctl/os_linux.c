@@ -128,19 +128,25 @@ os_path_of(int fd)
 	return (formatted("/proc/%s/fd/%d", own, fd));
 }
 
+/* Beyond RLIMIT_FSIZE this fails with SIGXFSZ, which signals_catch() takes. */
+static int
+sealed_memory(const char *name, size_t size)
+{
+	int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
+	int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (fd == -1 ||
+	    (ftruncate(fd, (off_t)size) == 0 &&
+		fcntl(fd, F_ADD_SEALS, seals) == 0))
+		return (fd);
+	close(fd);
+	return (-1);
+}
+
 int
 os_shared_memory(size_t size)
 {
-	int fd = memfd_create("pmcd-trace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-
-	if (fd != -1 &&
-	    (ftruncate(fd, (off_t)size) == -1 ||
-		fcntl(fd, F_ADD_SEALS,
-		    F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == -1)) {
-		close(fd);
-		return (-1);
-	}
-	return (fd);
+	return (sealed_memory("pmcd-trace", size));
 }
 
 bool
@@ -210,21 +216,7 @@ os_listen(char address[OS_ADDRESS_MAX])
 int
 os_make_board(void)
 {
-	struct rlimit limit;
-	int fd;
-
-	/* Passing this limit would raise a signal. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) == -1 ||
-	    limit.rlim_cur < sizeof(struct board) ||
-	    (fd = memfd_create(BOARD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING)) ==
-		-1)
+	if (prctl(PR_SET_NAME, BOARD_OWNER, 0, 0, 0) == -1)
 		return (-1);
-	if (ftruncate(fd, sizeof(struct board)) == -1 ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ==
-		-1 ||
-	    prctl(PR_SET_NAME, BOARD_OWNER, 0, 0, 0) == -1) {
-		close(fd);
-		return (-1);
-	}
-	return (fd);
+	return (sealed_memory(BOARD_NAME, sizeof(struct board)));
 }
