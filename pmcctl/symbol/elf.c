@@ -104,8 +104,9 @@ elf_each_function(
 		for (int n = 0; elfutils.gelf_getsym(data, n, &symbol) != NULL;
 		     n++)
 			if (is_function(&symbol) &&
-			    (name = elfutils.elf_strptr(
-				 elf, header.sh_link, symbol.st_name)) != NULL)
+			    (name = elfutils.elf_strptr(elf, header.sh_link,
+				 symbol.st_name)) != NULL &&
+			    *name != '\0')
 				each(arg, symbol.st_value, name);
 	}
 }
@@ -116,7 +117,7 @@ elf_name_stubs(struct search *search, Elf *elf)
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	const char *name;
-	size_t names;
+	size_t names, end;
 
 	if (elfutils.elf_getshdrstrndx(elf, &names) != 0)
 		return;
@@ -126,10 +127,9 @@ elf_name_stubs(struct search *search, Elf *elf)
 			NULL ||
 		    strncmp(name, ".plt", strlen(".plt")) != 0)
 			continue;
-		for (size_t i = search_from(search, header.sh_addr),
-			    end = search_from(
-				search, header.sh_addr + header.sh_size);
-		     i < end; i++)
+		end = search_from(search, header.sh_addr + header.sh_size);
+		for (size_t i = search_from(search, header.sh_addr); i < end;
+		     i++)
 			if (search->frames[i]->function == NULL)
 				search->frames[i]->function = "[plt]";
 	}

@@ -58,7 +58,8 @@ describes(const struct hunt *hunt, const struct binary *binary)
 	return (hunt->link != NULL && checksum(binary->fd) == hunt->link_crc);
 }
 
-PRINTF_LIKE(2) static void try_path(struct hunt *hunt, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void
+try_path(struct hunt *hunt, const char *format, ...)
 {
 	struct binary binary;
 	char *path;
