@@ -207,8 +207,7 @@ command_record(const struct options *options)
 	if (wrapping)
 		child_fork(&r.child, options->operands);
 	title = target_title(options);
-	recorder_open(&r.recorder,
-	    options->output != NULL ? options->output : FILE_DEFAULT, title);
+	recorder_open(&r.recorder, options->output, title);
 	free(title);
 	open_session(&r);
 	if (r.recorder.writer.failed)

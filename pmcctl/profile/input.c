@@ -10,12 +10,9 @@
 #include "pmcctl/symbol/symbols.h"
 #include "pmcctl/trace/calls.h"
 
-static const struct input_kind {
-	enum file_kind number;
-	void (*load)(struct records *, struct reader *, bool by_cpu);
-} kinds[] = {
-	{ FILE_SAMPLES, samples_load },
-	{ FILE_TRACE, calls_load },
+static void (*const loaders[])(struct records *, struct reader *, bool) = {
+	[FILE_SAMPLES] = samples_load,
+	[FILE_TRACE] = calls_load,
 };
 
 /* A reader needs to know the size, and to go back. */
@@ -38,17 +35,6 @@ spool(FILE *in, const char *name)
 	return (copy);
 }
 
-static const struct input_kind *
-kind_of(const struct reader *reader)
-{
-	for (size_t i = 0; i < nitems(kinds); i++)
-		if (kinds[i].number == reader->kind)
-			return (&kinds[i]);
-	die("%s is a profile of kind %u, which this pmcctl does not know; use "
-	    "the release that wrote it",
-	    reader->name, reader->kind);
-}
-
 void
 input_open(
     struct input *input, const char *path, bool by_cpu, const char *debug_dir)
@@ -63,10 +49,9 @@ input_open(
 		    errno == ENOENT ? "; pmcctl record makes a profile" : "");
 	}
 	reader_open(&input->reader, fileno(input->file), path);
-	input->kind = kind_of(&input->reader);
 	profile_init(profile);
 	input->records = (struct records){ .profile = profile };
-	input->kind->load(&input->records, &input->reader, by_cpu);
+	loaders[input->reader.kind](&input->records, &input->reader, by_cpu);
 	if (!input->records.ended)
 		profile_note(profile,
 		    profile_format(profile,

@@ -11,7 +11,6 @@ struct input {
 	struct profile profile;
 	struct records records;
 	struct reader reader;
-	const struct input_kind *kind;
 	FILE *file;
 };
 

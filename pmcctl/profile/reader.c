@@ -71,6 +71,10 @@ reader_open(struct reader *reader, int fd, const char *name)
 		    "version %d; use the release that wrote it",
 		    name, le32toh(header.version), FILE_VERSION);
 	reader->kind = le32toh(header.kind);
+	if (reader->kind != FILE_SAMPLES && reader->kind != FILE_TRACE)
+		die("%s is a profile of kind %u, which this pmcctl does not know; "
+		    "use the release that wrote it",
+		    name, reader->kind);
 }
 
 void

@@ -13,13 +13,17 @@
 #define TEXT_MAX (1024 * 1024)
 
 void
-records_put_info(struct writer *writer, const char *title)
+records_start(struct writer *writer, struct profile *profile, const char *path,
+    enum file_kind kind, const char *title)
 {
 	struct utsname system;
 
+	profile_init(profile);
+	profile->boot_id = profile_text(profile, os_boot_id());
+	writer_open(writer, path != NULL ? path : FILE_DEFAULT, kind);
 	put_number(&writer->fields, (uint64_t)realtime_ns());
 	put_text(&writer->fields, uname(&system) == 0 ? system.nodename : "");
-	put_text(&writer->fields, os_boot_id());
+	put_text(&writer->fields, profile->boot_id);
 	put_text(&writer->fields, title);
 	writer_add(writer, RECORD_INFO);
 }

@@ -11,8 +11,11 @@
 #include "pmcctl/profile/file.h"
 #include "pmcctl/profile/profile.h"
 
+/* Starts a profile and its file, or dies.  A NULL path is the default. */
+void records_start(struct writer *, struct profile *, const char *path,
+    enum file_kind, const char *title);
+
 /* Events and objects are numbered from zero, in the order of their records. */
-void records_put_info(struct writer *, const char *title);
 void records_put_event(struct writer *, const char *name, const char *unit);
 void records_put_object(struct writer *, const struct object *);
 void records_put_note(struct writer *, const char *);

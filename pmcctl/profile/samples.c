@@ -91,7 +91,7 @@ samples_put(
 	put_number(&writer->fields, sample->cpu);
 	put_number(&writer->fields, sample->period);
 	put_number(&writer->fields, sample->details);
-	for (int i = 0; i < DETAILS; i++)
+	for (int i = 0; i < PROTO_DETAILS; i++)
 		if ((sample->details >> i & 1) != 0)
 			put_number(&writer->fields, sample->detail[i]);
 	writer_add(writer, RECORD_SAMPLE);
@@ -108,7 +108,7 @@ get_sample(struct loader *loader, struct cursor *in, struct sample *sample)
 	sample->cpu = get_u32(in);
 	sample->period = get_number(in);
 	sample->details = get_u32(in);
-	for (int i = 0; i < DETAILS; i++)
+	for (int i = 0; i < PROTO_DETAILS; i++)
 		sample->detail[i] =
 		    (sample->details >> i & 1) != 0 ? get_number(in) : 0;
 }

@@ -6,16 +6,14 @@
 #define PMCCTL_PROFILE_SAMPLES_H
 
 #include "pmcctl/profile/records.h"
-#include "pmcd.h"
-
-#define DETAILS (PMCD_DETAIL_BRANCH_TARGET + 1)
+#include "proto/record.h"
 
 struct sample {
 	uint64_t time_ns; /* CLOCK_MONOTONIC */
 	uint64_t period;
 	uint32_t event, task, chain, cpu;
 	unsigned details; /* bit n is set if detail[n] is given */
-	uint64_t detail[DETAILS];
+	uint64_t detail[PROTO_DETAILS];
 };
 
 /* What reading and writing both keep.  It starts zeroed. */

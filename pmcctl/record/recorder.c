@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "pmcctl/os.h"
 #include "pmcctl/record/recorder.h"
 
 struct process {
@@ -19,10 +18,7 @@ recorder_open(struct recorder *recorder, const char *path, const char *title)
 
 	*recorder = (struct recorder){ .processes = TABLE_OF(struct process),
 		.names = TABLE_OF(uint32_t) };
-	profile_init(profile);
-	profile->boot_id = profile_text(profile, os_boot_id());
-	writer_open(&recorder->writer, path, FILE_SAMPLES);
-	records_put_info(&recorder->writer, title);
+	records_start(&recorder->writer, profile, path, FILE_SAMPLES, title);
 	objects_init(&recorder->objects, profile, &recorder->writer);
 }
 
@@ -85,8 +81,7 @@ user_frame(struct recorder *recorder, struct process *process, pid_t pid,
 			process->jit = objects_add_jit(&recorder->objects, pid);
 		object = process->jit;
 	}
-	/* It may be any of the program's data, if frame pointers are lacking.
-	 */
+	/* Without frame pointers, it may be any of the program's data. */
 	if (object == recorder->objects.unknown)
 		address = 0;
 	return (records_put_frame(
@@ -130,9 +125,9 @@ take_sample(struct recorder *recorder, const struct pmcd_record *record)
 		.period = record->period,
 		.event = (uint32_t)record->event,
 		.cpu = (uint32_t)record->cpu,
-		.details = record->details & ((1U << DETAILS) - 1) };
+		.details = record->details & ((1U << PROTO_DETAILS) - 1) };
 
-	for (int i = 0; i < DETAILS; i++)
+	for (int i = 0; i < PROTO_DETAILS; i++)
 		if ((sample.details >> i & 1) != 0)
 			sample.detail[i] = record->detail[i];
 	sample.task =

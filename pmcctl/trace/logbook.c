@@ -2,10 +2,8 @@
 
 #include <stdlib.h>
 
-#include "pmcctl/os.h"
 #include "pmcctl/output/grid.h"
 #include "pmcctl/output/text.h"
-#include "pmcctl/symbol/symbols.h"
 #include "pmcctl/target.h"
 #include "pmcctl/trace/logbook.h"
 
@@ -16,12 +14,8 @@ logbook_open(struct logbook *log, const struct options *options)
 
 	*log =
 	    (struct logbook){ .options = options, .start_ns = monotonic_ns() };
-	profile_init(&log->profile);
-	log->profile.boot_id = profile_text(&log->profile, os_boot_id());
-	writer_open(&log->writer,
-	    options->output != NULL ? options->output : FILE_DEFAULT,
-	    FILE_TRACE);
-	records_put_info(&log->writer, title);
+	records_start(
+	    &log->writer, &log->profile, options->output, FILE_TRACE, title);
 	records_put_event(&log->writer, "time", "ns");
 	objects_init(&log->objects, &log->profile, &log->writer);
 	free(title);
