@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,8 +69,8 @@ static const struct row {
 	    "take the words enable and disable from a fifo" },
 	{ OPTIONS_TRACE, 0, "buffer", "N", POSITIVE, AT(buffer),
 	    "room for N entries and returns in each thread" },
-	{ OPTIONS_RECORD | OPTIONS_TRACE, 'o', "output", "FILE", TEXT, AT(output),
-	    "write there, not to pmcd.data" },
+	{ OPTIONS_RECORD | OPTIONS_TRACE, 'o', "output", "FILE", TEXT,
+	    AT(output), "write there, not to pmcd.data" },
 	{ OPTIONS_RECORD | OPTIONS_TRACE, 'q', "quiet", NULL, FLAG, AT(quiet),
 	    "print no progress and no summary" },
 	{ OPTIONS_PROFILE, 'i', "input", "FILE", TEXT, AT(input),
@@ -88,8 +89,9 @@ static const struct row {
 	    "show at most N rows (0: all)" },
 	{ OPTIONS_PROFILE, 0, "percent-limit", "PCT", TEXT, AT(percent_limit),
 	    "leave out rows below PCT percent" },
-	{ OPTIONS_RECORD | OPTIONS_TRACE | OPTIONS_PROFILE, 0, "debug-dir", "DIR", TEXT,
-	    AT(debug_dir), "also look there for programs and debug files" },
+	{ OPTIONS_RECORD | OPTIONS_TRACE | OPTIONS_PROFILE, 0, "debug-dir",
+	    "DIR", TEXT, AT(debug_dir),
+	    "also look there for programs and debug files" },
 	{ OPTIONS_TARGET, 'a', "all-cpus", NULL, FLAG, AT(all_cpus),
 	    "count everything on every CPU" },
 	{ OPTIONS_TARGET, 'C', "cpu", "CPUS", TEXT, AT(cpus),
@@ -104,10 +106,10 @@ static const struct row {
 	    "leave out new threads and children" },
 	{ OPTIONS_START, 0, "public", NULL, FLAG, AT(public),
 	    "let every user read the session" },
-	{ OPTIONS_STAT | OPTIONS_TOP, 'I', "interval-print", "MS", POSITIVE, AT(interval_ms),
-	    "print the counts of each interval" },
-	{ OPTIONS_STAT | OPTIONS_TOP, 0, "interval-count", "N", POSITIVE, AT(interval_count),
-	    "stop after that many intervals" },
+	{ OPTIONS_STAT | OPTIONS_TOP, 'I', "interval-print", "MS", POSITIVE,
+	    AT(interval_ms), "print the counts of each interval" },
+	{ OPTIONS_STAT | OPTIONS_TOP, 0, "interval-count", "N", POSITIVE,
+	    AT(interval_count), "stop after that many intervals" },
 	{ OPTIONS_STAT, 0, "timeout", "MS", POSITIVE, AT(timeout_ms),
 	    "stop after that long" },
 	{ OPTIONS_STAT, 'r', "repeat", "N", NATURAL, AT(repeat),
@@ -126,16 +128,16 @@ static const struct row {
 	    "print once and exit, for the textfile collector" },
 	{ OPTIONS_EXPORT, 'o', "output", "FILE", TEXT, AT(output),
 	    "with --once, replace this file at one stroke" },
-	{ OPTIONS_REPORT | OPTIONS_EXPORT, 'A', "no-aggr", NULL, FLAG, AT(per_cpu),
-	    "show each CPU apart" },
-	{ OPTIONS_REPORT | OPTIONS_PROFILE, 'o', "output", "FILE", TEXT, AT(output),
-	    "write the report to a file" },
+	{ OPTIONS_REPORT | OPTIONS_EXPORT, 'A', "no-aggr", NULL, FLAG,
+	    AT(per_cpu), "show each CPU apart" },
+	{ OPTIONS_REPORT | OPTIONS_PROFILE, 'o', "output", "FILE", TEXT,
+	    AT(output), "write the report to a file" },
 	{ OPTIONS_REPORT, 0, "append", NULL, FLAG, AT(append),
 	    "add to that file rather than replace it" },
 	{ OPTIONS_REPORT, 'x', "field-separator", "SEP", TEXT, AT(separator),
 	    "print the fields of perf stat -x" },
-	{ OPTIONS_REPORT | OPTIONS_PROFILE, 0, "csv", NULL, FLAG, AT(csv),
-	    "print CSV with a header and fixed columns" },
+	{ OPTIONS_REPORT | OPTIONS_PROFILE, 0, "csv", NULL, FLAG,
+	    AT(csv), "print CSV with a header and fixed columns" },
 	{ OPTIONS_JSON, 'j', "json", NULL, FLAG, AT(json),
 	    "print JSON, one object a line" },
 	{ OPTIONS_COMMON, 's', "socket", "PATH", TEXT, AT(socket),
@@ -273,6 +275,22 @@ options_parse(struct options *options, unsigned sets, int argc, char **argv)
 		add_word(&options->metrics, "topdown");
 	options->operands = argv + optind;
 	options->noperands = argc - optind;
+}
+
+double
+options_percent(const char *option, const char *text, double absent)
+{
+	double percent;
+	char *end;
+
+	if (text == NULL)
+		return (absent);
+	percent = strtod(text, &end);
+	if (end == text || (*end != '\0' && strcmp(end, "%") != 0) ||
+	    !isfinite(percent) || percent < 0)
+		die_usage("%s takes a percentage such as 5 or 0.5, not \"%s\"",
+		    option, text);
+	return (percent);
 }
 
 void

@@ -25,10 +25,10 @@ enum {
 	OPTIONS_DETAIL = 1 << 10,
 	OPTIONS_RECORD = 1 << 11,
 	OPTIONS_PROFILE = 1 << 12,
-	OPTIONS_EXPORT = 1 << 20,
-	OPTIONS_TOP = 1 << 21,
-	OPTIONS_TRACE = 1 << 17,
-	OPTIONS_WRAPPER = 1 << 13 /* options end at the first operand */
+	OPTIONS_EXPORT = 1 << 13,
+	OPTIONS_TOP = 1 << 14,
+	OPTIONS_TRACE = 1 << 15,
+	OPTIONS_WRAPPER = 1 << 16 /* options end at the first operand */
 };
 
 struct words {
@@ -79,6 +79,10 @@ struct options {
 
 /* Adds to the options, and dies if they are malformed.  argv[0] is skipped. */
 void options_parse(struct options *, unsigned sets, int argc, char **argv);
+
+/* The value of such an option, or dies.  Its text is NULL if it was absent. */
+double options_percent(const char *option, const char *text, double absent);
+
 void options_print_help(unsigned sets);
 void options_free(struct options *);
 

@@ -12,23 +12,6 @@
 #define EXIT_ROSE 1
 #define EXIT_TROUBLE 2
 
-static double
-parse_limit(const char *text)
-{
-	double limit;
-	char *end;
-
-	if (text == NULL)
-		return (INFINITY);
-	limit = strtod(text, &end);
-	if (end == text || (*end != '\0' && strcmp(end, "%") != 0) ||
-	    !isfinite(limit) || limit < 0)
-		die_usage("--fail-above takes a percentage such as 5 or 0.5, "
-			  "not \"%s\"",
-		    text);
-	return (limit);
-}
-
 /* The length of the event's name if a list starts with it, or else 0. */
 static size_t
 starts_with(const char *list, const struct row *row)
@@ -78,8 +61,7 @@ pair(struct comparison *comparison, const struct rows *old,
 	free(taken);
 }
 
-/* Names may hold commas, so a list is split by the names that the files have.
- */
+/* Names may hold commas, so a list is split by the names in the files. */
 static void
 choose_from(
     struct comparison *chosen, const struct comparison *all, const char *list)
@@ -148,7 +130,8 @@ command_compare(const struct options *options)
 {
 	struct comparison comparison = { .old_path = options->operands[0],
 		.new_path = options->operands[1],
-		.limit = parse_limit(options->fail_above) };
+		.limit = options_percent(
+		    "--fail-above", options->fail_above, INFINITY) };
 	struct rows old = { 0 }, new = { 0 };
 	bool chosen = options->events.count + options->metrics.count > 0;
 	int status = EXIT_SUCCESS;

@@ -14,18 +14,18 @@
 #define TERMINAL_ROWS 30
 #define TERMINAL_NOTES 10
 
-#define DUMPER(text, function, number)                                  \
-	&(const struct renderer)                                        \
-	{                                                               \
-		.name = (text), .keys = "function", .shows = SHOWS_ALL, \
-		.dump = (function), .kind = (number)                    \
-	}
+static const struct renderer dumpers[] = {
+	{ "samples", "function", SHOWS_ALL, .dump = samples_dump,
+	    .kind = FILE_SAMPLES },
+	{ "calls", "function", SHOWS_ALL, .dump = calls_dump,
+	    .kind = FILE_TRACE },
+	{ "chrome", "function", SHOWS_ALL, .dump = calls_chrome,
+	    .kind = FILE_TRACE },
+};
 
 static const struct renderer *const renderers[] = { &render_top, &render_tree,
 	&render_folded, &render_pprof, &render_svg, &render_json, &render_csv,
-	DUMPER("samples", samples_dump, FILE_SAMPLES),
-	DUMPER("calls", calls_dump, FILE_TRACE),
-	DUMPER("chrome", calls_chrome, FILE_TRACE) };
+	&dumpers[0], &dumpers[1], &dumpers[2] };
 
 static const struct renderer *const trace_renderers[] = { &render_calls_top,
 	&render_calls_tree, &render_calls_json };
@@ -63,19 +63,6 @@ suit_renderer(
 		    strcmp(trace_renderers[i]->name, renderer->name) == 0)
 			return (trace_renderers[i]);
 	return (renderer);
-}
-
-static double
-parse_percent(const char *text)
-{
-	char *end;
-	double percent = text != NULL ? strtod(text, &end) : 0;
-
-	if (text != NULL && (*end != '\0' || !(percent >= 0 && percent <= 100)))
-		die_usage("--percent-limit takes a number from 0 to 100, not "
-			  "\"%s\"",
-		    text);
-	return (percent);
 }
 
 /* "cycles" also finds "cycles:u", which is what an ordinary user records. */
@@ -261,7 +248,8 @@ command_report(const struct options *options)
 	const char *paths[SIDES] = { FILE_DEFAULT, options->base };
 	struct render render = { .by_total = options->children,
 		.limit = options->limit > 0 ? (size_t)options->limit : SIZE_MAX,
-		.percent_limit = parse_percent(options->percent_limit),
+		.percent_limit = options_percent(
+		    "--percent-limit", options->percent_limit, 0),
 		.chosen = options->event != NULL };
 	struct subject *subject = &render.subject;
 	size_t nsides = subject->nsides = options->base != NULL ? SIDES : 1;
@@ -269,9 +257,12 @@ command_report(const struct options *options)
 	int result;
 
 	check_options(options, renderer);
-	if (options->input != NULL || options->noperands > 0)
-		paths[THIS] = options->input != NULL ? options->input :
-						       options->operands[0];
+	if (render.percent_limit > 100)
+		die_usage("--percent-limit takes a percentage from 0 to 100");
+	if (options->input != NULL)
+		paths[THIS] = options->input;
+	else if (options->noperands > 0)
+		paths[THIS] = options->operands[0];
 	labels_init(&subject->labels,
 	    options->sort != NULL ? options->sort : renderer->keys);
 	for (size_t i = 0; i < nsides; i++) {

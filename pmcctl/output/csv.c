@@ -15,9 +15,6 @@
 	"run,elapsed_ns,cpu,event,state,value,low,high,raw,enabled_ns," \
 	"running_ns,unit,scale,narrowed,reason,cgroup\r\n"
 
-static const enum pmcd_field fields[] = { PMCD_VALUE, PMCD_LOW, PMCD_HIGH,
-	PMCD_RAW, PMCD_ENABLED_NS, PMCD_RUNNING_NS };
-
 void
 csv_put_text(FILE *out, const char *raw)
 {
@@ -52,11 +49,11 @@ print_count(void *arg, const struct pmcd_count *count)
 		fprintf(out, "%d", pmcd_count_cpu(count));
 	csv_put_text(out, pmcd_count_event(count));
 	csv_put_text(out, pmcd_state_name(pmcd_count_state(count)));
-	for (size_t i = 0; i < nitems(fields); i++) {
+	for (enum pmcd_field field = 0; field <= PMCD_RUNNING_NS; field++) {
 		fputc(',', out);
-		if (pmcd_count_get(count, fields[i], &value))
+		if (pmcd_count_get(count, field, &value))
 			fprintf(out, "%" PRIu64, value);
-		else if (pmcd_count_real(count, fields[i], &real))
+		else if (pmcd_count_real(count, field, &real))
 			fprintf(out, "%.15g", real);
 	}
 	csv_put_text(out, pmcd_count_unit(count));

@@ -10,8 +10,6 @@
 #include "pmcctl/render/render.h"
 #include "pmcctl/trace/steps.h"
 
-#define PADDED_WIDTH_MAX 48
-
 struct row {
 	uint32_t task, frame;
 	const struct costs *costs[TRACE_EVENTS];
@@ -102,30 +100,21 @@ is_unknown(const struct costs *const costs[], size_t event)
 }
 
 static void
-add_column(struct sheet *sheet, const char *heading, bool number)
-{
-	sheet->columns[sheet->grid.ncolumns++] =
-	    (struct column){ .heading = heading,
-		    .gap = 2,
-		    .right = number,
-		    .widest = number ? 0 : PADDED_WIDTH_MAX };
-}
-
-static void
 sheet_start(struct sheet *sheet, const struct render *render)
 {
 	*sheet = (struct sheet){ .render = render,
 		.profile = profile_of(render),
 		.grid.columns = sheet->columns };
-	add_column(sheet, "Calls", true);
+	render_add_column(&sheet->grid, sheet->columns, "Calls", true);
 	for (size_t event = 0; event < sheet->profile->nevents; event++) {
 		char *name = cleaned(sheet->profile->events[event].name);
 		char *heading = formatted("Total %s", name);
 		uint32_t id =
 		    table_add(&sheet->headings, heading, strlen(heading));
 
-		add_column(sheet, table_key(&sheet->headings, id), true);
-		add_column(sheet, "Self", true);
+		render_add_column(&sheet->grid, sheet->columns,
+		    table_key(&sheet->headings, id), true);
+		render_add_column(&sheet->grid, sheet->columns, "Self", true);
 		free(heading);
 		free(name);
 	}
@@ -146,8 +135,7 @@ add_costs(struct sheet *sheet, const struct costs *const costs[])
 			struct event alone = sheet->profile->events[event];
 			char *amount;
 
-			/* Calls differ too much for one unit to suit them all.
-			 */
+			/* No one unit would suit all the calls. */
 			alone.total = cost[THIS];
 			amount = render_amount(&alone, cost[THIS].weight);
 			grid_add(&sheet->grid, "%s",
@@ -173,7 +161,8 @@ print_top(const struct render *render)
 	rows_make(&rows, render);
 	sheet_start(&sheet, render);
 	for (size_t key = 0; key < labels->nkeys; key++)
-		add_column(&sheet, labels->keys[key]->heading, false);
+		render_add_column(&sheet.grid, sheet.columns,
+		    labels->keys[key]->heading, false);
 	for (struct row *row = rows.rows; row < rows.rows + rows.count; row++) {
 		add_costs(&sheet, row->costs);
 		for (size_t key = 0; key < labels->nkeys; key++)
@@ -257,7 +246,7 @@ print_tree(const struct render *render)
 	struct sheet sheet;
 
 	sheet_start(&sheet, render);
-	add_column(&sheet, "Function", false);
+	render_add_column(&sheet.grid, sheet.columns, "Function", false);
 	/* In order of text, the trees have one shape. */
 	for (size_t event = 0; event < sheet.profile->nevents; event++) {
 		struct subject subject = subject_for(render, event);

@@ -8,6 +8,9 @@
 #include "pmcctl/output/grid.h"
 #include "pmcctl/render/render.h"
 
+/* So that one long name does not push the next column off every line. */
+#define PADDED_WIDTH_MAX 48
+
 struct rank *
 render_ranks(const struct render *render, size_t *count, size_t *omitted)
 {
@@ -126,4 +129,14 @@ render_headings(const struct render *render)
 		free(heading);
 	}
 	fputc('\n', render->out);
+}
+
+void
+render_add_column(
+    struct grid *grid, struct column *columns, const char *heading, bool number)
+{
+	columns[grid->ncolumns++] = (struct column){ .heading = heading,
+		.gap = 2,
+		.right = number,
+		.widest = number ? 0 : PADDED_WIDTH_MAX };
 }

@@ -5,6 +5,7 @@
 #ifndef PMCCTL_RENDER_RENDER_H
 #define PMCCTL_RENDER_RENDER_H
 
+#include "pmcctl/output/grid.h"
 #include "pmcctl/profile/records.h"
 #include "pmcctl/profile/summary.h"
 
@@ -37,7 +38,7 @@ struct renderer {
 extern const struct renderer render_top, render_json, render_csv, render_tree,
     render_folded, render_pprof, render_svg;
 
-/* Those that stand in for the first three when a trace is shown alone. */
+/* These stand in for their namesakes when a trace is shown alone. */
 extern const struct renderer render_calls_top, render_calls_json,
     render_calls_tree;
 
@@ -47,15 +48,18 @@ struct rank *render_ranks(
 
 void render_omitted(const struct render *, size_t omitted);
 
-/* These are for free(3).  As in "1.234 s" or "5,678". */
+/* These two are for free(3).  As in "1.234 s" or "5,678". */
 char *render_amount(const struct event *, long double weight);
 
-/* As in "cpu-clock: 4,012 samples (1.003 s) of ./prog". */
+/* As in "cpu-clock: 1.003 s in 4,012 samples of './prog'". */
 char *render_heading(const struct side *);
 
-/* Prints the heading of each side, set apart from what comes before and after.
- */
+/* Prints the heading of each side, between blank lines. */
 void render_headings(const struct render *);
+
+/* Adds a column of numbers or of names to a grid, whose columns those are. */
+void render_add_column(
+    struct grid *, struct column *, const char *heading, bool number);
 
 /* The numbers of a row, as --json and --csv give them. */
 struct figure {

@@ -8,9 +8,6 @@
 #include "pmcctl/output/grid.h"
 #include "pmcctl/render/render.h"
 
-/* So that one long name does not push the next column off every line. */
-#define PADDED_WIDTH_MAX 48
-
 static void
 add_share(struct grid *grid, const struct subject *subject, int side,
     struct cost cost)
@@ -53,16 +50,6 @@ add_change(
 }
 
 static void
-add_column(
-    struct grid *grid, struct column *columns, const char *heading, bool number)
-{
-	columns[grid->ncolumns++] = (struct column){ .heading = heading,
-		.gap = 2,
-		.right = number,
-		.widest = number ? 0 : PADDED_WIDTH_MAX };
-}
-
-static void
 print_rows(const struct render *render, const struct rank *ranks, size_t count)
 {
 	const struct subject *subject = &render->subject;
@@ -78,9 +65,10 @@ print_rows(const struct render *render, const struct rank *ranks, size_t count)
 
 	*counted = (char)toupper((unsigned char)*counted);
 	for (const char **at = compares ? changed : plain; *at != NULL; at++)
-		add_column(&grid, columns, *at, true);
+		render_add_column(&grid, columns, *at, true);
 	for (size_t key = 0; key < labels->nkeys; key++)
-		add_column(&grid, columns, labels->keys[key]->heading, false);
+		render_add_column(
+		    &grid, columns, labels->keys[key]->heading, false);
 	for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
 		(compares ? add_change : add_costs)(
 		    &grid, render, &rank->costs);
