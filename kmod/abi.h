@@ -21,6 +21,8 @@
  * that both want takes one counter.  A counter whose setting is the same
  * before and after a change of slice or table is not stopped or written,
  * except for an instant on Nehalem and Westmere, whose erratum demands it.
+ * One that only counts may also run on, charged to nothing, once its thread has
+ * left the CPU; it is stopped when its table is unbound, if not before.
  *
  * Totals have 64 bits, start anywhere and only grow: take differences.  Over
  * an interval in which a slot's running_ns grew by as much as its owner's
@@ -307,8 +309,9 @@ struct pmk_move {
  * that the totals do.
  *
  * The selects are compared with what was written at each read, bind and
- * rotation, and at a task switch if that was last done over PMK_TRUST_NS ago.
- * A counter that differs is stolen, and its last stretch is not charged.
+ * rotation, and before a task switch charges or writes a counter whose select
+ * has not been compared for PMK_TRUST_NS.  A counter that differs is stolen,
+ * and its last stretch is not charged.
  */
 #define PMK_TRUST_NS 1000000
 

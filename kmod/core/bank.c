@@ -22,6 +22,12 @@ pmk_bank_global(uint32_t counters)
 	    (counters & PMK_GENERAL) | (uint64_t)(counters >> PMK_FIXED) << 32);
 }
 
+uint32_t
+pmk_bank_counters(uint64_t global)
+{
+	return ((global & PMK_GENERAL) | global >> 32 << PMK_FIXED);
+}
+
 static uint64_t
 nibble(uint64_t select)
 {
@@ -87,9 +93,12 @@ pmk_bank_read(struct pmk_bank *bank, unsigned i)
 {
 	struct pmk_counter *counter = &bank->counters[i];
 	uint64_t value = value_of(bank, i);
+	uint64_t events = (value - counter->last) & counter->mask;
 
-	pmk_phase_advance(counter, (value - counter->last) & counter->mask);
 	counter->last = value;
+	counter->count += events;
+	if (counter->period != 0)
+		pmk_phase_advance(counter, events);
 	return (has_fired(counter, value));
 }
 
@@ -119,12 +128,9 @@ pmk_bank_load(struct pmk_bank *bank, unsigned i, unsigned skip)
 uint32_t
 pmk_bank_flagged(const struct pmk_bank *bank)
 {
-	uint64_t status;
-
 	if (bank->pmu.at.status == 0 || bank->usable == 0)
 		return (0);
-	status = pmk_os_rdmsr(bank->pmu.at.status);
-	return (((status & PMK_GENERAL) | status >> 32 << PMK_FIXED) &
+	return (pmk_bank_counters(pmk_os_rdmsr(bank->pmu.at.status)) &
 	    bank->usable);
 }
 
@@ -149,7 +155,7 @@ needs_rinse(const struct pmk_bank *bank, uint32_t starting)
 }
 
 /* Nehalem's cure for miscounting: run four set events for an instant. */
-static void
+static PMK_RARE void
 rinse(struct pmk_bank *bank)
 {
 	static const uint64_t selects[] = { 0x4300b5, 0x4300d2, 0x4300b1,
@@ -167,6 +173,7 @@ rinse(struct pmk_bank *bank)
 	PMK_FOREACH(i, 0xf)
 		pmk_bank_select(bank, i, 0);
 	pmk_os_wrmsr(control, others | 0xf);
+	bank->stopped &= ~0xf;
 }
 
 static uint32_t
@@ -183,28 +190,80 @@ staying(struct pmk_bank *bank, const struct pmk_slice *slice,
 	    needs_rinse(bank, slice->counters & ~stay) ? stay & ~0xf : stay);
 }
 
-void
-pmk_bank_stop(struct pmk_bank *bank, const struct pmk_slice *slice,
-    struct pmk_phases *thread)
+static PMK_RARE void
+stop(struct pmk_bank *bank, uint32_t counters)
 {
-	uint32_t stay = slice != NULL ? staying(bank, slice, thread) : 0;
-	uint32_t stop = bank->running & ~stay;
-
-	PMK_FOREACH(i, stop) {
+	PMK_FOREACH(i, counters) {
 		pmk_bank_select(bank, i, 0);
 		if ((bank->counters[i].setting.flags & PMK_PAIR) != 0)
 			pmk_bank_select(bank, i + 1, 0);
 	}
-	write_fixed(bank, stop);
-	PMK_FOREACH(i, stop) {
+	write_fixed(bank, counters);
+	PMK_FOREACH(i, counters) {
 		if (pmk_bank_read(bank, i))
 			pmk_bank_expect(bank);
 		pmk_phase_suspend(&bank->counters[i]);
 	}
-	PMK_FOREACH(i, stay)
-		pmk_bank_read(bank, i);
 	/* Until here an NMI finds them by pmk_bank_fired(). */
-	__atomic_store_n(&bank->running, stay, __ATOMIC_RELEASE);
+	__atomic_store_n(
+	    &bank->running, bank->running & ~counters, __ATOMIC_RELEASE);
+}
+
+/* The counters whose selects are written when some start. */
+static uint32_t
+involved(const struct pmk_bank *bank, const struct pmk_slice *slice,
+    uint32_t starting)
+{
+	uint32_t counters = starting | (needs_rinse(bank, starting) ? 0xf : 0);
+
+	PMK_FOREACH(i, starting)
+		if ((slice->settings[i].flags & PMK_PAIR) != 0)
+			counters |= PMK_BIT(i + 1);
+	return (counters);
+}
+
+static void
+verify(struct pmk_bank *bank, uint32_t counters, enum pmk_check check,
+    uint64_t now)
+{
+	if (check != PMK_AT_SWITCH || now - bank->trusted_ns > PMK_TRUST_NS) {
+		bank->trusted = 0;
+		bank->trusted_ns = now;
+	}
+	if ((counters &= ~bank->trusted) != 0) {
+		bank->trusted |= counters;
+		pmk_bank_verify(bank, counters, true);
+	}
+}
+
+uint32_t
+pmk_bank_stop(struct pmk_bank *bank, const struct pmk_slice *slice,
+    struct pmk_phases *thread, enum pmk_check check, uint64_t now)
+{
+	uint32_t stay = staying(bank, slice, thread), coast = 0, ran;
+	uint32_t starting = slice->counters & bank->usable & ~stay;
+	uint32_t at_stake = ~0U; /* to be charged or written */
+
+	/* None coasts when one starts, which may need its neighbours idle. */
+	if (check == PMK_AT_SWITCH && starting == 0) {
+		coast = bank->may_coast & ~stay;
+		at_stake = bank->running & ~bank->coasting;
+	} else if (check != PMK_ALL)
+		at_stake = bank->running | involved(bank, slice, starting);
+	verify(bank, at_stake, check, now);
+	stay &= bank->running;
+	coast &= bank->running;
+	ran = (bank->running & ~bank->coasting) | bank->ibs_running;
+	if ((bank->stopped = bank->running & ~stay & ~coast) != 0)
+		stop(bank, bank->stopped);
+	PMK_FOREACH(i, stay | (coast & ran))
+		pmk_bank_read(bank, i);
+	PMK_FOREACH(i, bank->coasting)
+		pmk_counter_clear(&bank->counters[i]);
+	bank->coasting = coast;
+	if (bank->ibs_running != 0)
+		pmk_ibs_stop(bank, slice, thread);
+	return (ran);
 }
 
 /*
@@ -213,17 +272,15 @@ pmk_bank_stop(struct pmk_bank *bank, const struct pmk_slice *slice,
  * needed.
  */
 static void
-write_extras(struct pmk_bank *bank, const struct pmk_slice *slice)
+write_extras(struct pmk_bank *bank, const uint64_t extra[PMK_EXTRAS])
 {
-	for (int i = 0; i < PMK_EXTRAS; i++) {
-		uint64_t value = slice != NULL ? slice->extra[i] : 0;
-
-		if (value != 0 && value != bank->extra[i]) {
-			pmk_os_wrmsr(pmk_extra_msrs[i], value);
+#pragma GCC unroll 4
+	for (int i = 0; i < PMK_EXTRAS; i++)
+		if (extra[i] != 0 && extra[i] != bank->extra[i]) {
+			pmk_os_wrmsr(pmk_extra_msrs[i], extra[i]);
 			bank->dirty_extras |= PMK_BIT(i);
 		}
-		bank->extra[i] = value;
-	}
+	memcpy(bank->extra, extra, sizeof(bank->extra));
 }
 
 /* AMD's host-only counts nothing while SVM is off, when all is host. */
@@ -237,7 +294,19 @@ select_for(const struct pmk_bank *bank, uint64_t select)
 	return (select | PMK_SEL_RUN);
 }
 
-static void
+/* Whether an idle counter can count on from the value that it has. */
+static bool
+has_room(struct pmk_bank *bank, unsigned i)
+{
+	struct pmk_counter *counter = &bank->counters[i];
+
+	if ((bank->stopped & PMK_BIT(i)) == 0)
+		counter->last = value_of(bank, i);
+	return (!has_fired(counter, counter->last) &&
+	    counter->mask - counter->last >= DISTANCE_AMPLE);
+}
+
+static PMK_RARE void
 start(struct pmk_bank *bank, unsigned i, const struct pmk_setting *setting,
     struct pmk_phases *thread)
 {
@@ -247,11 +316,14 @@ start(struct pmk_bank *bank, unsigned i, const struct pmk_setting *setting,
 	if (pair && (bank->usable & PMK_BIT(i + 1)) == 0)
 		return;
 	pmk_phase_resume(bank, counter, setting, thread);
-	if (counter->phases != NULL || pair ||
-	    has_fired(counter, counter->last = value_of(bank, i)) ||
-	    counter->mask - counter->last < DISTANCE_AMPLE)
+	if (counter->phases != NULL || pair || !has_room(bank, i))
 		pmk_bank_load(bank, i, 0);
 	bank->running |= PMK_BIT(i);
+	/* One that samples would interrupt, and SVM may come or go. */
+	if (counter->phases == NULL && (setting->select & AMD_HOST) == 0)
+		bank->may_coast |= PMK_BIT(i);
+	else
+		bank->may_coast &= ~PMK_BIT(i);
 	if (pair)
 		pmk_bank_select(bank, i + 1, ZEN_MERGE);
 	pmk_bank_select(bank, i, select_for(bank, setting->select));
@@ -261,15 +333,15 @@ void
 pmk_bank_start(struct pmk_bank *bank, const struct pmk_slice *slice,
     struct pmk_phases *thread)
 {
-	uint32_t starting;
+	uint32_t starting = slice->counters & bank->usable & ~bank->running;
 
-	write_extras(bank, slice);
-	if (slice == NULL)
-		return;
-	starting = slice->counters & bank->usable & ~bank->running;
+	if ((bank->pmu.has & PMK_HAS_INTEL) != 0)
+		write_extras(bank, slice->extra);
 	if (needs_rinse(bank, starting))
 		rinse(bank);
 	PMK_FOREACH(i, starting)
 		start(bank, i, &slice->settings[i], thread);
 	write_fixed(bank, starting);
+	if ((slice->counters & PMK_IBS_UNITS) != 0)
+		pmk_ibs_start(bank, slice, thread);
 }

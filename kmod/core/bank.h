@@ -8,6 +8,9 @@
  * interrupts when it reaches zero.  So none can wrap unseen, and one whose top
  * bit is clear is one that has fired.  The global enable bits stay set from
  * pmk_bank_take() to pmk_bank_give(); only the local ones start and stop.
+ *
+ * A counter that a task leaves behind may coast: it runs on for no one, so that
+ * neither that switch nor the task's return has to write a register.
  */
 
 #ifndef PMCD_KMOD_BANK_H
@@ -49,14 +52,26 @@ struct pmk_bank {
 	struct pmk_pmu pmu;
 	uint32_t usable; /* neither held nor stolen; 0 unless taken */
 	uint32_t running;
+	uint32_t coasting;  /* of those */
+	uint32_t may_coast; /* likewise */
+	uint32_t stopped;   /* just now, so that their values are known */
 	uint32_t ibs_running;
 	uint32_t enabled;	/* global bits that the module set */
 	uint32_t dirty_extras;	/* to clear in the end */
 	uint64_t fixed_control; /* with other owners' bits, as last read */
 	uint64_t expected_ns;	/* until when a late interrupt may come */
+	uint64_t trusted_ns;
+	uint32_t trusted; /* verified since then */
 	uint64_t extra[PMK_EXTRAS];
 	struct pmk_phases phases;
 	struct pmk_counter counters[PMK_UNITS];
+};
+
+/* Which counters a change of slice verifies. */
+enum pmk_check {
+	PMK_AT_SWITCH, /* those in use and not trusted; and some may coast */
+	PMK_IN_USE,
+	PMK_ALL
 };
 
 /* Forgets what has not been charged. */
@@ -76,12 +91,13 @@ void pmk_bank_give(struct pmk_bank *);
 bool pmk_bank_verify(struct pmk_bank *, uint32_t counters, bool global);
 
 /*
- * A change of slice is a stop and then a start, given the same slice, or NULL,
+ * A change of slice is a stop and then a start, given the same slice
  * and the running thread's phases, or NULL.  Counters that stay are left alone.
- * Between the two, every counter that ran is up to date.
+ * The stop returns the counters and IBS units that ran for the old slice, and
+ * they are up to date until the start.
  */
-void pmk_bank_stop(
-    struct pmk_bank *, const struct pmk_slice *, struct pmk_phases *);
+uint32_t pmk_bank_stop(struct pmk_bank *, const struct pmk_slice *,
+    struct pmk_phases *, enum pmk_check, uint64_t now);
 void pmk_bank_start(
     struct pmk_bank *, const struct pmk_slice *, struct pmk_phases *);
 
@@ -140,6 +156,7 @@ bool pmk_ibs_allows(const struct pmk_pmu *, unsigned unit, uint64_t select_bits,
 
 /* Private to bank.c and claim.c. */
 uint64_t pmk_bank_global(uint32_t counters);
+uint32_t pmk_bank_counters(uint64_t global);
 void pmk_bank_select(struct pmk_bank *, unsigned counter, uint64_t select);
 
 #endif

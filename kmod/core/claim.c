@@ -59,9 +59,7 @@ enable(struct pmk_bank *bank, uint32_t counters)
 	if (!pmk_os_try_rdmsr(control, &before) ||
 	    !pmk_pmu_keeps(control, before | pmk_bank_global(counters)))
 		return (false);
-	PMK_FOREACH(i, counters)
-		if ((before & pmk_bank_global(PMK_BIT(i))) == 0)
-			bank->enabled |= PMK_BIT(i);
+	bank->enabled = counters & ~pmk_bank_counters(before);
 	return (true);
 }
 
@@ -154,18 +152,6 @@ overwritten(struct pmk_bank *bank, uint32_t counters)
 	return (found);
 }
 
-static uint32_t
-switched_off(const struct pmk_bank *bank, uint32_t counters)
-{
-	uint64_t control = pmk_os_rdmsr(bank->pmu.at.control);
-	uint32_t found = 0;
-
-	PMK_FOREACH(i, counters)
-		if ((control & pmk_bank_global(PMK_BIT(i))) == 0)
-			found |= PMK_BIT(i);
-	return (found);
-}
-
 /* The counters with those that they cannot run without. */
 static uint32_t
 with_partners(const struct pmk_bank *bank, uint32_t counters)
@@ -190,7 +176,8 @@ pmk_bank_verify(struct pmk_bank *bank, uint32_t counters, bool global)
 		return (true);
 	lost = theirs = overwritten(bank, counters);
 	if (global && bank->pmu.at.control != 0)
-		lost |= switched_off(bank, counters);
+		lost |= counters &
+		    ~pmk_bank_counters(pmk_os_rdmsr(bank->pmu.at.control));
 	if (lost == 0)
 		return (true);
 

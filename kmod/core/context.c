@@ -4,15 +4,26 @@
 
 #include "core.h"
 
-/* Afterwards the totals are fresh, and no CPU has an unlinked lane. */
+/* Afterwards no CPU has an unlinked lane, or a counter that coasts from one. */
 static void
-interrupt(struct pmk_ctx *context, pmk_cpu_fn *function)
+recall(struct pmk_ctx *context)
+{
+	unsigned long interrupts = pmk_lock(&context->lock);
+	struct pmk_cpus visited = context->visited;
+
+	context->visited = context->running;
+	pmk_unlock(&context->lock, interrupts);
+	pmk_cpus_call(&visited, pmk_seat_audit, NULL);
+}
+
+static void
+refresh_totals(struct pmk_ctx *context)
 {
 	unsigned long interrupts = pmk_lock(&context->lock);
 	struct pmk_cpus running = context->running;
 
 	pmk_unlock(&context->lock, interrupts);
-	pmk_cpus_call(&running, function, NULL);
+	pmk_cpus_call(&running, pmk_seat_settle, NULL);
 }
 
 static void
@@ -89,7 +100,7 @@ pmk_context_bind(struct pmk_ctx *context, struct pmk_table *table,
 		context->lanes = lane;
 	}
 	pmk_unlock(&context->lock, interrupts);
-	interrupt(context, pmk_seat_audit);
+	recall(context);
 	free_lanes(empty);
 	return (0);
 }
@@ -98,8 +109,7 @@ void
 pmk_context_destroy(struct pmk_ctx *context)
 {
 	pmk_threads_let_go(context);
-	/* A thread that has just left by itself may still be seated. */
-	interrupt(context, pmk_seat_settle);
+	recall(context);
 	free_lanes(context->lanes);
 	pmk_os_free(context->totals);
 	pmk_os_free(context);
@@ -163,7 +173,7 @@ pmk_do_read_context(union pmk_argument *argument)
 	request->privileged = context->privileged;
 	pmk_unlock(&pmk_members, interrupts);
 
-	interrupt(context, pmk_seat_settle);
+	refresh_totals(context);
 	interrupts = pmk_lock(&context->lock);
 	memcpy(request->time_ns, context->time_ns, sizeof(request->time_ns));
 	for (uint32_t i = 0; i < request->nslots && i < context->nslots; i++)

@@ -18,7 +18,7 @@
  *			switch never takes it.
  *	a bucket's	its chain of threads, their contexts and their views.
  *			The chain and the contexts change under pmk_members too.
- *	a context's	its lanes, totals and running CPUs.
+ *	a context's	its lanes, totals and sets of CPUs.
  *
  * A bucket's may be taken under pmk_members; nothing else nests.
  */
@@ -51,6 +51,7 @@ struct pmk_table {
 	uint32_t nslots;
 	uint32_t counters;
 	uint32_t pairs;
+	uint32_t setting_flags;
 	uint64_t sampled_bits;
 	uint64_t select_bits[PMK_UNITS];
 	uint64_t longest[PMK_UNITS]; /* of the periods that are not timed */
@@ -62,7 +63,7 @@ struct pmk_table {
 struct pmk_place {
 	struct pmk_table *table;
 	uint32_t slice;
-	uint64_t used_ns;
+	uint32_t used_ns;
 };
 
 /* A context's table on some CPUs. */
@@ -85,6 +86,8 @@ struct pmk_ctx {
 	struct pmk_total *totals;
 	uint64_t time_ns[2];
 	struct pmk_cpus running;
+	struct pmk_cpus
+	    visited; /* those, and all where its counters may coast */
 };
 
 struct pmk_thread {
@@ -95,6 +98,12 @@ struct pmk_thread {
 	int cpu; /* that has it in its seat, or -1 */
 	struct pmk_thread *next, **previous; /* in its context */
 	struct pmk_phases phases;
+};
+
+/* A thread with its context at one moment; both NULL for an unwatched task. */
+struct pmk_occupant {
+	struct pmk_thread *thread;
+	struct pmk_ctx *context;
 };
 
 /* Whom a CPU is charging, and under which table. */
@@ -118,7 +127,6 @@ struct pmk_cpu {
 	struct pmk_seat seat;
 	struct pmk_place own;
 	uint64_t since_ns; /* all is charged up to here */
-	uint64_t verified_ns;
 	uint64_t timer_ns; /* when the timer is set for, or 0 */
 
 	uint64_t window_ns; /* the throttle's: see pmi.c */
@@ -145,9 +153,12 @@ extern bool pmk_acquired;
 	for (int id = pmk_set_next(set, 0); (id) >= 0; \
 	     (id) = pmk_set_next(set, (id) + 1))
 
-void pmk_set_add(struct pmk_cpus *, unsigned);
-void pmk_set_remove(struct pmk_cpus *, unsigned);
-bool pmk_set_has(const struct pmk_cpus *, unsigned);
+#define PMK_SET_WORD(set, id) ((set)->bits[(unsigned)(id) / 64])
+#define PMK_SET_BIT(id) PMK_BIT((unsigned)(id) % 64)
+#define pmk_set_add(set, id) (PMK_SET_WORD(set, id) |= PMK_SET_BIT(id))
+#define pmk_set_remove(set, id) (PMK_SET_WORD(set, id) &= ~PMK_SET_BIT(id))
+#define pmk_set_has(set, id) ((PMK_SET_WORD(set, id) & PMK_SET_BIT(id)) != 0)
+
 int pmk_set_next(const struct pmk_cpus *, int from);
 
 struct pmk_cpu *pmk_this_cpu(void);
@@ -220,12 +231,16 @@ extern uint64_t pmk_nthreads;
 
 struct pmk_spin *pmk_thread_lock(const void *task);
 struct pmk_thread *pmk_thread_find(const void *task);
-bool pmk_thread_maybe(const void *task); /* needs no lock */
+
+/* Finds a task's thread, if it has one, and notes the CPU that will seat it. */
+struct pmk_occupant pmk_thread_seat(const void *task, unsigned cpu);
+
 void pmk_threads_let_go(struct pmk_ctx *);
 int pmk_do_move(union pmk_argument *);
 
 /* view.c.  Charging is for the counters that ran, before they are cleared. */
-void pmk_views_charge(struct pmk_cpu *, uint32_t ran, uint64_t ns);
+void pmk_views_charge(const struct pmk_thread *, const struct pmk_bank *,
+    uint32_t ran, uint64_t ns);
 void pmk_views_end(struct pmk_thread *);
 void pmk_view_revoke(struct pmk_viewer *);
 int pmk_do_view(union pmk_argument *);

@@ -12,24 +12,6 @@ static uint64_t changes;
 static uint32_t reserved; /* general counters */
 static struct pmk_layout reserved_at;
 
-void
-pmk_set_add(struct pmk_cpus *set, unsigned id)
-{
-	set->bits[id / 64] |= PMK_BIT(id % 64);
-}
-
-void
-pmk_set_remove(struct pmk_cpus *set, unsigned id)
-{
-	set->bits[id / 64] &= ~PMK_BIT(id % 64);
-}
-
-bool
-pmk_set_has(const struct pmk_cpus *set, unsigned id)
-{
-	return ((set->bits[id / 64] & PMK_BIT(id % 64)) != 0);
-}
-
 int
 pmk_set_next(const struct pmk_cpus *set, int from)
 {

@@ -119,6 +119,7 @@ catch_up(struct pmk_bank *bank, unsigned i, uint64_t control)
 	else if (count >= counter->mask)
 		count = counter->mask - STEP;
 	if (count > counter->last) {
+		counter->count += count - counter->last;
 		pmk_phase_advance(counter, count - counter->last);
 		counter->last = count;
 	}
@@ -181,7 +182,7 @@ pmk_ibs_stop(struct pmk_bank *bank, const struct pmk_slice *slice,
 		struct pmk_counter *counter = &bank->counters[i];
 
 		if (!catch_up(bank, i, pmk_os_rdmsr(UNIT(i)->control)) ||
-		    (slice != NULL && (slice->counters & PMK_BIT(i)) != 0 &&
+		    ((slice->counters & PMK_BIT(i)) != 0 &&
 			pmk_phase_stays(
 			    bank, counter, &slice->settings[i], thread)))
 			continue;
@@ -194,8 +195,6 @@ void
 pmk_ibs_start(struct pmk_bank *bank, const struct pmk_slice *slice,
     struct pmk_phases *thread)
 {
-	if (slice == NULL)
-		return;
 	PMK_FOREACH(i, slice->counters & PMK_IBS_UNITS & ~bank->ibs_running) {
 		if ((pmk_os_rdmsr(UNIT(i)->control) & UNIT(i)->enable) != 0)
 			continue;

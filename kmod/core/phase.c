@@ -91,9 +91,7 @@ pmk_phase_advance(struct pmk_counter *counter, uint64_t events)
 {
 	uint64_t ended;
 
-	counter->count += events;
-	if (counter->period == 0 ||
-	    (counter->elapsed += events) < counter->period)
+	if ((counter->elapsed += events) < counter->period)
 		return;
 	ended = counter->elapsed / counter->period;
 	counter->elapsed %= counter->period;

@@ -162,20 +162,24 @@ pmk_cpu_enter(struct pmk_cpu *cpu)
  * Here, unlike in the handler, a second NMI can cut in, to find the counter
  * that raised it reloaded already.  So one is expected from the start.
  */
+static PMK_RARE void
+serve_deferred(struct pmk_cpu *cpu)
+{
+	struct pmk_frame frame;
+
+	set_busy(cpu, true);
+	__atomic_store_n(&cpu->deferred, false, __ATOMIC_RELAXED);
+	frame = cpu->frame;
+	pmk_bank_expect(&cpu->bank);
+	serve(cpu, pmk_bank_fired(&cpu->bank), pmk_bank_flagged(&cpu->bank),
+	    &frame);
+	set_busy(cpu, false);
+}
+
 void
 pmk_cpu_leave(struct pmk_cpu *cpu)
 {
-	for (;;) {
-		struct pmk_frame frame;
-
-		set_busy(cpu, false);
-		if (!__atomic_load_n(&cpu->deferred, __ATOMIC_RELAXED))
-			return;
-		set_busy(cpu, true);
-		__atomic_store_n(&cpu->deferred, false, __ATOMIC_RELAXED);
-		frame = cpu->frame;
-		pmk_bank_expect(&cpu->bank);
-		serve(cpu, pmk_bank_fired(&cpu->bank),
-		    pmk_bank_flagged(&cpu->bank), &frame);
-	}
+	set_busy(cpu, false);
+	while (__atomic_load_n(&cpu->deferred, __ATOMIC_RELAXED))
+		serve_deferred(cpu);
 }

@@ -11,6 +11,9 @@
 #define PMK_ONES(n) (PMK_BIT(n) - 1)
 #define PMK_NITEMS(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Keeps a function from weighing on a task switch that does not call it. */
+#define PMK_RARE __attribute__((__noinline__))
+
 /* Runs i over the bits of a mask, from the lowest. */
 #define PMK_FOREACH(i, mask)                                         \
 	for (uint32_t i##_rest = (mask), i;                          \

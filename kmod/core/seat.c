@@ -8,12 +8,6 @@
 
 #include "core.h"
 
-enum check {
-	CHECK_IF_STALE,
-	CHECK_IN_USE,
-	CHECK_ALL
-};
-
 static bool
 rotates(const struct pmk_place *place)
 {
@@ -23,16 +17,21 @@ rotates(const struct pmk_place *place)
 static const struct pmk_slice *
 slice_at(const struct pmk_place *place)
 {
-	return (
-	    place->table != NULL ? &place->table->slices[place->slice] : NULL);
+	static const struct pmk_slice empty;
+
+	return (place->table != NULL ? &place->table->slices[place->slice] :
+				       &empty);
 }
 
 /* A late tick lengthens its slice; it never makes the table skip one. */
 static struct pmk_place
 advance(struct pmk_place place, uint64_t ns)
 {
-	if (rotates(&place) &&
-	    (place.used_ns += ns) >= slice_at(&place)->duration_ns) {
+	if (!rotates(&place))
+		return (place);
+	if (place.used_ns + ns < slice_at(&place)->duration_ns)
+		place.used_ns += ns;
+	else {
 		place.slice = (place.slice + 1) % place.table->nslices;
 		place.used_ns = 0;
 	}
@@ -40,13 +39,15 @@ advance(struct pmk_place place, uint64_t ns)
 }
 
 static void
-join_context(struct pmk_cpu *cpu, struct pmk_seat *seat)
+join_context(struct pmk_cpu *cpu)
 {
+	struct pmk_seat *seat = &cpu->seat;
 	struct pmk_ctx *context = seat->context;
 	struct pmk_lane *lane;
 
 	pmk_os_lock(&context->lock);
 	pmk_set_add(&context->running, cpu->id);
+	pmk_set_add(&context->visited, cpu->id);
 	for (lane = context->lanes; lane != NULL; lane = lane->next)
 		if (pmk_set_has(&lane->cpus, cpu->id))
 			break;
@@ -59,26 +60,18 @@ join_context(struct pmk_cpu *cpu, struct pmk_seat *seat)
 }
 
 static void
-choose(struct pmk_cpu *cpu, const void *task, struct pmk_seat *seat)
+choose(struct pmk_cpu *cpu, struct pmk_occupant who)
 {
-	*seat = (struct pmk_seat){ .live = cpu->live };
-	if (seat->live) {
-		seat->home = &cpu->own;
-		seat->place = cpu->own;
-	}
-	if (pmk_thread_maybe(task)) {
-		struct pmk_spin *lock = pmk_thread_lock(task);
+	struct pmk_seat *seat = &cpu->seat;
 
-		pmk_os_lock(lock);
-		if ((seat->thread = pmk_thread_find(task)) != NULL) {
-			seat->context = seat->thread->context;
-			__atomic_store_n(
-			    &seat->thread->cpu, cpu->id, __ATOMIC_RELAXED);
-		}
-		pmk_os_unlock(lock);
-	}
+	seat->thread = who.thread;
+	seat->context = who.context;
+	seat->in_lane = false;
+	seat->live = cpu->live;
+	seat->home = seat->live ? &cpu->own : NULL;
+	seat->place = seat->live ? cpu->own : (struct pmk_place){ NULL, 0, 0 };
 	if (seat->context != NULL)
-		join_context(cpu, seat);
+		join_context(cpu);
 }
 
 void
@@ -91,7 +84,7 @@ pmk_total_add(
 	total->lost += counter->lost;
 }
 
-static void
+static inline void
 charge(struct pmk_total *totals, const struct pmk_bank *bank, uint32_t ran,
     uint64_t ns)
 {
@@ -100,10 +93,10 @@ charge(struct pmk_total *totals, const struct pmk_bank *bank, uint32_t ran,
 		    &bank->counters[i], ns);
 }
 
-static void
-log_stretch(struct pmk_cpu *cpu, uint32_t ran, uint64_t ns, bool finished)
+static PMK_RARE void
+log_stretch(struct pmk_cpu *cpu, const struct pmk_seat *seat, uint32_t ran,
+    uint64_t ns, bool finished)
 {
-	const struct pmk_seat *seat = &cpu->seat;
 	struct pmk_stretch *stretch;
 	uint16_t size = sizeof(*stretch);
 	uint64_t *word;
@@ -134,58 +127,52 @@ leave_place(struct pmk_place *home, const struct pmk_place *place)
 	home->used_ns = place->used_ns;
 }
 
-/*
- * Charges the old seat.  Its thread and context, lanes and tables included,
- * may be freed as soon as they no longer name this CPU.
- */
+static bool
+has_views(const struct pmk_thread *thread)
+{
+	return (__atomic_load_n(&thread->viewers, __ATOMIC_RELAXED) != NULL);
+}
+
+/* The old thread may be freed as soon as it no longer names this CPU. */
 static void
-vacate(struct pmk_cpu *cpu, const struct pmk_seat *next,
+let_go(struct pmk_thread *old, const struct pmk_thread *next)
+{
+	if (old != NULL && old != next)
+		__atomic_store_n(&old->cpu, -1, __ATOMIC_RELEASE);
+}
+
+/* Charges the old seat.  The same goes for its context, lane and table. */
+static void
+vacate(struct pmk_cpu *cpu, const struct pmk_seat *seat,
     const struct pmk_place *reached, uint32_t ran, uint64_t ns)
 {
-	const struct pmk_seat *seat = &cpu->seat;
 	const struct pmk_table *table = seat->place.table;
 	struct pmk_ctx *context = seat->context;
 
 	if (table != NULL && (table->flags & PMK_LOGGED) != 0)
-		log_stretch(cpu, ran, ns, reached->slice != seat->place.slice);
+		log_stretch(
+		    cpu, seat, ran, ns, reached->slice != seat->place.slice);
 	if (seat->live)
 		cpu->time_ns += ns;
 	charge(cpu->totals, &cpu->bank, ran, ns);
 	if (seat->home == &cpu->own)
 		leave_place(seat->home, reached);
 	if (context != NULL) {
-		pmk_views_charge(cpu, seat->in_lane ? ran : 0, ns);
+		if (has_views(seat->thread))
+			pmk_views_charge(seat->thread, &cpu->bank,
+			    seat->in_lane ? ran : 0, ns);
 		pmk_os_lock(&context->lock);
 		context->time_ns[cpu->bank.pmu.is.kind] += ns;
 		if (seat->in_lane) {
 			charge(context->totals, &cpu->bank, ran, ns);
 			leave_place(seat->home, reached);
 		}
-		if (context != next->context)
+		if (context != cpu->seat.context)
 			pmk_set_remove(&context->running, cpu->id);
 		pmk_os_unlock(&context->lock);
-		if (seat->thread != next->thread)
-			__atomic_store_n(
-			    &seat->thread->cpu, -1, __ATOMIC_RELEASE);
 	}
 	PMK_FOREACH(i, ran)
 		pmk_counter_clear(&cpu->bank.counters[i]);
-}
-
-static void
-verify(struct pmk_cpu *cpu, const struct pmk_slice *next, enum check check)
-{
-	uint32_t counters = cpu->bank.running;
-
-	if (check == CHECK_IF_STALE &&
-	    cpu->since_ns - cpu->verified_ns <= PMK_TRUST_NS)
-		return;
-	if (next != NULL)
-		counters |= next->counters;
-	if (!pmk_bank_verify(
-		&cpu->bank, check == CHECK_ALL ? ~0U : counters, true))
-		pmk_cpus_changed();
-	cpu->verified_ns = cpu->since_ns;
 }
 
 /* When the slice in force runs out, or 0. */
@@ -207,35 +194,33 @@ set_timer(struct pmk_cpu *cpu, uint64_t when)
 }
 
 static void
-step(struct pmk_cpu *cpu, const void *task, enum check check)
+step(struct pmk_cpu *cpu, struct pmk_occupant who, enum pmk_check check)
 {
 	uint64_t now = pmk_os_now(), when;
 	uint64_t ns = now > cpu->since_ns ? now - cpu->since_ns : 0;
-	struct pmk_place reached = advance(cpu->seat.place, ns);
+	struct pmk_seat old = cpu->seat;
+	struct pmk_place reached = advance(old.place, ns);
+	struct pmk_phases *phases =
+	    who.thread != NULL ? &who.thread->phases : NULL;
+	uint32_t usable = cpu->bank.usable, ran;
 	const struct pmk_slice *slice;
-	struct pmk_phases *phases;
-	struct pmk_seat next;
-	uint32_t ran;
 
 	cpu->since_ns += ns;
-	choose(cpu, task, &next);
-	if (next.home == cpu->seat.home && next.home != NULL)
-		next.place = reached;
-	slice = slice_at(&next.place);
-	phases = next.thread != NULL ? &next.thread->phases : NULL;
+	choose(cpu, who);
+	if (cpu->seat.home == old.home && old.home != NULL)
+		cpu->seat.place = reached;
+	slice = slice_at(&cpu->seat.place);
 
-	verify(cpu, slice, check);
-	ran = cpu->bank.running | cpu->bank.ibs_running;
-	pmk_bank_stop(&cpu->bank, slice, phases);
-	pmk_ibs_stop(&cpu->bank, slice, phases);
-	vacate(cpu, &next, &reached, ran, ns);
-	cpu->seat = next;
+	ran = pmk_bank_stop(&cpu->bank, slice, phases, check, now);
+	if (cpu->bank.usable != usable)
+		pmk_cpus_changed();
+	vacate(cpu, &old, &reached, ran, ns);
+	let_go(old.thread, who.thread);
 	pmk_bank_start(&cpu->bank, slice, phases);
-	pmk_ibs_start(&cpu->bank, slice, phases);
 
 	/* Moving the timer is dear, so a switch lets it go off early. */
 	when = deadline(cpu);
-	if (check != CHECK_IF_STALE ||
+	if (check != PMK_AT_SWITCH ||
 	    (when != 0 && (cpu->timer_ns == 0 || when < cpu->timer_ns)))
 		set_timer(cpu, when);
 }
@@ -244,26 +229,45 @@ void
 pmk_seat_settle(struct pmk_cpu *cpu, void *unused __attribute__((unused)))
 {
 	if (cpu->online)
-		step(cpu, pmk_os_current(), CHECK_IN_USE);
+		step(cpu, pmk_thread_seat(pmk_os_current(), cpu->id),
+		    PMK_IN_USE);
 }
 
 void
 pmk_seat_audit(struct pmk_cpu *cpu, void *unused __attribute__((unused)))
 {
 	if (cpu->online)
-		step(cpu, pmk_os_current(), CHECK_ALL);
+		step(cpu, pmk_thread_seat(pmk_os_current(), cpu->id), PMK_ALL);
+}
+
+/* One stretch can span a context's threads, if nothing tells them apart. */
+static bool
+can_share(const struct pmk_seat *seat, struct pmk_occupant who)
+{
+	const struct pmk_table *table = seat->place.table;
+
+	return (who.context == seat->context && !has_views(who.thread) &&
+	    !has_views(seat->thread) &&
+	    (table == NULL || (table->setting_flags & PMK_PER_THREAD) == 0));
 }
 
 void
 pmk_switch(const void *task)
 {
 	struct pmk_cpu *cpu = pmk_this_cpu();
+	struct pmk_occupant who;
 
-	if (cpu == NULL ||
-	    (cpu->seat.thread == NULL && !pmk_thread_maybe(task)))
+	if (cpu == NULL)
+		return;
+	who = pmk_thread_seat(task, cpu->id);
+	if (who.thread == NULL && cpu->seat.thread == NULL)
 		return;
 	pmk_cpu_enter(cpu);
-	step(cpu, task, CHECK_IF_STALE);
+	if (can_share(&cpu->seat, who)) {
+		let_go(cpu->seat.thread, who.thread);
+		cpu->seat.thread = who.thread;
+	} else
+		step(cpu, who, PMK_AT_SWITCH);
 	pmk_cpu_leave(cpu);
 }
 

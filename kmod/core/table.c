@@ -58,6 +58,7 @@ admit(struct pmk_table *table, struct pmk_slice *slice)
 		    setting->period > table->longest[i])
 			table->longest[i] = setting->period;
 		table->select_bits[i] |= setting->select;
+		table->setting_flags |= setting->flags;
 		if (setting->period != 0)
 			table->sampled_bits |= setting->select;
 		if ((setting->flags & PMK_PAIR) != 0)

@@ -36,13 +36,6 @@ pmk_thread_lock(const void *task)
 	return (&bucket_of(task)->lock);
 }
 
-bool
-pmk_thread_maybe(const void *task)
-{
-	return (
-	    __atomic_load_n(&bucket_of(task)->chain, __ATOMIC_RELAXED) != NULL);
-}
-
 static struct pmk_thread **
 link_to(const void *task)
 {
@@ -57,6 +50,23 @@ struct pmk_thread *
 pmk_thread_find(const void *task)
 {
 	return (*link_to(task));
+}
+
+struct pmk_occupant
+pmk_thread_seat(const void *task, unsigned cpu)
+{
+	struct bucket *bucket = bucket_of(task);
+	struct pmk_occupant who = { NULL, NULL };
+
+	if (__atomic_load_n(&bucket->chain, __ATOMIC_RELAXED) == NULL)
+		return (who);
+	pmk_os_lock(&bucket->lock);
+	if ((who.thread = pmk_thread_find(task)) != NULL) {
+		who.context = who.thread->context;
+		__atomic_store_n(&who.thread->cpu, cpu, __ATOMIC_RELAXED);
+	}
+	pmk_os_unlock(&bucket->lock);
+	return (who);
 }
 
 static struct pmk_thread *

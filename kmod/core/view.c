@@ -34,16 +34,14 @@ add(const struct pmk_viewer *viewer, struct pmk_view_reading *reading,
 }
 
 void
-pmk_views_charge(struct pmk_cpu *cpu, uint32_t ran, uint64_t ns)
+pmk_views_charge(const struct pmk_thread *thread, const struct pmk_bank *bank,
+    uint32_t ran, uint64_t ns)
 {
-	struct pmk_thread *thread = cpu->seat.thread;
-	struct pmk_spin *lock;
+	struct pmk_spin *lock = pmk_thread_lock(thread->task);
 
-	if (__atomic_load_n(&thread->viewers, __ATOMIC_RELAXED) == NULL)
-		return;
-	pmk_os_lock(lock = pmk_thread_lock(thread->task));
+	pmk_os_lock(lock);
 	for (struct pmk_viewer *v = thread->viewers; v != NULL; v = v->next)
-		add(v, &v->reading, &cpu->bank, ran, ns);
+		add(v, &v->reading, bank, ran, ns);
 	pmk_os_unlock(lock);
 }
 
@@ -68,7 +66,8 @@ add_uncharged(const struct pmk_viewer *viewer, struct pmk_view_reading *reading,
 	uint32_t running;
 
 	pmk_cpu_enter(cpu);
-	running = cpu->seat.in_lane ? cpu->bank.running : 0;
+	running =
+	    cpu->seat.in_lane ? cpu->bank.running & ~cpu->bank.coasting : 0;
 	PMK_FOREACH(i, running)
 		pmk_bank_read(&cpu->bank, i);
 	add(viewer, reading, &cpu->bank, running,

@@ -1,19 +1,22 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What counting adds to a context switch, in the guest: pmcd's module against perf.
 
-Two processes hand one CPU back and forth (tests/guest/programs/rally.c), and only one
-is watched.  The emulator counts every instruction that the kernel runs meanwhile, and
-every rdmsr, wrmsr and rdpmc of the PMU.  A figure is what a switch takes beyond the same
-rally before any tool has run, as the mean of switching in and switching out.  The guest's
-clock counts instructions, so the host's load does not matter.
+Two processes hand one CPU back and forth (tests/guest/programs/rally.c).  The emulator
+counts every instruction that the kernel runs meanwhile, and every rdmsr, wrmsr and rdpmc
+of the PMU.  A figure is what a switch takes beyond the same rally before any tool has run,
+as the mean of both directions.  The guest's clock counts instructions, so the host's load
+does not matter.
 
-The module checks its registers at a switch if it has not for a millisecond.  So each
-case runs twice: with switches back to back, and 2 ms apart, when every one is checked.
+One process is watched and the other is not, with switches back to back or far apart: the
+module checks its registers at a switch if it has not for a millisecond.  Then both are
+watched together, which perf knows as a special case.
 
+The emulator counts each turn of a `rep` as an instruction, which adds about 100 to perf's.
 Arguments name the PMU models to use.
 """
 
 import sys
+from dataclasses import dataclass
 
 import cache
 import inside
@@ -21,52 +24,61 @@ from guest import Guest, Options
 
 MODELS = ["skx", "zen2", "zen4"]
 EVENTS = ["cycles", "instructions", "branches", "branch-misses"]
-PACES = {"back to back": (1000, 0), "2 ms apart": (25, 1)}
 TARGET = 0.5
 
-# Both tools leave their hooks in the scheduler for a second after their last use.
-SETTLE = "sleep 2"
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    rounds: int
+    pause: int = 0
+    partner: bool = False  # is the tool's too
+
+    def play(self, guest: Guest, tool: str = "") -> tuple[float, float]:
+        rally = inside.rally(guest, self.rounds, self.pause, self.partner, tool)
+        # Both tools leave their hooks in the scheduler for a second after their last use.
+        guest.sh("sleep 2")
+        # Timer interrupts would blur the mean of a few slow rounds.
+        return rally.cheapest if self.pause else rally.instructions, rally.accesses
+
+
+FAST = Case("back to back", 1000)
+CASES = [FAST, Case("1.2 ms apart", 40, pause=6), Case("both watched", 1000, partner=True)]
 
 
 def verdict(met: bool) -> str:
     return "" if met else "  MISSED"
 
 
-def watched(guest: Guest, count: int, pace: str, bare: inside.Rally) -> bool:
-    added = []
-    for tool in "pmcctl", "perf":
-        command = f"{tool} stat -e {','.join(EVENTS[:count])}"
-        rally = inside.rally(guest, *PACES[pace], command)
-        added.append((rally.instructions - bare.instructions, rally.accesses - bare.accesses))
-        guest.sh(SETTLE)
-    (ours, our_accesses), (perfs, perfs_accesses) = added
-    met = ours <= TARGET * perfs and our_accesses <= perfs_accesses
-    print(f"  {count} events, {pace:12}  {ours:5.0f} {perfs:5.0f} {ours / perfs:5.2f}"
+def watched(guest: Guest, case: Case, count: int, bare: float) -> bool:
+    arguments = f"stat -e {','.join(EVENTS[:count])}"
+    ours, our_accesses = case.play(guest, f"pmcctl {arguments}")
+    perfs, perfs_accesses = case.play(guest, f"perf {arguments}")
+    ratio = (ours - bare) / (perfs - bare)
+    met = ratio <= TARGET and our_accesses <= perfs_accesses
+    print(f"  {case.name:16}{count:6}  {ours - bare:5.0f} {perfs - bare:5.0f} {ratio:5.2f}"
           f"     {our_accesses:5.2f} {perfs_accesses:5.2f}{verdict(met)}", flush=True)
     return met
 
 
-def unwatched(guest: Guest, title: str, command: str, bare: inside.Rally) -> bool:
-    """Compares the cheapest rounds, which no timer's interrupt has blurred."""
-    rally = inside.rally(guest, *PACES["back to back"], command)
-    instructions = rally.cheapest - bare.cheapest
-    met = instructions <= 0 and rally.accesses == 0
-    print(f"  {title:22}  {instructions:5.0f} {'':15} {rally.accesses:5.2f}{verdict(met)}")
+def unwatched(guest: Guest, name: str, tool: str, bare: float) -> bool:
+    rally = inside.rally(guest, FAST.rounds, tool=tool)
+    met = rally.cheapest <= bare and rally.accesses == 0
+    print(f"  {name:22}  {rally.cheapest - bare:5.0f} {'':15} {rally.accesses:5.2f}{verdict(met)}")
     return met
 
 
 def compare(guest: Guest) -> bool:
     inside.start_rally(guest)
-    bare = {pace: inside.rally(guest, *PACES[pace]) for pace in PACES}
+    bare = {case: case.play(guest)[0] for case in CASES}
+    cheapest = inside.rally(guest, FAST.rounds).cheapest
     guest.sh("insmod /pmcd.ko")
     inside.start_daemon(guest, "backend=kmod")
-    print(f"{guest.options.model:26}instructions          MSR accesses\n"
-          f"{'':26} pmcd  perf ratio      pmcd  perf")
-    met = [watched(guest, count, pace, bare[pace]) for count in (2, 4) for pace in PACES]
-    for title, command in (("no session", ""),
-                           ("a whole-CPU session", "pmcctl stat -a -e cycles,instructions")):
-        met.append(unwatched(guest, title, command, bare["back to back"]))
-    return all(met)
+    print(f"{guest.options.model:27}instructions         MSR accesses\n"
+          f"{'events':>24}   pmcd  perf ratio      pmcd  perf")
+    met = [watched(guest, case, count, bare[case]) for case in CASES for count in (1, 2, 4)]
+    return all([*met, unwatched(guest, "no session", "", cheapest),
+                unwatched(guest, "a whole-CPU session", "pmcctl stat -a -e cycles", cheapest)])
 
 
 def main() -> int:

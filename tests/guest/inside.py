@@ -86,15 +86,19 @@ class Rally(NamedTuple):
 
 
 def start_rally(guest: Guest) -> None:
-    """Starts the partner, which nothing watches.  The guest must have one CPU."""
+    """Starts a partner that nothing watches.  The guest must have one CPU."""
     guest.sh("""
         echo -1 >/proc/sys/kernel/sched_rt_runtime_us
-        mkfifo ping pong
+        mkdir own; mkfifo ping pong own/ping own/pong
         rally >/dev/null 2>&1 &""")
 
 
-def rally(guest: Guest, rounds: int, pause: int, tool: str = "") -> Rally:
-    output = guest.sh(f"{tool} rally {rounds} {pause}")
+def rally(guest: Guest, rounds: int, pause: int = 0, own_partner: bool = False,
+          tool: str = "") -> Rally:
+    command = f"rally {rounds} {pause}"
+    if own_partner:
+        command = f"sh -c 'cd own; rally & {command}; kill $!'"
+    output = guest.sh(f"{tool} {command}")
     switches, accesses, instructions, cheapest = map(int, output.split()[:4])
     assert switches == 2 * rounds, output
     assert not re.search("not counted|not supported", output), output

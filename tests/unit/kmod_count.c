@@ -85,7 +85,7 @@ a_counter_that_stays_is_not_written(void **state)
 	sim_execute(0, PMU_USER, 30);
 	sim_switch(0, task);
 	program(context, &slice, 1);
-	assert_int_equal(sim.writes - writes, 2);
+	assert_int_equal(sim.writes, writes);
 	assert_int_equal(read_cpus(1).slots[0].count, 530);
 	assert_int_equal(read_context(context).slots[0].count, 500);
 	assert_int_equal(read_context(context).slots[1].count, 500);

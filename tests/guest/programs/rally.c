@@ -10,7 +10,8 @@
  *				accesses and the kernel's instructions, in all
  *				and in the cheapest round
  *
- * Before each switch, a process runs PAUSE million instructions of its own.
+ * Before each switch, a process runs PAUSE times 100,000 instructions of its
+ *own.
  */
 
 #include <sys/resource.h>
@@ -25,6 +26,7 @@
 #include "tests/guest/backdoor.h"
 #include "tests/sim/model/pmu.h"
 
+#define QUIET_US 200000
 #define WARM_UP 10
 
 struct tally {
@@ -36,7 +38,7 @@ static int ping, pong;
 static void
 hit(int fd, uint8_t pause)
 {
-	uint64_t turns = pause * 500000ULL;
+	uint64_t turns = pause * 50000ULL;
 
 	if (turns != 0)
 		__asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
@@ -111,6 +113,8 @@ main(int argc, char **argv)
 	if (argc == 1)
 		for (;;)
 			hit(pong, await(ping));
+	/* A task that waited for the CPU throughout would change the paths. */
+	usleep(QUIET_US);
 	play(WARM_UP, 0);
 	tally = play(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10));
 	printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
