@@ -17,7 +17,7 @@ log=$here/$target.log
 # A few seconds' worth.
 case $target in
 cpus) runs=100000 ;;
-config | metric_file | profile | program | reply | trace) runs=15000 ;;
+config | ioctl | metric_file | profile | program | reply | trace) runs=15000 ;;
 request) runs=1000 ;;
 state) runs=3000 ;;
 *) runs=6000 ;;

@@ -206,6 +206,8 @@ daemon_converse(int client, struct fuzz_input said)
 void
 daemon_end(void)
 {
+	/* A user's account would go with the last connection. */
+	struct user *users[] = { user_hold(0), user_hold(fuzz_uid) };
 	struct entry *entry;
 
 	conn_close_all();
@@ -215,6 +217,8 @@ daemon_end(void)
 	require(counter_next(NULL) == NULL && sim.reservations == 0);
 	for (int quota = 0; quota < QUOTA_COUNT; quota++)
 		require(user_total(quota) == 0);
+	for (size_t i = 0; i < nitems(users); i++)
+		user_release(users[i]);
 	require(pmu_record(sim.pmu)->faults == 0);
 	sim_shutdown();
 }

@@ -8,6 +8,7 @@
 #define SLICES 3
 #define OPS 4
 #define BAD_POINTER 8
+#define ONE_BIT 0xb0 /* the first of 64 bytes that stand for one */
 
 static struct fuzz_input *input;
 
@@ -38,9 +39,25 @@ number(void)
 {
 	unsigned first = below(256);
 
-	if (first >= 0xf0)
+	if (first >= ONE_BIT + 64)
 		return (fuzz_number(input, 1 + first % 8));
-	return (first >= 0xb0 ? UINT64_C(1) << (first - 0xb0) : first);
+	return (first >= ONE_BIT ? UINT64_C(1) << (first - ONE_BIT) : first);
+}
+
+/* The likeliest mistake is a check that overlooks one bit of a good request. */
+size_t
+LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	for (int tries = rand_r(&seed) % 2 * 8; size > 0 && tries > 0;
+	     tries--) {
+		uint8_t *byte = &data[(size_t)rand_r(&seed) % size];
+
+		if (*byte == 0) {
+			*byte = ONE_BIT + rand_r(&seed) % 64;
+			return (size);
+		}
+	}
+	return (LLVMFuzzerMutate(data, size, room));
 }
 
 static uint32_t
@@ -106,6 +123,7 @@ make_batch(union pmk_argument *a)
 		ops[i].address = bases[below(nitems(bases))];
 		ops[i].address += below(256);
 		ops[i].value = number();
+		ops[i].value ^= number();
 	}
 }
 
