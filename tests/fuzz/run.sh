@@ -25,8 +25,7 @@ esac
 
 if [ "$seconds" = 0 ]; then
 	corpus=$here/corpus/$target
-	# What the code compares includes addresses, which differ at each run.
-	set -- -seed=1 -runs="$runs" -reload=0 -use_cmp=0
+	set -- -seed=1 -runs="$runs" -reload=0
 else
 	corpus=$PWD/build/fuzz-corpus/$target
 	set -- -max_total_time="$seconds"
@@ -34,11 +33,15 @@ fi
 [ ! -f "$here/$target.dict" ] || set -- "$@" -dict="$here/$target.dict"
 mkdir -p "$corpus" "$found"
 
+# Addresses steer libFuzzer, so a seed repeats a run only if they are fixed.
+fixed="setarch -R"
+$fixed true 2>/dev/null || fixed=
+
 export ASAN_OPTIONS=allow_addr2line=1
 export UBSAN_OPTIONS=print_stacktrace=1
-if "$here/$target.fuzz" "$@" -max_len=4096 -timeout=120 -close_fd_mask=3 \
-    -artifact_prefix="$found/$target-" "$corpus" "$here/seeds/$target" \
-    2>"$log"; then
+if $fixed "$here/$target.fuzz" "$@" -max_len=4096 -timeout=120 \
+    -close_fd_mask=3 -artifact_prefix="$found/$target-" \
+    "$corpus" "$here/seeds/$target" 2>"$log"; then
 	awk -v target="$target" '$2 == "DONE" {
 		print "fuzz: " target ": " substr($1, 2) " runs, " $4 " edges"
 	}' "$log"
