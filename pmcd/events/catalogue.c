@@ -8,9 +8,12 @@
 static const struct {
 	catalogue_finder *find;
 	catalogue_walker *walk;
-} catalogues[] = { { perfmon_find, perfmon_walk },
-	{ builtin_find, builtin_walk }, { p6_find, p6_walk },
-	{ pfm_find, pfm_walk } };
+} catalogues[] = {
+	{ perfmon_find, perfmon_walk },
+	{ builtin_find, builtin_walk },
+	{ p6_find, p6_walk },
+	{ pfm_find, pfm_walk },
+};
 
 struct tour {
 	struct lookup lookup;

@@ -18,7 +18,6 @@
 #include "x86/design.h"
 
 #define RINGS (ENC_USER | ENC_KERNEL)
-#define TYPE_NONE UINT32_MAX /* no PMU's */
 
 /* An event on its way from a query to an encoding. */
 struct draft {
@@ -135,16 +134,6 @@ encode(
 	return (1);
 }
 
-/* Raw codes and generic events have no unit masks. */
-static int
-check_no_masks(const struct draft *draft, struct fault *fault)
-{
-	struct query bare = draft->query;
-
-	bare.term_count = 0;
-	return (query_plain(&bare, fault));
-}
-
 static int
 draft_generic(struct draft *draft, int kind, bool loosely, struct fault *fault)
 {
@@ -155,7 +144,7 @@ draft_generic(struct draft *draft, int kind, bool loosely, struct fault *fault)
 	if (draft->uncore ||
 	    !generic_find(draft->name, loosely, &type, &config))
 		return (0);
-	if (check_no_masks(draft, fault) == -1)
+	if (query_no_masks(&draft->query, fault) == -1)
 		return (-1);
 	if (x86_generic(draft->pmu, kind, type == TYPE_CACHE, config, &event))
 		return (encode(draft, kind, &event, fault));
@@ -172,7 +161,7 @@ draft_kind(struct draft *draft, int kind, struct fault *fault)
 	if (draft->name == NULL ||
 	    format_raw(
 		draft->name, draft->name != draft->query.head, &event.select))
-		return (check_no_masks(draft, fault) == -1 ?
+		return (query_no_masks(&draft->query, fault) == -1 ?
 			-1 :
 			encode(draft, kind, &event, fault));
 	found = draft_generic(draft, kind, false, fault);

@@ -60,8 +60,7 @@ unsigned event_next_member(const struct event_list *, unsigned index);
 struct event_info {
 	const char *name;
 	const char *alias; /* or NULL */
-	const char
-	    *kind; /* hardware, cache, software, pmu, vendor, tracepoint */
+	const char *kind;  /* as events.list gives it */
 	const char *description;
 	const struct event_spec *spec; /* what the name alone resolves to */
 };

@@ -242,8 +242,7 @@ add_entry(struct eventfile *file, const char *path, const json_t *entries,
 	return (result);
 }
 
-/* The oldest files, such as Nehalem's, number the three fixed counters from 1.
- */
+/* The oldest files, such as Nehalem's, number the fixed counters from 1. */
 static int
 first_fixed_number(const json_t *entries)
 {

@@ -11,8 +11,9 @@
 #include "events/tree.h"
 #include "proto/text.h"
 
-bool
-format_whole_word(const char *key, struct field *field)
+/* Every PMU has these three terms. */
+static bool
+find_whole_word(const char *key, struct field *field)
 {
 	static const char *const words[] = { "config", "config1", "config2" };
 
@@ -65,7 +66,7 @@ format_put(const struct query *query, const struct term *term,
 static bool
 parse_field(char *text, struct field *field)
 {
-	if (!format_whole_word(strsep(&text, ":"), field))
+	if (!find_whole_word(strsep(&text, ":"), field))
 		return (false);
 	for (field->mask = 0; text != NULL;) {
 		char *range = strsep(&text, ",");
@@ -111,7 +112,7 @@ put_term(const struct query *query, const char *pmu, const struct term *term,
 
 	if (term->bare && format_raw(term->key, true, &config[0]))
 		return (0);
-	if (format_whole_word(term->key, &field))
+	if (find_whole_word(term->key, &field))
 		return (format_put(query, term, field, config, fault));
 	if (tree_read(
 		TREE_PMUS, pmu, "format", term->key, text, sizeof(text)) == -1)

@@ -13,9 +13,6 @@ struct field {
 	uint64_t mask;
 };
 
-/* Knows config, config1 and config2, which every PMU has. */
-bool format_whole_word(const char *key, struct field *);
-
 /* Fails if the value is too wide for the field. */
 int format_put(const struct query *, const struct term *, struct field,
     uint64_t config[3], struct fault *);

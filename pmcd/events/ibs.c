@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The events ibs-fetch and ibs-op, with pmcstat's qualifiers or perf's terms.
- */
+/* ibs-fetch and ibs-op, with pmcstat's qualifiers or perf's terms. */
 
 #include <strings.h>
 
@@ -12,8 +11,6 @@
 
 #define LATENCY_MIN 128
 #define LATENCY_MAX 2048
-
-#define NO_TYPE INT32_MAX /* which the kernel gives no PMU */
 
 static const struct unit {
 	const char *name, *pmu, *description, *terms;
@@ -81,7 +78,7 @@ add_event(const struct query *query, const struct ibs_event *event,
 	why = ibs_encode(x86_host(), event, &spec->encoding.codes[0]);
 	if (tree_read_number(
 		TREE_PMUS, units[event->unit].pmu, "type", NULL, &type) == -1)
-		type = NO_TYPE;
+		type = TYPE_NONE;
 	spec->encoding.codes[0].type = (uint32_t)type;
 	if (why == NULL && !query->sampling)
 		why = "IBS only samples; use it with \"pmcctl record\"";
@@ -93,14 +90,12 @@ ibs_resolve(
     const struct query *query, struct event_list *list, struct fault *fault)
 {
 	struct ibs_event event = { .unit = IBS_FETCH };
-	struct query bare = *query;
 
 	if (syntax_same(query->head, units[IBS_OP].name))
 		event.unit = IBS_OP;
 	else if (!syntax_same(query->head, units[IBS_FETCH].name))
 		return (0);
-	bare.term_count = 0;
-	if (query_plain(&bare, fault) == -1)
+	if (query_no_masks(query, fault) == -1)
 		return (-1);
 	if ((query->flags & (ENC_SIDES | ENC_NOT_IDLE)) != 0)
 		return (query_fail(query, fault,

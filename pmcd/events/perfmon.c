@@ -269,10 +269,9 @@ perfmon_find(
 int
 perfmon_walk(const struct lookup *lookup, entry_visitor *visit, void *argument)
 {
-	const struct eventfile *file;
+	const struct eventfile *file, *first = NULL;
 	struct lookup named = *lookup;
 	struct mapping *at = NULL;
-	const struct eventfile *first = NULL;
 
 	while ((file = next_file(lookup, &at)) != NULL) {
 		if (file == first)

@@ -34,8 +34,7 @@ static const struct periods of_broadwell = { 2000000, 1024,
 static const struct periods of_checkpoints = { INT32_MAX, INT32_MAX,
 	PMK_PERIOD_MAX, 1 };
 
-/* Instructions and cycles: Intel's codes, AMD's cycles, and the pseudo codes.
- */
+/* Instructions and cycles, by Intel's, AMD's and the pseudo codes. */
 static const uint16_t common_events[] = { 0x00c0, 0x01c0, 0x003c, 0x013c,
 	0x0076, 0x0100, 0x0200, 0x0300, 0x0400 };
 

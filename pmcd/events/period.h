@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* How often an event may be sampled.  The limits are the same on each source.
- */
+/* How often an event may be sampled, which is the same on each source. */
 
 #ifndef PMCD_EVENTS_PERIOD_H
 #define PMCD_EVENTS_PERIOD_H

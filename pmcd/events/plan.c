@@ -237,12 +237,12 @@ int
 plan_make(const struct x86_pmu *pmu, int kind, const struct event_list *list,
     struct seat *seats, struct fault *fault)
 {
-	struct event_list runs = { .specs = calloc(
-				       list->count + 1, sizeof(*runs.specs)) };
+	struct event_list runs = { 0 };
 	struct seat found[EVENT_LIST_MAX];
 	unsigned origins[EVENT_LIST_MAX] = { 0 };
 	int result;
 
+	runs.specs = calloc(list->count + 1, sizeof(*runs.specs));
 	if (runs.specs == NULL)
 		return (fail_memory(fault));
 	for (unsigned first = 0; first < list->count; first++) {

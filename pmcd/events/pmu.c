@@ -120,7 +120,7 @@ name_matches(const char *wanted, const char *pmu)
 {
 	size_t length = strlen(wanted);
 
-	if (strpbrk(wanted, "*?[") != NULL)
+	if (syntax_is_glob(wanted))
 		return (fnmatch(wanted, pmu, 0) == 0);
 	if (strncmp(wanted, pmu, length) != 0)
 		return (false);

@@ -364,18 +364,24 @@ query_add(const struct query *query, struct event_list *list, const char *name,
 }
 
 int
+query_no_masks(const struct query *query, struct fault *fault)
+{
+	if (query->mask_count == 0)
+		return (0);
+	return (query_fail(query, fault,
+	    "%.40s has no modifier or unit mask \"%.40s\"; modifiers "
+	    "are u k h I G H D W",
+	    query->head, query->masks[0]));
+}
+
+int
 query_plain(const struct query *query, struct fault *fault)
 {
 	if (query->term_count > 0)
 		return (query_fail(query, fault,
 		    "%.40s has no term \"%.40s\"; remove it", query->head,
 		    query->terms[0].key));
-	if (query->mask_count > 0)
-		return (query_fail(query, fault,
-		    "%.40s has no modifier or unit mask \"%.40s\"; modifiers "
-		    "are u k h I G H D W",
-		    query->head, query->masks[0]));
-	return (0);
+	return (query_no_masks(query, fault));
 }
 
 int

@@ -50,7 +50,8 @@ int query_build(struct query *, struct phrase *, const char *letters,
 struct event_spec *query_add(const struct query *, struct event_list *,
     const char *name, struct fault *);
 
-/* Fails, naming the first, if the query has a term or a unit mask. */
+/* Each fails if the query has a unit mask, and the second for a term too. */
+int query_no_masks(const struct query *, struct fault *);
 int query_plain(const struct query *, struct fault *);
 
 /* Marks an event as one that this machine cannot count, and says why. */

@@ -19,7 +19,8 @@ enum code_type {
 	TYPE_TRACEPOINT,
 	TYPE_CACHE,
 	TYPE_RAW,
-	TYPE_BREAKPOINT
+	TYPE_BREAKPOINT,
+	TYPE_NONE = INT32_MAX /* which the kernel gives no PMU */
 };
 
 typedef int resolver(const struct query *, struct event_list *, struct fault *);

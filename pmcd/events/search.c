@@ -53,7 +53,7 @@ search_matches(const char *pattern, const char *text)
 {
 	if (text == NULL)
 		return (false);
-	if (strpbrk(pattern, "*?[") != NULL)
+	if (syntax_is_glob(pattern))
 		return (fnmatch(pattern, text, FNM_CASEFOLD) == 0);
 	return (strcasestr(text, pattern) != NULL);
 }

@@ -258,6 +258,12 @@ syntax_number(const char *text, uint64_t *number)
 	return (errno == 0 && *end == '\0');
 }
 
+bool
+syntax_is_glob(const char *text)
+{
+	return (strpbrk(text, "*?[") != NULL);
+}
+
 int
 syntax_fold(int c)
 {

@@ -75,6 +75,9 @@ bool syntax_same(const char *, const char *);
  */
 const char *syntax_after(const char *text, const char *name);
 
+/* Whether fnmatch(3) would take it for more than itself. */
+bool syntax_is_glob(const char *);
+
 /* Makes the characters that syntax_same() holds alike into one. */
 int syntax_fold(int character);
 

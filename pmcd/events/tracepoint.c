@@ -24,12 +24,6 @@ struct listing {
 	void *argument;
 };
 
-static bool
-is_glob(const char *text)
-{
-	return (strpbrk(text, "*?[") != NULL);
-}
-
 static int
 visit_one(const char *subsystem, const char *event, tracepoint_visitor *visit,
     void *argument)
@@ -52,7 +46,7 @@ visit_subsystem(const char *subsystem, const char *pattern,
 	struct names events;
 	int result = 0;
 
-	if (!is_glob(pattern))
+	if (!syntax_is_glob(pattern))
 		return (visit_one(subsystem, pattern, visit, argument));
 	tree_list(TREE_TRACEPOINTS, subsystem, NULL, &events);
 	for (size_t i = 0; i < events.count && result == 0; i++)
@@ -118,7 +112,8 @@ tracepoint_resolve(
 		return (0);
 	if (tracepoint_check(query, fault) == -1)
 		return (-1);
-	addition.glob = is_glob(query->head) || is_glob(query->masks[0]);
+	addition.glob =
+	    syntax_is_glob(query->head) || syntax_is_glob(query->masks[0]);
 	if (!addition.glob &&
 	    visit_one(query->head, query->masks[0], add, &addition) == -1)
 		return (-1);

@@ -25,7 +25,7 @@ struct names {
 	size_t count;
 };
 
-/* Reads a tree from this folder instead; NULL goes back to the kernel's. */
+/* For tests: reads a tree from this folder, or with NULL the kernel's. */
 void tree_set_root(enum tree, const char *);
 
 /* The text loses its last newline.  One that does not fit is EFBIG. */
@@ -41,8 +41,7 @@ void tree_list_free(struct names *);
 /* Whether errno means only that there is no such file. */
 bool tree_absent(void);
 
-/* Supplied by each OS: opens a file or folder, by its path from a tree's top.
- */
+/* Each OS has this.  Opens a file or folder by its path within a tree. */
 int os_open_in_tree(enum tree, const char *);
 
 #endif
