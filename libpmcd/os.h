@@ -26,8 +26,7 @@ void libpmcd_os_unmap(const void *page);
  */
 bool libpmcd_os_rdpmc(const void *page, struct pmcd_total *);
 
-/* Maps the board of the nearest ancestor that has one for this user; or NULL.
- */
+/* Maps the board of this user's nearest ancestor that has one; or NULL. */
 struct board *libpmcd_os_find_board(void);
 
 #endif

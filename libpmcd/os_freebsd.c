@@ -31,8 +31,7 @@ libpmcd_os_peer(int fd)
 	return (getpeereid(fd, &uid, &gid) == 0 ? uid : (uid_t)-1);
 }
 
-/* Only a perf event has such a page.  The module's views are read by read(2).
- */
+/* Only a perf event has such a page; the module's views need read(2). */
 const void *
 libpmcd_os_map(int fd __unused)
 {

@@ -371,8 +371,7 @@ struct pmcd_record {
 	pid_t parent_pid; /* FORK */
 	pid_t parent_tid;
 
-	/* CALL, RETURN.  They also have an address; event is the function's
-	 * index. */
+	/* CALL, RETURN: also address, and in event the function's index */
 	uint64_t stack_pointer;
 	uint64_t switches; /* this and the counts are the CPU's totals */
 	unsigned ncounts;

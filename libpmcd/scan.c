@@ -87,28 +87,13 @@ libpmcd_scan_name(struct cursor *cursor, const char *const *names, size_t count)
 static unsigned
 digit_of(char c)
 {
-	static const uint8_t above[256] = { ['0'] = 1,
-		2,
-		3,
-		4,
-		5,
-		6,
-		7,
-		8,
-		9,
-		10,
-		['A'] = 11,
-		12,
-		13,
-		14,
-		15,
-		16,
-		['a'] = 11,
-		12,
-		13,
-		14,
-		15,
-		16 };
+	/* clang-format off */
+	static const uint8_t above[256] = {
+		['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+		['A'] = 11, 12, 13, 14, 15, 16,
+		['a'] = 11, 12, 13, 14, 15, 16,
+	};
+	/* clang-format on */
 
 	return ((uint8_t)(above[(uint8_t)c] - 1));
 }

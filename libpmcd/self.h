@@ -22,8 +22,7 @@ struct grant {
 	size_t bytes;
 	unsigned nrows;
 	const int *fds;
-	bool adds; /* an earlier grant has these rows on the other kind of core
-		    */
+	bool adds;   /* to an earlier grant's rows, on a hybrid CPU */
 	bool mapped; /* every row has its page */
 	uint8_t rows[PMCD_SELF_MAX];
 	const void *pages[PMCD_SELF_MAX];
@@ -38,8 +37,7 @@ struct pmcd_self {
 	uint32_t absent; /* that is not counted, */
 	uint32_t mapped; /* and that rdpmc can read */
 	struct grant grants[PROTO_PARCEL_MAX];
-	uint64_t
-	    running_ns[PMCD_SELF_MAX]; /* the most given for a mapped row */
+	uint64_t running_ns[PMCD_SELF_MAX]; /* a mapped row's most so far */
 	struct parcel parcel;
 	pid_t pid;
 	struct pmcd *pmcd;

@@ -34,8 +34,7 @@ bool change_has_interval(const struct change *);
 /* An amount in percent of the old mean; infinite if only that mean is zero. */
 double change_percent(const struct change *, double amount);
 
-/* Whether it rose by more than that percentage, and noise does not explain it.
- */
+/* Whether it rose by more than that percentage, and beyond the noise. */
 bool change_exceeds(const struct change *, double percent);
 
 #endif

@@ -63,8 +63,7 @@ int os_kernel_symbols(uint64_t highest,
  */
 int os_listen(char address[OS_ADDRESS_MAX]);
 
-/* Empty memory of the size of a board, where libpmcd will look for it; or -1.
- */
+/* An empty board, where libpmcd will look for it; or -1. */
 int os_make_board(void);
 
 #endif

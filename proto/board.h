@@ -52,8 +52,7 @@ struct board_thread {
 	uint32_t nevents;
 	uint32_t absent; /* a bit for each event that it cannot count */
 
-	/* The least that a call added to its own region, and to one round it.
-	 */
+	/* The least that a call added to its region, and to one round it. */
 	uint64_t inner[BOARD_COLUMNS], outer[BOARD_COLUMNS];
 	char failure[320]; /* why it has no counters, or lost them */
 };

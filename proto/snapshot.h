@@ -33,8 +33,7 @@ enum snapshot_status {
 	SNAPSHOT_LIVE,
 	SNAPSHOT_EXITED,  /* the target has ended */
 	SNAPSHOT_CLOSED,  /* the session has */
-	SNAPSHOT_DROPPED, /* by snapshot.close, a lost connection or a shutdown
-			   */
+	SNAPSHOT_DROPPED, /* by snapshot.close, a hangup or a shutdown */
 };
 
 /* Times are on the daemon's CLOCK_MONOTONIC. */

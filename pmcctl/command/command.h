@@ -22,11 +22,11 @@ int command_plan(const struct options *);
 int command_read(const struct options *);
 int command_record(const struct options *);
 int command_report(const struct options *);
-int command_trace(const struct options *);
 int command_reset(const struct options *);
 int command_start(const struct options *);
 int command_stat(const struct options *);
 int command_stop(const struct options *);
 int command_top(const struct options *);
+int command_trace(const struct options *);
 
 #endif

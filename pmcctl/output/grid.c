@@ -83,8 +83,8 @@ fit_columns(struct grid *grid)
 	for (size_t i = 0; i < grid->ncells; i++) {
 		const struct column *column =
 		    &grid->columns[i % grid->ncolumns];
-		const char *text = grid->cells[i],
-			   *heading = heading_of(column);
+		const char *text = grid->cells[i];
+		const char *heading = heading_of(column);
 		int *width = &grid->widths[i % grid->ncolumns];
 		int need = MAX(cells_of(text, strlen(text)), column->width);
 

@@ -16,8 +16,7 @@ struct column {
 	int width; /* the least */
 	bool right;
 	bool wraps; /* on a terminal; for the last column */
-	int widest; /* unless 0, a wider cell pushes the rest of its row along
-		     */
+	int widest; /* unless 0, a wider cell pushes its row along */
 };
 
 /* A column that is empty and has no least width is left out. */
@@ -29,10 +28,9 @@ struct grid {
 	int widths[GRID_COLUMNS_MAX]; /* never shrink from print to print */
 };
 
-#define GRID(table)                                           \
-	{                                                     \
-		.columns = (table), .ncolumns = nitems(table) \
-	}
+/* clang-format off */
+#define GRID(table) { .columns = (table), .ncolumns = nitems(table) }
+/* clang-format on */
 
 /* Adds the next cell; rows fill from left to right. */
 void grid_add(struct grid *, const char *, ...) PRINTF_LIKE(2);

@@ -16,8 +16,11 @@ static const struct column columns[] = {
 	{ .heading = "calls", .gap = 2, .right = true },
 	{ .heading = "inclusive", .gap = 2, .right = true },
 	{ .heading = "exclusive", .gap = 2, .right = true },
-	{ .gap = 1 },					/* unit */
-	{ .heading = "event", .gap = 2 }, { .gap = 1 }, /* note */
+	/* the unit */
+	{ .gap = 1 },
+	{ .heading = "event", .gap = 2 },
+	/* the note */
+	{ .gap = 1 },
 };
 
 #define LEADING_COLUMNS 3

@@ -37,10 +37,9 @@ add_value(const struct row *row)
 	char number[NUMBER_SIZE];
 
 	if (row_has_value(row)) {
-		grid_add(&grid, "%s%s",
-		    row->state < PMCD_PARTIAL ? "" :
-			row->metric	      ? "~ " :
-						">= ",
+		const char *mark = row->metric ? "~ " : ">= ";
+
+		grid_add(&grid, "%s%s", row->state >= PMCD_PARTIAL ? mark : "",
 		    format_number(number, row_value(row), row_decimals(row)));
 		grid_add(&grid, "%s", row->unit);
 	} else {

@@ -53,8 +53,7 @@ find_jumpers(void)
 	checked = (jumper)dlsym(RTLD_NEXT, "__longjmp_chk");
 }
 
-/* glibc keeps the stack pointer xored with a secret of the thread's, rotated.
- */
+/* glibc keeps the stack pointer xored with a thread's secret, and rotated. */
 static _Noreturn void
 jump(const jumper *next, jmp_buf env, int value)
 {

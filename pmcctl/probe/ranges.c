@@ -116,8 +116,7 @@ await_rules(struct range *range, const struct arena_object *object)
 static void
 describe(struct thread *t, uintptr_t address, struct range *range)
 {
-	/* Code in no file, as from a JIT compiler, is taken a page at a time.
-	 */
+	/* Code in no file, such as a JIT's, is taken a page at a time. */
 	struct search search = { .address = address,
 		.range = { .start = address - address % ARENA_PAGE,
 		    .size = ARENA_PAGE } };

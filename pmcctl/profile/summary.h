@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The two ways to add up a profile's stacks: by label, and by path of labels.
- */
+/* Adds up a profile's stacks: by label, or by path of labels. */
 
 #ifndef PMCCTL_PROFILE_SUMMARY_H
 #define PMCCTL_PROFILE_SUMMARY_H

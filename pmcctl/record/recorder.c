@@ -41,14 +41,13 @@ process_of(struct recorder *recorder, pid_t pid)
 static uint32_t *
 name_of(struct recorder *recorder, pid_t tid)
 {
+	const char *nameless = tid == -1 ? "[hidden]" : "[unknown]";
 	uint32_t known = recorder->names.count;
 	uint32_t *name = table_at(&recorder->names, &tid, sizeof(tid));
 
 	if (recorder->names.count > known)
-		*name = profile_text_id(&recorder->profile,
-		    tid == 0	  ? "[idle]" :
-			tid == -1 ? "[hidden]" :
-				    "[unknown]");
+		*name = profile_text_id(
+		    &recorder->profile, tid == 0 ? "[idle]" : nameless);
 	return (name);
 }
 

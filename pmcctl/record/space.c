@@ -66,10 +66,10 @@ space_copy(struct space *to, const struct space *from)
 	size_t size = from->count * sizeof(*from->mappings);
 
 	space_clear(to);
-	if (size > 0)
-		*to = (struct space){ memcpy(must(malloc(size)), from->mappings,
-					  size),
-			from->count };
+	if (size == 0)
+		return;
+	to->mappings = memcpy(must(malloc(size)), from->mappings, size);
+	to->count = from->count;
 }
 
 void

@@ -22,8 +22,7 @@ struct seen {
 	struct board_thread *thread; /* NULL if the card was of no use */
 	struct region *region;	     /* NULL if it was too deep */
 	struct board_thread *copy;   /* the same, for the thread's own card */
-	bool covers; /* calls of the same region within it are in its inclusive
-		      */
+	bool covers; /* its inclusive figures hold its recursive calls' */
 };
 
 int

@@ -33,8 +33,10 @@ regions_find(
 		free(region);
 		return (twin);
 	}
-	*(parent->child == NULL ? &parent->child :
-				  &parent->last_child->sibling) = region;
+	if (parent->child == NULL)
+		parent->child = region;
+	else
+		parent->last_child->sibling = region;
 	parent->last_child = region;
 	return (region);
 }

@@ -9,6 +9,7 @@
 #include "pmcctl/output/text.h"
 #include "pmcctl/render/render.h"
 #include "pmcctl/trace/steps.h"
+#include "pmcd.h"
 
 struct row {
 	uint32_t task, frame;
@@ -268,13 +269,12 @@ make_count(const struct profile *profile, const struct row *row, size_t id)
 	uint64_t counted = costs->self[THIS].count;
 	bool whole =
 	    counted == row->costs[0]->self[THIS].count && profile->dropped == 0;
+	enum pmcd_state state = whole ? PMCD_EXACT : PMCD_PARTIAL;
 
 	return (json_pack("{so ss so so so}", "event",
 	    text_json(profile->events[id].name), "state",
-	    unknown   ? "uncounted" :
-		whole ? "exact" :
-			"partial",
-	    "calls", text_json_count(counted), "inclusive",
+	    pmcd_state_name(unknown ? PMCD_UNCOUNTED : state), "calls",
+	    text_json_count(counted), "inclusive",
 	    unknown ? json_null() : text_json_count(costs->total[THIS].weight),
 	    "exclusive",
 	    unknown ? json_null() : text_json_count(costs->self[THIS].weight)));

@@ -40,8 +40,9 @@ static const struct colour ranges[OBJECT_KINDS + 1][2] = {
 	[OBJECT_KINDS] = { { 215, 205, 190 }, { 230, 222, 210 } },
 };
 
-static const struct colour same = { 235, 235, 235 }, more = { 245, 95, 85 },
-			   less = { 95, 150, 245 };
+static const struct colour same = { 235, 235, 235 };
+static const struct colour more = { 245, 95, 85 };
+static const struct colour less = { 95, 150, 245 };
 
 static struct colour
 blend(struct colour from, struct colour to, double part)

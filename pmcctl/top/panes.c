@@ -24,19 +24,19 @@ add_short(struct grid *grid, const char *prefix, double value)
 	static const char *const multiples[] = { "", "K", "M", "G", "T", "P",
 		"E" };
 	size_t power = 0;
+	int decimals;
 
 	for (; fabs(value) >= 999.5 && power < nitems(multiples) - 1; power++)
 		value /= 1000;
+	if ((power == 0 && value == floor(value)) || fabs(value) >= 99.95)
+		decimals = 0;
+	else
+		decimals = fabs(value) >= 9.995 ? 1 : 2;
 	if (isnan(value))
 		grid_add(grid, "-");
 	else
-		grid_add(grid, "%s%.*f%s", prefix,
-		    (power == 0 && value == floor(value)) ||
-			    fabs(value) >= 99.95 ?
-			0 :
-			fabs(value) >= 9.995 ? 1 :
-					       2,
-		    value, multiples[power]);
+		grid_add(grid, "%s%.*f%s", prefix, decimals, value,
+		    multiples[power]);
 }
 
 /* In the row's unit; NAN if there is none. */
@@ -102,11 +102,10 @@ pane_cpus(FILE *out, json_t *reading, double seconds)
 			name = cleaned(member_text(
 			    row, list == 0 ? "metric" : "event", "?"));
 			rows[grid.ncolumns] = row;
-			columns[grid.ncolumns++] =
-			    (struct column){ .heading = formatted("%s%s", name,
-						 list == 0 ? "" : "/s"),
-				    .gap = 2,
-				    .right = true };
+			columns[grid.ncolumns] =
+			    (struct column){ .gap = 2, .right = true };
+			columns[grid.ncolumns++].heading =
+			    formatted("%s%s", name, list == 0 ? "" : "/s");
 			free(name);
 		}
 	}
@@ -139,8 +138,8 @@ static double
 rate_of(struct history *history, const char *key, double value, double time)
 {
 	const json_t *last = json_object_get(history->before, key);
-	double seconds = time - json_number_value(json_array_get(last, 1)),
-	       rate = NAN;
+	double seconds = time - json_number_value(json_array_get(last, 1));
+	double rate = NAN;
 
 	if (last != NULL && seconds > 0)
 		rate = (value - json_number_value(json_array_get(last, 0))) /
@@ -185,8 +184,7 @@ add_session(struct grid *grid, json_t *session, struct history *history)
 	else if (!json_is_true(json_object_get(reading, "running")))
 		state = "stopped";
 	json_array_foreach(json_object_get(reading, "counts"), i, row) {
-		/* A cgroup's rows move as others come and go, but have an
-		 * epoch. */
+		/* A cgroup's rows move, so they are known by their epoch. */
 		char *key = formatted("%lld %s %zu %s", id,
 		    member_text(
 			row, "epoch", member_text(reading, "epoch", "")),

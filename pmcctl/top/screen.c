@@ -90,8 +90,7 @@ put_line(const char *style, const char *text, int width)
 	    (int)(cells > width ? cut : len), text, cells > width ? ">" : "");
 }
 
-/* Hands out lines one at a time, so that short panes leave the rest to long
- * ones. */
+/* A line at a time, so that short panes leave the rest to long ones. */
 static void
 share_height(const int *wanted, int *given, size_t count, int lines)
 {
@@ -110,8 +109,8 @@ share_height(const int *wanted, int *given, size_t count, int lines)
 static void
 put_pane(const char *text, int lines, int height, int scroll, int width)
 {
-	int skipped = MIN(scroll, lines - height),
-	    hidden = lines - height - skipped;
+	int skipped = MIN(scroll, lines - height);
+	int hidden = lines - height - skipped;
 	char more[48];
 
 	for (int i = 0; i < height; i++) {

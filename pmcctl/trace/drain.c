@@ -79,8 +79,8 @@ take_counts(const struct probes *probes, struct tap *tap,
     const struct ring_step *from, struct step *step)
 {
 	for (uint32_t i = 0; i < probes->settings.ncounters; i++) {
-		struct step_count now = from->counts[i],
-				  *then = &tap->counts[i];
+		struct step_count now = from->counts[i];
+		struct step_count *then = &tap->counts[i];
 
 		if (tap->counted && now.idle_ns == then->idle_ns &&
 		    now.count >= then->count) {

@@ -31,8 +31,7 @@ struct state_mark {
 	uint64_t flags;
 };
 
-/* Tallies are in a session's order: for each row, its total and then its CPUs.
- */
+/* Tallies are in a session's order: each row's total, and then its CPUs. */
 struct state_file {
 	uint64_t id;
 	unsigned rows, width;
@@ -64,8 +63,7 @@ void state_set_aside(const struct state_file *, const char *why);
 int state_create(struct state_file *, const char *description,
     const struct state_mark *, const struct tally *);
 
-/* The width is 1 or the file's.  A kill leaves either these totals or the last.
- */
+/* The width is 1 or the file's.  A kill leaves these totals or the last. */
 int state_save(struct state_file *, const struct state_mark *,
     const struct tally *, unsigned width);
 
