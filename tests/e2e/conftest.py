@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("client", "harness", "sampling", "schema", "simulator")
+pytest.register_assert_rewrite("client", "harness", "sampling", "schema", "simulator",
+                               "world", "world_machine", "world_truth")
 
 from client import Client
 from harness import ROOT, Daemon, Workload, identity, proc_status, run, wait_for

@@ -26,7 +26,7 @@ tests/sim/sim.a: ${SIM_SRCS:.c=.o}
 
 tests/sim/pmcd-sim: ${SIM_MAIN_SRCS:.c=.o} pmcd/daemon.a ${SIM_ARCHIVES}
 	${LINK} -o $@ ${SIM_MAIN_SRCS:.c=.o} pmcd/daemon.a ${SIM_ARCHIVES} \
-	    ${DAEMON_LIBS}
+	    ${DAEMON_LIBS} -Wl,--wrap=perf_call_open
 
 UNIT_ARCHIVES+=	${SIM_ARCHIVES}
 TEST_PROGRAMS+=	tests/sim/pmcd-sim

@@ -46,7 +46,7 @@ int command_run(char *line, json_t *reply, struct fault *);
 
 /*
  * loop.c: in a repeatable run the daemon's timers keep the simulated time, and
- * the host's perf events do not wake it.
+ * its perf events on whole CPUs see only the daemon itself.
  */
 extern bool loop_repeatable;
 

@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Stands between libevent and the host, to learn when the daemon is idle and to
- * choose the clock for its timers.
+ * Stands between the daemon's loop and the host, to learn when the daemon is
+ * idle, and to keep the host's clock and tasks out of a repeatable run.
  */
 
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
-
-#include <linux/perf_event.h>
 
 #include <dlfcn.h>
 #include <time.h>
 
+#include "os/linux/perf_call.h"
 #include "os/machine.h"
 #include "tests/sim/control.h"
 #include "tests/sim/sim.h"
@@ -68,6 +66,19 @@ loop_catch_up(void)
 	}
 }
 
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chose these. */
+__typeof__(perf_call_open) __real_perf_call_open, __wrap_perf_call_open;
+
+/* What the host's other tasks do must not reach a repeatable run. */
+int
+__wrap_perf_call_open(struct perf_event_attr *attr, pid_t pid, int cpu,
+    int group, unsigned long flags)
+{
+	return (__real_perf_call_open(
+	    attr, loop_repeatable && pid == -1 ? 0 : pid, cpu, group, flags));
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
 /* The listener's events are off while there is a controller. */
 static void
 watch_control(int set)
@@ -82,15 +93,6 @@ watch_control(int set)
 	watched = control_fd();
 	sim_require(epoll_ctl(set, EPOLL_CTL_ADD, watched, &event) == 0,
 	    "the control socket cannot be watched");
-}
-
-static bool
-is_the_daemons(int fd)
-{
-	uint64_t id;
-
-	return (fd != control_fd() &&
-	    !(loop_repeatable && ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0));
 }
 
 int
@@ -109,8 +111,9 @@ epoll_wait(int set, struct epoll_event *events, int most, int timeout)
 		return (-1);
 	loop_catch_up();
 	for (int i = 0; i < count; i++) {
-		called |= events[i].data.fd == control_fd();
-		if (is_the_daemons(events[i].data.fd))
+		if (events[i].data.fd == control_fd())
+			called = true;
+		else
 			events[kept++] = events[i];
 	}
 	if (idle && called && kept == 0)
