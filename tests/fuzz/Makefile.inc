@@ -16,6 +16,7 @@ WITH_cpus.fuzz=		${FUZZ_PARSER}
 WITH_event.fuzz=	${FUZZ_PARSER}
 WITH_event_file.fuzz=	${FUZZ_DIR}/json.o ${FUZZ_PARSER}
 WITH_ioctl.fuzz=	${FUZZ_DIR}/module.o ${SIM_ARCHIVES} ${PROTO_OBJS}
+WITH_json.fuzz=		${PROTO_OBJS}
 WITH_metric_file.fuzz=	${FUZZ_PARSER}
 WITH_profile.fuzz=	${FUZZ_DIR}/records.o ${FUZZ_PMCCTL}
 WITH_program.fuzz=	${FUZZ_PMCCTL}

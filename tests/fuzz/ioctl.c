@@ -132,7 +132,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			take_step();
 		sim_unload();
 	}
-	require(pmu_record(sim.pmu)->faults == 0);
+	if (pmu_record(sim.pmu)->faults > 0)
+		fuzz_fail(__FILE__, __LINE__, pmu_record(sim.pmu)->last);
 	require(strstr(pmu_record(sim.pmu)->last, "another agent") == NULL);
 	for (int cpu = 0; cpu < CPUS && !shared; cpu++)
 		require(!pmu_is_programmed(sim.pmu, cpu));

@@ -16,7 +16,7 @@ log=$here/$target.log
 
 # A few seconds' worth.
 case $target in
-cpus) runs=100000 ;;
+cpus | json) runs=100000 ;;
 config | ioctl | metric_file | profile | program | reply | trace) runs=15000 ;;
 request) runs=1000 ;;
 state) runs=3000 ;;

@@ -53,7 +53,7 @@ fuzz_fail(const char *file, int line, const char *property)
 {
 	char text[1024];
 
-	snprintf(text, sizeof(text), "%s:%d: not so: %s", file, line, property);
+	snprintf(text, sizeof(text), "%s:%d: failed: %s", file, line, property);
 	__sanitizer_report_error_summary(text);
 	abort();
 }
