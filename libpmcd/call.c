@@ -48,7 +48,7 @@ put_request(struct pmcd *pmcd, int64_t id, const char *method, json_t *params)
 		    PROTO_LINE_MAX);
 	else if (libpmcd_stream_put(&pmcd->stream, text, len) == -1)
 		result = fail_memory();
-	libpmcd_json_free(text);
+	free(text);
 	return (result);
 }
 
@@ -162,7 +162,9 @@ parse_params(const char *text)
 		text = "{}";
 	params = libpmcd_json_load(
 	    text, strlen(text), JSON_REJECT_DUPLICATES, &error);
-	if (params == NULL)
+	if (params == NULL && errno == ENOMEM)
+		(void)fail_memory();
+	else if (params == NULL)
 		(void)fail_argument(
 		    "the parameters are not a JSON object: %s", error.text);
 	return (params);

@@ -128,9 +128,13 @@ pmcd_adopt(int fd)
 	int type;
 	socklen_t len = sizeof(type);
 
+	errno = 0;
 	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &len) == -1 ||
 	    type != SOCK_STREAM || fcntl(fd, F_SETFD, FD_CLOEXEC) == -1) {
-		(void)fail_argument("descriptor %d is not a stream socket", fd);
+		(void)(errno == ENOMEM ?
+			fail_memory() :
+			fail_argument(
+			    "descriptor %d is not a stream socket", fd));
 		return (NULL);
 	}
 	if ((pmcd = calloc(1, sizeof(*pmcd))) == NULL || !init_locks(pmcd)) {

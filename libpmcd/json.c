@@ -2,7 +2,6 @@
 
 #include <locale.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "libpmcd/error.h"
 #include "libpmcd/json.h"
@@ -49,12 +48,6 @@ libpmcd_json_dump(const json_t *json)
 
 	uselocale(callers);
 	return (text);
-}
-
-void
-libpmcd_json_free(char *text)
-{
-	free(text);
 }
 
 json_t *

@@ -8,14 +8,11 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* Like json_loadb(). */
+/* Like proto_json_load(). */
 json_t *libpmcd_json_load(const char *, size_t, size_t flags, json_error_t *);
 
 /* One line of text, without its newline.  NULL if memory runs out. */
 char *libpmcd_json_dump(const json_t *);
-
-/* Frees that text with the allocator that the program gave to jansson. */
-void libpmcd_json_free(char *);
 
 /* NULL, with the thread's error set, unless the text is UTF-8. */
 json_t *libpmcd_json_string(const char *text, const char *what);

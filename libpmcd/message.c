@@ -115,6 +115,7 @@ parse(const char *line, size_t len, bool skim)
 
 	if ((message = calloc(1, sizeof(*message))) == NULL)
 		return (NULL);
+	errno = 0;
 	ok = libpmcd_scan_take(&cursor, '{');
 	do
 		ok = ok && take_member(&cursor, message, skim);
@@ -125,7 +126,7 @@ parse(const char *line, size_t len, bool skim)
 	if (ok && (message->body == NULL || message->text != NULL))
 		return (message);
 	pmcd_message_free(message);
-	errno = ok ? ENOMEM : EPROTO;
+	errno = errno == ENOMEM ? ENOMEM : EPROTO;
 	return (NULL);
 }
 

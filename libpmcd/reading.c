@@ -77,7 +77,8 @@ pmcd_reading_parse(const char *text)
 	if (text == NULL)
 		text = "";
 	if ((json = libpmcd_json_load(text, strlen(text), 0, &error)) == NULL) {
-		(void)fail_reading("%s", error.text);
+		(void)(errno == ENOMEM ? fail_memory() :
+					 fail_reading("%s", error.text));
 		return (NULL);
 	}
 	reading = libpmcd_reading_new(json, text);

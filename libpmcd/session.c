@@ -79,16 +79,19 @@ pmcd_session_open(struct pmcd *pmcd, const struct pmcd_spec *spec)
 	struct pmcd_message *reply;
 	json_t *params;
 
-	if ((params = libpmcd_spec_params(spec)) == NULL ||
-	    (reply = libpmcd_exchange(pmcd, "session.open", params)) == NULL)
+	/* The handle comes first, so that no session is left without one. */
+	if ((session = session_new(pmcd, json_integer(0))) == NULL)
 		return (NULL);
-	session = session_new(
-	    pmcd, json_integer((json_int_t)pmcd_message_session(reply)));
-	if (session == NULL)
-		pmcd_message_free(reply);
-	else if (take_sampling(session, reply) == 0)
+	if ((params = libpmcd_spec_params(spec)) == NULL ||
+	    (reply = libpmcd_exchange(pmcd, "session.open", params)) == NULL) {
+		pmcd_session_detach(session);
+		return (NULL);
+	}
+	json_integer_set(session->key, (json_int_t)pmcd_message_session(reply));
+	if (take_sampling(session, reply) == 0)
 		return (session);
-	pmcd_session_detach(session);
+	pmcd_session_close(session);
+	(void)fail_memory();
 	return (NULL);
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,6 +34,8 @@ static const struct {
 	[FAULT_UNSUPPORTED] = { -32007, "unsupported" },
 };
 
+static struct fault shortage;
+
 /*
  * An escape is longer than its byte, so a quotation full of them could push the
  * cause and the cure out of the message.  Those that would are given up.
@@ -65,6 +68,36 @@ fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
 	limit_escapes(text);
 	fault->kind = kind;
 	proto_text_clean(fault->message, sizeof(fault->message), text);
+	if (kind == FAULT_RESOURCES)
+		shortage = *fault;
+}
+
+bool
+fault_is_shortage(int error)
+{
+	return (error == ENOMEM || error == ENOBUFS || error == EMFILE ||
+	    error == ENFILE);
+}
+
+enum fault_kind
+fault_of_errno(enum fault_kind otherwise)
+{
+	return (fault_is_shortage(errno) ? FAULT_RESOURCES : otherwise);
+}
+
+void
+fault_watch(void)
+{
+	shortage.kind = FAULT_INTERNAL;
+}
+
+int
+fault_check_watch(struct fault *fault)
+{
+	if (shortage.kind != FAULT_RESOURCES)
+		return (0);
+	*fault = shortage;
+	return (-1);
 }
 
 int

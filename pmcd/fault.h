@@ -9,6 +9,8 @@
 #ifndef PMCD_FAULT_H
 #define PMCD_FAULT_H
 
+#include <stdbool.h>
+
 #define FAULT_MESSAGE_MAX 512
 
 /* Each has a code and a name on the wire; see proto/protocol.md. */
@@ -46,6 +48,21 @@ void fault_set(struct fault *, enum fault_kind, const char *, ...)
 #define fail(fault, kind, ...) (fault_set(fault, kind, __VA_ARGS__), -1)
 #define fail_memory(fault) \
 	fail(fault, FAULT_RESOURCES, "pmcd is out of memory; try again later")
+
+/* Whether an errno says that memory or descriptors have run out. */
+bool fault_is_shortage(int error);
+
+/* The kind of fault that errno shows: FAULT_RESOURCES, or else the given one.
+ */
+enum fault_kind fault_of_errno(enum fault_kind);
+
+/*
+ * Work that passes over faults, as a listing does, must not take a shortage for
+ * a fact.  It calls the first, and at its end the second, which fails with the
+ * latest FAULT_RESOURCES that was set in between.
+ */
+void fault_watch(void);
+int fault_check_watch(struct fault *);
 
 int fault_code(enum fault_kind);
 const char *fault_name(enum fault_kind);

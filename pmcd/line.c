@@ -31,7 +31,8 @@ line_read(FILE *file, char *line, size_t size, struct fault *fault)
 	}
 	line[len] = '\0';
 	if (ferror(file))
-		return (fail(fault, FAULT_PARAMS, "%s", strerror(errno)));
+		return (fail(fault, fault_of_errno(FAULT_PARAMS), "%s",
+		    strerror(errno)));
 	return (c != EOF || len > 0);
 }
 

@@ -28,11 +28,11 @@ static struct event_base *base;
 static const struct config_origin *origin;
 static bool one_client, stopping;
 
-static void
+static int
 load_definitions(const struct config *conf)
 {
 	event_set_folder(conf->event_dir);
-	definitions_load(conf->metric_dir);
+	return (definitions_load(conf->metric_dir));
 }
 
 int
@@ -44,7 +44,8 @@ serve_check(const struct config_origin *from)
 		log_error("%s", fault.message);
 		return (-1);
 	}
-	load_definitions(&config);
+	if (load_definitions(&config) == -1)
+		return (-1);
 	return (standing_check(&config, from->path));
 }
 
@@ -57,8 +58,8 @@ reload(void)
 		log_error("keeping the old configuration");
 		return;
 	}
-	load_definitions(&fresh);
-	if (standing_check(&fresh, origin->path) == -1) {
+	if (load_definitions(&fresh) == -1 ||
+	    standing_check(&fresh, origin->path) == -1) {
 		load_definitions(&config);
 		log_error("keeping the old configuration");
 		return;

@@ -14,6 +14,7 @@ PYTEST_DIRS+=	tests/e2e
 CHECK_PACKAGES+=	build test
 
 include tests/programs/Makefile.inc
+include tests/inject/Makefile.inc
 include tests/sim/Makefile.inc
 include tests/guest/Makefile.inc
 include tests/bench/Makefile.inc

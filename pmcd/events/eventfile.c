@@ -46,10 +46,10 @@ eventfile_open(const char *path)
 	if (fd == -1)
 		return (NULL);
 	/* Reading anything else could block the daemon. */
+	errno = EINVAL;
 	if (fstat(fd, &st) == -1 || !S_ISREG(st.st_mode) ||
 	    (file = fdopen(fd, "r")) == NULL) {
 		close(fd);
-		errno = EINVAL;
 		return (NULL);
 	}
 	if (fread(mark, 1, 3, file) != 3 ||

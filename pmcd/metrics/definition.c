@@ -105,15 +105,22 @@ free_definition(struct definition *definition)
 	free(definition);
 }
 
-void
-definitions_free(void)
+static void
+free_all(struct definition *next)
 {
 	struct definition *definition;
 
-	while ((definition = first) != NULL) {
-		first = definition->next;
+	while ((definition = next) != NULL) {
+		next = definition->next;
 		free_definition(definition);
 	}
+}
+
+void
+definitions_free(void)
+{
+	free_all(first);
+	first = NULL;
 	names_free(&problems);
 }
 
@@ -122,8 +129,8 @@ report_unreadable(const char *path)
 {
 	struct fault fault;
 
-	fault_set(&fault, FAULT_PARAMS, "cannot read %.300s: %s", path,
-	    strerror(errno));
+	fault_set(&fault, fault_of_errno(FAULT_PARAMS),
+	    "cannot read %.300s: %s", path, strerror(errno));
 	definitions_report(fault.message);
 }
 
@@ -145,14 +152,13 @@ is_metric_file(const struct dirent *entry)
 		    FNM_PERIOD | FNM_CASEFOLD) == 0);
 }
 
-void
-definitions_load(const char *folder)
+static void
+load_all(const char *folder)
 {
 	struct dirent **entries;
 	char path[PATH_MAX + NAME_MAX + 1];
 	int count;
 
-	definitions_free();
 	load_file(
 	    fmemopen(definitions_builtin, strlen(definitions_builtin), "r"),
 	    "builtin.metrics");
@@ -169,6 +175,26 @@ definitions_load(const char *folder)
 		free(entries[i]);
 	}
 	free(entries);
+}
+
+int
+definitions_load(const char *folder)
+{
+	struct definition *old = first;
+	struct fault fault;
+
+	first = NULL;
+	names_free(&problems);
+	fault_watch();
+	load_all(folder);
+	if (fault_check_watch(&fault) == 0) {
+		free_all(old);
+		return (0);
+	}
+	log_error("cannot load the metrics: %s", fault.message);
+	free_all(first);
+	first = old;
+	return (-1);
 }
 
 const struct definition *

@@ -37,10 +37,11 @@ struct definition {
 };
 
 /*
- * Forgets all definitions, and reads the built-in ones and then the folder's.
- * Mistakes are logged, and spoil only the definition that they are in.
+ * Replaces all definitions with the built-in ones and then the folder's.
+ * Mistakes are logged, and spoil only the definition that they are in.  If
+ * memory or descriptors run out, it logs that, keeps the old ones and fails.
  */
-void definitions_load(const char *folder);
+int definitions_load(const char *folder);
 void definitions_read(FILE *, const char *path);
 void definitions_free(void);
 

@@ -6,6 +6,7 @@
 #include "os/machine.h"
 #include "os/process.h"
 #include "os/watch.h"
+#include "proto/json.h"
 #include "server/access.h"
 #include "server/attach.h"
 #include "server/errand.h"
@@ -370,8 +371,7 @@ attach_open(
 		result = open_on_cpus(call, request, spec, entry);
 	if (result == -1)
 		return (-1);
-	if ((entry->target =
-		    json_dumps(spec, JSON_COMPACT | JSON_ENSURE_ASCII)) != NULL)
+	if ((entry->target = proto_json_dump(spec, JSON_ENSURE_ASCII)) != NULL)
 		return (0);
 	attach_close(entry);
 	return (fail_memory(&call->fault));

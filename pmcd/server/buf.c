@@ -32,12 +32,17 @@ make_room(struct buf *buf, size_t more)
 }
 
 bool
+buf_try(struct buf *buf, size_t len)
+{
+	return (!buf->failed &&
+	    (buf->limit == 0 || buf_length(buf) + len <= buf->limit) &&
+	    (len <= buf->size - buf->end || make_room(buf, len)));
+}
+
+bool
 buf_reserve(struct buf *buf, size_t len)
 {
-	if (!buf->failed &&
-	    ((buf->limit > 0 && buf_length(buf) + len > buf->limit) ||
-		(len > buf->size - buf->end && !make_room(buf, len))))
-		buf->failed = true;
+	buf->failed = !buf_try(buf, len);
 	return (!buf->failed);
 }
 
@@ -106,6 +111,21 @@ buf_take(struct buf *buf, json_t *value)
 {
 	buf_json(buf, value);
 	json_decref(value);
+}
+
+void
+buf_move(struct buf *to, struct buf *from)
+{
+	to->failed |= from->failed;
+	if (buf_length(from) > 0 && to->data == NULL && !to->failed &&
+	    !from->lent) {
+		*to = *from;
+		from->data = NULL;
+		buf_consume(to, 0);
+	} else if (buf_length(from) > 0) {
+		buf_add(to, buf_bytes(from), buf_length(from));
+	}
+	buf_clear(from);
 }
 
 void

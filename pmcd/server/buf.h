@@ -31,6 +31,9 @@ struct buf {
 /* Whether there is room for that much more.  If not, it has failed. */
 bool buf_reserve(struct buf *, size_t);
 
+/* The same, but the buffer stays usable. */
+bool buf_try(struct buf *, size_t);
+
 /* Inline, as a reply is made of many short constants. */
 static inline void
 buf_add(struct buf *buf, const void *bytes, size_t len)
@@ -62,6 +65,9 @@ void buf_member(struct buf *, const char *key, const char *);
 
 /* Like buf_json(), but consumes the value, which is NULL if building failed. */
 void buf_take(struct buf *, json_t *);
+
+/* Appends the second, which is cleared, and takes on its failure. */
+void buf_move(struct buf *, struct buf *);
 
 void buf_consume(struct buf *, size_t);
 void buf_clear(struct buf *);

@@ -84,12 +84,6 @@ retry_later(struct conn *conn)
 	conn->out.failed |= evtimer_add(conn->timer, &pause) == -1;
 }
 
-static bool
-is_shortage(int error)
-{
-	return (error == ENOMEM || error == ENOBUFS);
-}
-
 /*
  * Returns how much is done with.  What a client asked for before it stopped
  * listening is still carried out.
@@ -105,7 +99,7 @@ transmit(struct conn *conn, const struct buf *buf)
 
 		if (sent > 0) {
 			done += (size_t)sent;
-		} else if (errno == EAGAIN || is_shortage(errno)) {
+		} else if (errno == EAGAIN || fault_is_shortage(errno)) {
 			if (errno != EAGAIN ||
 			    event_add(conn->writable, NULL) == -1)
 				retry_later(conn);
@@ -128,24 +122,13 @@ flush(struct conn *conn)
 	recharge(conn);
 }
 
-/* Adds what is left of a message to a queue, and clears the message. */
-static void
-enqueue(struct buf *queue, struct buf *message, size_t done)
-{
-	queue->failed |= message->failed;
-	if (done < buf_length(message))
-		buf_add(queue, buf_bytes(message) + done,
-		    buf_length(message) - done);
-	buf_clear(message);
-}
-
 void
 conn_send(struct conn *conn, struct buf *message)
 {
-	bool direct = buf_length(&conn->out) == 0 && !conn->out.failed &&
-	    !message->failed;
-
-	enqueue(&conn->out, message, direct ? transmit(conn, message) : 0);
+	if (buf_length(&conn->out) == 0 && !conn->out.failed &&
+	    !message->failed)
+		message->start += transmit(conn, message);
+	buf_move(&conn->out, message);
 }
 
 static bool
@@ -167,7 +150,7 @@ conn_notify(struct conn *conn, struct buf *message)
 	if (message->failed)
 		buf_clear(message);
 	else if (conn->batch.requests != NULL)
-		enqueue(&conn->held, message, 0);
+		buf_move(&conn->held, message);
 	else
 		conn_send(conn, message);
 	flush(conn);
@@ -274,8 +257,7 @@ receive(struct conn *conn)
 	size_t room = MIN(MAX(buf_length(in), READ_MIN), READ_MAX);
 	ssize_t len;
 
-	if (!buf_reserve(in, room)) {
-		in->failed = false;
+	if (!buf_try(in, room)) {
 		errno = ENOMEM;
 		return (-1);
 	}
@@ -301,7 +283,7 @@ on_readable(int fd, short what, void *arg)
 	}
 	if ((len = receive(conn)) == -1 && (errno == EAGAIN || errno == EINTR))
 		return;
-	if (len == -1 && is_shortage(errno)) {
+	if (len == -1 && fault_is_shortage(errno)) {
 		event_del(conn->readable);
 		retry_later(conn);
 		if (!conn->out.failed)

@@ -142,6 +142,7 @@ method_metrics_list(struct call *call)
 
 	if (events_check_pattern(call) == -1)
 		return (-1);
+	fault_watch();
 	buf_text(out, "{\"metrics\":[");
 	while ((d = definition_next(d)) != NULL && !out->failed)
 		if (pattern == NULL || search_matches(pattern, d->name) ||
@@ -154,5 +155,5 @@ method_metrics_list(struct call *call)
 	for (size_t n = 0; definitions_problem(n) != NULL; n++)
 		buf_member(out, n > 0 ? "," : "", definitions_problem(n));
 	buf_text(out, "]}");
-	return (0);
+	return (fault_check_watch(&call->fault));
 }

@@ -76,8 +76,7 @@ parcel_send(struct parcel *parcel, int socket, void *bytes, size_t len)
 	memcpy(CMSG_DATA(&control.header), parcel->fds, size);
 	sent = sendmsg(socket, &message, flags);
 	if (sent == -1 &&
-	    (errno == EAGAIN || errno == EINTR || errno == ENOBUFS ||
-		errno == ENOMEM))
+	    (errno == EAGAIN || errno == EINTR || fault_is_shortage(errno)))
 		return (-1);
 	/* If the kernel will not pass them, the reply still goes without. */
 	parcel_clear(parcel);

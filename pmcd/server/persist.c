@@ -29,13 +29,23 @@ persist_boot(void)
 	return (id);
 }
 
+/* A list that lacks an item is no list. */
+static void
+append(json_t **list, json_t *item)
+{
+	if (json_array_append_new(*list, item) == -1) {
+		json_decref(*list);
+		*list = NULL;
+	}
+}
+
 static json_t *
 describe_peer(const struct peer *peer)
 {
 	json_t *groups = json_array();
 
 	for (size_t i = 0; i < peer->ngroups; i++)
-		json_array_append_new(groups, json_integer(peer->groups[i]));
+		append(&groups, json_integer(peer->groups[i]));
 	return (json_pack("{sIsIsosIsI}", "uid", (json_int_t)peer->uid, "gid",
 	    (json_int_t)peer->gid, "groups", groups, "capabilities",
 	    (json_int_t)peer->capabilities, "user_namespace",
@@ -54,7 +64,7 @@ describe_tasks(const struct tasks *tasks)
 		    tasks->whole ? tasks->list[i].pid : tasks->list[i].tid;
 
 		if (id != last)
-			json_array_append_new(list,
+			append(&list,
 			    json_pack("[iI]", (int)id,
 				(json_int_t)process_birth(id)));
 		last = id;
@@ -68,10 +78,10 @@ describe(const struct entry *entry, json_t *params, const struct peer *peer,
 {
 	const struct session *session = entry->session;
 	json_t *rows = json_array(), *description;
-	char cpus[CPUS_TEXT_MAX], *text;
+	char cpus[CPUS_TEXT_MAX], *text = NULL;
 
 	for (unsigned r = 0; r < session->nrows; r++)
-		json_array_append_new(rows, json_string(session->rows[r].name));
+		append(&rows, json_string(session->rows[r].name));
 	description = json_pack("{sssssoss*sO*so*so*}", "boot", persist_boot(),
 	    "cpus", cpus_format(&session->target.cpus, cpus), "rows", rows,
 	    "standing", key, "params", params, "peer",
@@ -79,7 +89,11 @@ describe(const struct entry *entry, json_t *params, const struct peer *peer,
 	    session->target.tasks != NULL ?
 		describe_tasks(session->target.tasks) :
 		NULL);
-	text = proto_json_dump(description, 0);
+	/* json_pack() leaves out an optional member that it cannot make. */
+	if (json_object_size(description) ==
+	    3U + (key != NULL) + (params != NULL) + (peer != NULL) +
+		(session->target.tasks != NULL))
+		text = proto_json_dump(description, 0);
 	json_decref(description);
 	return (text);
 }

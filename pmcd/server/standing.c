@@ -148,12 +148,12 @@ static void
 merge_members(
     struct standing *s, const struct cgroup_match *match, size_t count)
 {
-	const struct cgroup_match *end = match + count;
+	const struct cgroup_match *end = count > 0 ? match + count : match;
 	struct entry *member = TAILQ_FIRST(&s->entry->members);
 	uint64_t deadline = machine_now() + OPENING_NS;
 	struct fault fault;
 
-	while ((member != NULL || match < end) && !s->busy) {
+	while ((member != NULL || match != end) && !s->busy) {
 		int order = member == NULL ? 1 :
 		    match == end	   ? -1 :
 					     strcmp(member->cgroup, match->path);
@@ -316,11 +316,16 @@ standing_apply(struct event_base *base)
 	struct fault fault;
 	const char *name;
 
-	for (unsigned i = 0; i < config.nsessions; i++)
-		if ((params = declaration_parse(
-			 config.text + config.sessions[i].offset, &fault)) !=
-		    NULL)
-			json_object_set_new(wanted, name_of(params), params);
+	for (unsigned i = 0; i < config.nsessions; i++) {
+		params = declaration_parse(
+		    config.text + config.sessions[i].offset, &fault);
+		if (json_object_set_new(wanted, name_of(params), params) == 0)
+			continue;
+		log_error(
+		    "out of memory; the standing sessions stay as they are");
+		json_decref(wanted);
+		return;
+	}
 	LIST_FOREACH_SAFE(s, &standings, link, next) {
 		if (json_equal(json_object_get(wanted, name_of(s->params)),
 			s->params)) {

@@ -14,6 +14,7 @@
 #define RING_BYTES_MIN ((size_t)128 << 10)
 
 #define BATCH_BYTES ((size_t)64 << 10)
+#define RECORD_BYTES ((size_t)16 << 10) /* a path, with every byte escaped */
 #define INTERVAL_US 50000
 
 /* About a turn's worth of each. */
@@ -78,6 +79,13 @@ has_room(const struct stream *stream, bool sample)
 	    stream->room > buf_length(&stream->batch) + (sample ? THIRD : 0));
 }
 
+/* A record for which there is no memory is lost like any other. */
+static bool
+has_memory(struct stream *stream)
+{
+	return (buf_try(&stream->batch, RECORD_BYTES));
+}
+
 static void
 emit(struct record *record, void *arg)
 {
@@ -87,7 +95,7 @@ emit(struct record *record, void *arg)
 	bool sample = record->kind == PMCD_RECORD_SAMPLE || hit;
 	struct probe *probe = hit ? &stream->probes[0] : record->probe;
 	bool throttle = record->kind == PMCD_RECORD_THROTTLE;
-	bool fits = has_room(stream, sample || throttle);
+	bool fits = has_room(stream, sample || throttle) && has_memory(stream);
 
 	if (fits)
 		add_record(stream, record);
@@ -104,7 +112,7 @@ tell_loss(struct stream *stream, struct probe *probe)
 {
 	struct record record;
 
-	if (probe->told == probe->lost)
+	if (probe->told == probe->lost || !has_memory(stream))
 		return;
 	record = (struct record){ .kind = PMCD_RECORD_LOST,
 		.cpu = -1,

@@ -10,6 +10,7 @@
 
 #define INTERVAL_DEFAULT_MS 1000
 #define INTERVAL_MAX_MS (24 * 60 * 60 * 1000)
+#define NOTIFICATION_ROOM 2048
 
 struct subscription {
 	LIST_ENTRY(subscription) in_entry;
@@ -49,9 +50,10 @@ begin_notification(
 static bool
 send_reading(struct subscription *sub)
 {
-	struct buf out = { 0 };
+	char room[NOTIFICATION_ROOM];
+	struct buf out = BUF_IN(room);
 	struct fault ignored;
-	bool exited;
+	bool exited, sent;
 
 	if (user_may_take(sub->conn->user, QUOTA_BUFFERED, 0, &ignored) == -1) {
 		sub->skipped++;
@@ -65,9 +67,10 @@ send_reading(struct subscription *sub)
 	buf_text(&out, ",");
 	exited = reading_write(&out, sub->entry, sub->conn, sub->options);
 	buf_text(&out, "}}");
-	sub->skipped = out.failed ? sub->skipped + 1 : 0;
+	sent = buf_reserve(&out, 1);
+	sub->skipped = sent ? 0 : sub->skipped + 1;
 	conn_notify(sub->conn, &out);
-	return (exited);
+	return (exited && sent);
 }
 
 /* Returns whether the target has exited. */
@@ -81,7 +84,8 @@ deliver(struct subscription *sub)
 static void
 end(struct subscription *sub, const char *reason, enum snapshot_status status)
 {
-	struct buf out = { 0 };
+	char room[NOTIFICATION_ROOM];
+	struct buf out = BUF_IN(room);
 
 	if (sub->mirror == NULL) {
 		begin_notification(&out, "session.ended", sub);

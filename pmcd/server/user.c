@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -81,12 +82,14 @@ user_name(struct user *user)
 		return (user->name);
 	if (user->uid == USER_SYSTEM)
 		return ("system");
+	errno = 0;
 	if ((entry = getpwuid(user->uid)) != NULL &&
 	    strcmp(entry->pw_name, "system") != 0)
 		proto_text_clean(text, sizeof(text), entry->pw_name);
 	else
 		proto_u64_format(text, user->uid);
-	user->name = strdup(text);
+	if (entry != NULL || !fault_is_shortage(errno))
+		user->name = strdup(text);
 	return (text);
 }
 

@@ -171,6 +171,8 @@ backend_choose(struct session_request *request, struct fault *fault)
 		    beyond.message));
 	if (beyond.message[0] == '\0' && backend_prefers_module(&why))
 		request->hardware = &kmod_source;
+	else if (beyond.message[0] == '\0' && why.kind == FAULT_RESOURCES)
+		return (fail(fault, why.kind, "%s", why.message));
 	else if (config.backend == BACKEND_KMOD)
 		return (fail(fault, why.kind,
 		    "the backend is set to kmod, but %s; root can change that "
@@ -238,6 +240,17 @@ describe_counters(const struct x86_kind *kind)
 	    "fixed_width", kind->fixed_width));
 }
 
+/* json_pack()'s "s*" would leave it out if memory ran short, and not fail. */
+static json_t *
+add_reason(json_t *about, const char *key, const char *reason)
+{
+	if (reason == NULL ||
+	    json_object_set_new(about, key, json_string(reason)) == 0)
+		return (about);
+	json_decref(about);
+	return (NULL);
+}
+
 json_t *
 backend_describe_pmu(void)
 {
@@ -248,11 +261,11 @@ backend_describe_pmu(void)
 	if (kmod_has_pmu() && pmu.vendor == X86_INTEL && cpu != -1)
 		x86_refine(&pmu, kmod_read_msr(cpu, X86_MSR_PERF_CAPABILITIES),
 		    kmod_read_msr(cpu, X86_MSR_MISC_ENABLE));
-	about = json_pack("{sbss*ssssssss?}", "present", missing == NULL,
-	    "reason", missing, "name", pmu.name, "title", pmu.title, "cpu",
-	    pmu.id, "hypervisor", pmu.guest ? pmu.hypervisor : NULL);
+	about = json_pack("{sbssssssso}", "present", missing == NULL, "name",
+	    pmu.name, "title", pmu.title, "cpu", pmu.id, "hypervisor",
+	    pmu.guest ? json_string(pmu.hypervisor) : json_null());
 	if (missing != NULL)
-		return (about);
+		return (add_reason(about, "reason", missing));
 	if (json_object_set_new(about, "version", json_integer(pmu.version)) ==
 		0 &&
 	    json_object_update_new(about, describe_counters(&pmu.kinds[0])) ==
@@ -261,10 +274,10 @@ backend_describe_pmu(void)
 		json_object_set_new(
 		    about, "e_cores", describe_counters(&pmu.kinds[1])) == 0) &&
 	    json_object_update_new(about,
-		json_pack("{sbss*sbsbsb}", "pebs", pmu.pebs_obstacle == NULL,
-		    "pebs_reason", pmu.pebs_obstacle, "processor_trace", pmu.pt,
-		    "ibs", pmu.ibs, "tsx", pmu.tsx)) == 0)
-		return (about);
+		json_pack("{sbsbsbsb}", "pebs", pmu.pebs_obstacle == NULL,
+		    "processor_trace", pmu.pt, "ibs", pmu.ibs, "tsx",
+		    pmu.tsx)) == 0)
+		return (add_reason(about, "pebs_reason", pmu.pebs_obstacle));
 	json_decref(about);
 	return (NULL);
 }

@@ -139,6 +139,7 @@ perf_run(struct lane *lane, bool run)
 	struct perf_lane *pl = lane->handle;
 
 	pl->running = run;
+	pl->stuck = false;
 	pl->read_at = 0;
 	hardware_changed |= run && perf_on_hardware(counter);
 	if (run && counter->tasks != NULL && counter->tasks->on_exec)
@@ -148,8 +149,7 @@ perf_run(struct lane *lane, bool run)
 		return;
 	for (unsigned g = 0; g < pl->ngroups; g++)
 		if (perf_group_run(&pl->fds[g * counter->size], run) == -1)
-			perf_tally_gap(
-			    pl, "the kernel did not start or stop it");
+			pl->stuck = run;
 }
 
 /* Anything that starts may push the others into rotation. */

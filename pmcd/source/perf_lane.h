@@ -24,6 +24,8 @@ struct perf_lane {
 	unsigned kinds;
 	unsigned copies; /* groups for each thread */
 	bool running;
+	bool stuck;	       /* the kernel did not start it */
+	bool stale;	       /* the last read failed */
 	bool settled;	       /* a whole span has passed without rotation */
 	uint64_t round;	       /* of the last read */
 	uint64_t read_at;      /* if it has been running since */

@@ -149,9 +149,15 @@ perf_tally_update(struct perf_lane *pl, uint64_t rotation_ns)
 	    pl->running) {
 		check_alive(pl, pl->members[0].tally.enabled_ns - enabled_ns);
 	}
-	if (result == GROUP_BROKEN && counter_is_granted(counter))
-		perf_tally_gap(
-		    pl, "its thread has ended, or has changed the group");
+	/* A window may have begun at the stale totals, after their gap. */
+	if (result == GROUP_BROKEN || pl->stale)
+		perf_tally_gap(pl,
+		    counter_is_granted(counter) ?
+			"its thread has ended, or has changed the group" :
+			"the kernel failed to read it");
+	pl->stale = result == GROUP_BROKEN;
+	if (pl->stuck)
+		perf_tally_gap(pl, "the kernel did not start it");
 	if (counter->tasks != NULL)
 		check_tasks(pl);
 	return (result);

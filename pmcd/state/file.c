@@ -366,7 +366,7 @@ state_load_all(void (*receive)(struct state *))
 			close(fd);
 		return;
 	}
-	while ((entry = readdir(files)) != NULL) {
+	while ((errno = 0, entry = readdir(files)) != NULL) {
 		struct state state = { .file.id =
 					   strtoull(entry->d_name, NULL, 10) };
 		const char *problem;
@@ -382,5 +382,7 @@ state_load_all(void (*receive)(struct state *))
 		json_decref(state.description);
 		free(state.tallies);
 	}
+	if (errno != 0)
+		log_warn("cannot list %s: %s", folder_path, strerror(errno));
 	closedir(files);
 }

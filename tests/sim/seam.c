@@ -7,8 +7,12 @@
 
 #include "os/device.h"
 #include "os/machine.h"
+#include "tests/inject/inject.h"
 #include "tests/sim/control.h"
 #include "tests/sim/sim.h"
+
+/* A request is a system call, for a test that preloads the injector. */
+#pragma weak inject_fails
 
 static bool device_is_open;
 
@@ -81,6 +85,10 @@ device_ioctl(int fd, unsigned long request, void *argument)
 
 	(void)fd;
 	sim_require(device_is_open && size <= sizeof(copy), "a stray ioctl");
+	/* Giving things up takes no memory. */
+	if (request != PMK_DROP && request != PMK_RELEASE &&
+	    inject_fails != NULL && inject_fails("ioctl", ENOMEM))
+		return (-1);
 	if (_IOC_DIR(request) & _IOC_WRITE)
 		memcpy(&copy, argument, size);
 	loop_catch_up();
@@ -90,6 +98,9 @@ device_ioctl(int fd, unsigned long request, void *argument)
 		errno = error;
 		return (-1);
 	}
+	/* Nothing can read it here, and its last close could not be seen. */
+	if (request == PMK_VIEW)
+		sim_close_view(copy.view.fd);
 	if (_IOC_DIR(request) & _IOC_READ)
 		memcpy(argument, &copy, size);
 	return (0);

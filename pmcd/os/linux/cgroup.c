@@ -35,15 +35,20 @@ cgroup_root(struct fault *fault)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	struct mntent *mount;
-	int fd = -1;
+	int fd = -1, error;
 
 	if (mounts == NULL)
 		return (fail(fault, FAULT_RESOURCES,
 		    "cannot read the mount table: %s", strerror(errno)));
+	errno = 0;
 	while (fd == -1 && (mount = getmntent(mounts)) != NULL)
 		if (strcmp(mount->mnt_type, "cgroup2") == 0)
 			fd = open(mount->mnt_dir, FOLDER);
+	error = errno;
 	endmntent(mounts);
+	if (fd == -1 && fault_is_shortage(error))
+		return (fail(fault, FAULT_RESOURCES,
+		    "cannot open the cgroup2 root: %s", strerror(error)));
 	if (fd == -1)
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "no cgroup2 file system is mounted; mount one, or count "
@@ -86,16 +91,17 @@ open_folder(const char *path, struct stat *st, struct fault *fault)
 	fd = openat(root, *relative != '\0' ? relative : ".", FOLDER);
 	error = errno;
 	close(root);
-	if (fd != -1 && fstat(fd, st) == 0 && fstatfs(fd, &fs) == 0 &&
-	    fs.f_type == CGROUP2_SUPER_MAGIC)
-		return (fd);
 	if (fd != -1) {
+		if (fstat(fd, st) == -1 || fstatfs(fd, &fs) == -1)
+			error = errno;
+		else if (fs.f_type == CGROUP2_SUPER_MAGIC)
+			return (fd);
+		else
+			error = ENOENT;
 		close(fd);
-		error = ENOENT;
 	}
 	return (fail(fault,
-	    error == EMFILE || error == ENFILE ? FAULT_RESOURCES :
-						 FAULT_NO_TARGET,
+	    fault_is_shortage(error) ? FAULT_RESOURCES : FAULT_NO_TARGET,
 	    "cannot open cgroup \"%.200s\": %s; paths start at the cgroup2 "
 	    "root, as in /proc/PID/cgroup",
 	    path, strerror(error)));

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "os/linux/procfs.h"
 #include "os/machine.h"
@@ -21,14 +22,19 @@ machine_now(void)
 	return ((uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec);
 }
 
+/* The file stays open, so that this works when descriptors have run out. */
 int
 machine_online(struct cpus *cpus, struct fault *fault)
 {
+	static int fd = -1;
 	char text[CPUS_TEXT_MAX];
+	ssize_t len;
 
-	if (procfs_read(AT_FDCWD, ONLINE, text, sizeof(text)) == -1)
+	if ((fd == -1 && (fd = open(ONLINE, O_RDONLY | O_CLOEXEC)) == -1) ||
+	    (len = pread(fd, text, sizeof(text) - 1, 0)) == -1)
 		return (fail(fault, FAULT_RESOURCES, "cannot read %s: %s",
 		    ONLINE, strerror(errno)));
+	text[len] = '\0';
 	return (cpus_parse(cpus, text, fault));
 }
 

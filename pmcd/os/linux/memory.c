@@ -111,7 +111,7 @@ int
 memory_lend(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 {
 	if (fcntl(fd, F_ADD_SEALS, SEALS) == -1)
-		return (fail(fault, FAULT_UNSUPPORTED,
+		return (fail(fault, fault_of_errno(FAULT_UNSUPPORTED),
 		    "cannot make memory read-only: %s; it takes Linux 5.1, so "
 		    "subscribe instead",
 		    strerror(errno)));

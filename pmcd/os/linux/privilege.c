@@ -52,12 +52,20 @@ privilege_drop(struct fault *fault)
 	return (0);
 }
 
+/* A shortage is no refusal.  If the kernel does refuse, it will say so again.
+ */
+static bool
+is_allowed(pid_t pid, int cpu)
+{
+	return (perf_call_allowed(pid, cpu, true) || fault_is_shortage(errno));
+}
+
 struct reach
 privilege_reach(void)
 {
-	if (perf_call_allowed(-1, sched_getcpu(), true))
+	if (is_allowed(-1, sched_getcpu()))
 		return ((struct reach){ .kernel = true, .cpus = true });
-	return ((struct reach){ .kernel = perf_call_allowed(0, -1, true) });
+	return ((struct reach){ .kernel = is_allowed(0, -1) });
 }
 
 const char *

@@ -26,7 +26,7 @@ noun(const struct process *process)
 static int
 missing(const struct process *process, struct fault *fault)
 {
-	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+	if (fault_is_shortage(errno))
 		return (fail(fault, FAULT_RESOURCES, "cannot look at %s %d: %s",
 		    noun(process), process->asked, strerror(errno)));
 	return (fail(fault, FAULT_NO_TARGET,
@@ -166,7 +166,7 @@ add_threads(const struct process *process, const struct peer *owner,
 		close(fd);
 		return (fail_memory(fault));
 	}
-	while (result == 0 && (entry = readdir(threads)) != NULL) {
+	while (result == 0 && (errno = 0, entry = readdir(threads)) != NULL) {
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 		int dir;
 
@@ -180,6 +180,8 @@ add_threads(const struct process *process, const struct peer *owner,
 			result = missing(process, fault);
 		}
 	}
+	if (result == 0 && fault_is_shortage(errno))
+		result = missing(process, fault);
 	closedir(threads);
 	return (result);
 }

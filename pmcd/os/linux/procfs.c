@@ -84,7 +84,8 @@ parse_line(char *line, struct task_status *status)
 int
 procfs_status(int dir, const char *path, struct task_status *status)
 {
-	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC), essentials = 0;
+	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	int essentials = 0, error = ESRCH;
 	char *line = NULL;
 	size_t size = 0;
 	struct stat st;
@@ -101,12 +102,14 @@ procfs_status(int dir, const char *path, struct task_status *status)
 	/* By lines, because the list of groups can be of any length. */
 	while (getline(&line, &size, file) > 0)
 		essentials += parse_line(line, status);
-	status->file_owner = fstat(fd, &st) == 0 ? st.st_uid : 0;
+	if (!feof(file) || fstat(fd, &st) == -1) {
+		error = errno;
+	} else if (essentials == 3) {
+		status->file_owner = st.st_uid;
+		error = 0;
+	}
 	free(line);
 	fclose(file);
-	if (essentials != 3) {
-		errno = ESRCH;
-		return (-1);
-	}
-	return (0);
+	errno = error;
+	return (error == 0 ? 0 : -1);
 }

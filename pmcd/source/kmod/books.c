@@ -50,6 +50,15 @@ books_take_news(void)
 	return (had);
 }
 
+/* A window may begin at stale totals, so the read after them is a gap too. */
+static void
+note_read(struct ledger *ledger, int result)
+{
+	if (result == -1 || ledger->stale)
+		ledger_gap(ledger, UNREAD);
+	ledger->stale = result == -1;
+}
+
 int
 books_read_cpus(const struct cpus *cpus, struct fault *fault)
 {
@@ -75,10 +84,9 @@ books_read_cpus(const struct cpus *cpus, struct fault *fault)
 		const struct pmk_cpu_reading *reading = (const void *)next;
 		uint64_t time_ns[KINDS_MAX] = { 0 };
 
-		if (result == -1) {
-			ledger_gap(&ledgers[cpu], UNREAD);
+		note_read(&ledgers[cpu], result);
+		if (result == -1)
 			continue;
-		}
 		time_ns[kmod_stock(cpu).kind] = reading->time_ns;
 		ledger_update(&ledgers[cpu], time_ns, reading->totals);
 		next += size;
@@ -103,11 +111,11 @@ books_read_cohort(struct cohort *cohort, struct fault *fault)
 	struct pmk_read_context request = { .totals = (uintptr_t)totals,
 		.nslots = slot_limit(),
 		.id = cohort->id };
+	int result = module_call(PMK_READ_CONTEXT, &request, fault);
 
-	if (module_call(PMK_READ_CONTEXT, &request, fault) == -1) {
-		ledger_gap(&cohort->ledger, UNREAD);
+	note_read(&cohort->ledger, result);
+	if (result == -1)
 		return (-1);
-	}
 	books_survey();
 	journal_drain();
 	ledger_update(&cohort->ledger, request.time_ns, totals);

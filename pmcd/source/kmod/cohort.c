@@ -235,10 +235,11 @@ settle(struct cohort *wanted, struct cohort **result, struct fault *fault)
 	*result = NULL;
 	if (wanted == NULL)
 		return (fail_memory(fault));
+	/* The oldest, or each would be kept by a path from the next. */
 	if (wanted->nties > 0)
 		LIST_FOREACH(
 		    tie, &wanted->ties[wanted->nties - 1].watcher->ties, link)
-			if (*result == NULL && same_ties(tie->cohort, wanted))
+			if (same_ties(tie->cohort, wanted))
 				*result = tie->cohort;
 	if (wanted->nties == 0 || *result != NULL) {
 		free(wanted);

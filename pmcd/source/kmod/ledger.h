@@ -28,6 +28,7 @@ struct ledger {
 	struct meter **by_slot;
 	unsigned nslots;
 	uint64_t round; /* of the last update */
+	bool stale;	/* the last attempt at one failed */
 	bool robbed;	/* its tables may name a counter that was stolen */
 	uint32_t
 	    modes; /* of its events, beyond which a reference may not see */

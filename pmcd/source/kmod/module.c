@@ -47,6 +47,8 @@ static int
 explain_acquire(struct fault *fault)
 {
 	switch (errno) {
+	case ENOMEM:
+		return (fail_memory(fault));
 	case EBUSY:
 		return (fail(fault, FAULT_BUSY,
 		    "perf or the NMI watchdog holds the PMU; for the module to "

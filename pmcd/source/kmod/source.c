@@ -32,6 +32,8 @@ arm_timer(void)
 	struct timeval delay = { (time_t)(ns / NS_PER_S),
 		(suseconds_t)(ns % NS_PER_S / 1000) };
 
+	if (wake != NULL)
+		event_add(wake, NULL);
 	if (ns == 0)
 		evtimer_del(timer);
 	else if (!evtimer_pending(timer, NULL))
@@ -64,8 +66,11 @@ on_wake(int fd, short what, void *arg)
 	uint64_t count;
 
 	(void)what, (void)arg;
-	if (read(fd, &count, sizeof(count)) == -1 && errno != EAGAIN)
+	if (read(fd, &count, sizeof(count)) == -1 && errno != EAGAIN) {
+		/* It stays readable, so leave it until there is other work. */
 		log_warn("cannot read the module's device");
+		event_del(wake);
+	}
 	books_survey();
 	if (ring_is_urgent())
 		turns_tend();
