@@ -2,26 +2,21 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include <fcntl.h>
 #include <link.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "pmcctl/os.h"
-#include "proto/board.h"
 #include "pmcctl/util.h"
+#include "proto/board.h"
 
 #define LINE_SIZE 1024
 #define START_TIME_FIELD 22 /* of /proc/PID/stat, where the name is the 2nd */

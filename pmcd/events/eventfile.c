@@ -12,10 +12,10 @@
 
 #include "events/eventfile.h"
 #include "events/syntax.h"
+#include "proto/json.h"
 #include "proto/text.h"
 #include "proto/value.h"
 #include "x86/program.h"
-#include "proto/json.h"
 
 #define FIXED "Fixed counter "
 #define LIST_MAX COUNTERS_MAX

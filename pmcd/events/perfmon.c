@@ -12,10 +12,11 @@
 
 #include "events/catalogue.h"
 #include "events/eventfile.h"
+#include "line.h"
 #include "log.h"
 
 #define PROBLEMS_MAX 16
-#define BLANKS " \t\r\n\""
+#define PADDING BLANKS "\""
 
 enum column {
 	CPUS,
@@ -92,9 +93,9 @@ split(char *line, const char *columns[COLUMNS])
 		columns[i] = "";
 		if (text == NULL)
 			continue;
-		text += strspn(text, BLANKS);
+		text += strspn(text, PADDING);
 		for (end = strchr(text, '\0');
-		     end > text && strchr(BLANKS, end[-1]) != NULL;)
+		     end > text && strchr(PADDING, end[-1]) != NULL;)
 			*--end = '\0';
 		columns[i] = text;
 	}
@@ -126,7 +127,7 @@ add_mapping(const char *const columns[COLUMNS], uint32_t core)
 }
 
 static const char *
-read_line(char *line)
+take_line(char *line)
 {
 	const char *columns[COLUMNS];
 	uint64_t type, model = 0;
@@ -153,10 +154,10 @@ read_line(char *line)
 static void
 read_mapfile(void)
 {
-	char path[PATH_MAX + 16], *line = NULL;
+	char path[PATH_MAX + 16], line[2 * PATH_MAX];
 	struct fault fault;
-	size_t size = 0;
 	FILE *file;
+	int got = 1;
 
 	STAILQ_INIT(&folder.mappings);
 	snprintf(path, sizeof(path), "%s/mapfile.csv", folder.path);
@@ -167,9 +168,11 @@ read_mapfile(void)
 			report(fault.message);
 		return;
 	}
-	for (int n = 1; getline(&line, &size, file) != -1; n++) {
-		const char *problem = read_line(line);
+	for (int n = 1; got == 1; n++) {
+		const char *problem = NULL;
 
+		if ((got = line_read(file, line, sizeof(line), &fault)) != 0)
+			problem = got == 1 ? take_line(line) : fault.message;
 		if (problem == NULL)
 			continue;
 		fault_set(
@@ -181,7 +184,6 @@ read_mapfile(void)
 		    "%s: no line has the EventType core or hybridcore", path);
 		report(fault.message);
 	}
-	free(line);
 	fclose(file);
 }
 

@@ -281,7 +281,7 @@ def entry(name, **fields):
 def test_a_new_cpu_needs_only_a_file(start_planner, folder):
     (folder / "mapfile.csv").write_text(
         "\ufeffFamily-model,Version,Filename,EventType\r\nGenuineIntel-6-(FD|FE),V1,/new.json,core\r\n\r\n"
-        "GenuineIntel-6-97,V1,/new.json,hybridcore,0x40,0x000001,Core\r\n"
+        "GenuineIntel-6-97,V1,/new.json,hybridcore,0x40,0x000001,Core\r"
         "GenuineIntel-6-97,V1,/small.json,hybridcore,0x20,0x000001,Atom")
     (folder / "new.json").write_text("\ufeff" + json.dumps({"Events": [
         entry("NEW.ONE"), entry("BR_INST_RETIRED.ALL_BRANCHES"),
