@@ -30,6 +30,7 @@ take_partner(const struct rows *rows, bool *taken, const struct row *row)
 {
 	for (size_t i = 0; i < rows->count; i++)
 		if (!taken[i] && rows->items[i].metric == row->metric &&
+		    strcmp(rows->items[i].cgroup, row->cgroup) == 0 &&
 		    strcmp(rows->items[i].event, row->event) == 0) {
 			taken[i] = true;
 			return (&rows->items[i]);
@@ -70,11 +71,13 @@ choose_from(
 		size_t len = 0;
 
 		for (size_t i = 0; i < all->count && len == 0; i++)
-			if ((len = starts_with(list, all->changes[i].row)) > 0)
-				*new_change(chosen) = all->changes[i];
+			len = starts_with(list, all->changes[i].row);
 		if (len == 0)
 			die("neither file has the event or metric \"%.*s\"",
 			    (int)strcspn(list, ","), list);
+		for (size_t i = 0; i < all->count; i++)
+			if (starts_with(list, all->changes[i].row) == len)
+				*new_change(chosen) = all->changes[i];
 		list += len + strspn(list + len, ", ");
 	}
 }

@@ -18,6 +18,7 @@ static const char *const verdicts[] = {
 };
 
 static const struct column columns[] = {
+	{ .heading = "cgroup", .gap = 1 },
 	{ .heading = "event", .gap = 1 },
 	{ .heading = "old", .gap = 2, .right = true },
 	{ .heading = "new", .gap = 2, .right = true },
@@ -62,6 +63,7 @@ add_change(struct grid *grid, const struct change *change)
 {
 	const struct row *row = change->row;
 
+	grid_add(grid, "%s", row->cgroup);
 	if (*row->unit != '\0')
 		grid_add(
 		    grid, "%s%s (%s)", row->event, row_suffix(row), row->unit);
@@ -159,8 +161,9 @@ comparison_print_json(const struct comparison *comparison)
 		const struct row *row = change->row;
 		char *reason = cleaned(change->reason);
 		json_t *json = must(json_pack(
-		    "{s:s, s:s*, s:o?, s:o?, s:o?, s:o?, s:s, s:b, s:s*}",
-		    row->metric ? "metric" : "event", row->event, "unit",
+		    "{s:s, s:s*, s:s*, s:o?, s:o?, s:o?, s:o?, s:s, s:b, s:s*}",
+		    row->metric ? "metric" : "event", row->event, "cgroup",
+		    *row->cgroup != '\0' ? row->cgroup : NULL, "unit",
 		    *row->unit != '\0' ? row->unit : NULL, "old",
 		    side_json(change->old), "new", side_json(change->new),
 		    "difference", amount_json(change, false), "percent",

@@ -58,6 +58,8 @@ view_each(const struct pmcd_reading *reading, unsigned view,
 static struct row *
 find_row(struct merge *merge, const struct pmcd_count *count)
 {
+	const char *cgroup = pmcd_count_cgroup(count);
+
 	for (size_t tries = 0; tries < merge->known; tries++) {
 		size_t i = merge->next++ % merge->known;
 		struct row *row = &merge->rows->items[i];
@@ -65,6 +67,7 @@ find_row(struct merge *merge, const struct pmcd_count *count)
 		if (!merge->filled[i] && row->cpu == pmcd_count_cpu(count) &&
 		    row->metric == pmcd_count_is_metric(count) &&
 		    row->narrowed == pmcd_count_narrowed(count) &&
+		    strcmp(row->cgroup, cgroup != NULL ? cgroup : "") == 0 &&
 		    strcmp(row->event, pmcd_count_event(count)) == 0) {
 			merge->filled[i] = true;
 			return (row);

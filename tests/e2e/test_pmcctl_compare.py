@@ -102,3 +102,12 @@ def test_real_regression(pmcctl, workload_path, folder):
     (change,) = objects(pmcctl("compare", "--json", "--fail-above", 10, *files, status=1).stdout)
     assert change["difference"]["value"] == pytest.approx(2000, abs=20)
     pmcctl("compare", "--fail-above", 25, *files)
+
+
+def test_each_cgroup_is_compared_with_itself(compare):
+    def session(**values):
+        return json.dumps(reading(*(count("cs", value, cgroup=name) for name, value in values.items())))
+
+    result = compare(session(a=100, b=500), session(b=550, c=100), "--json", "-e", "cs")
+    assert [(change["cgroup"], (change["difference"] or {}).get("value")) for change in objects(result.stdout)] \
+        == [("a", None), ("b", 50), ("c", None)]
