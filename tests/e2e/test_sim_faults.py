@@ -54,6 +54,14 @@ def test_a_cpu_that_is_offline_at_a_restart_goes_on_when_it_returns(start_sim, f
         sim.do("online", 2)
 
 
+def test_a_cpu_counts_from_its_return_without_waiting_for_the_daemon(start_sim, workload):
+    sim = start_sim(script=["offline 1"])
+    session = sim.client.open("branches", {"pid": (pid := sim.adopt(workload()))})
+    for command in "pause 0", "online 1", f"switch 1 {pid}", f"advance {MS}", "resume":
+        sim.do(command)
+    assert sim.exact(session) == [per_ms("branches")]
+
+
 @pytest.mark.parametrize("privileged, state", [(0, "exact"), (1, "partial")])
 def test_the_module_has_the_last_word_on_whether_an_exec_gained_privilege(
         start_sim, workload, setuid_program, privileged, state):
