@@ -316,7 +316,7 @@ admit(struct conn *conn, struct fault *fault)
 		return (-1);
 	if ((conn->user = user_hold(conn->peer.uid)) == NULL)
 		return (fail_memory(fault));
-	if (user_may_take(conn->user, QUOTA_CONNECTIONS, 1, fault) == 0)
+	if (user_admit(conn->user, conn->fd, fault) == 0)
 		return (0);
 	user_release(conn->user);
 	return (-1);

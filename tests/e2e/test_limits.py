@@ -287,8 +287,15 @@ def test_users_together_leave_root_a_quarter_of_the_descriptors(start_daemon, co
             while user.open("faults", {"pid": user.process.pid}):
                 continue
     assert refused.value.name == "resources"
+    with pytest.raises(Refusal, match="kept for root"):
+        while True:
+            late = connect(daemon, user="sys")
+            with contextlib.suppress(BrokenPipeError):
+                late.send(request("session.list", standing=True))
+            if error := late.receive().get("error"):
+                raise Refusal(error)
     root, process = connect(daemon), workload()
-    sessions = [root.open("faults", {"pid": process.pid}) for _ in range(48)]
+    sessions = [root.open("faults", {"pid": process.pid}) for _ in range(40)]
     process.do("touch", 3000)
     assert root.value(sessions[-1]) == about(3000)
 
