@@ -247,11 +247,13 @@ pmcd_count_cpu(const struct pmcd_count *count)
 const struct pmcd_count *
 pmcd_count_lap(const struct pmcd_count *count)
 {
-	return (count->lap);
+	return (count != NULL ? count->lap : NULL);
 }
 
 const struct pmcd_count *
 pmcd_count_per_cpu(const struct pmcd_count *count, size_t index)
 {
-	return (index < count->ncpus ? &count->cpus[index] : NULL);
+	if (count == NULL || index >= count->ncpus)
+		return (NULL);
+	return (&count->cpus[index]);
 }

@@ -124,8 +124,10 @@ void pmcd_reading_free(struct pmcd_reading *);
 const char *pmcd_reading_json(const struct pmcd_reading *);
 uint64_t pmcd_reading_time_ns(const struct pmcd_reading *);
 uint64_t pmcd_reading_elapsed_ns(const struct pmcd_reading *);
+uint64_t pmcd_reading_gap_ns(const struct pmcd_reading *);
 uint64_t pmcd_reading_epoch(const struct pmcd_reading *);
 bool pmcd_reading_running(const struct pmcd_reading *);
+bool pmcd_reading_idle(const struct pmcd_reading *);
 bool pmcd_reading_exited(const struct pmcd_reading *);
 /* NULL past the last row, or if no row has that name. */
 const struct pmcd_count *pmcd_reading_count(
@@ -151,7 +153,7 @@ double pmcd_count_scale(const struct pmcd_count *);
 bool pmcd_count_narrowed(const struct pmcd_count *);
 int pmcd_count_group(const struct pmcd_count *); /* or -1 */
 int pmcd_count_cpu(const struct pmcd_count *);	 /* -1 for a total */
-/* Parts of a row, each a count itself.  NULL if there is no such part. */
+/* Parts of a row, each a count itself.  NULL if it lacks that, or is NULL. */
 const struct pmcd_count *pmcd_count_lap(const struct pmcd_count *);
 const struct pmcd_count *pmcd_count_per_cpu(
     const struct pmcd_count *, size_t index);

@@ -11,7 +11,7 @@
 struct pmcd_reading {
 	json_t *json;
 	char *text;
-	uint64_t time_ns, elapsed_ns, epoch;
+	uint64_t time_ns, elapsed_ns, gap_ns, epoch;
 	size_t ncounts, nrows;
 	struct pmcd_count counts[]; /* the events', then the metrics' */
 };
@@ -29,17 +29,19 @@ decode(struct pmcd_reading *reading, const char *text)
 		return (fail_memory());
 	if (libpmcd_decode_u64(json, "time_ns", &reading->time_ns) == -1 ||
 	    libpmcd_decode_u64(json, "epoch", &reading->epoch) == -1 ||
+	    libpmcd_decode_u64(json, "gap_ns", &reading->gap_ns) == -1 ||
 	    libpmcd_decode_u64(json, "elapsed_ns", &reading->elapsed_ns) == -1)
 		return (-1);
-	for (size_t i = 0; i < reading->ncounts; i++)
-		if (libpmcd_count_decode(&reading->counts[i],
-			json_array_get(rows, i), false) == -1)
+	for (size_t i = 0; i < reading->nrows; i++) {
+		bool metric = i >= reading->ncounts;
+		const json_t *row = metric ?
+		    json_array_get(metrics, i - reading->ncounts) :
+		    json_array_get(rows, i);
+
+		if (libpmcd_count_decode(&reading->counts[i], row, metric) ==
+		    -1)
 			return (-1);
-	for (size_t i = reading->ncounts; i < reading->nrows; i++)
-		if (libpmcd_count_decode(&reading->counts[i],
-			json_array_get(metrics, i - reading->ncounts),
-			true) == -1)
-			return (-1);
+	}
 	return (0);
 }
 
@@ -117,6 +119,12 @@ pmcd_reading_elapsed_ns(const struct pmcd_reading *reading)
 }
 
 uint64_t
+pmcd_reading_gap_ns(const struct pmcd_reading *reading)
+{
+	return (reading->gap_ns);
+}
+
+uint64_t
 pmcd_reading_epoch(const struct pmcd_reading *reading)
 {
 	return (reading->epoch);
@@ -126,6 +134,12 @@ bool
 pmcd_reading_running(const struct pmcd_reading *reading)
 {
 	return (json_is_true(json_object_get(reading->json, "running")));
+}
+
+bool
+pmcd_reading_idle(const struct pmcd_reading *reading)
+{
+	return (json_is_true(json_object_get(reading->json, "idle")));
 }
 
 bool

@@ -197,12 +197,16 @@ reading_is_decoded(void **state)
 
 	(void)state;
 	reading = pmcd_reading_parse(
-	    "{\"epoch\":\"3\",\"counts\":[{\"event\":\"e\",\"state\":\"new\","
+	    "{\"epoch\":\"3\",\"gap_ns\":\"9\",\"idle\":true,"
+	    "\"counts\":[{\"event\":\"e\",\"state\":\"new\","
 	    "\"value\":\"18446744073709551615\",\"high\":null,\"scale\":0.5,"
 	    "\"cpus\":[{\"cpu\":4,\"state\":\"exact\",\"lap\":"
 	    "{\"state\":\"estimated\",\"value\":\"6\"}}]}]}");
 	assert_non_null(reading);
 	assert_int_equal(pmcd_reading_epoch(reading), 3);
+	assert_int_equal(pmcd_reading_gap_ns(reading), 9);
+	assert_true(pmcd_reading_idle(reading));
+	assert_null(pmcd_count_lap(pmcd_count_per_cpu(NULL, 0)));
 	assert_null(pmcd_reading_count(reading, 1));
 	assert_non_null(count = pmcd_reading_find(reading, "e"));
 	assert_int_equal(pmcd_count_state(count), PMCD_PARTIAL);
