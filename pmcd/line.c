@@ -24,6 +24,11 @@ line_read(FILE *file, char *line, size_t size, struct fault *fault)
 			c = '\n';
 			break;
 		}
+		/* A no-break space, as pasted from a web page, is a space. */
+		if (c == 0xa0 && len > 0 && line[len - 1] == '\xc2') {
+			line[len - 1] = ' ';
+			continue;
+		}
 		if (len == size - 1)
 			return (fail(fault, FAULT_PARAMS,
 			    "the line is longer than %zu bytes", len));

@@ -37,7 +37,7 @@ a_file_may_be_saved_in_any_way(void **state)
 	(void)state;
 	load("\xef\xbb\xbf# Ours.\r\n\r\nPMCD-metrics\t1 \r\nMetric a-b\r"
 	     " alias c, d\r\n\tunit \xc2\xb5s # time\r\nvalue 1\n" HEAD
-	     "term t\nvalue $A_B");
+	     "term t\nvalue\xc2\xa0$A_B");
 	assert_null(definitions_problem(0));
 	assert_non_null(found = definition_find("D", false));
 	assert_string_equal(found->unit, "\xc2\xb5s");
