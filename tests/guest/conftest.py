@@ -11,8 +11,11 @@ import cache
 import inside
 from guest import Guest, Options
 
-# Intel; AMD with four legacy counters, six extended ones, and PerfMonV2.
-MACHINES = [("skx", "6.1"), ("k10c", "6.1"), ("zen2", "6.1"), ("zen4", "6.1"), ("zen4", "6.12")]
+# Intel; AMD with four legacy counters, six extended ones, and PerfMonV2.  Each is one
+# worker's, and those with most to do come first.
+MACHINES = {
+    name: pytest.param(name, marks=pytest.mark.xdist_group(name))
+    for name in ("zen4-6.12", "skx-6.1", "zen4-6.1", "zen2-6.1", "k10c-6.1")}
 
 
 def start(**options):
@@ -33,14 +36,15 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group: tests that share a guest")
 
 
-def grouped(model, kernel):
-    name = f"{model}-{kernel}"
-    return pytest.param((model, kernel), id=name, marks=pytest.mark.xdist_group(name))
+def only_on(*names):
+    """Marks a test that needs only some of the shared machines."""
+    return pytest.mark.parametrize(
+        "machine", [MACHINES[name] for name in names], indirect=True, scope="session")
 
 
-@pytest.fixture(scope="session", params=[grouped(*each) for each in MACHINES])
+@pytest.fixture(scope="session", params=MACHINES.values())
 def machine(request):
-    model, kernel = request.param
+    model, kernel = request.param.split("-")
     with start(model=model, kernel=kernel) as booted:
         yield booted
 

@@ -59,7 +59,7 @@ def contents(options: Options) -> dict[str, Path]:
     for name in ("pmcd", "pmcctl"):
         if (cache.TOP / name / name).exists():
             files[f"/usr/local/bin/{name}"] = cache.TOP / name / name
-    for name in ("pmcctl/pmcd-probe.so", "tests/programs/traced"):
+    for name in ("pmcctl/pmcd-probe.so", "tests/programs/inside", "tests/programs/traced"):
         if (cache.TOP / name).exists():
             files[f"/usr/local/bin/{Path(name).name}"] = cache.TOP / name
     # pmcctl top and export load this for themselves.

@@ -5,18 +5,12 @@ import json
 
 import pytest
 
-import cache
 import inside
-from conftest import start
+from conftest import only_on
 
 LOOP = 10_000_000
-PROGRAM = {"/usr/bin/inside": cache.TOP / "tests/programs/inside"}
 
-
-@pytest.fixture(scope="module", params=[("skx", "6.1"), ("zen4", "6.12")], ids="-".join)
-def machine(request):
-    with start(model=request.param[0], kernel=request.param[1], files=PROGRAM) as booted:
-        yield booted
+pytestmark = only_on("zen4-6.12", "skx-6.1")
 
 
 def lines(guest, user, command):

@@ -4,21 +4,16 @@
 import pytest
 
 import inside
+from conftest import only_on
 
 LOOP = 1_000_000
 
-
-@pytest.fixture
-def served_once(boot):
-    guest = boot()
-    guest.sh("insmod /pmcd.ko")
-    inside.start_daemon(guest)
-    return guest
+pytestmark = only_on("skx-6.1")
 
 
-def test_a_cpu_that_is_offline_at_a_restart_goes_on_when_it_returns(served_once):
+def test_a_cpu_that_is_offline_at_a_restart_goes_on_when_it_returns(serve):
     """One row is the module's and the other perf's."""
-    guest, switch = served_once, "/sys/devices/system/cpu/cpu1/online"
+    guest, switch = serve(), "/sys/devices/system/cpu/cpu1/online"
 
     def values():
         return [int(row["value"]) for row in inside.ask(guest, "read job")["counts"]]
@@ -33,8 +28,8 @@ def test_a_cpu_that_is_offline_at_a_restart_goes_on_when_it_returns(served_once)
     assert instructions > before[0] + LOOP and faults > before[1]
 
 
-def test_a_cgroup_is_counted_by_perf_or_refused_with_the_cure(served_once):
-    guest = served_once
+def test_a_cgroup_is_counted_by_perf_or_refused_with_the_cure(serve):
+    guest = serve()
     guest.sh(f"""mkdir /sys/fs/cgroup/a
         echo 'echo $$ >/sys/fs/cgroup/a/cgroup.procs; work loop {100 * LOOP}' >enter""")
     stat = "pmcctl stat -G a -e instructions:u sh enter"
@@ -48,9 +43,9 @@ def test_a_cgroup_is_counted_by_perf_or_refused_with_the_cure(served_once):
     assert "pmcctl backend perf" in guest.run(stat).output
 
 
-def test_a_child_born_while_the_backend_changes_is_counted_or_owned_up_to(served_once):
-    output = served_once.sh(f"""
-        mkfifo go; exec 3<>go
+def test_a_child_born_while_the_backend_changes_is_counted_or_owned_up_to(serve):
+    output = serve().sh(f"""
+        rm -f go; mkfifo go; exec 3<>go
         sh -c 'until [ -e begin ]; do usleep 3000; done
             until [ -e enough ]; do work wait go loop {LOOP} & echo >>children; usleep 3000; done
             : >born; wait' 3>&- &

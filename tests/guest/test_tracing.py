@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-import cache
-import inside
-from guest import Guest, Options
+from conftest import only_on
 
 NULL_WRITES = "dd if=/dev/zero of=/dev/null bs=1 count={} 2>/dev/null"
+
+on_each_kernel = only_on("zen4-6.12", "zen4-6.1")
 
 
 def trace(guest, arguments):
@@ -27,18 +27,12 @@ def test_instructions_go_to_the_function_that_ran_them(serve, backend):
         assert int(after["exclusive"]) - int(before["exclusive"]) == pytest.approx(more, abs=100)
 
 
-@pytest.fixture(scope="module", params=["6.1", "6.12"])
-def kernel(request):
-    try:
-        guest = Guest(Options(model="zen4", kernel=request.param))
-    except cache.Unavailable as reason:
-        pytest.skip(str(reason))
-    with guest:
-        guest.sh("insmod /pmcd.ko")
-        inside.start_daemon(guest)
-        yield guest
+@pytest.fixture
+def kernel(serve):
+    return serve()
 
 
+@on_each_kernel
 def test_kernel_calls_nest_and_belong_to_the_command(kernel):
     kernel.sh(f"(until [ -e enough ]; do {NULL_WRITES.format(5)}; usleep 20000; done) >&- 2>&- &")
     rows = trace(kernel, f"-k vfs_write,write_null -e instructions:k "
@@ -52,18 +46,21 @@ def test_kernel_calls_nest_and_belong_to_the_command(kernel):
     assert int(count["calls"]) > 150 and int(count["exclusive"]) > int(count["calls"])
 
 
+@on_each_kernel
 def test_a_call_that_sleeps_has_its_time_and_no_counts(kernel):
     row = trace(kernel, "-k hrtimer_nanosleep -e page-faults usleep 50000")["hrtimer_nanosleep"]
     assert row["calls"] == "1" and int(row["inclusive_ns"]) >= 50_000_000
     assert row["counts"][0]["state"] == "uncounted" and row["counts"][0]["inclusive"] is None
 
 
+@on_each_kernel
 def test_all_processes_and_starting_off(kernel):
     command = f"-k write_null sh -c '{NULL_WRITES.format(20)} status=none'"
     assert int(trace(kernel, f"-a {command}")["write_null"]["calls"]) >= 20
     assert trace(kernel, f"--disabled {command}") == {}
 
 
+@on_each_kernel
 def test_kernel_refusals_name_the_cure(kernel):
     for command, cure in [("pmcctl trace -k no_such_function true", "/proc/kallsyms"),
                           ("pmcctl trace -k do_int3 true", "do_int3"),
