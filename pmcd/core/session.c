@@ -244,6 +244,26 @@ session_thaw(struct session *session)
 			turn_row(session, r);
 }
 
+static void
+turn_share(struct session *session, const struct share *share)
+{
+	for (unsigned r = 0; session->running && r < session->nrows; r++)
+		if (session->rows[r].share == share)
+			turn_row(session, r);
+}
+
+void
+session_unplug(struct session *session, const struct share *share)
+{
+	const struct source *source = share->counter->source;
+	struct fault ignored;
+
+	turn_share(session, share);
+	counter_unplug(share->counter);
+	turn_share(session, share);
+	source->commit(&ignored);
+}
+
 uint64_t
 session_elapsed(const struct session *session, uint64_t now)
 {

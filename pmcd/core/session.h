@@ -82,6 +82,12 @@ void session_notice(struct session *, uint64_t exec_at, uint64_t ended_at);
 void session_freeze(struct session *, const char *cause);
 void session_thaw(struct session *);
 
+/*
+ * Takes a counter that is the session's alone from its source for good.  Its
+ * rows keep the totals of this round, and become partial.
+ */
+void session_unplug(struct session *, const struct share *);
+
 uint64_t session_elapsed(const struct session *, uint64_t now);
 
 /* Gives one row's totals.  The width is 1 or the session's own. */

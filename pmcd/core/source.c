@@ -43,8 +43,8 @@ no_read(struct lane *lane, unsigned member)
 
 	(void)lane, (void)member;
 	tally_gap(&tally,
-	    "it could not be set up again after a restart or a change of "
-	    "backend; open a new session");
+	    "it could not be set up again after a restart, or a change of "
+	    "backend or period; open a new session");
 	return (&tally);
 }
 

@@ -15,8 +15,9 @@
 
 #define MOVED "it was not measured while root changed the backend"
 
-#define LEFT_BEHIND \
-	"a process that started while root changed the backend, or while the period changed, may not be counted"
+#define LEFT_BEHIND                                                            \
+	"a process that started while root changed the backend, or while the " \
+	"period changed, may not be counted"
 
 static struct counter *
 next_hardware(struct counter *counter)
@@ -52,11 +53,15 @@ int
 move_update_tasks(struct entry *entry, struct fault *fault)
 {
 	struct tasks *tasks = entry_session(entry)->target.tasks;
+	struct tally unused;
 	struct task *list;
 	size_t count;
 
 	if (tasks == NULL)
 		return (0);
+	/* If a stranger slips in, this round's totals must hold none of its. */
+	for (unsigned r = 0; r < entry->session->nrows; r++)
+		session_read(entry->session, r, 0, &unused, 1);
 	if (entry->stream != NULL)
 		stream_distrust(entry->stream);
 	tasks->moved = true;
@@ -72,16 +77,24 @@ move_update_tasks(struct entry *entry, struct fault *fault)
 	return (0);
 }
 
+/* Whether a change of backend or period attaches the counter anew. */
+static bool
+is_moved(const struct share *share)
+{
+	return (counter_is_hardware(share->counter) ||
+	    share->counter->sampler != NULL);
+}
+
 /* A task that forked or executed between the two sources is on neither. */
 static void
 disown_latecomers(struct entry *entry)
 {
 	const struct session *session = entry->session;
 	const struct tasks *tasks = session->target.tasks;
-	bool waited = tasks->on_exec, moved = entry->stream != NULL;
+	bool waited = tasks->on_exec, moved = false;
 
 	for (unsigned i = 0; i < session->nshares; i++)
-		moved |= counter_is_hardware(session->shares[i].counter);
+		moved |= is_moved(&session->shares[i]);
 	entry_session(entry);
 	if (moved)
 		watch_disown(tasks->watch, tasks->list,
@@ -92,7 +105,7 @@ disown_latecomers(struct entry *entry)
 void
 move_recheck_tasks(struct entry *entry)
 {
-	const struct session *session = entry->session;
+	struct session *session = entry->session;
 	const struct tasks *tasks = session->target.tasks;
 	bool foreign;
 
@@ -103,9 +116,8 @@ move_recheck_tasks(struct entry *entry)
 	for (size_t i = 0; !foreign && i < tasks->count; i++)
 		foreign = is_foreign(entry, tasks->list[i]);
 	for (unsigned i = 0; foreign && i < session->nshares; i++)
-		if (counter_is_hardware(session->shares[i].counter) ||
-		    entry->stream != NULL)
-			counter_unplug(session->shares[i].counter);
+		if (is_moved(&session->shares[i]))
+			session_unplug(session, &session->shares[i]);
 	if (foreign && entry->stream != NULL)
 		sampler_clear(session->target.sampler);
 }
@@ -153,12 +165,11 @@ move(const struct source *from, const struct source *to, struct fault *fault)
 		fault_set(fault, fault->kind, "the sessions stay on %s: %s",
 		    from->name, fault->message);
 	}
-	while ((entry = registry_next(entry)) != NULL)
-		move_recheck_tasks(entry);
-	(result == 0 ? to : from)->commit(&ignored);
 	counter_expire();
 	while ((entry = registry_next(entry)) != NULL)
 		session_thaw(entry->session);
+	while ((entry = registry_next(entry)) != NULL)
+		move_recheck_tasks(entry);
 	return (result);
 }
 

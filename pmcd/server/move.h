@@ -15,7 +15,7 @@ int move_update_tasks(struct entry *, struct fault *);
 
 /*
  * Owns up to tasks that came in between, and unplugs the counters if one of the
- * listed has turned out to be a stranger's.
+ * listed has turned out to be a stranger's.  The totals then stay as they were.
  */
 void move_recheck_tasks(struct entry *);
 

@@ -54,7 +54,8 @@ parse_sample(
 			continue;
 		if (strcmp(key, "callers") != 0)
 			return (fail(fault, FAULT_PARAMS,
-			    "\"sample\" has no member \"%.80s\"; it takes period, frequency, callers",
+			    "\"sample\" has no member \"%.80s\"; it takes "
+			    "period, frequency, callers",
 			    key));
 		if (!json_is_boolean(value))
 			return (fail(fault, FAULT_PARAMS,
@@ -112,8 +113,7 @@ describe_probe(struct probe *probe, struct event_spec *spec, struct pace pace,
 
 	if (why != NULL || (why = period_obstacle(spec)) != NULL)
 		return (refuse(spec->name, why, fault));
-	/* The clocks count all modes whatever is asked, but sample only these.
-	 */
+	/* The clocks count every mode, but sample only those asked for. */
 	if (!probe->sampler->kernel && period_is_time(spec))
 		spec->encoding.flags &= ~(ENC_KERNEL | ENC_HYPERVISOR);
 	spec->encoding.probe = (uint64_t)probe->index;
@@ -136,7 +136,8 @@ prepare(struct call *call, struct event_list *events)
 
 	if (call_string(call, "name") != NULL) {
 		fault_set(fault, FAULT_PARAMS,
-		    "a sampling session ends with the connection that gets its samples; leave \"name\" out");
+		    "a sampling session ends with the connection that gets its "
+		    "samples; leave \"name\" out");
 		return (NULL);
 	}
 	if (parse_sample(json_object_get(call->params, "sample"), &pace,

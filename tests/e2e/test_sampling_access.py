@@ -107,6 +107,10 @@ def test_a_setuid_program_that_slips_into_a_change_of_period(daemon, nobody, wor
     """It starts after the check of the tasks, and is gone before the check that follows their attachment."""
     process = workload(user="nobody")
     sampling = Sampling(nobody, "faults:u", {"pid": process.pid}, period=2)
+    process.do("touch", 40)
+    nobody.call("session.reset", session=sampling.id)
+    process.do("touch", 20)
+    before = nobody.value(sampling.id)
     sampling.flush()
     with Stepper(daemon.pid, nobody.sock) as stepper:
         nobody.send(request("session.period", 0, session=sampling.id, period=1))
@@ -118,7 +122,7 @@ def test_a_setuid_program_that_slips_into_a_change_of_period(daemon, nobody, wor
     nobody.reply()
     assert len(sampling.flush()) < 100
     row = nobody.row(sampling.id)
-    assert row["state"] != "exact" and int(row["raw"]) < 100
+    assert row["state"] == "partial" and 20 <= before <= int(row["value"]) < 100
 
 
 @pytest.mark.parametrize("moment", ["before the watch", "after it"])
