@@ -31,6 +31,8 @@ enum pane {
 static struct {
 	const struct options *options;
 	bool on_terminal;
+	json_t *info;	 /* NULL while the daemon does not answer */
+	bool on_module;	 /* it has the PMU */
 	json_t *session; /* the id of top's own, on all CPUs */
 	double elapsed_ns;
 	json_t *rates;
@@ -111,7 +113,8 @@ write_sessions(FILE *out)
 static void
 write_counters(FILE *out)
 {
-	json_t *list = service_ask(top.options, "counters.list", NULL);
+	json_t *list =
+	    ask("counters.list", json_pack("{sb}", "hardware", top.on_module));
 
 	if (list != NULL)
 		counters_print(out, list);
@@ -126,29 +129,54 @@ static void (*const writers[PANES])(FILE *) = {
 
 /* For free(3). */
 static char *
-make_title(const json_t *info)
+make_title(const json_t *daemon)
 {
-	const json_t *pmu = json_object_get(info, "pmu");
-	const json_t *backend = json_object_get(info, "backend");
-	const json_t *health = json_object_get(info, "health");
-	const char *source = "no PMU; software events";
+	const json_t *pmu = json_object_get(top.info, "pmu");
+	const json_t *health = json_object_get(daemon, "health");
+	const char *what = member_text(pmu, "title", "PMU");
+	const char *source = member_text(daemon, "backend", NULL);
 
-	if (info == NULL)
-		return (formatted("%s", service_failure()));
-	if (json_is_true(json_object_get(pmu, "present")))
-		source = member_text(pmu, "title", "PMU");
-	return (formatted("pmcd %s  CPUs %s  %s through %s  %s sessions",
-	    member_text(info, "version", "?"), member_text(info, "cpus", "?"),
-	    source, member_text(backend, "active", "?"),
+	if (!json_is_true(json_object_get(pmu, "present"))) {
+		what = "no PMU; software events";
+		source = member_text(
+		    json_object_get(top.info, "backend"), "active", "?");
+	}
+	return (formatted("pmcd %s  CPUs %s  %s %s%s  %s sessions",
+	    member_text(daemon, "version", "?"),
+	    member_text(top.info, "cpus", "?"), what,
+	    source != NULL ? "through " : "not in use",
+	    source != NULL ? source : "",
 	    describe(json_object_get(health, "sessions"))));
 }
 
+static const json_t *
+start_time(const json_t *daemon)
+{
+	return (
+	    json_object_get(json_object_get(daemon, "health"), "start_time"));
+}
+
+/*
+ * To describe a free PMU the daemon has to take it, and someone's perf could
+ * fail at that instant.  So info is asked for only once in the daemon's life.
+ */
 static void
 gather(void)
 {
-	json_t *info = service_ask(top.options, "info", NULL);
-	char *title = make_title(info);
+	json_t *list = service_ask(
+	    top.options, "session.list", "{\"daemon\":true,\"standing\":true}");
+	const json_t *daemon = json_object_get(list, "daemon");
+	char *title;
 
+	if (!json_equal(start_time(daemon), start_time(top.info))) {
+		json_decref(top.info);
+		top.info = list != NULL ?
+		    service_ask(top.options, "info", NULL) :
+		    NULL;
+	}
+	top.on_module = strcmp(member_text(daemon, "backend", ""), "kmod") == 0;
+	title = top.info != NULL ? make_title(daemon) :
+				   formatted("%s", service_failure());
 	free(top.title);
 	top.title = cleaned(title);
 	free(title);
@@ -158,12 +186,12 @@ gather(void)
 
 		free(top.panes[i]);
 		out = must(open_memstream(&top.panes[i], &size));
-		if (info != NULL)
+		if (top.info != NULL)
 			writers[i](out);
 		if (fclose(out) == EOF)
 			die("out of memory");
 	}
-	json_decref(info);
+	json_decref(list);
 }
 
 static void

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The methods that show all sessions and counters, as far as each caller may.
- */
+/* The methods session.list and counters.list. */
 
 #include <inttypes.h>
 
@@ -231,7 +230,8 @@ method_counters_list(struct call *call)
 		write_counter(call, counter);
 	}
 	buf_text(&call->result, "]");
-	listing_hardware(call);
+	if (call_flag(call, "hardware", true))
+		listing_hardware(call);
 	buf_text(&call->result, "}");
 	return (0);
 }

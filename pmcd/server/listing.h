@@ -15,12 +15,10 @@
  */
 void listing_client(struct call *, const struct entry *, bool named, bool *any);
 
-/* If a call failed as busy, adds to its fault the sessions that are to blame.
- */
+/* If a call failed as busy, names the sessions to blame in its fault. */
 void listing_blame(struct call *);
 
-/* Adds the "hardware" member of counters.list, if the module can have the PMU.
- */
+/* Adds "hardware" to counters.list, if the module can have the PMU. */
 void listing_hardware(struct call *);
 
 #endif

@@ -57,7 +57,7 @@ static const struct method {
 	const char *name;
 	int (*handler)(struct call *);
 	enum need need;
-	bool changes; /* so its reply must not be withheld for want of room */
+	bool changes; /* so it may keep descriptors, and must get its reply */
 	struct param params[PARAMS_MAX];
 } methods[] = {
 	{ "session.read", method_session_read, NEED_READER, false,
@@ -108,7 +108,7 @@ static const struct method {
 	{ "metrics.list", method_metrics_list, NEED_NOTHING, false,
 	    { OPTIONAL("pattern", TYPE_STRING) } },
 	{ "counters.list", method_counters_list, NEED_NOTHING, false,
-	    { { 0 } } },
+	    { OPTIONAL("hardware", TYPE_BOOLEAN) } },
 };
 
 static bool

@@ -8,7 +8,7 @@ import shutil
 import unicodedata
 
 import pytest
-from cli import pmcctl  # noqa: F401
+from cli import Pmcctl, pmcctl  # noqa: F401
 from harness import run, wait_for
 
 
@@ -48,6 +48,23 @@ def test_an_ordinary_user_is_told_what_is_missing(pmcctl, client, can_count_cpus
     frame = pmcctl("top", "-I", 1, "--interval-count", 1, user="nobody").stdout
     assert "CPUs: counting whole CPUs needs root" in frame
     assert "1 private session" in frame and "secret" not in frame
+
+
+def test_refreshing_leaves_a_free_pmu_alone(start_sim, program, cleanup):
+    """Taking it for an instant could make someone's perf fail."""
+    sim = start_sim()
+    pmcctl = Pmcctl(program("pmcctl/pmcctl"), sim.daemon.socket, cleanup)
+
+    def top(frames):
+        before = sim.status()["requests"]
+        text = pmcctl("top", "-e", "duration_time", "-I", 1, "--interval-count", frames).stdout
+        return text, sim.status()["requests"] - before
+
+    text, requests = top(5)
+    assert requests == top(1)[1] and text.count("not in use") == 5
+    sim.client.open("cycles", {"cpus": "all"})
+    text = top(1)[0]
+    assert "through kmod" in text and "free" in text
 
 
 def test_at_80_columns_while_resizing_and_restarting(start_daemon, connect, program, terminal, folder,
