@@ -157,7 +157,8 @@ class World(Machine):
     def excuse(self, refusal, session, demanding):
         self.note("  refused:", refusal.name)
         assert refusal.name in ("busy", "bad-event") and (demanding or self.lost), refusal.message
-        assert not self.fits([session, *self.sessions]), refusal.message
+        twice = len(set(session.events)) < len(session.events)  # a group wants room for each member
+        assert twice or not self.fits([session, *self.sessions]), refusal.message
         return False
 
     def open_on_cpus(self):
