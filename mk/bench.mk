@@ -56,6 +56,10 @@ BENCHMARKS+=	bench-idle
 bench-idle: products tests/programs/split
 	@${BENCH_PYTHON} tests/bench/idle_cost.py
 
+BENCHMARKS+=	bench-fairness
+bench-fairness: products tests/bench/flood
+	@${BENCH_PYTHON} tests/bench/fairness.py
+
 bench:
 	@sh mk/packages.sh ${CHECK_PACKAGES} bench
 	@${SUBMAKE} test-programs

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "log.h"
+#include "os/machine.h"
 #include "proto/value.h"
 #include "server/access.h"
 #include "server/conn.h"
@@ -21,7 +22,7 @@
 #define BACKLOG_MAX (32 * 1024)
 #define REFUSAL_MAX (4 * FAULT_MESSAGE_MAX)
 #define READ_MIN 512
-#define READ_MAX (16 * 1024)
+#define READ_MAX LONG_LINE
 
 static LIST_HEAD(, conn) conns = LIST_HEAD_INITIALIZER(
     conns); /* newest first */
@@ -75,7 +76,7 @@ conn_close(struct conn *conn)
 	close(fd);
 }
 
-/* The kernel or the heap is short of memory, and trying now would spin. */
+/* For work that cannot be done now, and would spin if it were tried at once. */
 static void
 retry_later(struct conn *conn)
 {
@@ -222,6 +223,18 @@ take_request(struct conn *conn)
 	}
 }
 
+static void
+await_input(struct conn *conn)
+{
+	if (conn->frame.scanned > LONG_LINE &&
+	    machine_now() < conn->long_line_at) {
+		event_del(conn->readable);
+		retry_later(conn);
+	} else if (event_add(conn->readable, NULL) == -1) {
+		retry_later(conn);
+	}
+}
+
 /* Serves one request, so that connections take turns too. */
 static void
 serve(void *arg)
@@ -235,9 +248,8 @@ serve(void *arg)
 		conn_send(conn, &conn->held);
 	}
 	flush(conn);
-	if (conn->hungry && !conn->at_end &&
-	    event_add(conn->readable, NULL) == -1)
-		retry_later(conn);
+	if (conn->hungry && !conn->at_end)
+		await_input(conn);
 	if (conn->out.failed || conn->held.failed) {
 		log_warn("out of memory; dropping a client of uid %u",
 		    (unsigned)conn->peer.uid);

@@ -12,6 +12,9 @@
 
 struct event_base;
 
+/* Parsing a line of more bytes than this holds other clients up. */
+#define LONG_LINE 4096
+
 /* A JSON-RPC batch, which is answered a request at a time. */
 struct batch {
 	json_t *requests; /* NULL if none is under way */
@@ -36,6 +39,7 @@ struct conn {
 	struct buf held; /* notifications that wait for the batch to end */
 	size_t charged;	 /* to the user, for all of these */
 	size_t streamed; /* at most this much of the output is records */
+	uint64_t long_line_at; /* the earliest that the next is read */
 	unsigned streams;
 	bool hungry;		     /* the input holds no whole line */
 	bool at_end;		     /* the client has sent all that it will */

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <sys/param.h>
+
 #include <errno.h>
 
 #include "log.h"
+#include "os/machine.h"
 #include "proto/json.h"
 #include "server/health.h"
 #include "server/method.h"
@@ -10,6 +13,11 @@
 
 /* About what jansson's tree takes for each byte of a batch's text. */
 #define BATCH_WEIGHT 16
+
+/* From one long line to the next, in units of the time that it took to parse.
+ */
+#define SPACING 256
+#define SPACE_MAX_NS (2 * NS_PER_S)
 
 /*
  * A reply of this size is always let through, so that a user can recover.  It
@@ -209,6 +217,24 @@ explain_syntax(const json_error_t *error, struct fault *fault)
 	    error->text));
 }
 
+/*
+ * Parsing cannot be cut short, so long lines are spaced out while others are
+ * being served: then under one in a hundred of their requests waits for one.
+ */
+static json_t *
+parse(struct conn *conn, const char *line, size_t len, json_error_t *error)
+{
+	bool paced = len > LONG_LINE && turn_is_shared();
+	uint64_t began = paced ? machine_now() : 0;
+	json_t *message = proto_json_load(
+	    line, len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, error);
+
+	if (paced)
+		conn->long_line_at = began +
+		    MIN(SPACING * (machine_now() - began), SPACE_MAX_NS);
+	return (message);
+}
+
 int
 rpc_line(struct conn *conn, const char *line, size_t len, struct fault *fault)
 {
@@ -225,9 +251,7 @@ rpc_line(struct conn *conn, const char *line, size_t len, struct fault *fault)
 		len--;
 	if (len == 0)
 		return (0);
-	message = proto_json_load(
-	    line, len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
-	if (message == NULL)
+	if ((message = parse(conn, line, len, &error)) == NULL)
 		return (explain_syntax(&error, fault));
 	if (json_is_array(message))
 		result = begin_batch(conn, message, len, fault);

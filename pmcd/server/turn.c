@@ -7,7 +7,7 @@
 #include "os/machine.h"
 #include "server/turn.h"
 
-#define TURN_NS (NS_PER_MS / 4)
+#define TURN_NS (NS_PER_MS / 10)
 #define TURN_JOBS 64
 #define LONG_TURN_NS (10 * NS_PER_MS)
 
@@ -17,6 +17,8 @@
 static TAILQ_HEAD(, turn) waiting = TAILQ_HEAD_INITIALIZER(waiting);
 static unsigned nwaiting;
 static struct job *current;
+static uintptr_t last_job;
+static uint64_t shared_until;
 
 /* The counters' round that jobs are reading in, and when it began. */
 static uint64_t fresh_round, fresh_at;
@@ -86,6 +88,9 @@ run_job(struct job *job, uint64_t now)
 	aged = now - fresh_at > FRESH_NS;
 	if (job->round >= fresh_round || counter_round() != fresh_round)
 		turn_refresh();
+	if ((uintptr_t)job != last_job)
+		shared_until = now + NS_PER_S;
+	last_job = (uintptr_t)job;
 	job_cancel(job);
 	current = job;
 	job->run(job->arg);
@@ -144,6 +149,12 @@ turn_run(void)
 	aged = true;
 	return (nwaiting > 1 ||
 	    (nwaiting == 1 && !is_resting(TAILQ_FIRST(&waiting))));
+}
+
+bool
+turn_is_shared(void)
+{
+	return (machine_now() < shared_until);
 }
 
 uint64_t

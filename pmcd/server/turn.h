@@ -43,6 +43,9 @@ void job_cancel(struct job *);
 /* Gives each user with work a turn.  Returns whether more can be done now. */
 bool turn_run(void);
 
+/* Whether more than one job has run within the last second. */
+bool turn_is_shared(void);
+
 /* The time of the counts that a job reads: never before its request came. */
 uint64_t turn_now(void);
 

@@ -34,3 +34,9 @@ tests/bench/snapshot: tests/bench/snapshot.o libpmcd/libpmcd.so
 
 SRCS+=		tests/bench/snapshot.c
 TEST_PROGRAMS+=	tests/bench/snapshot
+
+tests/bench/flood: tests/bench/flood.o
+	${LINK} -o $@ tests/bench/flood.o ${OS_LIBS}
+
+SRCS+=		tests/bench/flood.c
+TEST_PROGRAMS+=	tests/bench/flood
