@@ -40,23 +40,25 @@ read_pages(struct grant *grant, struct pmcd_total *totals)
 	return (true);
 }
 
-static bool
+static int
 read_descriptor(const struct grant *grant, struct pmcd_total *totals)
 {
 	const struct layout layout = *grant->layout;
 	uint64_t words[WORDS_MAX];
-
 	/* Unlike read(2), this is no point of cancellation. */
-	if (syscall(SYS_read, grant->fds[0], words, grant->bytes) !=
-		(ssize_t)grant->bytes ||
-	    (layout.ends && words[1] != 0))
-		return (false);
+	ssize_t len = syscall(SYS_read, grant->fds[0], words, grant->bytes);
+
+	if (len == -1 && errno == ENOMEM)
+		return (fail_memory());
+	if (len != (ssize_t)grant->bytes || (layout.ends && words[1] != 0))
+		return (fail(ENXIO, "revoked",
+		    "the thread's counters were taken away; open them again"));
 	for (unsigned i = 0; i < grant->nrows; i++)
 		store(grant, &totals[grant->rows[i]],
 		    (struct pmcd_total){ words[layout.head + i * layout.step],
 			words[layout.enabled],
 			words[layout.running + i * layout.running_step] });
-	return (true);
+	return (0);
 }
 
 static int
@@ -136,9 +138,8 @@ pmcd_self_read(struct pmcd_self *self, struct pmcd_total *totals)
 		struct grant *grant = &self->grants[g];
 
 		if (!(grant->mapped && read_pages(grant, totals)) &&
-		    !read_descriptor(grant, totals))
-			return (fail(ENXIO, "revoked",
-			    "the thread's counters were taken away; open them again"));
+		    read_descriptor(grant, totals) == -1)
+			return (-1);
 	}
 	keep_rising(self, totals);
 	return (0);

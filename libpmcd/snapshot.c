@@ -46,7 +46,9 @@ map(struct pmcd_snapshot *snapshot, const struct parcel *parcel)
 		return (fail(EMFILE, "resources",
 		    "the snapshot's descriptor did not arrive; this process may "
 		    "have too many open, or a proxy may be in the way"));
-	if (fstat(parcel->fds[0], &st) == -1 || st.st_size < (off_t)size)
+	if (fstat(parcel->fds[0], &st) == -1)
+		return (fail_memory());
+	if (st.st_size < (off_t)size)
 		return (fail(EPROTO, "protocol", "the snapshot is too short"));
 	head = mmap(NULL, size, PROT_READ, MAP_SHARED, parcel->fds[0], 0);
 	if (head == MAP_FAILED)

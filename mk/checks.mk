@@ -18,7 +18,22 @@ check:
 
 check-sanitize:
 	@sh mk/packages.sh build test
-	@sh mk/sanitize.sh ${MAKE} ${JOBS}
+	@sh mk/sanitize.sh ${MAKE} ${JOBS} test-programs run-tests
+
+SOAK_SECONDS?=	600
+
+soak:
+	@sh mk/packages.sh build test
+	@SOAK_SECONDS=${SOAK_SECONDS} \
+	    sh mk/sanitize.sh ${MAKE} ${JOBS} soak-programs run-soak
+	@${SUBMAKE} bench-fairness
+
+soak-programs: products tests/inject/inject.so tests/programs/workload \
+    tests/sim/pmcd-sim
+
+run-soak:
+	@/usr/bin/python3 -m pytest -q -s -rs -p no:cacheprovider \
+	    tests/e2e/test_soak.py
 
 include tests/fuzz/Makefile.inc
 FUZZ_SECONDS?=	600
@@ -51,3 +66,4 @@ prerequisites:
 
 .PHONY: check-fuzz fuzz
 .PHONY: demo check check-freebsd check-sanitize lint tidy prerequisites
+.PHONY: soak soak-programs run-soak

@@ -1,9 +1,9 @@
 #!/bin/sh
 # SPDX-License-Identifier: BSD-2-Clause
 #
-# usage: sanitize.sh make jobs
+# usage: sanitize.sh make jobs programs tests
 #
-# Runs the tests under ASan and UBSan, in build/sanitize.
+# Makes those two targets under ASan and UBSan, in build/sanitize.
 
 set -eu
 
@@ -25,9 +25,9 @@ export CFLAGS="-O1 -fno-omit-frame-pointer -fsanitize=address,undefined \
 unset MAKEFLAGS
 
 echo "Building pmcd and its tests with ASan and UBSan."
-"$1" -s -j"$2" test-programs
+"$1" -s -j"$2" "$3"
 status=0
-"$1" -s run-tests PYTEST_DIRS=tests/e2e || status=$?
+"$1" -s "$4" PYTEST_DIRS=tests/e2e || status=$?
 if [ -n "$(ls "$reports")" ]; then
 	cat "$reports"/*
 	echo "FAILED: the sanitizers made the reports above"

@@ -34,7 +34,8 @@ static const struct {
 	[FAULT_UNSUPPORTED] = { -32007, "unsupported" },
 };
 
-static struct fault shortage;
+static struct fault shortage; /* the latest */
+static unsigned shortages;
 
 /*
  * An escape is longer than its byte, so a quotation full of them could push the
@@ -68,8 +69,10 @@ fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
 	limit_escapes(text);
 	fault->kind = kind;
 	proto_text_clean(fault->message, sizeof(fault->message), text);
-	if (kind == FAULT_RESOURCES)
+	if (kind == FAULT_RESOURCES) {
 		shortage = *fault;
+		shortages++;
+	}
 }
 
 bool
@@ -85,19 +88,32 @@ fault_of_errno(enum fault_kind otherwise)
 	return (fault_is_shortage(errno) ? FAULT_RESOURCES : otherwise);
 }
 
-void
-fault_watch(void)
+unsigned
+fault_shortages(void)
 {
-	shortage.kind = FAULT_INTERNAL;
+	return (shortages);
 }
 
 int
-fault_check_watch(struct fault *fault)
+fault_since(unsigned before, struct fault *fault)
 {
-	if (shortage.kind != FAULT_RESOURCES)
+	if (shortages == before)
 		return (0);
 	*fault = shortage;
 	return (-1);
+}
+
+void
+fault_note_errno(void)
+{
+	struct fault fault;
+	int error = errno;
+
+	if (fault_is_shortage(error))
+		fault_set(&fault, FAULT_RESOURCES,
+		    "pmcd is short of memory or descriptors (%s); try again later",
+		    strerror(error));
+	errno = error;
 }
 
 int

@@ -57,12 +57,15 @@ bool fault_is_shortage(int error);
 enum fault_kind fault_of_errno(enum fault_kind);
 
 /*
- * Work that passes over faults, as a listing does, must not take a shortage for
- * a fact.  It calls the first, and at its end the second, which fails with the
- * latest FAULT_RESOURCES that was set in between.
+ * Work that passes over faults, as a search does, must not take a shortage for
+ * a fact.  So each FAULT_RESOURCES is counted.  The work takes the count as it
+ * begins, and ends with fault_since(), which fails with the latest if it grew.
  */
-void fault_watch(void);
-int fault_check_watch(struct fault *);
+unsigned fault_shortages(void);
+int fault_since(unsigned shortages, struct fault *);
+
+/* For code that has no fault to fill in: counts errno, if it is a shortage. */
+void fault_note_errno(void);
 
 int fault_code(enum fault_kind);
 const char *fault_name(enum fault_kind);

@@ -168,16 +168,19 @@ int
 event_parse(struct event_list *list, const char *text, bool tracing,
     struct fault *fault)
 {
+	unsigned shortages = fault_shortages();
 	size_t before = list->count;
 	struct item item;
+	int result = 0;
 
-	while (text != NULL)
+	while (result == 0 && text != NULL)
 		if (syntax_item(&text, &item, fault) == -1 ||
-		    add_item(list, &item, tracing, fault) == -1) {
-			shorten(list, before);
-			return (-1);
-		}
-	return (0);
+		    add_item(list, &item, tracing, fault) == -1)
+			result = -1;
+	if (fault_since(shortages, fault) == 0 && result == 0)
+		return (0);
+	shorten(list, before);
+	return (-1);
 }
 
 void

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "events/libpfm.h"
+#include "fault.h"
 #include "log.h"
 
 static const struct libpfm_names no_names;
@@ -59,6 +61,7 @@ start(void)
 	    setenv("LIBPFM_DISABLED_PMUS", "perf", 1) == -1 ||
 	    unsetenv("LIBPFM_FORCE_PMU") == -1 ||
 	    pfm.initialize() != PFM_SUCCESS) {
+		fault_note_errno();
 		log_warn("libpfm4 did not start, so its names are missing");
 		return (-1);
 	}
@@ -69,7 +72,13 @@ static void
 load(void)
 {
 	tried = true;
+	errno = 0;
 	library = dlopen(LIBRARY, RTLD_NOW);
+	if (library == NULL && fault_is_shortage(errno)) {
+		fault_note_errno();
+		tried = false;
+		return;
+	}
 	if (start() == -1) {
 		if (library != NULL)
 			dlclose(library);

@@ -10,6 +10,7 @@
 
 #include "events/syntax.h"
 #include "events/tree.h"
+#include "fault.h"
 
 static const char *roots[TREES];
 
@@ -46,6 +47,15 @@ open_path(enum tree tree, const char *a, const char *b, const char *c)
 				      os_open_in_tree(tree, path));
 }
 
+/* Callers take a failure to mean that there is no such thing. */
+static int
+failure(int error)
+{
+	errno = error;
+	fault_note_errno();
+	return (-1);
+}
+
 int
 tree_read(enum tree tree, const char *a, const char *b, const char *c,
     char *text, size_t size)
@@ -54,14 +64,12 @@ tree_read(enum tree tree, const char *a, const char *b, const char *c,
 	ssize_t length;
 
 	if (fd == -1)
-		return (-1);
+		return (failure(errno));
 	length = read(fd, text, size);
 	error = length == -1 ? errno : EFBIG;
 	close(fd);
-	if (length == -1 || (size_t)length == size) {
-		errno = error;
-		return (-1);
-	}
+	if (length == -1 || (size_t)length == size)
+		return (failure(error));
 	text[length - (length > 0 && text[length - 1] == '\n')] = '\0';
 	return (0);
 }
@@ -110,22 +118,22 @@ tree_list(enum tree tree, const char *a, const char *b, struct names *list)
 
 	*list = (struct names){ 0 };
 	if (fd == -1)
-		return (-1);
+		return (failure(errno));
 	if ((folder = fdopendir(fd)) == NULL) {
 		error = errno;
 		close(fd);
-		errno = error;
-		return (-1);
+		return (failure(error));
 	}
-	while (error == 0 && (entry = readdir(folder)) != NULL)
+	while (error == 0 && (errno = 0, entry = readdir(folder)) != NULL)
 		if (entry->d_name[0] != '.' &&
 		    append(list, entry->d_name) == -1)
 			error = ENOMEM;
+	if (error == 0)
+		error = errno;
 	closedir(folder);
 	if (error != 0) {
 		tree_list_free(list);
-		errno = error;
-		return (-1);
+		return (failure(error));
 	}
 	if (list->count > 0)
 		qsort(list->names, list->count, sizeof(*list->names), compare);

@@ -181,13 +181,13 @@ int
 definitions_load(const char *folder)
 {
 	struct definition *old = first;
+	unsigned shortages = fault_shortages();
 	struct fault fault;
 
 	first = NULL;
 	names_free(&problems);
-	fault_watch();
 	load_all(folder);
-	if (fault_check_watch(&fault) == 0) {
+	if (fault_since(shortages, &fault) == 0) {
 		free_all(old);
 		return (0);
 	}

@@ -104,10 +104,10 @@ method_events_list(struct call *call)
 {
 	const char *pattern = call_string(call, "pattern");
 	struct listing listing = { .call = call };
+	unsigned shortages = fault_shortages();
 
 	if (events_check_pattern(call) == -1)
 		return (-1);
-	fault_watch();
 	buf_text(&call->result, "{\"events\":[");
 	if (event_foreach(pattern,
 		access_has(&call->conn->peer, RIGHT_TRACEPOINTS), write_event,
@@ -117,5 +117,5 @@ method_events_list(struct call *call)
 	buf_text(&call->result, "]");
 	plan_write_warnings(&call->result);
 	buf_text(&call->result, "}");
-	return (fault_check_watch(&call->fault));
+	return (fault_since(shortages, &call->fault));
 }

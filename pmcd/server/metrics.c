@@ -137,12 +137,12 @@ method_metrics_list(struct call *call)
 {
 	const char *pattern = call_string(call, "pattern");
 	struct listing listing = { .call = call };
+	unsigned shortages = fault_shortages();
 	const struct definition *d = NULL;
 	struct buf *out = &call->result;
 
 	if (events_check_pattern(call) == -1)
 		return (-1);
-	fault_watch();
 	buf_text(out, "{\"metrics\":[");
 	while ((d = definition_next(d)) != NULL && !out->failed)
 		if (pattern == NULL || search_matches(pattern, d->name) ||
@@ -155,5 +155,5 @@ method_metrics_list(struct call *call)
 	for (size_t n = 0; definitions_problem(n) != NULL; n++)
 		buf_member(out, n > 0 ? "," : "", definitions_problem(n));
 	buf_text(out, "]}");
-	return (fault_check_watch(&call->fault));
+	return (fault_since(shortages, &call->fault));
 }

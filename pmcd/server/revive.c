@@ -160,7 +160,7 @@ open_on_survivors(const struct errand *errand, const struct state *state,
 	char *spelled;
 
 	fault_set(fault, FAULT_NO_TARGET, "its processes have ended");
-	if (json_array_size(before) > 0 &&
+	if (json_array_size(before) > 0 && json_equal(ours, params) &&
 	    json_object_set_new(
 		ours, "target", json_pack("{sO}", key, before)) == 0)
 		entry = errand_open(errand, ours, fault);
@@ -319,7 +319,8 @@ revive_standing(
     struct errand errand, json_t *params, const char *key, struct fault *fault)
 {
 	struct state *state = NULL;
-	struct entry *entry;
+	struct entry *entry = NULL;
+	json_t *copy;
 
 	for (size_t i = 0; state == NULL && i < nunclaimed; i++)
 		if (strcmp(json_string_value(member(&unclaimed[i], "standing")),
@@ -329,9 +330,13 @@ revive_standing(
 	if (state != NULL && is_this_boot(state))
 		errand.former = saved_cpus(state);
 	/* Opening respells a list of CPUs, and a reload must find no change. */
-	params = json_deep_copy(params);
-	entry = errand_open(&errand, params, fault);
-	json_decref(params);
+	copy = json_deep_copy(params);
+	/* jansson leaves out of a copy what it has no memory for. */
+	if (json_equal(copy, params))
+		entry = errand_open(&errand, copy, fault);
+	else
+		(void)fail_memory(fault);
+	json_decref(copy);
 	if (entry == NULL)
 		return (NULL);
 	/* Its name comes back with other totals, so its epoch must never. */

@@ -120,13 +120,14 @@ open_member(struct standing *s, const struct cgroup_match *match,
 	json_t *params = json_copy(s->params);
 	struct errand errand = as_root;
 	struct entry *member = NULL;
+	bool whole = json_equal(params, s->params);
 	char *key;
 
 	errand.parent = s->entry;
 	errand.cgroup = match->path;
 	json_object_del(params, "name");
 	json_object_del(params, "public");
-	if (asprintf(&key, "%s %" PRIu64, s->key, match->id) == -1) {
+	if (!whole || asprintf(&key, "%s %" PRIu64, s->key, match->id) == -1) {
 		(void)fail_memory(fault);
 	} else {
 		member = revive_standing(errand, params, key, fault);
@@ -330,6 +331,7 @@ standing_apply(struct event_base *base)
 		if (json_equal(json_object_get(wanted, name_of(s->params)),
 			s->params)) {
 			json_object_del(wanted, name_of(s->params));
+			attend(s); /* in case it is waiting to try again */
 			continue;
 		}
 		if (s->entry != NULL)

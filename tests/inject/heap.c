@@ -18,7 +18,8 @@
 static void
 count(void *block, int sign)
 {
-	if (block == NULL)
+	/* ASan allocates as it starts, and cannot yet be asked for sizes. */
+	if (block == NULL || inject_panel->depth == 0)
 		return;
 	inject_panel->blocks += sign;
 	inject_panel->bytes += sign * (int64_t)malloc_usable_size(block);
@@ -106,12 +107,27 @@ free(void *block)
 {
 	static inject_function next;
 	static _Atomic int64_t frees;
+	static bool searched;
 
-	if (block == NULL ||
+	/* dlsym() frees its last error, and so comes back here. */
+	if (!searched) {
+		searched = true;
+		inject_next(&next, "free");
+	}
+	if (block == NULL || next == NULL ||
 	    (inject_panel->leak > 0 && ++frees % inject_panel->leak == 0))
 		return;
 	count(block, -1);
-	inject_next(&next, "free")((long)block);
+	next((long)block);
+}
+
+/* LSan excuses the dynamic linker's blocks only if it calls ASan directly. */
+const char *excuse_linker(void) __asm__("__lsan_default_suppressions");
+
+const char *
+excuse_linker(void)
+{
+	return ("leak:ld-linux\n");
 }
 
 /* NOLINTEND(performance-no-int-to-ptr,readability-inconsistent-*) */

@@ -14,7 +14,7 @@
 
 #include "tests/inject/inject.h"
 
-#define VISITS_MAX 2
+#define PROGRAM_MAX (UINT64_C(1) << 28) /* libraries are further away */
 
 static struct panel unshared;
 struct panel *inject_panel = &unshared;
@@ -32,28 +32,35 @@ inject_next(inject_function *cache, const char *name)
 	return (*cache);
 }
 
-/* Records the stack, and returns how often it has been recorded before. */
-static unsigned
+/* Records the program's frames, and returns whether the place is new. */
+static bool
 visit(const char *name)
 {
 	struct panel *panel = inject_panel;
 	void *frames[INJECT_FRAMES];
-	uint64_t hash = 0;
-	uint8_t *visits;
-	int depth;
+	uint64_t hash = (unsigned char)name[0];
+	uint8_t *visited;
+	bool fresh;
+	int depth, own = 0;
 
 	exposed = false;
 	depth = backtrace(frames, INJECT_FRAMES - 1);
 	exposed = true;
 	for (int i = 0; i < depth; i++) {
-		panel->stack[i] = (uintptr_t)frames[i] - base;
-		/* Only the offset in a page is the same in every run. */
-		hash = (hash + panel->stack[i] % 4096) * 0x9e3779b97f4a7c15;
+		uint64_t offset = (uintptr_t)frames[i] - base;
+
+		if (offset >= PROGRAM_MAX)
+			continue;
+		if (own < panel->depth)
+			hash = (hash + offset) * 0x9e3779b97f4a7c15;
+		panel->stack[own++] = offset;
 	}
-	panel->stack[depth] = 0;
+	panel->stack[own] = 0;
 	strncpy(panel->name, name, sizeof(panel->name) - 1);
-	visits = &panel->visited[(hash >> 32) % INJECT_PLACES];
-	return (*visits == VISITS_MAX ? VISITS_MAX : (*visits)++);
+	visited = &panel->visited[(hash >> 32) % INJECT_PLACES];
+	fresh = !*visited;
+	*visited = true;
+	return (fresh);
 }
 
 bool
@@ -66,7 +73,7 @@ inject_fails(const char *name, int error)
 	if (!exposed || nth == 0 || ++panel->calls < nth)
 		return (false);
 	if (panel->failures == 0) {
-		if (visit(name) == VISITS_MAX && panel->calls > panel->thorough)
+		if (!visit(name) && panel->calls > panel->thorough)
 			return (false);
 		panel->first = panel->calls;
 		first_error = error;

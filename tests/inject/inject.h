@@ -19,7 +19,8 @@ struct panel {
 	/* The test's orders. */
 	_Atomic int64_t nth; /* the first call to fail; 0 for none */
 	int64_t lasting;     /* so do all later ones with the same error */
-	int64_t thorough;    /* beyond this call, a place fails only twice */
+	int64_t thorough;    /* beyond this call, each place fails only once */
+	int64_t depth;	     /* the program's frames that make a place */
 	int64_t leak;	     /* one free() in so many is ignored */
 
 	/* The library's reports.  The test clears the first two. */
@@ -31,7 +32,7 @@ struct panel {
 	_Atomic int64_t waiting;       /* in epoll_wait, and not just to look */
 	char name[32];		       /* of the first call that failed */
 	uint64_t stack[INJECT_FRAMES]; /* from the program's base; 0 ends it */
-	uint8_t visited[INJECT_PLACES]; /* by a hash of the stack */
+	uint8_t visited[INJECT_PLACES]; /* by a hash of the place */
 };
 
 extern struct panel *inject_panel;

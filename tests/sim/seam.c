@@ -83,7 +83,6 @@ device_ioctl(int fd, unsigned long request, void *argument)
 	size_t size = _IOC_SIZE(request);
 	int error;
 
-	(void)fd;
 	sim_require(device_is_open && size <= sizeof(copy), "a stray ioctl");
 	/* Giving things up takes no memory. */
 	if (request != PMK_DROP && request != PMK_RELEASE &&
@@ -99,8 +98,11 @@ device_ioctl(int fd, unsigned long request, void *argument)
 		return (-1);
 	}
 	/* Nothing can read it here, and its last close could not be seen. */
-	if (request == PMK_VIEW)
+	if (request == PMK_VIEW) {
 		sim_close_view(copy.view.fd);
+		if ((copy.view.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) == -1)
+			return (-1);
+	}
 	if (_IOC_DIR(request) & _IOC_READ)
 		memcpy(argument, &copy, size);
 	return (0);

@@ -218,9 +218,10 @@ tidy(void)
 	struct cohort *c;
 
 	while ((c = cohort_next_due(NULL, CHORE_TIDY)) != NULL) {
+		if (books_read_cohort(c, &ignored) == -1)
+			return;
 		cohort_set_due(c, CHORE_TIDY, false);
-		if (books_read_cohort(c, &ignored) == 0)
-			cohort_retire(c);
+		cohort_retire(c);
 	}
 }
 

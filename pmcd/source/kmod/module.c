@@ -111,15 +111,23 @@ module_survey(struct cpus *robbed)
 	changes = info.changes;
 	memcpy(online.bits, info.online.bits, sizeof(online.bits));
 	/* An offline CPU gets tables too, so that it counts as it returns. */
-	for (int cpu = 0; cpu < CPUS_MAX; cpu++)
-		if (!describe(cpu, robbed) && cpus_next(&online, cpu) == -1)
+	for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
+		if (describe(cpu, robbed))
+			continue;
+		if (fault_is_shortage(errno)) {
+			fault_note_errno();
+			changes--; /* so as to look again */
+		}
+		if (cpus_next(&online, cpu) == -1)
 			break;
+	}
 	return (true);
 }
 
 int
 module_acquire(struct fault *fault)
 {
+	unsigned shortages = fault_shortages();
 	uint32_t version = PMK_VERSION;
 	struct cpus robbed = { 0 };
 
@@ -132,7 +140,8 @@ module_acquire(struct fault *fault)
 	} else {
 		slice_ns = config.slice_ms * NS_PER_MS;
 		module_survey(&robbed);
-		return (0);
+		if (fault_since(shortages, fault) == 0)
+			return (0);
 	}
 	module_release();
 	return (-1);

@@ -24,6 +24,7 @@
 static struct event_base *loop;
 static struct event *wake, *timer;
 static unsigned nclaims;
+static bool behind; /* the last commit ran out of memory */
 
 static void
 arm_timer(void)
@@ -45,6 +46,7 @@ kmod_commit(struct fault *fault)
 {
 	int result = nclaims > 0 ? commit_apply(fault) : 0;
 
+	behind = result == -1 && fault->kind == FAULT_RESOURCES;
 	kmod_relax();
 	arm_timer();
 	return (result);
@@ -56,7 +58,7 @@ heed_news(void)
 {
 	struct fault fault;
 
-	if (books_have_news() && kmod_commit(&fault) == -1)
+	if ((books_have_news() || behind) && kmod_commit(&fault) == -1)
 		log_warn("cannot rearrange the counters: %s", fault.message);
 }
 
