@@ -74,8 +74,7 @@ struct config_origin {
 /* The settings in force. */
 extern struct config config;
 
-/* Logs every mistake with its file and line, and returns -1 if there was any.
- */
+/* Logs each mistake with its file and line; returns -1 if there was any. */
 int config_load(struct config *, const struct config_origin *);
 
 #endif

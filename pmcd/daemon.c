@@ -200,8 +200,7 @@ prepare_process(void)
 	}
 }
 
-/* The default folder is the service's; a daemon on another socket names its
- * own. */
+/* The default folder is the service's, so other daemons name their own. */
 static void
 open_state(void)
 {
@@ -249,8 +248,7 @@ daemon_main(int argc, char *argv[])
 	if (config_load(&config, &options.origin) == -1)
 		return (EXIT_FAILURE);
 	log_set_level(options.check_only ? LOG_INFO : config.log_level);
-	/* A private daemon has only its parent's sessions, and shares its
-	 * terminal. */
+	/* A private daemon serves only its parent, and shares its terminal. */
 	if (options.connection != -1) {
 		config.nsessions = 0;
 		unsetenv("NOTIFY_SOCKET"); /* which is the parent's */

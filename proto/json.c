@@ -237,6 +237,12 @@ take_member(struct parser *p, json_t *parent)
 	return (NULL);
 }
 
+static bool
+take_closing(struct parser *p)
+{
+	return (take_mark(p, json_is_array(p->open[p->depth - 1]) ? ']' : '}'));
+}
+
 /* Fills an array or an object, whose opening has just been taken. */
 static void
 take_contents(struct parser *p, json_t *value)
@@ -250,11 +256,8 @@ take_contents(struct parser *p, json_t *value)
 		}
 		if (opened)
 			p->open[p->depth++] = value;
-		for (; p->depth > 0; p->depth--, opened = false)
-			if (!take_mark(p,
-				json_is_array(p->open[p->depth - 1]) ? ']' :
-								       '}'))
-				break;
+		for (; p->depth > 0 && take_closing(p); p->depth--)
+			opened = false;
 		if (p->depth == 0)
 			return;
 		value = opened || take_mark(p, ',') ?

@@ -17,7 +17,7 @@
  * whole new bank has appeared, and a daemon that dies in the middle of a write
  * leaves the bank in use as it was.
  *
- * Version 1 is fixed, and a client gets no other unless it asks.
+ * Version 1 is fixed.  A later one will go only to clients that ask for it.
  */
 
 #ifndef PROTO_SNAPSHOT_H
@@ -44,7 +44,7 @@ struct snapshot_head {
 	uint64_t opened_ns; /* between the request and the reply */
 	uint64_t status;
 	uint64_t sequence;
-	uint64_t due_ns; /* by when a daemon that is well will have refreshed */
+	uint64_t due_ns; /* past this, the daemon has died or stalled */
 	uint64_t unused;
 };
 
@@ -72,10 +72,10 @@ struct snapshot_bank {
 static inline size_t
 snapshot_offset(size_t nrows, uint64_t bank)
 {
-	return (sizeof(struct snapshot_head) +
-	    bank *
-		(sizeof(struct snapshot_bank) +
-		    nrows * sizeof(struct snapshot_row)));
+	size_t size =
+	    sizeof(struct snapshot_bank) + nrows * sizeof(struct snapshot_row);
+
+	return (sizeof(struct snapshot_head) + bank * size);
 }
 
 #endif

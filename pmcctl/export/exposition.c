@@ -106,14 +106,13 @@ namesakes(
 	return (count);
 }
 
-/* Values by CPU stand in for their total, so that a sum counts nothing twice.
- */
+/* Values by CPU replace their total, or a sum would count twice. */
 static void
 put_rows(const struct outline *rows, const char *key,
     void (*put_cell)(const struct outline *row, const struct outline *))
 {
-	const struct outline *first =
-	    outline_next(rows, NULL); /* of its cgroup */
+	/* The first row of the cgroup that is being written. */
+	const struct outline *first = outline_next(rows, NULL);
 
 	OUTLINE_FOREACH(row, rows) {
 		const struct outline *cpus = outline_get(row, "cpus");

@@ -54,7 +54,9 @@ wants_cpus(struct evhttp_request *request, bool by_default)
 	return (by_default);
 }
 
-/* The scrape succeeds without the daemon, so that "up" is about the exporter.
+/*
+ * The scrape succeeds without the daemon, so that Prometheus's own "up" is
+ * about the exporter.
  */
 static void
 on_metrics(struct evhttp_request *request, void *arg)

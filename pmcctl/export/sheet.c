@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The memory is kept for the next page, and stdio would double a scrape's work.
+/*
+ * The text is built by hand, as stdio would double the work of a scrape. Its
+ * memory is kept for the next page.
  */
 
 #include <math.h>

@@ -36,7 +36,8 @@ read_counters(const struct session *session, const struct row *row,
 	if (row->share == NULL)
 		return;
 	counter = row->share->counter;
-	counter->source->gather(counter, row->share->cpus);
+	if (counter->source->gather != NULL)
+		counter->source->gather(counter, row->share->cpus);
 	CPUS_FOREACH(
 	    cpu, width > 1 ? &session->target.cpus : row->share->cpus) {
 		const struct tally *tally;

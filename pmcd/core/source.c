@@ -30,12 +30,6 @@ no_commit(struct fault *fault)
 	return (0);
 }
 
-static void
-no_gather(const struct counter *counter, const struct cpus *cpus)
-{
-	(void)counter, (void)cpus;
-}
-
 static const struct tally *
 no_read(struct lane *lane, unsigned member)
 {
@@ -61,7 +55,6 @@ const struct source no_source = {
 	.close = no_close,
 	.run = no_run,
 	.commit = no_commit,
-	.gather = no_gather,
 	.read = no_read,
 	.descriptors = no_descriptors,
 };

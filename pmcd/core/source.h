@@ -39,11 +39,10 @@ struct source {
 
 	int (*commit)(struct fault *);
 
-	/* Comes before the lanes of a counter are read on those CPUs. */
+	/* Comes before the counter is read on those CPUs.  May be NULL. */
 	void (*gather)(const struct counter *, const struct cpus *);
 
-	/* Each member's tally since the lane opened, valid until the next call.
-	 */
+	/* A member's tally since the lane opened; valid till the next call. */
 	const struct tally *(*read)(struct lane *, unsigned member);
 
 	/* The pace of one of its probes has changed.  May be NULL. */

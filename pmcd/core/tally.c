@@ -10,8 +10,7 @@
 /* What a slice may hold of an event that was never seen to vary. */
 #define BURST_MIN 1.5
 
-/* The part of the largest recent burst that a second or more is likely to hide.
- */
+/* How much of the largest recent burst a second or more is likely to hide. */
 #define BURST_PART 0.7
 
 const char *const count_state_names[] = {
@@ -22,11 +21,20 @@ const char *const count_state_names[] = {
 	[COUNT_UNSUPPORTED] = "unsupported",
 };
 
+/* Rounds to a count, saturating at both ends. */
+static uint64_t
+tally_round(double count)
+{
+	if (count >= 0x1p63)
+		return (UINT64_C(1) << 63);
+	return (count > 0 ? (uint64_t)(count + 0.5) : 0);
+}
+
 void
 tally_advance(struct tally *tally, struct sample now, double missed)
 {
-	uint64_t filled = tally->value - tally->raw,
-		 guess = tally_round(missed);
+	uint64_t filled = tally->value - tally->raw;
+	uint64_t guess = tally_round(missed);
 
 	/* Second thoughts wait while the event is on: that time is exact. */
 	if (guess > filled &&
@@ -93,14 +101,6 @@ tally_gap(struct tally *tally, const char *cause)
 	tally->gaps++;
 	tally->gap_order = ++order;
 	tally->gap = cause;
-}
-
-uint64_t
-tally_round(double count)
-{
-	if (count >= 0x1p63)
-		return (UINT64_C(1) << 63);
-	return (count > 0 ? (uint64_t)(count + 0.5) : 0);
 }
 
 /*

@@ -72,7 +72,4 @@ void tally_since(struct tally *mark, const struct tally *now);
 void tally_gap(struct tally *, const char *cause);
 struct verdict tally_judge(const struct tally *);
 
-/* Rounds to a count, saturating at both ends. */
-uint64_t tally_round(double);
-
 #endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What the system says now of tasks that a sampling session did not see start.
- */
+/* What the system says now of tasks that are older than a sampling session. */
 
 #ifndef PMCD_OS_CENSUS_H
 #define PMCD_OS_CENSUS_H

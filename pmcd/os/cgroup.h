@@ -28,8 +28,7 @@ struct cgroup_matches {
 	size_t count;
 };
 
-/* A descriptor that polls readable when the last search with it may be stale.
- */
+/* A descriptor that polls readable once its last search may be stale. */
 int cgroup_notifier(struct fault *);
 
 int cgroup_find(

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Memory that the daemon writes, and that a client can do nothing to but read.
- */
+/* Memory that the daemon writes, and that a client can only read. */
 
 #ifndef PMCD_OS_MEMORY_H
 #define PMCD_OS_MEMORY_H

@@ -31,8 +31,7 @@ void process_unpin(struct process *, size_t count);
 int process_threads(const struct process *, const struct peer *owner,
     struct tasks *, struct fault *);
 
-/* When a task started, which tells it from others of its number; 0 if unknown.
- */
+/* When a task started, to tell it from others of its number; 0 if unknown. */
 uint64_t process_birth(pid_t);
 
 /* Numbers and times mean the same for as long as this does. */

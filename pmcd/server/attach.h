@@ -14,8 +14,7 @@
  */
 int attach_open(struct call *, struct session_request *, struct entry *);
 
-/* Charges for the tasks that the target has gained, before they are attached.
- */
+/* Charges for tasks that the target has gained, before they are attached. */
 int attach_recharge(struct entry *, struct fault *);
 
 /* Closes the session and lets go of its target. */

@@ -12,8 +12,7 @@ struct errand {
 	uid_t owner;	  /* the peer's uid, or USER_SYSTEM */
 	uint64_t id;	  /* to go on under; 0 for a new one */
 
-	/* Those that it had before a restart, which it keeps even if offline.
-	 */
+	/* The CPUs that it had before a restart, and keeps even if offline. */
 	struct cpus former;
 
 	/* If not NULL, the session counts nothing, but has these CPUs. */

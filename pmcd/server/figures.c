@@ -8,7 +8,7 @@
 /* The counts that one figure is made from. */
 struct window {
 	const struct session *session;
-	const struct snapshot *shot;
+	const struct reading *reading;
 	unsigned column; /* 0 for the totals, and then each CPU */
 	bool lap;
 };
@@ -18,14 +18,14 @@ read_row(unsigned r, const void *argument)
 {
 	const struct window *window = argument;
 	const struct row *row = &window->session->rows[r];
-	size_t index = (size_t)r * window->shot->width + window->column;
+	size_t index = (size_t)r * window->reading->width + window->column;
 	struct tally tally = { 0 };
 	struct verdict verdict;
 
 	if (window->lap)
 		tally = window->session->laps[index];
-	tally_since(&tally, &window->shot->tallies[index]);
-	verdict = row_judge(row, window->shot->waiting, &tally);
+	tally_since(&tally, &window->reading->tallies[index]);
+	verdict = row_judge(row, window->reading->waiting, &tally);
 	return ((struct figure){ .state = verdict.state,
 	    .range = { (double)verdict.value * row->scale,
 		(double)verdict.low * row->scale,
@@ -124,9 +124,10 @@ write_cpus(struct buf *out, const struct metric *metric, struct window window)
 
 void
 figures_write(struct buf *out, const struct entry *entry,
-    const struct snapshot *shot, struct reading_options options)
+    const struct reading *reading, struct reading_options options)
 {
-	const struct window window = { entry->session, shot, 0, options.lap };
+	const struct window window = { entry->session, reading, 0,
+		options.lap };
 
 	for (size_t i = 0; i < entry->metrics.count && !out->failed; i++) {
 		const struct metric *metric = &entry->metrics.items[i];
@@ -136,9 +137,9 @@ figures_write(struct buf *out, const struct entry *entry,
 		buf_text(out, ",");
 		write_cell(out, metric, window);
 		buf_member(out, ",\"unit\":", metric->unit);
-		reading_label(out, entry, shot);
+		reading_label(out, entry, reading);
 		buf_text(out, metric->narrowed ? ",\"narrowed\":true" : "");
-		if (options.per_cpu && shot->width > 1)
+		if (options.per_cpu && reading->width > 1)
 			write_cpus(out, metric, window);
 		buf_text(out, "}");
 	}

@@ -8,7 +8,7 @@
 #include "server/reading.h"
 
 /* Adds an object for each metric to a buffer that holds only such objects. */
-void figures_write(struct buf *, const struct entry *, const struct snapshot *,
+void figures_write(struct buf *, const struct entry *, const struct reading *,
     struct reading_options);
 
 #endif

@@ -162,8 +162,7 @@ write_used(struct chart *chart, const struct use *uses, size_t count)
 	buf_text(out, "]}");
 }
 
-/* Writes a counter's lines for the CPUs where it is not pmcd's to use, or free.
- */
+/* Writes a counter's lines for the CPUs where it is held, stolen or free. */
 static void
 write_unused(struct chart *chart, int counter)
 {

@@ -36,7 +36,7 @@ row_of(const struct row *row, const char *waiting, const struct tally *tally)
 
 static void
 publish(struct mirror *mirror, const struct session *session,
-    const struct snapshot *shot)
+    const struct reading *reading)
 {
 	struct snapshot_head *head = mirror->head;
 	uint64_t sequence = ++mirror->sequence;
@@ -45,14 +45,14 @@ publish(struct mirror *mirror, const struct session *session,
 
 	/* Whoever sees this bank change must see that it went out of use. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	bank->moment = (struct snapshot_moment){ .time_ns = shot->time_ns,
-		.epoch = shot->epoch,
-		.elapsed_ns = shot->elapsed_ns,
-		.gap_ns = shot->gap_ns,
-		.running = shot->running };
+	bank->moment = (struct snapshot_moment){ .time_ns = reading->time_ns,
+		.epoch = reading->epoch,
+		.elapsed_ns = reading->elapsed_ns,
+		.gap_ns = reading->gap_ns,
+		.running = reading->running };
 	for (unsigned r = 0; r < session->nrows; r++)
-		bank->rows[r] = row_of(&session->rows[r], shot->waiting,
-		    &shot->tallies[r * shot->width]);
+		bank->rows[r] = row_of(&session->rows[r], reading->waiting,
+		    &reading->tallies[r * reading->width]);
 	__atomic_store_n(&head->sequence, sequence, __ATOMIC_RELEASE);
 	__atomic_store_n(&head->due_ns,
 	    turn_then() + mirror->interval_ns + GRACE_NS, __ATOMIC_RELEASE);
@@ -62,14 +62,14 @@ publish(struct mirror *mirror, const struct session *session,
 bool
 mirror_refresh(struct mirror *mirror, struct entry *entry)
 {
-	struct snapshot *shot = reading_get(entry, mirror->reader, 1);
+	struct reading *reading = reading_get(entry, mirror->reader, 1);
 	bool exited;
 
-	if (shot == NULL)
+	if (reading == NULL)
 		return (false);
-	publish(mirror, entry->session, shot);
-	exited = shot->exited;
-	reading_put(entry, shot);
+	publish(mirror, entry->session, reading);
+	exited = reading->exited;
+	reading_put(entry, reading);
 	return (exited);
 }
 
@@ -81,8 +81,7 @@ fail_share(struct fault *fault)
 	    strerror(errno)));
 }
 
-/* The pages are allocated at once, as a store that found none would be fatal.
- */
+/* The pages are allocated now, as a store that found none would be fatal. */
 static int
 map(struct mirror *mirror, int fd, size_t size, struct fault *fault)
 {
@@ -105,9 +104,9 @@ fill(struct mirror *mirror, struct entry *entry, int fd, struct fault *fault)
 {
 	size_t nrows = entry->session->nrows, page = (size_t)getpagesize();
 	size_t size = (snapshot_offset(nrows, 2) + page - 1) / page * page;
+	const struct user *user = mirror->reader->user;
 
-	if (user_may_take(mirror->reader->user, QUOTA_BUFFERED, size, fault) ==
-		-1 ||
+	if (user_may_take(user, QUOTA_BUFFERED, size, fault) == -1 ||
 	    map(mirror, fd, size, fault) == -1)
 		return (-1);
 	*mirror->head = (struct snapshot_head){ .version = SNAPSHOT_VERSION,

@@ -22,8 +22,7 @@ int parcel_check_empty(const struct parcel *, struct fault *);
 int parcel_add(struct parcel *, const int *fds, unsigned count);
 void parcel_clear(struct parcel *);
 
-/* Like send(2), without blocking.  Once any byte has gone, so has the parcel.
- */
+/* Like send(2), without blocking.  The parcel goes with the first byte. */
 ssize_t parcel_send(struct parcel *, int socket, void *, size_t);
 
 #endif

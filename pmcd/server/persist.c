@@ -124,17 +124,17 @@ persist_begin(struct entry *entry, json_t *params, const struct peer *peer,
 }
 
 static struct state_mark
-mark_of(const struct entry *entry, const struct snapshot *shot)
+mark_of(const struct entry *entry, const struct reading *reading)
 {
-	return ((struct state_mark){ .time_ns = shot->time_ns,
-	    .epoch = shot->epoch,
-	    .elapsed_ns = shot->elapsed_ns,
-	    .gap_ns = shot->gap_ns,
+	return ((struct state_mark){ .time_ns = reading->time_ns,
+	    .epoch = reading->epoch,
+	    .elapsed_ns = reading->elapsed_ns,
+	    .gap_ns = reading->gap_ns,
 	    .read_at = entry->read_at,
-	    .flags = (shot->running ? MARK_RUNNING : 0) |
-		(shot->waiting == NULL ? MARK_BEGUN : 0) |
-		(shot->exited ? MARK_EXITED : 0) |
-		(shot->idle ? MARK_IDLE : 0) });
+	    .flags = (reading->running ? MARK_RUNNING : 0) |
+		(reading->waiting == NULL ? MARK_BEGUN : 0) |
+		(reading->exited ? MARK_EXITED : 0) |
+		(reading->idle ? MARK_IDLE : 0) });
 }
 
 static void
@@ -162,28 +162,28 @@ note_failure(struct kept *kept, uint64_t now)
 }
 
 void
-persist_save(struct entry *entry, const struct snapshot *shot)
+persist_save(struct entry *entry, const struct reading *reading)
 {
-	struct state_mark mark = mark_of(entry, shot);
+	struct state_mark mark = mark_of(entry, reading);
 	struct kept *kept = entry->kept;
 
 	if (kept == NULL)
 		return;
 	if (kept->file.header_size > 0) {
-		if (state_save(
-			&kept->file, &mark, shot->tallies, shot->width) == -1)
-			note_failure(kept, shot->time_ns);
+		if (state_save(&kept->file, &mark, reading->tallies,
+			reading->width) == -1)
+			note_failure(kept, reading->time_ns);
 	} else if (kept->failed_at != 0 &&
-	    shot->time_ns - kept->failed_at < RETRY_NS) {
+	    reading->time_ns - kept->failed_at < RETRY_NS) {
 		return;
-	} else if (shot->width < kept->file.width) {
+	} else if (reading->width < kept->file.width) {
 		/* A new file needs the values by CPU as well. */
 		persist_checkpoint(entry);
 	} else {
 		set_failure(kept, 0);
 		if (state_create(&kept->file, kept->description, &mark,
-			shot->tallies) == -1)
-			note_failure(kept, shot->time_ns);
+			reading->tallies) == -1)
+			note_failure(kept, reading->time_ns);
 	}
 }
 

@@ -19,7 +19,7 @@ void persist_begin(
     struct entry *, json_t *params, const struct peer *, const char *key);
 
 /* These do nothing for a session that is not kept. */
-void persist_save(struct entry *, const struct snapshot *);
+void persist_save(struct entry *, const struct reading *);
 void persist_checkpoint(struct entry *);
 
 /* Stops keeping it.  Its file stays only if the daemon is shutting down. */

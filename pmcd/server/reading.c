@@ -37,32 +37,33 @@ reading_choose(struct call *call, struct reading_options *options)
 	return (0);
 }
 
-struct snapshot *
+struct reading *
 reading_take(struct entry *entry, unsigned width)
 {
 	/* First, so that totals that are called final are. */
 	const struct session *session = entry_session(entry);
-	struct snapshot *shot = calloc(1,
-	    sizeof(*shot) + session->nrows * width * sizeof(shot->tallies[0]));
+	struct reading *reading = calloc(1,
+	    sizeof(*reading) +
+		session->nrows * width * sizeof(reading->tallies[0]));
 
-	if (shot == NULL)
+	if (reading == NULL)
 		return (NULL);
 	if (session->ended_at > turn_then())
 		turn_refresh();
-	shot->time_ns = session_is_read(session) ? turn_then() : turn_now();
-	shot->epoch = session->epoch;
-	shot->elapsed_ns = session_elapsed(session, shot->time_ns);
-	shot->waiting = session_waiting(session);
-	shot->running = session->running;
-	shot->exited = session->ended_at != 0;
-	shot->gap_ns = entry->gap_ns;
-	shot->idle = entry->idle;
-	shot->width = width;
+	reading->time_ns = session_is_read(session) ? turn_then() : turn_now();
+	reading->epoch = session->epoch;
+	reading->elapsed_ns = session_elapsed(session, reading->time_ns);
+	reading->waiting = session_waiting(session);
+	reading->running = session->running;
+	reading->exited = session->ended_at != 0;
+	reading->gap_ns = entry->gap_ns;
+	reading->idle = entry->idle;
+	reading->width = width;
 	for (unsigned r = 0; r < session->nrows; r++)
-		session_read(session, r, shot->time_ns,
-		    &shot->tallies[r * width], width);
-	persist_save(entry, shot);
-	return (shot);
+		session_read(session, r, reading->time_ns,
+		    &reading->tallies[r * width], width);
+	persist_save(entry, reading);
+	return (reading);
 }
 
 static inline void
@@ -76,10 +77,10 @@ write_field(struct buf *out, const char *key, uint64_t count, bool known)
 }
 
 static void
-write_count(struct buf *out, const struct snapshot *shot, const struct row *row,
-    const struct tally *window)
+write_count(struct buf *out, const struct reading *reading,
+    const struct row *row, const struct tally *window)
 {
-	struct verdict verdict = row_judge(row, shot->waiting, window);
+	struct verdict verdict = row_judge(row, reading->waiting, window);
 	char reason[96];
 
 	buf_text(out, "\"state\":\"");
@@ -96,7 +97,7 @@ write_count(struct buf *out, const struct snapshot *shot, const struct row *row,
 	if (verdict.reason == reading_restart_gap) {
 		snprintf(reason, sizeof(reason),
 		    "%s, and %.3f s were not measured", reading_restart_gap,
-		    (double)shot->gap_ns / NS_PER_S);
+		    (double)reading->gap_ns / NS_PER_S);
 		verdict.reason = reason;
 	}
 	if (verdict.reason != NULL) {
@@ -107,26 +108,26 @@ write_count(struct buf *out, const struct snapshot *shot, const struct row *row,
 
 /* A total, and its growth since the last lap if laps is not NULL. */
 static void
-write_cell(struct buf *out, const struct snapshot *shot, const struct row *row,
-    const struct tally *laps, size_t index)
+write_cell(struct buf *out, const struct reading *reading,
+    const struct row *row, const struct tally *laps, size_t index)
 {
-	write_count(out, shot, row, &shot->tallies[index]);
+	write_count(out, reading, row, &reading->tallies[index]);
 	if (laps != NULL) {
 		struct tally lap = laps[index];
 
-		tally_since(&lap, &shot->tallies[index]);
+		tally_since(&lap, &reading->tallies[index]);
 		buf_text(out, ",\"lap\":{");
-		write_count(out, shot, row, &lap);
+		write_count(out, reading, row, &lap);
 		buf_text(out, "}");
 	}
 }
 
 static void
-write_cpus(struct buf *out, const struct snapshot *shot,
+write_cpus(struct buf *out, const struct reading *reading,
     const struct session *session, unsigned r, const struct tally *laps)
 {
 	const struct row *row = &session->rows[r];
-	size_t index = r * shot->width;
+	size_t index = r * reading->width;
 	const char *separator = "";
 
 	buf_text(out, ",\"cpus\":[");
@@ -138,7 +139,7 @@ write_cpus(struct buf *out, const struct snapshot *shot,
 		buf_text(out, "{\"cpu\":");
 		buf_number(out, (uint64_t)cpu);
 		buf_text(out, ",");
-		write_cell(out, shot, row, laps, index);
+		write_cell(out, reading, row, laps, index);
 		buf_text(out, "}");
 		separator = ",";
 	}
@@ -165,7 +166,6 @@ format_scale(double scale)
 static void
 write_traits(struct buf *out, const struct row *row)
 {
-
 	if (row->unit[0] != '\0') {
 		buf_text(out, ",\"unit\":");
 		buf_string(out, row->unit);
@@ -182,27 +182,27 @@ write_traits(struct buf *out, const struct row *row)
 
 void
 reading_label(
-    struct buf *out, const struct entry *entry, const struct snapshot *shot)
+    struct buf *out, const struct entry *entry, const struct reading *reading)
 {
 	if (entry->cgroup == NULL)
 		return;
 	buf_member(out, ",\"cgroup\":", entry->cgroup);
-	write_field(out, ",\"epoch\":", shot->epoch, true);
+	write_field(out, ",\"epoch\":", reading->epoch, true);
 }
 
 static void
-write_head(struct buf *out, const struct snapshot *shot)
+write_head(struct buf *out, const struct reading *reading)
 {
-	write_field(out, "\"time_ns\":", shot->time_ns, true);
-	write_field(out, ",\"epoch\":", shot->epoch, true);
-	write_field(out, ",\"elapsed_ns\":", shot->elapsed_ns, true);
-	if (shot->gap_ns > 0)
-		write_field(out, ",\"gap_ns\":", shot->gap_ns, true);
+	write_field(out, "\"time_ns\":", reading->time_ns, true);
+	write_field(out, ",\"epoch\":", reading->epoch, true);
+	write_field(out, ",\"elapsed_ns\":", reading->elapsed_ns, true);
+	if (reading->gap_ns > 0)
+		write_field(out, ",\"gap_ns\":", reading->gap_ns, true);
 	buf_text(
-	    out, shot->running ? ",\"running\":true" : ",\"running\":false");
-	if (shot->idle)
+	    out, reading->running ? ",\"running\":true" : ",\"running\":false");
+	if (reading->idle)
 		buf_text(out, ",\"idle\":true");
-	if (shot->exited)
+	if (reading->exited)
 		buf_text(out, ",\"exited\":true");
 	buf_text(out, ",\"counts\":[");
 }
@@ -218,8 +218,8 @@ struct draft {
 };
 
 static void
-write_rows(
-    struct draft *draft, const struct entry *entry, const struct snapshot *shot)
+write_rows(struct draft *draft, const struct entry *entry,
+    const struct reading *reading)
 {
 	const struct session *session = entry->session;
 	const struct tally *laps = draft->options.lap ? session->laps : NULL;
@@ -230,17 +230,18 @@ write_rows(
 		draft->any_rows = true;
 		buf_string(out, session->rows[r].name);
 		buf_text(out, ",");
-		write_cell(out, shot, &session->rows[r], laps, r * shot->width);
+		write_cell(
+		    out, reading, &session->rows[r], laps, r * reading->width);
 		write_traits(out, &session->rows[r]);
-		reading_label(out, entry, shot);
-		if (draft->options.per_cpu && shot->width > 1)
-			write_cpus(out, shot, session, r, laps);
+		reading_label(out, entry, reading);
+		if (draft->options.per_cpu && reading->width > 1)
+			write_cpus(out, reading, session, r, laps);
 		buf_text(out, "}");
 	}
-	figures_write(&draft->figures, entry, shot, draft->options);
+	figures_write(&draft->figures, entry, reading, draft->options);
 }
 
-struct snapshot *
+struct reading *
 reading_get(struct entry *entry, const struct conn *reader, unsigned width)
 {
 	entry->read_at = turn_then();
@@ -255,10 +256,10 @@ reading_get(struct entry *entry, const struct conn *reader, unsigned width)
 }
 
 void
-reading_put(const struct entry *entry, struct snapshot *shot)
+reading_put(const struct entry *entry, struct reading *reading)
 {
-	if (shot != entry->served)
-		free(shot);
+	if (reading != entry->served)
+		free(reading);
 }
 
 static void
@@ -267,25 +268,25 @@ write_entry(struct draft *draft, struct entry *entry)
 	struct reading_options options = draft->options;
 	struct session *session = entry->session;
 	size_t cells = session->nrows * session->width;
-	struct snapshot *shot = reading_get(entry, draft->reader,
+	struct reading *reading = reading_get(entry, draft->reader,
 	    options.per_cpu || options.lap ? session->width : 1);
 
 	if (options.lap && session->laps == NULL)
 		session->laps = calloc(cells, sizeof(*session->laps));
-	if (shot == NULL || (options.lap && session->laps == NULL)) {
+	if (reading == NULL || (options.lap && session->laps == NULL)) {
 		draft->out->failed = true;
-		reading_put(entry, shot);
+		reading_put(entry, reading);
 		return;
 	}
 	if (entry->parent == NULL)
-		write_head(draft->out, shot);
+		write_head(draft->out, reading);
 	if (!entry->family)
-		write_rows(draft, entry, shot);
+		write_rows(draft, entry, reading);
 	if (options.lap && !draft->out->failed)
-		memcpy(session->laps, shot->tallies,
+		memcpy(session->laps, reading->tallies,
 		    cells * sizeof(*session->laps));
-	draft->exited = shot->exited;
-	reading_put(entry, shot);
+	draft->exited = reading->exited;
+	reading_put(entry, reading);
 }
 
 bool

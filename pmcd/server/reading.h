@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Readings as JSON, written directly because they are most of the traffic. */
+/*
+ * Readings: taking one, as fresh as its reader may have it, and writing it. The
+ * JSON is written directly, because readings are most of the traffic.
+ */
 
 #ifndef PMCD_SERVER_READING_H
 #define PMCD_SERVER_READING_H
@@ -9,7 +12,7 @@
 #include "server/registry.h"
 
 /* A session at one moment.  Its tallies are laid out as the session's are. */
-struct snapshot {
+struct reading {
 	uint64_t time_ns;
 	uint64_t epoch;
 	uint64_t elapsed_ns;
@@ -31,15 +34,18 @@ struct reading_options {
 extern const char reading_restart_gap[];
 
 /* The totals now, saved if the session is kept.  NULL if memory ran out. */
-struct snapshot *reading_take(struct entry *, unsigned width);
+struct reading *reading_take(struct entry *, unsigned width);
 
-/* The same, as fresh as that reader may have them, and perhaps wider. */
-struct snapshot *reading_get(
+/*
+ * The same, as fresh as that reader may have them, and perhaps wider. Give it
+ * back with reading_put().
+ */
+struct reading *reading_get(
     struct entry *, const struct conn *, unsigned width);
-void reading_put(const struct entry *, struct snapshot *);
+void reading_put(const struct entry *, struct reading *);
 
 /* Names the cgroup of a row or metric, if the session is a family's member. */
-void reading_label(struct buf *, const struct entry *, const struct snapshot *);
+void reading_label(struct buf *, const struct entry *, const struct reading *);
 
 /* From a call's parameters, if its session can give what they ask. */
 int reading_choose(struct call *, struct reading_options *);

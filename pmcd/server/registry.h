@@ -24,8 +24,8 @@ struct entry {
 	struct peer opener;   /* without groups; its pids are the daemon's */
 	uint64_t descriptors; /* charged to the user */
 	bool public;
-	bool per_cpu;		 /* readings give each CPU by default */
-	struct snapshot *served; /* the last that other users were given */
+	bool per_cpu;		/* readings give each CPU by default */
+	struct reading *served; /* the last that other users were given */
 
 	struct kept *kept; /* NULL unless it is saved in state-dir */
 	uint64_t gap_ns;   /* that restarts left unmeasured, in this epoch */

@@ -7,8 +7,7 @@
 
 #include "server/errand.h"
 
-/* Reopens users' sessions, and holds the standing ones for revive_standing().
- */
+/* Reopens users' sessions, and keeps standing ones for revive_standing(). */
 void revive_all(void);
 
 /*

@@ -9,8 +9,7 @@
 #include "server/registry.h"
 #include "server/stream.h"
 
-/* Appends the events asked for, or else the default, with no check of access.
- */
+/* Appends the events asked for, or the default, with no check of access. */
 int sampling_events(struct call *, struct event_list *);
 
 /* As attach_open(), and gives the entry a stream, which is yet to start. */

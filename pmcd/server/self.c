@@ -121,8 +121,8 @@ method_self_open(struct call *call)
 {
 	const json_t *target = json_object_get(call->params, "target");
 	struct conn *conn = call->conn;
-	struct grants grants = { .limit = user_limit(
-				     conn->user, QUOTA_DESCRIPTORS) };
+	uint64_t limit = user_limit(conn->user, QUOTA_DESCRIPTORS);
+	struct grants grants = { .limit = limit };
 
 	if (!json_is_integer(json_object_get(target, "tid")))
 		return (fail(&call->fault, FAULT_BAD_TARGET,

@@ -33,8 +33,7 @@ struct sieve {
 /* Emits a task's name and mappings, unless they are known or hidden. */
 void sieve_introduce(struct sieve *, struct task);
 
-/* Emits as much of a record as the client may see, which for a sample is some.
- */
+/* Emits as much of a record as the client may see; of a sample, always some. */
 void sieve_pass(struct sieve *, struct record *);
 
 /* Frees all that it knows.  Tasks are looked up anew when they next appear. */

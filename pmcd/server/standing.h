@@ -18,8 +18,7 @@ int standing_check(const struct config *, const char *path);
 /* Tells the backend what the declarations need, before any session opens. */
 void standing_announce(void);
 
-/* Opens and closes sessions to match the settings, and leaves the rest alone.
- */
+/* Opens and closes the sessions whose declarations have changed. */
 void standing_apply(struct event_base *);
 
 /* Forgets them, without closing their sessions. */

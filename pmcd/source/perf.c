@@ -65,8 +65,7 @@ free_lane(struct perf_lane *pl)
 	free(pl);
 }
 
-/* The kernel says nothing when a pinned group does not fit, until it is read.
- */
+/* Only a read tells that a pinned group does not fit. */
 static int
 check_pinned(struct perf_lane *pl, struct fault *fault)
 {
@@ -200,17 +199,12 @@ on_timer(int fd, short what, void *arg)
 	struct perf_lane *pl;
 
 	(void)fd, (void)what, (void)arg;
+	/* The tallies will no longer be those of the round's time. */
+	counter_expire();
 	LIST_FOREACH(pl, &hardware, link)
 		if (pl->running && !pl->settled &&
 		    !has_ended(pl->lane->counter->tasks))
 			refresh(pl);
-}
-
-static void
-perf_gather(const struct counter *counter, const struct cpus *cpus)
-{
-	/* The kernel reads one descriptor at a time whatever is done here. */
-	(void)counter, (void)cpus;
 }
 
 /*
@@ -257,7 +251,6 @@ const struct source perf_source = {
 	.close = perf_close,
 	.run = perf_run,
 	.commit = perf_commit,
-	.gather = perf_gather,
 	.read = perf_read,
 	.retune = perf_retune,
 	.descriptors = perf_descriptors,

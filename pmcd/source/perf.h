@@ -17,17 +17,13 @@ void perf_fini(void);
 
 uint64_t perf_frequency_max(void);
 
-/* The descriptors of one of a lane's groups, or NULL past the last. */
-const int *perf_lane_group(const struct lane *, unsigned index);
-
 /* Whether any lane counts on the CPU's own PMU. */
 bool perf_in_use(void);
 
 /* Why the kernel offers no hardware events, or NULL if it does. */
 const char *perf_missing_pmu(void);
 
-/* Why it cannot count an event, or NULL.  The text lasts until the next call.
- */
+/* Why it cannot count an event, or NULL; valid until the next call. */
 const char *perf_obstacle(const struct encoding *);
 
 #endif

@@ -3,6 +3,7 @@
 #include "os/linux/loans.h"
 #include "source/grant.h"
 #include "source/perf.h"
+#include "source/perf_lane.h"
 
 /*
  * The holder gets every member's descriptor, and not the leader's alone, so

@@ -154,7 +154,8 @@ perf_group_explain(
 
 	if (error == ENOSPC)
 		fault_set(fault, FAULT_BUSY,
-		    "a CPU has only four debug registers, and other breakpoints hold them; set fewer, or stop the debugger");
+		    "a CPU has only four debug registers, and other "
+		    "breakpoints hold them; set fewer, or stop the debugger");
 	else if (error == EBUSY)
 		fault_set(fault, FAULT_BUSY,
 		    "another program holds the counters that this needs; stop "
@@ -166,7 +167,8 @@ perf_group_explain(
 		fault_set(fault, FAULT_UNSUPPORTED, "%s", perf_missing_pmu());
 	else if ((encoding->flags & ENC_PRECISE) != 0 && error != ENOENT)
 		fault_set(fault, FAULT_UNSUPPORTED,
-		    "the kernel has no PEBS or IBS that makes this event so precise; use fewer :p, or :P");
+		    "the kernel has no PEBS or IBS that makes this event so "
+		    "precise; use fewer :p, or :P");
 	else if (error == ENOENT)
 		fault_set(fault, FAULT_UNSUPPORTED,
 		    "the kernel has no such event%s",
@@ -224,7 +226,9 @@ perf_group_open(int *fds, const struct counter *counter, struct site site,
 		else if (error == ENOENT && counter->cgroup != NULL &&
 		    opens_without_cgroup(counter, site, i))
 			fault_set(&refusal->fault, FAULT_NO_TARGET,
-			    "perf does not know this cgroup; unmount any version 1 perf_event hierarchy, and enable a controller in the root's cgroup.subtree_control");
+			    "perf does not know this cgroup; unmount any "
+			    "version 1 perf_event hierarchy, and enable a "
+			    "controller in the root's cgroup.subtree_control");
 		else
 			perf_group_explain(
 			    &refusal->fault, error, &counter->members[i]);
@@ -274,16 +278,14 @@ perf_group_read(
     const int *fds, const struct counter *counter, struct sample *samples)
 {
 	bool whole = is_read_whole(counter);
+	size_t count = 3 + (whole ? counter->size : counter->sampler != NULL);
 	uint64_t words[3 + GROUP_MAX];
 
 	for (unsigned i = 0; i < counter->size; i++) {
 		enum group_read result = GROUP_READ;
 
 		if (!whole || i == 0)
-			result = read_words(fds[i], words,
-			    3 +
-				(whole ? counter->size :
-					 counter->sampler != NULL));
+			result = read_words(fds[i], words, count);
 		if (result != GROUP_READ)
 			return (result);
 		samples[i].raw += words[whole ? 3 + i : 0];

@@ -5,7 +5,6 @@
 
 #include "os/linux/perf_ring.h"
 #include "os/machine.h"
-#include "source/perf.h"
 #include "source/perf_lane.h"
 
 bool
@@ -103,10 +102,9 @@ perf_lane_open(struct perf_lane *pl, struct refusal *refusal)
 {
 	const struct counter *counter = pl->lane->counter;
 	const struct tasks *tasks = counter->tasks;
+	bool both = has_kind(counter, 0) && has_kind(counter, 1);
 
-	pl->kinds =
-	    tasks != NULL && has_kind(counter, 0) && has_kind(counter, 1) ? 2 :
-									    1;
+	pl->kinds = tasks != NULL && both ? 2 : 1;
 	pl->copies = tasks != NULL && counter->sampler != NULL ?
 	    (unsigned)perf_ring_cpus() :
 	    pl->kinds;

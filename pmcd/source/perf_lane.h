@@ -41,6 +41,9 @@ bool perf_on_hardware(const struct counter *);
 int perf_lane_open(struct perf_lane *, struct refusal *);
 void perf_lane_close(struct perf_lane *);
 
+/* The descriptors of one of a lane's groups, or NULL past the last. */
+const int *perf_lane_group(const struct lane *, unsigned index);
+
 /* Opens one group, with the codes for the kind of core that the site has. */
 int perf_lane_open_cpu(
     int *fds, const struct lane *, struct site, struct refusal *);

@@ -231,7 +231,8 @@ perf_outlet_trail(
 		return (0);
 	if (errno == EINVAL)
 		return (fail(fault, FAULT_UNSUPPORTED,
-		    "this kernel does not count the samples that it loses; sampling needs Linux 6.0 or later"));
+		    "this kernel does not count the samples that it loses; "
+		    "sampling needs Linux 6.0 or later"));
 	perf_call_explain(fault, errno);
 	return (-1);
 }

@@ -276,8 +276,7 @@ perf_record_decode(const struct perf_event_header *header,
 		    (struct task){ task->parent_pid, task->parent_tid };
 		return (true);
 	case PERF_RECORD_LOST_SAMPLES:
-		/* PEBS dropped these, and the event's own count leaves them
-		 * out. */
+		/* PEBS dropped these, and the event's own count lacks them. */
 		writer->probe->lost += dropped->count;
 		return (false);
 	case PERF_RECORD_THROTTLE:

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From what a lane's descriptors say to its members' tallies, and their gaps.
- */
+/* Turns what a lane's descriptors say into its members' tallies and gaps. */
 
 #ifndef PMCD_SOURCE_PERF_TALLY_H
 #define PMCD_SOURCE_PERF_TALLY_H

@@ -49,12 +49,6 @@ fake_commit(struct fault *fault)
 	return (0);
 }
 
-static void
-fake_gather(const struct counter *counter, const struct cpus *cpus)
-{
-	(void)counter, (void)cpus;
-}
-
 static const struct tally *
 fake_read(struct lane *lane, unsigned member)
 {
@@ -67,7 +61,6 @@ static const struct source fake_source = { .name = "fake",
 	.close = fake_close,
 	.run = fake_run,
 	.commit = fake_commit,
-	.gather = fake_gather,
 	.read = fake_read };
 
 static void

@@ -9,8 +9,7 @@
 
 #include "os/privilege.h"
 
-/* Root's privileges do not come apart, and each opening of the module needs
- * them. */
+/* Root's privileges do not come apart, and opening the module needs them. */
 int
 privilege_drop(struct fault *fault)
 {

@@ -105,8 +105,7 @@ descend(struct search *search, int dir, const char *pattern)
 		const char *name = entry->d_name;
 		int child;
 
-		/* systemd's names hold backslashes, so those are not special.
-		 */
+		/* Backslashes are not special, as systemd's names hold them. */
 		if (entry->d_type != DT_DIR || strcmp(name, ".") == 0 ||
 		    strcmp(name, "..") == 0 ||
 		    fnmatch(part, name, FNM_NOESCAPE) != 0 ||

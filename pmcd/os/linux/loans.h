@@ -13,8 +13,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Charges them to a user until their last close, unless that passes the limit.
- */
+/* Charges them to a user until their last close, if the limit allows. */
 bool loans_add(uid_t, const int *fds, unsigned count, uint64_t limit);
 
 #endif

@@ -92,9 +92,8 @@ charge(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 	if (owed_by(uid) + size > limit)
 		return (fail(fault, FAULT_LIMIT,
 		    "your snapshots would take more than %" PRIu64
-		    " bytes, with "
-		    "those that have ended but are still mapped or open; release "
-		    "some, or have root raise max-buffered",
+		    " bytes, with those that have ended but are still mapped "
+		    "or open; release some, or have root raise max-buffered",
 		    limit));
 	/* A watch must ask for something, and this never happens. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);

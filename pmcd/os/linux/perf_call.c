@@ -32,7 +32,10 @@ perf_call_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
 	attr->size = sizeof(*attr);
 	fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, group,
 	    flags | PERF_FLAG_FD_CLOEXEC);
-	/* The kernel hands out the lowest free number. */
+	/*
+	 * The last sixteenth is left for connections, even by root's counters.
+	 * The kernel hands out the lowest free number, so all below are taken.
+	 */
 	if (fd >= limit - limit / 16) {
 		close(fd);
 		errno = EMFILE;
@@ -67,7 +70,8 @@ explain_denial(struct fault *fault, int error)
 
 	if (error == EPERM && simplest == 0)
 		fault_set(fault, FAULT_DENIED,
-		    "the kernel does not permit this event, as with ftrace:function or under lockdown; choose another");
+		    "the kernel does not permit this event, as with "
+		    "ftrace:function or under lockdown; choose another");
 	else if (error != EACCES && simplest == error &&
 	    procfs_status(AT_FDCWD, "/proc/self/status", &status) == 0 &&
 	    status.seccomp != 0)
@@ -110,11 +114,15 @@ perf_call_explain(struct fault *fault, int error)
 		break;
 	case PERF_ELOCKED:
 		fault_set(fault, FAULT_RESOURCES,
-		    "this pmcd may lock no more memory for the kernel's records; end other profiles, raise ulimit -l or kernel.perf_event_mlock_kb, or start the pmcd service as root");
+		    "this pmcd may lock no more memory for the kernel's "
+		    "records; end other profiles, raise ulimit -l or "
+		    "kernel.perf_event_mlock_kb, or start the pmcd "
+		    "service as root");
 		break;
 	case EINTR:
 		fault_set(fault, FAULT_BUSY,
-		    "ftrace is using that uprobe, or a signal came; disable the probe in tracefs, or try again");
+		    "ftrace is using that uprobe, or a signal came; disable "
+		    "the probe in tracefs, or try again");
 		break;
 	case ENOMEM:
 		(void)fail_memory(fault);

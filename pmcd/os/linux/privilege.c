@@ -52,8 +52,7 @@ privilege_drop(struct fault *fault)
 	return (0);
 }
 
-/* A shortage is no refusal.  If the kernel does refuse, it will say so again.
- */
+/* A shortage is no refusal, and a real one will show at the next opening. */
 static bool
 is_allowed(pid_t pid, int cpu)
 {
@@ -78,8 +77,7 @@ privilege_obstacle(void)
 	return (fault.message);
 }
 
-/* Any seccomp filter is taken to forbid it, as a container's does by default.
- */
+/* Any seccomp filter is taken to forbid it, as a container's usually does. */
 bool
 privilege_could_count(const struct peer *peer)
 {

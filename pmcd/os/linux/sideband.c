@@ -11,9 +11,9 @@
 #include "os/machine.h"
 
 #define RING_BYTES_EVERYWHERE (64 * PERF_RING_PAGE)
-#define RING_BYTES_TAPPED                                   \
-	(16 * PERF_RING_PAGE) /* within perf_event_mlock_kb \
-			       */
+
+/* Small enough for an ordinary user's perf_event_mlock_kb. */
+#define RING_BYTES_TAPPED (16 * PERF_RING_PAGE)
 
 struct ring {
 	struct perf_ring perf;
@@ -109,7 +109,9 @@ merge_rings(void)
 	bool full = false;
 	int count = 0;
 
-	for (struct ring *ring = rings; ring < rings + nrings; ring++) {
+	for (int cpu = 0; cpu < nrings; cpu++) {
+		struct ring *ring = &rings[cpu];
+
 		/* The kernel tells of a loss only with the next record. */
 		full |= perf_ring_look(&ring->perf) < 256;
 		if (peek(ring, until))

@@ -270,8 +270,7 @@ watch_status(struct watch *watch)
 		prune(watch);
 	if (watch->count == 0) {
 		watch->status.ended_at = watch->last_exit;
-		/* A named session may stay for days, and the tap slows every
-		 * exec. */
+		/* The session may stay for days, and a tap slows every exec. */
 		sideband_untap(&watch->tap);
 	}
 	return (&watch->status);
