@@ -93,9 +93,9 @@ unknown_term(const struct query *query, const char *pmu,
 	tree_list(TREE_PMUS, pmu, "format", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		strlcat(known, " ", sizeof(known));
-		strlcat(known, names.names[i], sizeof(known));
+		strlcat(known, names.items[i], sizeof(known));
 	}
-	tree_list_free(&names);
+	names_free(&names);
 	return (fail(fault, term->bare ? FAULT_UNKNOWN_EVENT : FAULT_BAD_EVENT,
 	    "\"%.100s\": the PMU %s has no %s \"%.40s\"; its terms are %s, and "
 	    "\"pmcctl events %s/\" lists its events",

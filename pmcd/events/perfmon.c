@@ -12,10 +12,9 @@
 
 #include "events/catalogue.h"
 #include "events/eventfile.h"
+#include "events/names.h"
 #include "line.h"
-#include "log.h"
 
-#define PROBLEMS_MAX 16
 #define PADDING BLANKS "\""
 
 enum column {
@@ -45,26 +44,19 @@ static struct {
 	bool loaded;
 	STAILQ_HEAD(, mapping) mappings;
 	char id[sizeof(((struct x86_pmu *)NULL)->id)];
-	char problems[PROBLEMS_MAX][FAULT_MESSAGE_MAX];
-	size_t problem_count;
+	struct names problems;
 } folder;
 
 static void
 report(const char *message)
 {
-	if (folder.problem_count == PROBLEMS_MAX)
-		return;
-	if (folder.problem_count == PROBLEMS_MAX - 1)
-		message = "the event files have more faults than these";
-	log_warn("%s", message);
-	strlcpy(folder.problems[folder.problem_count++], message,
-	    FAULT_MESSAGE_MAX);
+	names_report(&folder.problems, message);
 }
 
 const char *
 event_problem(size_t n)
 {
-	return (n < folder.problem_count ? folder.problems[n] : NULL);
+	return (names_at(&folder.problems, n));
 }
 
 void
@@ -81,7 +73,7 @@ event_set_folder(const char *path)
 	strlcpy(folder.path, path, sizeof(folder.path));
 	folder.loaded = false;
 	folder.id[0] = '\0';
-	folder.problem_count = 0;
+	names_free(&folder.problems);
 }
 
 static void

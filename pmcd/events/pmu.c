@@ -133,7 +133,7 @@ static bool
 has_name(const struct names *list, const char *name)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (strcmp(list->names[i], name) == 0)
+		if (strcmp(list->items[i], name) == 0)
 			return (true);
 	return (false);
 }
@@ -142,7 +142,7 @@ static bool
 is_wanted(
     const char *head, bool by_event, const struct roster *roster, size_t n)
 {
-	const char *pmu = roster->pmus.names[n];
+	const char *pmu = roster->pmus.items[n];
 
 	if (is_core(pmu))
 		return (false);
@@ -171,7 +171,7 @@ add_each(const struct query *query, bool by_event, struct event_list *list,
 	for (size_t n = 0; n < roster->pmus.count; n++)
 		count += is_wanted(query->head, by_event, roster, n);
 	for (size_t n = 0; n < roster->pmus.count && count > 0; n++) {
-		const char *pmu = roster->pmus.names[n];
+		const char *pmu = roster->pmus.items[n];
 
 		if (!is_wanted(query->head, by_event, roster, n))
 			continue;
@@ -252,7 +252,7 @@ walk_events(const char *pmu, name_visitor *visit, void *argument)
 		struct event_info info = {
 			.name = name, .kind = "pmu", .description = terms
 		};
-		const char *event = events.names[i];
+		const char *event = events.items[i];
 
 		if (strchr(event, '.') != NULL ||
 		    tree_read(TREE_PMUS, pmu, "events", event, terms,
@@ -265,7 +265,7 @@ walk_events(const char *pmu, name_visitor *visit, void *argument)
 		}
 		result = visit(&info, argument);
 	}
-	tree_list_free(&events);
+	names_free(&events);
 	return (result);
 }
 
@@ -277,7 +277,7 @@ pmu_walk(name_visitor *visit, void *argument)
 
 	tree_list(TREE_PMUS, NULL, NULL, &pmus);
 	for (size_t i = 0; i < pmus.count && result == 0; i++)
-		result = walk_events(pmus.names[i], visit, argument);
-	tree_list_free(&pmus);
+		result = walk_events(pmus.items[i], visit, argument);
+	names_free(&pmus);
 	return (result);
 }

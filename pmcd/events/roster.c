@@ -13,10 +13,10 @@ static void
 clear(void)
 {
 	for (size_t i = 0; roster.events != NULL && i < roster.pmus.count; i++)
-		tree_list_free(&roster.events[i]);
+		names_free(&roster.events[i]);
 	free(roster.events);
 	roster.events = NULL;
-	tree_list_free(&roster.pmus);
+	names_free(&roster.pmus);
 }
 
 const struct roster *
@@ -32,7 +32,7 @@ roster_get(void)
 	if (roster.events == NULL)
 		return (NULL);
 	for (size_t i = 0; i < roster.pmus.count; i++)
-		if (tree_list(TREE_PMUS, roster.pmus.names[i], "events",
+		if (tree_list(TREE_PMUS, roster.pmus.items[i], "events",
 			&roster.events[i]) == -1 &&
 		    !tree_absent())
 			return (NULL);

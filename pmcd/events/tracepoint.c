@@ -50,10 +50,10 @@ visit_subsystem(const char *subsystem, const char *pattern,
 		return (visit_one(subsystem, pattern, visit, argument));
 	tree_list(TREE_TRACEPOINTS, subsystem, NULL, &events);
 	for (size_t i = 0; i < events.count && result == 0; i++)
-		if (fnmatch(pattern, events.names[i], 0) == 0)
+		if (fnmatch(pattern, events.items[i], 0) == 0)
 			result = visit_one(
-			    subsystem, events.names[i], visit, argument);
-	tree_list_free(&events);
+			    subsystem, events.items[i], visit, argument);
+	names_free(&events);
 	return (result);
 }
 
@@ -65,10 +65,10 @@ visit_all(struct names *subsystems, const char *subsystem, const char *event,
 	int result = 0;
 
 	for (size_t i = 0; i < subsystems->count && result == 0; i++)
-		if (fnmatch(subsystem, subsystems->names[i], 0) == 0)
+		if (fnmatch(subsystem, subsystems->items[i], 0) == 0)
 			result = visit_subsystem(
-			    subsystems->names[i], event, visit, argument);
-	tree_list_free(subsystems);
+			    subsystems->items[i], event, visit, argument);
+	names_free(subsystems);
 	return (result);
 }
 

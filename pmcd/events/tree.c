@@ -94,21 +94,6 @@ compare(const void *a, const void *b)
 	return (strverscmp(*(char *const *)a, *(char *const *)b));
 }
 
-static int
-append(struct names *list, const char *name)
-{
-	char **names =
-	    reallocarray(list->names, list->count + 1, sizeof(*names));
-
-	if (names == NULL)
-		return (-1);
-	list->names = names;
-	if ((names[list->count] = strdup(name)) == NULL)
-		return (-1);
-	list->count++;
-	return (0);
-}
-
 int
 tree_list(enum tree tree, const char *a, const char *b, struct names *list)
 {
@@ -126,25 +111,16 @@ tree_list(enum tree tree, const char *a, const char *b, struct names *list)
 	}
 	while (error == 0 && (errno = 0, entry = readdir(folder)) != NULL)
 		if (entry->d_name[0] != '.' &&
-		    append(list, entry->d_name) == -1)
+		    names_add(list, entry->d_name) == -1)
 			error = ENOMEM;
 	if (error == 0)
 		error = errno;
 	closedir(folder);
 	if (error != 0) {
-		tree_list_free(list);
+		names_free(list);
 		return (failure(error));
 	}
 	if (list->count > 0)
-		qsort(list->names, list->count, sizeof(*list->names), compare);
+		qsort(list->items, list->count, sizeof(*list->items), compare);
 	return (0);
-}
-
-void
-tree_list_free(struct names *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		free(list->names[i]);
-	free(list->names);
-	*list = (struct names){ 0 };
 }

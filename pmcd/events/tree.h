@@ -14,15 +14,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "events/names.h"
+
 enum tree {
 	TREE_PMUS,
 	TREE_TRACEPOINTS,
 	TREES
-};
-
-struct names {
-	char **names;
-	size_t count;
 };
 
 /* For tests: reads a tree from this folder, or with NULL the kernel's. */
@@ -36,7 +33,6 @@ int tree_read_number(
 
 /* In natural order.  After a failure the list is empty. */
 int tree_list(enum tree, const char *, const char *, struct names *);
-void tree_list_free(struct names *);
 
 /* Whether errno means only that there is no such file. */
 bool tree_absent(void);

@@ -12,8 +12,6 @@
 #include "log.h"
 #include "metrics/definition.h"
 
-#define PROBLEMS_MAX 32
-
 /* The assembler includes the text, so that it needs no step in the build. */
 __asm__(".pushsection .rodata\n"
 	".globl definitions_builtin\n"
@@ -26,21 +24,6 @@ extern char definitions_builtin[];
 static struct definition *first;
 static struct names problems;
 
-int
-names_add(struct names *names, const char *name)
-{
-	char **items =
-	    reallocarray(names->items, names->count + 1, sizeof(*items));
-
-	if (items == NULL)
-		return (-1);
-	names->items = items;
-	if ((items[names->count] = strdup(name)) == NULL)
-		return (-1);
-	names->count++;
-	return (0);
-}
-
 bool
 names_have(const struct names *names, const char *name)
 {
@@ -48,15 +31,6 @@ names_have(const struct names *names, const char *name)
 		if (syntax_same(names->items[i], name))
 			return (true);
 	return (false);
-}
-
-void
-names_free(struct names *names)
-{
-	for (size_t i = 0; i < names->count; i++)
-		free(names->items[i]);
-	free(names->items);
-	*names = (struct names){ 0 };
 }
 
 void
@@ -73,16 +47,13 @@ definitions_add(struct definition *added)
 void
 definitions_report(const char *problem)
 {
-	if (problems.count < PROBLEMS_MAX) {
-		log_warn("%s", problem);
-		(void)names_add(&problems, problem);
-	}
+	names_report(&problems, problem);
 }
 
 const char *
 definitions_problem(size_t n)
 {
-	return (n < problems.count ? problems.items[n] : NULL);
+	return (names_at(&problems, n));
 }
 
 static void

@@ -7,16 +7,12 @@
 
 #include <stdio.h>
 
+#include "events/names.h"
 #include "metrics/expression.h"
 #include "x86/pmu.h"
 
 #define METRIC_FOLDER SYSCONFDIR "/pmcd/metrics"
 #define METRIC_NAME_MAX 64 /* bytes, with the NUL */
-
-struct names {
-	char **items;
-	size_t count;
-};
 
 struct formula {
 	struct formula *next;
@@ -58,12 +54,11 @@ const struct definition *definition_find(const char *, bool terms);
 const struct formula *definition_formula(
     const struct definition *, const struct x86_pmu *);
 
+/* As syntax_same() compares them. */
 bool names_have(const struct names *, const char *);
 
 /* For the reader of files.  The first takes the definition. */
 void definitions_add(struct definition *);
 void definitions_report(const char *problem);
-int names_add(struct names *, const char *);
-void names_free(struct names *);
 
 #endif

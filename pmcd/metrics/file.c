@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "events/syntax.h"
 #include "line.h"
 #include "metrics/definition.h"
 #include "proto/text.h"
@@ -141,7 +142,7 @@ check_pmu(struct reader *r, const char *name)
 {
 	struct x86_pmu pmu;
 
-	if (strpbrk(name, "*?[") != NULL)
+	if (syntax_is_glob(name))
 		return (0);
 	if (x86_describe(&pmu, name, &r->fault) == -1)
 		return (-1);

@@ -290,8 +290,7 @@ parse_records(const char *bytes, struct state *state)
 		record_unpack(by_cpu, &older, state->tallies, cells, 1);
 	record_unpack(
 	    totals, &state->mark, state->tallies, file->rows, file->width);
-	/* A kill came between the two writes of a reset, which nobody has seen.
-	 */
+	/* A kill came between the two writes of a reset that nobody saw. */
 	if (by_cpu != NULL && older.epoch != state->mark.epoch)
 		record_unpack(by_cpu, &state->mark, state->tallies, cells, 1);
 	return (NULL);
@@ -367,12 +366,12 @@ state_load_all(void (*receive)(struct state *))
 		return;
 	}
 	while ((errno = 0, entry = readdir(files)) != NULL) {
-		struct state state = { .file.id =
-					   strtoull(entry->d_name, NULL, 10) };
+		uint64_t id = strtoull(entry->d_name, NULL, 10);
+		struct state state = { .file.id = id };
 		const char *problem;
 		char name[NAME_SIZE];
 
-		if (strcmp(entry->d_name, name_of(state.file.id, name)) != 0)
+		if (strcmp(entry->d_name, name_of(id, name)) != 0)
 			continue;
 		if ((problem = load(name, &state)) == NULL) {
 			receive(&state);

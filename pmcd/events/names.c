@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "events/names.h"
+#include "log.h"
+
+#define PROBLEMS_MAX 32
+
+int
+names_add(struct names *names, const char *name)
+{
+	char **items =
+	    reallocarray(names->items, names->count + 1, sizeof(*items));
+
+	if (items == NULL)
+		return (-1);
+	names->items = items;
+	if ((items[names->count] = strdup(name)) == NULL)
+		return (-1);
+	names->count++;
+	return (0);
+}
+
+void
+names_free(struct names *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		free(names->items[i]);
+	free(names->items);
+	*names = (struct names){ 0 };
+}
+
+const char *
+names_at(const struct names *names, size_t n)
+{
+	return (n < names->count ? names->items[n] : NULL);
+}
+
+void
+names_report(struct names *problems, const char *problem)
+{
+	if (problems->count == PROBLEMS_MAX)
+		return;
+	if (problems->count == PROBLEMS_MAX - 1)
+		problem = "the files have more mistakes than these";
+	log_warn("%s", problem);
+	(void)names_add(problems, problem);
+}
