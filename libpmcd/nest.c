@@ -9,9 +9,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "libpmcd/nest.h"
+#include "proto/clock.h"
 
 #define TRIALS 16
 #define UNNAMED "(unnamed)"
@@ -41,12 +41,8 @@ struct nest {
 static void
 read_time(struct pmcd_total *totals)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
 	totals[0] =
-	    (struct pmcd_total){ .count = (uint64_t)now.tv_sec * 1000000000 +
-			(uint64_t)now.tv_nsec };
+	    (struct pmcd_total){ .count = proto_clock_ns(CLOCK_MONOTONIC) };
 }
 
 static void

@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "libpmcd/pump.h"
+#include "proto/clock.h"
 
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
@@ -14,15 +14,6 @@
 /* Readings are cumulative, so a caller that lags loses the oldest. */
 #define INBOX_READINGS_MAX 1024
 
-static int64_t
-now(void)
-{
-	struct timespec ts;
-
-	clock_gettime(CLOCK_MONOTONIC, &ts);
-	return (ts.tv_sec * NS_PER_S + ts.tv_nsec);
-}
-
 static int
 ms_until(int64_t deadline)
 {
@@ -30,7 +21,7 @@ ms_until(int64_t deadline)
 
 	if (deadline == NEVER)
 		return (-1);
-	left = deadline - now();
+	left = deadline - (int64_t)proto_clock_ns(CLOCK_MONOTONIC);
 	return (left > 0 ? (int)((left + NS_PER_MS - 1) / NS_PER_MS) : 0);
 }
 
@@ -182,7 +173,11 @@ libpmcd_pump_flush(struct pmcd *pmcd)
 void
 libpmcd_pump_until(struct pmcd *pmcd, struct pmcd_message *const *slot, int ms)
 {
-	int64_t deadline = ms < 0 ? NEVER : now() + ms * NS_PER_MS;
+	int64_t deadline = NEVER;
+
+	if (ms >= 0)
+		deadline =
+		    (int64_t)proto_clock_ns(CLOCK_MONOTONIC) + ms * NS_PER_MS;
 
 	do {
 		libpmcd_pump_flush(pmcd);

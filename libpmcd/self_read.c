@@ -5,12 +5,12 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-#include <time.h>
 #include <unistd.h>
 
 #include "kmod/abi.h"
 #include "libpmcd/os.h"
 #include "libpmcd/self.h"
+#include "proto/clock.h"
 
 /* A view's reading is longer than a perf group's. */
 #define WORDS_MAX (sizeof(struct pmk_view_reading) / sizeof(uint64_t))
@@ -90,20 +90,14 @@ read_socket(const struct pmcd_self *self, struct pmcd_total *totals)
 	return (result);
 }
 
-static uint64_t
-age(const struct pmcd_self *self)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return ((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec -
-	    pmcd_reading_time_ns(self->opening));
-}
-
 static int
 read_ungranted(const struct pmcd_self *self, struct pmcd_total *totals)
 {
-	uint64_t ns = self->timed != 0 ? age(self) : 0;
+	uint64_t ns = 0;
+
+	if (self->timed != 0)
+		ns = proto_clock_ns(CLOCK_MONOTONIC) -
+		    pmcd_reading_time_ns(self->opening);
 
 	for (size_t r = 0; r < self->size; r++)
 		if ((self->timed & 1U << r) != 0)

@@ -7,10 +7,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "libpmcd/session.h"
+#include "proto/clock.h"
 #include "proto/snapshot.h"
 
 _Static_assert(PMCD_NULL == SNAPSHOT_NULL, "the header tells the truth");
@@ -25,15 +25,6 @@ struct pmcd_snapshot {
 	struct pmcd *pmcd;
 	struct pmcd_reading *opening;
 };
-
-static uint64_t
-now(clockid_t clock)
-{
-	struct timespec ts;
-
-	clock_gettime(clock, &ts);
-	return ((uint64_t)ts.tv_sec * 1000000000 + (uint64_t)ts.tv_nsec);
-}
 
 static int
 map(struct pmcd_snapshot *snapshot, const struct parcel *parcel)
@@ -68,7 +59,7 @@ static int
 take_reply(struct pmcd_snapshot *snapshot, const struct pmcd_message *reply,
     const struct parcel *parcel, uint64_t asked_at)
 {
-	uint64_t answered_at = now(CLOCK_MONOTONIC), opened_at;
+	uint64_t answered_at = proto_clock_ns(CLOCK_MONOTONIC), opened_at;
 
 	snapshot->id =
 	    json_integer_value(json_object_get(reply->body, "snapshot"));
@@ -89,7 +80,7 @@ struct pmcd_snapshot *
 pmcd_snapshot_open(struct pmcd_session *session, unsigned ms)
 {
 	struct pmcd_snapshot *snapshot = calloc(1, sizeof(*snapshot));
-	uint64_t asked_at = now(CLOCK_MONOTONIC);
+	uint64_t asked_at = proto_clock_ns(CLOCK_MONOTONIC);
 	struct pmcd_message *reply;
 	struct parcel parcel;
 	struct error cause;
@@ -178,7 +169,8 @@ pmcd_snapshot_read(const struct pmcd_snapshot *snapshot,
     struct pmcd_moment *moment, struct pmcd_value *values)
 {
 	const struct snapshot_head *head = snapshot->head;
-	uint64_t time = now(CLOCK_MONOTONIC_COARSE) + snapshot->skew_ns;
+	uint64_t time =
+	    proto_clock_ns(CLOCK_MONOTONIC_COARSE) + snapshot->skew_ns;
 	uint64_t status, due, sequence;
 
 	do {

@@ -17,6 +17,7 @@
 #include "pmcctl/os.h"
 #include "pmcctl/util.h"
 #include "proto/board.h"
+#include "proto/clock.h"
 
 #define LINE_SIZE 1024
 #define START_TIME_FIELD 22 /* of /proc/PID/stat, where the name is the 2nd */
@@ -74,7 +75,6 @@ static int
 read_start_time(pid_t pid, struct os_process *process)
 {
 	char path[64], text[LINE_SIZE], *at;
-	struct timespec up;
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	at = strrchr(read_start(path, text, sizeof(text)), ')');
@@ -82,8 +82,8 @@ read_start_time(pid_t pid, struct os_process *process)
 		at = strchr(at + 1, ' ');
 	if (at == NULL)
 		return (-1);
-	clock_gettime(CLOCK_BOOTTIME, &up);
-	process->start_ns = realtime_ns() - timespec_ns(up) +
+	process->start_ns = realtime_ns() -
+	    (int64_t)proto_clock_ns(CLOCK_BOOTTIME) +
 	    strtoll(at, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 	return (0);
 }

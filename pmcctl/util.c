@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <wchar.h>
 
 #include "pmcctl/util.h"
+#include "proto/clock.h"
 #include "proto/text.h"
 
 int failure_status = EXIT_FAILURE;
@@ -172,23 +172,14 @@ timespec_ns(struct timespec ts)
 	return ((int64_t)((uint64_t)ts.tv_sec * NS_PER_S + ts.tv_nsec));
 }
 
-static int64_t
-clock_ns(clockid_t clock)
-{
-	struct timespec ts;
-
-	clock_gettime(clock, &ts);
-	return (timespec_ns(ts));
-}
-
 int64_t
 monotonic_ns(void)
 {
-	return (clock_ns(CLOCK_MONOTONIC));
+	return ((int64_t)proto_clock_ns(CLOCK_MONOTONIC));
 }
 
 int64_t
 realtime_ns(void)
 {
-	return (clock_ns(CLOCK_REALTIME));
+	return ((int64_t)proto_clock_ns(CLOCK_REALTIME));
 }

@@ -16,7 +16,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
+
+#include "proto/clock.h"
 
 #define ARENA_VARIABLE "PMCD_TRACE" /* its token in hex, a colon, its path */
 #define ARENA_VERSION 1
@@ -151,12 +152,8 @@ arena_stamp(uint64_t position, uint32_t ring_shift)
 static inline uint64_t
 arena_time(bool by_tsc)
 {
-	struct timespec now;
-
-	if (by_tsc)
-		return (__builtin_ia32_rdtsc());
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return ((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec);
+	return (
+	    by_tsc ? __builtin_ia32_rdtsc() : proto_clock_ns(CLOCK_MONOTONIC));
 }
 
 #endif
