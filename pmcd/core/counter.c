@@ -58,9 +58,10 @@ find_patron(const struct lane *lane, uid_t user)
 }
 
 static unsigned
-shared_size(const struct counter *counter)
+shared_size(const struct counter *counter, uid_t user)
 {
-	return (counter->tasks == NULL && counter->sampler == NULL ?
+	return (
+	    user != 0 && counter->tasks == NULL && counter->sampler == NULL ?
 		counter->size :
 		0);
 }
@@ -78,7 +79,7 @@ add_holder(struct lane *lane, uid_t user, struct fault *fault)
 		lane->patrons = patron;
 		patron += lane->npatrons++;
 		*patron = (struct patron){ .user = user };
-		patronage += shared_size(lane->counter);
+		patronage += shared_size(lane->counter, user);
 	}
 	patron->holders++;
 	lane->holders++;
@@ -88,7 +89,8 @@ add_holder(struct lane *lane, uid_t user, struct fault *fault)
 static void
 free_lane(struct lane *lane)
 {
-	patronage -= (uint64_t)lane->npatrons * shared_size(lane->counter);
+	for (unsigned i = 0; i < lane->npatrons; i++)
+		patronage -= shared_size(lane->counter, lane->patrons[i].user);
 	free(lane->patrons);
 	free(lane);
 }
@@ -130,7 +132,7 @@ drop_lane(struct lane *lane, uid_t user)
 
 	if (--patron->holders == 0) {
 		*patron = lane->patrons[--lane->npatrons];
-		patronage -= shared_size(lane->counter);
+		patronage -= shared_size(lane->counter, user);
 	}
 	if (--lane->holders > 0)
 		return;

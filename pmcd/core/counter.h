@@ -102,7 +102,8 @@ struct counter *counter_next(struct counter *);
 /*
  * Events times lanes of the counters that can be shared, once for each user who
  * holds them.  It changes by what a session's opening or closing means to its
- * user.
+ * user.  Root is left out: it has no limit, and is the patron of the standing
+ * sessions too, which have an account of their own.
  */
 uint64_t counter_patronage(void);
 

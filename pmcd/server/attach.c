@@ -345,9 +345,13 @@ static int
 open_detached(
     struct call *call, struct session_request *request, struct entry *entry)
 {
+	uint64_t shared = counter_patronage();
+
 	request->target.cpus = *call->errand->detached;
 	request->hardware = request->software = &no_source;
 	entry->session = session_open(request, machine_now(), &call->fault);
+	/* It is never refused, but attach_close() refunds it like any other. */
+	entry->user->used[QUOTA_DESCRIPTORS] += counter_patronage() - shared;
 	return (entry->session == NULL ? -1 : 0);
 }
 
