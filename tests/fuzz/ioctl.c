@@ -105,7 +105,7 @@ take_step(void)
 static bool
 boot(void)
 {
-	char *model = fuzz_string(fuzz_part(&input));
+	char *model = fuzz_model(&input);
 	bool known = sim_boot(model, CPUS);
 
 	shared = strstr(model, "firmware") != NULL;

@@ -13,7 +13,6 @@
 #include "server/buf.h"
 #include "support/daemon.h"
 
-#define STRANGER 54321
 #define LAST "\"@\""
 
 static uint64_t last_id;
@@ -73,7 +72,7 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct fuzz_input input = { data, size };
-	char *model = fuzz_string(fuzz_part(&input));
+	char *model = fuzz_model(&input);
 	bool known = daemon_begin(model);
 	int clients[2];
 
@@ -82,7 +81,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return (0);
 	last_id = 0;
 	clients[0] = daemon_connect(0);
-	clients[1] = daemon_connect(STRANGER);
+	clients[1] = daemon_connect(FUZZ_STRANGER);
 	for (int turn = 0; input.size > 0; turn++)
 		for (struct fuzz_input part = fuzz_part(&input); part.size > 0;)
 			say_line(clients[turn % 2], &part);

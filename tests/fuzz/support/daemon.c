@@ -19,6 +19,8 @@
 #define CPUS 2
 #define TIMERS_MAX 64
 
+WRAP(clock_gettime);
+WRAP(event_add);
 WRAP(turn_init);
 
 static struct event_base *base;
@@ -29,7 +31,23 @@ wrap_turn_init(struct event_base *made)
 	return (real_turn_init(base = made));
 }
 
-/* The simulator's clock moves only when this file says so. */
+/* So that a run repeats, no clock moves until pass_time() says so. */
+int
+wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+	(void)clock;
+	*now = (struct timespec){ .tv_sec = 1000000000 };
+	return (0);
+}
+
+int
+wrap_event_add(struct event *event, const struct timeval *delay)
+{
+	static const struct timeval never = { .tv_sec = 1000000 };
+
+	return (real_event_add(event, delay != NULL ? &never : NULL));
+}
+
 void
 loop_catch_up(void)
 {
@@ -108,7 +126,7 @@ note_timer(const struct event_base *its, const struct event *event, void *arg)
 	return (timers->count == TIMERS_MAX);
 }
 
-/* libevent goes by the host's clock, which is too slow to wait for. */
+/* Each task runs for a while, and then every timer fires. */
 static void
 pass_time(void)
 {
@@ -206,8 +224,9 @@ daemon_converse(int client, struct fuzz_input said)
 void
 daemon_end(void)
 {
-	/* A user's account would go with the last connection. */
-	struct user *users[] = { user_hold(0), user_hold(fuzz_uid) };
+	/* An account would go with its last connection or session. */
+	struct user *users[] = { user_hold(0), user_hold(FUZZ_STRANGER),
+		user_hold(USER_SYSTEM) };
 	struct entry *entry;
 
 	conn_close_all();
@@ -215,10 +234,11 @@ daemon_end(void)
 		registry_close(entry, "closed");
 	backend_relax();
 	require(counter_next(NULL) == NULL && sim.reservations == 0);
-	for (int quota = 0; quota < QUOTA_COUNT; quota++)
-		require(user_total(quota) == 0);
-	for (size_t i = 0; i < nitems(users); i++)
+	for (size_t i = 0; i < nitems(users); i++) {
+		for (int quota = 0; quota < QUOTA_COUNT; quota++)
+			require(users[i]->used[quota] == 0);
 		user_release(users[i]);
+	}
 	require(pmu_record(sim.pmu)->faults == 0);
 	sim_shutdown();
 }

@@ -16,6 +16,7 @@
 #include "fuzz.h"
 
 #define FUZZ_STATE_DIR "state"
+#define FUZZ_STRANGER 54321 /* a uid */
 
 /* Each process and thread below this exists, and the odd ones are root's. */
 #define FUZZ_TASKS 5

@@ -116,6 +116,19 @@ fuzz_string(struct fuzz_input input)
 	return (text);
 }
 
+/* On some families, these options make CPUID disagree with the registers. */
+char *
+fuzz_model(struct fuzz_input *input)
+{
+	char *model = fuzz_string(fuzz_part(input));
+
+	if ((strstr(model, "version=") != NULL ||
+		strstr(model, "counters=") != NULL) &&
+	    strncmp(model, "skx,", 4) != 0 && strncmp(model, "snb,", 4) != 0)
+		*model = '\0';
+	return (model);
+}
+
 void
 fuzz_write(const char *path, struct fuzz_input input)
 {

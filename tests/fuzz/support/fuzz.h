@@ -58,6 +58,9 @@ struct fuzz_input fuzz_part(struct fuzz_input *);
 /* A copy as a string, with no room to spare.  The caller frees it. */
 char *fuzz_string(struct fuzz_input);
 
+/* The same of a part that names a PMU model.  It is "" if no CPU is so. */
+char *fuzz_model(struct fuzz_input *);
+
 /* Writes a file, making the folders on the way. */
 void fuzz_write(const char *path, struct fuzz_input);
 void fuzz_write_text(const char *path, const char *);
