@@ -6,6 +6,7 @@
  */
 
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
 
 #include <dlfcn.h>
 #include <time.h>
@@ -38,6 +39,19 @@ clock_gettime(clockid_t clock, struct timespec *now)
 	*now = (struct timespec){ (time_t)(sim.now / NS_PER_S),
 		(long)(sim.now % NS_PER_S) };
 	return (0);
+}
+
+/* Or a timer just ahead of a stopped clock would keep the daemon from idling.
+ */
+int
+timerfd_settime(
+    int fd, int flags, const struct itimerspec *when, struct itimerspec *old)
+{
+	static __typeof__(timerfd_settime) *real;
+
+	if (real == NULL)
+		real = dlsym(RTLD_NEXT, "timerfd_settime");
+	return (loop_repeatable ? 0 : real(fd, flags, when, old));
 }
 
 static uint64_t
