@@ -23,8 +23,8 @@ SEED = int(os.environ.get("SOAK_SEED", 1))
 ROUNDS = 20
 PAUSE = 0.01 if SECONDS > 30 else 0  # after each step, to leave the machine to others
 
-# What a table that has grown once more may account for.
-SLACK = {"bytes": 4096, "blocks": 4, "mappings": 0, "descriptors": 0}
+# A cohort or two of the module's may be waiting for the next commit.
+SLACK = {"bytes": 8192, "blocks": 16, "mappings": 0, "descriptors": 0}
 
 CLIENTS_MAX, TARGETS_MAX, SESSIONS_MAX = 8, 4, 24
 SOFTWARE = [FAULTS, "task-clock", "{minor-faults:u,major-faults:u}", "context-switches"]
@@ -88,7 +88,7 @@ class Churn:
             target.process.kill()
             target.finish()
             if self.sim:
-                self.sim.do("exit", target.pid)
+                self.sim.do("reap", target.pid)
 
     def work(self):
         self.ordeal.work()
@@ -221,4 +221,4 @@ def test_nothing_grows(soak):
 
 
 def test_a_planted_leak_is_seen(soak):
-    assert all("blocks" in grown for grown in soak(0, leak=500).values())
+    assert all("blocks" in grown for grown in soak(0, leak=200).values())

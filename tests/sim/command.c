@@ -232,6 +232,19 @@ do_cpu_truth(struct call *call)
 	put_truth(call->reply, sums);
 }
 
+/* Until then, a task that has ended is kept for its true counts. */
+static void
+do_reap(struct call *call)
+{
+	if (!call->task->exiting)
+		sim_exit(call->task);
+	for (int cpu = 0; cpu < sim.ncpus; cpu++)
+		if (sim.cpus[cpu].task == call->task)
+			sim_switch(cpu, NULL);
+	TAILQ_REMOVE(&sim.tasks, call->task, link);
+	free(call->task);
+}
+
 static void
 do_task_truth(struct call *call)
 {
@@ -305,6 +318,7 @@ static const struct command {
 	{ "writes", "mode", do_writes },
 	{ "perf", "number", do_perf },
 	{ "cpu-truth", "cpus", do_cpu_truth },
+	{ "reap", "task", do_reap },
 	{ "task-truth", "task", do_task_truth },
 	{ "events", "cpu", do_events },
 	{ "status", "", do_status },

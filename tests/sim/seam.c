@@ -100,8 +100,7 @@ device_ioctl(int fd, unsigned long request, void *argument)
 	/* Nothing can read it here, and its last close could not be seen. */
 	if (request == PMK_VIEW) {
 		sim_close_view(copy.view.fd);
-		if ((copy.view.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) == -1)
-			return (-1);
+		copy.view.fd = dup(fd); /* in its place */
 	}
 	if (_IOC_DIR(request) & _IOC_READ)
 		memcpy(argument, &copy, size);

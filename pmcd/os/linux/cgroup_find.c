@@ -47,7 +47,7 @@ add_match(struct search *search, int dir)
 	struct stat st;
 
 	if (fstat(dir, &st) == -1)
-		return (0);
+		return (errno == ENOMEM ? fail_memory(search->fault) : 0);
 	if (matches->count == MATCHES_MAX)
 		return (fail(search->fault, FAULT_LIMIT,
 		    "over %d cgroups match; narrow the pattern", MATCHES_MAX));
@@ -101,7 +101,7 @@ descend(struct search *search, int dir, const char *pattern)
 	snprintf(part, sizeof(part), "%.*s", (int)len, pattern);
 	if ((folder = watch_and_list(search, dir)) == NULL)
 		return (-1);
-	while (result == 0 && (entry = readdir(folder)) != NULL) {
+	while (result == 0 && (errno = 0, entry = readdir(folder)) != NULL) {
 		const char *name = entry->d_name;
 		int child;
 
@@ -120,6 +120,8 @@ descend(struct search *search, int dir, const char *pattern)
 			    "cannot open cgroup %.200s: %s", search->path,
 			    strerror(errno));
 	}
+	if (result == 0 && errno == ENOMEM)
+		result = fail_memory(search->fault);
 	closedir(folder);
 	return (result);
 }

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "os/linux/namespace.h"
@@ -219,9 +220,10 @@ process_birth(pid_t id)
 void
 process_boot_id(char id[BOOT_ID_SIZE])
 {
+	/* Not arc4random(), which exits if it cannot map memory. */
 	if (procfs_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id,
 		BOOT_ID_SIZE) == -1)
-		snprintf(id, BOOT_ID_SIZE, "unknown-%08x%08x", arc4random(),
-		    arc4random());
+		snprintf(id, BOOT_ID_SIZE, "unknown-%jx-%x",
+		    (uintmax_t)time(NULL), (unsigned)getpid());
 	id[strcspn(id, "\n")] = '\0';
 }
