@@ -11,7 +11,7 @@
 #define TURN_JOBS 64
 #define LONG_TURN_NS (10 * NS_PER_MS)
 
-/* How far a count may be from the time that is given with it. */
+/* How long after a round began a job may start to read counters in it. */
 #define FRESH_NS (NS_PER_MS / 10)
 
 static TAILQ_HEAD(, turn) waiting = TAILQ_HEAD_INITIALIZER(waiting);
@@ -22,7 +22,7 @@ static uint64_t shared_until;
 
 /* The counters' round that jobs are reading in, and when it began. */
 static uint64_t fresh_round, fresh_at;
-static bool aged = true; /* that is over FRESH_NS ago */
+static bool aged = true; /* that was over FRESH_NS before the job began */
 
 /* Kept by uid, so that a user cannot end a rest by connecting again. */
 static struct event *rest; /* pending while it lasts */
@@ -157,11 +157,18 @@ turn_is_shared(void)
 	return (machine_now() < shared_until);
 }
 
+/*
+ * A long job keeps its one time, or it would read shared counters over and
+ * over. But what it reads late is not of that time, so the next job must not
+ * get it.
+ */
 uint64_t
 turn_now(void)
 {
 	if (aged)
 		turn_refresh();
+	else if (machine_now() - fresh_at > FRESH_NS)
+		fresh_round = 0;
 	return (fresh_at);
 }
 

@@ -116,6 +116,53 @@ a_user_who_is_alone_does_not_rest(void **state)
 	job_cancel(&alone.job);
 }
 
+/* What a job was told as it began, and after its work. */
+struct reader {
+	struct job job;
+	uint64_t cost_ns;
+	bool reads_late;
+	uint64_t first, last;
+};
+
+static void
+take_reading(void *arg)
+{
+	struct reader *reader = arg;
+
+	reader->first = turn_then();
+	clock_ns += reader->cost_ns;
+	reader->last = reader->reads_late ? turn_now() : reader->first;
+}
+
+/* How much later a reading is than that of a long job that waited with it. */
+static uint64_t
+lag_behind(bool reads_late)
+{
+	struct reader readers[] = {
+		{ .cost_ns = NS_PER_MS, .reads_late = reads_late },
+		{ .cost_ns = 0 },
+	};
+	struct turn turn = { .uid = 0 };
+
+	TAILQ_INIT(&turn.jobs);
+	for (struct reader *r = readers; r < readers + 2; r++) {
+		r->job = (struct job){ .run = take_reading, .arg = r };
+		job_queue(&r->job, &turn);
+	}
+	while (turn_run())
+		continue;
+	assert_int_equal(readers[0].last, readers[0].first);
+	return (readers[1].first - readers[0].first);
+}
+
+static void
+counts_that_were_read_late_are_not_shared(void **state)
+{
+	(void)state;
+	assert_int_equal(lag_behind(false), 0);
+	assert_int_equal(lag_behind(true), NS_PER_MS);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int
@@ -125,6 +172,7 @@ main(void)
 		TEST(a_long_turn_is_followed_by_a_rest),
 		TEST(root_does_not_rest),
 		TEST(a_user_who_is_alone_does_not_rest),
+		TEST(counts_that_were_read_late_are_not_shared),
 	};
 
 	return (cmocka_run_group_tests(tests, NULL, NULL));
