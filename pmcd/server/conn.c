@@ -24,8 +24,8 @@
 #define READ_MIN 512
 #define READ_MAX LONG_LINE
 
-static LIST_HEAD(, conn) conns = LIST_HEAD_INITIALIZER(
-    conns); /* newest first */
+/* Newest first. */
+static LIST_HEAD(, conn) conns = LIST_HEAD_INITIALIZER(conns);
 static bool first_closed;
 
 static void
@@ -59,7 +59,7 @@ conn_close(struct conn *conn)
 	conn->deaf = true;
 	subscription_drop_all(conn);
 	while (!LIST_EMPTY(&conn->sessions))
-		registry_close(LIST_FIRST(&conn->sessions), "closed");
+		registry_close(LIST_FIRST(&conn->sessions));
 	job_cancel(&conn->job);
 	json_decref(conn->batch.requests);
 	parcel_clear(&conn->parcel);

@@ -16,7 +16,7 @@
  * a thousand events.  One answers for all that ask nothing unusual of it.
  */
 static const char *
-try_event(struct listing *listing, const struct encoding *encoding)
+try_event(struct survey *survey, const struct encoding *encoding)
 {
 	const char *why;
 
@@ -24,24 +24,24 @@ try_event(struct listing *listing, const struct encoding *encoding)
 	    x86_obstacle(x86_host(), encoding) != NULL ||
 	    (encoding->flags & ENC_ANYTHREAD) != 0)
 		return (backend_obstacle(encoding));
-	if (!listing->tried && (why = backend_obstacle(encoding)) != NULL)
-		strlcpy(listing->verdict, why, sizeof(listing->verdict));
-	listing->tried = true;
-	return (listing->verdict[0] != '\0' ? listing->verdict : NULL);
+	if (!survey->tried && (why = backend_obstacle(encoding)) != NULL)
+		strlcpy(survey->verdict, why, sizeof(survey->verdict));
+	survey->tried = true;
+	return (survey->verdict[0] != '\0' ? survey->verdict : NULL);
 }
 
 const char *
-events_obstacle(struct listing *listing, const struct event_spec *listed,
-    struct fault *fault)
+events_obstacle(
+    struct survey *survey, const struct event_spec *listed, struct fault *fault)
 {
 	struct event_spec spec = *listed;
 
 	if (spec.unsupported != NULL)
 		return (spec.unsupported);
-	if (access_check_event(&listing->call->conn->peer, &spec, fault) == -1)
+	if (access_check_event(&survey->call->conn->peer, &spec, fault) == -1)
 		return (fault->message);
 	if (spec.unsupported == NULL)
-		return (try_event(listing, &spec.encoding));
+		return (try_event(survey, &spec.encoding));
 	fault_set(fault, FAULT_UNSUPPORTED, "%s", spec.unsupported);
 	free(spec.unsupported);
 	return (fault->message);
@@ -62,13 +62,13 @@ write_periods(struct buf *out, struct periods periods)
 static int
 write_event(const struct event_info *info, void *arg)
 {
-	struct listing *listing = arg;
-	struct buf *out = &listing->call->result;
+	struct survey *survey = arg;
+	struct buf *out = &survey->call->result;
 	struct fault fault;
-	const char *why = events_obstacle(listing, info->spec, &fault);
+	const char *why = events_obstacle(survey, info->spec, &fault);
 
-	buf_text(out, listing->any ? "," : "");
-	listing->any = true;
+	buf_text(out, survey->any ? "," : "");
+	survey->any = true;
 	buf_member(out, "{\"name\":", info->name);
 	buf_member(out, ",\"alias\":", info->alias);
 	buf_member(out, ",\"kind\":", info->kind);
@@ -103,7 +103,7 @@ int
 method_events_list(struct call *call)
 {
 	const char *pattern = call_string(call, "pattern");
-	struct listing listing = { .call = call };
+	struct survey survey = { .call = call };
 	unsigned shortages = fault_shortages();
 
 	if (events_check_pattern(call) == -1)
@@ -111,7 +111,7 @@ method_events_list(struct call *call)
 	buf_text(&call->result, "{\"events\":[");
 	if (event_foreach(pattern,
 		access_has(&call->conn->peer, RIGHT_TRACEPOINTS), write_event,
-		&listing) == -1)
+		&survey) == -1)
 		call->result.failed = true;
 	backend_relax();
 	buf_text(&call->result, "]");

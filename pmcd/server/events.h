@@ -9,7 +9,8 @@
 
 #define PATTERN_MAX 256
 
-struct listing {
+/* A reply that tells which events can be counted. */
+struct survey {
 	struct call *call;
 	bool any;
 	bool tried;			 /* an ordinary event of the core */
@@ -20,6 +21,6 @@ int events_check_pattern(struct call *);
 
 /* Why the caller cannot count an event here, or NULL.  It may use the fault. */
 const char *events_obstacle(
-    struct listing *, const struct event_spec *, struct fault *);
+    struct survey *, const struct event_spec *, struct fault *);
 
 #endif

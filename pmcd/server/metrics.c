@@ -81,15 +81,15 @@ write_names(struct buf *out, const char *key, const struct names *names)
 
 /* Writes the events that it needs here, and whether the caller can have it. */
 static void
-write_trial(struct listing *listing, const struct definition *definition)
+write_trial(struct survey *survey, const struct definition *definition)
 {
-	struct buf *out = &listing->call->result;
+	struct buf *out = &survey->call->result;
 	struct metric_list metrics = { 0 };
 	struct event_list events = { 0 };
 	const struct metric_request request = { .metrics = &metrics,
 		.events = &events,
 		.tracing =
-		    access_has(&listing->call->conn->peer, RIGHT_TRACEPOINTS) };
+		    access_has(&survey->call->conn->peer, RIGHT_TRACEPOINTS) };
 	struct fault fault;
 	const char *why = fault.message;
 
@@ -98,7 +98,7 @@ write_trial(struct listing *listing, const struct definition *definition)
 		write_events(out, &metrics.items[0], &events);
 	}
 	for (size_t i = 0; i < events.count && why == NULL; i++)
-		why = events_obstacle(listing, &events.specs[i], &fault);
+		why = events_obstacle(survey, &events.specs[i], &fault);
 	buf_text(
 	    out, why == NULL ? ",\"available\":true" : ",\"available\":false");
 	buf_member(out, ",\"reason\":", why);
@@ -107,19 +107,19 @@ write_trial(struct listing *listing, const struct definition *definition)
 }
 
 static void
-write_definition(struct listing *listing, const struct definition *definition)
+write_definition(struct survey *survey, const struct definition *definition)
 {
-	struct buf *out = &listing->call->result;
+	struct buf *out = &survey->call->result;
 
 	buf_member(
-	    out, listing->any ? ",{\"name\":" : "{\"name\":", definition->name);
-	listing->any = true;
+	    out, survey->any ? ",{\"name\":" : "{\"name\":", definition->name);
+	survey->any = true;
 	write_names(out, ",\"aliases\":[", &definition->aliases);
 	write_names(out, ",\"groups\":[", &definition->groups);
 	buf_member(out, ",\"description\":", definition->description);
 	buf_member(out, ",\"unit\":", definition->unit);
 	buf_member(out, ",\"origin\":", definition->origin);
-	write_trial(listing, definition);
+	write_trial(survey, definition);
 	buf_text(out, "}");
 }
 
@@ -136,7 +136,7 @@ int
 method_metrics_list(struct call *call)
 {
 	const char *pattern = call_string(call, "pattern");
-	struct listing listing = { .call = call };
+	struct survey survey = { .call = call };
 	unsigned shortages = fault_shortages();
 	const struct definition *d = NULL;
 	struct buf *out = &call->result;
@@ -149,7 +149,7 @@ method_metrics_list(struct call *call)
 		    search_matches(pattern, d->description) ||
 		    any_matches(pattern, &d->aliases) ||
 		    any_matches(pattern, &d->groups))
-			write_definition(&listing, d);
+			write_definition(&survey, d);
 	backend_relax();
 	buf_text(out, "],\"warnings\":[");
 	for (size_t n = 0; definitions_problem(n) != NULL; n++)

@@ -165,13 +165,13 @@ close_one(struct entry *entry)
 }
 
 void
-registry_close(struct entry *entry, const char *reason)
+registry_close(struct entry *entry)
 {
 	struct entry *member, *next;
 
 	if (entry->stream != NULL && !entry->stream->conn->deaf)
 		stream_flush(entry->stream);
-	subscription_end_all(entry, reason);
+	subscription_end_all(entry, shutting_down);
 	TAILQ_FOREACH_SAFE(member, &entry->members, sibling, next)
 		close_one(member);
 	close_one(entry);
@@ -185,8 +185,7 @@ registry_close_all(void)
 	shutting_down = true;
 	turn_refresh();
 	while ((entry = registry_next(NULL)) != NULL)
-		registry_close(
-		    entry->parent != NULL ? entry->parent : entry, "shutdown");
+		registry_close(entry->parent != NULL ? entry->parent : entry);
 }
 
 static struct entry *

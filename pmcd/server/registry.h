@@ -54,8 +54,10 @@ int registry_check_name(const struct conn *, const char *, struct fault *);
 /* Gives a filled-in entry its id and owner, and charges the owner for it. */
 void registry_add(struct entry *, struct conn *, const struct errand *);
 
-/* Subscribers are given the reason. */
-void registry_close(struct entry *, const char *reason);
+/* Subscribers get a last reading. */
+void registry_close(struct entry *);
+
+/* For a shutdown, which named sessions outlast. */
 void registry_close_all(void);
 
 /* By id or name, among those that the caller may read. */

@@ -46,8 +46,7 @@ saved_cpus(const struct state *state)
 	return (cpus);
 }
 
-/* The saved tallies of a row: by its place if that has not changed, else by
- * name. */
+/* A row's saved tallies: by its place if that is the same, else by name. */
 static const struct tally *
 saved_line(const struct state *state, unsigned r, const char *name)
 {
@@ -166,7 +165,7 @@ open_on_survivors(const struct errand *errand, const struct state *state,
 		entry = errand_open(errand, ours, fault);
 	after = survivors(state);
 	if (entry != NULL && !json_equal(before, after)) {
-		registry_close(entry, "closed");
+		registry_close(entry);
 		entry = NULL;
 	}
 	/* The client's own numbers are the ones to show. */
@@ -264,8 +263,7 @@ revive_own(struct state *state)
 	peer_free(&errand.peer);
 }
 
-/* Sessions are opened only after the folder has been read, as they write to it.
- */
+/* Sessions write to the folder, so none is opened until it has been read. */
 static void
 receive(struct state *state)
 {

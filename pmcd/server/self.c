@@ -143,7 +143,7 @@ method_self_open(struct call *call)
 	buf_text(&call->result, "}");
 	if (call->result.failed) {
 		parcel_clear(&conn->parcel);
-		registry_close(call->entry, "closed");
+		registry_close(call->entry);
 	}
 	return (0);
 }

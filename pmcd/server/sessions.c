@@ -11,9 +11,9 @@
 #include "server/listing.h"
 #include "server/metrics.h"
 #include "server/persist.h"
+#include "server/sampling.h"
 #include "server/self.h"
 #include "server/upkeep.h"
-#include "server/sampling.h"
 #include "source/backend.h"
 
 static int
@@ -155,7 +155,7 @@ method_session_open(struct call *call)
 		stream_start(entry->stream, entry->id, &entry->session->target);
 	write_opened(&call->result, entry);
 	if (call->result.failed) {
-		registry_close(entry, "closed");
+		registry_close(entry);
 	} else if (entry->name != NULL) {
 		turn_refresh();
 		persist_begin(entry, call->params, &call->conn->peer, NULL);
@@ -221,6 +221,6 @@ method_session_reset(struct call *call)
 int
 method_session_close(struct call *call)
 {
-	registry_close(call->entry, "closed");
+	registry_close(call->entry);
 	return (0);
 }

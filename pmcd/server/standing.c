@@ -167,7 +167,7 @@ merge_members(
 			continue;
 		}
 		if (order <= 0) {
-			registry_close(member, "closed");
+			registry_close(member);
 			member = next;
 		} else if (open_member(s, match++, member, &fault) == 0) {
 			s->busy = machine_now() > deadline;
@@ -335,7 +335,7 @@ standing_apply(struct event_base *base)
 			continue;
 		}
 		if (s->entry != NULL)
-			registry_close(s->entry, "closed");
+			registry_close(s->entry);
 		forget(s);
 	}
 	json_object_foreach(wanted, name, params)

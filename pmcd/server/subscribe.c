@@ -82,15 +82,20 @@ deliver(struct subscription *sub)
 }
 
 static void
-end(struct subscription *sub, const char *reason, enum snapshot_status status)
+end(struct subscription *sub, enum snapshot_status status)
 {
+	static const char *const reasons[] = {
+		[SNAPSHOT_EXITED] = "exited",
+		[SNAPSHOT_CLOSED] = "closed",
+		[SNAPSHOT_DROPPED] = "shutdown",
+	};
 	char room[NOTIFICATION_ROOM];
 	struct buf out = BUF_IN(room);
 
 	if (sub->mirror == NULL) {
 		begin_notification(&out, "session.ended", sub);
 		buf_text(&out, ",\"reason\":");
-		buf_string(&out, reason);
+		buf_string(&out, reasons[status]);
 		buf_text(&out, "}}");
 		conn_notify(sub->conn, &out);
 	}
@@ -105,7 +110,7 @@ tick(void *arg)
 	if (sub->mirror == NULL && conn_congested(sub->conn))
 		sub->skipped++;
 	else if (deliver(sub))
-		end(sub, "exited", SNAPSHOT_EXITED);
+		end(sub, SNAPSHOT_EXITED);
 }
 
 static void
@@ -241,15 +246,13 @@ method_snapshot_close(struct call *call)
 }
 
 void
-subscription_end_all(struct entry *entry, const char *reason)
+subscription_end_all(struct entry *entry, bool shutdown)
 {
-	/* A named session outlasts a shutdown. */
-	bool closed = strcmp(reason, "closed") == 0;
 	struct subscription *sub, *next;
 
 	LIST_FOREACH_SAFE(sub, &entry->subscriptions, in_entry, next) {
 		deliver(sub);
-		end(sub, reason, closed ? SNAPSHOT_CLOSED : SNAPSHOT_DROPPED);
+		end(sub, shutdown ? SNAPSHOT_DROPPED : SNAPSHOT_CLOSED);
 	}
 }
 

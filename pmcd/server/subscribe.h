@@ -5,11 +5,13 @@
 #ifndef PMCD_SERVER_SUBSCRIBE_H
 #define PMCD_SERVER_SUBSCRIBE_H
 
+#include <stdbool.h>
+
 struct conn;
 struct entry;
 
-/* Sends each subscriber a last reading and the reason. */
-void subscription_end_all(struct entry *, const char *reason);
+/* Sends each subscriber a last reading, and word of the end. */
+void subscription_end_all(struct entry *, bool shutdown);
 
 /* Forgets a connection's subscriptions. */
 void subscription_drop_all(struct conn *);

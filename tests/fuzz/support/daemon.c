@@ -231,7 +231,7 @@ daemon_end(void)
 
 	conn_close_all();
 	while ((entry = registry_next(NULL)) != NULL)
-		registry_close(entry, "closed");
+		registry_close(entry);
 	backend_relax();
 	require(counter_next(NULL) == NULL && sim.reservations == 0);
 	for (size_t i = 0; i < nitems(users); i++) {
