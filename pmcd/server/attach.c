@@ -218,7 +218,7 @@ includes(const struct tasks *whole, const struct tasks *part)
 	return (true);
 }
 
-/* The watch knows nothing of what happened between the first look and now. */
+/* A setuid exec between one look and the watch shows in a second look. */
 static int
 look_again(struct call *call, const struct process *processes, size_t count)
 {
@@ -255,8 +255,9 @@ attach_once(struct call *call, struct session_request *request,
 	if (open_session(call, request, tasks->count, entry) == -1)
 		return (-1);
 	/*
-	 * Copying counters slows a fork by more than following it costs here.
-	 * Without any, a user's forks could outrun the daemon and hold it up.
+	 * A fork has to copy the counters, which keeps it slower than the
+	 * daemon that follows it.  With no counters, forks could swamp the
+	 * daemon.
 	 */
 	if (entry->session->nshares == 0)
 		watch_narrow(tasks->watch);
