@@ -9,12 +9,15 @@ does not matter.
 
 One process is watched and the other is not, with switches back to back or far apart: the
 module checks its registers at a switch if it has not for a millisecond.  Then both are
-watched together, which perf knows as a special case.
+watched together, which perf knows as a special case.  Last, each is watched by a session
+of its own for other events, so that every switch must reprogram the counters.
 
 The emulator counts each turn of a `rep` as an instruction, which adds about 100 to perf's.
+That is in pmcd's favour, by up to 0.04 in the ratios for one event.
 Arguments name the PMU models to use.
 """
 
+import re
 import sys
 from dataclasses import dataclass
 
@@ -33,9 +36,11 @@ class Case:
     rounds: int
     pause: int = 0
     partner: bool = False  # is the tool's too
+    rival: bool = False  # but for other events
 
     def play(self, guest: Guest, tool: str = "") -> tuple[float, float]:
-        rally = inside.rally(guest, self.rounds, self.pause, self.partner, tool)
+        other = re.sub(r"(,|$)", r":u\1", tool) if tool and self.rival else ""
+        rally = inside.rally(guest, self.rounds, self.pause, self.partner, tool, other)
         # Both tools leave their hooks in the scheduler for a second after their last use.
         guest.sh("sleep 2")
         # Timer interrupts would blur the mean of a few slow rounds.
@@ -43,7 +48,8 @@ class Case:
 
 
 FAST = Case("back to back", 1000)
-CASES = [FAST, Case("1.2 ms apart", 40, pause=6), Case("both watched", 1000, partner=True)]
+CASES = [FAST, Case("1.2 ms apart", 40, pause=6), Case("both watched", 1000, partner=True),
+         Case("other events", 1000, partner=True, rival=True)]
 
 
 def verdict(met: bool) -> str:

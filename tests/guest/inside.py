@@ -94,12 +94,19 @@ def start_rally(guest: Guest) -> None:
 
 
 def rally(guest: Guest, rounds: int, pause: int = 0, own_partner: bool = False,
-          tool: str = "") -> Rally:
+          tool: str = "", partners_tool: str = "") -> Rally:
+    """A partner of its own is under the same tool, unless it has another."""
     command = f"rally {rounds} {pause}"
-    if own_partner:
-        command = f"sh -c 'cd own; rally & {command}; kill $!'"
-    output = guest.sh(f"{tool} {command}")
+    if partners_tool:
+        output = guest.sh(f"""(cd own
+            {partners_tool} sh -c 'echo $$ >pid; exec rally' >partner.log 2>&1 &
+            {tool} {command}; kill $(cat pid); wait; cat partner.log)""")
+    elif own_partner:
+        output = guest.sh(f"{tool} sh -c 'cd own; rally & {command}; kill $!'")
+    else:
+        output = guest.sh(f"{tool} {command}")
     switches, accesses, instructions, cheapest = map(int, output.split()[:4])
-    assert switches == 2 * rounds, output
+    # Now and then a kernel thread of higher priority cuts in.
+    assert 0 <= switches - 2 * rounds <= 4, output
     assert not re.search("not counted|not supported", output), output
     return Rally(accesses / switches, instructions / switches, cheapest / 2)
