@@ -22,7 +22,8 @@
  * before and after a change of slice or table is not stopped or written,
  * except for an instant on Nehalem and Westmere, whose erratum demands it.
  * One that only counts may also run on, charged to nothing, once its thread has
- * left the CPU; it is stopped when its table is unbound, if not before.
+ * left the CPU, unless the kernel lets user mode use RDPMC.  It is stopped when
+ * its table is unbound, if not before.
  *
  * Totals have 64 bits, start anywhere and only grow: take differences.  Over
  * an interval in which a slot's running_ns grew by as much as its owner's
@@ -98,8 +99,7 @@ struct pmk_cpus {
 struct pmk_info {
 	uint32_t version;
 	uint32_t acquired;
-	uint64_t
-	    changes; /* grows when a CPU comes or goes or loses a counter */
+	uint64_t changes; /* grows as CPUs come, go or lose counters */
 	struct pmk_cpus online;
 };
 
@@ -130,7 +130,8 @@ struct pmk_description {
  * a write or does not keep it.
  *
  * PMK_RELEASE drops every table, context and view, clears every register that
- * the module programmed, and gives the PMU back.
+ * the module programmed, and gives the PMU back.  Only the extra registers of
+ * an offline CPU, which do nothing by themselves, keep their values.
  *
  * A CPU that goes offline or to sleep keeps its totals and its bindings, and
  * takes them up again when it returns.  Its time stands still meanwhile.
@@ -446,6 +447,8 @@ struct pmk_sample {
  * is EINVAL.  The thread itself gets its totals as they are now, and any other
  * reader as they were at the last switch or tick.  Once the id is dropped, a
  * read fails with ENXIO.  Drop it before giving one of its slots a new meaning.
+ * The first stretch that a view is charged began before it was made, and may
+ * include other threads of the context.
  */
 #define PMK_VIEW_SLOTS 16
 #define PMK_VIEWS_MAX 8

@@ -79,8 +79,9 @@ union pmk_argument {
  * ENODEV means that the CPU has no PMU.  The same pair serves hotplug and
  * sleep.  Both run on the CPU itself, never while pmk_os_hold_cpus() is in
  * effect, and at thread level, though a CPU that was up before may come and go
- * with interrupts off.  pmk_unload() frees all, once the device is closed and
- * no hook can run; the core may be loaded again afterwards.
+ * with interrupts off.  One that is down may still switch tasks.
+ * pmk_unload() frees all, once the device is closed and no hook can run; the
+ * core may be loaded again afterwards.
  */
 int pmk_cpu_up(void);
 void pmk_cpu_down(void);
@@ -143,6 +144,9 @@ void pmk_os_wrmsr(uint32_t msr, uint64_t value);
 bool pmk_os_try_rdmsr(uint32_t msr, uint64_t *value);
 bool pmk_os_try_wrmsr(uint32_t msr, uint64_t value);
 void pmk_os_unmask(void);
+
+/* Whether the kernel lets user mode read this CPU's counters just now. */
+bool pmk_os_user_rdpmc(void);
 
 /* Sets that one of AMD's extended interrupts to NMI, unmasked. */
 void pmk_os_unmask_ibs(unsigned slot);

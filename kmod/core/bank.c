@@ -222,14 +222,18 @@ involved(const struct pmk_bank *bank, const struct pmk_slice *slice,
 	return (counters);
 }
 
+/* Forgets what has been looked at, since others can change it. */
 static void
-verify(struct pmk_bank *bank, uint32_t counters, enum pmk_check check,
-    uint64_t now)
+distrust(struct pmk_bank *bank, uint64_t now)
 {
-	if (check != PMK_AT_SWITCH || now - bank->trusted_ns > PMK_TRUST_NS) {
-		bank->trusted = 0;
-		bank->trusted_ns = now;
-	}
+	bank->trusted = 0;
+	bank->trusted_ns = now;
+	bank->exposed = pmk_os_user_rdpmc();
+}
+
+static void
+verify_untrusted(struct pmk_bank *bank, uint32_t counters)
+{
 	if ((counters &= ~bank->trusted) != 0) {
 		bank->trusted |= counters;
 		pmk_bank_verify(bank, counters, true);
@@ -244,13 +248,15 @@ pmk_bank_stop(struct pmk_bank *bank, const struct pmk_slice *slice,
 	uint32_t starting = slice->counters & bank->usable & ~stay;
 	uint32_t at_stake = ~0U; /* to be charged or written */
 
+	if (check != PMK_AT_SWITCH || now - bank->trusted_ns > PMK_TRUST_NS)
+		distrust(bank, now);
 	/* None coasts when one starts, which may need its neighbours idle. */
-	if (check == PMK_AT_SWITCH && starting == 0) {
+	if (check == PMK_AT_SWITCH && starting == 0 && !bank->exposed) {
 		coast = bank->may_coast & ~stay;
 		at_stake = bank->running & ~bank->coasting;
 	} else if (check != PMK_ALL)
 		at_stake = bank->running | involved(bank, slice, starting);
-	verify(bank, at_stake, check, now);
+	verify_untrusted(bank, at_stake);
 	stay &= bank->running;
 	coast &= bank->running;
 	ran = (bank->running & ~bank->coasting) | bank->ibs_running;
@@ -258,6 +264,7 @@ pmk_bank_stop(struct pmk_bank *bank, const struct pmk_slice *slice,
 		stop(bank, bank->stopped);
 	PMK_FOREACH(i, stay | (coast & ran))
 		pmk_bank_read(bank, i);
+	/* What they have counted since their task left belongs to no one. */
 	PMK_FOREACH(i, bank->coasting)
 		pmk_counter_clear(&bank->counters[i]);
 	bank->coasting = coast;

@@ -10,7 +10,8 @@
  * pmk_bank_take() to pmk_bank_give(); only the local ones start and stop.
  *
  * A counter that a task leaves behind may coast: it runs on for no one, so that
- * neither that switch nor the task's return has to write a register.
+ * neither that switch nor the task's return has to write a register.  It then
+ * counts other users' work, so none coasts while user mode could read it.
  */
 
 #ifndef PMCD_KMOD_BANK_H
@@ -32,45 +33,50 @@ struct pmk_phases {
 
 struct pmk_counter {
 	struct pmk_setting setting;
-	uint64_t select;    /* what its select, or its nibble, should hold */
-	uint64_t mask;	    /* of its width */
-	uint64_t last;	    /* its value when last read or loaded */
-	uint64_t count;	    /* not yet charged */
-	uint64_t overflows; /* likewise */
-	uint64_t lost;	    /* likewise */
-	uint64_t period;    /* in force */
-	uint64_t elapsed;   /* of the period */
-	uint64_t
-	    began_ns;	/* if timed: the last sample, less the time off since */
-	uint64_t ended; /* and how many periods have ended since */
-	struct pmk_phases
-	    *phases; /* where that is kept; NULL if it only counts */
-	bool due;    /* a period has ended without a sample yet */
+	uint64_t select; /* what its select, or its nibble, should hold */
+	uint64_t mask;	 /* of its width */
+	uint64_t last;	 /* its value when last read or loaded */
+
+	/* Not yet charged. */
+	uint64_t count, overflows, lost;
+
+	uint64_t period;	   /* in force, or 0 if it only counts */
+	uint64_t elapsed;	   /* of the period */
+	struct pmk_phases *phases; /* keeps those two while it is off */
+	bool due;		   /* a period has ended without a sample yet */
+
+	/* If timed: the last sample, less the time off; the periods since. */
+	uint64_t began_ns, ended;
 };
 
+/* Each uint32_t is a set of counters, unless it says otherwise. */
 struct pmk_bank {
 	struct pmk_pmu pmu;
 	uint32_t usable; /* neither held nor stolen; 0 unless taken */
 	uint32_t running;
-	uint32_t coasting;  /* of those */
-	uint32_t may_coast; /* likewise */
+	uint32_t coasting;  /* running, but for no one */
+	uint32_t may_coast; /* if running */
 	uint32_t stopped;   /* just now, so that their values are known */
 	uint32_t ibs_running;
-	uint32_t enabled;	/* global bits that the module set */
-	uint32_t dirty_extras;	/* to clear in the end */
+	uint32_t enabled;	/* in the global control, by the module */
+	uint32_t dirty_extras;	/* the extra registers that were written */
 	uint64_t fixed_control; /* with other owners' bits, as last read */
 	uint64_t expected_ns;	/* until when a late interrupt may come */
+
+	/* What has been found since trusted_ns, and holds for PMK_TRUST_NS. */
 	uint64_t trusted_ns;
-	uint32_t trusted; /* verified since then */
+	uint32_t trusted; /* are as the module left them */
+	bool exposed;	  /* user mode can read the counters */
+
 	uint64_t extra[PMK_EXTRAS];
 	struct pmk_phases phases;
 	struct pmk_counter counters[PMK_UNITS];
 };
 
-/* Which counters a change of slice verifies. */
+/* Which counters a change of slice verifies.  Only the first lets any coast. */
 enum pmk_check {
-	PMK_AT_SWITCH, /* those in use and not trusted; and some may coast */
-	PMK_IN_USE,
+	PMK_AT_SWITCH, /* those to be charged or written, unless trusted */
+	PMK_IN_USE,    /* those that run or are to be written */
 	PMK_ALL
 };
 
@@ -80,7 +86,7 @@ enum pmk_check {
 /* Finds the held counters and proves the rest.  Faults must be survivable. */
 int pmk_bank_take(struct pmk_bank *);
 
-/* Clears all that was programmed.  No counter may be running. */
+/* Clears all but the extra registers.  No counter may be running. */
 void pmk_bank_give(struct pmk_bank *);
 
 /*
@@ -120,6 +126,9 @@ void pmk_bank_acknowledge(const struct pmk_bank *, uint32_t counters);
 /* Puts the idle counters back as they were after pmk_bank_take(). */
 void pmk_bank_tidy(struct pmk_bank *);
 
+/* For when no CPU is counting, as on Nehalem a core's threads share them. */
+void pmk_bank_clear_extras(struct pmk_bank *);
+
 /* phase.c: where a sampling counter or IBS unit is in its period. */
 void pmk_phase_resume(struct pmk_bank *, struct pmk_counter *,
     const struct pmk_setting *, struct pmk_phases *thread);
@@ -145,8 +154,7 @@ void pmk_ibs_load(struct pmk_bank *, unsigned unit, unsigned skip);
 bool pmk_ibs_read(
     struct pmk_bank *, unsigned unit, uint64_t words[PMK_IBS_WORDS]);
 
-/* What those words say was tagged: 0 if nothing, and the fallback if unknown.
- */
+/* The address that was tagged: 0 if none was, and the fallback if unknown. */
 uint64_t pmk_ibs_address(const struct pmk_pmu *, unsigned unit,
     const uint64_t *words, uint64_t fallback);
 

@@ -182,8 +182,10 @@ run(struct pmk_cpu *cpu, void *argument)
 	for (uint32_t i = 0; i < job->nops; i++)
 		if (!perform(cpu, &job->ops[i], &results[i]))
 			results[i] = (struct pmk_result){ .faulted = 1 };
-	if (job->proving)
+	if (job->proving) {
 		pmk_bank_tidy(&cpu->bank);
+		pmk_bank_clear_extras(&cpu->bank);
+	}
 }
 
 static int

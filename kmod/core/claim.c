@@ -78,10 +78,15 @@ pmk_bank_tidy(struct pmk_bank *bank)
 	idle(bank, bank->usable);
 	PMK_FOREACH(i, bank->usable)
 		pmk_os_wrmsr(pmk_pmu_counter_msr(&bank->pmu.at, i), 0);
+	pmk_bank_acknowledge(bank, pmk_bank_flagged(bank));
+}
+
+void
+pmk_bank_clear_extras(struct pmk_bank *bank)
+{
 	PMK_FOREACH(i, bank->dirty_extras)
 		pmk_os_wrmsr(pmk_extra_msrs[i], 0);
 	bank->dirty_extras = 0;
-	pmk_bank_acknowledge(bank, pmk_bank_flagged(bank));
 }
 
 int

@@ -85,9 +85,8 @@ struct pmk_ctx {
 	uint32_t nslots;
 	struct pmk_total *totals;
 	uint64_t time_ns[2];
-	struct pmk_cpus running;
-	struct pmk_cpus
-	    visited; /* those, and all where its counters may coast */
+	struct pmk_cpus running; /* that have it in their seats */
+	struct pmk_cpus visited; /* those, and where its counters may coast */
 };
 
 struct pmk_thread {
@@ -183,6 +182,9 @@ int pmk_do_acquire(union pmk_argument *);
  * entered CPU.  The first checks the counters in use, the second all of them.
  */
 pmk_cpu_fn pmk_seat_settle, pmk_seat_audit;
+
+/* Audits, and leaves no thread in the seat. */
+void pmk_seat_empty(struct pmk_cpu *);
 
 /* Adds what a counter has counted since it was last charged. */
 void pmk_total_add(struct pmk_total *, const struct pmk_counter *, uint64_t ns);

@@ -105,12 +105,12 @@ begin(struct pmk_cpu *cpu)
 }
 
 static void
-end(struct pmk_cpu *cpu, void *unused)
+end(struct pmk_cpu *cpu)
 {
 	if (!cpu->live)
 		return;
 	cpu->live = false;
-	pmk_seat_audit(cpu, unused);
+	pmk_seat_empty(cpu);
 	pmk_bank_give(&cpu->bank);
 	pmk_uncore_clear(cpu);
 }
@@ -149,7 +149,7 @@ set_online(struct pmk_cpu *cpu, bool up)
 		if (pmk_acquired)
 			begin(cpu);
 	} else {
-		end(cpu, NULL);
+		end(cpu);
 		pmk_set_remove(&online, cpu->id);
 		cpu->online = false;
 	}
@@ -262,9 +262,11 @@ pmk_do_acquire(union pmk_argument *argument)
 }
 
 static void
-release(struct pmk_cpu *cpu, void *unused)
+release(struct pmk_cpu *cpu, void *unused __attribute__((unused)))
 {
-	end(cpu, unused);
+	end(cpu);
+	if (cpu->online)
+		pmk_bank_clear_extras(&cpu->bank);
 	cpu->bank.pmu.is.held = cpu->bank.pmu.is.stolen = 0;
 	memset(&cpu->bank.phases, 0, sizeof(cpu->bank.phases));
 }

@@ -141,7 +141,10 @@ let_go(struct pmk_thread *old, const struct pmk_thread *next)
 		__atomic_store_n(&old->cpu, -1, __ATOMIC_RELEASE);
 }
 
-/* Charges the old seat.  The same goes for its context, lane and table. */
+/*
+ * Charges the old seat.  Its context, lane and table may be freed once the
+ * context has recalled this CPU.
+ */
 static void
 vacate(struct pmk_cpu *cpu, const struct pmk_seat *seat,
     const struct pmk_place *reached, uint32_t ran, uint64_t ns)
@@ -240,6 +243,12 @@ pmk_seat_audit(struct pmk_cpu *cpu, void *unused __attribute__((unused)))
 		step(cpu, pmk_thread_seat(pmk_os_current(), cpu->id), PMK_ALL);
 }
 
+void
+pmk_seat_empty(struct pmk_cpu *cpu)
+{
+	step(cpu, (struct pmk_occupant){ NULL, NULL }, PMK_ALL);
+}
+
 /* One stretch can span a context's threads, if nothing tells them apart. */
 static bool
 can_share(const struct pmk_seat *seat, struct pmk_occupant who)
@@ -257,7 +266,8 @@ pmk_switch(const void *task)
 	struct pmk_cpu *cpu = pmk_this_cpu();
 	struct pmk_occupant who;
 
-	if (cpu == NULL)
+	/* A CPU that is down may run on, but no request could unseat it. */
+	if (cpu == NULL || !cpu->online)
 		return;
 	who = pmk_thread_seat(task, cpu->id);
 	if (who.thread == NULL && cpu->seat.thread == NULL)

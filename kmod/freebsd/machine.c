@@ -60,6 +60,12 @@ pmk_os_rdpmc(uint32_t index)
 	return (rdpmc(index));
 }
 
+bool
+pmk_os_user_rdpmc(void)
+{
+	return ((rcr4() & CR4_PCE) != 0);
+}
+
 uint64_t
 pmk_os_rdmsr(uint32_t msr)
 {

@@ -16,6 +16,7 @@
 #include <asm/apic.h>
 #include <asm/msr.h>
 #include <asm/nmi.h>
+#include <asm/special_insns.h>
 
 static DEFINE_PER_CPU(struct hrtimer, timers);
 static int hotplug_state;
@@ -40,6 +41,12 @@ pmk_os_rdpmc(uint32_t index)
 
 	rdpmcl(index, value);
 	return (value);
+}
+
+bool
+pmk_os_user_rdpmc(void)
+{
+	return ((__read_cr4() & X86_CR4_PCE) != 0);
 }
 
 uint64_t

@@ -65,6 +65,12 @@ pmk_os_rdpmc(uint32_t index)
 	return (value);
 }
 
+bool
+pmk_os_user_rdpmc(void)
+{
+	return (sim.user_rdpmc);
+}
+
 /* Linux survives a fault in these two, and the model records it. */
 uint64_t
 pmk_os_rdmsr(uint32_t msr)

@@ -53,6 +53,7 @@ struct sim {
 	/* Tests may set these. */
 	int here;
 	bool perf_has_pmu;
+	bool user_rdpmc;
 	uint64_t access_cost;	/* kernel instructions in each PMU access */
 	int failing_allocation; /* the nth from now fails; 0 for none */
 

@@ -304,6 +304,27 @@ an_offline_cpu_keeps_its_totals_and_its_table(void **state)
 	finish();
 }
 
+static void
+an_offline_cpu_leaves_its_sibling_the_extra_register(void **state)
+{
+	static const uint64_t step[PMU_SIGNALS] = { [PMU_OFFCORE] = 1 };
+	struct pmk_slice slice =
+	    slice_of(2, (struct pmk_setting){ .select = 0x1b7 | IN_USER });
+
+	(void)state;
+	start("nhm,smt");
+	slice.extra[PMK_OFFCORE_0] = 0x101;
+	program(0, &slice, 1);
+	sim_offline(1);
+	sim_run(0, PMU_USER, step, 1000);
+	sim_online(1);
+	sim_run(0, PMU_USER, step, 1000);
+	assert_int_equal(read_cpus(1).slots[0].count, 2000);
+	MUST(PMK_RELEASE, NULL);
+	assert_int_equal(peek(0, 0x1a6), 0);
+	finish();
+}
+
 int
 main(void)
 {
@@ -318,6 +339,8 @@ main(void)
 		cmocka_unit_test(pairs_extras_and_host_only_count),
 		cmocka_unit_test(the_uncore_is_cleared_at_release),
 		cmocka_unit_test(an_offline_cpu_keeps_its_totals_and_its_table),
+		cmocka_unit_test(
+		    an_offline_cpu_leaves_its_sibling_the_extra_register),
 	};
 
 	return (cmocka_run_group_tests(tests, NULL, NULL));

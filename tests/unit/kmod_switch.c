@@ -174,6 +174,63 @@ a_counter_that_samples_does_not_coast(void **state)
 }
 
 static void
+none_coasts_while_anyone_could_read_it(void **state)
+{
+	struct sim_task *task;
+	uint32_t context;
+
+	(void)state;
+	start("skx");
+	run(task = watch(7, context = counting(USER_INSTRUCTIONS())), 100);
+	run(NULL, 5000);
+	sim.user_rdpmc = true;
+	sim_advance(2 * MS);
+	for (int i = 0; i < 3; i++) {
+		run(task, 100);
+		run(NULL, 5000);
+		assert_false(pmu_is_programmed(sim.pmu, 1));
+	}
+	assert_int_equal(read_context(context).slots[0].count, 400);
+	finish();
+}
+
+static void
+go_down(void *unused)
+{
+	(void)unused;
+	pmk_cpu_down();
+}
+
+/* On FreeBSD, threads and requests go on for a while before the sleep. */
+static void
+a_cpu_that_is_down_seats_no_thread(void **state)
+{
+	(void)state;
+	for (int switches = 0; switches < 2; switches++) {
+		struct sim_task *task;
+		uint32_t context;
+
+		start("skx");
+		run(task = watch(7, context = counting(USER_INSTRUCTIONS())),
+		    1);
+		sim_interrupt(1, go_down, NULL);
+		for (int i = 0; i < switches; i++) {
+			run(NULL, 5000);
+			run(task, 100);
+		}
+		sim_advance(MS);
+		run(NULL, 5000);
+		assert_int_equal(read_context(context).time_ns, 0);
+
+		/* No interrupt takes this news to a CPU that is down. */
+		run(task, 100);
+		drop(context);
+		run(NULL, 5000);
+		finish();
+	}
+}
+
+static void
 a_counter_that_is_stolen_while_it_coasts_is_given_up(void **state)
 {
 	struct sim_task *task;
@@ -237,6 +294,8 @@ main(void)
 		cmocka_unit_test(
 		    a_counter_coasts_through_wraps_until_its_table_goes),
 		cmocka_unit_test(a_counter_that_samples_does_not_coast),
+		cmocka_unit_test(none_coasts_while_anyone_could_read_it),
+		cmocka_unit_test(a_cpu_that_is_down_seats_no_thread),
 		cmocka_unit_test(
 		    a_counter_that_is_stolen_while_it_coasts_is_given_up),
 		cmocka_unit_test(
