@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * What the daemon says, as libpmcd and the exporter read it, and the saved
- * readings that "pmcctl compare" reads.  An input is one line, or else two
+ * What the daemon says, as libpmcd reads it, and the saved readings that
+ * "pmcctl compare" reads.  An input is one line, or else two
  * files.
  */
 
@@ -12,22 +12,7 @@
 
 #include "libpmcd/message.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/export/exposition.h"
-#include "pmcctl/export/outline.h"
-#include "pmcctl/service.h"
 #include "support/pmcctl.h"
-
-WRAP(service_ask_text);
-
-static const char *result;
-
-char *
-wrap_service_ask_text(
-    const struct options *options, const char *method, const char *params)
-{
-	(void)options, (void)method, (void)params;
-	return (strdup(result));
-}
 
 static void
 check_record(const struct pmcd_record *record)
@@ -71,47 +56,6 @@ check_reading(struct pmcd_reading *reading)
 }
 
 static void
-check_outline(const struct outline *node, const json_t *json)
-{
-	size_t count = 0;
-
-	if (json_is_string(json))
-		require(strcmp(node->text, json_string_value(json)) == 0);
-	OUTLINE_FOREACH(each, node) {
-		const json_t *its = json_is_object(json) ?
-		    json_object_get(json, each->key) :
-		    json_array_get(json, count);
-
-		require(its != NULL);
-		check_outline(each, its);
-		count++;
-	}
-	require(count == json_object_size(json) + json_array_size(json));
-}
-
-/* The exporter's own parser agrees with jansson on whatever both accept. */
-static void export(const char *line)
-{
-	struct pmcd_message *message = libpmcd_message_skim(line, strlen(line));
-	struct outline *outline;
-	json_t *json;
-	char *text;
-
-	if (message != NULL && (result = pmcd_message_json(message)) != NULL) {
-		require((text = strdup(result)) != NULL);
-		json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
-		if ((outline = outline_parse(text)) != NULL && json != NULL)
-			check_outline(outline, json);
-		require(exposition_make(&(struct options){ 0 }, true).up ==
-		    (outline != NULL));
-		json_decref(json);
-		free(outline);
-		free(text);
-	}
-	pmcd_message_free(message);
-}
-
-static void
 read_line(struct fuzz_input input)
 {
 	char *line = fuzz_string(input);
@@ -120,7 +64,7 @@ read_line(struct fuzz_input input)
 	const struct pmcd_record *record;
 
 	require(message != NULL || errno == EPROTO);
-	export(line);
+	pmcd_message_free(libpmcd_message_skim(line, strlen(line)));
 	free(line);
 	if (message == NULL)
 		return;
