@@ -37,21 +37,28 @@ nibble(uint64_t select)
 	    ((select & PMK_SEL_INTERRUPT) != 0 ? 0x8 : 0));
 }
 
+/* Select 0 enables both counters, so an idle one gets a code that is silent. */
+static uint64_t
+p6_select(unsigned i, uint64_t select)
+{
+	if (select == 0)
+		select = P6_PARKED;
+	return (i == 0 ? select | PMK_SEL_ENABLE : select & ~PMK_SEL_ENABLE);
+}
+
 /* 0 makes a counter idle.  Fixed counters wait for write_fixed(). */
-void
-pmk_bank_select(struct pmk_bank *bank, unsigned i, uint64_t select)
+static void
+set_select(struct pmk_bank *bank, unsigned i, uint64_t select)
 {
 	if (i >= PMK_FIXED) {
-		unsigned shift = (i - PMK_FIXED) * 4;
+		unsigned shift = i % PMK_FIXED * 4;
 
 		select = nibble(select);
 		bank->fixed_control &= ~(0xfULL << shift);
 		bank->fixed_control |= select << shift;
 	} else {
 		if ((bank->pmu.has & PMK_HAS_ONE_ENABLE) != 0)
-			select = (select != 0 ? select & ~PMK_SEL_ENABLE :
-						P6_PARKED) |
-			    (i == 0 ? PMK_SEL_ENABLE : 0);
+			select = p6_select(i, select);
 		pmk_os_wrmsr(pmk_pmu_select_msr(&bank->pmu.at, i), select);
 	}
 	bank->counters[i].select = select;
@@ -62,6 +69,14 @@ write_fixed(const struct pmk_bank *bank, uint32_t changed)
 {
 	if ((changed & ~PMK_GENERAL) != 0)
 		pmk_os_wrmsr(PMK_MSR_FIXED_CONTROL, bank->fixed_control);
+}
+
+void
+pmk_bank_idle(struct pmk_bank *bank, uint32_t counters)
+{
+	PMK_FOREACH(i, counters)
+		set_select(bank, i, 0);
+	write_fixed(bank, counters);
 }
 
 static uint64_t
@@ -165,13 +180,12 @@ rinse(struct pmk_bank *bank)
 
 	pmk_os_wrmsr(control, others);
 	PMK_FOREACH(i, 0xf) {
-		pmk_bank_select(bank, i, selects[i]);
+		set_select(bank, i, selects[i]);
 		pmk_os_wrmsr(pmk_pmu_counter_msr(&bank->pmu.at, i), 0);
 	}
 	pmk_os_wrmsr(control, others | 0xf);
 	pmk_os_wrmsr(control, others);
-	PMK_FOREACH(i, 0xf)
-		pmk_bank_select(bank, i, 0);
+	pmk_bank_idle(bank, 0xf);
 	pmk_os_wrmsr(control, others | 0xf);
 	bank->stopped &= ~0xf;
 }
@@ -193,12 +207,12 @@ staying(struct pmk_bank *bank, const struct pmk_slice *slice,
 static PMK_RARE void
 stop(struct pmk_bank *bank, uint32_t counters)
 {
-	PMK_FOREACH(i, counters) {
-		pmk_bank_select(bank, i, 0);
+	uint32_t merged = 0;
+
+	PMK_FOREACH(i, counters)
 		if ((bank->counters[i].setting.flags & PMK_PAIR) != 0)
-			pmk_bank_select(bank, i + 1, 0);
-	}
-	write_fixed(bank, counters);
+			merged |= PMK_BIT(i + 1);
+	pmk_bank_idle(bank, counters | merged);
 	PMK_FOREACH(i, counters) {
 		if (pmk_bank_read(bank, i))
 			pmk_bank_expect(bank);
@@ -332,8 +346,8 @@ start(struct pmk_bank *bank, unsigned i, const struct pmk_setting *setting,
 	else
 		bank->may_coast &= ~PMK_BIT(i);
 	if (pair)
-		pmk_bank_select(bank, i + 1, ZEN_MERGE);
-	pmk_bank_select(bank, i, select_for(bank, setting->select));
+		set_select(bank, i + 1, ZEN_MERGE);
+	set_select(bank, i, select_for(bank, setting->select));
 }
 
 void

@@ -165,6 +165,6 @@ bool pmk_ibs_allows(const struct pmk_pmu *, unsigned unit, uint64_t select_bits,
 /* Private to bank.c and claim.c. */
 uint64_t pmk_bank_global(uint32_t counters);
 uint32_t pmk_bank_counters(uint64_t global);
-void pmk_bank_select(struct pmk_bank *, unsigned counter, uint64_t select);
+void pmk_bank_idle(struct pmk_bank *, uint32_t counters);
 
 #endif

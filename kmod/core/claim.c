@@ -63,19 +63,10 @@ enable(struct pmk_bank *bank, uint32_t counters)
 	return (true);
 }
 
-static void
-idle(struct pmk_bank *bank, uint32_t counters)
-{
-	PMK_FOREACH(i, counters)
-		pmk_bank_select(bank, i, 0);
-	if ((counters & ~PMK_GENERAL) != 0)
-		pmk_os_wrmsr(PMK_MSR_FIXED_CONTROL, bank->fixed_control);
-}
-
 void
 pmk_bank_tidy(struct pmk_bank *bank)
 {
-	idle(bank, bank->usable);
+	pmk_bank_idle(bank, bank->usable);
 	PMK_FOREACH(i, bank->usable)
 		pmk_os_wrmsr(pmk_pmu_counter_msr(&bank->pmu.at, i), 0);
 	pmk_bank_acknowledge(bank, pmk_bank_flagged(bank));
@@ -189,7 +180,7 @@ pmk_bank_verify(struct pmk_bank *bank, uint32_t counters, bool global)
 	/* A select that is useless now, but still the module's, is cleared. */
 	lost = with_partners(bank, lost);
 	pmk_bank_expect(bank);
-	idle(bank, lost & ~theirs);
+	pmk_bank_idle(bank, lost & ~theirs);
 	unpark(bank, lost & ~theirs);
 	PMK_FOREACH(i, lost)
 		pmk_counter_clear(&bank->counters[i]);

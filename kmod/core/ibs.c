@@ -50,10 +50,9 @@ if_able(const struct pmk_pmu *pmu, uint32_t ability, uint64_t bits)
 uint64_t
 pmk_ibs_period_max(const struct pmk_pmu *pmu, unsigned i)
 {
-	return (SHORT_PERIOD_MAX |
-	    (i == PMK_IBS_OP ?
-		    if_able(pmu, PMK_IBS_LONG_PERIOD, LONG_PERIOD_MAX) :
-		    0));
+	bool longer = i == PMK_IBS_OP && (pmu->ibs & PMK_IBS_LONG_PERIOD) != 0;
+
+	return (longer ? LONG_PERIOD_MAX : SHORT_PERIOD_MAX);
 }
 
 bool

@@ -135,8 +135,7 @@ intel_counters(const struct pmk_description *is)
 	/* Early parts report fewer fixed counters than they have. */
 	if (is->version <= 4 && nfixed < 3 && !in_guest())
 		nfixed = 3;
-	/* Alder Lake's P-cores report the E-cores' counters, if those are on.
-	 */
+	/* Alder Lake P-cores report the E-cores' counters, if any are on. */
 	if (flag(7, 0, EDX, 15) && is->kind == 0 && ngeneral <= 6 &&
 	    nfixed <= 3) {
 		ngeneral += 2;

@@ -80,8 +80,7 @@ suits(const struct pmk_table *table, const struct pmk_pmu *pmu)
 	if (((counters | table->pairs) & ~pmu->is.counters) != 0 ||
 	    (table->pairs != 0 && (pmu->has & PMK_HAS_PAIRS) == 0))
 		return (false);
-	/* Its interrupt would abort the transaction, undo it, and come again.
-	 */
+	/* A checkpointed overflow is undone by its own interrupt, for ever. */
 	if ((pmu->has & PMK_HAS_INTEL) != 0 &&
 	    (table->sampled_bits & PMK_SEL_CHECKPOINT) != 0)
 		return (false);

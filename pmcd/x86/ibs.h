@@ -33,8 +33,7 @@ struct ibs_event {
 /* The units that a PMU has, as counters. */
 uint64_t ibs_counters(const struct x86_pmu *);
 
-/* Fills in all of a code but its type.  Returns why the PMU lacks it, or NULL.
- */
+/* Fills in a code, but not its type.  Returns why the PMU lacks it, or NULL. */
 const char *ibs_encode(
     const struct x86_pmu *, const struct ibs_event *, struct code *);
 

@@ -23,14 +23,20 @@ x86_from_module(uint32_t set)
 	    (uint64_t)(set >> PMK_FIXED) << COUNTER_FIXED);
 }
 
+static uint64_t
+safe_counters(const struct x86_pmu *pmu, int k)
+{
+	return ((pmu->kinds[k].counters | ibs_counters(pmu)) &
+	    ~pmu->kinds[k].unsafe);
+}
+
 void
 x86_begin(const struct x86_pmu *pmu, int k, bool sibling, uint64_t held,
     const struct encoding *const *live, size_t count, struct placement *p)
 {
 	const struct x86_kind *kind = &pmu->kinds[k];
 
-	place_init(
-	    p, (kind->counters | ibs_counters(pmu)) & ~kind->unsafe & ~held);
+	place_init(p, safe_counters(pmu, k) & ~held);
 	if (cpus_next(&pmu->siblings, 0) == -1)
 		return;
 	for (size_t i = 0; i < count; i++) {
@@ -73,9 +79,7 @@ int
 x86_check_group(const struct x86_pmu *pmu, int k, const struct placement *empty,
     const struct code *const *codes, size_t count, struct fault *fault)
 {
-	uint64_t all = (pmu->kinds[k].counters | ibs_counters(pmu)) &
-	    ~pmu->kinds[k].unsafe,
-		 held = 0;
+	uint64_t all = safe_counters(pmu, k), held = 0;
 	char list[COUNTER_LIST_MAX];
 	struct placement p = *empty;
 
@@ -90,11 +94,11 @@ x86_check_group(const struct x86_pmu *pmu, int k, const struct placement *empty,
 	place_init(&p, all);
 	if (!place_add(&p, codes, count))
 		return (never_fits(pmu, all, codes, count, fault));
-	for (size_t i = 0; i < count; i++)
-		held |= codes[i]->allowed |
-		    ((codes[i]->traits & CODE_PAIR) != 0 ?
-			    codes[i]->allowed << 1 :
-			    0);
+	for (size_t i = 0; i < count; i++) {
+		held |= codes[i]->allowed;
+		if ((codes[i]->traits & CODE_PAIR) != 0)
+			held |= codes[i]->allowed << 1;
+	}
 	held &= all & ~empty->usable;
 	if (held == 0 || empty->leaky != UINT64_MAX)
 		return (fail(fault, FAULT_BUSY,

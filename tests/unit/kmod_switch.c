@@ -107,7 +107,7 @@ a_view_keeps_its_thread_apart(void **state)
 		run(tasks[1], 5000);
 	}
 	assert_int_equal(
-	    pmk_view_read(sim.views[0].viewer, &reading, &size), 0);
+	    pmk_view_read(sim_viewer(view.fd), &reading, &size), 0);
 	assert_int_equal(reading.totals[0].count, 1000);
 	finish();
 }

@@ -62,26 +62,19 @@ note_read(struct ledger *ledger, int result)
 int
 books_read_cpus(const struct cpus *cpus, struct fault *fault)
 {
-	struct pmk_read_cpus request = { .nslots = slot_limit() };
-	size_t size = sizeof(struct pmk_cpu_reading) +
-	    request.nslots * sizeof(struct pmk_total);
-	const char *next;
-	char *readings;
+	unsigned nslots = slot_limit();
+	const struct pmk_cpu_reading *reading;
+	struct pmk_cpu_reading *readings;
 	int result;
 
 	if (cpus_count(cpus) == 0)
 		return (0);
-	next = readings = calloc(cpus_count(cpus), size);
-	request.readings = (uintptr_t)readings;
-	module_cpus(&request.cpus, cpus);
-	result = readings == NULL ? fail_memory(fault) :
-				    module_call(PMK_READ_CPUS, &request, fault);
-	/* A read is when the module notices a theft, so look before using it.
-	 */
+	reading = readings = module_read_cpus(cpus, nslots, fault);
+	result = readings == NULL ? -1 : 0;
+	/* The module notices a theft at a read, so ask before using this. */
 	books_survey();
 	journal_drain();
 	CPUS_FOREACH(cpu, cpus) {
-		const struct pmk_cpu_reading *reading = (const void *)next;
 		uint64_t time_ns[KINDS_MAX] = { 0 };
 
 		note_read(&ledgers[cpu], result);
@@ -89,7 +82,7 @@ books_read_cpus(const struct cpus *cpus, struct fault *fault)
 			continue;
 		time_ns[kmod_stock(cpu).kind] = reading->time_ns;
 		ledger_update(&ledgers[cpu], time_ns, reading->totals);
-		next += size;
+		reading = module_next_reading(reading, nslots);
 	}
 	free(readings);
 	return (result);

@@ -225,8 +225,7 @@ link_successors(struct cohort *cohort, struct fault *fault)
 	return (module_call(PMK_CONTEXT, &context, fault));
 }
 
-/* Consumes a sketch, and gives the cohort with its ties: NULL if it has none.
- */
+/* Consumes a sketch, and gives the cohort with its ties, or NULL for none. */
 static int
 settle(struct cohort *wanted, struct cohort **result, struct fault *fault)
 {
@@ -235,7 +234,10 @@ settle(struct cohort *wanted, struct cohort **result, struct fault *fault)
 	*result = NULL;
 	if (wanted == NULL)
 		return (fail_memory(fault));
-	/* The oldest, or each would be kept by a path from the next. */
+	/*
+	 * Of cohorts that have become alike, take the last, which is the
+	 * oldest. Otherwise each would be kept alive by a path from the next.
+	 */
 	if (wanted->nties > 0)
 		LIST_FOREACH(
 		    tie, &wanted->ties[wanted->nties - 1].watcher->ties, link)
@@ -327,7 +329,6 @@ cohort_leave(struct watcher *watcher)
 bool
 cohort_retire(struct cohort *cohort)
 {
-
 	struct claim *claim;
 
 	if (cohort->threads > 0 || !LIST_EMPTY(&cohort->entrances))

@@ -86,8 +86,7 @@ bool cohort_has(const struct cohort *, const struct watcher *);
 /* Whether a tie's threads count for its watcher yet. */
 bool tie_counts(const struct tie *);
 
-/* Takes a watcher out of its cohorts, and ends those that are left unwatched.
- */
+/* Takes a watcher out of its cohorts, and ends those left unwatched. */
 void cohort_leave(struct watcher *);
 
 /* Ends a cohort that no thread is in or can enter.  Returns whether it did. */

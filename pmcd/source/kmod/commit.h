@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The claims that lanes have made, and bringing the module into line with them.
- */
+/* The claims of lanes, and bringing the module into line with them. */
 
 #ifndef PMCD_SOURCE_KMOD_COMMIT_H
 #define PMCD_SOURCE_KMOD_COMMIT_H

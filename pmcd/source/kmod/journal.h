@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Hands what the module has logged to the ledgers and plans that it concerns.
- */
+/* Hands the module's log to the ledgers and plans that it concerns. */
 
 #ifndef PMCD_SOURCE_KMOD_JOURNAL_H
 #define PMCD_SOURCE_KMOD_JOURNAL_H

@@ -29,13 +29,11 @@ int layout_classify(const struct claim_list[CPUS_MAX], struct fault *);
 /* Whether the live events have changed what the classes have to offer. */
 bool layout_is_stale(void);
 
-/* Brings a context's tables, or with 0 the CPUs', into line with the classes.
- */
+/* Fits a context's tables, or with 0 the CPUs' own, to the classes. */
 int layout_bind(uint32_t context, struct bindings *, const struct demand *own,
     struct fault *);
 
-/* Adds where a slot is counted under these bindings, on one CPU or with -1 all.
- */
+/* Adds where these bindings count a slot, on one CPU or with -1 on all. */
 void layout_seat(const struct bindings *, int cpu, struct seat *);
 
 void layout_forget(struct bindings *);

@@ -32,26 +32,20 @@ static uint64_t serial; /* of tags and tunings */
 static int
 read_lost(const struct slot *slot, uint64_t *lost, struct fault *fault)
 {
-	struct pmk_read_cpus request = { .nslots = slot->number + 1 };
-	size_t size = sizeof(struct pmk_cpu_reading) +
-	    request.nslots * sizeof(struct pmk_total);
-	size_t count = cpus_count(module_known());
-	char *readings = calloc(count, size);
-	int result;
+	unsigned nslots = slot->number + 1;
+	struct pmk_cpu_reading *readings =
+	    module_read_cpus(module_known(), nslots, fault);
+	const struct pmk_cpu_reading *reading = readings;
 
 	if (readings == NULL)
-		return (fail_memory(fault));
-	request.readings = (uintptr_t)readings;
-	module_cpus(&request.cpus, module_known());
-	result = module_call(PMK_READ_CPUS, &request, fault);
+		return (-1);
 	*lost = 0;
-	for (size_t i = 0; i < count; i++)
-		*lost += ((const struct pmk_cpu_reading *)(void *)(readings +
-			      i * size))
-			     ->totals[slot->number]
-			     .lost;
+	CPUS_FOREACH(cpu, module_known()) {
+		*lost += reading->totals[slot->number].lost;
+		reading = module_next_reading(reading, nslots);
+	}
 	free(readings);
-	return (result);
+	return (0);
 }
 
 static void

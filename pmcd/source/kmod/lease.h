@@ -23,12 +23,10 @@ uint64_t lease_tune(const struct unit *);
 /* All 0 if the slot is not leased. */
 struct pacing lease_pacing(const struct slot *);
 
-/* Queues a sample for the probe that it was taken for, if that is still here.
- */
+/* Queues a sample for its probe, if that is still here. */
 void lease_deliver(int cpu, const struct pmk_sample *);
 
-/* Adds what the module has lost to a sampler's probes, if there is a sign of
- * any. */
+/* Adds the module's losses to a sampler's probes, if there are signs of any. */
 void lease_count_losses(const struct sampler *, bool regardless);
 
 #endif

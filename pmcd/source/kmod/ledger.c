@@ -29,9 +29,10 @@ start_meter(struct ledger *ledger, struct meter *meter, struct slot *slot)
 	if (old != NULL)
 		*meter = *old;
 	meter->slot = slot_hold(slot);
-	meter->timeline = &ledger->timelines[!codes[1].valid ? 0 :
-		!codes[0].valid				     ? 1 :
-							       2];
+	if (codes[0].valid && codes[1].valid)
+		meter->timeline = &ledger->timelines[ANY_KIND];
+	else
+		meter->timeline = &ledger->timelines[codes[1].valid ? 1 : 0];
 	meter->timeline->slice_ns = (double)module_slice_ns();
 }
 
@@ -106,7 +107,7 @@ ledger_observe(struct ledger *ledger, const struct passage *passage)
 		return;
 	stretch.reference = reference_in(ledger, passage);
 	timeline_add(&ledger->timelines[passage->kind], stretch);
-	timeline_add(&ledger->timelines[2], stretch);
+	timeline_add(&ledger->timelines[ANY_KIND], stretch);
 	for (size_t i = 0; i < passage->count; i++) {
 		struct meter *meter =
 		    find(ledger, PMK_WORD_SLOT(passage->words[i]));

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The tallies of one CPU or cohort, kept up from the module's totals and log.
- */
+/* The tallies of one CPU or cohort, from the module's totals and log. */
 
 #ifndef PMCD_SOURCE_KMOD_LEDGER_H
 #define PMCD_SOURCE_KMOD_LEDGER_H
@@ -9,12 +8,13 @@
 #include "core/estimate.h"
 #include "source/kmod/rota.h"
 
+#define ANY_KIND KINDS_MAX
+
 struct meter {
 	struct slot *slot;
 	bool primed;		     /* last is from the module */
 	bool shut_out, was_shut_out; /* now, and since the last update */
-	struct timeline
-	    *timeline; /* the ledger's, for the kinds that have it */
+	struct timeline *timeline;   /* the ledger's, for its kinds */
 	struct estimate estimate;
 	struct sample last; /* the module's totals */
 	struct sample sum;  /* their growth since it was primed */
@@ -27,16 +27,15 @@ struct ledger {
 	size_t count;
 	struct meter **by_slot;
 	unsigned nslots;
-	uint64_t round; /* of the last update */
-	bool stale;	/* the last attempt at one failed */
-	bool robbed;	/* its tables may name a counter that was stolen */
-	uint32_t
-	    modes; /* of its events, beyond which a reference may not see */
+	uint64_t round;	    /* of the last update */
+	bool stale;	    /* the last attempt at one failed */
+	bool robbed;	    /* its tables may name a counter that was stolen */
+	uint32_t modes;	    /* of its events; a reference may see no others */
 	uint16_t peers;	    /* see struct tally */
 	unsigned reference; /* a slot, or PMK_SLOTS_MAX */
 
 	/* Time on the first kind of core, on the second, and on either. */
-	struct timeline timelines[3];
+	struct timeline timelines[ANY_KIND + 1];
 };
 
 /* One stretch of the log, or the sum of several of the same slice. */
@@ -60,8 +59,7 @@ void ledger_observe(struct ledger *, const struct passage *);
 void ledger_update(struct ledger *, const uint64_t time_ns[KINDS_MAX],
     const struct pmk_total *);
 
-/* Its own tables do not rotate, so the estimates are final.  Update it first.
- */
+/* Makes the estimates final, after an update, if its tables do not rotate. */
 void ledger_settle(struct ledger *);
 
 /* Threads come here from another ledger, which knows their rates. */

@@ -73,27 +73,26 @@ static bool
 describe(int cpu, struct cpus *robbed)
 {
 	struct pmk_description found = { .cpu = (uint32_t)cpu };
+	struct stock *stock = &stocks[cpu];
 	char names[COUNTER_LIST_MAX];
 	uint64_t lost;
 
 	if (device_ioctl(device, PMK_DESCRIBE, &found) == -1)
 		return (false);
-	lost = x86_from_module(found.stolen) & ~stocks[cpu].stolen;
+	lost = x86_from_module(found.stolen) & ~stock->stolen;
 	if (lost != 0) {
 		cpus_add(robbed, cpu);
 		log_warn("another agent has reprogrammed counter %s of CPU %d; "
 			 "leaving it alone",
 		    x86_counter_list(lost, names), cpu);
 	}
-	stocks[cpu] =
-	    (struct stock){ .kind = (int)found.kind < x86_host()->kind_count ?
-			(int)found.kind :
-			0,
-		    .counters = x86_from_module(
-			found.counters | (uint32_t)found.ibs << PMK_IBS_FETCH),
-		    .held = x86_from_module(found.held),
-		    .stolen = x86_from_module(found.stolen) };
-	memcpy(extra_bits[stocks[cpu].kind], found.extra_bits,
+	stock->kind =
+	    (int)found.kind < x86_host()->kind_count ? (int)found.kind : 0;
+	stock->counters = x86_from_module(
+	    found.counters | (uint32_t)found.ibs << PMK_IBS_FETCH);
+	stock->held = x86_from_module(found.held);
+	stock->stolen = x86_from_module(found.stolen);
+	memcpy(extra_bits[stock->kind], found.extra_bits,
 	    sizeof(found.extra_bits));
 	cpus_add(&known, cpu);
 	return (true);
@@ -203,6 +202,53 @@ module_cpus(struct pmk_cpus *to, const struct cpus *from)
 	memcpy(to->bits, from->bits, sizeof(to->bits));
 }
 
+int
+module_batch(int cpu, const struct pmk_op *ops, unsigned count,
+    struct pmk_result *results)
+{
+	struct pmk_batch batch = { .ops = (uintptr_t)ops,
+		.results = (uintptr_t)results,
+		.nops = count };
+
+	batch.cpus.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
+	if (device_ioctl(device, PMK_BATCH, &batch) == -1)
+		return (-1);
+	errno = EIO;
+	for (unsigned i = 0; i < count; i++)
+		if (results[i].faulted)
+			return (-1);
+	return (0);
+}
+
+static size_t
+reading_size(unsigned nslots)
+{
+	return (
+	    sizeof(struct pmk_cpu_reading) + nslots * sizeof(struct pmk_total));
+}
+
+struct pmk_cpu_reading *
+module_read_cpus(const struct cpus *cpus, unsigned nslots, struct fault *fault)
+{
+	void *readings = calloc(cpus_count(cpus), reading_size(nslots));
+	struct pmk_read_cpus request = { .readings = (uintptr_t)readings,
+		.nslots = nslots };
+
+	module_cpus(&request.cpus, cpus);
+	if (readings == NULL)
+		(void)fail_memory(fault);
+	else if (module_call(PMK_READ_CPUS, &request, fault) == 0)
+		return (readings);
+	free(readings);
+	return (NULL);
+}
+
+const struct pmk_cpu_reading *
+module_next_reading(const struct pmk_cpu_reading *reading, unsigned nslots)
+{
+	return ((const void *)((const char *)reading + reading_size(nslots)));
+}
+
 const struct cpus *
 module_known(void)
 {
@@ -230,12 +276,6 @@ kmod_read_msr(int cpu, uint32_t address)
 {
 	struct pmk_op op = { .op = PMK_OP_READ, .address = address };
 	struct pmk_result result = { 0 };
-	struct pmk_batch batch = {
-		.ops = (uintptr_t)&op, .results = (uintptr_t)&result, .nops = 1
-	};
 
-	batch.cpus.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
-	if (device_ioctl(device, PMK_BATCH, &batch) == -1 || result.faulted)
-		return (0);
-	return (result.value);
+	return (module_batch(cpu, &op, 1, &result) == 0 ? result.value : 0);
 }

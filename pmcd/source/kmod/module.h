@@ -25,6 +25,16 @@ int module_call(unsigned long request, void *, struct fault *);
 void module_drop(uint32_t id);
 void module_cpus(struct pmk_cpus *, const struct cpus *);
 
+/* Fails with errno set, to EIO if the CPU refused an operation.  No log. */
+int module_batch(
+    int cpu, const struct pmk_op *, unsigned count, struct pmk_result *);
+
+/* A reading for each CPU, lowest first, for the caller to free; or NULL. */
+struct pmk_cpu_reading *module_read_cpus(
+    const struct cpus *, unsigned nslots, struct fault *);
+const struct pmk_cpu_reading *module_next_reading(
+    const struct pmk_cpu_reading *, unsigned nslots);
+
 /* Every CPU that has been online while the PMU was held. */
 const struct cpus *module_known(void);
 

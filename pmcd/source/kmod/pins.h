@@ -14,8 +14,7 @@
 void pins_add(struct claim *);
 void pins_remove(struct claim *);
 
-/* Fails unless a cohort's running pins fit with the CPUs'; or those, if NULL.
- */
+/* Fails unless the CPUs' running pins fit, with a cohort's if one is given. */
 int pins_check(const struct cohort *, struct fault *);
 
 /* Fails if a group could never get a turn on a CPU, for the pins there. */

@@ -64,8 +64,7 @@ head_of(int cpu)
 	return (__atomic_load_n(&readers[cpu].ring->head, __ATOMIC_ACQUIRE));
 }
 
-/* The module calls after each quarter, so what is left now is safe till then.
- */
+/* The module calls at each quarter, so less than that can wait till then. */
 bool
 ring_is_urgent(void)
 {

@@ -5,8 +5,7 @@
 
 #include "source/kmod/slot.h"
 
-/* So that no user but root can take all the numbers, nor all of them together.
- */
+/* So that users, alone or together, leave some numbers for root. */
 #define USER_SLOTS_MAX (PMK_SLOTS_MAX / 4)
 #define USERS_SLOTS_MAX (3 * USER_SLOTS_MAX)
 

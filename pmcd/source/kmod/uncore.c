@@ -4,7 +4,6 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "os/device.h"
 #include "os/machine.h"
 #include "source/kmod/module.h"
 #include "source/kmod/uncore.h"
@@ -72,24 +71,6 @@ in_use(int cpu)
 	return (counters);
 }
 
-static int
-run_batch(int cpu, const struct pmk_op *ops, unsigned count,
-    struct pmk_result results[OPS_MAX])
-{
-	struct pmk_batch batch = { .ops = (uintptr_t)ops,
-		.results = (uintptr_t)results,
-		.nops = count };
-
-	batch.cpus.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
-	if (device_ioctl(module_fd(), PMK_BATCH, &batch) == -1)
-		return (-1);
-	errno = EIO;
-	for (unsigned i = 0; i < count; i++)
-		if (results[i].faulted)
-			return (-1);
-	return (0);
-}
-
 /* Starts or clears a lane's counters; one that was lost is not written. */
 static int
 program(const struct uncore_lane *ul, bool on)
@@ -107,7 +88,7 @@ program(const struct uncore_lane *ul, bool on)
 		return (0);
 	ops[count++] =
 	    x86_uncore_enable(in_use(ul->cpu) | (on ? ul->counters : 0));
-	return (run_batch(ul->cpu, ops, count, results));
+	return (module_batch(ul->cpu, ops, count, results));
 }
 
 /* The counters never stop, so only the stretches that a lane ran are added. */
@@ -127,7 +108,7 @@ refresh(struct uncore_lane *ul)
 		ops[2 * i + 1] =
 		    (struct pmk_op){ PMK_OP_READ, counter.control_msr, 0 };
 	}
-	read = run_batch(ul->cpu, ops, 2 * ul->size, results) == 0;
+	read = module_batch(ul->cpu, ops, 2 * ul->size, results) == 0;
 	for (size_t i = 0; i < ul->size; i++) {
 		struct member *m = &ul->members[i];
 		uint64_t grown = (results[2 * i].value - m->last) &
@@ -220,8 +201,7 @@ uncore_close(struct lane *lane)
 
 	refresh(ul);
 	LIST_REMOVE(ul, link);
-	/* What this fails to clear, the module clears with the PMU's release.
-	 */
+	/* If this fails, the module clears them when the PMU is released. */
 	(void)program(ul, false);
 	event_free(ul->timer);
 	free(ul);

@@ -2,16 +2,14 @@
 
 /*
  * Two processes that hand one CPU back and forth, through the FIFOs "ping" and
- * "pong".  They have the same real-time priority, so each round is two
- *switches.
+ * "pong".  They have one real-time priority, so each round is two switches.
  *
  *	rally			returns each byte, for ever
  *	rally ROUNDS PAUSE	serves them, and prints the switches, the PMU
  *				accesses and the kernel's instructions, in all
  *				and in the cheapest round
  *
- * Before each switch, a process runs PAUSE times 100,000 instructions of its
- *own.
+ * Before each switch, a process runs PAUSE times 100,000 instructions.
  */
 
 #include <sys/resource.h>

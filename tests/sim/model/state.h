@@ -44,10 +44,9 @@ struct core {
 	uint64_t enable, status;
 	uint64_t extra[EXTRAS_MAX]; /* by the first row with that address */
 	uint64_t force_abort, misc_enable;
-	uint64_t
-	    slots[4];	 /* PERF_METRICS' classes, in the order of its bytes */
-	uint64_t held;	 /* by another agent, in global-enable layout */
-	uint64_t loaded; /* written since they last counted, likewise */
+	uint64_t slots[4]; /* PERF_METRICS' classes, by byte */
+	uint64_t held;	   /* by another agent, in global-enable layout */
+	uint64_t loaded;   /* written since they last counted, likewise */
 	uint64_t ibs[IBS_REGISTERS];
 	uint64_t ibs_counts[2], ibs_tagged[2]; /* of fetches, and of ops */
 	bool interrupt;
