@@ -228,8 +228,10 @@ ibs_repeats_to_interrupt(const struct core *core, const uint64_t *step)
 	return (least);
 }
 
+/* Families 16h to 18h keep a fetch count that is cleared as the unit stops. */
 bool
 ibs_is_programmed(const struct core *core)
 {
-	return ((core->ibs[FETCH_CONTROL] | core->ibs[OP_CONTROL]) != 0);
+	return ((core->ibs[FETCH_CONTROL] & ~(BITS(16) << 16)) != 0 ||
+	    core->ibs[OP_CONTROL] != 0);
 }
