@@ -195,10 +195,17 @@ pmk_ibs_start(struct pmk_bank *bank, const struct pmk_slice *slice,
     struct pmk_phases *thread)
 {
 	PMK_FOREACH(i, slice->counters & PMK_IBS_UNITS & ~bank->ibs_running) {
+		struct pmk_counter *counter = &bank->counters[i];
+		uint64_t longest = pmk_ibs_period_max(&bank->pmu, i);
+
 		if ((pmk_os_rdmsr(UNIT(i)->control) & UNIT(i)->enable) != 0)
 			continue;
-		pmk_phase_resume(
-		    bank, &bank->counters[i], &slice->settings[i], thread);
+		pmk_phase_resume(bank, counter, &slice->settings[i], thread);
+		/* A timed period may have grown while on a wider counter. */
+		if (counter->period > longest) {
+			counter->period = longest;
+			counter->elapsed = 0;
+		}
 		bank->ibs_running |= PMK_BIT(i);
 		pmk_ibs_load(bank, i, 0);
 	}

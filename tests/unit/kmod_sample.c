@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What the module refuses of sampling, and the samples that it must not take.
- */
+/* What the module refuses of sampling, and the samples that it must skip. */
 
 #include "tests/unit/kmod.h"
 
@@ -99,6 +98,29 @@ an_ibs_sample_that_is_cut_off_is_lost(void **state)
 	finish();
 }
 
+/* A slot keeps its timed period when it moves, and IBS holds only so much. */
+static void
+a_period_that_grew_on_a_counter_is_cut_to_fit_ibs(void **state)
+{
+	struct pmk_setting timed = { .period = 1000000, .flags = PMK_TIMED };
+	uint64_t before;
+	uint32_t context;
+
+	(void)state;
+	start("k10c,ibs");
+	sim_switch(0, sim_spawn(7, 7));
+	context = context_new(0, 0, 0);
+	count_on(context, 0,
+	    USER_INSTRUCTIONS(.period = timed.period, .flags = timed.flags));
+	move_process(7, 0, context);
+	sim_execute(0, PMU_USER, 50000000);
+	before = read_context(context).slots[0].overflows;
+	count_on(context, PMK_IBS_OP, timed);
+	sim_execute(0, PMU_USER, 0xffff0);
+	assert_int_equal(read_context(context).slots[0].overflows, before + 1);
+	finish();
+}
+
 int
 main(void)
 {
@@ -106,6 +128,8 @@ main(void)
 		cmocka_unit_test(unsound_settings_are_refused),
 		cmocka_unit_test(a_threads_overflow_never_shows_another_task),
 		cmocka_unit_test(an_ibs_sample_that_is_cut_off_is_lost),
+		cmocka_unit_test(
+		    a_period_that_grew_on_a_counter_is_cut_to_fit_ibs),
 	};
 
 	return (cmocka_run_group_tests(tests, NULL, NULL));
