@@ -52,8 +52,7 @@ void fault_set(struct fault *, enum fault_kind, const char *, ...)
 /* Whether an errno says that memory or descriptors have run out. */
 bool fault_is_shortage(int error);
 
-/* The kind of fault that errno shows: FAULT_RESOURCES, or else the given one.
- */
+/* The kind of fault that errno shows: FAULT_RESOURCES, or the given one. */
 enum fault_kind fault_of_errno(enum fault_kind);
 
 /*

@@ -14,8 +14,7 @@
 /* About what jansson's tree takes for each byte of a batch's text. */
 #define BATCH_WEIGHT 16
 
-/* From one long line to the next, in units of the time that it took to parse.
- */
+/* From one long line to the next, in units of the time taken to parse it. */
 #define SPACING 256
 #define SPACE_MAX_NS (2 * NS_PER_S)
 

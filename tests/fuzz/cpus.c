@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* CPU lists: what is accepted is what strtol() reads, and can be written back.
- */
+/* CPU lists: an accepted one is what strtol() reads, and is written back. */
 
 #include <stdlib.h>
 #include <string.h>

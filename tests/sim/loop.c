@@ -41,8 +41,7 @@ clock_gettime(clockid_t clock, struct timespec *now)
 	return (0);
 }
 
-/* Or a timer just ahead of a stopped clock would keep the daemon from idling.
- */
+/* Or a timer just ahead of a stopped clock would keep the daemon busy. */
 int
 timerfd_settime(
     int fd, int flags, const struct itimerspec *when, struct itimerspec *old)

@@ -137,8 +137,7 @@ the_worst_input_decides_the_state(void **state)
 	    evaluate("1e300 * 1e300", inputs).state, COUNT_UNCOUNTED);
 }
 
-/* Small whole numbers, so that bounds of zero and truths on a bound are common.
- */
+/* Small whole numbers: bounds of zero and truths on a bound are common. */
 static double
 roll(unsigned short seed[3], double most)
 {
