@@ -234,7 +234,6 @@ schedule_begin(struct schedule *s, const struct placement *empty)
 	}
 	fill_queue(s);
 	divide(s);
-
 	scatter(s);
 }
 
@@ -277,11 +276,33 @@ schedule_next(struct schedule *s, struct seating *seating)
 	s->planned++;
 }
 
+/*
+ * Groups that get more than their share drift away from those that get less.
+ * Cutting each such gap to about a table keeps their order, and leaves no
+ * credit to be spent when the shares change.
+ */
+static void
+close_ranks(struct schedule *s)
+{
+	double cut = 0;
+
+	sort_queue(s);
+	for (unsigned i = 1; i < s->waiting; i++) {
+		struct contender *group = s->queue[i];
+		double latest = s->queue[i - 1]->due + SCHEDULE_PERIOD +
+		    (1 + JITTER) / group->share;
+
+		cut = fmax(cut, group->due - latest);
+		group->due -= cut;
+	}
+}
+
 void
 schedule_resume(struct schedule *s, unsigned slice)
 {
 	for (unsigned i = 0; slice < s->planned && i < s->waiting; i++)
 		s->queue[i]->due = s->queue[i]->dues[slice];
 	s->planned = 0;
+	close_ranks(s);
 	divide(s);
 }

@@ -93,16 +93,22 @@ check_slice(const struct seating *seating, uint64_t usable)
 	}
 }
 
-/* Each table gives way to the next before its end, as in the daemon. */
 static void
-run(uint64_t usable)
+begin(uint64_t usable)
 {
-	unsigned waits[EVENTS] = { 0 };
 	struct placement empty;
-	struct seating seating;
 
 	place_init(&empty, usable);
 	schedule_begin(&w.schedule, &empty);
+}
+
+/* Each table gives way to the next before its end, as in the daemon. */
+static void
+measure(uint64_t usable)
+{
+	unsigned waits[EVENTS] = { 0 };
+	struct seating seating;
+
 	for (unsigned n = 0; n < TABLES * SCHEDULE_SLICES; n++) {
 		if (n > 0 && n % SCHEDULE_SLICES == 0)
 			schedule_resume(&w.schedule, SCHEDULE_PERIOD);
@@ -119,6 +125,13 @@ run(uint64_t usable)
 			}
 		}
 	}
+}
+
+static void
+run(uint64_t usable)
+{
+	begin(usable);
+	measure(usable);
 }
 
 static void
@@ -212,6 +225,45 @@ noise_wins_time_only_from_its_own_user(void **state)
 	check_shares(8, 8, 0.25);
 }
 
+/* Group 0 is noisy for a long time, and then as calm as the others. */
+static void
+calm_down_and_measure(void)
+{
+	struct seating seating;
+
+	for (unsigned g = 0; g < w.schedule.ngroups; g++)
+		w.groups[g].noise = g == 0 ? 1 : 0.01;
+	begin(FOUR);
+	for (unsigned table = 0; table < 40 * TABLES; table++) {
+		for (unsigned n = 0; n < SCHEDULE_PERIOD; n++)
+			schedule_next(&w.schedule, &seating);
+		schedule_resume(&w.schedule, SCHEDULE_PERIOD);
+	}
+	w.groups[0].noise = 0.01;
+	schedule_resume(&w.schedule, 0);
+	measure(FOUR);
+}
+
+static void
+a_group_that_was_always_on_has_saved_no_turns(void **state)
+{
+	(void)state;
+	want(1, 8, 1, FOUR);
+	want(2, 8, 1, FOUR);
+	calm_down_and_measure();
+	check_shares(0, 16, 0.25);
+}
+
+static void
+a_group_that_was_crowded_has_saved_no_turns(void **state)
+{
+	(void)state;
+	want(1, 2, 1, 0x1);
+	want(1, 14, 1, FOUR);
+	calm_down_and_measure();
+	check_shares(0, 16, 0.25);
+}
+
 static void
 pinned_groups_never_leave_and_may_shut_others_out(void **state)
 {
@@ -270,6 +322,8 @@ main(void)
 		TEST(a_group_pays_for_each_counter_and_spare_time_goes_round),
 		TEST(a_shared_event_has_time_from_each_user),
 		TEST(noise_wins_time_only_from_its_own_user),
+		TEST(a_group_that_was_always_on_has_saved_no_turns),
+		TEST(a_group_that_was_crowded_has_saved_no_turns),
 		TEST(pinned_groups_never_leave_and_may_shut_others_out),
 		TEST(values_take_turns_in_a_shared_register),
 		TEST(random_demands_fill_the_counters_and_starve_nobody),
