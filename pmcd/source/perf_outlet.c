@@ -312,21 +312,28 @@ outlet_take(struct outlet *outlet, int cpu, struct record *record)
 	return (wanted);
 }
 
-/* With the rings empty, nothing refers to the closed writers any more. */
+/* Whether it is closed and its last record taken.  The ring's head is fresh. */
+static bool
+is_spent(struct writer *writer, const struct perf_ring *ring)
+{
+	if (writer->fd != -1)
+		return (false);
+	if (writer->end == 0)
+		writer->end = ring->head;
+	return (ring->tail >= writer->end);
+}
+
 static void
 outlet_end(struct outlet *outlet)
 {
 	struct perf_outlet *po = (void *)outlet;
-	bool empty = true;
 	size_t kept = 0;
 
 	look(po);
-	for (int cpu = 0; cpu < outlet->nqueues; cpu++) {
-		empty &= po->rings[cpu].tail == po->rings[cpu].head;
+	for (int cpu = 0; cpu < outlet->nqueues; cpu++)
 		perf_ring_release(&po->rings[cpu]);
-	}
 	for (size_t i = 0; i < po->nwriters; i++)
-		if (!empty || po->writers[i].fd != -1)
+		if (!is_spent(&po->writers[i], &po->rings[po->writers[i].cpu]))
 			po->writers[kept++] = po->writers[i];
 	po->nwriters = kept;
 }

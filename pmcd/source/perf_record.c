@@ -147,6 +147,7 @@ mode_of(const struct perf_event_header *header)
 /*
  * Markers divide the chain into the kernel's part and the user's.  The part
  * that was interrupted starts with the sampled address, or one just after it.
+ * The user's comes last, so a marker in it is only litter from their stack.
  */
 static void
 decode_chain(const uint64_t *chain, uint64_t count, struct record *record)
@@ -157,6 +158,8 @@ decode_chain(const uint64_t *chain, uint64_t count, struct record *record)
 	for (uint64_t i = 0; i < count && record->depth < RECORD_DEPTH_MAX;
 	     i++) {
 		if (chain[i] >= (uint64_t)PERF_CONTEXT_MAX) {
+			if (user)
+				break;
 			user = chain[i] == (uint64_t)PERF_CONTEXT_USER;
 			continue;
 		}

@@ -19,6 +19,7 @@ struct writer {
 	struct probe *probe;
 	uint64_t period; /* 0 if each sample gives its own */
 	uint64_t lost;	 /* as last read */
+	uint64_t end;	 /* of its records in the ring, once closed; or 0 */
 };
 
 /* Makes an event sample for a probe. */

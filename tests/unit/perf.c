@@ -2,11 +2,19 @@
 
 /* The parts of perf_event_open(2) that a machine with no PMU never shows. */
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
+#include <event2/event.h>
+#include <malloc.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "os/machine.h"
+#include "source/perf_outlet.h"
 #include "source/perf_pins.h"
 #include "source/perf_record.h"
 
@@ -27,6 +35,98 @@ samples_that_pebs_dropped_are_lost(void **state)
 	assert_false(perf_record_decode(
 	    &dropped.header, &(struct writer){ .probe = &probe }, &record));
 	assert_int_equal(probe.lost, 17);
+}
+
+/* Code without frame pointers can leave any word for a return address. */
+static void
+a_users_stack_cannot_pass_for_the_kernels(void **state)
+{
+	const uint64_t kernel = UINT64_C(0xffffffff81000000);
+	const struct {
+		struct perf_event_header header;
+		uint64_t id, address, ids, time, count, chain[7];
+	} sample = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
+			 sizeof(sample) },
+		1, kernel, 2, 3, 7,
+		{ PERF_CONTEXT_KERNEL, kernel, kernel + 8, PERF_CONTEXT_USER,
+		    0x401000, UINT64_MAX, 0x402000 } };
+	struct probe probe = { .sampler =
+				   &(struct sampler){ .callers = true } };
+	static struct record record;
+
+	(void)state;
+	assert_true(perf_record_decode(&sample.header,
+	    &(struct writer){ .probe = &probe, .period = 1 }, &record));
+	assert_int_equal(record.kernel_depth, 2);
+	assert_int_equal(record.depth, 3);
+	assert_int_equal(record.stack[2], 0x401000);
+}
+
+static void
+take_a_fault(void)
+{
+	volatile char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE,
+	    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	assert_true(page != MAP_FAILED);
+	*page = 1;
+	munmap((void *)page, 1);
+}
+
+static void
+count_record(struct record *record, void *count)
+{
+	*(unsigned *)count += record->kind == PMCD_RECORD_SAMPLE;
+}
+
+/* As a change of period does, each round replaces the event. */
+static void
+a_ring_that_is_never_empty_forgets_closed_events(void **state)
+{
+	enum {
+		ROUNDS = 1000
+	};
+	struct sampler sampler = { .ring_bytes = 128 << 10 };
+	struct probe probe = { .sampler = &sampler, .pace.period = 1 };
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_PAGE_FAULTS,
+		.exclude_kernel = 1 };
+	struct event_base *base;
+	int cpu = sched_getcpu();
+	unsigned samples = 0;
+	size_t heap = 0;
+	cpu_set_t here;
+
+	(void)state;
+	CPU_ZERO(&here);
+	CPU_SET(cpu, &here);
+	if (!perf_call_allowed(0, -1, false) ||
+	    sched_setaffinity(0, sizeof(here), &here) == -1) {
+		print_message("needs perf_event_open\n");
+		skip();
+	}
+	assert_non_null(base = event_base_new());
+	perf_outlet_init(base);
+	perf_record_sample(&attr, &probe);
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t until = machine_now();
+		int fd = perf_call_open(&attr, 0, cpu, -1, 0);
+
+		assert_int_equal(perf_outlet_add(&probe, fd, cpu), 0);
+		take_a_fault();
+		perf_outlet_remove(&probe, fd);
+		close(fd);
+		sampler_begin(&sampler, true);
+		sampler_drain(
+		    &sampler, until, SIZE_MAX, count_record, &samples);
+		if (round == 0)
+			heap = mallinfo2().uordblks;
+	}
+	assert_true(samples >= ROUNDS - 1);
+	assert_true(
+	    mallinfo2().uordblks < heap + ROUNDS / 4 * sizeof(struct writer));
+	sampler_clear(&sampler);
+	event_base_free(base);
 }
 
 /* A Pentium III has two counters. */
@@ -76,6 +176,9 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(samples_that_pebs_dropped_are_lost),
+		cmocka_unit_test(a_users_stack_cannot_pass_for_the_kernels),
+		cmocka_unit_test(
+		    a_ring_that_is_never_empty_forgets_closed_events),
 		cmocka_unit_test(any_member_pins_its_group),
 		cmocka_unit_test(a_filter_that_allows_the_call_is_not_blamed),
 	};
