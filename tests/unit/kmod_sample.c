@@ -2,6 +2,7 @@
 
 /* What the module refuses of sampling, and the samples that it must skip. */
 
+#include "core/random.h"
 #include "tests/unit/kmod.h"
 
 #define COUNT_OPS (1ULL << 19)
@@ -121,6 +122,51 @@ a_period_that_grew_on_a_counter_is_cut_to_fit_ibs(void **state)
 	finish();
 }
 
+/* Whatever progress it brings along, a unit fires within its longest period. */
+static void
+wander(const char *model, uint64_t longest_op, uint64_t seed)
+{
+	static const int units[] = { 0, PMK_IBS_FETCH, PMK_IBS_OP };
+	static const struct pmk_setting paces[] = {
+		{ .period = 0xffff0 },
+		{ .period = PMK_TIMED_MAX_NS, .flags = PMK_TIMED },
+		{ .period = 1000001, .flags = PMK_TIMED | PMK_PER_THREAD },
+	};
+	struct pmk_setting setting = paces[seed % nitems(paces)];
+	uint32_t context;
+
+	start(model);
+	sim_switch(0, sim_spawn(7, 7));
+	context = context_new(0, 0, 0);
+	move_process(7, 0, context);
+	for (int move = 0; move < 24; move++) {
+		int unit = units[random_below(&seed, nitems(units))];
+		uint64_t before = read_context(context).slots[0].overflows;
+
+		setting.select = unit == 0 ? INSTRUCTIONS | IN_USER : 0;
+		count_on(context, unit, setting);
+		if (unit != 0) {
+			sim_execute(0, PMU_USER,
+			    unit == PMK_IBS_OP ? longest_op : 0xffff0);
+			assert_true(
+			    read_context(context).slots[0].overflows > before);
+		}
+		sim_execute(0, PMU_USER, random_below(&seed, 50000000));
+	}
+	finish();
+}
+
+static void
+a_slot_may_wander_between_counters_and_ibs_units(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 6; seed++) {
+		wander("k10b,ibs", 0xffff0, seed);
+		wander("k10c,ibs", 0xffff0, seed);
+		wander("zen2,ibs", 0x7fffff0, seed);
+	}
+}
+
 int
 main(void)
 {
@@ -130,6 +176,8 @@ main(void)
 		cmocka_unit_test(an_ibs_sample_that_is_cut_off_is_lost),
 		cmocka_unit_test(
 		    a_period_that_grew_on_a_counter_is_cut_to_fit_ibs),
+		cmocka_unit_test(
+		    a_slot_may_wander_between_counters_and_ibs_units),
 	};
 
 	return (cmocka_run_group_tests(tests, NULL, NULL));
