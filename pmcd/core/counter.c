@@ -12,6 +12,8 @@ static uint64_t patronage;
 static int
 compare(const struct counter *a, const struct counter *b)
 {
+	if (a->detached != b->detached)
+		return (a->detached ? 1 : -1);
 	if (a->tasks != b->tasks)
 		return ((uintptr_t)a->tasks < (uintptr_t)b->tasks ? -1 : 1);
 	if (a->cgroup != b->cgroup)
@@ -39,6 +41,7 @@ find_or_create(const struct source *source, const struct target *target,
 	counter->cgroup = target->cgroup;
 	counter->tasks = target->tasks;
 	counter->sampler = target->sampler;
+	counter->detached = target->detached;
 	counter->size = size;
 	counter->members =
 	    memcpy(counter + 1, members, size * sizeof(*members));
@@ -281,9 +284,10 @@ counter_plug(
 struct counter *
 counter_next(struct counter *counter)
 {
-	if (counter == NULL)
-		return (RB_MIN(counter_tree, &counters));
-	return (RB_NEXT(counter_tree, &counters, counter));
+	counter = counter == NULL ? RB_MIN(counter_tree, &counters) :
+				    RB_NEXT(counter_tree, &counters, counter);
+	/* The detached ones sort last. */
+	return (counter == NULL || counter->detached ? NULL : counter);
 }
 
 uint64_t

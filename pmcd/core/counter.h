@@ -53,6 +53,7 @@ struct counter {
 	struct sampler *sampler;
 	struct lane **lanes; /* by CPU */
 	int nlanes;
+	bool detached;	 /* its source is no_source for good */
 	uint64_t blamed; /* the last round in which it stood in the way */
 	unsigned size;
 	struct encoding *members;
@@ -96,7 +97,7 @@ int counter_plug(struct counter *, const struct source *, struct fault *);
 void counter_blame(struct counter *);
 bool counter_is_blamed(const struct counter *);
 
-/* Every counter in turn, starting from NULL. */
+/* Every counter but the detached in turn, starting from NULL. */
 struct counter *counter_next(struct counter *);
 
 /*

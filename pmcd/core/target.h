@@ -34,6 +34,7 @@ struct target {
 	struct cgroup *cgroup;
 	struct tasks *tasks;
 	struct sampler *sampler; /* if it is sampled as well as counted */
+	bool detached; /* it is gone, so nothing is counted on those CPUs */
 };
 
 int tasks_append(struct tasks *, struct task, struct fault *);

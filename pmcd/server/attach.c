@@ -349,6 +349,7 @@ open_detached(
 	uint64_t shared = counter_patronage();
 
 	request->target.cpus = *call->errand->detached;
+	request->target.detached = true;
 	request->hardware = request->software = &no_source;
 	entry->session = session_open(request, machine_now(), &call->fault);
 	/* It is never refused, but attach_close() refunds it like any other. */

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Named sessions across restarts, kills, reboots and bad state files."""
 
+import contextlib
 import json
 import os
 import random
@@ -11,6 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
+from client import Refusal
 from harness import ROOT, about, run, wait_for
 
 ALL = {"cpus": "all"}
@@ -140,6 +142,44 @@ def test_a_process_that_ended_meanwhile_keeps_its_totals(boot, workload):
         assert reading["exited"] and reading["counts"][0]["state"] == "partial"
         assert int(reading["counts"][0]["value"]) == about(2000)
         daemon.stop()
+
+
+@pytest.mark.parametrize("cpus_first", [False, True])
+def test_a_session_that_lost_its_process_shares_nothing(boot, workload, connect, can_count_cpus,
+                                                        cpus_first):
+    """It must neither spoil a count of whole CPUs, nor be given that count."""
+    daemon, client = boot()
+    if cpus_first:
+        client.open("faults:u", ALL, name="cpus")
+    nobody = connect(daemon, user="nobody")
+    nobody.open("faults:u", {"pid": nobody.process.pid}, name="job")
+    daemon.stop()
+    nobody.process.finish()
+    daemon, client = boot()
+    nobody = connect(daemon, user="nobody")
+    before = nobody.row("job")["value"]
+    with contextlib.suppress(Refusal):
+        nobody.call("session.start", session="job")
+    fresh = client.open("faults:u", ALL)
+    workload().do("touch", 2000)
+    assert client.value(fresh) >= 2000
+    assert nobody.row("job")["value"] == before
+
+
+def test_a_change_of_backend_passes_over_a_session_that_lost_its_process(start_sim, workload, state):
+    process = workload()
+    sim = start_sim(settings=[f"state-dir={state}"], checked=False)
+    sim.adopt(process)
+    sim.client.open("instructions", {"pid": process.pid}, name="job")
+    sim.daemon.stop()
+    process.finish()
+    sim = start_sim(settings=[f"state-dir={state}"], checked=False)
+    sim.client.open("branches", ALL)
+    # Without a PMU the move to perf fails, and the counters move back.
+    for backend in "perf", "kmod":
+        with contextlib.suppress(Refusal):
+            sim.client.call("backend.set", backend=backend)
+    assert [counter["events"] for counter in sim.client.call("counters.list")["counters"]] == [["branches"]]
 
 
 def test_a_recycled_pid_is_not_attached(boot, workload, state):

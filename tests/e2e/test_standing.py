@@ -126,6 +126,13 @@ def test_a_pattern_waits_for_its_folders_and_odd_names_stay_text(cgroup, serve):
     wait_for(lambda: list(rows(client)) == expected, "the rows")
 
 
+def test_a_pattern_leaves_whole_cpus_to_be_counted(cgroup, serve, workload):
+    _, client = serve(f"session s -e faults -G {cgroup.name}/*")
+    session = client.open("faults", {"cpus": "all"})
+    workload().do("touch", 2000)
+    assert client.value(session) >= 2000
+
+
 def test_each_cgroup_keeps_its_total_across_a_kill(cgroup, serve, workload, folder):
     for name in "ab":
         (cgroup / name).mkdir()
