@@ -16,7 +16,6 @@
 
 #include "daemon.h"
 #include "log.h"
-#include "metrics/definition.h"
 #include "notify.h"
 #include "proto/value.h"
 #include "serve.h"
@@ -257,8 +256,6 @@ daemon_main(int argc, char *argv[])
 	if (serve_check(&options.origin) == -1)
 		return (EXIT_FAILURE);
 	if (options.check_only) {
-		/* Their mistakes are logged, but would not stop the daemon. */
-		definitions_load(config.metric_dir);
 		log_info("the configuration is valid");
 		return (EX_OK);
 	}
