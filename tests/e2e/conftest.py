@@ -4,6 +4,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import tempfile
 from pathlib import Path
@@ -16,6 +17,9 @@ pytest.register_assert_rewrite("client", "harness", "sampling", "schema", "simul
 from client import Client
 from harness import ROOT, Daemon, Workload, identity, proc_status, run, wait_for
 from simulator import start_sim  # a fixture
+
+# A shell starts its background jobs with this ignored, and programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @contextlib.contextmanager
