@@ -3,6 +3,7 @@
 
 BASHDIR?=	${DATADIR}/bash-completion/completions
 ZSHDIR?=	${DATADIR}/zsh/site-functions
+DOCSDIR?=	${DATADIR}/doc/pmcd
 INSTALLER=	DESTDIR="${DESTDIR}" DATADIR="${DATADIR}" SERVICE="${SERVICE}" \
 		SYSCONFDIR="${SYSCONFDIR}" MAKE="${MAKE}" sh mk/install.sh
 
@@ -14,7 +15,9 @@ uninstall:
 
 install-extras:
 	install -d "${DESTDIR}${BASHDIR}" "${DESTDIR}${ZSHDIR}" \
-	    "${DESTDIR}${EXAMPLESDIR}/prometheus"
+	    "${DESTDIR}${DOCSDIR}" "${DESTDIR}${EXAMPLESDIR}/prometheus"
+	install -m 644 docs/*.md docs/*.svg proto/protocol.md proto/schema.json \
+	    "${DESTDIR}${DOCSDIR}"
 	install -m 644 pmcctl/completion.bash "${DESTDIR}${BASHDIR}/pmcctl"
 	install -m 644 pmcctl/completion.zsh "${DESTDIR}${ZSHDIR}/_pmcctl"
 	install -m 644 docs/prometheus/* "${DESTDIR}${EXAMPLESDIR}/prometheus"
