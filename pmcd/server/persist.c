@@ -77,21 +77,24 @@ describe(const struct entry *entry, json_t *params, const struct peer *peer,
     const char *key)
 {
 	const struct session *session = entry->session;
-	json_t *rows = json_array(), *description;
+	json_t *rows = json_array(), *unsupported = json_array(), *description;
 	char cpus[CPUS_TEXT_MAX], *text = NULL;
 
-	for (unsigned r = 0; r < session->nrows; r++)
+	for (unsigned r = 0; r < session->nrows; r++) {
 		append(&rows, json_string(session->rows[r].name));
-	description = json_pack("{sssssoss*sO*so*so*}", "boot", persist_boot(),
-	    "cpus", cpus_format(&session->target.cpus, cpus), "rows", rows,
-	    "standing", key, "params", params, "peer",
-	    peer != NULL ? describe_peer(peer) : NULL, "tasks",
+		if (session->rows[r].unsupported != NULL)
+			append(&unsupported, json_integer(r));
+	}
+	description = json_pack("{sssssososs*sO*so*so*}", "boot",
+	    persist_boot(), "cpus", cpus_format(&session->target.cpus, cpus),
+	    "rows", rows, "unsupported", unsupported, "standing", key, "params",
+	    params, "peer", peer != NULL ? describe_peer(peer) : NULL, "tasks",
 	    session->target.tasks != NULL ?
 		describe_tasks(session->target.tasks) :
 		NULL);
 	/* json_pack() leaves out an optional member that it cannot make. */
 	if (json_object_size(description) ==
-	    3U + (key != NULL) + (params != NULL) + (peer != NULL) +
+	    4U + (key != NULL) + (params != NULL) + (peer != NULL) +
 		(session->target.tasks != NULL))
 		text = proto_json_dump(description, 0);
 	json_decref(description);

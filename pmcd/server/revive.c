@@ -10,6 +10,8 @@
 #include "server/persist.h"
 #include "server/revive.h"
 
+#define NOT_COUNTED "it was not being counted before pmcd last restarted"
+
 /* Standing sessions, until the configuration asks for them. */
 static struct state *unclaimed;
 static size_t nunclaimed;
@@ -46,9 +48,9 @@ saved_cpus(const struct state *state)
 	return (cpus);
 }
 
-/* A row's saved tallies: by its place if that is the same, else by name. */
-static const struct tally *
-saved_line(const struct state *state, unsigned r, const char *name)
+/* Where a row was saved: its own place if that has its name, another, or -1. */
+static int
+saved_place(const struct state *state, unsigned r, const char *name)
 {
 	for (unsigned i = 0; i < state->file.rows; i++) {
 		unsigned place = (r + i) % state->file.rows;
@@ -56,9 +58,21 @@ saved_line(const struct state *state, unsigned r, const char *name)
 		    json_array_get(member(state, "rows"), place));
 
 		if (saved != NULL && strcmp(saved, name) == 0)
-			return (&state->tallies[place * state->file.width]);
+			return ((int)place);
 	}
-	return (NULL);
+	return (-1);
+}
+
+static bool
+was_counted(const struct state *state, int place)
+{
+	json_t *unsupported;
+	size_t i;
+
+	json_array_foreach(member(state, "unsupported"), i, unsupported)
+		if (json_integer_value(unsupported) == place)
+			return (false);
+	return (place != -1);
 }
 
 /* CPUs may have come or gone, and a metric may now need other events. */
@@ -72,17 +86,38 @@ copy_totals(struct session *session, const struct state *state)
 		if (next < state->file.width)
 			columns[cpu] = next++;
 	for (unsigned r = 0; r < session->nrows; r++) {
-		const struct tally *saved =
-		    saved_line(state, r, session->rows[r].name);
+		int place = saved_place(state, r, session->rows[r].name);
 		struct tally *mark = &session->marks[r * session->width];
+		const struct tally *saved;
 
-		if (saved == NULL)
+		if (place == -1)
 			continue;
+		saved = &state->tallies[(size_t)place * state->file.width];
 		*mark++ = saved[0];
 		CPUS_FOREACH(cpu, &session->target.cpus) {
 			if (session->width > 1 && columns[cpu] != 0)
 				*mark = saved[columns[cpu]];
 			mark++;
+		}
+	}
+}
+
+/* A row that was unsupported or absent has missed the session's past. */
+static void
+mark_newcomers(
+    struct session *session, const struct state *state, uint64_t past_ns)
+{
+	for (unsigned r = 0; past_ns > 0 && r < session->nrows; r++) {
+		const struct row *row = &session->rows[r];
+		struct tally *marks = &session->marks[r * session->width];
+
+		if (row->unsupported != NULL ||
+		    was_counted(state, saved_place(state, r, row->name)))
+			continue;
+		for (unsigned i = 0; i < session->width; i++) {
+			if (marks[i].enabled_ns == 0)
+				marks[i].enabled_ns = past_ns;
+			tally_gap(&marks[i], NOT_COUNTED);
 		}
 	}
 }
@@ -115,6 +150,7 @@ restore(struct entry *entry, const struct state *state)
 	     i < (size_t)session->nrows * session->width;
 	     i++)
 		tally_gap(&session->marks[i], reading_restart_gap);
+	mark_newcomers(session, state, mark->elapsed_ns + entry->gap_ns);
 	return (running);
 }
 

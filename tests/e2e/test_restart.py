@@ -172,6 +172,49 @@ def test_a_change_of_backend_passes_over_a_session_that_lost_its_process(start_s
     assert [counter["events"] for counter in sim.client.call("counters.list")["counters"]] == [["branches"]]
 
 
+@pytest.mark.parametrize("stopped", [False, True])
+def test_what_was_unsupported_does_not_come_back_as_zero(boot, workload, stopped):
+    process = workload()
+    daemon, client = boot()
+    client.open("r00c0:u", {"pid": process.pid}, name="job")
+    if client.row("job")["state"] != "unsupported":
+        pytest.skip("needs a machine without a PMU")
+    if stopped:
+        client.call("session.stop", session="job")
+    process.finish()
+    for _ in range(2):
+        daemon.stop()
+        daemon, client = boot()
+        assert client.row("job")["value"] is None
+
+
+def test_an_event_that_becomes_countable_has_missed_its_past(start_sim, boot, state, can_count_cpus):
+    daemon, client = boot()
+    client.open("r00c0", {"cpus": "0"}, name="job")
+    if client.row("job")["state"] != "unsupported":
+        pytest.skip("needs a machine without a PMU")
+    client.call("session.stop", session="job")
+    daemon.stop()
+    sim = start_sim(settings=[f"state-dir={state}"])
+    assert sim.client.row("job")["state"] == "uncounted"
+    sim.client.call("session.start", session="job")
+    sim.advance(10**9)
+    row = sim.client.row("job")
+    assert row["state"] == "partial" and row["value"] == row["raw"] != "0"
+
+
+def test_an_event_that_a_metric_has_come_to_need_has_missed_its_past(boot, workload, state):
+    daemon, client = boot()
+    client.open("faults:u", {"pid": workload().pid}, name="job")
+    client.call("session.stop", session="job")
+    daemon.stop()
+    (path,) = state.iterdir()
+    redescribe(path, lambda description: description["params"].update(metrics=["cpus-utilized"]))
+    reading = boot()[1].read("job")
+    assert reading["counts"][0]["state"] == "exact"
+    assert reading["metrics"][0]["state"] == "uncounted"
+
+
 def test_a_recycled_pid_is_not_attached(boot, workload, state):
     first = workload()
     daemon, client = boot()
