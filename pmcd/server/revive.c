@@ -137,6 +137,8 @@ restore(struct entry *entry, const struct state *state)
 	if (!is_this_boot(state)) {
 		/* The saved epoch may not be the last, if the power failed. */
 		session->epoch = registry_serial();
+		/* One that cannot resume must not pass for an exact zero. */
+		session->begun &= !running;
 		return (running);
 	}
 	copy_totals(session, state);

@@ -215,6 +215,17 @@ def test_an_event_that_a_metric_has_come_to_need_has_missed_its_past(boot, workl
     assert reading["metrics"][0]["state"] == "uncounted"
 
 
+def test_a_cgroup_that_is_missing_after_a_reboot_is_not_an_exact_zero(boot, cgroup, state):
+    (cgroup / "job").mkdir()
+    daemon, client = boot()
+    client.open("faults", {"cgroup": f"{cgroup.name}/job"}, name="job")
+    daemon.stop()
+    (cgroup / "job").rmdir()
+    (path,) = state.iterdir()
+    redescribe(path, lambda description: description.update(boot="another"))
+    assert boot()[1].row("job")["state"] == "uncounted"
+
+
 def test_a_recycled_pid_is_not_attached(boot, workload, state):
     first = workload()
     daemon, client = boot()
