@@ -182,6 +182,11 @@ method_session_start(struct call *call)
 {
 	struct entry *entry = call->entry;
 
+	if (entry->session->target.detached)
+		return (fail(&call->fault, FAULT_NO_TARGET,
+		    "that session could not have its target again when pmcd "
+		    "restarted, and only keeps its totals; delete it, and open a "
+		    "new one"));
 	if (session_start(entry_session(entry), turn_now(), &call->fault) ==
 	    -1) {
 		listing_blame(call);

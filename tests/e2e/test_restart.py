@@ -226,6 +226,19 @@ def test_a_cgroup_that_is_missing_after_a_reboot_is_not_an_exact_zero(boot, cgro
     assert boot()[1].row("job")["state"] == "uncounted"
 
 
+def test_a_session_without_its_target_cannot_be_started(boot, cgroup):
+    (cgroup / "job").mkdir()
+    daemon, client = boot()
+    client.open("faults", {"cgroup": f"{cgroup.name}/job"}, name="job")
+    client.call("session.stop", session="job")
+    before = client.row("job")
+    daemon.stop()
+    (cgroup / "job").rmdir()
+    _, client = boot()
+    assert "delete it" in client.refused("session.start", session="job").message
+    assert not client.read("job")["running"] and client.row("job") == before
+
+
 def test_a_recycled_pid_is_not_attached(boot, workload, state):
     first = workload()
     daemon, client = boot()
