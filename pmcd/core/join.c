@@ -38,6 +38,14 @@ confine(struct row *row, const struct cpus *allowed,
 	    fault));
 }
 
+/* A target that has lost its tasks is known by having no CPUs. */
+static bool
+is_on_tasks(const struct target *target)
+{
+	return (target->tasks != NULL ||
+	    (target->detached && cpus_count(&target->cpus) == 0));
+}
+
 static int
 fill_row(struct row *row, const struct event_spec *spec,
     const struct target *target, struct fault *fault)
@@ -50,13 +58,13 @@ fill_row(struct row *row, const struct event_spec *spec,
 	memcpy(row->unit, spec->unit, sizeof(row->unit));
 	if (spec->unsupported != NULL)
 		return (mark_unsupported(row, spec->unsupported, fault));
-	if (target->tasks != NULL &&
+	if (is_on_tasks(target) &&
 	    (spec->encoding.codes[0].traits & CODE_PACKAGE) != 0)
 		return (mark_unsupported(row,
 		    "it counts for a whole package; choose all CPUs as the target",
 		    fault));
 	if (spec->cpus == NULL ||
-	    (target->tasks != NULL && spec->encoding.class == EVENT_CORE))
+	    (is_on_tasks(target) && spec->encoding.class == EVENT_CORE))
 		return (0);
 	return (confine(row, spec->cpus, target, fault));
 }

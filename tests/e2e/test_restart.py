@@ -239,6 +239,19 @@ def test_a_session_without_its_target_cannot_be_started(boot, cgroup):
     assert not client.read("job")["running"] and client.row("job") == before
 
 
+def test_one_kind_of_core_keeps_its_total_when_the_process_is_gone(start_sim, workload, state):
+    process = workload()
+    sim = start_sim("adl", settings=[f"state-dir={state}"], checked=False)
+    sim.adopt(process)
+    sim.client.open("cpu_core/instructions/", {"pid": process.pid}, name="job")
+    sim.client.call("session.stop", session="job")
+    before = sim.client.row("job")
+    sim.daemon.stop()
+    process.finish()
+    assert before["state"] == "exact"
+    assert start_sim("adl", settings=[f"state-dir={state}"]).client.row("job") == before
+
+
 def test_a_recycled_pid_is_not_attached(boot, workload, state):
     first = workload()
     daemon, client = boot()
