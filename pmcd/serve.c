@@ -137,8 +137,10 @@ start_sessions(void)
 {
 	turn_refresh();
 	standing_announce();
-	if (state_is_open())
+	if (state_is_open()) {
 		revive_all();
+		standing_announce();
+	}
 	standing_apply(base);
 	if (registry_next(NULL) != NULL)
 		upkeep_wake();

@@ -158,7 +158,7 @@ declaration_check(const json_t *params, bool *hardware, struct fault *fault)
 			result = event_parse(
 			    &events, json_string_value(text), true, fault);
 	json_array_foreach(json_object_get(params, "metrics"), i, text)
-		if (result == 0)
+		if (result == 0 && json_is_string(text))
 			result = metric_parse(
 			    &request, json_string_value(text), fault);
 	*hardware = false;

@@ -4,11 +4,14 @@
 #include <stdlib.h>
 
 #include "log.h"
+#include "os/cgroup.h"
 #include "os/machine.h"
 #include "os/process.h"
 #include "proto/json.h"
+#include "server/declaration.h"
 #include "server/persist.h"
 #include "server/revive.h"
+#include "source/backend.h"
 
 #define NOT_COUNTED "it was not being counted before pmcd last restarted"
 
@@ -330,6 +333,24 @@ compare_ages(const void *left, const void *right)
 	return ((a->file.id > b->file.id) - (a->file.id < b->file.id));
 }
 
+/* Whether it has hardware events on a cgroup that is still there. */
+static bool
+needs_perf(const struct state *state)
+{
+	const json_t *params = member(state, "params");
+	const char *path = json_string_value(
+	    json_object_get(json_object_get(params, "target"), "cgroup"));
+	struct cgroup *cgroup;
+	struct fault ignored;
+	bool hardware;
+
+	if (path == NULL || (cgroup = cgroup_open(path, &ignored)) == NULL)
+		return (false);
+	cgroup_close(cgroup);
+	return (
+	    declaration_check(params, &hardware, &ignored) == 0 && hardware);
+}
+
 /* The oldest come first, as they did for the counters that they pinned. */
 void
 revive_all(void)
@@ -339,6 +360,9 @@ revive_all(void)
 	state_load_all(receive);
 	if (nunclaimed > 0)
 		qsort(unclaimed, nunclaimed, sizeof(*unclaimed), compare_ages);
+	for (size_t i = 0; i < nunclaimed; i++)
+		if (needs_perf(&unclaimed[i]))
+			backend_need_perf(true);
 	for (size_t i = 0; i < nunclaimed; i++) {
 		if (json_is_string(member(&unclaimed[i], "standing"))) {
 			unclaimed[kept++] = unclaimed[i];

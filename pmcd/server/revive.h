@@ -7,7 +7,10 @@
 
 #include "server/errand.h"
 
-/* Reopens users' sessions, and keeps standing ones for revive_standing(). */
+/*
+ * Reopens users' sessions, and keeps standing ones for revive_standing().  If
+ * any needs perf, it calls backend_need_perf(), which the caller must undo.
+ */
 void revive_all(void);
 
 /*

@@ -252,6 +252,19 @@ def test_one_kind_of_core_keeps_its_total_when_the_process_is_gone(start_sim, wo
     assert start_sim("adl", settings=[f"state-dir={state}"]).client.row("job") == before
 
 
+def test_an_older_session_does_not_take_the_module_from_under_a_cgroups(start_sim, cgroup, state):
+    sim = start_sim(settings=[f"state-dir={state}"], checked=False)
+    sim.client.call("backend.set", backend="perf")
+    sim.client.open("instructions", ALL, name="older")
+    sim.client.open(["instructions", "faults"], {"cgroup": cgroup.name}, name="job")
+    sim.daemon.stop()
+    sim = start_sim(settings=[f"state-dir={state}"])
+    assert [(each["name"], each["running"]) for each in sim.client.sessions()] == [("older", True), ("job", True)]
+    for name in "older", "job":
+        sim.client.call("session.close", session=name)
+    assert sim.client.call("info")["backend"]["active"] == "kmod"
+
+
 def test_a_recycled_pid_is_not_attached(boot, workload, state):
     first = workload()
     daemon, client = boot()
