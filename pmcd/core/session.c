@@ -213,7 +213,8 @@ session_notice(struct session *session, uint64_t exec_at, uint64_t ended_at)
 			session->clock = exec_at;
 	}
 	if (ended_at != 0 && session->ended_at == 0)
-		session->ended_at = ended_at;
+		session->ended_at =
+		    ended_at > session->timed_at ? ended_at : session->timed_at;
 }
 
 static bool

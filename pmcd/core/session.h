@@ -46,6 +46,7 @@ struct session {
 	bool begun; /* it has counted: it was started, or the exec has come */
 	uint64_t epoch;
 	uint64_t ended_at; /* when the last task ended, or 0 */
+	uint64_t timed_at; /* the last reading; no end is dated before it */
 
 	/* Starting points while it runs, and totals while it does not. */
 	uint64_t clock;

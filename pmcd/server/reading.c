@@ -41,7 +41,7 @@ struct reading *
 reading_take(struct entry *entry, unsigned width)
 {
 	/* First, so that totals that are called final are. */
-	const struct session *session = entry_session(entry);
+	struct session *session = entry_session(entry);
 	struct reading *reading = calloc(1,
 	    sizeof(*reading) +
 		session->nrows * width * sizeof(reading->tallies[0]));
@@ -51,6 +51,7 @@ reading_take(struct entry *entry, unsigned width)
 	if (session->ended_at > turn_then())
 		turn_refresh();
 	reading->time_ns = session_is_read(session) ? turn_then() : turn_now();
+	session->timed_at = reading->time_ns;
 	reading->epoch = session->epoch;
 	reading->elapsed_ns = session_elapsed(session, reading->time_ns);
 	reading->waiting = session_waiting(session);

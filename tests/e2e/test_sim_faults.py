@@ -176,3 +176,14 @@ def test_writes_that_do_not_work(start_sim, model, writes):
     assert backend["active"] == "perf" and "write" in backend["reason"]
     assert sim.status()["reservations"] == 0
     sim.client.call("session.close", session=session)
+
+
+def test_late_word_of_an_exit_does_not_turn_the_clock_back(start_sim, workload):
+    """The simulated clock stands still, so a real exit is dated before the first reading."""
+    sim, process = start_sim(), workload()
+    session = sim.client.open(["duration_time", "faults:u"], {"pid": sim.adopt(process)})
+    sim.advance(10**9)
+    before = sim.rows(session)[0]
+    process.finish()
+    after = sim.client.read(session)
+    assert after["exited"] and after["counts"][0] == before
