@@ -29,7 +29,7 @@ reading_choose(struct call *call, struct reading_options *options)
 		    entry->session->target.tasks != NULL ?
 			"per-CPU values need CPUs or a cgroup as the target" :
 			"this session keeps no per-CPU values; open it with "
-			"\"per_cpu\":true"));
+			"\"per_cpu\":true, which is -A to pmcctl and in pmcd.conf"));
 	if (options->lap && !entry_obeys(entry, call->conn))
 		return (fail(&call->fault, FAULT_DENIED,
 		    "only a session's owner and root may take laps; subtract "
