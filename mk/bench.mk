@@ -58,7 +58,7 @@ bench-idle: products tests/programs/split
 
 BENCHMARKS+=	bench-fairness
 bench-fairness: products tests/bench/flood
-	@${BENCH_PYTHON} tests/bench/fairness.py
+	@${BENCH_PYTHON} tests/bench/fairness.py ${FLOODS}
 
 bench:
 	@sh mk/packages.sh ${CHECK_PACKAGES} bench

@@ -5,6 +5,8 @@ The victim, root, reads a session of four events on all CPUs once a millisecond.
 late, the reads that it held back count as well, so a stall cannot hide as one slow sample.
 Spells with no flooder come between those with one, and together give the usual 99th percentile.
 The daemon has one CPU, and the two clients share another.
+
+With --ordinary, the floods of requests that take milliseconds each are left out.
 """
 
 import contextlib
@@ -35,13 +37,16 @@ def floods(pid: int) -> dict[str, tuple[str, list[str]]]:
     read = request("session.read", session="own")
     large = request("session.open", name="large", events=["page-faults:u"] * 256,
                     target={"pid": pid})
-    return {
+    ordinary = {
         "cheap reads": ("flood", [own, *[read] * 5000]),
         "a byte at a time": ("drip", [own, *[read] * 5000]),
         "no reading of replies": ("deaf", [own, *[read] * 5000]),
         "batches of 5,000 reads": ("flood", [own, f"[{','.join([read] * 5000)}]"]),
         "lines of 1 MB": ("flood", [request("info", padding="x" * 1_000_000)]),
         "lines of 30,000 values": ("flood", [request("info", padding=[{}] * 15_000)]),
+    }
+    return ordinary if sys.argv[1:] == ["--ordinary"] else {
+        **ordinary,
         "events.list": ("flood", [request("events.list")]),
         f"256 events on {THREADS} threads":
             ("flood", [large, request("session.close", session="large")]),
