@@ -117,7 +117,7 @@ void
 buf_move(struct buf *to, struct buf *from)
 {
 	to->failed |= from->failed;
-	if (buf_length(from) > 0 && to->data == NULL && !to->failed &&
+	if (buf_length(from) > 0 && to->size == 0 && !to->failed &&
 	    !from->lent) {
 		*to = *from;
 		from->data = NULL;

@@ -41,8 +41,7 @@ buf_add(struct buf *buf, const void *bytes, size_t len)
 	size_t end = buf->end + len;
 
 	if (len == 0 || buf->failed ||
-	    ((end > buf->size || buf->data == NULL ||
-		 (buf->limit > 0 && end > buf->limit)) &&
+	    ((end > buf->size || (buf->limit > 0 && end > buf->limit)) &&
 		!buf_reserve(buf, len)))
 		return;
 	memcpy(buf->data + buf->end, bytes, len);
