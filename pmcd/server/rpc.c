@@ -179,8 +179,10 @@ rpc_continue(struct conn *conn)
 	struct buf end = BUF_IN(room);
 
 	batch->answered |=
-	    answer(conn, json_array_get(batch->requests, batch->next++),
+	    answer(conn, json_array_get(batch->requests, batch->next),
 		batch->answered ? "," : "[", "");
+	/* Freeing a long batch all at once would keep others waiting. */
+	json_array_set_new(batch->requests, batch->next++, json_null());
 	if (batch->next < json_array_size(batch->requests))
 		return;
 	if (batch->answered)
