@@ -205,8 +205,9 @@ def soak(start_ordeal, folder, cgroup, workload):
             for source, churn in churns.items():
                 churn.reset()
                 histories.setdefault(source, []).append(churn.measure())
-                print(f"{time.monotonic() - began:4.0f} s, {steps} steps, {churn.opened} sessions,",
-                      f"{source}: {histories[source][-1]}", flush=True)
+                if not leak:
+                    print(f"{time.monotonic() - began:4.0f} s, {steps} steps, {churn.opened} sessions,",
+                          f"{source}: {histories[source][-1]}", flush=True)
         for churn in churns.values():
             assert churn.opened > steps / 10, "most sessions were refused"
             if leak:
