@@ -22,7 +22,7 @@ FLOOD = str(rig.TOP / "tests/bench/flood")
 EVENTS = ["cpu-clock", "context-switches", "cpu-migrations", "page-faults"]
 USERS = {"the same user": 0, "another user": 65534}
 THREADS = 16
-SPELLS = 5
+SPELLS = 20  # so that one stall of the machine is far from a hundredth of the time
 TARGET = 10
 DAEMON_CPU, CLIENT_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
