@@ -29,7 +29,7 @@ static const struct command {
 	    EXIT_NOT_MEASURED,
 	    "Count the events of a command, processes, CPUs or a cgroup" },
 	{ "compare", " OLD.json NEW.json", 2, 2, command_compare,
-	    OPTIONS_EVENTS | OPTIONS_COMPARE | OPTIONS_JSON, EXIT_USAGE,
+	    OPTIONS_COMPARE | OPTIONS_JSON, EXIT_USAGE,
 	    "Show what changed between two files from stat --json" },
 	{ "record", " [--] [command ...]", 0, ANY, command_record,
 	    OPTIONS_RECORD | OPTIONS_TARGET | OPTIONS_JSON | OPTIONS_WRAPPER,
