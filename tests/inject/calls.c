@@ -93,7 +93,6 @@ WRAP(memfd_create, EMFILE)
 WRAP(mkdir, ENOSPC)
 WRAP(mprotect, ENOMEM)
 WRAP(open, EMFILE)
-WRAP(openat, EMFILE)
 WRAP(pidfile_remove, EIO)
 WRAP(pidfile_write, ENOSPC)
 WRAP(pipe, EMFILE)
@@ -124,6 +123,12 @@ WRAP(timerfd_create, EMFILE)
 WRAP(unlink, EIO)
 WRAP(unlinkat, EIO)
 WRAP_IF(write, is_fallible(__builtin_return_address(0)), ENOSPC, -1)
+
+/*
+ * A kernel that has no memory to look a path up cannot open it either.
+ * flopen(3) relies on that: it retries for as long as only fstatat() fails.
+ */
+WRAP(openat, inject_lacks_memory() ? ENOMEM : EMFILE)
 
 WRAP_IF(posix_fallocate, true, ENOSPC, ENOSPC)
 WRAP_IF(pthread_create, true, EAGAIN, EAGAIN)

@@ -15,11 +15,13 @@
 #include "tests/inject/inject.h"
 
 #define PROGRAM_MAX (UINT64_C(1) << 28) /* libraries are further away */
+#define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
 static struct panel unshared;
 struct panel *inject_panel = &unshared;
 
 static uintptr_t base;
+static int first_error;
 
 /* False in other threads, and while this library is at work. */
 static _Thread_local bool exposed __attribute__((tls_model("initial-exec")));
@@ -38,7 +40,7 @@ visit(const char *name)
 {
 	struct panel *panel = inject_panel;
 	void *frames[INJECT_FRAMES];
-	uint64_t hash = (unsigned char)name[0];
+	uint64_t hash = 0;
 	uint8_t *visited;
 	bool fresh;
 	int depth, own = 0;
@@ -46,13 +48,15 @@ visit(const char *name)
 	exposed = false;
 	depth = backtrace(frames, INJECT_FRAMES - 1);
 	exposed = true;
+	for (const char *c = name; *c != '\0'; c++)
+		hash = (hash + (unsigned char)*c) * MIXER;
 	for (int i = 0; i < depth; i++) {
 		uint64_t offset = (uintptr_t)frames[i] - base;
 
 		if (offset >= PROGRAM_MAX)
 			continue;
 		if (own < panel->depth)
-			hash = (hash + offset) * 0x9e3779b97f4a7c15;
+			hash = (hash + offset) * MIXER;
 		panel->stack[own++] = offset;
 	}
 	panel->stack[own] = 0;
@@ -66,7 +70,6 @@ visit(const char *name)
 bool
 inject_fails(const char *name, int error)
 {
-	static int first_error;
 	struct panel *panel = inject_panel;
 	int64_t nth = panel->nth;
 
@@ -83,6 +86,12 @@ inject_fails(const char *name, int error)
 	panel->failures++;
 	errno = error;
 	return (true);
+}
+
+bool
+inject_lacks_memory(void)
+{
+	return (inject_panel->failures > 0 && first_error == ENOMEM);
 }
 
 static int

@@ -40,6 +40,9 @@ extern struct panel *inject_panel;
 /* Counts a call of the main thread's.  If it is to fail, sets errno. */
 bool inject_fails(const char *name, int error);
 
+/* Whether the first call to fail did so with ENOMEM. */
+bool inject_lacks_memory(void);
+
 /* The definition that this library hides.  *cache saves the search. */
 typedef long (*inject_function)(long, ...);
 inject_function inject_next(inject_function *cache, const char *name);
