@@ -18,7 +18,7 @@ LIBPMCD_SRCS=	libpmcd/call.c \
 		libpmcd/snapshot.c \
 		libpmcd/spec.c \
 		libpmcd/stream.c \
-		libpmcd/tenant.c
+		libpmcd/implicit_conn.c
 LIBPMCD_OBJS=	${LIBPMCD_SRCS:.c=.o} ${PROTO_OBJS}
 LIBPMCD_LIBS=	-ljansson -pthread
 LIBPMCD_SONAME=	libpmcd.so.0

@@ -19,23 +19,25 @@
 struct node {
 	struct node *parent, *sibling;
 	struct node *child; /* the last used comes first, so an open one does */
-	struct board_region *card; /* NULL if the board had none for it */
+	struct region_shm_region *card; /* NULL if the board had none for it */
 	uint32_t index;
 	bool inherited; /* it was begun before a fork */
-	char name[BOARD_NAME_SIZE];
+	char name[REGION_SHM_NAME_SIZE];
 
 	/* Of the call in progress. */
 	uint64_t children, descendants;
-	uint64_t inner[BOARD_COLUMNS];
-	struct pmcd_total start[BOARD_COLUMNS];
-	struct pmcd_total skew[BOARD_COLUMNS]; /* the nest's, at the start */
+	uint64_t inner[REGION_SHM_COLUMNS];
+	struct pmcd_total start[REGION_SHM_COLUMNS];
+	struct pmcd_total
+	    skew[REGION_SHM_COLUMNS]; /* the nest's, at the start */
 };
 
 struct nest {
 	struct probe probe;
 	struct node root, *open;
 	bool trying; /* the calls are trials, and stay off the board */
-	struct pmcd_total skew[BOARD_COLUMNS]; /* what adding nodes has cost */
+	struct pmcd_total
+	    skew[REGION_SHM_COLUMNS]; /* what adding nodes has cost */
 };
 
 static void
@@ -67,7 +69,7 @@ static struct node *
 add_node(struct nest *nest, const char *name)
 {
 	struct node *node = malloc(sizeof(*node)), *parent = nest->open;
-	struct board_card *card;
+	struct region_shm_entry *card;
 
 	if (node == NULL)
 		return (NULL);
@@ -76,9 +78,9 @@ add_node(struct nest *nest, const char *name)
 	parent->child = node;
 	if (nest->trying || (card = libpmcd_probe_card(&node->index)) == NULL)
 		return (node);
-	card->region = (struct board_region){ .parent = parent->index };
+	card->region = (struct region_shm_region){ .parent = parent->index };
 	memcpy(card->region.name, node->name, sizeof(node->name));
-	libpmcd_probe_publish(card, BOARD_REGION);
+	libpmcd_probe_publish(card, REGION_SHM_REGION);
 	node->card = &card->region;
 	return (node);
 }
@@ -87,7 +89,7 @@ add_node(struct nest *nest, const char *name)
 static struct node *
 add_node_unseen(struct nest *nest, const char *name)
 {
-	struct pmcd_total before[BOARD_COLUMNS], after[BOARD_COLUMNS];
+	struct pmcd_total before[REGION_SHM_COLUMNS], after[REGION_SHM_COLUMNS];
 	struct node *node;
 
 	read_time(before);
@@ -150,7 +152,7 @@ static void
 settle(struct nest *nest, const struct pmcd_total *now)
 {
 	struct node *node = nest->open, *parent = node->parent;
-	struct board_region *card = node->card;
+	struct region_shm_region *card = node->card;
 
 	for (unsigned c = 0; c < nest->probe.columns; c++) {
 		struct pmcd_total took = { 0 };
@@ -194,7 +196,7 @@ abandon(struct nest *nest)
 void
 libpmcd_nest_end(struct nest *nest, const char *name)
 {
-	struct pmcd_total now[BOARD_COLUMNS];
+	struct pmcd_total now[REGION_SHM_COLUMNS];
 	struct node *node = nest->open;
 
 	read_time(now);
@@ -236,8 +238,8 @@ prune(struct node *root)
 static void
 calibrate(struct nest *nest, void (*trial)(void))
 {
-	struct board_thread *sheet = nest->probe.sheet;
-	uint64_t inner[BOARD_COLUMNS], both[BOARD_COLUMNS];
+	struct region_shm_thread *sheet = nest->probe.sheet;
+	uint64_t inner[REGION_SHM_COLUMNS], both[REGION_SHM_COLUMNS];
 
 	memset(inner, 0xff, sizeof(inner));
 	memset(both, 0xff, sizeof(both));
@@ -246,7 +248,7 @@ calibrate(struct nest *nest, void (*trial)(void))
 		memset(nest->root.inner, 0, sizeof(nest->root.inner));
 		trial();
 		for (unsigned c = 0;
-		     nest->root.child != NULL && c < BOARD_COLUMNS; c++) {
+		     nest->root.child != NULL && c < REGION_SHM_COLUMNS; c++) {
 			inner[c] = MIN(inner[c], nest->root.child->inner[c]);
 			both[c] = MIN(both[c], nest->root.inner[c]);
 		}
@@ -291,12 +293,12 @@ void
 libpmcd_nest_start(
     struct nest *nest, void (*trial)(void), const struct nest *inherited)
 {
-	struct board_card *card = libpmcd_probe_card(&nest->root.index);
+	struct region_shm_entry *card = libpmcd_probe_card(&nest->root.index);
 
 	if (card != NULL) {
 		libpmcd_probe_open(&nest->probe, &card->thread);
 		calibrate(nest, trial);
-		libpmcd_probe_publish(card, BOARD_THREAD);
+		libpmcd_probe_publish(card, REGION_SHM_THREAD);
 	}
 	if (inherited != NULL)
 		inherit(nest, inherited);

@@ -6,7 +6,7 @@
 #define LIBPMCD_OS_H
 
 #include "pmcd.h"
-#include "proto/board.h"
+#include "proto/region_shm.h"
 
 /* The calling thread's id, as a session's target. */
 pid_t libpmcd_os_thread(void);
@@ -27,6 +27,6 @@ void libpmcd_os_unmap(const void *page);
 bool libpmcd_os_rdpmc(const void *page, struct pmcd_total *);
 
 /* Maps the board of this user's nearest ancestor that has one; or NULL. */
-struct board *libpmcd_os_find_board(void);
+struct region_shm *libpmcd_os_find_board(void);
 
 #endif

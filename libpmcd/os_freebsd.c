@@ -50,30 +50,30 @@ libpmcd_os_rdpmc(const void *page __unused, struct pmcd_total *total __unused)
 }
 
 /* Anyone can make an object of that name, so only the user's own will do. */
-static struct board *
+static struct region_shm *
 map_board(pid_t owner)
 {
-	char path[BOARD_PATH_SIZE];
+	char path[REGION_SHM_PATH_SIZE];
 	void *board = MAP_FAILED;
 	struct stat st;
 	int fd;
 
-	snprintf(path, sizeof(path), BOARD_PATH, owner);
+	snprintf(path, sizeof(path), REGION_SHM_PATH, owner);
 	if ((fd = shm_open(path, O_RDWR, 0)) == -1)
 		return (NULL);
 	if (fstat(fd, &st) == 0 && st.st_uid == geteuid() &&
-	    st.st_size == sizeof(struct board))
+	    st.st_size == sizeof(struct region_shm))
 		board = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE,
 		    MAP_SHARED | MAP_NOCORE, fd, 0);
 	close(fd);
 	return (board != MAP_FAILED ? board : NULL);
 }
 
-struct board *
+struct region_shm *
 libpmcd_os_find_board(void)
 {
 	int name[] = { CTL_KERN, KERN_PROC, KERN_PROC_PID, getppid() };
-	struct board *board = NULL;
+	struct region_shm *board = NULL;
 	struct kinfo_proc row;
 	size_t size = sizeof(row);
 
@@ -84,7 +84,7 @@ libpmcd_os_find_board(void)
 		if (sysctl(name, nitems(name), &row, &size, NULL, 0) == -1 ||
 		    size != sizeof(row))
 			break;
-		if (strcmp(row.ki_comm, BOARD_OWNER) == 0)
+		if (strcmp(row.ki_comm, REGION_SHM_OWNER) == 0)
 			board = map_board(row.ki_pid);
 		name[3] = row.ki_ppid;
 	}

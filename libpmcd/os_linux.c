@@ -105,7 +105,7 @@ libpmcd_os_rdpmc(const void *mapped, struct pmcd_total *total)
 }
 
 /* Only the user's own will do, and it must not shrink under the mapping. */
-static struct board *
+static struct region_shm *
 map_board(int folder, const char *name)
 {
 	int fd = openat(folder, name, O_RDWR | O_CLOEXEC), seals;
@@ -116,21 +116,21 @@ map_board(int folder, const char *name)
 		return (NULL);
 	if ((seals = fcntl(fd, F_GET_SEALS)) != -1 &&
 	    (seals & F_SEAL_SHRINK) != 0 && fstat(fd, &st) == 0 &&
-	    st.st_uid == geteuid() && st.st_size == sizeof(struct board))
-		board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE,
-		    MAP_SHARED, fd, 0);
+	    st.st_uid == geteuid() && st.st_size == sizeof(struct region_shm))
+		board = mmap(NULL, sizeof(struct region_shm),
+		    PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
 	if (board == MAP_FAILED)
 		return (NULL);
-	madvise(board, sizeof(struct board), MADV_DONTDUMP);
+	madvise(board, sizeof(struct region_shm), MADV_DONTDUMP);
 	return (board);
 }
 
-static struct board *
+static struct region_shm *
 search_descriptors(pid_t pid)
 {
-	static const char wanted[] = "/memfd:" BOARD_NAME " (deleted)";
-	struct board *board = NULL;
+	static const char wanted[] = "/memfd:" REGION_SHM_NAME " (deleted)";
+	struct region_shm *board = NULL;
 	struct dirent *entry;
 	char text[sizeof(wanted)];
 	DIR *folder;
@@ -164,14 +164,14 @@ parent_of(pid_t pid, bool *is_owner)
 	text[len > 0 ? len : 0] = '\0';
 	if ((end = strrchr(text, ')')) == NULL || strlen(end) < sizeof(") S "))
 		return (0);
-	*is_owner = strstr(text, " (" BOARD_OWNER ") ") != NULL;
+	*is_owner = strstr(text, " (" REGION_SHM_OWNER ") ") != NULL;
 	return ((pid_t)strtol(end + strlen(") S "), NULL, 10));
 }
 
-struct board *
+struct region_shm *
 libpmcd_os_find_board(void)
 {
-	struct board *board = NULL;
+	struct region_shm *board = NULL;
 	pid_t pid = getauxval(AT_SECURE) == 0 ? getppid() : 0;
 
 	for (int i = 0; board == NULL && pid > 0 && i < ANCESTORS_MAX; i++) {

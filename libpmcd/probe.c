@@ -6,10 +6,11 @@
 #include "libpmcd/error.h"
 #include "libpmcd/os.h"
 #include "libpmcd/probe.h"
-#include "libpmcd/tenant.h"
+#include "libpmcd/implicit_conn.h"
 
-static struct board *board;
-static struct board_head orders; /* a copy, whose strings are sure to end */
+static struct region_shm *board;
+static struct region_shm_head
+    orders; /* a copy, whose strings are sure to end */
 
 bool
 libpmcd_probe_init(void)
@@ -22,18 +23,18 @@ libpmcd_probe_init(void)
 	return (true);
 }
 
-struct board_card *
+struct region_shm_entry *
 libpmcd_probe_card(uint32_t *index)
 {
 	uint64_t next =
 	    __atomic_fetch_add(&board->head.taken, 1, __ATOMIC_RELAXED);
 
 	*index = (uint32_t)next;
-	return (next < BOARD_CARDS ? &board->cards[next] : NULL);
+	return (next < REGION_SHM_ENTRIES ? &board->entries[next] : NULL);
 }
 
 void
-libpmcd_probe_publish(struct board_card *card, enum board_kind kind)
+libpmcd_probe_publish(struct region_shm_entry *card, enum region_shm_kind kind)
 {
 	__atomic_store_n(&card->kind, kind, __ATOMIC_RELEASE);
 }
@@ -45,13 +46,13 @@ libpmcd_probe_count_lost(void)
 }
 
 void
-libpmcd_probe_open(struct probe *probe, struct board_thread *sheet)
+libpmcd_probe_open(struct probe *probe, struct region_shm_thread *sheet)
 {
 	*probe = (struct probe){ .columns = 1, .sheet = sheet };
 	sheet->tid = libpmcd_os_thread();
 	if (orders.events[0] == '\0')
 		return;
-	probe->self = libpmcd_tenant_open(orders.address, orders.events);
+	probe->self = libpmcd_implicit_open(orders.address, orders.events);
 	if (probe->self == NULL) {
 		libpmcd_probe_fail(probe);
 		return;

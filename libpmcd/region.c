@@ -7,7 +7,7 @@
 
 #include "libpmcd/error.h"
 #include "libpmcd/nest.h"
-#include "libpmcd/tenant.h"
+#include "libpmcd/implicit_conn.h"
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t key; /* for its destructor */
@@ -36,7 +36,7 @@ on_fork(void)
 		thread.nest = NULL;
 		pthread_setspecific(key, NULL);
 	}
-	libpmcd_tenant_forked();
+	libpmcd_implicit_forked();
 }
 
 static void

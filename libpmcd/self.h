@@ -36,7 +36,7 @@ struct pmcd_self {
 	uint32_t timed;	 /* that is the time since the opening, */
 	uint32_t absent; /* that is not counted, */
 	uint32_t mapped; /* and that rdpmc can read */
-	struct grant grants[PROTO_PARCEL_MAX];
+	struct grant grants[PROTO_FDS_MAX];
 	uint64_t running_ns[PMCD_SELF_MAX]; /* a mapped row's most so far */
 	struct parcel parcel;
 	pid_t pid;

@@ -16,7 +16,7 @@
 /* Descriptors that came together. */
 struct parcel {
 	size_t count;
-	int fds[PROTO_PARCEL_MAX];
+	int fds[PROTO_FDS_MAX];
 };
 
 struct buffer {

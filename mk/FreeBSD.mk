@@ -3,6 +3,7 @@ OS_CPPFLAGS=	-I${LOCALBASE}/include
 OS_LDFLAGS=	-L${LOCALBASE}/lib
 OS_LIBS=	-lutil
 OS_DIR=		freebsd
+NATIVE_SOURCE=	rusage
 
 # The module goes where kldload(8) looks, and not where Linux would have it.
 MODULE=

@@ -3,3 +3,4 @@ OS_CPPFLAGS=	-D_GNU_SOURCE -DLIBBSD_NETBSD_VIS ${BSD_CPPFLAGS}
 OS_LIBS=	-lbsd
 BSD_ARCHIVE!=	${CC} -print-file-name=libbsd.a 2>/dev/null | grep / || true
 OS_DIR=		linux
+NATIVE_SOURCE=	perf

@@ -18,9 +18,9 @@
 #include "pmcctl/library.h"
 #include "pmcctl/os.h"
 #include "pmcctl/util.h"
-#include "proto/board.h"
+#include "proto/region_shm.h"
 
-static char board_path[BOARD_PATH_SIZE];
+static char board_path[REGION_SHM_PATH_SIZE];
 static char *shared_path;
 
 char *
@@ -71,10 +71,10 @@ os_make_board(void)
 
 	if (board_path[0] == '\0')
 		atexit(os_clean_up);
-	snprintf(board_path, sizeof(board_path), BOARD_PATH, getpid());
+	snprintf(board_path, sizeof(board_path), REGION_SHM_PATH, getpid());
 	shm_unlink(board_path);
 	fd = shm_open(board_path, O_RDWR | O_CREAT | O_EXCL, 0600);
-	if (fd == -1 || ftruncate(fd, sizeof(struct board)) == 0)
+	if (fd == -1 || ftruncate(fd, sizeof(struct region_shm)) == 0)
 		return (fd);
 	close(fd);
 	return (-1);

@@ -16,7 +16,7 @@
 
 #include "pmcctl/os.h"
 #include "pmcctl/util.h"
-#include "proto/board.h"
+#include "proto/region_shm.h"
 #include "proto/clock.h"
 
 #define LINE_SIZE 1024
@@ -211,7 +211,7 @@ os_listen(char address[OS_ADDRESS_MAX])
 int
 os_make_board(void)
 {
-	if (prctl(PR_SET_NAME, BOARD_OWNER, 0, 0, 0) == -1)
+	if (prctl(PR_SET_NAME, REGION_SHM_OWNER, 0, 0, 0) == -1)
 		return (-1);
-	return (sealed_memory(BOARD_NAME, sizeof(struct board)));
+	return (sealed_memory(REGION_SHM_NAME, sizeof(struct region_shm)));
 }

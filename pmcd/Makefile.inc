@@ -1,25 +1,25 @@
-DAEMON_SRCS=	pmcd/config.c \
-		pmcd/daemon.c \
-		pmcd/fault.c \
-		pmcd/line.c \
-		pmcd/log.c \
+DAEMON_SRCS=	pmcd/daemon.c \
 		pmcd/notify.c \
 		pmcd/serve.c
 DAEMON_LIBS=	-levent_core -ljansson -lm -pthread ${OS_LIBS}
 
-include pmcd/core/Makefile.inc
-include pmcd/events/Makefile.inc
-include pmcd/metrics/Makefile.inc
-include pmcd/os/Makefile.inc
-include pmcd/server/Makefile.inc
+include pmcd/method/Makefile.inc
+include pmcd/session/Makefile.inc
+include pmcd/rpc/Makefile.inc
+include pmcd/access/Makefile.inc
 include pmcd/source/Makefile.inc
-include pmcd/state/Makefile.inc
+include pmcd/metrics/Makefile.inc
+include pmcd/events/Makefile.inc
 include pmcd/x86/Makefile.inc
+include pmcd/os/Makefile.inc
+include pmcd/core/Makefile.inc
+include pmcd/base/Makefile.inc
 
-# All but main(), so that the tests link the code that ships.
+# All but main(), so that the tests link the code that ships.  The members
+# are appended, not replaced, since files in different folders share names.
 pmcd/daemon.a: ${DAEMON_SRCS:.c=.o} ${PROTO_OBJS}
 	rm -f $@
-	${AR} rcs $@ ${DAEMON_SRCS:.c=.o} ${PROTO_OBJS}
+	${AR} qcs $@ ${DAEMON_SRCS:.c=.o} ${PROTO_OBJS}
 
 pmcd/pmcd: pmcd/main.o pmcd/daemon.a
 	${LINK} -o $@ pmcd/main.o pmcd/daemon.a ${DAEMON_LIBS}

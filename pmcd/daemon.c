@@ -15,12 +15,12 @@
 #include <unistd.h>
 
 #include "daemon.h"
-#include "log.h"
+#include "base/log.h"
 #include "notify.h"
 #include "proto/value.h"
 #include "serve.h"
-#include "server/listen.h"
-#include "state/file.h"
+#include "rpc/listen.h"
+#include "session/state_file.h"
 
 #define OVERRIDES_MAX 64
 

@@ -4,21 +4,21 @@
 #include <signal.h>
 
 #include "events/libpfm.h"
-#include "log.h"
+#include "base/log.h"
 #include "metrics/definition.h"
 #include "notify.h"
 #include "os/privilege.h"
 #include "proto/value.h"
 #include "serve.h"
-#include "server/access.h"
-#include "server/health.h"
-#include "server/listen.h"
-#include "server/registry.h"
-#include "server/revive.h"
-#include "server/standing.h"
-#include "server/upkeep.h"
+#include "access/access.h"
+#include "rpc/health.h"
+#include "rpc/listen.h"
+#include "session/registry.h"
+#include "session/restore.h"
+#include "session/standing.h"
+#include "session/checkpoint.h"
 #include "source/backend.h"
-#include "state/file.h"
+#include "session/state_file.h"
 
 static const int signal_numbers[] = { SIGTERM, SIGINT, SIGHUP };
 

@@ -5,7 +5,7 @@
 #ifndef PMCD_SERVE_H
 #define PMCD_SERVE_H
 
-#include "config.h"
+#include "base/config.h"
 
 /* Comes first.  Checks what the settings say of events, and logs mistakes. */
 int serve_check(const struct config_origin *);

@@ -160,7 +160,7 @@ regions_print(FILE *out, const struct regions *regions,
 		    " %" PRIu64
 		    " calls are missing: there is room for %d regions over all "
 		    "threads, nested %d deep.",
-		    regions->lost, BOARD_CARDS, REGION_DEPTH_MAX);
+		    regions->lost, REGION_SHM_ENTRIES, REGION_DEPTH_MAX);
 	if (regions->damaged)
 		grid_paragraph(out, 1,
 		    " The command overwrote the memory that holds its regions, so these "

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libpmcd/tenant.h"
+#include "libpmcd/implicit_conn.h"
 #include "pmcctl/probe/probe.h"
 
 #define CALLS_SIZE (ARENA_LEVELS * sizeof(struct call))
@@ -105,7 +105,7 @@ forked(void)
 {
 	struct thread *t = &probe_thread;
 
-	libpmcd_tenant_forked();
+	libpmcd_implicit_forked();
 	if (t->state == THREAD_TRACED || t->state == THREAD_HOMELESS)
 		t->state = THREAD_NEW;
 }

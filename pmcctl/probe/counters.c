@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "libpmcd/tenant.h"
+#include "libpmcd/implicit_conn.h"
 #include "pmcctl/probe/probe.h"
 #include "pmcd.h"
 
@@ -21,7 +21,7 @@ void
 probe_counters_open(struct thread *t)
 {
 	t->counters =
-	    libpmcd_tenant_open(probe_settings.daemon, probe_settings.events);
+	    libpmcd_implicit_open(probe_settings.daemon, probe_settings.events);
 	if (t->counters == NULL) {
 		give_up(pmcd_error_message());
 		return;

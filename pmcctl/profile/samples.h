@@ -6,6 +6,7 @@
 #define PMCCTL_PROFILE_SAMPLES_H
 
 #include "pmcctl/profile/records.h"
+#include "libpmcd/pmcd.h"
 #include "proto/record.h"
 
 struct sample {

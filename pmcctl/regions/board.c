@@ -19,16 +19,17 @@
 
 /* What a card's children need to know of it. */
 struct seen {
-	struct board_thread *thread; /* NULL if the card was of no use */
-	struct region *region;	     /* NULL if it was too deep */
-	struct board_thread *copy;   /* the same, for the thread's own card */
+	struct region_shm_thread *thread; /* NULL if the card was of no use */
+	struct region *region;		  /* NULL if it was too deep */
+	struct region_shm_thread
+	    *copy;   /* the same, for the thread's own card */
 	bool covers; /* its inclusive figures hold its recursive calls' */
 };
 
 int
 board_open(const struct options *options)
 {
-	struct board_head head = { 0 };
+	struct region_shm_head head = { 0 };
 	char *events = target_events(options);
 	int fd = os_make_board();
 
@@ -43,8 +44,8 @@ board_open(const struct options *options)
 }
 
 static void
-take_thread(
-    struct regions *regions, struct board_thread *thread, struct seen *seen)
+take_thread(struct regions *regions, struct region_shm_thread *thread,
+    struct seen *seen)
 {
 	thread->failure[sizeof(thread->failure) - 1] = '\0';
 	if (regions->failure == NULL && thread->failure[0] != '\0')
@@ -68,10 +69,10 @@ add_extent(
 }
 
 static void
-add_column(struct region_cell *cell, const struct board_region *card,
+add_column(struct region_cell *cell, const struct region_shm_region *card,
     const struct seen *seen, unsigned c, bool covered)
 {
-	const struct board_thread *thread = seen->thread;
+	const struct region_shm_thread *thread = seen->thread;
 	uint64_t inner = thread->inner[c], outer = thread->outer[c];
 
 	if (c > thread->nevents ||
@@ -91,7 +92,7 @@ add_column(struct region_cell *cell, const struct board_region *card,
 }
 
 static void
-take_region(struct regions *regions, struct board_region *card,
+take_region(struct regions *regions, struct region_shm_region *card,
     const struct seen *parent, struct seen *seen, bool per_thread)
 {
 	struct region *region = parent->region;
@@ -115,7 +116,7 @@ take_region(struct regions *regions, struct board_region *card,
 	region->calls += card->calls;
 	region->unended += card->begun - MIN(card->calls, card->begun);
 	region->unbegun += card->unbegun;
-	for (unsigned c = 0; c < BOARD_COLUMNS; c++)
+	for (unsigned c = 0; c < REGION_SHM_COLUMNS; c++)
 		add_column(&region->cells[c], card, seen, c,
 		    recursive && parent->covers);
 }
@@ -125,27 +126,26 @@ static void
 take_card(int fd, size_t i, struct regions *regions, struct seen *seen,
     bool per_thread)
 {
-	struct board_card card;
-	bool whole =
-	    pread(fd, &card, sizeof(card),
-		(off_t)(offsetof(struct board, cards) + i * sizeof(card))) ==
-	    sizeof(card);
+	struct region_shm_entry card;
+	bool whole = pread(fd, &card, sizeof(card),
+			 (off_t)(offsetof(struct region_shm, entries) +
+			     i * sizeof(card))) == sizeof(card);
 
-	if (whole && card.kind == BOARD_THREAD &&
+	if (whole && card.kind == REGION_SHM_THREAD &&
 	    card.thread.nevents <= PROTO_SELF_MAX)
 		take_thread(regions, &card.thread, &seen[i]);
-	else if (whole && card.kind == BOARD_REGION && card.region.parent < i &&
-	    seen[card.region.parent].thread != NULL)
+	else if (whole && card.kind == REGION_SHM_REGION &&
+	    card.region.parent < i && seen[card.region.parent].thread != NULL)
 		take_region(regions, &card.region, &seen[card.region.parent],
 		    &seen[i], per_thread);
-	else if (!whole || card.kind != BOARD_BLANK)
+	else if (!whole || card.kind != REGION_SHM_BLANK)
 		regions->damaged = true;
 }
 
 void
 board_take(int fd, struct regions *regions, bool per_thread)
 {
-	struct board_head head;
+	struct region_shm_head head;
 	struct seen *seen;
 	size_t count = 0;
 
@@ -153,7 +153,7 @@ board_take(int fd, struct regions *regions, bool per_thread)
 	if (fd == -1)
 		return;
 	if (pread(fd, &head, sizeof(head), 0) == sizeof(head)) {
-		count = MIN(head.taken, BOARD_CARDS);
+		count = MIN(head.taken, REGION_SHM_ENTRIES);
 		regions->lost += head.lost;
 	}
 	seen = must(calloc(count + 1, sizeof(*seen)));

@@ -11,7 +11,7 @@
 #include <stdio.h>
 
 #include "pmcctl/options.h"
-#include "proto/board.h"
+#include "proto/region_shm.h"
 
 #define REGION_DEPTH_MAX 64
 
@@ -36,7 +36,7 @@ struct region {
 	pid_t tid;	/* 0 unless threads are kept apart */
 	unsigned depth; /* from 1 */
 	uint64_t threads, calls, unended, unbegun;
-	struct region_cell cells[BOARD_COLUMNS];
+	struct region_cell cells[REGION_SHM_COLUMNS];
 };
 
 /* Starts zeroed. */
@@ -45,7 +45,8 @@ struct regions {
 	struct region root;
 	unsigned columns; /* 0 if no region was used */
 	long runs;
-	uint64_t cost[BOARD_COLUMNS]; /* of a call: the least of any thread's */
+	uint64_t
+	    cost[REGION_SHM_COLUMNS]; /* of a call: the least of any thread's */
 	uint64_t lost; /* calls that had no card, or were too deep */
 	bool damaged;
 	char *failure; /* why some thread had no counters, or NULL */

@@ -1,6 +1,8 @@
-DAEMON_SRCS+=	pmcd/core/counter.c \
+DAEMON_SRCS+=	pmcd/core/count.c \
 		pmcd/core/cpus.c \
 		pmcd/core/estimate.c \
+		pmcd/core/event_group.c \
+		pmcd/core/event_list.c \
 		pmcd/core/join.c \
 		pmcd/core/place.c \
 		pmcd/core/random.c \
@@ -9,6 +11,4 @@ DAEMON_SRCS+=	pmcd/core/counter.c \
 		pmcd/core/schedule.c \
 		pmcd/core/session.c \
 		pmcd/core/source.c \
-		pmcd/core/tally.c \
-		pmcd/core/target.c \
-		pmcd/core/usage.c
+		pmcd/core/target.c

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "fault.h"
+#include "base/fault.h"
 
 #define CPUS_MAX 2048
 #define CPUS_TEXT_MAX (CPUS_MAX * 4) /* enough for any set */

@@ -55,7 +55,7 @@ mark(struct estimate *e, const struct timeline *line)
 
 void
 estimate_begin(
-    struct estimate *e, const struct timeline *line, struct tally *tally)
+    struct estimate *e, const struct timeline *line, struct count *tally)
 {
 	tally->variance += tally->edge;
 	tally->edge = 0;
@@ -72,7 +72,7 @@ estimate_begin(
 
 void
 estimate_inherit(
-    struct estimate *e, const struct timeline *line, const struct tally *tally)
+    struct estimate *e, const struct timeline *line, const struct count *tally)
 {
 	if (tally->running_ns > 0)
 		e->prior = (double)tally->raw / (double)tally->running_ns *
@@ -188,7 +188,7 @@ slices_between(const struct timeline *line, uint64_t from_ns, uint64_t to_ns)
  * that it does not show either, or failing that at the usual one.
  */
 static void
-fill_lost(struct estimate *e, const struct timeline *line, struct sample now,
+fill_lost(struct estimate *e, const struct timeline *line, struct raw_count now,
     double usual)
 {
 	uint64_t missed_ns = now.enabled_ns - now.running_ns - gap_ns(e, line);
@@ -211,7 +211,7 @@ fill_lost(struct estimate *e, const struct timeline *line, struct sample now,
 
 void
 estimate_report(struct estimate *e, const struct timeline *line,
-    struct tally *tally, struct sample now)
+    struct count *tally, struct raw_count now)
 {
 	double rate = e->mean.event, bend = 0, tail, spread;
 
@@ -234,7 +234,7 @@ estimate_report(struct estimate *e, const struct timeline *line,
 			    TAIL_WEIGHT *
 				(e->last.reference - e->mean.reference));
 	}
-	tally_advance(tally, now, e->filled + tail * rate + bend);
+	count_advance(tally, now, e->filled + tail * rate + bend);
 	tally->blind &= e->prior < 0;
 	tally->variance = e->variance;
 	tally->edge = spread * fabs(tail) * (fabs(tail) + 1) / 2;

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/tally.h"
+#include "core/count.h"
 
 #define NO_REFERENCE UINT64_MAX
 
@@ -54,7 +54,7 @@ struct estimate {
 	double filled; /* over the gaps that have been closed, */
 	double variance;
 	uint64_t filled_ns; /* and their length */
-	struct sample
+	struct raw_count
 	    accounted; /* raw and running time that the log explains */
 };
 
@@ -64,19 +64,19 @@ void timeline_add(struct timeline *, struct stretch);
  * Goes on from a tally that is up to date, and forgets the rates.  For when an
  * event starts, and when rotation starts or stops.
  */
-void estimate_begin(struct estimate *, const struct timeline *, struct tally *);
+void estimate_begin(struct estimate *, const struct timeline *, struct count *);
 
 /* Until its first turn, the event goes by a tally of the same work. */
 void estimate_inherit(
-    struct estimate *, const struct timeline *, const struct tally *);
+    struct estimate *, const struct timeline *, const struct count *);
 
 /* The event was on a counter during the timeline's last stretch. */
 void estimate_observe(
     struct estimate *, const struct timeline *, uint64_t count);
 
 /* Brings the tally up to exact totals, whose log has been observed. */
-void estimate_report(
-    struct estimate *, const struct timeline *, struct tally *, struct sample);
+void estimate_report(struct estimate *, const struct timeline *, struct count *,
+    struct raw_count);
 
 /* How much the event's rate jumps about, relative to its mean; 0 if unknown. */
 double estimate_noise(const struct estimate *);

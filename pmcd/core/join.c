@@ -73,26 +73,26 @@ static int
 try_party(struct session *session, const struct session_request *request,
     const struct party *party, struct refusal *refusal)
 {
-	struct share *share = &session->shares[session->nshares];
+	struct group_ref *ref = &session->refs[session->nrefs];
 	struct encoding members[GROUP_MAX];
 
-	share->session = session;
-	share->user = session->user;
-	share->cpus =
+	ref->session = session;
+	ref->user = session->user;
+	ref->cpus =
 	    request->target.tasks != NULL ? &only_lane : &session->target.cpus;
 	for (unsigned i = 0; i < party->size; i++) {
 		members[i] = request->events->specs[party->rows[i]].encoding;
 		if (session->rows[party->rows[i]].cpus != NULL)
-			share->cpus = session->rows[party->rows[i]].cpus;
+			ref->cpus = session->rows[party->rows[i]].cpus;
 	}
-	if (counter_join(share,
+	if (event_group_join(ref,
 		members[0].class == EVENT_CORE ? request->hardware :
 						 request->software,
 		&request->target, members, party->size, refusal) == -1)
 		return (-1);
-	session->nshares++;
+	session->nrefs++;
 	for (unsigned i = 0; i < party->size; i++) {
-		session->rows[party->rows[i]].share = share;
+		session->rows[party->rows[i]].ref = ref;
 		session->rows[party->rows[i]].member = i;
 	}
 	return (0);

@@ -15,7 +15,7 @@
 
 #define is_kernel_address(address) ((int64_t)(address) < 0)
 
-struct region {
+struct mapping {
 	uint64_t address, length, offset;
 	uint32_t major, minor;
 	uint64_t inode;
@@ -24,34 +24,34 @@ struct region {
 };
 
 struct details {
-	unsigned given; /* a bit for each enum pmcd_detail */
+	unsigned given; /* a bit for each enum proto_detail */
 	uint64_t values[PROTO_DETAILS];
 };
 
 /* Of a kernel function's call or return. */
-struct hit {
+struct kprobe_record {
 	uint64_t address, stack_pointer, switches;
-	uint64_t counts[PMCD_CALL_COUNTS];
+	uint64_t counts[PROTO_CALL_COUNTS];
 };
 
 /* As pmcd.h's, but only the members of its kind are set. */
 struct record {
-	enum pmcd_record_kind kind;
+	enum proto_record_kind kind;
 	int cpu;
 	uint64_t time_ns;
 	struct task task;
 	struct task parent;
-	struct probe *probe;
+	struct sample_event *sample_event;
 	uint64_t count;
-	enum pmcd_mode mode;
+	enum proto_mode mode;
 	uint64_t period;
 	unsigned depth, kernel_depth;
 	struct details details;
-	struct region mapping;
+	struct mapping mapping;
 	union {
 		uint64_t stack[RECORD_DEPTH_MAX];
 		char name[PATH_MAX];
-		struct hit hit;
+		struct kprobe_record kprobe;
 	};
 };
 

@@ -5,7 +5,7 @@
 /* A queue with a record to give.  They form a heap, the earliest on top. */
 struct head {
 	uint64_t time_ns;
-	struct outlet *outlet;
+	struct record_buffer *outlet;
 	int queue;
 };
 
@@ -20,18 +20,18 @@ periods_clamp(const struct periods *periods, uint64_t period)
 }
 
 void
-sampler_add(struct sampler *sampler, struct outlet *outlet)
+sampler_add(struct sampler *sampler, struct record_buffer *outlet)
 {
 	outlet->sampler = sampler;
-	SLIST_INSERT_HEAD(&sampler->outlets, outlet, link);
+	SLIST_INSERT_HEAD(&sampler->buffers, outlet, link);
 }
 
-struct outlet *
-sampler_find(const struct sampler *sampler, const struct outlet_ops *ops)
+struct record_buffer *
+sampler_find(const struct sampler *sampler, const struct record_buffer_ops *ops)
 {
-	struct outlet *outlet;
+	struct record_buffer *outlet;
 
-	SLIST_FOREACH(outlet, &sampler->outlets, link)
+	SLIST_FOREACH(outlet, &sampler->buffers, link)
 		if (outlet->ops == ops)
 			break;
 	return (outlet);
@@ -40,10 +40,10 @@ sampler_find(const struct sampler *sampler, const struct outlet_ops *ops)
 void
 sampler_clear(struct sampler *sampler)
 {
-	struct outlet *outlet;
+	struct record_buffer *outlet;
 
-	while ((outlet = SLIST_FIRST(&sampler->outlets)) != NULL) {
-		SLIST_REMOVE_HEAD(&sampler->outlets, link);
+	while ((outlet = SLIST_FIRST(&sampler->buffers)) != NULL) {
+		SLIST_REMOVE_HEAD(&sampler->buffers, link);
 		outlet->ops->close(outlet);
 	}
 }
@@ -51,9 +51,9 @@ sampler_clear(struct sampler *sampler)
 void
 sampler_run(struct sampler *sampler, bool run)
 {
-	struct outlet *outlet;
+	struct record_buffer *outlet;
 
-	SLIST_FOREACH(outlet, &sampler->outlets, link)
+	SLIST_FOREACH(outlet, &sampler->buffers, link)
 		if (outlet->ops->run != NULL)
 			outlet->ops->run(outlet, run);
 }
@@ -61,9 +61,9 @@ sampler_run(struct sampler *sampler, bool run)
 void
 sampler_begin(struct sampler *sampler, bool thorough)
 {
-	struct outlet *outlet;
+	struct record_buffer *outlet;
 
-	SLIST_FOREACH(outlet, &sampler->outlets, link)
+	SLIST_FOREACH(outlet, &sampler->buffers, link)
 		outlet->ops->begin(outlet, thorough);
 }
 
@@ -95,12 +95,12 @@ bool
 sampler_drain(struct sampler *sampler, uint64_t until, size_t most,
     void (*visit)(struct record *, void *), void *arg)
 {
-	static struct head heap[SAMPLER_OUTLETS_MAX * CPUS_MAX];
-	struct outlet *outlet;
+	static struct head heap[SAMPLER_BUFFERS_MAX * CPUS_MAX];
+	struct record_buffer *outlet;
 	struct record record;
 	size_t count = 0;
 
-	SLIST_FOREACH(outlet, &sampler->outlets, link)
+	SLIST_FOREACH(outlet, &sampler->buffers, link)
 		for (int queue = 0; queue < outlet->nqueues; queue++) {
 			heap[count] = (struct head){ 0, outlet, queue };
 			count += is_due(&heap[count], until);
@@ -116,7 +116,7 @@ sampler_drain(struct sampler *sampler, uint64_t until, size_t most,
 			*heap = heap[--count];
 		sink(heap, count, 0);
 	}
-	SLIST_FOREACH(outlet, &sampler->outlets, link)
+	SLIST_FOREACH(outlet, &sampler->buffers, link)
 		outlet->ops->end(outlet);
 	return (count == 0);
 }

@@ -13,10 +13,10 @@
 
 #include "core/encoding.h"
 #include "core/record.h"
-#include "fault.h"
+#include "base/fault.h"
 
 /* How often to sample.  At most one of the two is not 0. */
-struct pace {
+struct sample_rate {
 	uint64_t period;
 	uint64_t frequency;
 };
@@ -28,48 +28,48 @@ struct periods {
 };
 
 /* One sampled event. */
-struct probe {
+struct sample_event {
 	struct sampler *sampler;
 	int index; /* its row, or -1 */
 	struct encoding encoding;
 	struct periods periods;
-	struct pace pace;
+	struct sample_rate rate;
 	uint64_t delivered, lost, throttled;
 	uint64_t told; /* how many of the lost the client has heard of */
-	enum pmcd_record_kind hook; /* for a tracer's: a call or a return, */
-	unsigned ncounts;	    /* with so many counts */
+	enum proto_record_kind hook; /* for a tracer's: a call or a return, */
+	unsigned ncounts;	     /* with so many counts */
 };
 
-struct outlet;
+struct record_buffer;
 
-struct outlet_ops {
+struct record_buffer_ops {
 	/*
 	 * Comes before the queues are looked at, and adds to the probes'
 	 * losses. Unless it is to be thorough, those may lag.
 	 */
-	void (*begin)(struct outlet *, bool thorough);
+	void (*begin)(struct record_buffer *, bool thorough);
 
 	/* The time of a queue's first record, if it has one. */
-	bool (*peek)(struct outlet *, int queue, uint64_t *time_ns);
+	bool (*peek)(struct record_buffer *, int queue, uint64_t *time_ns);
 
 	/* Removes that record.  Returns false if it is of no interest. */
-	bool (*take)(struct outlet *, int queue, struct record *);
+	bool (*take)(struct record_buffer *, int queue, struct record *);
 
-	void (*end)(struct outlet *);
-	void (*close)(struct outlet *);
+	void (*end)(struct record_buffer *);
+	void (*close)(struct record_buffer *);
 
 	/* Unless NULL, starts or stops what the outlet itself has opened. */
-	void (*run)(struct outlet *, bool);
+	void (*run)(struct record_buffer *, bool);
 };
 
-struct outlet {
-	SLIST_ENTRY(outlet) link;
-	const struct outlet_ops *ops;
+struct record_buffer {
+	SLIST_ENTRY(record_buffer) link;
+	const struct record_buffer_ops *ops;
 	struct sampler *sampler;
 	int nqueues;
 };
 
-#define SAMPLER_OUTLETS_MAX 3 /* one for each source, and the tasks' trail */
+#define SAMPLER_BUFFERS_MAX 3 /* one for each source, and the tasks' trail */
 
 struct sampler {
 	bool callers;
@@ -78,17 +78,19 @@ struct sampler {
 	size_t ring_bytes; /* the most that its queues may take on each CPU */
 	void (*wake)(void *); /* for an outlet that is filling up */
 	void *arg;
-	SLIST_HEAD(, outlet) outlets;
-	struct probe trail; /* keeps the losses of all that is not a sample */
-	unsigned nprobes;
-	struct probe *probes;
+	SLIST_HEAD(, record_buffer) buffers;
+	struct sample_event
+	    sideband; /* keeps the losses of all that is not a sample */
+	unsigned nsample_events;
+	struct sample_event *sample_events;
 };
 
 /* The nearest period that is allowed. */
 uint64_t periods_clamp(const struct periods *, uint64_t);
 
-void sampler_add(struct sampler *, struct outlet *);
-struct outlet *sampler_find(const struct sampler *, const struct outlet_ops *);
+void sampler_add(struct sampler *, struct record_buffer *);
+struct record_buffer *sampler_find(
+    const struct sampler *, const struct record_buffer_ops *);
 
 /* Closes the outlets.  No lane may be using them. */
 void sampler_clear(struct sampler *);

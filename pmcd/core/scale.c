@@ -31,7 +31,7 @@ rate_of(uint64_t raw, uint64_t running_ns)
 }
 
 static void
-close_span(struct scale *scale, struct tally *tally, struct sample span,
+close_span(struct scale *scale, struct count *tally, struct raw_count span,
     double missed_ns)
 {
 	double rate = rate_of(span.raw, span.running_ns);
@@ -53,10 +53,10 @@ close_span(struct scale *scale, struct tally *tally, struct sample span,
 }
 
 bool
-scale_update(struct scale *scale, struct tally *tally, struct sample now,
+scale_update(struct scale *scale, struct count *tally, struct raw_count now,
     uint64_t rotation_ns)
 {
-	struct sample span;
+	struct raw_count span;
 	double missed_ns, rate, spread;
 	bool steady = false;
 
@@ -84,7 +84,7 @@ scale_update(struct scale *scale, struct tally *tally, struct sample now,
 	rate = rate_of(scale->last.raw + span.raw,
 	    scale->last.running_ns + span.running_ns);
 	spread = scale->last.running_ns > 0 ? scale->spread : rate * rate / 2;
-	tally_advance(tally, now, scale->filled + rate * missed_ns);
+	count_advance(tally, now, scale->filled + rate * missed_ns);
 	tally->variance = scale->variance;
 	tally->edge = spread * missed_ns * missed_ns;
 	if (scale->spans > 0 && scale->spans < SPANS_MAX)

@@ -12,16 +12,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/tally.h"
+#include "core/count.h"
 
 /* Starts zeroed. */
 struct scale {
-	struct sample start; /* of the open span */
-	struct sample last;  /* the last span that closed */
-	unsigned spans;	     /* that have closed, up to a limit */
-	double filled;	     /* counts filled in over the closed spans */
-	double variance;     /* of filled */
-	double spread;	     /* recent variance of the rate */
+	struct raw_count start; /* of the open span */
+	struct raw_count last;	/* the last span that closed */
+	unsigned spans;		/* that have closed, up to a limit */
+	double filled;		/* counts filled in over the closed spans */
+	double variance;	/* of filled */
+	double spread;		/* recent variance of the rate */
 };
 
 /*
@@ -29,6 +29,6 @@ struct scale {
  * span in which the event never left its counter.
  */
 bool scale_update(
-    struct scale *, struct tally *, struct sample, uint64_t rotation_ns);
+    struct scale *, struct count *, struct raw_count, uint64_t rotation_ns);
 
 #endif

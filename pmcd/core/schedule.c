@@ -48,7 +48,7 @@ seating_add(struct seating *seating, const struct code *const *codes,
 static bool
 wants_more(const struct contender *group)
 {
-	return (!group->shut_out && group->share < 1);
+	return (!group->starved && group->share < 1);
 }
 
 static double
@@ -190,8 +190,8 @@ fill_queue(struct schedule *s)
 
 		if (group->pinned)
 			continue;
-		group->shut_out = !seating_add(&alone, s->codes, group);
-		if (group->shut_out)
+		group->starved = !seating_add(&alone, s->codes, group);
+		if (group->starved)
 			continue;
 		for (unsigned m = 0; m < group->size; m++)
 			s->useful |=
@@ -229,7 +229,7 @@ schedule_begin(struct schedule *s, const struct placement *empty)
 		struct contender *group = &s->groups[i];
 
 		group->share = 1;
-		group->shut_out =
+		group->starved =
 		    group->pinned && !seating_add(&s->pinned, s->codes, group);
 	}
 	fill_queue(s);

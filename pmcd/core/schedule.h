@@ -23,7 +23,7 @@ struct contender {
 	double noise; /* from estimate_noise(); may change between tables */
 
 	/* The scheduler's. */
-	bool shut_out; /* it does not fit beside the pinned groups */
+	bool starved;  /* it does not fit beside the pinned groups */
 	unsigned cost; /* in general counters */
 	double share;  /* of the slices */
 	double due;

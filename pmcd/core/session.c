@@ -11,8 +11,8 @@
 static int
 commit(const struct session *session, struct fault *fault)
 {
-	for (unsigned i = 0; i < session->nshares; i++)
-		if (session->shares[i].counter->source->commit(fault) == -1)
+	for (unsigned i = 0; i < session->nrefs; i++)
+		if (session->refs[i].group->source->commit(fault) == -1)
 			return (-1);
 	return (0);
 }
@@ -20,34 +20,33 @@ commit(const struct session *session, struct fault *fault)
 static void
 run_shares(struct session *session, bool run)
 {
-	for (unsigned i = 0; i < session->nshares; i++)
-		counter_run(&session->shares[i], run);
+	for (unsigned i = 0; i < session->nrefs; i++)
+		event_group_run(&session->refs[i], run);
 }
 
 /* The counters' own totals for a row, since they were opened. */
 static void
 read_counters(const struct session *session, const struct row *row,
-    struct tally *out, unsigned width)
+    struct count *out, unsigned width)
 {
-	const struct counter *counter;
+	const struct event_group *group;
 	unsigned column = 0;
 
 	memset(out, 0, width * sizeof(*out));
-	if (row->share == NULL)
+	if (row->ref == NULL)
 		return;
-	counter = row->share->counter;
-	if (counter->source->gather != NULL)
-		counter->source->gather(counter, row->share->cpus);
-	CPUS_FOREACH(
-	    cpu, width > 1 ? &session->target.cpus : row->share->cpus) {
-		const struct tally *tally;
+	group = row->ref->group;
+	if (group->source->gather != NULL)
+		group->source->gather(group, row->ref->cpus);
+	CPUS_FOREACH(cpu, width > 1 ? &session->target.cpus : row->ref->cpus) {
+		const struct count *tally;
 
 		column++;
-		if (!cpus_has(row->share->cpus, cpu))
+		if (!cpus_has(row->ref->cpus, cpu))
 			continue;
-		counter->lanes[cpu]->round = counter_round();
-		tally = counter->source->read(counter->lanes[cpu], row->member);
-		tally_add(&out[0], tally);
+		group->instances[cpu]->generation = generation_current();
+		tally = group->source->read(group->instances[cpu], row->member);
+		count_add(&out[0], tally);
 		if (width > 1)
 			out[column] = *tally;
 	}
@@ -64,11 +63,12 @@ clock_at(const struct session *session, uint64_t now)
 static void
 turn_row(struct session *session, unsigned r)
 {
-	static struct tally line[1 + CPUS_MAX];
+	static struct count line[1 + CPUS_MAX];
 
 	read_counters(session, &session->rows[r], line, session->width);
 	for (unsigned i = 0; i < session->width; i++)
-		tally_since(&session->marks[r * session->width + i], &line[i]);
+		count_since(
+		    &session->baselines[r * session->width + i], &line[i]);
 }
 
 static void
@@ -90,7 +90,7 @@ start(struct session *session, uint64_t now, struct fault *fault)
 		commit(session, &ignored);
 		return (-1);
 	}
-	counter_expire();
+	generation_advance();
 	turn_marks(session, now);
 	session->running = true;
 	return (0);
@@ -114,10 +114,11 @@ session_open(
 	if (request->per_cpu)
 		session->width += cpus_count(&request->target.cpus);
 	session->rows = calloc(count, sizeof(*session->rows));
-	session->shares = calloc(count, sizeof(*session->shares));
-	session->marks = calloc(count * session->width, sizeof(struct tally));
-	if (session->rows == NULL || session->shares == NULL ||
-	    session->marks == NULL) {
+	session->refs = calloc(count, sizeof(*session->refs));
+	session->baselines =
+	    calloc(count * session->width, sizeof(struct count));
+	if (session->rows == NULL || session->refs == NULL ||
+	    session->baselines == NULL) {
 		(void)fail_memory(fault);
 	} else if (join_counters(session, request, fault) == 0 &&
 	    (request->start == START_MANUAL ?
@@ -138,11 +139,11 @@ session_close(struct session *session)
 
 	if (session->running)
 		run_shares(session, false);
-	for (unsigned i = 0; i < session->nshares; i++) {
-		const struct counter *counter = session->shares[i].counter;
+	for (unsigned i = 0; i < session->nrefs; i++) {
+		const struct event_group *group = session->refs[i].group;
 
-		sources[counter_is_hardware(counter)] = counter->source;
-		counter_leave(&session->shares[i]);
+		sources[event_group_is_hardware(group)] = group->source;
+		event_group_leave(&session->refs[i]);
 	}
 	for (size_t i = 0; i < 2; i++)
 		if (sources[i] != NULL)
@@ -153,8 +154,8 @@ session_close(struct session *session)
 		free(session->rows[r].cpus);
 	}
 	free(session->rows);
-	free(session->shares);
-	free(session->marks);
+	free(session->refs);
+	free(session->baselines);
 	free(session->laps);
 	free(session);
 }
@@ -192,8 +193,8 @@ session_stop(struct session *session, uint64_t now)
 void
 session_reset(struct session *session, uint64_t now)
 {
-	memset(session->marks, 0,
-	    session->nrows * session->width * sizeof(*session->marks));
+	memset(session->baselines, 0,
+	    session->nrows * session->width * sizeof(*session->baselines));
 	session->clock = 0;
 	if (session->running)
 		turn_marks(session, now);
@@ -220,7 +221,7 @@ session_notice(struct session *session, uint64_t exec_at, uint64_t ended_at)
 static bool
 is_hardware(const struct row *row)
 {
-	return (row->share != NULL && counter_is_hardware(row->share->counter));
+	return (row->ref != NULL && event_group_is_hardware(row->ref->group));
 }
 
 void
@@ -233,8 +234,8 @@ session_freeze(struct session *session, const char *cause)
 		if (!session->begun || session->ended_at != 0)
 			continue;
 		for (unsigned i = 0; i < session->width; i++)
-			tally_gap(
-			    &session->marks[r * session->width + i], cause);
+			count_gap(
+			    &session->baselines[r * session->width + i], cause);
 	}
 }
 
@@ -247,22 +248,22 @@ session_thaw(struct session *session)
 }
 
 static void
-turn_share(struct session *session, const struct share *share)
+turn_share(struct session *session, const struct group_ref *ref)
 {
 	for (unsigned r = 0; session->running && r < session->nrows; r++)
-		if (session->rows[r].share == share)
+		if (session->rows[r].ref == ref)
 			turn_row(session, r);
 }
 
 void
-session_unplug(struct session *session, const struct share *share)
+session_detach(struct session *session, const struct group_ref *ref)
 {
-	const struct source *source = share->counter->source;
+	const struct source *source = ref->group->source;
 	struct fault ignored;
 
-	turn_share(session, share);
-	counter_unplug(share->counter);
-	turn_share(session, share);
+	turn_share(session, ref);
+	event_group_detach(ref->group);
+	turn_share(session, ref);
 	source->commit(&ignored);
 }
 
@@ -279,51 +280,51 @@ session_elapsed(const struct session *session, uint64_t now)
 
 void
 session_read(const struct session *session, unsigned r, uint64_t now,
-    struct tally *out, unsigned width)
+    struct count *out, unsigned width)
 {
-	const struct tally *marks = &session->marks[r * session->width];
+	const struct count *baselines = &session->baselines[r * session->width];
 	const struct row *row = &session->rows[r];
 
 	/* An unsupported row keeps any totals that it had before a restart. */
-	if (row->share == NULL && row->unsupported == NULL) {
+	if (row->ref == NULL && row->unsupported == NULL) {
 		uint64_t ns = session_elapsed(session, now);
 
 		for (unsigned i = 0; i < width; i++)
-			out[i] = (struct tally){ .value = ns,
+			out[i] = (struct count){ .value = ns,
 				.raw = ns,
 				.enabled_ns = ns,
 				.running_ns = ns };
 	} else if (session->running) {
 		read_counters(session, row, out, width);
 		for (unsigned i = 0; i < width; i++) {
-			struct tally window = marks[i];
+			struct count window = baselines[i];
 
-			tally_since(&window, &out[i]);
+			count_since(&window, &out[i]);
 			out[i] = window;
 		}
 	} else {
-		memcpy(out, marks, width * sizeof(*out));
+		memcpy(out, baselines, width * sizeof(*out));
 	}
 }
 
 bool
 session_is_read(const struct session *session)
 {
-	for (unsigned i = 0; i < session->nshares; i++) {
-		const struct share *share = &session->shares[i];
+	for (unsigned i = 0; i < session->nrefs; i++) {
+		const struct group_ref *ref = &session->refs[i];
 
-		CPUS_FOREACH(cpu, share->cpus)
-			if (share->counter->lanes[cpu]->round !=
-			    counter_round())
+		CPUS_FOREACH(cpu, ref->cpus)
+			if (ref->group->instances[cpu]->generation !=
+			    generation_current())
 				return (false);
 	}
-	return (session->nshares > 0);
+	return (session->nrefs > 0);
 }
 
 bool
 session_counts_unnoticed(const struct session *session)
 {
-	struct tally window;
+	struct count window;
 
 	for (unsigned r = 0;
 	     session->running && !session->begun && r < session->nrows; r++) {
@@ -343,17 +344,17 @@ session_waiting(const struct session *session)
 				   "the session has not been started");
 }
 
-struct verdict
-row_judge(
-    const struct row *row, const char *waiting, const struct tally *window)
+struct count_result
+row_classify(
+    const struct row *row, const char *waiting, const struct count *window)
 {
-	struct verdict verdict = { .state = COUNT_UNSUPPORTED,
+	struct count_result verdict = { .state = COUNT_UNSUPPORTED,
 		.reason = row->unsupported };
 
 	if (verdict.reason == NULL)
-		verdict = (struct verdict){ .state = COUNT_UNCOUNTED,
+		verdict = (struct count_result){ .state = COUNT_UNCOUNTED,
 			.reason = waiting };
 	if (verdict.reason == NULL)
-		verdict = tally_judge(window);
+		verdict = count_classify(window);
 	return (verdict);
 }

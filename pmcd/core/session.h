@@ -8,8 +8,8 @@
 #ifndef PMCD_CORE_SESSION_H
 #define PMCD_CORE_SESSION_H
 
-#include "core/counter.h"
-#include "events/event.h"
+#include "core/event_group.h"
+#include "core/event_list.h"
 
 enum session_start {
 	START_NOW,
@@ -19,10 +19,10 @@ enum session_start {
 
 struct row {
 	char *name;
-	char *unsupported;   /* why, or NULL */
-	struct share *share; /* NULL if unsupported, and for duration_time */
-	struct cpus *cpus;   /* if it counts on fewer than the target's */
-	unsigned member;     /* of the share's counter */
+	char *unsupported;     /* why, or NULL */
+	struct group_ref *ref; /* NULL if unsupported, and for duration_time */
+	struct cpus *cpus;     /* if it counts on fewer than the target's */
+	unsigned member;       /* of the share's counter */
 	unsigned group;
 	bool narrowed;
 	char unit[sizeof(((struct event_spec *)0)->unit)];
@@ -38,9 +38,9 @@ struct session {
 	uid_t user;
 	struct target target;
 	struct row *rows;
-	struct share *shares;
+	struct group_ref *refs;
 	unsigned nrows;
-	unsigned nshares;
+	unsigned nrefs;
 	unsigned width;
 	bool running;
 	bool begun; /* it has counted: it was started, or the exec has come */
@@ -50,9 +50,9 @@ struct session {
 
 	/* Starting points while it runs, and totals while it does not. */
 	uint64_t clock;
-	struct tally *marks;
+	struct count *baselines;
 
-	struct tally *laps; /* the totals at the last lap, or NULL */
+	struct count *laps; /* the totals at the last lap, or NULL */
 };
 
 struct session_request {
@@ -87,15 +87,15 @@ void session_thaw(struct session *);
  * Takes a counter that is the session's alone from its source for good.  Its
  * rows keep the totals of this round, and become partial.
  */
-void session_unplug(struct session *, const struct share *);
+void session_detach(struct session *, const struct group_ref *);
 
 uint64_t session_elapsed(const struct session *, uint64_t now);
 
 /* Gives one row's totals.  The width is 1 or the session's own. */
 void session_read(const struct session *, unsigned row, uint64_t now,
-    struct tally *, unsigned width);
+    struct count *, unsigned width);
 
-/* Whether all its counters have been read since counter_expire(). */
+/* Whether all its counters have been read since generation_advance(). */
 bool session_is_read(const struct session *);
 
 /* Whether it still waits for an exec that has started its counters. */
@@ -105,7 +105,7 @@ bool session_counts_unnoticed(const struct session *);
 const char *session_waiting(const struct session *);
 
 /* What may be claimed of a row's window, given what session_waiting() said. */
-struct verdict row_judge(
-    const struct row *, const char *waiting, const struct tally *);
+struct count_result row_classify(
+    const struct row *, const char *waiting, const struct count *);
 
 #endif

@@ -5,22 +5,22 @@
 #include "core/source.h"
 
 static int
-no_open(struct lane *lane, struct refusal *refusal)
+no_open(struct instance *instance, struct refusal *refusal)
 {
-	(void)lane, (void)refusal;
+	(void)instance, (void)refusal;
 	return (0);
 }
 
 static void
-no_close(struct lane *lane)
+no_close(struct instance *instance)
 {
-	(void)lane;
+	(void)instance;
 }
 
 static void
-no_run(struct lane *lane, bool run)
+no_run(struct instance *instance, bool run)
 {
-	(void)lane, (void)run;
+	(void)instance, (void)run;
 }
 
 static int
@@ -30,22 +30,22 @@ no_commit(struct fault *fault)
 	return (0);
 }
 
-static const struct tally *
-no_read(struct lane *lane, unsigned member)
+static const struct count *
+no_read(struct instance *instance, unsigned member)
 {
-	static struct tally tally;
+	static struct count tally;
 
-	(void)lane, (void)member;
-	tally_gap(&tally,
+	(void)instance, (void)member;
+	count_gap(&tally,
 	    "it could not be set up again after a restart, or a change of "
 	    "backend or period; open a new session");
 	return (&tally);
 }
 
 static unsigned
-no_descriptors(const struct lane *lane)
+no_descriptors(const struct instance *instance)
 {
-	(void)lane;
+	(void)instance;
 	return (0);
 }
 

@@ -8,11 +8,11 @@
 #include <stdbool.h>
 
 #include "core/cpus.h"
-#include "core/tally.h"
-#include "fault.h"
+#include "core/count.h"
+#include "base/fault.h"
 
-struct counter;
-struct lane;
+struct event_group;
+struct instance;
 
 struct refusal {
 	struct fault fault;
@@ -30,26 +30,26 @@ struct source {
 	 * Sets the lane's handle.  The lane starts stopped, but a lane on tasks
 	 * with on_exec set starts by itself when they execute a program.
 	 */
-	int (*open)(struct lane *, struct refusal *);
-	void (*close)(struct lane *);
-	void (*run)(struct lane *, bool);
+	int (*open)(struct instance *, struct refusal *);
+	void (*close)(struct instance *);
+	void (*run)(struct instance *, bool);
 
 	/* The users of a running lane have changed.  May be NULL. */
-	void (*reshare)(struct lane *);
+	void (*users_changed)(struct instance *);
 
 	int (*commit)(struct fault *);
 
 	/* Comes before the counter is read on those CPUs.  May be NULL. */
-	void (*gather)(const struct counter *, const struct cpus *);
+	void (*gather)(const struct event_group *, const struct cpus *);
 
 	/* A member's tally since the lane opened; valid till the next call. */
-	const struct tally *(*read)(struct lane *, unsigned member);
+	const struct count *(*read)(struct instance *, unsigned member);
 
 	/* The pace of one of its probes has changed.  May be NULL. */
-	int (*retune)(struct lane *, struct fault *);
+	int (*set_rate)(struct instance *, struct fault *);
 
 	/* How many descriptors the lane holds. */
-	unsigned (*descriptors)(const struct lane *);
+	unsigned (*descriptors)(const struct instance *);
 };
 
 /* Counts nothing, and says so. */

@@ -3,17 +3,16 @@
 #include <stdlib.h>
 
 #include "core/target.h"
-#include "os/process.h"
 
 int
 tasks_append(struct tasks *tasks, struct task task, struct fault *fault)
 {
 	struct task *list = tasks->list;
 
-	if (tasks->count == PROCESS_THREADS_MAX)
+	if (tasks->count == TASKS_MAX)
 		return (fail(fault, FAULT_BAD_TARGET,
 		    "the target has over %d threads; count its cgroup instead",
-		    PROCESS_THREADS_MAX));
+		    TASKS_MAX));
 	/* The room doubles at each power of two. */
 	if ((tasks->count & (tasks->count - 1)) == 0)
 		list = reallocarray(list, tasks->count * 2 + 1, sizeof(*list));

@@ -11,6 +11,8 @@
 
 #include "core/cpus.h"
 
+#define TASKS_MAX 65536 /* threads in one target */
+
 /* A thread, by its numbers in the daemon's own namespace. */
 struct task {
 	pid_t pid;
@@ -25,7 +27,7 @@ struct tasks {
 	bool on_exec; /* counting starts at their next exec */
 	bool moved;   /* from one source to the other, at some time */
 	bool granted; /* the one thread may hold the descriptors too */
-	struct watch *watch;
+	struct tracker *tracker;
 };
 
 /* With neither a cgroup nor tasks, everything on the CPUs. */

@@ -13,7 +13,7 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/perfmon.c \
 		pmcd/events/period.c \
 		pmcd/events/pfm.c \
-		pmcd/events/plan.c \
+		pmcd/events/preview.c \
 		pmcd/events/pmu.c \
 		pmcd/events/query.c \
 		pmcd/events/roster.c \
@@ -22,8 +22,7 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/software.c \
 		pmcd/events/syntax.c \
 		pmcd/events/tracepoint.c \
-		pmcd/events/tree.c \
-		pmcd/os/${OS_DIR}/sysfs.c
+		pmcd/events/tree.c
 
 install-events:
 	install -d "${DESTDIR}${MANDIR}/man7"

@@ -148,22 +148,6 @@ add_item(struct event_list *list, const struct item *item, bool tracing,
 	return (item->braces ? make_group(list, first, fault) : 0);
 }
 
-static void
-shorten(struct event_list *list, size_t count)
-{
-	while (list->count > count) {
-		struct event_spec *spec = &list->specs[--list->count];
-
-		free(spec->name);
-		free(spec->cpus);
-		free(spec->unsupported);
-	}
-	if (count == 0) {
-		free(list->specs);
-		list->specs = NULL;
-	}
-}
-
 int
 event_parse(struct event_list *list, const char *text, bool tracing,
     struct fault *fault)
@@ -179,34 +163,6 @@ event_parse(struct event_list *list, const char *text, bool tracing,
 			result = -1;
 	if (fault_since(shortages, fault) == 0 && result == 0)
 		return (0);
-	shorten(list, before);
+	event_list_truncate(list, before);
 	return (-1);
-}
-
-void
-event_list_free(struct event_list *list)
-{
-	shorten(list, 0);
-}
-
-bool
-event_leads(const struct event_list *list, unsigned index)
-{
-	unsigned group = list->specs[index].group;
-
-	while (group != 0 && index > 0)
-		if (list->specs[--index].group == group)
-			return (false);
-	return (true);
-}
-
-unsigned
-event_next_member(const struct event_list *list, unsigned index)
-{
-	unsigned group = list->specs[index].group;
-
-	while (group != 0 && ++index < list->count)
-		if (list->specs[index].group == group)
-			return (index);
-	return ((unsigned)list->count);
 }

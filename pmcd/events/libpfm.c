@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "events/libpfm.h"
-#include "fault.h"
-#include "log.h"
+#include "base/fault.h"
+#include "base/log.h"
 
 static const struct libpfm_names no_names;
 static bool tried; /* since the last unloading; a failure may not last */

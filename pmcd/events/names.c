@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "events/names.h"
-#include "log.h"
+#include "base/log.h"
 
 #define PROBLEMS_MAX 32
 

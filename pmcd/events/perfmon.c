@@ -10,10 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/config.h"
 #include "events/catalogue.h"
 #include "events/eventfile.h"
 #include "events/names.h"
-#include "line.h"
+#include "base/line.h"
 
 #define PADDING BLANKS "\""
 
@@ -28,12 +29,12 @@ enum column {
 };
 
 /* A line of the mapfile.  Lines that name one file share the first's events. */
-struct mapping {
-	STAILQ_ENTRY(mapping) link;
+struct map_row {
+	STAILQ_ENTRY(map_row) link;
 	regex_t cpus;
 	uint32_t core; /* as in struct x86_kind, for a hybrid CPU's file */
 	bool matches;  /* the CPU that was last looked up */
-	struct mapping *owner;
+	struct map_row *owner;
 	bool loaded;
 	struct eventfile file;
 	char path[];
@@ -42,7 +43,7 @@ struct mapping {
 static struct {
 	char path[PATH_MAX];
 	bool loaded;
-	STAILQ_HEAD(, mapping) mappings;
+	STAILQ_HEAD(, map_row) mappings;
 	char id[sizeof(((struct x86_pmu *)NULL)->id)];
 	struct names problems;
 } folder;
@@ -62,7 +63,7 @@ event_problem(size_t n)
 void
 event_set_folder(const char *path)
 {
-	struct mapping *mapping;
+	struct map_row *mapping;
 
 	while ((mapping = STAILQ_FIRST(&folder.mappings)) != NULL) {
 		STAILQ_REMOVE_HEAD(&folder.mappings, link);
@@ -99,7 +100,7 @@ add_mapping(const char *const columns[COLUMNS], uint32_t core)
 {
 	const char *name = columns[FILENAME] + (columns[FILENAME][0] == '/');
 	size_t size = strlen(folder.path) + strlen(name) + 2;
-	struct mapping *mapping, *other;
+	struct map_row *mapping, *other;
 
 	if ((mapping = calloc(1, sizeof(*mapping) + size)) == NULL)
 		return (strerror(errno));
@@ -156,7 +157,8 @@ read_mapfile(void)
 	if ((file = eventfile_open(path)) == NULL) {
 		fault_set(
 		    &fault, FAULT_BAD_EVENT, "%s: %s", path, strerror(errno));
-		if (errno != ENOENT || strcmp(folder.path, EVENT_FOLDER) != 0)
+		if (errno != ENOENT ||
+		    strcmp(folder.path, CONFIG_EVENT_DIR) != 0)
 			report(fault.message);
 		return;
 	}
@@ -181,7 +183,7 @@ read_mapfile(void)
 
 /* The pattern must match the whole id, or all of it but the stepping. */
 static bool
-is_for(const struct mapping *mapping, const char *id)
+is_for(const struct map_row *mapping, const char *id)
 {
 	regmatch_t match;
 
@@ -193,7 +195,7 @@ is_for(const struct mapping *mapping, const char *id)
 static void
 select_cpu(const struct x86_pmu *pmu)
 {
-	struct mapping *mapping;
+	struct map_row *mapping;
 
 	if (!folder.loaded && folder.path[0] != '\0')
 		read_mapfile();
@@ -207,7 +209,7 @@ select_cpu(const struct x86_pmu *pmu)
 
 /* The next file for a kind of core, or with *at NULL the first. */
 static const struct eventfile *
-next_file(const struct lookup *lookup, struct mapping **at)
+next_file(const struct lookup *lookup, struct map_row **at)
 {
 	uint32_t core = lookup->pmu->kinds[lookup->kind].core;
 
@@ -216,7 +218,7 @@ next_file(const struct lookup *lookup, struct mapping **at)
 	*at = *at == NULL ? STAILQ_FIRST(&folder.mappings) :
 			    STAILQ_NEXT(*at, link);
 	for (; *at != NULL; *at = STAILQ_NEXT(*at, link)) {
-		struct mapping *owner = (*at)->owner;
+		struct map_row *owner = (*at)->owner;
 
 		if (!(*at)->matches ||
 		    ((*at)->core != 0 && (*at)->core != core))
@@ -233,7 +235,7 @@ static const struct file_event *
 find_event(const struct lookup *lookup)
 {
 	const struct eventfile *file;
-	struct mapping *at = NULL;
+	struct map_row *at = NULL;
 
 	while ((file = next_file(lookup, &at)) != NULL)
 		for (size_t i = 0; i < file->count; i++)
@@ -265,7 +267,7 @@ perfmon_walk(const struct lookup *lookup, entry_visitor *visit, void *argument)
 {
 	const struct eventfile *file, *first = NULL;
 	struct lookup named = *lookup;
-	struct mapping *at = NULL;
+	struct map_row *at = NULL;
 
 	while ((file = next_file(lookup, &at)) != NULL) {
 		if (file == first)

@@ -223,14 +223,14 @@ static int
 take_sampling(
     struct query *query, const char *key, uint64_t value, struct fault *fault)
 {
-	struct pace *pace = &query->pace;
+	struct sample_rate *rate = &query->rate;
 
 	if (strcmp(key, "precise") == 0)
 		return (add_precision(query, value, fault));
-	if (value == 0 || pace->period != 0 || pace->frequency != 0)
+	if (value == 0 || rate->period != 0 || rate->frequency != 0)
 		return (query_fail(
 		    query, fault, "give one period or one freq, above 0"));
-	*(strcmp(key, "freq") == 0 ? &pace->frequency : &pace->period) = value;
+	*(strcmp(key, "freq") == 0 ? &rate->frequency : &rate->period) = value;
 	return (0);
 }
 
@@ -356,7 +356,7 @@ query_add(const struct query *query, struct event_list *list, const char *name,
 	list->count++;
 	spec->scale = 1;
 	spec->weak = query->weak;
-	spec->pace = query->pace;
+	spec->rate = query->rate;
 	spec->modes_named = (query->flags & ENC_MODES) != 0;
 	spec->encoding.flags =
 	    query->flags | (spec->modes_named ? 0 : ENC_MODES);

@@ -30,7 +30,7 @@ struct query {
 	size_t term_count;
 	uint32_t flags;	 /* ENC_*, with only the modes that were named */
 	uint32_t denied; /* the modes that were turned off, as by :k=0 */
-	struct pace pace;
+	struct sample_rate rate;
 	bool sampling;
 	bool weak;
 	bool tracing;

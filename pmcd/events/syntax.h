@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 #include "core/encoding.h"
-#include "fault.h"
+#include "base/fault.h"
 
 #define EVENT_TEXT_MAX 512 /* bytes in one event, with the NUL */
 #define PARTS_MAX 32	   /* terms, words and qualifiers in one event */

@@ -10,7 +10,7 @@
 
 #include "events/syntax.h"
 #include "events/tree.h"
-#include "fault.h"
+#include "base/fault.h"
 
 static const char *roots[TREES];
 

@@ -7,9 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/config.h"
 #include "events/eventfile.h"
 #include "events/syntax.h"
-#include "log.h"
+#include "base/log.h"
 #include "metrics/definition.h"
 
 /* The assembler includes the text, so that it needs no step in the build. */
@@ -135,7 +136,7 @@ load_all(const char *folder)
 	    "builtin.metrics");
 	count = scandir(folder, &entries, is_metric_file, alphasort);
 	if (count == -1) {
-		if (errno != ENOENT || strcmp(folder, METRIC_FOLDER) != 0)
+		if (errno != ENOENT || strcmp(folder, CONFIG_METRIC_DIR) != 0)
 			report_unreadable(folder);
 		return;
 	}

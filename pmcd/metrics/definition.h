@@ -11,7 +11,6 @@
 #include "metrics/expression.h"
 #include "x86/pmu.h"
 
-#define METRIC_FOLDER SYSCONFDIR "/pmcd/metrics"
 #define METRIC_NAME_MAX 64 /* bytes, with the NUL */
 
 struct formula {

@@ -7,8 +7,8 @@
 
 #include <stddef.h>
 
-#include "core/tally.h"
-#include "fault.h"
+#include "core/count.h"
+#include "base/fault.h"
 #include "metrics/interval.h"
 
 #define STEPS_MAX 256

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "events/syntax.h"
-#include "line.h"
+#include "base/line.h"
 #include "metrics/definition.h"
 #include "proto/text.h"
 #include "proto/value.h"

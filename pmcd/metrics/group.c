@@ -5,7 +5,7 @@
  * between slices, so a metric's events take their turns together.
  */
 
-#include "events/plan.h"
+#include "events/preview.h"
 #include "metrics/metric.h"
 
 /* The rows of a group that is being considered. */
@@ -42,7 +42,7 @@ fits(const struct party *party)
 {
 	struct event_spec specs[GROUP_MAX];
 	struct event_list list = { .specs = specs, .count = party->size };
-	struct seat seats[GROUP_MAX];
+	struct preview_assignment seats[GROUP_MAX];
 	struct fault fault;
 
 	if (party->watchdog != NULL && list.count++ == GROUP_MAX)
@@ -55,7 +55,8 @@ fits(const struct party *party)
 		specs[i].weak = false;
 	}
 	for (int kind = 0; kind < x86_host()->kind_count; kind++)
-		if (plan_make(x86_host(), kind, &list, seats, &fault) == -1)
+		if (preview_assign(x86_host(), kind, &list, seats, &fault) ==
+		    -1)
 			return (false);
 	return (true);
 }

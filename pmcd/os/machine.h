@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "core/cpus.h"
-#include "fault.h"
+#include "base/fault.h"
 
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)

@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-#include "fault.h"
+#include "base/fault.h"
 
 /*
  * Guards a new memfd that the daemon has mapped, before it is passed to a user.

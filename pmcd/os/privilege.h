@@ -8,19 +8,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "fault.h"
+#include "base/fault.h"
 #include "os/peer.h"
 
 /* Gives up, for good, every privilege that serving clients does not need. */
 int privilege_drop(struct fault *);
 
 /* What the kernel lets the daemon count, beyond processes in user mode. */
-struct reach {
+struct privilege_level {
 	bool kernel;
 	bool cpus;
 };
 
-struct reach privilege_reach(void);
+struct privilege_level privilege_level(void);
 
 /* Says why the kernel keeps the daemon from more, and what would cure it. */
 const char *privilege_obstacle(void);

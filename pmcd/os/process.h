@@ -6,10 +6,8 @@
 #define PMCD_OS_PROCESS_H
 
 #include "core/target.h"
-#include "fault.h"
+#include "base/fault.h"
 #include "os/peer.h"
-
-#define PROCESS_THREADS_MAX 65536 /* in one target */
 
 /* A process or thread, pinned so that it is never taken for a successor. */
 struct process {

@@ -2,7 +2,7 @@
 
 #include "os/machine.h"
 #include "os/privilege.h"
-#include "os/watch.h"
+#include "source/tracker.h"
 #include "source/backend.h"
 #include "source/kmod/kmod.h"
 #include "source/native.h"
@@ -28,7 +28,7 @@ backend_detect(struct fault *fault)
 int
 backend_init(struct event_base *base, struct fault *fault)
 {
-	watch_init(base, privilege_reach().cpus);
+	tracker_init(base, privilege_level().cpus);
 	return (native.init(base, fault) == -1 ? -1 : kmod_init(base, fault));
 }
 
@@ -196,12 +196,12 @@ backend_obstacle(const struct encoding *encoding)
 }
 
 int
-backend_trail(const struct target *target, struct fault *fault)
+backend_open_sideband(const struct target *target, struct fault *fault)
 {
 	if (target->sampler == NULL)
 		return (0);
 	sampler_clear(target->sampler);
-	return (native.trail(target->sampler, target->tasks, fault));
+	return (native.sideband(target->sampler, target->tasks, fault));
 }
 
 size_t

@@ -10,7 +10,7 @@
 
 #include <jansson.h>
 
-#include "config.h"
+#include "base/config.h"
 #include "core/session.h"
 
 struct event_base;
@@ -49,7 +49,7 @@ const char *backend_obstacle(const struct encoding *);
  * Gives a target's sampler, if it has one, the mappings, names, forks and exits
  * of its tasks from now on.  Whatever the sampler held before is dropped.
  */
-int backend_trail(const struct target *, struct fault *);
+int backend_open_sideband(const struct target *, struct fault *);
 
 /* How many descriptors a session may take that no other can share. */
 size_t backend_descriptors(const struct target *, size_t events);

@@ -26,7 +26,8 @@ struct grants {
 };
 
 /* Each adds what it can.  The descriptors last as long as the session. */
-void grant_perf(struct grants *, const struct session *, const struct share *);
+void grant_perf(
+    struct grants *, const struct session *, const struct group_ref *);
 void grant_view(struct grants *, const struct session *);
 
 #endif

@@ -32,7 +32,7 @@ extern const struct native {
 	const char *(*obstacle)(const struct encoding *);
 
 	/* Has a sampler told what tasks do: these, or with NULL all of them. */
-	int (*trail)(struct sampler *, const struct tasks *, struct fault *);
+	int (*sideband)(struct sampler *, const struct tasks *, struct fault *);
 
 	/* How many descriptors a session on so many threads, or none, takes. */
 	size_t (*descriptors)(size_t threads, size_t events, bool sampling);
@@ -41,7 +41,7 @@ extern const struct native {
 
 	/* Adds what a thread can read a share through.  May be NULL. */
 	void (*grant)(
-	    struct grants *, const struct session *, const struct share *);
+	    struct grants *, const struct session *, const struct group_ref *);
 
 	/* As in tracer.h.  NULL if kernel functions cannot be traced. */
 	int (*trace)(const struct target *, const struct tracer_request *,

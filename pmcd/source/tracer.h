@@ -16,7 +16,7 @@
 struct tracer_request {
 	const char *functions[TRACER_FUNCTIONS_MAX];
 	unsigned nfunctions;
-	const struct event_list *events; /* at most PMCD_CALL_COUNTS */
+	const struct event_list *events; /* at most PROTO_CALL_COUNTS */
 };
 
 /*

@@ -19,7 +19,7 @@ struct leaf {
 	uint32_t eax, ebx, ecx, edx;
 };
 
-struct probe {
+struct cpuid_reader {
 	x86_cpuid *cpuid;
 	const struct cpus *online;
 	uint32_t highest, highest_extended;
@@ -56,14 +56,14 @@ counter_set(uint64_t general, uint64_t fixed)
 
 /* A leaf above the highest would give another's data, so it gives zeroes. */
 static struct leaf
-ask(const struct probe *probe, int cpu, uint32_t leaf, uint32_t subleaf)
+ask(const struct cpuid_reader *reader, int cpu, uint32_t leaf, uint32_t subleaf)
 {
-	uint32_t r[4], highest = probe->highest;
+	uint32_t r[4], highest = reader->highest;
 
 	if (leaf >= EXTENDED)
-		highest = probe->highest_extended;
+		highest = reader->highest_extended;
 	if ((leaf > highest && leaf != EXTENDED && leaf != HYPERVISOR) ||
-	    probe->cpuid(cpu, leaf, subleaf, r) == -1)
+	    reader->cpuid(cpu, leaf, subleaf, r) == -1)
 		return ((struct leaf){ 0 });
 	return ((struct leaf){ r[0], r[1], r[2], r[3] });
 }
@@ -81,20 +81,20 @@ signature(char text[13], uint32_t a, uint32_t b, uint32_t c)
 }
 
 static void
-identify(struct x86_pmu *pmu, struct probe *probe)
+identify(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
-	struct leaf leaf = ask(probe, -1, 0, 0);
+	struct leaf leaf = ask(reader, -1, 0, 0);
 	uint32_t id;
 
-	probe->highest = leaf.eax;
+	reader->highest = leaf.eax;
 	signature(pmu->vendor_name, leaf.ebx, leaf.edx, leaf.ecx);
 	if (strcmp(pmu->vendor_name, "GenuineIntel") == 0)
 		pmu->vendor = X86_INTEL;
 	if (strcmp(pmu->vendor_name, "AuthenticAMD") == 0 ||
 	    strcmp(pmu->vendor_name, "HygonGenuine") == 0)
 		pmu->vendor = X86_AMD;
-	probe->basic = ask(probe, -1, 1, 0);
-	id = probe->basic.eax;
+	reader->basic = ask(reader, -1, 1, 0);
+	id = reader->basic.eax;
 	pmu->family = bits(id, 11, 8);
 	pmu->model = bits(id, 7, 4);
 	pmu->stepping = bits(id, 3, 0);
@@ -108,26 +108,26 @@ identify(struct x86_pmu *pmu, struct probe *probe)
 	    x86_find_chip(pmu->vendor, pmu->family, pmu->model, pmu->stepping);
 	pmu->name = pmu->chip->name;
 	pmu->title = pmu->chip->title;
-	if ((pmu->guest = bit(probe->basic.ecx, 31))) {
-		leaf = ask(probe, -1, HYPERVISOR, 0);
+	if ((pmu->guest = bit(reader->basic.ecx, 31))) {
+		leaf = ask(reader, -1, HYPERVISOR, 0);
 		signature(pmu->hypervisor, leaf.ebx, leaf.ecx, leaf.edx);
 	}
 }
 
 static void
-detect_amd(struct x86_pmu *pmu, struct probe *probe)
+detect_amd(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
 	struct x86_kind *kind = &pmu->kinds[0];
 	struct leaf more, v2;
 	bool six;
 
-	probe->highest_extended = ask(probe, -1, EXTENDED, 0).eax;
-	more = ask(probe, -1, EXTENDED + 1, 0);
-	v2 = ask(probe, -1, EXTENDED + 0x22, 0);
+	reader->highest_extended = ask(reader, -1, EXTENDED, 0).eax;
+	more = ask(reader, -1, EXTENDED + 1, 0);
+	v2 = ask(reader, -1, EXTENDED + 0x22, 0);
 	six = bit(more.ecx, 23);
 	pmu->ibs = bit(more.ecx, 10);
 	if (pmu->ibs)
-		pmu->ibs_abilities = ask(probe, -1, EXTENDED + 0x1b, 0).eax;
+		pmu->ibs_abilities = ask(reader, -1, EXTENDED + 0x1b, 0).eax;
 	/* Without that leaf there are both units, and no more. */
 	if (pmu->ibs && !bit(pmu->ibs_abilities, 0))
 		pmu->ibs_abilities = 0x6;
@@ -150,26 +150,27 @@ detect_amd(struct x86_pmu *pmu, struct probe *probe)
 
 /* Leaf 0x23 describes each kind of core, where leaf 0xa has what all share. */
 static void
-read_extended_leaf(const struct probe *probe, int cpu, struct x86_kind *kind)
+read_extended_leaf(
+    const struct cpuid_reader *reader, int cpu, struct x86_kind *kind)
 {
 	struct leaf leaf;
 
-	if (probe->highest < 0x23 || !bit(ask(probe, cpu, 7, 1).eax, 8))
+	if (reader->highest < 0x23 || !bit(ask(reader, cpu, 7, 1).eax, 8))
 		return;
-	leaf = ask(probe, cpu, 0x23, 0);
+	leaf = ask(reader, cpu, 0x23, 0);
 	kind->select_bits |= (bit(leaf.ebx, 0) ? INTEL_UMASK2 : 0) |
 	    (bit(leaf.ebx, 1) ? INTEL_EQ : 0);
 	if (!bit(leaf.eax, 1))
 		return;
-	leaf = ask(probe, cpu, 0x23, 1);
+	leaf = ask(reader, cpu, 0x23, 1);
 	kind->counters = counter_set(leaf.eax, leaf.ebx);
 }
 
 static void
-detect_intel_kind(struct x86_pmu *pmu, const struct probe *probe, int cpu,
-    struct x86_kind *kind)
+detect_intel_kind(struct x86_pmu *pmu, const struct cpuid_reader *reader,
+    int cpu, struct x86_kind *kind)
 {
-	struct leaf leaf = ask(probe, cpu, 0xa, 0);
+	struct leaf leaf = ask(reader, cpu, 0xa, 0);
 	uint32_t general = bits(leaf.eax, 15, 8), fixed = bits(leaf.edx, 4, 0);
 	uint32_t version = bits(leaf.eax, 7, 0), known = bits(leaf.eax, 31, 24);
 
@@ -194,14 +195,14 @@ detect_intel_kind(struct x86_pmu *pmu, const struct probe *probe, int cpu,
 	kind->missing = leaf.ebx | (uint32_t)~first(known);
 	if (version >= 3 && !bit(leaf.edx, 15))
 		kind->select_bits |= SELECT_ANYTHREAD;
-	read_extended_leaf(probe, cpu, kind);
+	read_extended_leaf(reader, cpu, kind);
 	if ((kind->design->quirks & QUIRK_FORCE_ABORT) != 0 &&
-	    bit(probe->features.edx, 13) && !bit(probe->features.edx, 11))
+	    bit(reader->features.edx, 13) && !bit(reader->features.edx, 11))
 		kind->unsafe = COUNTER_BIT(3);
 }
 
 static void
-sort_cores(struct x86_pmu *pmu, const struct probe *probe)
+sort_cores(struct x86_pmu *pmu, const struct cpuid_reader *reader)
 {
 	const struct x86_design *e_core = pmu->chip->e_core;
 	struct x86_kind *kinds = pmu->kinds;
@@ -212,8 +213,8 @@ sort_cores(struct x86_pmu *pmu, const struct probe *probe)
 	kinds[0].name = "cpu_core";
 	kinds[1].name = "cpu_atom";
 	kinds[1].design = e_core != NULL ? e_core : &x86_architectural;
-	CPUS_FOREACH(cpu, probe->online) {
-		uint32_t core = ask(probe, cpu, 0x1a, 0).eax;
+	CPUS_FOREACH(cpu, reader->online) {
+		uint32_t core = ask(reader, cpu, 0x1a, 0).eax;
 		struct x86_kind *kind = &kinds[core >> 24 == E_CORE];
 
 		if (core == 0)
@@ -227,10 +228,10 @@ sort_cores(struct x86_pmu *pmu, const struct probe *probe)
 }
 
 static const char *
-pebs_obstacle(const struct x86_pmu *pmu, const struct probe *probe)
+pebs_obstacle(const struct x86_pmu *pmu, const struct cpuid_reader *reader)
 {
-	if (pmu->version == 0 || !bit(probe->basic.edx, 21) ||
-	    !bit(probe->basic.ecx, 2))
+	if (pmu->version == 0 || !bit(reader->basic.edx, 21) ||
+	    !bit(reader->basic.ecx, 2))
 		return ("the CPU has no 64-bit debug store");
 	if ((pmu->chip->flags & CHIP_NO_PEBS) != 0)
 		return ("errata make it unusable on this model");
@@ -240,22 +241,23 @@ pebs_obstacle(const struct x86_pmu *pmu, const struct probe *probe)
 }
 
 static void
-detect_intel(struct x86_pmu *pmu, struct probe *probe)
+detect_intel(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
 	struct x86_kind *kinds = pmu->kinds;
 
-	probe->features = ask(probe, -1, 7, 0);
-	pmu->tsx = bit(probe->features.ebx, 4) || bit(probe->features.ebx, 11);
-	pmu->pt = bit(probe->features.ebx, 25);
-	pmu->has_capabilities = bit(probe->basic.ecx, 15);
+	reader->features = ask(reader, -1, 7, 0);
+	pmu->tsx =
+	    bit(reader->features.ebx, 4) || bit(reader->features.ebx, 11);
+	pmu->pt = bit(reader->features.ebx, 25);
+	pmu->has_capabilities = bit(reader->basic.ecx, 15);
 	kinds[0].select_bits = SELECT_COMMON | SELECT_CMASK |
 	    (pmu->tsx ? INTEL_IN_TX | INTEL_IN_TX_CP : 0);
-	if (bit(probe->features.edx, 15))
-		sort_cores(pmu, probe);
+	if (bit(reader->features.edx, 15))
+		sort_cores(pmu, reader);
 	else if (pmu->chip->e_core != NULL) /* with its E-cores turned off */
-		kinds[0].core = ask(probe, -1, 0x1a, 0).eax;
+		kinds[0].core = ask(reader, -1, 0x1a, 0).eax;
 	for (int k = 0; k < pmu->kind_count; k++)
-		detect_intel_kind(pmu, probe,
+		detect_intel_kind(pmu, reader,
 		    pmu->kind_count > 1 ? cpus_next(&kinds[k].cpus, 0) : -1,
 		    &kinds[k]);
 	if (pmu->version == 0 && (pmu->chip->flags & CHIP_P6) != 0) {
@@ -269,29 +271,29 @@ detect_intel(struct x86_pmu *pmu, struct probe *probe)
 	pmu->stride = pmu->version >= 6 ? 4 : 1;
 	pmu->full_width = pmu->version >= 6;
 	pmu->global_msr = pmu->version >= 2 ? 0x38f : 0;
-	pmu->pebs_obstacle = pebs_obstacle(pmu, probe);
+	pmu->pebs_obstacle = pebs_obstacle(pmu, reader);
 }
 
 /* An APIC id has the thread in its low bits and the package in its high. */
 static void
-detect_topology(struct x86_pmu *pmu, const struct probe *probe)
+detect_topology(struct x86_pmu *pmu, const struct cpuid_reader *reader)
 {
 	uint32_t thread_bits = 0, package_shift = 31, cores;
 	struct cpus packages = { 0 };
 
 	if (pmu->vendor == X86_AMD) {
-		cores = ask(probe, -1, EXTENDED + 8, 0).ecx;
+		cores = ask(reader, -1, EXTENDED + 8, 0).ecx;
 		package_shift = bits(cores, 15, 12);
 		if (package_shift == 0 && bits(cores, 7, 0) > 0)
 			package_shift = 32 - __builtin_clz(bits(cores, 7, 0));
-	} else if (ask(probe, -1, 0xb, 0).ebx != 0) {
-		thread_bits = bits(ask(probe, -1, 0xb, 0).eax, 4, 0);
-		package_shift = bits(ask(probe, -1, 0xb, 1).eax, 4, 0);
+	} else if (ask(reader, -1, 0xb, 0).ebx != 0) {
+		thread_bits = bits(ask(reader, -1, 0xb, 0).eax, 4, 0);
+		package_shift = bits(ask(reader, -1, 0xb, 1).eax, 4, 0);
 	}
-	CPUS_FOREACH(cpu, probe->online) {
+	CPUS_FOREACH(cpu, reader->online) {
 		uint32_t id = pmu->vendor == X86_AMD ?
-		    bits(ask(probe, cpu, 1, 0).ebx, 31, 24) :
-		    ask(probe, cpu, 0xb, 0).edx;
+		    bits(ask(reader, cpu, 1, 0).ebx, 31, 24) :
+		    ask(reader, cpu, 0xb, 0).edx;
 		int package = (id >> package_shift) % CPUS_MAX;
 
 		if (!cpus_has(&packages, package))
@@ -305,21 +307,21 @@ detect_topology(struct x86_pmu *pmu, const struct probe *probe)
 void
 x86_detect(struct x86_pmu *pmu, x86_cpuid *cpuid, const struct cpus *online)
 {
-	struct probe probe = { .cpuid = cpuid, .online = online };
+	struct cpuid_reader reader = { .cpuid = cpuid, .online = online };
 
 	*pmu = (struct x86_pmu){ .kind_count = 1,
 		.pebs_obstacle = "only Intel's CPUs have it" };
-	identify(pmu, &probe);
+	identify(pmu, &reader);
 	pmu->kinds[0].name = "cpu";
 	pmu->kinds[0].design = pmu->chip->design;
 	pmu->kinds[0].cpus = *online;
 	if (pmu->vendor == X86_AMD)
-		detect_amd(pmu, &probe);
+		detect_amd(pmu, &reader);
 	if (pmu->vendor == X86_INTEL)
-		detect_intel(pmu, &probe);
+		detect_intel(pmu, &reader);
 	if (pmu->kinds[0].counters != 0 &&
 	    (pmu->chip->design->quirks & TOPOLOGY) != 0)
-		detect_topology(pmu, &probe);
+		detect_topology(pmu, &reader);
 }
 
 void

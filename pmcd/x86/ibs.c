@@ -38,22 +38,22 @@ static const struct flag {
 	int word, bit;
 	unsigned flag;
 } flags[] = {
-	{ IBS_FETCH, CONTROL, 50, PMCD_SAMPLE_COMPLETED },
-	{ IBS_FETCH, CONTROL, 51, PMCD_SAMPLE_L1_MISS },
-	{ IBS_FETCH, CONTROL, 55, PMCD_SAMPLE_L1_TLB_MISS },
-	{ IBS_FETCH, CONTROL, 56, PMCD_SAMPLE_L2_TLB_MISS },
-	{ IBS_FETCH, CONTROL, 58, PMCD_SAMPLE_L2_MISS },
-	{ IBS_FETCH, CONTROL, 61, PMCD_SAMPLE_L3_MISS },
-	{ IBS_OP, OP_DATA_1, 34, PMCD_SAMPLE_RETURN },
-	{ IBS_OP, OP_DATA_1, 35, PMCD_SAMPLE_TAKEN },
-	{ IBS_OP, OP_DATA_1, 36, PMCD_SAMPLE_MISPREDICTED },
-	{ IBS_OP, OP_DATA_1, 37, PMCD_SAMPLE_BRANCH },
-	{ IBS_OP, OP_DATA_3, 0, PMCD_SAMPLE_LOAD },
-	{ IBS_OP, OP_DATA_3, 1, PMCD_SAMPLE_STORE },
-	{ IBS_OP, OP_DATA_3, 2, PMCD_SAMPLE_L1_TLB_MISS },
-	{ IBS_OP, OP_DATA_3, 3, PMCD_SAMPLE_L2_TLB_MISS },
-	{ IBS_OP, OP_DATA_3, 7, PMCD_SAMPLE_L1_MISS },
-	{ IBS_OP, OP_DATA_3, 20, PMCD_SAMPLE_L2_MISS },
+	{ IBS_FETCH, CONTROL, 50, PROTO_SAMPLE_COMPLETED },
+	{ IBS_FETCH, CONTROL, 51, PROTO_SAMPLE_L1_MISS },
+	{ IBS_FETCH, CONTROL, 55, PROTO_SAMPLE_L1_TLB_MISS },
+	{ IBS_FETCH, CONTROL, 56, PROTO_SAMPLE_L2_TLB_MISS },
+	{ IBS_FETCH, CONTROL, 58, PROTO_SAMPLE_L2_MISS },
+	{ IBS_FETCH, CONTROL, 61, PROTO_SAMPLE_L3_MISS },
+	{ IBS_OP, OP_DATA_1, 34, PROTO_SAMPLE_RETURN },
+	{ IBS_OP, OP_DATA_1, 35, PROTO_SAMPLE_TAKEN },
+	{ IBS_OP, OP_DATA_1, 36, PROTO_SAMPLE_MISPREDICTED },
+	{ IBS_OP, OP_DATA_1, 37, PROTO_SAMPLE_BRANCH },
+	{ IBS_OP, OP_DATA_3, 0, PROTO_SAMPLE_LOAD },
+	{ IBS_OP, OP_DATA_3, 1, PROTO_SAMPLE_STORE },
+	{ IBS_OP, OP_DATA_3, 2, PROTO_SAMPLE_L1_TLB_MISS },
+	{ IBS_OP, OP_DATA_3, 3, PROTO_SAMPLE_L2_TLB_MISS },
+	{ IBS_OP, OP_DATA_3, 7, PROTO_SAMPLE_L1_MISS },
+	{ IBS_OP, OP_DATA_3, 20, PROTO_SAMPLE_L2_MISS },
 };
 
 uint64_t
@@ -107,7 +107,7 @@ ibs_periods(const struct x86_pmu *pmu, enum ibs_unit unit)
 }
 
 static void
-give(struct details *details, enum pmcd_detail detail, uint64_t value)
+give(struct details *details, enum proto_detail detail, uint64_t value)
 {
 	details->given |= 1U << detail;
 	details->values[detail] = value;
@@ -122,47 +122,48 @@ meaningless(
 	    unit == IBS_OP &&
 	    (words[OP_DATA_3] & (DATA_NO_BUFFER | DATA_PREFETCH)) != 0;
 
-	return ((pmu->family < 0x17 || erratum_1293 ? PMCD_SAMPLE_L2_MISS : 0) |
-	    ((pmu->ibs_abilities & ZEN_4) == 0 ? PMCD_SAMPLE_L3_MISS : 0));
+	return (
+	    (pmu->family < 0x17 || erratum_1293 ? PROTO_SAMPLE_L2_MISS : 0) |
+	    ((pmu->ibs_abilities & ZEN_4) == 0 ? PROTO_SAMPLE_L3_MISS : 0));
 }
 
 static void
 decode(const struct x86_pmu *pmu, enum ibs_unit unit,
     const uint64_t words[IBS_WORDS], struct details *details)
 {
-	const unsigned missed_load = PMCD_SAMPLE_LOAD | PMCD_SAMPLE_L1_MISS;
+	const unsigned missed_load = PROTO_SAMPLE_LOAD | PROTO_SAMPLE_L1_MISS;
 	unsigned set = 0;
 
 	for (const struct flag *f = flags; f < flags + nitems(flags); f++)
 		if (f->unit == unit && (words[f->word] & BIT(f->bit)) != 0)
 			set |= f->flag;
 	details->given = 0;
-	give(details, PMCD_DETAIL_FLAGS, set & ~meaningless(pmu, unit, words));
-	give(details, PMCD_DETAIL_LATENCY,
+	give(details, PROTO_DETAIL_FLAGS, set & ~meaningless(pmu, unit, words));
+	give(details, PROTO_DETAIL_LATENCY,
 	    (unit == IBS_FETCH ? words[CONTROL] >> 32 :
 				 words[OP_DATA_1] >> 16) &
 		0xffff);
 	if (unit == IBS_FETCH)
 		return;
 	if ((set & missed_load) == missed_load)
-		give(details, PMCD_DETAIL_MISS_LATENCY,
+		give(details, PROTO_DETAIL_MISS_LATENCY,
 		    words[OP_DATA_3] >> 32 & 0xffff);
 	if ((words[OP_DATA_3] & DATA_ADDRESS_VALID) != 0)
-		give(details, PMCD_DETAIL_DATA_ADDRESS, words[DATA_ADDRESS]);
-	if ((set & PMCD_SAMPLE_BRANCH) != 0 &&
+		give(details, PROTO_DETAIL_DATA_ADDRESS, words[DATA_ADDRESS]);
+	if ((set & PROTO_SAMPLE_BRANCH) != 0 &&
 	    (pmu->ibs_abilities & HAS_TARGET) != 0 && words[BRANCH_TARGET] != 0)
-		give(details, PMCD_DETAIL_BRANCH_TARGET, words[BRANCH_TARGET]);
+		give(details, PROTO_DETAIL_BRANCH_TARGET, words[BRANCH_TARGET]);
 }
 
 bool
 ibs_take(const struct x86_pmu *pmu, const uint64_t words[IBS_WORDS],
     struct record *record)
 {
-	const struct encoding *encoding = &record->probe->encoding;
+	const struct encoding *encoding = &record->sample_event->encoding;
 
 	decode(
 	    pmu, code_ibs_unit(&encoding->codes[0]), words, &record->details);
-	return (
-	    (encoding->flags &
-		(record->mode == PMCD_MODE_USER ? ENC_USER : ENC_KERNEL)) != 0);
+	return ((encoding->flags &
+		    (record->mode == PROTO_MODE_USER ? ENC_USER :
+						       ENC_KERNEL)) != 0);
 }

@@ -7,7 +7,7 @@
 
 #include "core/cpus.h"
 #include "core/encoding.h"
-#include "fault.h"
+#include "base/fault.h"
 
 #define X86_MSR_MISC_ENABLE 0x1a0
 #define X86_MSR_PERF_CAPABILITIES 0x345

@@ -71,7 +71,7 @@ allocate(size_t count, size_t size)
 }
 
 static void
-score_add(struct score *score, struct verdict verdict, uint64_t truth)
+score_add(struct score *score, struct count_result verdict, uint64_t truth)
 {
 	double error = (double)verdict.value / (double)truth - 1;
 

@@ -23,10 +23,10 @@ struct event {
 	unsigned column;
 	uint64_t truth;	  /* in this window */
 	uint64_t pending; /* in the stretch that the module has not logged */
-	struct sample module, kernel, kernel_mark;
+	struct raw_count module, kernel, kernel_mark;
 	struct estimate estimate;
 	struct scale scale;
-	struct tally pmcd, pmcd_mark, perf, perf_mark;
+	struct count pmcd, pmcd_mark, perf, perf_mark;
 };
 
 struct trial {
@@ -118,7 +118,7 @@ end_stretch(struct trial *t, bool finished)
 }
 
 static void
-charge(struct sample *totals, bool on, uint64_t count)
+charge(struct raw_count *totals, bool on, uint64_t count)
 {
 	totals->enabled_ns += NS_PER_MS;
 	totals->running_ns += on ? NS_PER_MS : 0;
@@ -171,14 +171,14 @@ read_kernel(struct trial *t)
 	}
 }
 
-static struct verdict
-lap(struct tally *mark, const struct tally *now)
+static struct count_result
+lap(struct count *mark, const struct count *now)
 {
-	struct tally window = *mark;
+	struct count window = *mark;
 
-	tally_since(&window, now);
+	count_since(&window, now);
 	*mark = *now;
-	return (tally_judge(&window));
+	return (count_classify(&window));
 }
 
 static struct outcome

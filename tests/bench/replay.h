@@ -5,7 +5,7 @@
 #ifndef PMCD_TESTS_BENCH_REPLAY_H
 #define PMCD_TESTS_BENCH_REPLAY_H
 
-#include "core/tally.h"
+#include "core/count.h"
 #include "trace.h"
 
 #define REPLAY_EVENTS_MAX 24
@@ -20,9 +20,10 @@ struct method {
 /* What became of one event in one window. */
 struct outcome {
 	uint64_t truth;
-	double baseline;     /* Linux's rotation, scaled by enabled / running */
-	struct verdict pmcd; /* pmcd's own scheduler and estimator */
-	struct verdict perf; /* Linux's rotation, as the perf source reads it */
+	double baseline; /* Linux's rotation, scaled by enabled / running */
+	struct count_result pmcd; /* pmcd's own scheduler and estimator */
+	struct count_result
+	    perf; /* Linux's rotation, as the perf source reads it */
 };
 
 /*

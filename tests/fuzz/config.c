@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config.h"
-#include "server/declaration.h"
+#include "base/config.h"
+#include "session/declaration.h"
 #include "support/fuzz.h"
 
 void

@@ -67,13 +67,13 @@ read_board(struct fuzz_input input)
 		.separator = flags % 4 == 3 ? "," : NULL,
 		.per_thread = flags & 4,
 		.repeat = 1 };
-	struct board_head head = { .taken = fuzz_number(&input, 1),
+	struct region_shm_head head = { .taken = fuzz_number(&input, 1),
 		.lost = fuzz_number(&input, 1) };
 	struct bytes board = { 0 };
 
 	put_bytes(&board, &head, sizeof(head));
 	while (input.size > 0) {
-		struct board_card card = { 0 };
+		struct region_shm_entry card = { 0 };
 
 		fuzz_take(&input, &card,
 		    fuzz_number(&input, 1) * 4 % (sizeof(card) + 1));

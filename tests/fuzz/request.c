@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "server/buf.h"
+#include "rpc/buf.h"
 #include "support/daemon.h"
 
 #define LAST "\"@\""

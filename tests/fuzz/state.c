@@ -12,9 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "server/declaration.h"
-#include "server/revive.h"
-#include "state/record.h"
+#include "session/declaration.h"
+#include "session/restore.h"
+#include "session/state_totals.h"
 #include "support/daemon.h"
 
 #define PATH FUZZ_STATE_DIR "/7.session"

@@ -13,8 +13,8 @@
 struct world {
 	struct timeline line;
 	struct estimate estimate;
-	struct tally tally;
-	struct sample totals;
+	struct count tally;
+	struct raw_count totals;
 	uint64_t truth;
 	bool deaf; /* the log is being lost */
 };
@@ -52,18 +52,18 @@ rotate(struct world *w, unsigned slices, uint64_t count)
 		    i % 3 == 1, count);
 }
 
-static struct verdict
+static struct count_result
 look(struct world *w)
 {
-	struct tally window = w->tally;
-	struct verdict verdict;
+	struct count window = w->tally;
+	struct count_result verdict;
 
 	estimate_report(&w->estimate, &w->line, &w->tally, w->totals);
 	assert_int_equal(w->tally.raw, w->totals.raw);
 	assert_true(w->tally.value >= window.value + w->tally.raw - window.raw);
-	tally_since(&window, &w->tally);
+	count_since(&window, &w->tally);
 	for (int i = 0; i < 2; i++, window = w->tally) {
-		verdict = tally_judge(&window);
+		verdict = count_classify(&window);
 		assert_in_range(verdict.low, window.raw, verdict.value);
 		assert_true(verdict.value <= verdict.high);
 	}
@@ -150,7 +150,7 @@ the_reference_shows_what_was_missed(void **state)
 static void
 a_lost_log_costs_precision_but_no_counts(void **state)
 {
-	struct verdict verdicts[2];
+	struct count_result verdicts[2];
 
 	(void)state;
 	for (int deaf = 0; deaf < 2; deaf++) {
@@ -186,19 +186,19 @@ time_on_the_counter_adds_only_what_was_counted(void **state)
 static void
 cpus_that_turn_together_do_not_average_out(void **state)
 {
-	struct tally one = { .value = 9000,
+	struct count one = { .value = 9000,
 		.enabled_ns = 2,
 		.running_ns = 1,
 		.variance = 10000 };
 
 	(void)state;
 	for (one.peers = 0; one.peers <= 3; one.peers += 3) {
-		struct tally sum = { 0 };
+		struct count sum = { 0 };
 
 		for (int cpu = 0; cpu < 4; cpu++)
-			tally_add(&sum, &one);
-		assert_int_equal(tally_judge(&one).low, 9000 - 196);
-		assert_int_equal(tally_judge(&sum).low,
+			count_add(&sum, &one);
+		assert_int_equal(count_classify(&one).low, 9000 - 196);
+		assert_int_equal(count_classify(&sum).low,
 		    36000 - 196 * (one.peers > 0 ? 4 : 2));
 	}
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "log.h"
+#include "base/log.h"
 #include "metrics/metric.h"
 #include "unit.h"
 

@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "os/machine.h"
-#include "source/perf_outlet.h"
-#include "source/perf_pins.h"
-#include "source/perf_record.h"
+#include "source/perf/sampling.h"
+#include "source/perf/pinned.h"
+#include "source/perf/record.h"
 
 #include "events.h"
 
@@ -28,13 +28,13 @@ samples_that_pebs_dropped_are_lost(void **state)
 		uint64_t lost, ids, time, id;
 	} dropped = { { PERF_RECORD_LOST_SAMPLES, 0, sizeof(dropped) }, 7, 1, 2,
 		3 };
-	struct probe probe = { .lost = 10 };
+	struct sample_event sample_event = { .lost = 10 };
 	static struct record record;
 
 	(void)state;
-	assert_false(perf_record_decode(
-	    &dropped.header, &(struct writer){ .probe = &probe }, &record));
-	assert_int_equal(probe.lost, 17);
+	assert_false(perf_record_decode(&dropped.header,
+	    &(struct writer){ .sample_event = &sample_event }, &record));
+	assert_int_equal(sample_event.lost, 17);
 }
 
 /* Code without frame pointers can leave any word for a return address. */
@@ -50,13 +50,14 @@ a_users_stack_cannot_pass_for_the_kernels(void **state)
 		1, kernel, 2, 3, 7,
 		{ PERF_CONTEXT_KERNEL, kernel, kernel + 8, PERF_CONTEXT_USER,
 		    0x401000, UINT64_MAX, 0x402000 } };
-	struct probe probe = { .sampler =
-				   &(struct sampler){ .callers = true } };
+	struct sample_event sample_event = { .sampler = &(struct sampler){
+						 .callers = true } };
 	static struct record record;
 
 	(void)state;
 	assert_true(perf_record_decode(&sample.header,
-	    &(struct writer){ .probe = &probe, .period = 1 }, &record));
+	    &(struct writer){ .sample_event = &sample_event, .period = 1 },
+	    &record));
 	assert_int_equal(record.kernel_depth, 2);
 	assert_int_equal(record.depth, 3);
 	assert_int_equal(record.stack[2], 0x401000);
@@ -76,7 +77,7 @@ take_a_fault(void)
 static void
 count_record(struct record *record, void *count)
 {
-	*(unsigned *)count += record->kind == PMCD_RECORD_SAMPLE;
+	*(unsigned *)count += record->kind == PROTO_RECORD_SAMPLE;
 }
 
 /* As a change of period does, each round replaces the event. */
@@ -87,7 +88,8 @@ a_ring_that_is_never_empty_forgets_closed_events(void **state)
 		ROUNDS = 1000
 	};
 	struct sampler sampler = { .ring_bytes = 128 << 10 };
-	struct probe probe = { .sampler = &sampler, .pace.period = 1 };
+	struct sample_event sample_event = { .sampler = &sampler,
+		.rate.period = 1 };
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_PAGE_FAULTS,
 		.exclude_kernel = 1 };
@@ -107,19 +109,19 @@ a_ring_that_is_never_empty_forgets_closed_events(void **state)
 	}
 	assert_non_null(base = event_base_new());
 	perf_outlet_init(base);
-	perf_record_sample(&attr, &probe);
-	for (int round = 0; round < ROUNDS; round++) {
+	perf_record_sample(&attr, &sample_event);
+	for (int generation = 0; generation < ROUNDS; generation++) {
 		uint64_t until = machine_now();
 		int fd = perf_call_open(&attr, 0, cpu, -1, 0);
 
-		assert_int_equal(perf_outlet_add(&probe, fd, cpu), 0);
+		assert_int_equal(perf_outlet_add(&sample_event, fd, cpu), 0);
 		take_a_fault();
-		perf_outlet_remove(&probe, fd);
+		perf_outlet_remove(&sample_event, fd);
 		close(fd);
 		sampler_begin(&sampler, true);
 		sampler_drain(
 		    &sampler, until, SIZE_MAX, count_record, &samples);
-		if (round == 0)
+		if (generation == 0)
 			heap = mallinfo2().uordblks;
 	}
 	assert_true(samples >= ROUNDS - 1);
@@ -134,13 +136,14 @@ static int
 check_three(const char *text)
 {
 	struct encoding members[3];
-	struct counter counter = { .size = 3, .members = members };
+	struct event_group counter = { .size = 3, .members = members };
 	struct fault fault;
 
 	use_pmu("p6");
 	for (int i = 0; i < 3; i++)
 		members[i] = parse(text)->specs[i].encoding;
-	return (perf_pins_check(&(struct lane){ .counter = &counter }, &fault));
+	return (
+	    perf_pins_check(&(struct instance){ .group = &counter }, &fault));
 }
 
 static void

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "libpmcd/message.h"
-#include "server/records.h"
+#include "session/record_json.h"
 #include "tests/unit/unit.h"
 
 #define HEAD \
@@ -33,17 +33,17 @@ parse(const char *text, size_t len)
 static void
 the_largest_records_come_through(void **state)
 {
-	static struct probe probe = { .index = 3 };
-	static struct record sample = { .kind = PMCD_RECORD_SAMPLE,
+	static struct sample_event probe = { .index = 3 };
+	static struct record sample = { .kind = PROTO_RECORD_SAMPLE,
 		.time_ns = UINT64_MAX,
 		.task = { -1, INT32_MAX },
-		.probe = &probe,
-		.mode = PMCD_MODE_KERNEL,
+		.sample_event = &probe,
+		.mode = PROTO_MODE_KERNEL,
 		.depth = RECORD_DEPTH_MAX,
 		.kernel_depth = 2,
 		.details = { 1U << PMCD_DETAIL_DATA_ADDRESS,
 		    { [PMCD_DETAIL_DATA_ADDRESS] = 0x10 } } };
-	static struct record map = { .kind = PMCD_RECORD_MAP,
+	static struct record map = { .kind = PROTO_RECORD_MAP,
 		.mapping = { .offset = 0x1000,
 		    .build_id_size = 2,
 		    .build_id = { 0x0a, 0xb0 } } };

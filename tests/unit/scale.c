@@ -18,7 +18,7 @@
 struct poller {
 	unsigned every_ms;
 	struct scale scale;
-	struct tally tally;
+	struct count tally;
 };
 
 /* A program in phases of some 20 ms, each with its own rate. */
@@ -38,16 +38,16 @@ run_a_millisecond(struct program *program)
 }
 
 static void
-poll_once(struct poller *poller, struct sample kernel, uint64_t rotation_ns)
+poll_once(struct poller *poller, struct raw_count kernel, uint64_t rotation_ns)
 {
-	struct tally before = poller->tally;
-	struct verdict verdict;
+	struct count before = poller->tally;
+	struct count_result verdict;
 
 	scale_update(&poller->scale, &poller->tally, kernel, rotation_ns);
 	assert_int_equal(poller->tally.raw, kernel.raw);
 	assert_true(
 	    poller->tally.value >= before.value + (kernel.raw - before.raw));
-	verdict = tally_judge(&poller->tally);
+	verdict = count_classify(&poller->tally);
 	if (verdict.state != COUNT_UNCOUNTED) {
 		assert_in_range(verdict.low, kernel.raw, verdict.value);
 		assert_true(verdict.value <= verdict.high);
@@ -61,7 +61,7 @@ simulate(unsigned groups, unsigned seed, double swing, struct poller *pollers,
 {
 	struct program program = { { 1, (unsigned short)seed, 2 }, swing, 0 };
 	uint64_t rotation_ns = (uint64_t)groups * TICK_MS * NS_PER_MS;
-	struct sample kernel = { 0 };
+	struct raw_count kernel = { 0 };
 	uint64_t truth = 0;
 
 	for (unsigned ms = 0; ms < RUN_MS; ms++) {
@@ -94,12 +94,14 @@ a_scaled_total_does_not_fall(void **state)
 
 	(void)state;
 	poll_once(&poller,
-	    (struct sample){ 1000, 100 * NS_PER_S, 25 * NS_PER_S }, NS_PER_S);
-	assert_int_equal(tally_judge(&poller.tally).value, 4000);
+	    (struct raw_count){ 1000, 100 * NS_PER_S, 25 * NS_PER_S },
+	    NS_PER_S);
+	assert_int_equal(count_classify(&poller.tally).value, 4000);
 	poll_once(&poller,
-	    (struct sample){ 1100, 200 * NS_PER_S, 125 * NS_PER_S }, NS_PER_S);
-	assert_int_equal(tally_judge(&poller.tally).value, 4100);
-	assert_int_equal(tally_judge(&poller.tally).state, COUNT_ESTIMATED);
+	    (struct raw_count){ 1100, 200 * NS_PER_S, 125 * NS_PER_S },
+	    NS_PER_S);
+	assert_int_equal(count_classify(&poller.tally).value, 4100);
+	assert_int_equal(count_classify(&poller.tally).state, COUNT_ESTIMATED);
 }
 
 static void
@@ -107,7 +109,7 @@ what_never_leaves_its_counter_is_exact(void **state)
 {
 	struct poller poller = { .every_ms = 1 };
 	uint64_t truth = simulate(COUNTERS, 0, 0.9, &poller, 1);
-	struct verdict verdict = tally_judge(&poller.tally);
+	struct count_result verdict = count_classify(&poller.tally);
 
 	(void)state;
 	assert_int_equal(verdict.state, COUNT_EXACT);
@@ -121,11 +123,11 @@ time_before_the_first_turn_is_carried_forward(void **state)
 	struct poller poller = { 0 };
 
 	(void)state;
-	poll_once(&poller, (struct sample){ 0, 3 * NS_PER_S, 0 }, NS_PER_MS);
-	assert_int_equal(tally_judge(&poller.tally).state, COUNT_UNCOUNTED);
-	poll_once(
-	    &poller, (struct sample){ 500, 4 * NS_PER_S, NS_PER_S }, NS_PER_MS);
-	assert_int_equal(tally_judge(&poller.tally).value, 2000);
+	poll_once(&poller, (struct raw_count){ 0, 3 * NS_PER_S, 0 }, NS_PER_MS);
+	assert_int_equal(count_classify(&poller.tally).state, COUNT_UNCOUNTED);
+	poll_once(&poller, (struct raw_count){ 500, 4 * NS_PER_S, NS_PER_S },
+	    NS_PER_MS);
+	assert_int_equal(count_classify(&poller.tally).value, 2000);
 }
 
 static void
@@ -156,7 +158,7 @@ check_agreement(unsigned groups)
 		    simulate(groups, seed, 0.9, pollers, nitems(pollers));
 		double fast = error_of(&pollers[0], truth);
 		double slow = error_of(&pollers[1], truth);
-		struct verdict verdict = tally_judge(&pollers[0].tally);
+		struct count_result verdict = count_classify(&pollers[0].tally);
 
 		/* With 24 groups, either alone can be 8% from the truth. */
 		assert_true(fabs(fast - slow) < 0.02);

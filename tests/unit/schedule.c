@@ -272,7 +272,7 @@ pinned_groups_never_leave_and_may_shut_others_out(void **state)
 	want(1, 6, 1, FOUR);
 	want(2, 1, 2, FOUR)->pinned = true;
 	run(FOUR);
-	assert_true(w.groups[0].shut_out && w.shares[0] == 0);
+	assert_true(w.groups[0].starved && w.shares[0] == 0);
 	check_shares(1, 6, 2.0 / 6);
 	assert_int_equal(w.longest_wait[7], 0);
 }
@@ -306,7 +306,7 @@ random_demands_fill_the_counters_and_starve_nobody(void **state)
 		run(0x3d);
 		for (unsigned g = 0; g < w.schedule.ngroups; g++)
 			assert_true(
-			    w.groups[g].shut_out || w.longest_wait[g] < 250);
+			    w.groups[g].starved || w.longest_wait[g] < 250);
 	}
 }
 

@@ -11,13 +11,13 @@
 
 static struct fake_cpu {
 	bool open, running, refuses;
-	struct tally tally;
+	struct count tally;
 } fakes[NCPUS];
 
 static int
-fake_open(struct lane *lane, struct refusal *refusal)
+fake_open(struct instance *instance, struct refusal *refusal)
 {
-	struct fake_cpu *fake = &fakes[lane->cpu];
+	struct fake_cpu *fake = &fakes[instance->cpu];
 
 	assert_false(fake->open);
 	if (fake->refuses) {
@@ -29,17 +29,17 @@ fake_open(struct lane *lane, struct refusal *refusal)
 }
 
 static void
-fake_close(struct lane *lane)
+fake_close(struct instance *instance)
 {
-	assert_false(fakes[lane->cpu].running);
-	fakes[lane->cpu].open = false;
+	assert_false(fakes[instance->cpu].running);
+	fakes[instance->cpu].open = false;
 }
 
 static void
-fake_run(struct lane *lane, bool run)
+fake_run(struct instance *instance, bool run)
 {
-	assert_int_not_equal(fakes[lane->cpu].running, run);
-	fakes[lane->cpu].running = run;
+	assert_int_not_equal(fakes[instance->cpu].running, run);
+	fakes[instance->cpu].running = run;
 }
 
 static int
@@ -49,11 +49,11 @@ fake_commit(struct fault *fault)
 	return (0);
 }
 
-static const struct tally *
-fake_read(struct lane *lane, unsigned member)
+static const struct count *
+fake_read(struct instance *instance, unsigned member)
 {
 	assert_int_equal(member, 0);
-	return (&fakes[lane->cpu].tally);
+	return (&fakes[instance->cpu].tally);
 }
 
 static const struct source fake_source = { .name = "fake",
@@ -67,8 +67,8 @@ static void
 happen(int cpu, uint64_t count)
 {
 	if (fakes[cpu].running)
-		tally_add(&fakes[cpu].tally,
-		    &(struct tally){ .value = count,
+		count_add(&fakes[cpu].tally,
+		    &(struct count){ .value = count,
 			.raw = count,
 			.enabled_ns = 1,
 			.running_ns = 1 });
@@ -92,13 +92,13 @@ open_on(const char *cpus, enum session_start start)
 }
 
 /* Column 0 is the total, and the session's CPUs follow. */
-static struct verdict
+static struct count_result
 cell(const struct session *session, unsigned column)
 {
-	struct tally line[1 + NCPUS];
+	struct count line[1 + NCPUS];
 
 	session_read(session, 0, 0, line, session->width);
-	return (tally_judge(&line[column]));
+	return (count_classify(&line[column]));
 }
 
 static uint64_t
@@ -114,7 +114,7 @@ nothing_is_left(void **state)
 	(void)state;
 	for (int cpu = 0; cpu < NCPUS; cpu++)
 		assert_false(fakes[cpu].open);
-	assert_null(counter_next(NULL));
+	assert_null(event_group_next(NULL));
 	memset(fakes, 0, sizeof(fakes));
 	return (0);
 }
@@ -129,7 +129,7 @@ each_counts_from_its_own_start(void **state)
 		sessions[i] = open_on("0-1", START_NOW);
 		happen((int)(i % 2), 10);
 	}
-	assert_null(counter_next(counter_next(NULL)));
+	assert_null(event_group_next(event_group_next(NULL)));
 	for (size_t i = 0; i < nitems(sessions); i++) {
 		assert_int_equal(
 		    total(sessions[i]), 10 * (nitems(sessions) - i));
@@ -215,7 +215,7 @@ a_gap_marks_only_those_who_were_counting(void **state)
 	struct session *a = open_on("0-1", START_NOW), *late;
 
 	(void)state;
-	tally_gap(&fakes[1].tally, "lost");
+	count_gap(&fakes[1].tally, "lost");
 	late = open_on("0-1", START_NOW);
 	happen(1, 5);
 	assert_int_equal(cell(a, 0).state, COUNT_PARTIAL);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-#include "core/usage.h"
+#include "source/rusage/usage.h"
 #include "unit.h"
 
 #define CPU_CLOCK 0
@@ -30,8 +30,8 @@ expect(const struct account *account, uint64_t number, enum count_state state,
 
 	assert_null(set_up(&meter, number, ENC_MODES, true));
 	meter_update(&meter, account, true);
-	assert_int_equal(tally_judge(&meter.tally).state, state);
-	assert_int_equal(tally_judge(&meter.tally).value, value);
+	assert_int_equal(count_classify(&meter.tally).state, state);
+	assert_int_equal(count_classify(&meter.tally).value, value);
 }
 
 static void
@@ -79,7 +79,7 @@ a_stopped_meter_counts_neither_usage_nor_losses(void **state)
 	meter_update(&meter, &account, false);
 	account.total = *USED(55, 24);
 	meter_update(&meter, &account, true);
-	assert_int_equal(tally_judge(&meter.tally).state, COUNT_EXACT);
+	assert_int_equal(count_classify(&meter.tally).state, COUNT_EXACT);
 	assert_int_equal(meter.tally.value, 7);
 	assert_int_equal(meter.tally.enabled_ns, 15);
 }

@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <sys/user.h>
 
-#include "core/usage.h"
+#include "source/rusage/usage.h"
 #include "os/peer.h"
 
 /* A zombie is found too. */

@@ -22,10 +22,11 @@ privilege_drop(struct fault *fault)
 }
 
 /* Resource usage includes kernel mode, whoever reads it. */
-struct reach
-privilege_reach(void)
+struct privilege_level
+privilege_level(void)
 {
-	return ((struct reach){ .kernel = true, .cpus = geteuid() == 0 });
+	return (
+	    (struct privilege_level){ .kernel = true, .cpus = geteuid() == 0 });
 }
 
 bool

@@ -3,7 +3,7 @@
 #ifndef PMCD_OS_LINUX_CGROUP_ROOT_H
 #define PMCD_OS_LINUX_CGROUP_ROOT_H
 
-#include "fault.h"
+#include "base/fault.h"
 
 /* Opens the folder where cgroup2 is mounted. */
 int cgroup_root(struct fault *);

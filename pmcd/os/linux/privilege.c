@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/linux/perf_call.h"
+#include "source/perf/syscall.h"
 #include "os/linux/procfs.h"
 #include "os/privilege.h"
 
@@ -59,12 +59,13 @@ is_allowed(pid_t pid, int cpu)
 	return (perf_call_allowed(pid, cpu, true) || fault_is_shortage(errno));
 }
 
-struct reach
-privilege_reach(void)
+struct privilege_level
+privilege_level(void)
 {
 	if (is_allowed(-1, sched_getcpu()))
-		return ((struct reach){ .kernel = true, .cpus = true });
-	return ((struct reach){ .kernel = is_allowed(0, -1) });
+		return (
+		    (struct privilege_level){ .kernel = true, .cpus = true });
+	return ((struct privilege_level){ .kernel = is_allowed(0, -1) });
 }
 
 const char *

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "os/watch.h"
+#include "source/tracker.h"
 #include "source/kmod/books.h"
 #include "source/kmod/journal.h"
 #include "source/kmod/module.h"
@@ -80,7 +80,7 @@ books_read_cpus(const struct cpus *cpus, struct fault *fault)
 		note_read(&ledgers[cpu], result);
 		if (result == -1)
 			continue;
-		time_ns[kmod_stock(cpu).kind] = reading->time_ns;
+		time_ns[kmod_capabilities(cpu).kind] = reading->time_ns;
 		ledger_update(&ledgers[cpu], time_ns, reading->totals);
 		reading = module_next_reading(reading, nslots);
 	}
@@ -91,7 +91,7 @@ books_read_cpus(const struct cpus *cpus, struct fault *fault)
 static void
 note_escape(struct cohort *cohort)
 {
-	ledger_gap(&cohort->ledger, WATCH_ESCAPED);
+	ledger_gap(&cohort->ledger, GAP_PRIVILEGED_EXEC);
 	for (unsigned i = 0; i < cohort->nties; i++)
 		if (cohort->ties[i].watcher != NULL)
 			cohort->ties[i].watcher->let_go = true;

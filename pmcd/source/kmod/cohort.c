@@ -338,7 +338,7 @@ cohort_retire(struct cohort *cohort)
 			continue;
 		LIST_FOREACH(claim, &cohort->ties[i].watcher->claims, link)
 			for (unsigned m = 0; m < claim->unit.size; m++)
-				tally_add(&claim->retired[m],
+				count_add(&claim->retired[m],
 				    ledger_tally(
 					&cohort->ledger, claim->slots[m]));
 	}

@@ -22,8 +22,8 @@ struct watcher {
 	struct claim_list claims;
 	LIST_HEAD(, tie) ties;
 	uid_t user;
-	unsigned events; /* in its claims */
-	uint64_t round;	 /* of the last read */
+	unsigned events;     /* in its claims */
+	uint64_t generation; /* of the last read */
 	bool attached;
 	bool awaits_exec;
 	uint32_t escapes; /* the watch's, at the last read */

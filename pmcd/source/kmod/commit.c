@@ -36,13 +36,14 @@ RB_PROTOTYPE(watcher_tree, watcher, node, compare)
 RB_GENERATE(watcher_tree, watcher, node, compare)
 
 int
-commit_add(struct claim *claim, const struct lane *lane, struct fault *fault)
+commit_add(
+    struct claim *claim, const struct instance *instance, struct fault *fault)
 {
-	const struct tasks *tasks = lane->counter->tasks;
+	const struct tasks *tasks = instance->group->tasks;
 	struct watcher *watcher;
 
 	if (tasks == NULL) {
-		LIST_INSERT_HEAD(&cpu_claims[lane->cpu], claim, link);
+		LIST_INSERT_HEAD(&cpu_claims[instance->cpu], claim, link);
 		pins_add(claim);
 		return (0);
 	}
@@ -53,7 +54,7 @@ commit_add(struct claim *claim, const struct lane *lane, struct fault *fault)
 			return (fail_memory(fault));
 		watcher->tasks = tasks;
 		watcher->user =
-		    LIST_FIRST(&lane->counter->shares)->session->user;
+		    LIST_FIRST(&instance->group->refs)->session->user;
 		RB_INSERT(watcher_tree, &watchers, watcher);
 		LIST_INSERT_HEAD(&unattached, watcher, link);
 	}
@@ -65,12 +66,12 @@ commit_add(struct claim *claim, const struct lane *lane, struct fault *fault)
 }
 
 void
-commit_remove(struct claim *claim, const struct lane *lane)
+commit_remove(struct claim *claim, const struct instance *instance)
 {
 	struct watcher *watcher = claim->watcher;
 
 	if (claim->running)
-		commit_run(claim, lane, false);
+		commit_run(claim, instance, false);
 	LIST_REMOVE(claim, link);
 	pins_remove(claim);
 	/* The classes borrow the slots of some claim or other. */
@@ -87,7 +88,7 @@ commit_remove(struct claim *claim, const struct lane *lane)
 }
 
 void
-commit_run(struct claim *claim, const struct lane *lane, bool run)
+commit_run(struct claim *claim, const struct instance *instance, bool run)
 {
 	struct tie *tie;
 
@@ -97,7 +98,7 @@ commit_run(struct claim *claim, const struct lane *lane, bool run)
 		cpus_stale = true;
 		return;
 	}
-	claim->watcher->awaits_exec = lane->counter->tasks->on_exec;
+	claim->watcher->awaits_exec = instance->group->tasks->on_exec;
 	LIST_FOREACH(tie, &claim->watcher->ties, link)
 		cohort_set_due(tie->cohort, CHORE_RENEW, true);
 }

@@ -8,9 +8,9 @@
 #include "source/kmod/cohort.h"
 
 /* Files a claim under its lane's CPU, or under the watcher of its tasks. */
-int commit_add(struct claim *, const struct lane *, struct fault *);
-void commit_remove(struct claim *, const struct lane *);
-void commit_run(struct claim *, const struct lane *, bool);
+int commit_add(struct claim *, const struct instance *, struct fault *);
+void commit_remove(struct claim *, const struct instance *);
+void commit_run(struct claim *, const struct instance *, bool);
 
 /* After a failure, the next call takes up what is left. */
 int commit_apply(struct fault *);

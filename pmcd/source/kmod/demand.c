@@ -29,13 +29,13 @@ demand_add_running(struct demand *demand, const struct claim_list *claims)
 	const struct claim *claim;
 
 	LIST_FOREACH(claim, claims, link) {
-		const struct lane *lane = claim->lane;
+		const struct instance *instance = claim->instance;
 		struct unit unit = claim->unit;
 
-		for (unsigned i = 0; claim->running && i < lane->npatrons;
+		for (unsigned i = 0; claim->running && i < instance->nuser_refs;
 		     i++) {
-			unit.user = lane->patrons[i].user;
-			if (lane->patrons[i].runners > 0)
+			unit.user = instance->user_refs[i].user;
+			if (instance->user_refs[i].runners > 0)
 				demand_add(demand, &unit, 1);
 		}
 	}

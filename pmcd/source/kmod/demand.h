@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-#include "core/counter.h"
+#include "core/event_group.h"
 #include "core/schedule.h"
 #include "source/kmod/slot.h"
 
@@ -15,13 +15,13 @@
 struct claim {
 	LIST_ENTRY(claim) link; /* among its CPU's, or its watcher's */
 	LIST_ENTRY(claim) pin;
-	const struct lane *lane;
+	const struct instance *instance;
 	struct unit unit;
 	bool running;
 	bool fresh;   /* made or started since the last commit */
 	bool evicted; /* pinned, but its counter was lost to another agent */
 	struct watcher *watcher; /* NULL on a CPU */
-	struct tally *retired;	 /* by member: from cohorts that are gone */
+	struct count *retired;	 /* by member: from cohorts that are gone */
 	struct slot *slots[];
 };
 

@@ -55,7 +55,7 @@ static void
 drain_cpu(int cpu, struct pile *pile)
 {
 	struct ledger *ledger = books_of_cpu(cpu);
-	int kind = kmod_stock(cpu).kind;
+	int kind = kmod_capabilities(cpu).kind;
 	const struct pmk_record *record;
 
 	ring_begin(cpu);

@@ -26,7 +26,7 @@
 #ifndef PMCD_SOURCE_KMOD_KMOD_H
 #define PMCD_SOURCE_KMOD_KMOD_H
 
-#include "core/counter.h"
+#include "core/event_group.h"
 
 struct event_base;
 
@@ -45,25 +45,26 @@ bool kmod_has_pmu(void);
 bool kmod_in_use(void);
 
 /* Where a member of a running lane is counted. */
-struct seat {
+struct kmod_assignment {
 	unsigned slot; /* equal for all that share the counter */
 	uint64_t counters;
 	uint64_t select;
 	bool rotating;
-	bool shut_out; /* pinned events, or lost counters, leave it no room */
+	bool starved; /* pinned events, or lost counters, leave it no room */
 };
 
-struct seat kmod_seat(const struct lane *, unsigned member);
+struct kmod_assignment kmod_assignment(
+    const struct instance *, unsigned member);
 
 /* A CPU's counters while the PMU is acquired; all 0 for an unknown CPU. */
-struct stock {
+struct kmod_capabilities {
 	int kind;
 	uint64_t counters;
 	uint64_t held;	 /* by firmware or another agent, when pmcd came */
 	uint64_t stolen; /* reprogrammed by another since */
 };
 
-struct stock kmod_stock(int cpu);
+struct kmod_capabilities kmod_capabilities(int cpu);
 
 /* A register of the acquired PMU; 0 if it cannot be read. */
 uint64_t kmod_read_msr(int cpu, uint32_t address);

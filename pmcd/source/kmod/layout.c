@@ -27,7 +27,7 @@ layout_ground(int cpu, struct ground *ground)
 {
 	const struct encoding *live[PMK_SLOTS_MAX];
 	const struct x86_pmu *pmu = x86_host();
-	struct stock stock = kmod_stock(cpu);
+	struct kmod_capabilities stock = kmod_capabilities(cpu);
 	uint64_t absent = ~stock.counters | stock.held | stock.stolen;
 
 	ground->kind = stock.kind;
@@ -39,7 +39,8 @@ static bool
 alike(int a, int b)
 {
 	const struct cpus *siblings = &x86_host()->siblings;
-	struct stock one = kmod_stock(a), other = kmod_stock(b);
+	struct kmod_capabilities one = kmod_capabilities(a),
+				 other = kmod_capabilities(b);
 
 	return (one.kind == other.kind && one.counters == other.counters &&
 	    (one.held | one.stolen) == (other.held | other.stolen) &&
@@ -209,7 +210,8 @@ layout_bind(uint32_t context, struct bindings *bindings,
 }
 
 void
-layout_seat(const struct bindings *bindings, int cpu, struct seat *seat)
+layout_seat(
+    const struct bindings *bindings, int cpu, struct kmod_assignment *seat)
 {
 	for (size_t i = 0; i < bindings->count; i++) {
 		const struct plan *plan = bindings->list[i].plan;
@@ -218,7 +220,7 @@ layout_seat(const struct bindings *bindings, int cpu, struct seat *seat)
 		    (cpu != -1 && !cpus_has(&bindings->list[i].cpus, cpu)))
 			continue;
 		/* What is shut out of one CPU is not always on a counter. */
-		seat->rotating |= plan->rota.seats[seat->slot].shut_out;
+		seat->rotating |= plan->rota.seats[seat->slot].starved;
 		if (plan->rota.seats[seat->slot].counters == 0)
 			continue;
 		seat->counters |= plan->rota.seats[seat->slot].counters;

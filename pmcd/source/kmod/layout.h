@@ -34,7 +34,7 @@ int layout_bind(uint32_t context, struct bindings *, const struct demand *own,
     struct fault *);
 
 /* Adds where these bindings count a slot, on one CPU or with -1 on all. */
-void layout_seat(const struct bindings *, int cpu, struct seat *);
+void layout_seat(const struct bindings *, int cpu, struct kmod_assignment *);
 
 void layout_forget(struct bindings *);
 void layout_clear(void);

@@ -11,7 +11,7 @@
 
 struct lease {
 	LIST_ENTRY(lease) link;
-	struct probe *probe;
+	struct sample_event *sample_event;
 	struct slot *slot;
 	unsigned holders;
 	struct pacing pacing;
@@ -56,7 +56,7 @@ count_losses(struct lease *lease)
 
 	if (read_lost(lease->slot, &lost, &ignored) == -1)
 		return;
-	lease->probe->lost += lost - lease->lost;
+	lease->sample_event->lost += lost - lease->lost;
 	lease->lost = lost;
 	lease->ring_losses = losses;
 	lease->skipping = false;
@@ -68,31 +68,31 @@ lease_count_losses(const struct sampler *sampler, bool regardless)
 	struct lease *lease;
 
 	LIST_FOREACH(lease, &leases, link)
-		if (lease->probe->sampler == sampler &&
+		if (lease->sample_event->sampler == sampler &&
 		    (regardless || lease->skipping ||
 			lease->ring_losses != ring_losses()))
 			count_losses(lease);
 }
 
 static int
-begin(struct slot *slot, const struct counter *counter, struct probe *probe,
-    struct fault *fault)
+begin(struct slot *slot, const struct event_group *counter,
+    struct sample_event *sample_event, struct fault *fault)
 {
 	struct lease *lease;
 	uint64_t lost;
 
-	if (outlet_open(probe->sampler, fault) == -1 ||
+	if (outlet_open(sample_event->sampler, fault) == -1 ||
 	    read_lost(slot, &lost, fault) == -1)
 		return (-1);
 	if ((lease = malloc(sizeof(*lease))) == NULL)
 		return (fail_memory(fault));
-	*lease = (struct lease){ .probe = probe,
+	*lease = (struct lease){ .sample_event = sample_event,
 		.slot = slot,
 		.lost = lost,
 		.ring_losses = ring_losses(),
 		.pacing = { .tag = ++serial,
 		    .flags = (counter->tasks != NULL ? PMK_PER_THREAD : 0) |
-			(probe->sampler->callers ? PMK_CALLERS : 0) } };
+			(sample_event->sampler->callers ? PMK_CALLERS : 0) } };
 	LIST_INSERT_HEAD(&leases, lease, link);
 	slot->lease = lease;
 	return (0);
@@ -100,22 +100,25 @@ begin(struct slot *slot, const struct counter *counter, struct probe *probe,
 
 /* In a slot's encoding, the probe's index numbers the twins instead. */
 struct slot *
-lease_slot(const struct counter *counter, unsigned member, uid_t user,
+lease_slot(const struct event_group *counter, unsigned member, uid_t user,
     struct fault *fault)
 {
 	struct encoding encoding = counter->members[member];
-	struct probe *probe = counter_probe(counter, member);
+	struct sample_event *sample_event =
+	    event_group_sample_event(counter, member);
 	struct slot *slot;
 
-	for (encoding.probe = 0;; encoding.probe++) {
+	for (encoding.sample_event = 0;; encoding.sample_event++) {
 		if ((slot = slot_find(&encoding, user, fault)) == NULL ||
-		    probe == NULL)
+		    sample_event == NULL)
 			return (slot);
-		if (slot->lease == NULL || slot->lease->probe == probe)
+		if (slot->lease == NULL ||
+		    slot->lease->sample_event == sample_event)
 			break;
 		slot_release(slot);
 	}
-	if (slot->lease == NULL && begin(slot, counter, probe, fault) == -1) {
+	if (slot->lease == NULL &&
+	    begin(slot, counter, sample_event, fault) == -1) {
 		slot_release(slot);
 		return (NULL);
 	}
@@ -125,7 +128,7 @@ lease_slot(const struct counter *counter, unsigned member, uid_t user,
 
 /* The sampler lives on if it is only moving to the other source. */
 void
-lease_release(const struct counter *counter, struct slot *slot)
+lease_release(const struct event_group *counter, struct slot *slot)
 {
 	struct lease *lease = slot->lease;
 
@@ -142,11 +145,11 @@ lease_release(const struct counter *counter, struct slot *slot)
 static uint64_t
 tune(struct lease *lease)
 {
-	const struct pace *pace = &lease->probe->pace;
+	const struct sample_rate *rate = &lease->sample_event->rate;
 	struct pacing *pacing = &lease->pacing;
-	uint32_t timed = pace->frequency != 0 ? PMK_TIMED : 0;
+	uint32_t timed = rate->frequency != 0 ? PMK_TIMED : 0;
 	uint64_t period =
-	    timed != 0 ? NS_PER_S / pace->frequency : pace->period;
+	    timed != 0 ? NS_PER_S / rate->frequency : rate->period;
 
 	if (period != pacing->period || timed != (pacing->flags & PMK_TIMED)) {
 		pacing->period = period;
@@ -186,7 +189,7 @@ lease_deliver(int cpu, const struct pmk_sample *sample)
 	if (lease == NULL || lease->pacing.tag != sample->tag)
 		return;
 	was = cpus_has(&lease->throttled, cpu);
-	outlet_put(lease->probe, cpu, sample, throttled && !was);
+	outlet_put(lease->sample_event, cpu, sample, throttled && !was);
 	lease->skipping |= throttled || was;
 	if (throttled)
 		cpus_add(&lease->throttled, cpu);

@@ -9,13 +9,13 @@
 #ifndef PMCD_SOURCE_KMOD_LEASE_H
 #define PMCD_SOURCE_KMOD_LEASE_H
 
-#include "core/counter.h"
+#include "core/event_group.h"
 #include "source/kmod/slot.h"
 
 /* Holds a slot for a counter's member, and leases it if that samples. */
 struct slot *lease_slot(
-    const struct counter *, unsigned member, uid_t, struct fault *);
-void lease_release(const struct counter *, struct slot *);
+    const struct event_group *, unsigned member, uid_t, struct fault *);
+void lease_release(const struct event_group *, struct slot *);
 
 /* Takes note of the paces of a unit's probes, and gives its tuning. */
 uint64_t lease_tune(const struct unit *);

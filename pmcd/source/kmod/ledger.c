@@ -125,18 +125,18 @@ begin(struct meter *meter)
 }
 
 static void
-advance(struct meter *meter, struct sample now, bool robbed)
+advance(struct meter *meter, struct raw_count now, bool robbed)
 {
 	uint64_t enabled_ns = now.enabled_ns - meter->last.enabled_ns;
 	uint64_t running_ns = now.running_ns - meter->last.running_ns;
 
 	if (robbed && running_ns < enabled_ns) {
-		tally_gap(&meter->tally, STOLEN);
+		count_gap(&meter->tally, STOLEN);
 		/* With no rotation, all that is missing is the theft's. */
 		if (plan_next_rotating(NULL) == NULL)
 			enabled_ns = running_ns;
 	} else if (meter->was_shut_out && running_ns < enabled_ns) {
-		tally_gap(&meter->tally, SHUT_OUT);
+		count_gap(&meter->tally, SHUT_OUT);
 	}
 	meter->sum.raw += now.raw - meter->last.raw;
 	meter->sum.enabled_ns += enabled_ns;
@@ -144,7 +144,7 @@ advance(struct meter *meter, struct sample now, bool robbed)
 	    running_ns < enabled_ns ? running_ns : enabled_ns;
 	if (meter->was_shut_out && running_ns == 0) {
 		/* That is a gap, which is not for filling. */
-		tally_advance(&meter->tally, meter->sum, 0);
+		count_advance(&meter->tally, meter->sum, 0);
 		begin(meter);
 	} else {
 		estimate_report(&meter->estimate, meter->timeline,
@@ -159,7 +159,7 @@ ledger_update(struct ledger *ledger, const uint64_t time_ns[KINDS_MAX],
 	for (size_t i = 0; i < ledger->count; i++) {
 		struct meter *meter = &ledger->meters[i];
 		const struct pmk_total *total = &totals[meter->slot->number];
-		struct sample now = { total->count, 0, total->running_ns };
+		struct raw_count now = { total->count, 0, total->running_ns };
 
 		/* Time on a kind of core that lacks the event is not missed. */
 		for (int kind = 0; kind < KINDS_MAX; kind++)
@@ -170,11 +170,11 @@ ledger_update(struct ledger *ledger, const uint64_t time_ns[KINDS_MAX],
 		else
 			begin(meter);
 		meter->tally.peers = ledger->peers;
-		meter->was_shut_out = meter->shut_out;
+		meter->was_shut_out = meter->starved;
 		meter->last = now;
 		meter->primed = true;
 	}
-	ledger->round = counter_round();
+	ledger->generation = generation_current();
 }
 
 void
@@ -202,8 +202,8 @@ ledger_shut_out(struct ledger *ledger, const struct rota *rota)
 		struct meter *meter = &ledger->meters[i];
 		unsigned slot = meter->slot->number;
 
-		if (slot < rota->nseats && rota->seats[slot].shut_out)
-			meter->shut_out = meter->was_shut_out = true;
+		if (slot < rota->nseats && rota->seats[slot].starved)
+			meter->starved = meter->was_shut_out = true;
 	}
 }
 
@@ -211,7 +211,7 @@ void
 ledger_readmit(struct ledger *ledger)
 {
 	for (size_t i = 0; i < ledger->count; i++)
-		ledger->meters[i].shut_out = false;
+		ledger->meters[i].starved = false;
 }
 
 double
@@ -226,13 +226,13 @@ void
 ledger_gap(struct ledger *ledger, const char *cause)
 {
 	for (size_t i = 0; i < ledger->count; i++)
-		tally_gap(&ledger->meters[i].tally, cause);
+		count_gap(&ledger->meters[i].tally, cause);
 }
 
-const struct tally *
+const struct count *
 ledger_tally(const struct ledger *ledger, const struct slot *slot)
 {
-	static const struct tally zero;
+	static const struct count zero;
 	const struct meter *meter = find(ledger, slot->number);
 
 	return (meter != NULL ? &meter->tally : &zero);

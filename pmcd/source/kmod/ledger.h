@@ -12,13 +12,13 @@
 
 struct meter {
 	struct slot *slot;
-	bool primed;		     /* last is from the module */
-	bool shut_out, was_shut_out; /* now, and since the last update */
-	struct timeline *timeline;   /* the ledger's, for its kinds */
+	bool primed;		    /* last is from the module */
+	bool starved, was_shut_out; /* now, and since the last update */
+	struct timeline *timeline;  /* the ledger's, for its kinds */
 	struct estimate estimate;
-	struct sample last; /* the module's totals */
-	struct sample sum;  /* their growth since it was primed */
-	struct tally tally;
+	struct raw_count last; /* the module's totals */
+	struct raw_count sum;  /* their growth since it was primed */
+	struct count tally;
 };
 
 /* Starts zeroed, and must not move. */
@@ -27,12 +27,12 @@ struct ledger {
 	size_t count;
 	struct meter **by_slot;
 	unsigned nslots;
-	uint64_t round;	    /* of the last update */
-	bool stale;	    /* the last attempt at one failed */
-	bool robbed;	    /* its tables may name a counter that was stolen */
-	uint32_t modes;	    /* of its events; a reference may see no others */
-	uint16_t peers;	    /* see struct tally */
-	unsigned reference; /* a slot, or PMK_SLOTS_MAX */
+	uint64_t generation; /* of the last update */
+	bool stale;	     /* the last attempt at one failed */
+	bool robbed;	     /* its tables may name a counter that was stolen */
+	uint32_t modes;	     /* of its events; a reference may see no others */
+	uint16_t peers;	     /* see struct tally */
+	unsigned reference;  /* a slot, or PMK_SLOTS_MAX */
 
 	/* Time on the first kind of core, on the second, and on either. */
 	struct timeline timelines[ANY_KIND + 1];
@@ -75,7 +75,7 @@ double ledger_noise(const struct ledger *, unsigned slot);
 void ledger_gap(struct ledger *, const char *cause);
 
 /* All zero if the slot has no meter. */
-const struct tally *ledger_tally(const struct ledger *, const struct slot *);
+const struct count *ledger_tally(const struct ledger *, const struct slot *);
 
 void ledger_free(struct ledger *);
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config.h"
-#include "log.h"
+#include "base/config.h"
+#include "base/log.h"
 #include "os/device.h"
 #include "os/machine.h"
 #include "source/kmod/module.h"
@@ -16,7 +16,7 @@ _Static_assert(CPUS_MAX == PMK_CPUS_MAX, "sets of CPUs are copied whole");
 static int device = -1;
 static uint64_t changes, slice_ns;
 static struct cpus known;
-static struct stock *stocks; /* by CPU */
+static struct kmod_capabilities *stocks; /* by CPU */
 static uint64_t extra_bits[KINDS_MAX][PMK_EXTRAS];
 
 static int
@@ -73,7 +73,7 @@ static bool
 describe(int cpu, struct cpus *robbed)
 {
 	struct pmk_description found = { .cpu = (uint32_t)cpu };
-	struct stock *stock = &stocks[cpu];
+	struct kmod_capabilities *stock = &stocks[cpu];
 	char names[COUNTER_LIST_MAX];
 	uint64_t lost;
 
@@ -265,10 +265,11 @@ module_takes_extra(int kind, const struct code *code)
 	return (true);
 }
 
-struct stock
-kmod_stock(int cpu)
+struct kmod_capabilities
+kmod_capabilities(int cpu)
 {
-	return (cpus_has(&known, cpu) ? stocks[cpu] : (struct stock){ 0 });
+	return (cpus_has(&known, cpu) ? stocks[cpu] :
+					(struct kmod_capabilities){ 0 });
 }
 
 uint64_t

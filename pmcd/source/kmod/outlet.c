@@ -19,12 +19,12 @@ struct queue {
 };
 
 struct kmod_outlet {
-	struct outlet outlet;
+	struct record_buffer outlet;
 	struct queue queues[CPUS_MAX];
 };
 
 static void
-begin(struct outlet *outlet, bool thorough)
+begin(struct record_buffer *outlet, bool thorough)
 {
 	journal_drain();
 	lease_count_losses(outlet->sampler, thorough);
@@ -37,7 +37,7 @@ first_in(const struct queue *queue)
 }
 
 static bool
-peek(struct outlet *outlet, int cpu, uint64_t *time_ns)
+peek(struct record_buffer *outlet, int cpu, uint64_t *time_ns)
 {
 	const struct queue *queue =
 	    &((struct kmod_outlet *)outlet)->queues[cpu];
@@ -53,9 +53,9 @@ decode(const struct pmk_sample *sample, struct record *record)
 {
 	bool user = (sample->record.flags & PMK_USER) != 0;
 
-	record->kind = PMCD_RECORD_SAMPLE;
+	record->kind = PROTO_RECORD_SAMPLE;
 	record->task = (struct task){ (pid_t)sample->pid, (pid_t)sample->tid };
-	record->mode = user ? PMCD_MODE_USER : PMCD_MODE_KERNEL;
+	record->mode = user ? PROTO_MODE_USER : PROTO_MODE_KERNEL;
 	record->period = sample->period;
 	record->stack[0] = sample->address;
 	memcpy(record->stack + 1, sample->words,
@@ -69,15 +69,15 @@ decode(const struct pmk_sample *sample, struct record *record)
 
 /* A sample that began a throttling stays for a second turn. */
 static bool
-take(struct outlet *outlet, int cpu, struct record *record)
+take(struct record_buffer *outlet, int cpu, struct record *record)
 {
 	struct queue *queue = &((struct kmod_outlet *)outlet)->queues[cpu];
 	struct pmk_sample *sample = first_in(queue);
 
-	record->probe = &outlet->sampler->probes[sample->slot];
+	record->sample_event = &outlet->sampler->sample_events[sample->slot];
 	if ((sample->record.flags & PMK_THROTTLED) != 0) {
 		sample->record.flags &= ~PMK_THROTTLED;
-		record->kind = PMCD_RECORD_THROTTLE;
+		record->kind = PROTO_RECORD_THROTTLE;
 		return (true);
 	}
 	queue->start += sample->record.size;
@@ -85,7 +85,7 @@ take(struct outlet *outlet, int cpu, struct record *record)
 }
 
 static void
-end(struct outlet *outlet)
+end(struct record_buffer *outlet)
 {
 	for (int cpu = 0; cpu < outlet->nqueues; cpu++) {
 		struct queue *queue =
@@ -97,15 +97,15 @@ end(struct outlet *outlet)
 }
 
 static void
-close_outlet(struct outlet *outlet)
+close_outlet(struct record_buffer *outlet)
 {
 	for (int cpu = 0; cpu < outlet->nqueues; cpu++)
 		free(((struct kmod_outlet *)outlet)->queues[cpu].bytes);
 	free(outlet);
 }
 
-static const struct outlet_ops ops = { begin, peek, take, end, close_outlet,
-	NULL };
+static const struct record_buffer_ops ops = { begin, peek, take, end,
+	close_outlet, NULL };
 
 int
 outlet_open(struct sampler *sampler, struct fault *fault)
@@ -144,21 +144,21 @@ make_room(struct queue *queue, size_t more, size_t limit)
 }
 
 void
-outlet_put(struct probe *probe, int cpu, const struct pmk_sample *sample,
-    bool throttle)
+outlet_put(struct sample_event *sample_event, int cpu,
+    const struct pmk_sample *sample, bool throttle)
 {
-	struct sampler *sampler = probe->sampler;
+	struct sampler *sampler = sample_event->sampler;
 	struct kmod_outlet *ko = (void *)sampler_find(sampler, &ops);
 	struct queue *queue = &ko->queues[cpu];
 	struct pmk_sample *copy;
 
 	if (!make_room(queue, sample->record.size, sampler->ring_bytes / 2)) {
-		probe->lost++;
-		probe->throttled += throttle;
+		sample_event->lost++;
+		sample_event->throttled += throttle;
 		return;
 	}
 	copy = memcpy(queue->bytes + queue->end, sample, sample->record.size);
-	copy->slot = (uint32_t)probe->index;
+	copy->slot = (uint32_t)sample_event->index;
 	if (!throttle)
 		copy->record.flags &= ~PMK_THROTTLED;
 	queue->end += sample->record.size;

@@ -16,6 +16,6 @@ int outlet_open(struct sampler *, struct fault *);
 
 /* Queues a sample, and perhaps word that throttling began with it. */
 void outlet_put(
-    struct probe *, int cpu, const struct pmk_sample *, bool throttle);
+    struct sample_event *, int cpu, const struct pmk_sample *, bool throttle);
 
 #endif

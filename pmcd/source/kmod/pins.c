@@ -43,7 +43,7 @@ static bool
 attends(const struct meeting *meeting, const struct claim *pin)
 {
 	if (pin->watcher == NULL)
-		return (pin->lane->cpu == meeting->cpu);
+		return (pin->instance->cpu == meeting->cpu);
 	return (pin->watcher->tasks == meeting->tasks ||
 	    counts_in(meeting->cohort, pin));
 }
@@ -84,7 +84,7 @@ blame(const struct meeting *meeting, const struct claim *loser)
 	LIST_FOREACH(pin, &pins, pin)
 		if (pin->running && !pin->fresh && attends(meeting, pin) &&
 		    (counters_of(pin, kind) & counters_of(loser, kind)) != 0)
-			counter_blame(pin->lane->counter);
+			event_group_mark_conflict(pin->instance->group);
 }
 
 /* Seats the pins that are in force, or those that are to be. */
@@ -101,7 +101,7 @@ seat_pins(struct meeting *meeting, bool fresh, struct fault *fault)
 			continue;
 		blame(meeting, pin);
 		if (fresh)
-			return (fail(fault, FAULT_BUSY, COUNTER_PINS_FULL,
+			return (fail(fault, FAULT_BUSY, PINNED_DO_NOT_FIT,
 			    meeting->cpu));
 		return (fail(fault, FAULT_BUSY,
 		    "this would take a counter of CPU %d from a pinned event; "
@@ -137,7 +137,7 @@ int
 pins_check_group(const struct claim *claim, int cpu, struct fault *fault)
 {
 	struct meeting meeting = { .cpu = cpu,
-		.tasks = claim->lane->counter->tasks };
+		.tasks = claim->instance->group->tasks };
 	const struct claim *pin;
 
 	if (claim->unit.size == 1 || claim->unit.pinned || LIST_EMPTY(&pins) ||

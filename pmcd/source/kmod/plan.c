@@ -94,7 +94,7 @@ plan_get(const struct ground *ground, const struct demand *demand,
 	    fail_memory(fault) :
 	    rota_begin(&plan->rota, ground, demand, post->modes, fault);
 	LIST_INSERT_HEAD(plan_rotates(plan) ? &rotating : &steady, plan, link);
-	nshutting += plan->rota.shut_out > 0;
+	nshutting += plan->rota.starved > 0;
 	if (result == 0 && rota_load(&plan->rota, &plan->table, fault) == 0)
 		return (plan);
 	plan_put(plan);
@@ -111,7 +111,7 @@ plan_put(struct plan *plan)
 	for (size_t i = 0; plan->slots != NULL && plan->slots[i] != NULL; i++)
 		slot_release(plan->slots[i]);
 	LIST_REMOVE(plan, link);
-	nshutting -= plan->rota.shut_out > 0;
+	nshutting -= plan->rota.starved > 0;
 	noted.table = 0;
 	rota_free(&plan->rota);
 	demand_free(&plan->demand);

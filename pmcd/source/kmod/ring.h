@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 #include "core/cpus.h"
-#include "fault.h"
+#include "base/fault.h"
 #include "kmod/abi.h"
 
 #define RING_FOR_SLICES (128 << 10) /* over a second of the shortest */

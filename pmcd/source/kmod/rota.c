@@ -83,11 +83,10 @@ mark_shut_out(struct rota *rota)
 		for (const struct contender *group = s->groups;
 		     group < s->groups + s->ngroups; group++)
 			for (unsigned i = 0;
-			     group->shut_out != served && i < group->size; i++)
-				rota->seats[group->events[i]].shut_out =
-				    !served;
+			     group->starved != served && i < group->size; i++)
+				rota->seats[group->events[i]].starved = !served;
 	for (unsigned slot = 0; slot < rota->nseats; slot++)
-		rota->shut_out += rota->seats[slot].shut_out;
+		rota->starved += rota->seats[slot].starved;
 }
 
 int
@@ -168,9 +167,9 @@ describe_seats(struct rota *rota, const unsigned *turns, unsigned nslices)
 	for (unsigned g = 0; g < s->ngroups; g++) {
 		for (unsigned i = 0; i < s->groups[g].size; i++) {
 			unsigned slot = s->groups[g].events[i];
-			struct seat *seat = &rota->seats[slot];
+			struct kmod_assignment *seat = &rota->seats[slot];
 
-			if (seat->shut_out)
+			if (seat->starved)
 				continue;
 			seat->rotating = turns[slot] < nslices;
 			if (seat->select == 0)

@@ -21,10 +21,10 @@ struct rota {
 	struct schedule schedule;
 	struct wish *wishes;
 	struct slot *reference; /* for a fixed counter that would be idle */
-	struct seat *seats;	/* by slot number */
+	struct kmod_assignment *seats; /* by slot number */
 	struct pacing *pacings; /* likewise; all 0 where it only counts */
 	unsigned nseats;
-	unsigned shut_out; /* how many of them are */
+	unsigned starved; /* how many of them are */
 };
 
 /*

@@ -10,7 +10,7 @@
 #include <stddef.h>
 
 #include "core/encoding.h"
-#include "fault.h"
+#include "base/fault.h"
 #include "kmod/abi.h"
 
 /* Instructions are counted here, and show what rotating events have missed. */

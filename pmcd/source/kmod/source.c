@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "core/session.h"
-#include "log.h"
+#include "base/log.h"
 #include "os/machine.h"
-#include "os/watch.h"
+#include "source/tracker.h"
 #include "source/kmod/books.h"
 #include "source/kmod/commit.h"
 #include "source/kmod/lease.h"
@@ -127,7 +127,7 @@ kmod_in_use(void)
 }
 
 static int
-check_fit(const struct counter *counter, int cpu, struct refusal *refusal)
+check_fit(const struct event_group *counter, int cpu, struct refusal *refusal)
 {
 	const struct code *codes[GROUP_MAX];
 	struct ground ground;
@@ -157,10 +157,10 @@ check_fit(const struct counter *counter, int cpu, struct refusal *refusal)
 
 /* Tasks go everywhere, but CPUs that offer the same need one look. */
 static int
-check_lane(const struct lane *lane, struct refusal *refusal)
+check_lane(const struct instance *instance, struct refusal *refusal)
 {
-	const struct counter *counter = lane->counter;
-	struct stock last = { 0 };
+	const struct event_group *counter = instance->group;
+	struct kmod_capabilities last = { 0 };
 
 	for (unsigned i = 0; i < counter->size; i++) {
 		const char *obstacle =
@@ -172,9 +172,9 @@ check_lane(const struct lane *lane, struct refusal *refusal)
 			    obstacle));
 	}
 	if (counter->tasks == NULL)
-		return (check_fit(counter, lane->cpu, refusal));
+		return (check_fit(counter, instance->cpu, refusal));
 	CPUS_FOREACH(cpu, module_known()) {
-		struct stock stock = kmod_stock(cpu);
+		struct kmod_capabilities stock = kmod_capabilities(cpu);
 
 		if ((stock.kind != last.kind ||
 			stock.counters != last.counters ||
@@ -190,8 +190,8 @@ check_lane(const struct lane *lane, struct refusal *refusal)
 static int
 check_pins(const struct claim *claim, struct fault *fault)
 {
-	if (claim->lane->counter->tasks == NULL)
-		return (pins_check_group(claim, claim->lane->cpu, fault));
+	if (claim->instance->group->tasks == NULL)
+		return (pins_check_group(claim, claim->instance->cpu, fault));
 	CPUS_FOREACH(cpu, module_known())
 		if (pins_check_group(claim, cpu, fault) == -1)
 			return (-1);
@@ -203,20 +203,20 @@ free_claim(struct claim *claim)
 {
 	while (claim->unit.size > 0)
 		lease_release(
-		    claim->lane->counter, claim->slots[--claim->unit.size]);
+		    claim->instance->group, claim->slots[--claim->unit.size]);
 	free(claim->retired);
 	free(claim);
 }
 
 static int
 fill_claim(
-    struct claim *claim, const struct counter *counter, struct fault *fault)
+    struct claim *claim, const struct event_group *counter, struct fault *fault)
 {
-	uid_t user = LIST_FIRST(&counter->shares)->session->user;
+	uid_t user = LIST_FIRST(&counter->refs)->session->user;
 
 	claim->unit.slots = claim->slots;
 	if (counter->tasks != NULL &&
-	    (claim->retired = calloc(counter->size, sizeof(struct tally))) ==
+	    (claim->retired = calloc(counter->size, sizeof(struct count))) ==
 		NULL)
 		return (fail_memory(fault));
 	for (unsigned i = 0; i < counter->size; i++) {
@@ -233,75 +233,76 @@ fill_claim(
 }
 
 static int
-kmod_open(struct lane *lane, struct refusal *refusal)
+kmod_open(struct instance *instance, struct refusal *refusal)
 {
 	struct fault *fault = &refusal->fault;
 	struct claim *claim;
 
 	if (kmod_acquire(fault) == -1)
 		return (-1);
-	if (uncore_owns(lane->counter)) {
-		if (uncore_open(loop, lane, refusal) == -1)
+	if (uncore_owns(instance->group)) {
+		if (uncore_open(loop, instance, refusal) == -1)
 			return (-1);
 		nclaims++;
 		return (0);
 	}
-	if (lane->counter->tasks == NULL &&
-	    !cpus_has(module_known(), lane->cpu))
+	if (instance->group->tasks == NULL &&
+	    !cpus_has(module_known(), instance->cpu))
 		books_survey();
-	claim = calloc(
-	    1, sizeof(*claim) + lane->counter->size * sizeof(claim->slots[0]));
+	claim = calloc(1,
+	    sizeof(*claim) + instance->group->size * sizeof(claim->slots[0]));
 	if (claim == NULL)
 		return (fail_memory(fault));
-	claim->lane = lane;
-	if (fill_claim(claim, lane->counter, fault) == -1 ||
-	    check_lane(lane, refusal) == -1 || check_pins(claim, fault) == -1 ||
-	    commit_add(claim, lane, fault) == -1) {
+	claim->instance = instance;
+	if (fill_claim(claim, instance->group, fault) == -1 ||
+	    check_lane(instance, refusal) == -1 ||
+	    check_pins(claim, fault) == -1 ||
+	    commit_add(claim, instance, fault) == -1) {
 		free_claim(claim);
 		return (-1);
 	}
-	lane->handle = claim;
+	instance->handle = claim;
 	nclaims++;
 	return (0);
 }
 
 static void
-kmod_close(struct lane *lane)
+kmod_close(struct instance *instance)
 {
-	if (uncore_owns(lane->counter)) {
-		uncore_close(lane);
+	if (uncore_owns(instance->group)) {
+		uncore_close(instance);
 	} else {
-		view_revoke(lane->counter->tasks);
-		commit_remove(lane->handle, lane);
-		free_claim(lane->handle);
+		view_revoke(instance->group->tasks);
+		commit_remove(instance->handle, instance);
+		free_claim(instance->handle);
 	}
 	nclaims--;
 }
 
 static void
-kmod_run(struct lane *lane, bool run)
+kmod_run(struct instance *instance, bool run)
 {
-	if (uncore_owns(lane->counter))
-		uncore_run(lane, run);
+	if (uncore_owns(instance->group))
+		uncore_run(instance, run);
 	else
-		commit_run(lane->handle, lane, run);
+		commit_run(instance->handle, instance, run);
 }
 
 static int
-kmod_retune(struct lane *lane, struct fault *fault)
+kmod_retune(struct instance *instance, struct fault *fault)
 {
-	struct claim *claim = lane->handle;
+	struct claim *claim = instance->handle;
 
 	(void)fault;
 	claim->unit.tuning = lease_tune(&claim->unit);
-	commit_run(claim, lane, claim->running);
+	commit_run(claim, instance, claim->running);
 	return (0);
 }
 
 static void
-kmod_reshare(struct lane *lane)
+kmod_reshare(struct instance *instance)
 {
-	kmod_run(lane, true);
+	kmod_run(instance, true);
 }
 
 /*
@@ -314,7 +315,8 @@ kmod_reshare(struct lane *lane)
 static const char *
 find_escape(struct watcher *watcher)
 {
-	const struct watch_status *status = watch_status(watcher->tasks->watch);
+	const struct tracker_status *status =
+	    tracker_status(watcher->tasks->tracker);
 	bool seen = status->escapes != watcher->escapes;
 
 	watcher->escapes = status->escapes;
@@ -323,7 +325,7 @@ find_escape(struct watcher *watcher)
 	watcher->let_go = false;
 	if (seen && (watcher->has_let_go || watcher->tasks->moved))
 		return (status->escape);
-	return (watcher->lost_sight ? WATCH_ESCAPED : NULL);
+	return (watcher->lost_sight ? GAP_PRIVILEGED_EXEC : NULL);
 }
 
 static void
@@ -334,67 +336,68 @@ gather_tasks(struct watcher *watcher)
 	struct claim *claim;
 	struct tie *tie;
 
-	if (watcher->round == counter_round())
+	if (watcher->generation == generation_current())
 		return;
-	watcher->round = counter_round();
+	watcher->generation = generation_current();
 	LIST_FOREACH(tie, &watcher->ties, link)
-		if (tie->cohort->ledger.round != counter_round())
+		if (tie->cohort->ledger.generation != generation_current())
 			books_read_cohort(tie->cohort, &ignored);
 	escape = find_escape(watcher);
 	LIST_FOREACH(claim, &watcher->claims, link)
 		for (unsigned m = 0; escape != NULL && m < claim->unit.size;
 		     m++)
-			tally_gap(&claim->retired[m], escape);
+			count_gap(&claim->retired[m], escape);
 }
 
 static void
-kmod_gather(const struct counter *counter, const struct cpus *cpus)
+kmod_gather(const struct event_group *counter, const struct cpus *cpus)
 {
 	struct cpus due = { 0 };
 	struct fault ignored;
 
 	if (counter->tasks != NULL) {
 		gather_tasks(
-		    ((struct claim *)counter->lanes[0]->handle)->watcher);
+		    ((struct claim *)counter->instances[0]->handle)->watcher);
 	} else {
 		CPUS_FOREACH(cpu, cpus)
 			if (cpus_has(module_known(), cpu) &&
-			    books_of_cpu(cpu)->round != counter_round())
+			    books_of_cpu(cpu)->generation !=
+				generation_current())
 				cpus_add(&due, cpu);
 		books_read_cpus(&due, &ignored);
 	}
 	heed_news();
 }
 
-static const struct tally *
-read_claim(struct lane *lane, unsigned member)
+static const struct count *
+read_claim(struct instance *instance, unsigned member)
 {
-	const struct claim *claim = lane->handle;
+	const struct claim *claim = instance->handle;
 	const struct slot *slot = claim->slots[member];
-	static struct tally sum;
+	static struct count sum;
 	const struct tie *tie;
 
 	if (claim->watcher == NULL)
-		return (ledger_tally(books_of_cpu(lane->cpu), slot));
+		return (ledger_tally(books_of_cpu(instance->cpu), slot));
 	sum = claim->retired[member];
 	LIST_FOREACH(tie, &claim->watcher->ties, link)
 		if (tie_counts(tie))
-			tally_add(
+			count_add(
 			    &sum, ledger_tally(&tie->cohort->ledger, slot));
 	return (&sum);
 }
 
-static const struct tally *
-kmod_read(struct lane *lane, unsigned member)
+static const struct count *
+kmod_read(struct instance *instance, unsigned member)
 {
-	return (uncore_owns(lane->counter) ? uncore_read(lane, member) :
-					     read_claim(lane, member));
+	return (uncore_owns(instance->group) ? uncore_read(instance, member) :
+					       read_claim(instance, member));
 }
 
 static unsigned
-kmod_descriptors(const struct lane *lane)
+kmod_descriptors(const struct instance *instance)
 {
-	(void)lane;
+	(void)instance;
 	return (0);
 }
 
@@ -403,34 +406,34 @@ const struct source kmod_source = {
 	.open = kmod_open,
 	.close = kmod_close,
 	.run = kmod_run,
-	.reshare = kmod_reshare,
+	.users_changed = kmod_reshare,
 	.commit = kmod_commit,
 	.gather = kmod_gather,
 	.read = kmod_read,
-	.retune = kmod_retune,
+	.set_rate = kmod_retune,
 	.descriptors = kmod_descriptors,
 };
 
-static struct seat
-claim_seat(const struct lane *lane, unsigned member)
+static struct kmod_assignment
+claim_seat(const struct instance *instance, unsigned member)
 {
-	const struct claim *claim = lane->handle;
-	struct seat seat = { .slot = claim->slots[member]->number };
+	const struct claim *claim = instance->handle;
+	struct kmod_assignment seat = { .slot = claim->slots[member]->number };
 	const struct tie *tie;
 
 	if (claim->watcher == NULL)
-		layout_seat(commit_cpu_bindings(), lane->cpu, &seat);
+		layout_seat(commit_cpu_bindings(), instance->cpu, &seat);
 	else
 		LIST_FOREACH(tie, &claim->watcher->ties, link)
 			layout_seat(&tie->cohort->bindings, -1, &seat);
 	return (seat);
 }
 
-struct seat
-kmod_seat(const struct lane *lane, unsigned member)
+struct kmod_assignment
+kmod_assignment(const struct instance *instance, unsigned member)
 {
-	return (uncore_owns(lane->counter) ? uncore_seat(lane, member) :
-					     claim_seat(lane, member));
+	return (uncore_owns(instance->group) ? uncore_seat(instance, member) :
+					       claim_seat(instance, member));
 }
 
 int

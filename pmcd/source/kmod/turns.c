@@ -72,7 +72,7 @@ mark_shut_out(const struct bindings *bindings, struct ledger *cohort)
 	for (size_t i = 0; i < bindings->count; i++) {
 		const struct binding *binding = &bindings->list[i];
 
-		if (binding->plan == NULL || binding->plan->rota.shut_out == 0)
+		if (binding->plan == NULL || binding->plan->rota.starved == 0)
 			continue;
 		any = true;
 		if (cohort != NULL)

@@ -19,7 +19,7 @@ struct member {
 	uint64_t control; /* as it was written */
 	uint64_t last;
 	bool lost;
-	struct tally tally;
+	struct count tally;
 };
 
 struct uncore_lane {
@@ -27,13 +27,13 @@ struct uncore_lane {
 	int cpu;
 	uint64_t counters;
 	bool running;
-	uint64_t read_at, round;
+	uint64_t read_at, generation;
 	struct event *timer;
 	unsigned size;
 	struct member members[];
 };
 
-static LIST_HEAD(, uncore_lane) lanes = LIST_HEAD_INITIALIZER(lanes);
+static LIST_HEAD(, uncore_lane) instances = LIST_HEAD_INITIALIZER(instances);
 
 static bool
 is_uncore(const struct encoding *encoding)
@@ -42,7 +42,7 @@ is_uncore(const struct encoding *encoding)
 }
 
 bool
-uncore_owns(const struct counter *counter)
+uncore_owns(const struct event_group *counter)
 {
 	for (unsigned i = 0; i < counter->size; i++)
 		if (is_uncore(&counter->members[i]))
@@ -65,7 +65,7 @@ in_use(int cpu)
 	const struct uncore_lane *ul;
 	uint64_t counters = 0;
 
-	LIST_FOREACH(ul, &lanes, link)
+	LIST_FOREACH(ul, &instances, link)
 		if (ul->cpu == cpu)
 			counters |= ul->counters;
 	return (counters);
@@ -117,7 +117,7 @@ refresh(struct uncore_lane *ul)
 		m->last = results[2 * i].value;
 		m->lost |= !read || results[2 * i + 1].value != m->control;
 		if (ul->running && m->lost)
-			tally_gap(&m->tally, LOST);
+			count_gap(&m->tally, LOST);
 		if (!ul->running || m->lost)
 			continue;
 		m->tally.raw = m->tally.value += grown;
@@ -134,7 +134,7 @@ on_timer(int fd, short what, void *ul)
 }
 
 static int
-take_counters(struct uncore_lane *ul, const struct counter *counter,
+take_counters(struct uncore_lane *ul, const struct event_group *counter,
     struct refusal *refusal)
 {
 	const struct code *codes[GROUP_MAX];
@@ -171,21 +171,22 @@ take_counters(struct uncore_lane *ul, const struct counter *counter,
 }
 
 int
-uncore_open(struct event_base *base, struct lane *lane, struct refusal *refusal)
+uncore_open(
+    struct event_base *base, struct instance *instance, struct refusal *refusal)
 {
 	const struct timeval period = { WIDEN_S, 0 };
 	struct uncore_lane *ul = calloc(
-	    1, sizeof(*ul) + lane->counter->size * sizeof(ul->members[0]));
+	    1, sizeof(*ul) + instance->group->size * sizeof(ul->members[0]));
 
 	if (ul == NULL)
 		return (fail_memory(&refusal->fault));
-	ul->cpu = lane->cpu;
+	ul->cpu = instance->cpu;
 	ul->timer = event_new(base, -1, EV_PERSIST, on_timer, ul);
 	if (ul->timer == NULL || event_add(ul->timer, &period) == -1)
 		(void)fail_memory(&refusal->fault);
-	else if (take_counters(ul, lane->counter, refusal) == 0) {
-		LIST_INSERT_HEAD(&lanes, ul, link);
-		lane->handle = ul;
+	else if (take_counters(ul, instance->group, refusal) == 0) {
+		LIST_INSERT_HEAD(&instances, ul, link);
+		instance->handle = ul;
 		return (0);
 	}
 	if (ul->timer != NULL)
@@ -195,9 +196,9 @@ uncore_open(struct event_base *base, struct lane *lane, struct refusal *refusal)
 }
 
 void
-uncore_close(struct lane *lane)
+uncore_close(struct instance *instance)
 {
-	struct uncore_lane *ul = lane->handle;
+	struct uncore_lane *ul = instance->handle;
 
 	refresh(ul);
 	LIST_REMOVE(ul, link);
@@ -208,33 +209,33 @@ uncore_close(struct lane *lane)
 }
 
 void
-uncore_run(struct lane *lane, bool run)
+uncore_run(struct instance *instance, bool run)
 {
-	struct uncore_lane *ul = lane->handle;
+	struct uncore_lane *ul = instance->handle;
 
 	refresh(ul);
 	ul->running = run;
 }
 
-const struct tally *
-uncore_read(struct lane *lane, unsigned member)
+const struct count *
+uncore_read(struct instance *instance, unsigned member)
 {
-	struct uncore_lane *ul = lane->handle;
+	struct uncore_lane *ul = instance->handle;
 
-	if (ul->round != counter_round())
+	if (ul->generation != generation_current())
 		refresh(ul);
-	ul->round = counter_round();
+	ul->generation = generation_current();
 	return (&ul->members[member].tally);
 }
 
-struct seat
-uncore_seat(const struct lane *lane, unsigned member)
+struct kmod_assignment
+uncore_seat(const struct instance *instance, unsigned member)
 {
 	const struct member *m =
-	    &((const struct uncore_lane *)lane->handle)->members[member];
+	    &((const struct uncore_lane *)instance->handle)->members[member];
 
 	/* Its slot is none of the module's. */
-	return ((struct seat){ .slot = PMK_SLOTS_MAX + m->counter,
+	return ((struct kmod_assignment){ .slot = PMK_SLOTS_MAX + m->counter,
 	    .counters = COUNTER_BIT(m->counter),
 	    .select = m->control });
 }

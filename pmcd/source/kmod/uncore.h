@@ -12,12 +12,12 @@
 #include "source/kmod/kmod.h"
 
 /* Whether any member is the uncore's; its lanes then belong here. */
-bool uncore_owns(const struct counter *);
+bool uncore_owns(const struct event_group *);
 
-int uncore_open(struct event_base *, struct lane *, struct refusal *);
-void uncore_close(struct lane *);
-void uncore_run(struct lane *, bool);
-const struct tally *uncore_read(struct lane *, unsigned member);
-struct seat uncore_seat(const struct lane *, unsigned member);
+int uncore_open(struct event_base *, struct instance *, struct refusal *);
+void uncore_close(struct instance *);
+void uncore_run(struct instance *, bool);
+const struct count *uncore_read(struct instance *, unsigned member);
+struct kmod_assignment uncore_seat(const struct instance *, unsigned member);
 
 #endif

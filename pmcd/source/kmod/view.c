@@ -32,10 +32,9 @@ grant_view(struct grants *grants, const struct session *session)
 		const struct row *row = &session->rows[r];
 		const struct claim *claim;
 
-		if (row->share == NULL ||
-		    row->share->counter->source != &kmod_source)
+		if (row->ref == NULL || row->ref->group->source != &kmod_source)
 			continue;
-		claim = row->share->counter->lanes[0]->handle;
+		claim = row->ref->group->instances[0]->handle;
 		request.slots[request.nslots++] =
 		    claim->slots[row->member]->number;
 		grant.rows[grant.nrows++] = r;

@@ -10,9 +10,9 @@
 #include "events.h"
 #include "os/machine.h"
 #include "serve.h"
-#include "server/registry.h"
+#include "session/registry.h"
 #include "source/backend.h"
-#include "state/file.h"
+#include "session/state_file.h"
 #include "tests/sim/control.h"
 #include "tests/sim/sim.h"
 
@@ -227,13 +227,13 @@ daemon_end(void)
 	/* An account would go with its last connection or session. */
 	struct user *users[] = { user_hold(0), user_hold(FUZZ_STRANGER),
 		user_hold(USER_SYSTEM) };
-	struct entry *entry;
+	struct client_session *entry;
 
 	conn_close_all();
 	while ((entry = registry_next(NULL)) != NULL)
 		registry_close(entry);
 	backend_relax();
-	require(counter_next(NULL) == NULL && sim.reservations == 0);
+	require(event_group_next(NULL) == NULL && sim.reservations == 0);
 	for (size_t i = 0; i < nitems(users); i++) {
 		for (int quota = 0; quota < QUOTA_COUNT; quota++)
 			require(users[i]->used[quota] == 0);

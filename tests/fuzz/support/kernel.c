@@ -6,43 +6,43 @@
 #include <string.h>
 
 #include "daemon.h"
-#include "os/census.h"
+#include "os/process_scan.h"
 #include "os/cgroup.h"
-#include "os/linux/perf_call.h"
+#include "source/perf/syscall.h"
 #include "os/privilege.h"
 #include "os/process.h"
-#include "os/watch.h"
-#include "server/access.h"
+#include "source/tracker.h"
+#include "access/access.h"
 #include "source/native.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
 WRAP(access_admit);
-WRAP(census_describe);
-WRAP(census_numbers);
-WRAP(census_owns);
-WRAP(census_processes);
+WRAP(process_scan_describe);
+WRAP(process_scan_numbers);
+WRAP(process_scan_owns);
+WRAP(process_scan_processes);
 WRAP(cgroup_close);
 WRAP(cgroup_open);
 WRAP(peer_identify);
 WRAP(perf_call_open);
 WRAP(privilege_drop);
-WRAP(privilege_reach);
+WRAP(privilege_level);
 WRAP(process_birth);
 WRAP(process_boot_id);
 WRAP(process_pin);
 WRAP(process_threads);
 WRAP(process_unpin);
-WRAP(watch_close);
-WRAP(watch_disown);
-WRAP(watch_doubt);
-WRAP(watch_mark);
-WRAP(watch_narrow);
-WRAP(watch_open);
-WRAP(watch_status);
-WRAP(watch_tasks);
-WRAP(watch_vouches);
+WRAP(tracker_close);
+WRAP(tracker_keep_only);
+WRAP(tracker_note_gap);
+WRAP(tracker_mark);
+WRAP(tracker_ignore_new_tasks);
+WRAP(tracker_open);
+WRAP(tracker_status);
+WRAP(tracker_tasks);
+WRAP(tracker_saw_no_privilege_gain);
 
 uid_t fuzz_uid;
 
@@ -59,14 +59,14 @@ int wrap_access_admit(const struct peer *p, struct fault *f) { return (0); }
 int wrap_privilege_drop(struct fault *f) { return (0); }
 void wrap_process_unpin(struct process *p, size_t n) {}
 void wrap_cgroup_close(struct cgroup *c) {}
-void wrap_watch_close(struct watch *w) { free(w); }
-void wrap_watch_doubt(struct watch *w, const char *cause) {}
-bool wrap_watch_vouches(struct watch *w) { return (true); }
-void wrap_watch_mark(struct watch *w) {}
-void wrap_watch_narrow(struct watch *w) {}
-void wrap_watch_disown(struct watch *w, const struct task *t, size_t n,
+void wrap_tracker_close(struct tracker *w) { free(w); }
+void wrap_tracker_note_gap(struct tracker *w, const char *cause) {}
+bool wrap_tracker_saw_no_privilege_gain(struct tracker *w) { return (true); }
+void wrap_tracker_mark(struct tracker *w) {}
+void wrap_tracker_ignore_new_tasks(struct tracker *w) {}
+void wrap_tracker_keep_only(struct tracker *w, const struct task *t, size_t n,
     const char *cause) {}
-void wrap_census_describe(struct task t, bool maps, const struct peer *p,
+void wrap_process_scan_describe(struct task t, bool maps, const struct peer *p,
     size_t *spare, void (*visit)(struct record *, void *), void *arg) {}
 
 static int init(struct event_base *b, struct fault *f) { return (0); }
@@ -75,7 +75,7 @@ static const char *missing_pmu(void) { return ("there is no perf"); }
 static const char *obstacle(const struct encoding *e) { return (NULL); }
 static uint64_t frequency_max(void) { return (10000); }
 static size_t descriptors(size_t t, size_t e, bool s) { return (t * e); }
-static int trail(struct sampler *s, const struct tasks *t, struct fault *f)
+static int sideband(struct sampler *s, const struct tasks *t, struct fault *f)
     { return (0); }
 static int trace(const struct target *t, const struct tracer_request *r,
     struct fault *f) { return (0); }
@@ -86,15 +86,15 @@ const struct native native = { .source = &no_source,
 	.in_use = in_use,
 	.missing_pmu = missing_pmu,
 	.obstacle = obstacle,
-	.trail = trail,
+	.sideband = sideband,
 	.descriptors = descriptors,
 	.frequency_max = frequency_max,
 	.trace = trace };
 
-struct reach
-wrap_privilege_reach(void)
+struct privilege_level
+wrap_privilege_level(void)
 {
-	return ((struct reach){ true, true });
+	return ((struct privilege_level){ true, true });
 }
 
 int
@@ -127,7 +127,7 @@ wrap_process_pin(struct process *processes, size_t count,
 }
 
 bool
-wrap_census_owns(const struct peer *peer, struct task task)
+wrap_process_scan_owns(const struct peer *peer, struct task task)
 {
 	return ((peer->uid == 0) == (task.pid % 2 == 1));
 }
@@ -138,13 +138,13 @@ wrap_process_threads(const struct process *process, const struct peer *owner,
 {
 	struct task task = { process->id, process->id };
 
-	if (owner != NULL && !wrap_census_owns(owner, task))
+	if (owner != NULL && !wrap_process_scan_owns(owner, task))
 		return (fail(fault, FAULT_DENIED, "it is not yours"));
 	return (tasks_append(tasks, task, fault));
 }
 
 int
-wrap_census_processes(struct task **list, size_t *count)
+wrap_process_scan_processes(struct task **list, size_t *count)
 {
 	*list = NULL;
 	*count = 0;
@@ -152,7 +152,8 @@ wrap_census_processes(struct task **list, size_t *count)
 }
 
 int
-wrap_census_numbers(struct task task, const struct peer *peer, struct task *its)
+wrap_process_scan_numbers(
+    struct task task, const struct peer *peer, struct task *its)
 {
 	*its = task;
 	return (0);
@@ -166,30 +167,30 @@ wrap_cgroup_open(const char *path, struct fault *fault)
 	return (cgroup_check_path(path, fault) == 0 ? (void *)&only : NULL);
 }
 
-struct watch {
-	struct watch_status status;
+struct tracker {
+	struct tracker_status status;
 	const struct tasks *tasks;
 };
 
-struct watch *
-wrap_watch_open(const struct tasks *tasks, struct fault *fault)
+struct tracker *
+wrap_tracker_open(const struct tasks *tasks, struct fault *fault)
 {
-	struct watch *watch = calloc(1, sizeof(*watch));
+	struct tracker *watch = calloc(1, sizeof(*watch));
 
 	require(watch != NULL);
 	watch->tasks = tasks;
 	return (watch);
 }
 
-const struct watch_status *
-wrap_watch_status(struct watch *watch)
+const struct tracker_status *
+wrap_tracker_status(struct tracker *watch)
 {
 	return (&watch->status);
 }
 
 int
-wrap_watch_tasks(
-    struct watch *watch, struct task **list, size_t *count, struct fault *fault)
+wrap_tracker_tasks(struct tracker *watch, struct task **list, size_t *count,
+    struct fault *fault)
 {
 	*count = watch->tasks->count;
 	require((*list = calloc(*count, sizeof(**list))) != NULL);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "fuzz.h"
-#include "log.h"
+#include "base/log.h"
 
 static unsigned complaints;
 

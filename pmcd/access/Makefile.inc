@@ -1,0 +1,3 @@
+DAEMON_SRCS+=	pmcd/access/access.c \
+		pmcd/access/quota.c \
+		pmcd/access/sample_filter.c

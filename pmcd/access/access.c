@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <fnmatch.h>
+#include <grp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/config.h"
+#include "os/privilege.h"
+#include "access/access.h"
+
+enum rank {
+	RANK_ANYONE,
+	RANK_MEMBER,
+	RANK_OPERATOR, /* whoever started the daemon */
+	RANK_ROOT
+};
+
+static struct privilege_level reach;
+
+static const struct {
+	const char *name;
+	enum rank rank;
+	const bool *needs; /* of the daemon itself */
+} rights[RIGHT_COUNT] = {
+	[RIGHT_OWN_PROCESSES] = { "own-processes", RANK_ANYONE, NULL },
+	[RIGHT_CPUS] = { "cpus", RANK_MEMBER, &reach.cpus },
+	[RIGHT_KERNEL] = { "kernel", RANK_MEMBER, &reach.kernel },
+	[RIGHT_PINNED] = { "pinned", RANK_MEMBER, NULL },
+	[RIGHT_TRACEPOINTS] = { "tracepoints", RANK_OPERATOR, &reach.kernel },
+	[RIGHT_ALL_PMUS] = { "all-pmus", RANK_OPERATOR, NULL },
+	[RIGHT_ALL_USERS] = { "all-users", RANK_ROOT, NULL },
+};
+
+static uid_t operator_uid;
+static bool group_looked_up, group_exists;
+static gid_t group_id;
+
+void
+access_configure(void)
+{
+	reach = privilege_level();
+	operator_uid = geteuid();
+	group_looked_up = false;
+}
+
+int
+access_admit(const struct peer *peer, struct fault *fault)
+{
+	if (peer->refusal != NULL)
+		return (fail(fault, FAULT_DENIED, "%s", peer->refusal));
+	if (operator_uid == 0 || peer->uid == 0 || peer->uid == operator_uid)
+		return (0);
+	return (fail(fault, FAULT_DENIED,
+	    "this pmcd serves only the user who started it; use the service, "
+	    "or start one of your own"));
+}
+
+static bool
+is_member(const struct peer *peer)
+{
+	if (!group_looked_up) {
+		const struct group *group = getgrnam(config.group);
+
+		group_looked_up = true;
+		if ((group_exists = group != NULL))
+			group_id = group->gr_gid;
+	}
+	for (size_t i = 0; group_exists && i < peer->ngroups; i++)
+		if (peer->groups[i] == group_id)
+			return (true);
+	return (group_exists && peer->gid == group_id);
+}
+
+static enum rank
+rank_of(const struct peer *peer)
+{
+	if (peer->uid == 0)
+		return (RANK_ROOT);
+	if (peer->uid == operator_uid)
+		return (RANK_OPERATOR);
+	return (is_member(peer) ? RANK_MEMBER : RANK_ANYONE);
+}
+
+const char *
+access_name(enum right right)
+{
+	return (rights[right].name);
+}
+
+bool
+access_has(const struct peer *peer, enum right right)
+{
+	return (rank_of(peer) >= rights[right].rank &&
+	    (rights[right].needs == NULL || *rights[right].needs));
+}
+
+int
+access_require(const struct peer *peer, enum right right, const char *attempt,
+    struct fault *fault)
+{
+	if (access_has(peer, right))
+		return (0);
+	if (rank_of(peer) >= rights[right].rank)
+		return (fail(fault, FAULT_DENIED, "%s is not allowed: %s",
+		    attempt, privilege_obstacle()));
+	if (rights[right].rank > RANK_MEMBER)
+		return (fail(fault, FAULT_DENIED, "%s needs root", attempt));
+	if (!group_exists)
+		return (fail(fault, FAULT_DENIED,
+		    "%s needs root, or membership of group %s (root runs "
+		    "\"groupadd %s\" and \"usermod -aG %s USER\", and sends pmcd "
+		    "SIGHUP; then log in again)",
+		    attempt, config.group, config.group, config.group));
+	return (fail(fault, FAULT_DENIED,
+	    "%s needs root, or membership of group %s (root adds you with "
+	    "\"usermod -aG %s USER\"; then log in again)",
+	    attempt, config.group, config.group));
+}
+
+static bool
+is_listed(const char *pmu)
+{
+	for (unsigned i = 0; i < config.npmus; i++)
+		if (fnmatch(config.pmus[i], pmu, 0) == 0)
+			return (true);
+	return (false);
+}
+
+static int
+require_for(const struct peer *peer, enum right right, const char *what,
+    const struct event_spec *spec, struct fault *fault)
+{
+	char attempt[192];
+
+	snprintf(attempt, sizeof(attempt), "\"%.80s\": %s", spec->name, what);
+	return (access_require(peer, right, attempt, fault));
+}
+
+/*
+ * Most other PMUs know nothing of modes, and root chose to list them.  But a
+ * breakpoint in kernel mode would tell which addresses the kernel uses.
+ */
+static bool
+has_modes(const struct encoding *encoding)
+{
+	if (encoding->class == EVENT_PMU)
+		return (encoding->codes[0].bp_type != 0);
+	return (encoding->class != EVENT_DURATION);
+}
+
+/*
+ * The clocks ignore the mode.  The TSC, switches and migrations cannot be had
+ * without kernel mode, which shows nothing of the kernel through them.
+ */
+static int
+narrow(struct event_spec *spec, struct fault *fault)
+{
+	struct fault why;
+
+	if (spec->whole && reach.kernel)
+		return (0);
+	spec->encoding.flags &= ~(ENC_KERNEL | ENC_HYPERVISOR);
+	spec->narrowed = !spec->whole;
+	if (!spec->whole || spec->unit[0] != '\0' || spec->unsupported != NULL)
+		return (0);
+	fault_set(&why, FAULT_DENIED, "it is counted in kernel mode, but %s",
+	    privilege_obstacle());
+	spec->unsupported = strdup(why.message);
+	return (spec->unsupported == NULL ? fail_memory(fault) : 0);
+}
+
+int
+access_check_event(
+    const struct peer *peer, struct event_spec *spec, struct fault *fault)
+{
+	uint32_t class = spec->encoding.class, flags = spec->encoding.flags;
+	const struct {
+		bool applies;
+		enum right right;
+		const char *what;
+	} rules[] = {
+		{ class == EVENT_TRACEPOINT, RIGHT_TRACEPOINTS,
+		    "a tracepoint" },
+		{ class == EVENT_PMU && !is_listed(spec->pmu), RIGHT_ALL_PMUS,
+		    "a PMU that allow-pmu does not list in pmcd.conf" },
+		{ (flags & ENC_ANYTHREAD) != 0, RIGHT_ALL_PMUS,
+		    "counting the sibling thread or the whole package" },
+		{ (flags & ENC_PINNED) != 0, RIGHT_PINNED,
+		    "pinning a counter" },
+		{ spec->modes_named &&
+			(flags & (ENC_KERNEL | ENC_HYPERVISOR)) != 0,
+		    RIGHT_KERNEL, "counting kernel mode" },
+	};
+
+	for (size_t i = 0; i < sizeof(rules) / sizeof(rules[0]); i++)
+		if (rules[i].applies &&
+		    require_for(
+			peer, rules[i].right, rules[i].what, spec, fault) == -1)
+			return (-1);
+	if (spec->modes_named || !has_modes(&spec->encoding) ||
+	    access_has(peer, RIGHT_KERNEL))
+		return (0);
+	return (narrow(spec, fault));
+}

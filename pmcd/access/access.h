@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Who may count what.  The kernel trusts the daemon, so these checks are the
+ * only ones.
+ */
+
+#ifndef PMCD_ACCESS_ACCESS_H
+#define PMCD_ACCESS_ACCESS_H
+
+#include "events/event.h"
+#include "os/peer.h"
+
+enum right {
+	RIGHT_OWN_PROCESSES,
+	RIGHT_CPUS,
+	RIGHT_KERNEL,
+	RIGHT_PINNED,
+	RIGHT_TRACEPOINTS,
+	RIGHT_ALL_PMUS,
+	RIGHT_ALL_USERS,
+	RIGHT_COUNT
+};
+
+/* Learns what the kernel allows, and the group's id.  Repeat after a reload. */
+void access_configure(void);
+
+/* A daemon that an ordinary user started serves that user and root. */
+int access_admit(const struct peer *, struct fault *);
+
+const char *access_name(enum right);
+bool access_has(const struct peer *, enum right);
+
+/* Fails with a message that starts with what was attempted. */
+int access_require(
+    const struct peer *, enum right, const char *attempt, struct fault *);
+
+/* Judges an event by its encoding, and may narrow it to user mode. */
+int access_check_event(
+    const struct peer *, struct event_spec *, struct fault *);
+
+#endif

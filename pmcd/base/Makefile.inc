@@ -1,0 +1,4 @@
+DAEMON_SRCS+=	pmcd/base/config.c \
+		pmcd/base/fault.c \
+		pmcd/base/line.c \
+		pmcd/base/log.c

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * What is known of one event's count.  A source's tallies only grow, so the
+ * difference of two is the tally of the window between them.
+ */
+
+#ifndef PMCD_CORE_COUNT_H
+#define PMCD_CORE_COUNT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The kernel's running totals, or their growth over a span. */
+struct raw_count {
+	uint64_t raw;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+};
+
+struct count {
+	uint64_t value; /* grows by at least as much as raw */
+	uint64_t raw;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	double variance; /* of value */
+	uint32_t gaps;	 /* grows when a stretch goes wholly unmeasured */
+
+	/* These describe the present, and do not accumulate. */
+	bool blind;	 /* some enabled time has no sample to go by yet */
+	double edge;	 /* variance of the part of value that is provisional */
+	double burst;	 /* the largest recent jump between two samples */
+	const char *gap; /* the cause of the last gap; static */
+	uint16_t peers; /* other CPUs that take their turns at the same times */
+	uint16_t parts; /* tallies that were added up to make this one */
+	uint32_t gap_order; /* higher for a later gap, of whichever tally */
+};
+
+enum count_state {
+	COUNT_EXACT,
+	COUNT_ESTIMATED,
+	COUNT_PARTIAL,
+	COUNT_UNCOUNTED,
+	COUNT_UNSUPPORTED
+};
+
+extern const char *const count_state_names[]; /* as on the wire */
+
+/* What may be claimed from a window's tally. */
+struct count_result {
+	enum count_state state;
+	uint64_t value; /* up to COUNT_PARTIAL */
+	uint64_t low;	/* up to COUNT_PARTIAL */
+	uint64_t high;	/* up to COUNT_ESTIMATED */
+	const char *reason;
+};
+
+/*
+ * Takes on new totals, and a guess at all that they have missed.  If an earlier
+ * guess was higher, the value waits for this one to catch up.
+ */
+void count_advance(struct count *, struct raw_count, double missed);
+
+void count_add(struct count *sum, const struct count *);
+
+/*
+ * Replaces mark with now - mark.  That turns a starting point into the window
+ * since, and a window into the starting point from which it goes on.
+ */
+void count_since(struct count *mark, const struct count *now);
+
+void count_gap(struct count *, const char *cause);
+struct count_result count_classify(const struct count *);
+
+#endif

@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/event_group.h"
+
+static RB_HEAD(group_tree, event_group) counters = RB_INITIALIZER(&counters);
+static uint64_t round_number = 1;
+static uint64_t patronage;
+
+static int
+compare(const struct event_group *a, const struct event_group *b)
+{
+	if (a->detached != b->detached)
+		return (a->detached ? 1 : -1);
+	if (a->tasks != b->tasks)
+		return ((uintptr_t)a->tasks < (uintptr_t)b->tasks ? -1 : 1);
+	if (a->cgroup != b->cgroup)
+		return ((uintptr_t)a->cgroup < (uintptr_t)b->cgroup ? -1 : 1);
+	if (a->sampler != b->sampler)
+		return ((uintptr_t)a->sampler < (uintptr_t)b->sampler ? -1 : 1);
+	if (a->size != b->size)
+		return (a->size < b->size ? -1 : 1);
+	return (memcmp(a->members, b->members, a->size * sizeof(*a->members)));
+}
+
+RB_PROTOTYPE(group_tree, event_group, node, compare)
+RB_GENERATE(group_tree, event_group, node, compare)
+
+static struct event_group *
+find_or_create(const struct source *source, const struct target *target,
+    const struct encoding *members, unsigned size)
+{
+	struct event_group *group, *twin;
+
+	group = calloc(1, sizeof(*group) + size * sizeof(*members));
+	if (group == NULL)
+		return (NULL);
+	group->source = source;
+	group->cgroup = target->cgroup;
+	group->tasks = target->tasks;
+	group->sampler = target->sampler;
+	group->detached = target->detached;
+	group->size = size;
+	group->members = memcpy(group + 1, members, size * sizeof(*members));
+	if ((twin = RB_INSERT(group_tree, &counters, group)) == NULL)
+		return (group);
+	free(group);
+	return (twin);
+}
+
+static struct user_ref *
+find_patron(const struct instance *instance, uid_t user)
+{
+	for (unsigned i = 0; i < instance->nuser_refs; i++)
+		if (instance->user_refs[i].user == user)
+			return (&instance->user_refs[i]);
+	return (NULL);
+}
+
+static unsigned
+shared_size(const struct event_group *group, uid_t user)
+{
+	return (user != 0 && group->tasks == NULL && group->sampler == NULL ?
+		group->size :
+		0);
+}
+
+static int
+add_holder(struct instance *instance, uid_t user, struct fault *fault)
+{
+	struct user_ref *user_ref = find_patron(instance, user);
+
+	if (user_ref == NULL) {
+		user_ref = reallocarray(instance->user_refs,
+		    instance->nuser_refs + 1, sizeof(*user_ref));
+		if (user_ref == NULL)
+			return (fail_memory(fault));
+		instance->user_refs = user_ref;
+		user_ref += instance->nuser_refs++;
+		*user_ref = (struct user_ref){ .user = user };
+		patronage += shared_size(instance->group, user);
+	}
+	user_ref->holders++;
+	instance->holders++;
+	return (0);
+}
+
+static void
+free_lane(struct instance *instance)
+{
+	for (unsigned i = 0; i < instance->nuser_refs; i++)
+		patronage -=
+		    shared_size(instance->group, instance->user_refs[i].user);
+	free(instance->user_refs);
+	free(instance);
+}
+
+static int
+hold_lane(struct group_ref *ref, int cpu, struct refusal *refusal)
+{
+	struct event_group *group = ref->group;
+	struct instance **instances, *instance;
+
+	if (cpu >= group->ninstances) {
+		instances =
+		    reallocarray(group->instances, cpu + 1, sizeof(*instances));
+		if (instances == NULL)
+			return (fail_memory(&refusal->fault));
+		group->instances = instances;
+		while (group->ninstances <= cpu)
+			instances[group->ninstances++] = NULL;
+	}
+	if (group->instances[cpu] != NULL)
+		return (add_holder(
+		    group->instances[cpu], ref->user, &refusal->fault));
+	if ((instance = calloc(1, sizeof(*instance))) == NULL)
+		return (fail_memory(&refusal->fault));
+	instance->group = group;
+	instance->cpu = cpu;
+	if (add_holder(instance, ref->user, &refusal->fault) == -1 ||
+	    group->source->open(instance, refusal) == -1) {
+		free_lane(instance);
+		return (-1);
+	}
+	group->instances[cpu] = instance;
+	return (0);
+}
+
+static void
+drop_lane(struct instance *instance, uid_t user)
+{
+	struct user_ref *user_ref = find_patron(instance, user);
+
+	if (--user_ref->holders == 0) {
+		*user_ref = instance->user_refs[--instance->nuser_refs];
+		patronage -= shared_size(instance->group, user);
+	}
+	if (--instance->holders > 0)
+		return;
+	instance->group->source->close(instance);
+	instance->group->instances[instance->cpu] = NULL;
+	free_lane(instance);
+}
+
+/* Undoes a join that got as far as a CPU, exclusive. */
+static void
+leave_below(struct group_ref *ref, int limit)
+{
+	struct event_group *group = ref->group;
+
+	CPUS_FOREACH(cpu, ref->cpus) {
+		if (cpu >= limit)
+			break;
+		drop_lane(group->instances[cpu], ref->user);
+	}
+	LIST_REMOVE(ref, link);
+	ref->group = NULL;
+	if (LIST_EMPTY(&group->refs)) {
+		RB_REMOVE(group_tree, &counters, group);
+		free(group->instances);
+		free(group);
+	}
+}
+
+int
+event_group_join(struct group_ref *ref, const struct source *source,
+    const struct target *target, const struct encoding *members, unsigned size,
+    struct refusal *refusal)
+{
+	ref->group = find_or_create(source, target, members, size);
+	if (ref->group == NULL)
+		return (fail_memory(&refusal->fault));
+	LIST_INSERT_HEAD(&ref->group->refs, ref, link);
+	CPUS_FOREACH(cpu, ref->cpus) {
+		if (hold_lane(ref, cpu, refusal) == -1) {
+			leave_below(ref, cpu);
+			return (-1);
+		}
+	}
+	return (0);
+}
+
+void
+event_group_leave(struct group_ref *ref)
+{
+	leave_below(ref, CPUS_MAX);
+}
+
+void
+event_group_run(struct group_ref *ref, bool run)
+{
+	const struct source *source = ref->group->source;
+
+	CPUS_FOREACH(cpu, ref->cpus) {
+		struct instance *instance = ref->group->instances[cpu];
+		struct user_ref *user_ref = find_patron(instance, ref->user);
+		bool changed =
+		    run ? user_ref->runners++ == 0 : --user_ref->runners == 0;
+
+		if (run ? instance->runners++ == 0 : --instance->runners == 0)
+			source->run(instance, run);
+		else if (changed && source->users_changed != NULL)
+			source->users_changed(instance);
+	}
+}
+
+void
+event_group_mark_conflict(struct event_group *group)
+{
+	group->conflict_generation = round_number;
+}
+
+bool
+event_group_conflicts(const struct event_group *group)
+{
+	return (group->conflict_generation == round_number);
+}
+
+struct sample_event *
+event_group_sample_event(const struct event_group *group, unsigned member)
+{
+	if (group->sampler == NULL)
+		return (NULL);
+	return (&group->sampler
+		     ->sample_events[group->members[member].sample_event]);
+}
+
+int
+event_group_set_rate(struct event_group *group, struct fault *fault)
+{
+	const struct source *source = group->source;
+
+	for (int cpu = 0; source->set_rate != NULL && cpu < group->ninstances;
+	     cpu++)
+		if (group->instances[cpu] != NULL &&
+		    source->set_rate(group->instances[cpu], fault) == -1)
+			return (-1);
+	return (source->commit(fault));
+}
+
+/* Undoes a plugging that got as far as a CPU, exclusive. */
+static void
+unplug_below(struct event_group *group, int limit)
+{
+	for (int cpu = 0; cpu < limit; cpu++) {
+		struct instance *instance = group->instances[cpu];
+
+		if (instance != NULL && instance->runners > 0)
+			group->source->run(instance, false);
+		if (instance != NULL)
+			group->source->close(instance);
+	}
+	group->source = &no_source;
+}
+
+void
+event_group_detach(struct event_group *group)
+{
+	unplug_below(group, group->ninstances);
+}
+
+int
+event_group_attach(
+    struct event_group *group, const struct source *source, struct fault *fault)
+{
+	struct refusal refusal;
+
+	group->source = source;
+	for (int cpu = 0; cpu < group->ninstances; cpu++) {
+		struct instance *instance = group->instances[cpu];
+
+		if (instance != NULL &&
+		    source->open(instance, &refusal) == -1) {
+			*fault = refusal.fault;
+			unplug_below(group, cpu);
+			return (-1);
+		}
+		if (instance != NULL && instance->runners > 0)
+			source->run(instance, true);
+	}
+	return (0);
+}
+
+struct event_group *
+event_group_next(struct event_group *group)
+{
+	group = group == NULL ? RB_MIN(group_tree, &counters) :
+				RB_NEXT(group_tree, &counters, group);
+	/* The detached ones sort last. */
+	return (group == NULL || group->detached ? NULL : group);
+}
+
+uint64_t
+event_group_shared_charge(void)
+{
+	return (patronage);
+}
+
+void
+generation_advance(void)
+{
+	round_number++;
+}
+
+uint64_t
+generation_current(void)
+{
+	return (round_number);
+}

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <limits.h>
+#include <string.h>
+
+#include "core/cpus.h"
+#include "metrics/metric.h"
+#include "os/cgroup.h"
+#include "session/declaration.h"
+#include "session/registry.h"
+
+#define USAGE \
+	"write \"session NAME -e EVENTS -M METRICS\" and -a, -C CPUS or -G CGROUP"
+
+/* Copies the next word, less its quotes.  Returns 0 at the end of the text. */
+static int
+take_word(const char **text, char word[PATH_MAX], struct fault *fault)
+{
+	const char *p = *text + strspn(*text, " \t");
+	bool found = *p != '\0';
+	char quote = '\0';
+	size_t len = 0;
+
+	for (; *p != '\0' && (quote != '\0' || (*p != ' ' && *p != '\t'));
+	     p++) {
+		if (*p == quote)
+			quote = '\0';
+		else if (quote == '\0' && (*p == '"' || *p == '\''))
+			quote = *p;
+		else if (len == PATH_MAX - 1)
+			return (
+			    fail(fault, FAULT_PARAMS, "a word is too long"));
+		else
+			word[len++] = *p;
+	}
+	word[len] = '\0';
+	*text = p;
+	if (quote != '\0')
+		return (fail(
+		    fault, FAULT_PARAMS, "the closing %c is missing", quote));
+	return (found);
+}
+
+static int
+put(json_t *object, const char *key, const char *text, struct fault *fault)
+{
+	if (json_object_get(object, key) != NULL)
+		return (fail(fault, FAULT_PARAMS,
+		    "the %s is given twice; declare a second session",
+		    strcmp(key, "cpus") == 0 ? "list of CPUs" : key));
+	if (json_object_set_new(object, key, json_string(text)) == -1)
+		return (
+		    fail(fault, FAULT_PARAMS, "\"%.80s\" is not UTF-8", text));
+	return (0);
+}
+
+static int
+append(json_t *params, const char *key, const char *text, struct fault *fault)
+{
+	if (json_object_get(params, key) == NULL)
+		json_object_set_new(params, key, json_array());
+	if (json_array_append_new(
+		json_object_get(params, key), json_string(text)) == -1)
+		return (
+		    fail(fault, FAULT_PARAMS, "\"%.80s\" is not UTF-8", text));
+	return (0);
+}
+
+static int
+take_flag(json_t *params, char *word, const char **text, struct fault *fault)
+{
+	json_t *target = json_object_get(params, "target");
+	char flag = word[0] == '-' && word[1] != '\0' && word[2] == '\0' ?
+	    word[1] :
+	    '?';
+	struct cpus cpus;
+	int found;
+
+	if (flag == 'a')
+		return (put(target, "cpus", "all", fault));
+	if (flag == 'A')
+		return (
+		    json_object_set_new(params, "per_cpu", json_true()) == -1 ?
+			fail_memory(fault) :
+			0);
+	if (strchr("eMCG", flag) == NULL)
+		return (fail(fault, FAULT_PARAMS,
+		    "\"%.80s\" is not an option; " USAGE, word));
+	if ((found = take_word(text, word, fault)) != 1)
+		return (found == -1 ?
+			-1 :
+			fail(fault, FAULT_PARAMS, "-%c needs a value", flag));
+	if (flag == 'e' || flag == 'M')
+		return (append(
+		    params, flag == 'e' ? "events" : "metrics", word, fault));
+	if ((flag == 'C' ? cpus_parse(&cpus, word, fault) :
+			   cgroup_check_path(word, fault)) == -1)
+		return (-1);
+	return (put(target, flag == 'C' ? "cpus" : "cgroup", word, fault));
+}
+
+static int
+parse(json_t *params, const char *text, struct fault *fault)
+{
+	char word[PATH_MAX];
+	int found;
+
+	if (take_word(&text, word, fault) == -1)
+		return (-1);
+	if (word[0] == '-')
+		return (
+		    fail(fault, FAULT_PARAMS, "the name is missing; " USAGE));
+	if (registry_check_spelling(word, fault) == -1 ||
+	    put(params, "name", word, fault) == -1)
+		return (-1);
+	while ((found = take_word(&text, word, fault)) == 1)
+		if (take_flag(params, word, &text, fault) == -1)
+			return (-1);
+	if (found == -1)
+		return (-1);
+	if (json_object_get(params, "events") == NULL &&
+	    json_object_get(params, "metrics") == NULL)
+		return (fail(
+		    fault, FAULT_PARAMS, "the events are missing; " USAGE));
+	if (json_object_size(json_object_get(params, "target")) == 0)
+		return (
+		    fail(fault, FAULT_PARAMS, "the target is missing; " USAGE));
+	return (0);
+}
+
+json_t *
+declaration_parse(const char *text, struct fault *fault)
+{
+	json_t *params =
+	    json_pack("{s{}sbss}", "target", "public", 1, "start", "manual");
+
+	if (params == NULL)
+		(void)fail_memory(fault);
+	else if (parse(params, text, fault) == 0)
+		return (params);
+	json_decref(params);
+	return (NULL);
+}
+
+int
+declaration_check(const json_t *params, bool *hardware, struct fault *fault)
+{
+	struct metric_list metrics = { 0 };
+	struct event_list events = { 0 };
+	const struct metric_request request = { &metrics, &events, true, NULL,
+		NULL };
+	int result = 0;
+	json_t *text;
+	size_t i;
+
+	json_array_foreach(json_object_get(params, "events"), i, text)
+		if (result == 0)
+			result = event_parse(
+			    &events, json_string_value(text), true, fault);
+	json_array_foreach(json_object_get(params, "metrics"), i, text)
+		if (result == 0 && json_is_string(text))
+			result = metric_parse(
+			    &request, json_string_value(text), fault);
+	*hardware = false;
+	for (i = 0; i < events.count; i++)
+		*hardware |= events.specs[i].encoding.class == EVENT_CORE;
+	metric_list_free(&metrics);
+	event_list_free(&events);
+	return (result);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Keeps named sessions in state-dir.  Their totals are saved before anyone is
+ * shown them, so no total that was reported can fall across a restart.
+ */
+
+#ifndef PMCD_SESSION_PERSIST_H
+#define PMCD_SESSION_PERSIST_H
+
+#include "session/reading.h"
+#include "session/state_file.h"
+
+/*
+ * Starts to keep a session that was opened with these parameters by this peer.
+ * A standing session is known by a key instead, and has neither.
+ */
+void persist_begin(struct client_session *, json_t *params, const struct peer *,
+    const char *key);
+
+/* These do nothing for a session that is not kept. */
+void persist_save(struct client_session *, const struct reading *);
+void persist_checkpoint(struct client_session *);
+
+/* Stops keeping it.  Its file stays only if the daemon is shutting down. */
+void persist_end(struct client_session *, bool shutdown);
+
+/* Identifies this boot of the machine. */
+const char *persist_boot(void);
+
+#endif

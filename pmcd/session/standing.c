@@ -1,0 +1,356 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <event2/event.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "os/cgroup.h"
+#include "os/machine.h"
+#include "proto/json.h"
+#include "session/declaration.h"
+#include "session/restore.h"
+#include "session/standing.h"
+#include "session/checkpoint.h"
+#include "source/backend.h"
+
+/* Clients wait no longer than this for a crowd of cgroups to be opened. */
+#define OPENING_NS (5 * NS_PER_MS)
+
+static const struct timeval at_once = { 0, 0 };
+static const struct timeval settle = { 0, 20000 }; /* a burst needs one look */
+static const struct timeval retry = { 5, 0 };
+
+struct standing {
+	LIST_ENTRY(standing) link;
+	json_t *params;
+	char *key;		      /* the parameters as text */
+	const char *pattern;	      /* of cgroups, or NULL */
+	struct client_session *entry; /* NULL until it could be opened */
+	struct event *timer, *changed;
+	bool busy;		/* it has more to open at once */
+	struct fault complaint; /* the last one logged */
+};
+
+static LIST_HEAD(, standing) standings = LIST_HEAD_INITIALIZER(standings);
+static const struct errand as_root = { .owner = USER_SYSTEM };
+
+static const char *
+name_of(const json_t *params)
+{
+	return (json_string_value(json_object_get(params, "name")));
+}
+
+static const char *
+pattern_of(const json_t *params)
+{
+	return (json_string_value(
+	    json_object_get(json_object_get(params, "target"), "cgroup")));
+}
+
+/* Returns 1 if a declaration has hardware events on cgroups. */
+static int
+check_one(const char *text, json_t *names, struct fault *fault)
+{
+	json_t *params = declaration_parse(text, fault);
+	bool hardware;
+	int result = -1;
+
+	if (params == NULL)
+		return (-1);
+	if (json_object_get(names, name_of(params)) != NULL)
+		fault_set(fault, FAULT_EXISTS,
+		    "there is already a session named \"%s\"; choose another name",
+		    name_of(params));
+	else if (declaration_check(params, &hardware, fault) == 0)
+		result = hardware && pattern_of(params) != NULL;
+	json_object_set_new(names, name_of(params), json_true());
+	json_decref(params);
+	return (result);
+}
+
+int
+standing_check(const struct config *conf, const char *path)
+{
+	json_t *names = json_object();
+	struct fault fault;
+	int result = 0;
+
+	for (const struct declared *d = conf->sessions;
+	     d < conf->sessions + conf->nsessions; d++) {
+		if (check_one(conf->text + d->offset, names, &fault) != -1)
+			continue;
+		if (d->line > 0)
+			log_error("%s:%d: %s", path, d->line, fault.message);
+		else
+			log_error("-o session: %s", fault.message);
+		result = -1;
+	}
+	json_decref(names);
+	return (result);
+}
+
+void
+standing_announce(void)
+{
+	struct fault ignored;
+	bool needed = false;
+
+	for (unsigned i = 0; i < config.nsessions; i++)
+		needed |= check_one(config.text + config.sessions[i].offset,
+			      NULL, &ignored) == 1;
+	backend_need_perf(needed);
+}
+
+static void
+complain(struct standing *s, const struct fault *fault)
+{
+	if (strcmp(s->complaint.message, fault->message) != 0)
+		log_warn("session system/%s: %s; trying again every %d s",
+		    name_of(s->params), fault->message, (int)retry.tv_sec);
+	s->complaint = *fault;
+	evtimer_add(s->timer, &retry);
+}
+
+static int
+open_member(struct standing *s, const struct cgroup_match *match,
+    struct client_session *before, struct fault *fault)
+{
+	json_t *params = json_copy(s->params);
+	struct errand errand = as_root;
+	struct client_session *member = NULL;
+	bool whole = json_equal(params, s->params);
+	char *key;
+
+	errand.parent = s->entry;
+	errand.cgroup = match->path;
+	json_object_del(params, "name");
+	json_object_del(params, "public");
+	if (!whole || asprintf(&key, "%s %" PRIu64, s->key, match->id) == -1) {
+		(void)fail_memory(fault);
+	} else {
+		member = revive_standing(errand, params, key, fault);
+		free(key);
+	}
+	json_decref(params);
+	if (member == NULL)
+		return (-1);
+	member->cgroup_id = match->id;
+	if (before != NULL) {
+		TAILQ_REMOVE(&s->entry->members, member, sibling);
+		TAILQ_INSERT_BEFORE(before, member, sibling);
+	}
+	return (0);
+}
+
+/* Both lists are in the order of their paths. */
+static void
+merge_members(
+    struct standing *s, const struct cgroup_match *match, size_t count)
+{
+	const struct cgroup_match *end = count > 0 ? match + count : match;
+	struct client_session *member = TAILQ_FIRST(&s->entry->members);
+	uint64_t deadline = machine_now() + OPENING_NS;
+	struct fault fault;
+
+	while ((member != NULL || match != end) && !s->busy) {
+		int order = member == NULL ? 1 :
+		    match == end	   ? -1 :
+					     strcmp(member->cgroup, match->path);
+		struct client_session *next =
+		    member != NULL ? TAILQ_NEXT(member, sibling) : NULL;
+
+		if (order == 0 && member->cgroup_id == match->id) {
+			member = next;
+			match++;
+			continue;
+		}
+		if (order <= 0) {
+			registry_close(member);
+			member = next;
+		} else if (open_member(s, match++, member, &fault) == 0) {
+			s->busy = machine_now() > deadline;
+		} else if (fault.kind != FAULT_NO_TARGET) {
+			complain(s, &fault);
+		}
+	}
+}
+
+static void
+follow_cgroups(struct standing *s)
+{
+	struct cgroup_matches matches;
+	struct fault fault;
+
+	if (cgroup_find(
+		s->pattern, event_get_fd(s->changed), &matches, &fault) == -1) {
+		complain(s, &fault);
+		return;
+	}
+	merge_members(s, matches.list, matches.count);
+	cgroup_matches_free(&matches);
+}
+
+static int
+open_standing(struct standing *s, struct fault *fault)
+{
+	static const struct cpus none;
+	struct errand errand = as_root;
+
+	errand.detached = s->pattern != NULL ? &none : NULL;
+	if ((s->entry = revive_standing(errand, s->params, s->key, fault)) ==
+	    NULL)
+		return (-1);
+	s->entry->family = s->pattern != NULL;
+	upkeep_wake();
+	return (0);
+}
+
+/* Saved sessions that nothing has claimed by the first lull are obsolete. */
+static void
+tidy_up(void)
+{
+	const struct standing *s;
+
+	LIST_FOREACH(s, &standings, link)
+		/* NOLINTNEXTLINE(*.Malloc): it cannot follow LIST_REMOVE */
+		if (s->busy || s->entry == NULL)
+			return;
+	revive_finish(true);
+}
+
+static void
+attend(struct standing *s)
+{
+	struct fault fault;
+
+	s->busy = false;
+	turn_refresh();
+	if (s->entry == NULL && open_standing(s, &fault) == -1)
+		complain(s, &fault);
+	else if (s->pattern != NULL)
+		follow_cgroups(s);
+	if (s->busy)
+		evtimer_add(s->timer, &at_once);
+}
+
+static void
+on_timer(int fd, short what, void *arg)
+{
+	struct standing *s = arg;
+
+	(void)fd, (void)what;
+	if (s->changed != NULL)
+		event_add(s->changed, NULL);
+	attend(s);
+	tidy_up();
+}
+
+static void
+on_change(int fd, short what, void *arg)
+{
+	struct standing *s = arg;
+
+	(void)fd, (void)what;
+	evtimer_add(s->timer, s->busy ? &at_once : &settle);
+}
+
+static void
+forget(struct standing *s)
+{
+	LIST_REMOVE(s, link);
+	if (s->timer != NULL)
+		event_free(s->timer);
+	if (s->changed != NULL) {
+		int fd = event_get_fd(s->changed);
+
+		event_free(s->changed);
+		close(fd);
+	}
+	json_decref(s->params);
+	free(s->key);
+	free(s);
+}
+
+static int
+watch_cgroups(struct standing *s, struct event_base *base, struct fault *fault)
+{
+	int fd = cgroup_notifier(fault);
+
+	if (fd == -1)
+		return (-1);
+	if ((s->changed = event_new(base, fd, EV_READ, on_change, s)) == NULL)
+		close(fd);
+	return (s->changed == NULL || event_add(s->changed, NULL) == -1 ?
+		fail_memory(fault) :
+		0);
+}
+
+static int
+add(json_t *params, struct event_base *base, struct fault *fault)
+{
+	struct standing *s = calloc(1, sizeof(*s));
+
+	if (s == NULL)
+		return (fail_memory(fault));
+	LIST_INSERT_HEAD(&standings, s, link);
+	s->params = json_incref(params);
+	s->pattern = pattern_of(params);
+	s->key = proto_json_dump(params, JSON_SORT_KEYS);
+	s->timer = evtimer_new(base, on_timer, s);
+	if (s->key == NULL || s->timer == NULL) {
+		(void)fail_memory(fault);
+	} else if (s->pattern == NULL || watch_cgroups(s, base, fault) == 0) {
+		attend(s);
+		return (0);
+	}
+	forget(s);
+	return (-1);
+}
+
+void
+standing_apply(struct event_base *base)
+{
+	json_t *wanted = json_object(), *params;
+	struct standing *s, *next;
+	struct fault fault;
+	const char *name;
+
+	for (unsigned i = 0; i < config.nsessions; i++) {
+		params = declaration_parse(
+		    config.text + config.sessions[i].offset, &fault);
+		if (json_object_set_new(wanted, name_of(params), params) == 0)
+			continue;
+		log_error(
+		    "out of memory; the standing sessions stay as they are");
+		json_decref(wanted);
+		return;
+	}
+	LIST_FOREACH_SAFE(s, &standings, link, next) {
+		if (json_equal(json_object_get(wanted, name_of(s->params)),
+			s->params)) {
+			json_object_del(wanted, name_of(s->params));
+			attend(s); /* in case it is waiting to try again */
+			continue;
+		}
+		if (s->entry != NULL)
+			registry_close(s->entry);
+		forget(s);
+	}
+	json_object_foreach(wanted, name, params)
+		if (add(params, base, &fault) == -1)
+			log_error("session system/%s: %s", name, fault.message);
+	json_decref(wanted);
+	tidy_up();
+}
+
+void
+standing_fini(void)
+{
+	struct standing *s, *next;
+
+	LIST_FOREACH_SAFE(s, &standings, link, next)
+		forget(s);
+	revive_finish(false);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * The sessions that pmcd.conf declares.  One on cgroups is a session that
+ * counts nothing itself, with a hidden member for each cgroup that matches.
+ */
+
+#ifndef PMCD_SESSION_STANDING_H
+#define PMCD_SESSION_STANDING_H
+
+#include "base/config.h"
+
+struct event_base;
+
+/* Logs each declaration that is wrong, with its line, and then returns -1. */
+int standing_check(const struct config *, const char *path);
+
+/* Tells the backend what the declarations need, before any session opens. */
+void standing_announce(void);
+
+/* Opens and closes the sessions whose declarations have changed. */
+void standing_apply(struct event_base *);
+
+/* Forgets them, without closing their sessions. */
+void standing_fini(void);
+
+#endif

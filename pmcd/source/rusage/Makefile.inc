@@ -1,0 +1,3 @@
+DAEMON_SRCS+=	pmcd/source/rusage/native.c \
+		pmcd/source/rusage/sideband.c \
+		pmcd/source/rusage/tracker.c

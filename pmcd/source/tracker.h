@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Follows a session's tasks through fork, exec and exit, to learn what
+ * counters do not tell: when they began and ended, and whether any escaped.
+ */
+
+#ifndef PMCD_SOURCE_TRACKER_H
+#define PMCD_SOURCE_TRACKER_H
+
+#include <stdint.h>
+
+#include "core/target.h"
+#include "base/fault.h"
+
+#define GAP_PRIVILEGED_EXEC                                                   \
+	"a watched process executed a setuid or otherwise protected program " \
+	"(or died in an exec), and was not counted from then on"
+
+struct event_base;
+
+struct tracker_status {
+	uint64_t exec_at;  /* the first exec, or 0 */
+	uint64_t ended_at; /* the last exit, or 0 while any task lives */
+
+	/* Grows at each look while counts may be going unseen. */
+	uint32_t gaps;
+	const char *gap;
+
+	/* The same, for tasks that have escaped, up to the last one's end. */
+	uint32_t escapes;
+	const char *escape;
+};
+
+/* With everywhere set, the daemon may observe whole CPUs, which is cheaper. */
+void tracker_init(struct event_base *, bool everywhere);
+
+struct tracker *tracker_open(const struct tasks *, struct fault *);
+void tracker_close(struct tracker *);
+const struct tracker_status *tracker_status(struct tracker *);
+
+/* Lists the tasks that are alive now, and have not escaped. */
+int tracker_tasks(
+    struct tracker *, struct task **, size_t *count, struct fault *);
+
+/*
+ * Whether no task can have gained privilege since the watch was opened or last
+ * marked.  A look at a task cannot tell, as it may have ended or dropped it.
+ */
+bool tracker_saw_no_privilege_gain(struct tracker *);
+void tracker_mark(struct tracker *);
+
+/* Takes every task that is not in the list to have escaped. */
+void tracker_keep_only(
+    struct tracker *, const struct task *, size_t count, const char *cause);
+
+/* Leaves out the tasks that are created from now on. */
+void tracker_ignore_new_tasks(struct tracker *);
+
+/* Notes that some task is going uncounted from now on. */
+void tracker_note_gap(struct tracker *, const char *cause);
+
+#endif

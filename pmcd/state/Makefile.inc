@@ -1,2 +1,0 @@
-DAEMON_SRCS+=	pmcd/state/file.c \
-		pmcd/state/record.c
