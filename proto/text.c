@@ -64,3 +64,9 @@ proto_text_clean(char *dst, size_t size, const char *src)
 	dst[at] = '\0';
 	return (dst);
 }
+
+size_t
+proto_text_bom(const char *text, size_t len)
+{
+	return (len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+}

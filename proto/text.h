@@ -20,4 +20,7 @@ size_t proto_text_printable(const char *);
  */
 char *proto_text_clean(char *dst, size_t size, const char *src);
 
+/* The length of the UTF-8 byte-order mark that starts some text, or 0. */
+size_t proto_text_bom(const char *, size_t len);
+
 #endif
