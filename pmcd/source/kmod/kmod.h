@@ -41,6 +41,10 @@ int kmod_acquire(struct fault *);
 /* Gives it back, unless there are lanes. */
 void kmod_relax(void);
 
+/* Answers as kmod_acquire() would, but leaves the PMU held or not, as it was.
+ */
+int kmod_check(struct fault *);
+
 bool kmod_has_pmu(void);
 bool kmod_in_use(void);
 

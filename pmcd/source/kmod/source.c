@@ -114,6 +114,17 @@ kmod_relax(void)
 	module_release();
 }
 
+int
+kmod_check(struct fault *fault)
+{
+	if (kmod_has_pmu())
+		return (0);
+	if (kmod_acquire(fault) == -1)
+		return (-1);
+	kmod_relax();
+	return (0);
+}
+
 bool
 kmod_has_pmu(void)
 {
