@@ -33,7 +33,7 @@ soak-programs: products tests/inject/inject.so tests/programs/workload \
 
 run-soak:
 	@/usr/bin/python3 -m pytest -q -s -rs -p no:cacheprovider \
-	    tests/e2e/test_soak.py
+	    tests/e2e/faults/test_soak.py
 
 include tests/fuzz/Makefile.inc
 FUZZ_SECONDS?=	600

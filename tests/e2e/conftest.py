@@ -6,13 +6,15 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+sys.path.insert(0, str(Path(__file__).parent / "support"))
 pytest.register_assert_rewrite("client", "harness", "sampling", "schema", "simulator",
-                               "world", "world_machine", "world_truth")
+                               "random_run", "random_machine", "random_truth")
 
 from client import Client
 from harness import ROOT, Daemon, Workload, identity, proc_status, run, wait_for

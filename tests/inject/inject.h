@@ -14,7 +14,7 @@
 #define INJECT_FRAMES 32
 #define INJECT_PLACES 65536
 
-/* tests/e2e/injector.py has the same layout. */
+/* tests/e2e/support/injector.py has the same layout. */
 struct panel {
 	/* The test's orders. */
 	_Atomic int64_t nth; /* the first call to fail; 0 for none */

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-sys.path += [str(Path(__file__).parents[1] / suite) for suite in ("e2e", "guest")]
+sys.path += [str(Path(__file__).parents[1] / suite) for suite in ("e2e/support", "guest")]
 
 import cache
 from harness import IS_ROOT, ROOT, run, wait_for

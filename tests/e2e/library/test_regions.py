@@ -11,10 +11,9 @@ from pathlib import Path
 
 import pytest
 import schema
-from cli import objects, pmcctl, records
+from cli import alone, objects, pmcctl, records
 from harness import needs_root, run
 from inside_program import pages, paused, steps
-from test_pmcctl_stat import alone
 
 FAULTS = ["stat", "--json", "-e", "page-faults"]
 NESTED = "touch 1 begin parent begin child touch 1000 end child end parent"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""What each session of the random world should have counted, and the rules for its readings."""
+"""What each session of the random run should have counted, and the rules for its readings."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ class Work:
         return Work(self.microseconds.copy(), self.units.copy())
 
     def on(self, cpus):
-        return [sum(tally[cpu] for cpu in cpus) for tally in (self.microseconds, self.units)]
+        return [sum(totals[cpu] for cpu in cpus) for totals in (self.microseconds, self.units)]
 
 
 @dataclass(eq=False)
@@ -104,24 +104,24 @@ class Session:
                 self.work.units[cpu] += units[cpu]
                 self.sampled[cpu if self.cpus else task] += units[cpu]
 
-    def judge(self, reading):
+    def check_reading(self, reading):
         """Returns the rows' states."""
         assert reading["running"] == self.running
         self.epoch = self.epoch or reading["epoch"]
         assert self.last_epoch != reading["epoch"] == self.epoch, "the epoch changes just at a reset"
         assert len(reading["counts"]) == len(self.events)
         for index, (event, row) in enumerate(zip(self.events, reading["counts"])):
-            self.judge_cell(event, row, (index, None), self.work.on(self.work.units))
+            self.check_cell(event, row, (index, None), self.work.on(self.work.units))
             if not self.cpus:
                 continue
             assert {cell["cpu"] for cell in row["cpus"]} == self.cpus, row
             assert sum(int(cell["raw"]) for cell in row["cpus"]) == int(row["raw"]), row
             for cell in row["cpus"]:
-                self.judge_cell(event, cell, (index, cell["cpu"]), self.work.on([cell["cpu"]]))
+                self.check_cell(event, cell, (index, cell["cpu"]), self.work.on([cell["cpu"]]))
         self.save()
         return [row["state"] for row in reading["counts"]]
 
-    def judge_cell(self, event, cell, place, work):
+    def check_cell(self, event, cell, place, work):
         microseconds, units = work
         truth, causes = units * event.rate, self.causes | ({"escape"} if self.escaped else set())
         raw, enabled, running = (int(cell[key]) for key in ("raw", "enabled_ns", "running_ns"))
@@ -149,7 +149,7 @@ class Session:
             assert causes & ({"crowd"} if "not had a turn" in cell["reason"] else GAPS), \
                 f"it has no cause to be {cell['state']}: {about}"
 
-    def judge_samples(self, reading, late):
+    def check_samples(self, reading, late):
         """So many CPUs may have an interrupt on its way.  Returns the totals."""
         for sample in self.sampling.flush():
             assert self.sampled[sample.cpu if self.cpus else sample.tid] > 0, f"a stranger's {sample}"

@@ -25,6 +25,7 @@ EXEMPT = {
         r"_?exit|get(e?[ug]id|p?pid|tid|rlimit|rusage)|sched_getcpu|clock_gettime|time|umask|"
         r"setsid|signal|sigprocmask|pthread_(sigmask|detach|setcancelstate)|sysconf|"
         r"rewind|malloc_trim",
+    "it ends the process and does not return": r"assert_fail",
     "what it gives up is gone whatever it returns": r"close|closedir|fclose|endmntent|dlclose",
     "a message that cannot be written has nowhere else to go":
         r"fprintf|f?puts|fwrite|openlog|syslog",

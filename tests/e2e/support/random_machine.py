@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""The random world's machine: its tasks, CPUs, clock, interrupts and thieves."""
+"""The random run's machine: its tasks, CPUs, clock, interrupts and thieves."""
 
 import itertools
 import random

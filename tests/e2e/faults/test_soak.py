@@ -13,7 +13,7 @@ import pytest
 
 from client import request
 from harness import needs_root, wait_for
-from ordeal import FAULTS, Line, start_ordeal
+from injected_daemon import FAULTS, RawClient, start_injected
 from simulator import MS
 
 pytestmark = needs_root
@@ -36,16 +36,16 @@ JUNK = [b"{\n", b"[]\n", b"\xff\xfe\n", b"[" * 40 + b"\n", b'"' + b"x" * 1_100_0
 class Churn:
     """Random steps on one daemon, beside sessions that last from beginning to end."""
 
-    def __init__(self, ordeal, rng, config, cgroup, workload):
-        self.ordeal, self.rng, self.config, self.cgroup = ordeal, rng, config, cgroup
-        self.workload, self.sim = workload, ordeal.sim
+    def __init__(self, injected, rng, config, cgroup, workload):
+        self.injected, self.rng, self.config, self.cgroup = injected, rng, config, cgroup
+        self.workload, self.sim = workload, injected.sim
         self.clients, self.targets, self.sessions = [], [], []
         self.opened = 0
-        ordeal.watch(ordeal.event)
+        injected.watch(injected.event)
         # libevent keeps a record of every descriptor number and timer that it has seen.
         for _ in range(400):
-            self.clients.append(Line(ordeal.daemon.socket))
-            self.clients[-1].call("session.subscribe", session=ordeal.watched[0][0],
+            self.clients.append(RawClient(injected.daemon.socket))
+            self.clients[-1].call("session.subscribe", session=injected.watched[0][0],
                                   interval_ms=60_000)
         self.reset()
 
@@ -58,13 +58,13 @@ class Churn:
         """The result, or None for a refusal: sessions and targets vanish all the time."""
         reply = line.exchange(request(method, **params))
         line.notifications.clear()
-        assert reply is not None, f"{method} {params} lost its connection:\n{self.ordeal.daemon.log()}"
+        assert reply is not None, f"{method} {params} lost its connection:\n{self.injected.daemon.log()}"
         assert reply.get("error", {}).get("data", {}).get("name") not in ("internal", "resources")
         return reply.get("result")
 
     def connect(self):
         if len(self.clients) < CLIENTS_MAX:
-            self.clients.append(Line(self.ordeal.daemon.socket))
+            self.clients.append(RawClient(self.injected.daemon.socket))
 
     def kill_client(self):
         """With replies unread, or in the middle of a line."""
@@ -91,7 +91,7 @@ class Churn:
                 self.sim.do("reap", target.pid)
 
     def work(self):
-        self.ordeal.work()
+        self.injected.work()
         if self.targets:
             self.rng.choice(self.targets).do(self.rng.choice(["touch", "child", "thread"]), 50)
         if self.sim:
@@ -99,7 +99,7 @@ class Churn:
 
     def open(self):
         rng = self.rng
-        pid = rng.choice([self.ordeal.worker, *self.targets]).pid
+        pid = rng.choice([self.injected.worker, *self.targets]).pid
         target = rng.choice([{"cpus": "all"}, {"cpus": "0"}, {"pid": pid}, {"tid": pid},
                              {"cgroup": self.cgroup.name}])
         pool = SOFTWARE + (HARDWARE if self.sim and "cgroup" not in target else [])
@@ -145,7 +145,7 @@ class Churn:
         declared = [f"session machine -e {FAULTS} -a\n",
                     f"session services -e task-clock -G {self.cgroup.name}*\n"]
         self.config.write_text("".join(self.rng.sample(declared, self.rng.randint(0, most))))
-        self.ordeal.daemon.reload()
+        self.injected.daemon.reload()
 
     def step(self):
         weights = {self.connect: 6, self.kill_client: 4, self.start_target: 3, self.kill_target: 2,
@@ -155,7 +155,7 @@ class Churn:
 
     def reset(self):
         """Leaves only the sessions that watch from beginning to end."""
-        witness = self.ordeal.witness
+        observer = self.injected.observer
         while self.clients:
             self.clients.pop().close()
         while self.targets:
@@ -163,15 +163,15 @@ class Churn:
         self.reload(most=0)
         self.sessions.clear()
         for number in range(8):
-            self.ask(witness, "session.close", session=f"name-{number}")
-        wait_for(lambda: witness.call("info")["health"]["connections"] == 1 + bool(self.sim),
+            self.ask(observer, "session.close", session=f"name-{number}")
+        wait_for(lambda: observer.call("info")["health"]["connections"] == 1 + bool(self.sim),
                  "the connections to close")
-        self.ordeal.begin_watch()
-        self.ordeal.work()
-        self.ordeal.end_watch(1)
+        self.injected.begin_watch()
+        self.injected.work()
+        self.injected.end_watch(1)
 
     def measure(self):
-        return self.ordeal.holdings()._asdict() | {"bytes": self.ordeal.injector.panel.bytes}
+        return self.injected.resources()._asdict() | {"bytes": self.injected.injector.panel.bytes}
 
 
 def growth(history):
@@ -184,7 +184,7 @@ def growth(history):
 
 
 @pytest.fixture
-def soak(start_ordeal, folder, cgroup, workload):
+def soak(start_injected, folder, cgroup, workload):
     """soak(seconds) gives what has grown in each daemon."""
 
     def run(seconds, leak=0):
@@ -192,9 +192,9 @@ def soak(start_ordeal, folder, cgroup, workload):
         for source in "perf", "module":
             config = folder / f"{source}.conf"
             config.touch()
-            ordeal = start_ordeal(source, config=config, checked=not leak)
-            ordeal.injector.panel.leak = leak
-            churns[source] = Churn(ordeal, random.Random(SEED), config, cgroup, workload)
+            injected = start_injected(source, config=config, checked=not leak)
+            injected.injector.panel.leak = leak
+            churns[source] = Churn(injected, random.Random(SEED), config, cgroup, workload)
         began, steps = time.monotonic(), 0
         for number in range(1, ROUNDS + 1):
             while steps < 20 * number or time.monotonic() < began + seconds * number / ROUNDS:
@@ -211,7 +211,7 @@ def soak(start_ordeal, folder, cgroup, workload):
         for churn in churns.values():
             assert churn.opened > steps / 10, "most sessions were refused"
             if leak:
-                churn.ordeal.daemon.kill()
+                churn.injected.daemon.kill()
         return {source: growth(history) for source, history in histories.items()}
 
     return run

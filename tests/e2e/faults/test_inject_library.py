@@ -28,9 +28,9 @@ def test_use(daemon, client, folder, cleanup, use):
         outcome = user.answer()
         injector.disarm()
         assert outcome, "the program died"
-        excuse = r"(no-memory|connection|resources): .*(memory|open files|buffer space|descriptors)"
-        assert outcome == "done" or injector.struck and re.match(excuse, outcome), outcome
+        expected = r"(no-memory|connection|resources): .*(memory|open files|buffer space|descriptors)"
+        assert outcome == "done" or injector.triggered and re.match(expected, outcome), outcome
 
-    injector.sweep(trial, lambda: injector.holdings(user.pid), thorough=200)
+    injector.sweep(trial, lambda: injector.resources(user.pid), thorough=200)
     user.finish()
     assert user.process.returncode == 0

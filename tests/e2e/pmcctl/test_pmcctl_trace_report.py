@@ -16,7 +16,7 @@ HEADER = b"PMCDPROF" + struct.pack("<II", 1, 2)
 AWKWARD = 'a "b"\\\n;<c>'
 
 # From "pmcctl trace -D 3 -e page-faults traced touch 100".  Never regenerate it.
-VERSION_1 = ROOT / "tests/e2e/trace-version-1.data"
+VERSION_1 = ROOT / "tests/e2e/data/trace-version-1.data"
 
 
 class Calls(Profile):

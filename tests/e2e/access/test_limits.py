@@ -12,7 +12,7 @@ import pytest
 from client import Refusal, request
 from harness import about, wait_for
 from sampling import Sampling
-from stepper import Stepper
+from syscall_tracer import SyscallTracer
 
 pytestmark = pytest.mark.usefixtures("can_count")
 
@@ -305,7 +305,7 @@ def test_forks_that_outrun_the_daemon_make_everyone_partial(daemon, nobody, work
     session = nobody.open("faults", {"pid": nobody.process.pid})
     stranger = workload(user="daemon")
     stranger.do("pin", min(os.sched_getaffinity(0)))
-    with Stepper(daemon.pid, nobody.sock):
+    with SyscallTracer(daemon.pid, nobody.sock):
         for _ in range(4000):
             stranger.do("thread", 0)
     row = nobody.row(session)

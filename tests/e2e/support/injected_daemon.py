@@ -19,10 +19,10 @@ FAULTS = "page-faults:u"
 SIM_CPUS = 2
 
 # The errors that are true of a daemon whose calls fail.
-EXCUSES = ("resources", "internal")
+RESOURCE_ERRORS = ("resources", "internal")
 
 
-class Line:
+class RawClient:
     """A connection that is quicker than a Client, as it consults no schema."""
 
     def __init__(self, path):
@@ -80,7 +80,7 @@ def shape(value):
 
 
 def check_shape(got, wanted, path="the reply"):
-    """A row may own up to a gap.  Grants may be left out, and a reason may be the failure."""
+    """A row may report a gap.  Grants may be left out, and a reason may be the failure."""
     if path in ("the reply.grants", "the reply.backend.reason"):
         return
     if isinstance(got, dict) and isinstance(wanted, dict):
@@ -98,12 +98,12 @@ def check_shape(got, wanted, path="the reply"):
         assert got == wanted, f"{path} is {got!r}, not {wanted!r}"
 
 
-def check_excuse(reply):
+def check_error(reply):
     error = reply["error"]
-    assert error["data"]["name"] in EXCUSES, f"a misleading error: {error}"
+    assert error["data"]["name"] in RESOURCE_ERRORS, f"a misleading error: {error}"
 
 
-class Ordeal:
+class InjectedDaemon:
     """Each work() adds a known amount to every count, on the host and in the simulator."""
 
     def __init__(self, injector, daemon, sim, worker, cgroup):
@@ -117,7 +117,7 @@ class Ordeal:
         }
         if sim:
             sim.do("switch", 0, sim.adopt(worker))
-        self.witness = Line(daemon.socket)
+        self.observer = RawClient(daemon.socket)
         self.watched = []
         self.work()
 
@@ -130,7 +130,7 @@ class Ordeal:
     def settle(self):
         self.injector.settle(self.daemon.pid)
 
-    def endure(self, action):
+    def with_failures(self, action):
         """The calls fail from before the action until the daemon has nothing left to do."""
         self.settle()
         self.injector.arm()
@@ -139,12 +139,12 @@ class Ordeal:
         self.injector.disarm()
         return result
 
-    def holdings(self):
+    def resources(self):
         """The reply shows that the daemon has seen all that went before."""
         self.settle()
-        self.witness.call("session.list", standing=True)
+        self.observer.call("session.list", standing=True)
         self.settle()
-        return self.injector.holdings(self.daemon.pid)
+        return self.injector.resources(self.daemon.pid)
 
     def check_count(self, row, target, works):
         """An exact row must hold that many works, and no row more than were done."""
@@ -162,23 +162,23 @@ class Ordeal:
     def watch(self, event):
         """Have another client count beside each trial, on a counter that it may share."""
         for target in self.targets["cpus"], self.targets["pid"]:
-            opened = self.witness.call("session.open", events=[event], target=target)
+            opened = self.observer.call("session.open", events=[event], target=target)
             self.watched.append((opened["session"], target))
 
     def begin_watch(self):
         for session, _ in self.watched:
-            self.witness.call("session.reset", session=session)
+            self.observer.call("session.reset", session=session)
 
     def end_watch(self, works):
         for session, target in self.watched:
-            (row,) = self.witness.call("session.read", session=session)["counts"]
+            (row,) = self.observer.call("session.read", session=session)["counts"]
             assert row["state"] != "uncounted", f"another client's session suffered: {row}"
             self.check_count(row, target, works)
 
 
 @pytest.fixture
-def start_ordeal(start_daemon, start_sim, workload, cgroup, folder, cleanup):
-    """start_ordeal("perf") or ("module"), with start_sim's options."""
+def start_injected(start_daemon, start_sim, workload, cgroup, folder, cleanup):
+    """start_injected("perf") or ("module"), with start_sim's options."""
     worker = workload()
     worker.join(cgroup)
 
@@ -191,8 +191,8 @@ def start_ordeal(start_daemon, start_sim, workload, cgroup, folder, cleanup):
         else:
             injector, sim = Injector(folder, "pmcd/pmcd"), None
             daemon = start_daemon(prefix=injector.prefix, **options)
-        ordeal = Ordeal(injector, daemon, sim, worker, cgroup)
-        cleanup.callback(ordeal.witness.close)
-        return ordeal
+        injected = InjectedDaemon(injector, daemon, sim, worker, cgroup)
+        cleanup.callback(injected.observer.close)
+        return injected
 
     return start

@@ -18,7 +18,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 libc.ptrace.argtypes = [ctypes.c_long] * 4
 
 
-class Stepper:
+class SyscallTracer:
     """The process stands still within the `with`, except during run_to()."""
 
     def __init__(self, pid, sock):
@@ -37,10 +37,10 @@ class Stepper:
     def step(self, order):
         assert libc.ptrace(order, self.pid, 0, 0) == 0
         deadline = time.monotonic() + PATIENCE
-        while (news := os.waitpid(self.pid, os.WNOHANG))[0] == 0:
+        while (status := os.waitpid(self.pid, os.WNOHANG))[0] == 0:
             assert time.monotonic() < deadline, "the daemon makes no system call"
             time.sleep(0.0001)
-        assert os.WSTOPSIG(news[1]) == signal.SIGTRAP
+        assert os.WSTOPSIG(status[1]) == signal.SIGTRAP
 
     def run_to(self, number, second_argument=None):
         """Stops before that call.  Returns False if the socket has a reply first."""

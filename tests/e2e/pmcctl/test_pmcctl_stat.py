@@ -8,8 +8,8 @@ import re
 import signal
 
 import pytest
-from cli import Pmcctl, finish, first_value, objects, offline, pmcctl, records  # noqa: F401
-from harness import IS_ROOT, about, needs_root, run, wait_for
+from cli import alone, finish, first_value, objects, offline, pmcctl, records  # noqa: F401
+from harness import about, needs_root, run, wait_for
 
 FAULTS = ("stat", "--json", "-e", "page-faults")
 
@@ -228,19 +228,6 @@ def test_help_fits_the_screen(offline):
     for command in commands:
         lines = offline(command, "--help").stdout.splitlines()
         assert command in lines[0] and max(map(len, lines)) <= 80
-
-
-@pytest.fixture
-def alone(program, can_count, cleanup, monkeypatch):
-    """A pmcctl that names no socket, and sees an empty /var/run of its own."""
-    monkeypatch.delenv("PMCD_CONTROL")
-    hide = ["unshare", "-m", "sh", "-c", 'mount -n -t tmpfs none /var/run && exec "$@"', "sh"]
-    if not IS_ROOT or run(*hide, "true").returncode != 0:
-        pytest.skip("needs a mount namespace, to hide the machine's own daemon")
-    program("pmcd/pmcd")
-    made = Pmcctl(None, None, cleanup)
-    made.command = [*hide, program("pmcctl/pmcctl")]
-    return made
 
 
 def test_private_daemon_says_so_in_one_line(alone, folder, workload_path):

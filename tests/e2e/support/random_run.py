@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""The random world's daemon and clients, and the choice of each step."""
+"""The random run's daemon and clients, and the choice of each step."""
 
 import itertools
 import json
@@ -7,8 +7,8 @@ from collections import Counter
 
 from client import Refusal, request
 from sampling import Sampling
-from world_machine import CPUS, ENABLE, INTERRUPT, Machine, Pid
-from world_truth import Event, Session
+from random_machine import CPUS, ENABLE, INTERRUPT, Machine, Pid
+from random_truth import Event, Session
 
 # How many generic events surely fit, the bits of a counter that are used, and the fixed counters.
 MODELS = {
@@ -34,7 +34,7 @@ TROUBLES = [
 ]
 
 
-class World(Machine):
+class RandomRun(Machine):
     def __init__(self, seed, start_sim, connect, workload, folder, log):
         self.model = list(MODELS)[seed % len(MODELS)]
         self.room, width, fixed = MODELS[self.model]
@@ -130,7 +130,7 @@ class World(Machine):
                 opened = self.call(client, session, raced, "open", events=[events], target=session.target, **params)
                 session.id = opened["session"]
         except Refusal as refusal:
-            return self.excuse(refusal, session, pinned or form != "{}")
+            return self.check_refusal(refusal, session, pinned or form != "{}")
         self.sessions.append(session)
         return session
 
@@ -154,7 +154,7 @@ class World(Machine):
             self.reset(session)
         return session
 
-    def excuse(self, refusal, session, demanding):
+    def check_refusal(self, refusal, session, demanding):
         self.note("  refused:", refusal.name)
         assert refusal.name in ("busy", "bad-event") and (demanding or self.lost), refusal.message
         twice = len(set(session.events)) < len(session.events)  # a group wants room for each member
@@ -188,7 +188,7 @@ class World(Machine):
             self.call(session.client or self.clients[0], session, raced, verb, session=session.id)
         except Refusal as refusal:
             assert verb == "start", refusal.message
-            return self.excuse(refusal, session, session.pinned)
+            return self.check_refusal(refusal, session, session.pinned)
         session.save()
         return session
 
@@ -292,10 +292,10 @@ class World(Machine):
     def read(self, session):
         reading = self.sim.client.call("session.read", session=session.id)
         self.note(" ", session.label, json.dumps(reading["counts"], separators=(",", ":")))
-        states = session.judge(reading)
+        states = session.check_reading(reading)
         self.seen.update(state for state, row in zip(states, reading["counts"]) if row["raw"] != "0")
         if session.sampling:
-            self.note(" ", session.label, session.judge_samples(reading, len(self.held)))
+            self.note(" ", session.label, session.check_samples(reading, len(self.held)))
             self.seen["sample"] += len(session.sampling.of("sample")) > 0
 
     def check_counters(self):

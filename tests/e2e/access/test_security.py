@@ -32,7 +32,8 @@ def test_every_rule_names_a_test():
 def test_every_test_that_is_named_exists():
     for folder, file, name in re.findall(TEST, PAGE):
         if f"{file}.{name}" not in NOT_TESTS:
-            assert f"\ndef test_{name}(" in (ROOT / "tests" / (folder or "e2e") / f"test_{file}.py").read_text(), name
+            (path,) = (ROOT / "tests" / (folder or "e2e")).rglob(f"test_{file}.py")
+            assert f"\ndef test_{name}(" in path.read_text(), name
 
 
 def test_the_limits_are_those_of_the_daemon(start_daemon, connect):

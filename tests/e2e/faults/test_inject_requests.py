@@ -9,7 +9,7 @@ import pytest
 
 from client import request
 from harness import needs_root
-from ordeal import FAULTS, Line, check_excuse, check_shape, shape, start_ordeal
+from injected_daemon import FAULTS, RawClient, check_error, check_shape, shape, start_injected
 
 pytestmark = needs_root
 
@@ -89,14 +89,14 @@ STEPS = {
 }
 
 
-def spell(ordeal, params):
+def spell(injected, params):
     if "target" not in params:
         return params
-    events = [event.replace("{}", ordeal.event) for event in params["events"]]
-    return {**params, "events": events, "target": ordeal.targets[params["target"]]}
+    events = [event.replace("{}", injected.event) for event in params["events"]]
+    return {**params, "events": events, "target": injected.targets[params["target"]]}
 
 
-def check_session(ordeal, line, session, target, works):
+def check_session(injected, line, session, target, works):
     reply = line.exchange(request("session.read", session=session))
     assert reply is not None, "the connection was dropped afterwards"
     if works is None:
@@ -104,18 +104,18 @@ def check_session(ordeal, line, session, target, works):
         return
     assert "result" in reply, reply
     for row in reply["result"]["counts"]:
-        ordeal.check_count(row, target, works)
+        injected.check_count(row, target, works)
 
 
-def attempt(ordeal, step, wanted=None):
+def attempt(injected, step, wanted=None):
     """Make the request on a new connection, and check all that can be seen afterwards."""
     with contextlib.ExitStack() as stack:
-        line = stack.enter_context(contextlib.closing(Line(ordeal.daemon.socket)))
-        params = spell(ordeal, step.params)
-        opened = spell(ordeal, step.session) if step.session else params
+        line = stack.enter_context(contextlib.closing(RawClient(injected.daemon.socket)))
+        params = spell(injected, step.params)
+        opened = spell(injected, step.session) if step.session else params
         target, session = opened.get("target"), opened.get("name")
         if session:
-            stack.callback(ordeal.witness.exchange, request("session.close", session=session))
+            stack.callback(injected.observer.exchange, request("session.close", session=session))
         line.call("session.list", standing=True)
         if step.session:
             session = line.call("session.open", **opened)["session"]
@@ -123,27 +123,27 @@ def attempt(ordeal, step, wanted=None):
                 params = {**params, "session": session}
         for method in step.first:
             line.call(method, session=session)
-        ordeal.begin_watch()
-        ordeal.work()
+        injected.begin_watch()
+        injected.work()
 
-        ordeal.endure(lambda: line.send(request(step.method, **params)))
+        injected.with_failures(lambda: line.send(request(step.method, **params)))
         reply = line.reply()
         assert reply is not None, "the connection was dropped without a word"
         result = reply.get("result")
         if wanted is None:
             return reply
         if result is None:
-            assert ordeal.injector.struck, reply
-            check_excuse(reply)
+            assert injected.injector.triggered, reply
+            check_error(reply)
         else:
             check_shape(shape(result), wanted)
             session = session or result.get("session")
             for row in result.get("counts", ()) if step.session else ():
-                ordeal.check_count(row, target, 1)
-        ordeal.work()
-        ordeal.end_watch(2)
+                injected.check_count(row, target, 1)
+        injected.work()
+        injected.end_watch(2)
         if session:
-            check_session(ordeal, line, session, target, step.works[result is None])
+            check_session(injected, line, session, target, step.works[result is None])
         line.call("session.list", standing=True)
         return reply
 
@@ -151,17 +151,17 @@ def attempt(ordeal, step, wanted=None):
 @pytest.mark.parametrize(
     "name, source", [(name, source) for name, step in STEPS.items() for source in step.sources]
 )
-def test_request(start_ordeal, name, source):
+def test_request(start_injected, name, source):
     step = STEPS[name]
     # The right answer comes from another daemon, so that this one's caches start cold.
-    model, ordeal = start_ordeal(source), start_ordeal(source)
-    for each in model, ordeal:
+    model, injected = start_injected(source), start_injected(source)
+    for each in model, injected:
         each.watch(FAULTS if step.alone else each.event)
     reply = attempt(model, step)
     if "error" in reply and name in ("trace", "open-tracepoint"):
         pytest.skip(reply["error"]["message"])
     wanted = shape(reply["result"])
-    ordeal.injector.sweep(lambda: attempt(ordeal, step, wanted), ordeal.holdings, thorough=100)
+    injected.injector.sweep(lambda: attempt(injected, step, wanted), injected.resources, thorough=100)
 
 
 def test_every_method_is_tried(client):

@@ -7,7 +7,7 @@ import json
 import subprocess
 
 import pytest
-from harness import PATIENCE, run
+from harness import IS_ROOT, PATIENCE, run
 
 
 class Pmcctl:
@@ -40,6 +40,19 @@ def pmcctl(program, daemon, cleanup):
 def offline(program, folder, cleanup):
     """A pmcctl whose socket has no daemon."""
     return Pmcctl(program("pmcctl/pmcctl"), folder / "absent.sock", cleanup)
+
+
+@pytest.fixture
+def alone(program, can_count, cleanup, monkeypatch):
+    """A pmcctl that names no socket, and sees an empty /var/run of its own."""
+    monkeypatch.delenv("PMCD_CONTROL")
+    hide = ["unshare", "-m", "sh", "-c", 'mount -n -t tmpfs none /var/run && exec "$@"', "sh"]
+    if not IS_ROOT or run(*hide, "true").returncode != 0:
+        pytest.skip("needs a mount namespace, to hide the machine's own daemon")
+    program("pmcd/pmcd")
+    made = Pmcctl(None, None, cleanup)
+    made.command = [*hide, program("pmcctl/pmcctl")]
+    return made
 
 
 def finish(process):

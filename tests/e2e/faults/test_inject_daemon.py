@@ -11,101 +11,101 @@ import pytest
 from client import request
 from harness import PATIENCE, Daemon, needs_root, wait_for
 from injector import Injector
-from ordeal import FAULTS, PAGES, Line, check_excuse, check_shape, shape, start_ordeal
+from injected_daemon import FAULTS, PAGES, RawClient, check_error, check_shape, shape, start_injected
 
 pytestmark = needs_root
 
 SOURCES = ["perf", "module"]
 
 
-def test_accept(start_ordeal):
-    ordeal = start_ordeal("perf")
+def test_accept(start_injected):
+    injected = start_injected("perf")
 
     def trial():
-        with contextlib.closing(ordeal.endure(lambda: Line(ordeal.daemon.socket))) as line:
+        with contextlib.closing(injected.with_failures(lambda: RawClient(injected.daemon.socket))) as line:
             reply = line.exchange(request("info"))
         assert reply is not None, "the connection was dropped without a word"
         if "error" in reply:
-            check_excuse(reply)
+            check_error(reply)
         else:
             assert reply["result"]["caller"]["uid"] == 0
             assert "all-users" in reply["result"]["caller"]["rights"]
 
-    ordeal.injector.sweep(trial, ordeal.holdings)
+    injected.injector.sweep(trial, injected.resources)
 
 
 @pytest.mark.parametrize("source", SOURCES)
-def test_batch(start_ordeal, source):
-    ordeal = start_ordeal(source)
-    target = ordeal.targets["pid"]
+def test_batch(start_injected, source):
+    injected = start_injected(source)
+    target = injected.targets["pid"]
 
     def trial():
-        with contextlib.closing(Line(ordeal.daemon.socket)) as line:
-            session = line.call("session.open", events=[ordeal.event], target=target)["session"]
+        with contextlib.closing(RawClient(injected.daemon.socket)) as line:
+            session = line.call("session.open", events=[injected.event], target=target)["session"]
             batch = [request("session.read", n, session=session) for n in range(1, 4)]
-            ordeal.work()
-            ordeal.endure(lambda: line.send(batch))
+            injected.work()
+            injected.with_failures(lambda: line.send(batch))
             replies = line.reply()
         assert replies is not None, "the connection was dropped without a word"
         if isinstance(replies, dict):
-            check_excuse(replies)
+            check_error(replies)
             return
         assert [reply["id"] for reply in replies] == [1, 2, 3]
         for reply in replies:
             if "error" in reply:
-                check_excuse(reply)
+                check_error(reply)
             else:
-                ordeal.check_count(reply["result"]["counts"][0], target, 1)
+                injected.check_count(reply["result"]["counts"][0], target, 1)
 
-    ordeal.injector.sweep(trial, ordeal.holdings)
+    injected.injector.sweep(trial, injected.resources)
 
 
 @pytest.mark.parametrize("source", SOURCES)
-def test_hanging_up(start_ordeal, source):
-    """The holdings show that the connection's sessions went with it."""
-    ordeal = start_ordeal(source)
-    ordeal.watch(ordeal.event)
+def test_hanging_up(start_injected, source):
+    """The counts of resources show that the connection's sessions went with it."""
+    injected = start_injected(source)
+    injected.watch(injected.event)
 
     def trial():
-        line = Line(ordeal.daemon.socket)
+        line = RawClient(injected.daemon.socket)
         for target in "pid", "cpus":
-            opened = line.call("session.open", events=[ordeal.event], target=ordeal.targets[target])
+            opened = line.call("session.open", events=[injected.event], target=injected.targets[target])
             line.call("session.subscribe", interval_ms=60_000, **opened)
-        ordeal.begin_watch()
-        ordeal.endure(line.close)
-        ordeal.work()
-        ordeal.end_watch(1)
-        wait_for(lambda: len(ordeal.witness.call("session.list")["sessions"]) == 2, "their end")
+        injected.begin_watch()
+        injected.with_failures(line.close)
+        injected.work()
+        injected.end_watch(1)
+        wait_for(lambda: len(injected.observer.call("session.list")["sessions"]) == 2, "their end")
 
-    ordeal.injector.sweep(trial, ordeal.holdings)
+    injected.injector.sweep(trial, injected.resources)
 
 
-def test_a_subscriber_hears_of_an_exit(start_ordeal, workload):
-    ordeal = start_ordeal("perf")
+def test_a_subscriber_hears_of_an_exit(start_injected, workload):
+    injected = start_injected("perf")
 
     def trial():
         worker = workload()
-        with contextlib.closing(Line(ordeal.daemon.socket)) as line:
+        with contextlib.closing(RawClient(injected.daemon.socket)) as line:
             opened = line.call("session.open", events=[FAULTS], target={"pid": worker.pid})
             worker.do("touch", PAGES)
             worker.finish()
-            ordeal.settle()
-            ordeal.injector.arm()
+            injected.settle()
+            injected.injector.arm()
             line.send(request("session.subscribe", interval_ms=1, **opened))
-            wait_for(lambda: ordeal.injector.struck or b"session.ended" in line.peek(), "the end")
-            ordeal.settle()
-            ordeal.injector.disarm()
+            wait_for(lambda: injected.injector.triggered or b"session.ended" in line.peek(), "the end")
+            injected.settle()
+            injected.injector.disarm()
             if "error" in (reply := line.reply()):
-                check_excuse(reply)
+                check_error(reply)
                 return
             while (message := line.receive())["method"] != "session.ended":
                 line.notifications.append(message)
         assert line.notifications, "no last reading came"
         last = line.notifications[-1]["params"]
         assert last["exited"]
-        ordeal.check_count(last["counts"][0], {}, 1)
+        injected.check_count(last["counts"][0], {}, 1)
 
-    ordeal.injector.sweep(trial, ordeal.holdings)
+    injected.injector.sweep(trial, injected.resources)
 
 
 def declarations(cgroup):
@@ -119,34 +119,34 @@ def standing(line):
     return {each["name"]: each["session"] for each in listed}
 
 
-def test_reload(start_ordeal, cgroup, folder):
+def test_reload(start_injected, cgroup, folder):
     """Whatever fails, a session that stays declared goes on, and the next reload mends the rest."""
     config = folder / "pmcd.conf"
     kept = f"session kept -e {FAULTS} -G {cgroup.name}\n"
     config.write_text(kept)
-    ordeal = start_ordeal("perf", config=config)
-    before = standing(ordeal.witness)
+    injected = start_injected("perf", config=config)
+    before = standing(injected.observer)
 
     def reload(text):
         config.write_text(text)
-        os.kill(ordeal.daemon.pid, signal.SIGHUP)
+        os.kill(injected.daemon.pid, signal.SIGHUP)
 
     def trial():
-        ordeal.endure(lambda: reload(kept + declarations(cgroup)))
-        during = standing(ordeal.witness)
+        injected.with_failures(lambda: reload(kept + declarations(cgroup)))
+        during = standing(injected.observer)
         reload(kept + declarations(cgroup))
-        ordeal.settle()
-        after = ordeal.witness.call("session.list", standing=True, readings=True)["sessions"]
+        injected.settle()
+        after = injected.observer.call("session.list", standing=True, readings=True)["sessions"]
         reload(kept)
         assert during.get("kept") == before["kept"], f"it was closed: {during}"
         check_shape(shape(sorted(after, key=lambda each: each["name"])), wanted)
 
     reload(kept + declarations(cgroup))
-    ordeal.settle()
-    listed = ordeal.witness.call("session.list", standing=True, readings=True)["sessions"]
+    injected.settle()
+    listed = injected.observer.call("session.list", standing=True, readings=True)["sessions"]
     wanted = shape(sorted(listed, key=lambda each: each["name"]))
     reload(kept)
-    ordeal.injector.sweep(trial, ordeal.holdings)
+    injected.injector.sweep(trial, injected.resources)
 
 
 class Service:
@@ -173,7 +173,7 @@ class Service:
             if failing:
                 self.injector.disarm()
             if "listening" in self.daemon.log():
-                with contextlib.closing(Line(self.socket)) as line:
+                with contextlib.closing(RawClient(self.socket)) as line:
                     yield line
                 self.daemon.stop()
             else:

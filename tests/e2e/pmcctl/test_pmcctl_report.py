@@ -234,7 +234,7 @@ def test_awkward_names_stay_text_in_pprof(awkward, pprof):
 
 def test_a_profile_of_version_1_still_opens(offline):
     """The file is a real recording.  Never replace it; add one for each new version."""
-    path = ROOT / "tests/e2e/version1.data"
+    path = ROOT / "tests/e2e/data/version1.data"
     assert folded(offline("report", path, "--format", "folded").stdout) == {
         "__libc_start_call_main;main;left;seventy": 180,
         "__libc_start_call_main;main;right;thirty": 75}

@@ -8,7 +8,7 @@ import pytest
 from client import request
 from harness import about, needs_root, run, wait_for
 from sampling import KERNEL, Sampling
-from stepper import OPENAT, PERF_EVENT_OPEN, Stepper
+from syscall_tracer import OPENAT, PERF_EVENT_OPEN, SyscallTracer
 
 pytestmark = [needs_root, pytest.mark.usefixtures("can_count_cpus")]
 
@@ -112,11 +112,11 @@ def test_a_setuid_program_that_slips_into_a_change_of_period(daemon, nobody, wor
     process.do("touch", 20)
     before = nobody.value(sampling.id)
     sampling.flush()
-    with Stepper(daemon.pid, nobody.sock) as stepper:
+    with SyscallTracer(daemon.pid, nobody.sock) as tracer:
         nobody.send(request("session.period", 0, session=sampling.id, period=1))
-        assert stepper.run_to(PERF_EVENT_OPEN, process.pid)
+        assert tracer.run_to(PERF_EVENT_OPEN, process.pid)
         process.become(setuid_workload)
-        stepper.run_to(OPENAT)
+        tracer.run_to(OPENAT)
         process.do("touch", 3000)
         process.finish() if afterwards == "ends" else process.do("renounce", 1)
     nobody.reply()
@@ -129,12 +129,12 @@ def test_a_setuid_program_that_slips_into_a_change_of_period(daemon, nobody, wor
 def test_a_setuid_program_that_slips_into_an_opening(daemon, nobody, workload, setuid_workload, moment):
     """It is privileged only while it is being attached."""
     process = workload(user="nobody")
-    with Stepper(daemon.pid, nobody.sock) as stepper:
+    with SyscallTracer(daemon.pid, nobody.sock) as tracer:
         nobody.send(request("session.open", 0, events=["faults:u"], target={"pid": process.pid}))
-        assert stepper.run_to(PERF_EVENT_OPEN, process.pid if moment == "after it" else None)
+        assert tracer.run_to(PERF_EVENT_OPEN, process.pid if moment == "after it" else None)
         process.become(setuid_workload)
-        if moment == "after it" or stepper.run_to(PERF_EVENT_OPEN, process.pid):
-            stepper.run_to(OPENAT)
+        if moment == "after it" or tracer.run_to(PERF_EVENT_OPEN, process.pid):
+            tracer.run_to(OPENAT)
         process.do("touch", 3000)
         process.do("renounce", 1)
     reply = nobody.reply()

@@ -15,7 +15,7 @@ LIBRARY = ROOT / "tests/inject/inject.so"
 # Whether to fail every call, even from a place that has failed before.
 EXHAUSTIVE = bool(os.environ.get("PMCD_INJECT_ALL"))
 
-Holdings = collections.namedtuple("Holdings", "blocks mappings descriptors")
+Resources = collections.namedtuple("Resources", "blocks mappings descriptors")
 
 
 class Panel(ctypes.Structure):
@@ -48,7 +48,7 @@ class Injector:
                        f"ASAN_OPTIONS={sanitizer}"]
 
     @property
-    def struck(self):
+    def triggered(self):
         return self.panel.failures > 0
 
     def arm(self):
@@ -71,12 +71,12 @@ class Injector:
             time.sleep(pause)
             pause = min(2 * pause, 0.005)
 
-    def holdings(self, pid):
-        return Holdings(self.panel.blocks, self.panel.mappings, len(os.listdir(f"/proc/{pid}/fd")))
+    def resources(self, pid):
+        return Resources(self.panel.blocks, self.panel.mappings, len(os.listdir(f"/proc/{pid}/fd")))
 
-    def culprit(self):
+    def failed_call(self):
         """The call that failed first, and the program's functions that led to it."""
-        if not self.struck:
+        if not self.triggered:
             return "no failure"
         stack = list(self.panel.stack)
         own = [hex(address - 1) for address in stack[:stack.index(0)]]
@@ -85,17 +85,17 @@ class Injector:
         more = " and all after it" if self.panel.lasting else ""
         return f"call {self.panel.first}{more}, {self.panel.name.decode()} in {', '.join(path[:7])}"
 
-    def sweep(self, trial, holdings=lambda: (), thorough=0):
+    def sweep(self, trial, resources=lambda: (), thorough=0):
         """Run trial(), which arms and disarms, with call 1, 2, ... failing until none does.
 
         Then the same with each call failing along with all that follow it.
         Beyond call number thorough, and in that second pass, each place fails only once.
-        holdings() must not grow; what does so only once is a cache being filled.
+        resources() must not grow; what does so only once is a cache being filled.
         """
         complaints, trials = {}, 0
         for self.panel.lasting in (False, True):
             ctypes.memset(self.panel.visited, 0, len(self.panel.visited))
-            self.order, held = 1, holdings()
+            self.order, held = 1, resources()
             while self.order > 0 and len(complaints) < 12:
                 self.panel.thorough = 1 << 62 if EXHAUSTIVE else thorough * (not self.panel.lasting)
                 self.panel.failures = following = 0
@@ -105,24 +105,24 @@ class Injector:
                     finally:
                         self.disarm()
                         trials += 1
-                        following = self.panel.first + 1 if self.struck else 0
-                    held = self.check_holdings(trial, holdings, held)
+                        following = self.panel.first + 1 if self.triggered else 0
+                    held = self.check_for_leaks(trial, resources, held)
                 except (AssertionError, OSError) as error:
-                    complaints.setdefault(self.culprit(), str(error)[:700])
+                    complaints.setdefault(self.failed_call(), str(error)[:700])
                     try:
-                        held = holdings()
+                        held = resources()
                     except (AssertionError, OSError):
                         following = 0
                 self.order = following
         assert not complaints, "".join(f"\n{key}:\n  {text}" for key, text in complaints.items())
         assert trials > 2, "no call failed, so the library cannot be in place"
 
-    def check_holdings(self, trial, holdings, held):
+    def check_for_leaks(self, trial, resources, held):
         for _ in range(3):
-            before, held = held, holdings()
+            before, held = held, resources()
             if all(now <= then for now, then in zip(held, before)):
                 return held
-            self.order = self.panel.first if self.struck else 0
+            self.order = self.panel.first if self.triggered else 0
             self.panel.thorough = 1 << 62
             trial()
         raise AssertionError(f"a leak: from {before} to {held}")

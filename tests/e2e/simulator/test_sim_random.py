@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import schema
-from world import STEPS, TROUBLES, World, numbers_in
+from random_run import STEPS, TROUBLES, RandomRun, numbers_in
 
 LENGTH = 500
 USUAL_SEEDS = range(10)
@@ -32,17 +32,17 @@ def simulate(start_sim, connect, workload, folder, tmp_path, monkeypatch):
         path = tmp_path / f"seed-{seed}"
         try:
             with path.open("w") as log:
-                world = World(seed, start_sim, connect, workload, Path(tempfile.mkdtemp(dir=folder)), log)
+                random_run = RandomRun(seed, start_sim, connect, workload, Path(tempfile.mkdtemp(dir=folder)), log)
                 for _ in range(LENGTH):
-                    world.step()
-                world.finish()
+                    random_run.step()
+                random_run.finish()
         except Exception as failure:
             failure.add_note(f"The transcript is {path}.  To replay it:\n"
-                             f"    PMCD_SEEDS={seed} /usr/bin/python3 -m pytest tests/e2e/test_sim_random.py")
+                             f"    PMCD_SEEDS={seed} /usr/bin/python3 -m pytest tests/e2e/simulator/test_sim_random.py")
             raise
         transcript = path.read_text()
         path.unlink()
-        return transcript, world.seen
+        return transcript, random_run.seen
 
     return run
 
