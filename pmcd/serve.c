@@ -3,7 +3,6 @@
 #include <event2/event.h>
 #include <signal.h>
 
-#include "events/libpfm.h"
 #include "base/log.h"
 #include "metrics/definition.h"
 #include "notify.h"
@@ -23,7 +22,6 @@
 static const int signal_numbers[] = { SIGTERM, SIGINT, SIGHUP };
 
 static struct event *signals[nitems(signal_numbers)];
-static struct event *unload;
 static struct event_base *base;
 static const struct config_origin *origin;
 static bool one_client, stopping;
@@ -116,23 +114,6 @@ on_library_message(int severity, const char *message)
 }
 
 static void
-on_unload(int fd, short what, void *arg)
-{
-	(void)fd, (void)what, (void)arg;
-	libpfm_unload();
-}
-
-/* Loading it again takes milliseconds, so a run of requests shares one load. */
-static void
-plan_unload(void)
-{
-	static const struct timeval delay = { 2, 0 };
-
-	if (libpfm_is_loaded() && !evtimer_pending(unload, NULL))
-		evtimer_add(unload, &delay);
-}
-
-static void
 start_sessions(void)
 {
 	turn_refresh();
@@ -164,7 +145,6 @@ serve_prepare(
 	base = event_base_new_with_config(options);
 	event_config_free(options);
 	if (base == NULL || turn_init(base) == -1 || upkeep_init(base) == -1 ||
-	    (unload = evtimer_new(base, on_unload, NULL)) == NULL ||
 	    handle_signals() == -1)
 		return (
 		    fail(fault, FAULT_RESOURCES, "cannot make an event loop"));
@@ -189,7 +169,6 @@ serve_run(void)
 	bool busy = false;
 
 	while (!stopping && (!one_client || conn_first_lasts())) {
-		plan_unload();
 		if (event_base_loop(base,
 			EVLOOP_ONCE | (busy ? EVLOOP_NONBLOCK : 0)) == -1) {
 			log_error("the event loop failed");
@@ -215,8 +194,6 @@ serve_finish(void)
 	for (size_t i = 0; i < nitems(signals); i++)
 		if (signals[i] != NULL)
 			event_free(signals[i]);
-	if (unload != NULL)
-		event_free(unload);
 	if (base != NULL)
 		event_base_free(base);
 }

@@ -10,13 +10,6 @@
 #include "base/log.h"
 
 static const struct libpfm_names no_names;
-static bool tried; /* since the last unloading; a failure may not last */
-
-bool
-libpfm_is_loaded(void)
-{
-	return (tried);
-}
 
 #if __has_include(<perfmon/pfmlib.h>) && !defined(WITHOUT_LIBPFM)
 #include <perfmon/pfmlib.h>
@@ -24,10 +17,10 @@ libpfm_is_loaded(void)
 #define LIBRARY "libpfm.so.4"
 #define IMPORT(name) (pfm.name = dlsym(library, "pfm_" #name))
 
+static bool tried; /* to load it; a lack of memory does not count */
 static void *library;
 static struct {
 	__typeof__(pfm_initialize) *initialize;
-	__typeof__(pfm_terminate) *terminate;
 	__typeof__(pfm_get_pmu_info) *get_pmu_info;
 	__typeof__(pfm_get_event_next) *get_event_next;
 	__typeof__(pfm_get_event_info) *get_event_info;
@@ -46,10 +39,10 @@ static struct {
 static int
 start(void)
 {
-	if (library == NULL || !IMPORT(initialize) || !IMPORT(terminate) ||
-	    !IMPORT(get_pmu_info) || !IMPORT(get_event_next) ||
-	    !IMPORT(get_event_info) || !IMPORT(get_event_attr_info) ||
-	    !IMPORT(get_os_event_encoding) || !IMPORT(strerror)) {
+	if (library == NULL || !IMPORT(initialize) || !IMPORT(get_pmu_info) ||
+	    !IMPORT(get_event_next) || !IMPORT(get_event_info) ||
+	    !IMPORT(get_event_attr_info) || !IMPORT(get_os_event_encoding) ||
+	    !IMPORT(strerror)) {
 		log_info("event names from libpfm4 are missing: %s", dlerror());
 		return (-1);
 	}
@@ -93,20 +86,6 @@ load(void)
 			pmus[i].first_event = info.first_event;
 		}
 	}
-}
-
-void
-libpfm_unload(void)
-{
-	tried = false;
-	if (library == NULL)
-		return;
-	for (int i = 0; i < PFM_PMU_MAX; i++)
-		free(pmus[i].names.names);
-	memset(pmus, 0, sizeof(pmus));
-	pfm.terminate();
-	dlclose(library);
-	library = NULL;
 }
 
 static bool
@@ -181,11 +160,6 @@ libpfm_encode(const char *text, struct libpfm_code *code)
 }
 
 #else
-
-void
-libpfm_unload(void)
-{
-}
 
 const struct libpfm_names *
 libpfm_names(const char *pmu)

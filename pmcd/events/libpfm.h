@@ -36,14 +36,10 @@ struct libpfm_code {
 	char text[1024]; /* "pmu::EVENT:MASK:k=1...", or why it was refused */
 };
 
-/* A PMU's names, until libpfm_unload().  An unknown PMU has none. */
+/* A PMU's names.  An unknown PMU has none. */
 const struct libpfm_names *libpfm_names(const char *pmu);
 
 /* Takes "pmu::EVENT:MASK", from names that the call above gave. */
 enum libpfm_result libpfm_encode(const char *, struct libpfm_code *);
-
-/* The library takes as much memory as all the rest of an idle daemon. */
-bool libpfm_is_loaded(void);
-void libpfm_unload(void);
 
 #endif
