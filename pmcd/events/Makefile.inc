@@ -13,7 +13,7 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/perfmon.c \
 		pmcd/events/period.c \
 		pmcd/events/pfm.c \
-		pmcd/events/preview.c \
+		pmcd/events/x86/preview.c \
 		pmcd/events/pmu.c \
 		pmcd/events/query.c \
 		pmcd/events/roster.c \

@@ -143,7 +143,7 @@ applies(const struct row *row, const struct lookup *lookup)
 	const struct x86_pmu *pmu = lookup->pmu;
 
 	if (row->select == SLOTS &&
-	    (pmu->kinds[lookup->kind].counters &
+	    (pmu->core_types[lookup->kind].counters &
 		COUNTER_BIT(COUNTER_FIXED + 3)) == 0)
 		return (false);
 	if (row->chips != NULL)

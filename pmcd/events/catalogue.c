@@ -85,7 +85,7 @@ catalogue_walk(name_visitor *visit, void *argument)
 	struct tour tour = { { .pmu = x86_host() }, 0, visit, argument };
 	struct lookup *at = &tour.lookup;
 
-	for (at->kind = 0; at->kind < at->pmu->kind_count; at->kind++)
+	for (at->kind = 0; at->kind < at->pmu->core_type_count; at->kind++)
 		for (size_t i = 0; i < nitems(catalogues); i++) {
 			tour.catalogue = i;
 			if (catalogues[i].walk(at, visit_entry, &tour) == -1)

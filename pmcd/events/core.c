@@ -70,7 +70,7 @@ find_kernel_name(
 	if (draft->pmu->typical || draft->query.mask_count > 0)
 		return (0);
 	found = format_alias(&draft->query,
-	    draft->uncore ? "uncore" : draft->pmu->kinds[kind].name,
+	    draft->uncore ? "uncore" : draft->pmu->core_types[kind].name,
 	    draft->name, config, &draft->spec, fault);
 	*event = (struct x86_event){ .select = config[0], .extra = config[1] };
 	return (found);
@@ -98,7 +98,7 @@ static int
 leave_to_perf(struct draft *draft, int kind, uint32_t type, uint64_t config,
     struct fault *fault)
 {
-	uint64_t pmu = perf_type(draft, draft->pmu->kinds[kind].name, 0);
+	uint64_t pmu = perf_type(draft, draft->pmu->core_types[kind].name, 0);
 
 	if (draft->query.term_count > 0)
 		return (query_fail(&draft->query, fault,
@@ -130,7 +130,7 @@ encode(
 		return (blame(query, fault));
 	code->type = event->uncore ?
 	    perf_type(draft, "uncore", TYPE_NONE) :
-	    perf_type(draft, draft->pmu->kinds[kind].name, TYPE_RAW);
+	    perf_type(draft, draft->pmu->core_types[kind].name, TYPE_RAW);
 	return (1);
 }
 
@@ -211,7 +211,7 @@ take_pmu(struct draft *draft, struct fault *fault)
 	if (!hybrid && !draft->uncore && strcmp(query->head, "cpu") != 0)
 		return (0);
 	/* A hybrid model without E-cores, or with them off, has its P-cores. */
-	if (hybrid && draft->pmu->kind_count == 1 &&
+	if (hybrid && draft->pmu->core_type_count == 1 &&
 	    (e_core || draft->pmu->chip->e_core == NULL))
 		return (query_fail(query, fault,
 		    "this CPU has one kind of core; write cpu/.../"));
@@ -268,8 +268,9 @@ finish(struct draft *draft, struct event_list *list, struct fault *fault)
 	uint32_t *flags;
 
 	strlcpy(name, draft->query.text, sizeof(name));
-	if (pmu->kind_count > 1 && codes[0].valid != codes[1].valid) {
-		const struct x86_kind *kind = &pmu->kinds[codes[1].valid];
+	if (pmu->core_type_count > 1 && codes[0].valid != codes[1].valid) {
+		const struct x86_core_type *kind =
+		    &pmu->core_types[codes[1].valid];
 
 		/* The name must show that the count is not of all cores. */
 		cpus = &kind->cpus;
@@ -317,7 +318,8 @@ resolve(const struct query *query, bool vendors, struct event_list *list,
 	if (check_prefix(&draft, fault) == -1 ||
 	    (query->slashes && take_pmu(&draft, fault) == -1))
 		return (-1);
-	for (int kind = 0; kind < draft.pmu->kind_count && found != -1; kind++)
+	for (int kind = 0; kind < draft.pmu->core_type_count && found != -1;
+	     kind++)
 		if (draft.only_kind == -1 || draft.only_kind == kind)
 			found |= draft_kind(&draft, kind, fault);
 	if (found == 0 && draft.name != query->head)

@@ -32,7 +32,7 @@ enum column {
 struct map_row {
 	STAILQ_ENTRY(map_row) link;
 	regex_t cpus;
-	uint32_t core; /* as in struct x86_kind, for a hybrid CPU's file */
+	uint32_t core; /* as in struct x86_core_type, for a hybrid CPU's file */
 	bool matches;  /* the CPU that was last looked up */
 	struct map_row *owner;
 	bool loaded;
@@ -211,7 +211,7 @@ select_cpu(const struct x86_pmu *pmu)
 static const struct eventfile *
 next_file(const struct lookup *lookup, struct map_row **at)
 {
-	uint32_t core = lookup->pmu->kinds[lookup->kind].core;
+	uint32_t core = lookup->pmu->core_types[lookup->kind].core;
 
 	if (*at == NULL)
 		select_cpu(lookup->pmu);
@@ -257,7 +257,8 @@ perfmon_find(
 	*event = found->event;
 	/* Without its sibling, a thread has counters 4 to 7 as well. */
 	if (found->limit_alone != 0 &&
-	    (lookup->pmu->kinds[lookup->kind].counters & COUNTER_BIT(7)) != 0)
+	    (lookup->pmu->core_types[lookup->kind].counters & COUNTER_BIT(7)) !=
+		0)
 		event->limit = found->limit_alone;
 	return (1);
 }

@@ -71,7 +71,7 @@ select_apply(const struct query *query, const struct term *term,
 	if (field.mask == SELECT_EVENT && pmu->vendor == X86_AMD)
 		field.mask |= AMD_EVENT_HIGH;
 	if (field.mask == SELECT_UMASK && pmu->vendor == X86_INTEL)
-		field.mask |= pmu->kinds[kind].select_bits & INTEL_UMASK2;
+		field.mask |= pmu->core_types[kind].select_bits & INTEL_UMASK2;
 	if (format_put(query, term, field, config, fault) == -1)
 		return (-1);
 	/* What a file said of one event does not hold for another. */

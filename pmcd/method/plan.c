@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "events/preview.h"
+#include "events/x86/preview.h"
 #include "method/metrics.h"
 #include "method/plan.h"
 #include "x86/encode.h"
@@ -46,9 +46,9 @@ write_code(
 		buf_take(out, counter_name(__builtin_ctzll(set)));
 	}
 	buf_text(out, "]");
-	if (encoding->class == EVENT_CORE && x86_host()->kind_count > 1) {
+	if (encoding->class == EVENT_CORE && x86_host()->core_type_count > 1) {
 		buf_text(out, ",\"core\":");
-		buf_string(out, x86_host()->kinds[kind].name);
+		buf_string(out, x86_host()->core_types[kind].name);
 	}
 }
 
@@ -145,13 +145,13 @@ plan(struct call *call, struct event_list *list, struct metric_list *metrics)
 	if (call_events(call, list) == -1 ||
 	    metrics_take(call, metrics, list, false) == -1)
 		return (-1);
-	for (int kind = 0; kind < pmu->kind_count; kind++)
+	for (int kind = 0; kind < pmu->core_type_count; kind++)
 		if (preview_assign(
 			pmu, kind, list, seats[kind], &call->fault) == -1)
 			return (-1);
 	buf_text(out, "{\"events\":[");
 	for (size_t i = 0; i < list->count; i++)
-		for (int kind = 0; kind < pmu->kind_count; kind++) {
+		for (int kind = 0; kind < pmu->core_type_count; kind++) {
 			const struct event_spec *spec = &list->specs[i];
 
 			if (spec->encoding.class == EVENT_CORE ?

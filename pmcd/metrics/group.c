@@ -5,7 +5,7 @@
  * between slices, so a metric's events take their turns together.
  */
 
-#include "events/preview.h"
+#include "events/x86/preview.h"
 #include "metrics/metric.h"
 
 /* The rows of a group that is being considered. */
@@ -54,7 +54,7 @@ fits(const struct party *party)
 		specs[i].group = 1;
 		specs[i].weak = false;
 	}
-	for (int kind = 0; kind < x86_host()->kind_count; kind++)
+	for (int kind = 0; kind < x86_host()->core_type_count; kind++)
 		if (preview_assign(x86_host(), kind, &list, seats, &fault) ==
 		    -1)
 			return (false);

@@ -231,7 +231,7 @@ backend_describe(void)
 }
 
 static json_t *
-describe_counters(const struct x86_kind *kind)
+describe_counters(const struct x86_core_type *kind)
 {
 	return (json_pack("{sisisisi}", "general",
 	    __builtin_popcountll(kind->counters & COUNTERS_GENERAL), "width",
@@ -255,7 +255,7 @@ json_t *
 backend_describe_pmu(void)
 {
 	const char *missing = kmod_has_pmu() ? NULL : native.missing_pmu();
-	int cpu = cpus_next(&pmu.kinds[0].cpus, 0);
+	int cpu = cpus_next(&pmu.core_types[0].cpus, 0);
 	json_t *about;
 
 	if (kmod_has_pmu() && pmu.vendor == X86_INTEL && cpu != -1)
@@ -268,11 +268,11 @@ backend_describe_pmu(void)
 		return (add_reason(about, "reason", missing));
 	if (json_object_set_new(about, "version", json_integer(pmu.version)) ==
 		0 &&
-	    json_object_update_new(about, describe_counters(&pmu.kinds[0])) ==
-		0 &&
-	    (pmu.kind_count == 1 ||
-		json_object_set_new(
-		    about, "e_cores", describe_counters(&pmu.kinds[1])) == 0) &&
+	    json_object_update_new(
+		about, describe_counters(&pmu.core_types[0])) == 0 &&
+	    (pmu.core_type_count == 1 ||
+		json_object_set_new(about, "e_cores",
+		    describe_counters(&pmu.core_types[1])) == 0) &&
 	    json_object_update_new(about,
 		json_pack("{sbsbsbsb}", "pebs", pmu.pebs_obstacle == NULL,
 		    "processor_trace", pmu.pt, "ibs", pmu.ibs, "tsx",

@@ -117,7 +117,7 @@ identify(struct x86_pmu *pmu, struct cpuid_reader *reader)
 static void
 detect_amd(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
-	struct x86_kind *kind = &pmu->kinds[0];
+	struct x86_core_type *kind = &pmu->core_types[0];
 	struct leaf more, v2;
 	bool six;
 
@@ -151,7 +151,7 @@ detect_amd(struct x86_pmu *pmu, struct cpuid_reader *reader)
 /* Leaf 0x23 describes each kind of core, where leaf 0xa has what all share. */
 static void
 read_extended_leaf(
-    const struct cpuid_reader *reader, int cpu, struct x86_kind *kind)
+    const struct cpuid_reader *reader, int cpu, struct x86_core_type *kind)
 {
 	struct leaf leaf;
 
@@ -168,7 +168,7 @@ read_extended_leaf(
 
 static void
 detect_intel_kind(struct x86_pmu *pmu, const struct cpuid_reader *reader,
-    int cpu, struct x86_kind *kind)
+    int cpu, struct x86_core_type *kind)
 {
 	struct leaf leaf = ask(reader, cpu, 0xa, 0);
 	uint32_t general = bits(leaf.eax, 15, 8), fixed = bits(leaf.edx, 4, 0);
@@ -181,8 +181,9 @@ detect_intel_kind(struct x86_pmu *pmu, const struct cpuid_reader *reader,
 		fixed = 0;
 	else if (version < 5 && !pmu->guest)
 		fixed = MAX(fixed, 3); /* early parts tell of too few */
-	if ((pmu->chip->flags & CHIP_E_COUNTS) != 0 && pmu->kind_count > 1 &&
-	    kind == pmu->kinds && general + 2 <= 8 && fixed + 1 <= 4) {
+	if ((pmu->chip->flags & CHIP_E_COUNTS) != 0 &&
+	    pmu->core_type_count > 1 && kind == pmu->core_types &&
+	    general + 2 <= 8 && fixed + 1 <= 4) {
 		general += 2;
 		fixed++;
 	}
@@ -205,9 +206,9 @@ static void
 sort_cores(struct x86_pmu *pmu, const struct cpuid_reader *reader)
 {
 	const struct x86_design *e_core = pmu->chip->e_core;
-	struct x86_kind *kinds = pmu->kinds;
+	struct x86_core_type *kinds = pmu->core_types;
 
-	pmu->kind_count = 2;
+	pmu->core_type_count = 2;
 	kinds[0].cpus = (struct cpus){ 0 };
 	kinds[1] = kinds[0];
 	kinds[0].name = "cpu_core";
@@ -215,7 +216,7 @@ sort_cores(struct x86_pmu *pmu, const struct cpuid_reader *reader)
 	kinds[1].design = e_core != NULL ? e_core : &x86_architectural;
 	CPUS_FOREACH(cpu, reader->online) {
 		uint32_t core = ask(reader, cpu, 0x1a, 0).eax;
-		struct x86_kind *kind = &kinds[core >> 24 == E_CORE];
+		struct x86_core_type *kind = &kinds[core >> 24 == E_CORE];
 
 		if (core == 0)
 			continue;
@@ -243,7 +244,7 @@ pebs_obstacle(const struct x86_pmu *pmu, const struct cpuid_reader *reader)
 static void
 detect_intel(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
-	struct x86_kind *kinds = pmu->kinds;
+	struct x86_core_type *kinds = pmu->core_types;
 
 	reader->features = ask(reader, -1, 7, 0);
 	pmu->tsx =
@@ -256,9 +257,10 @@ detect_intel(struct x86_pmu *pmu, struct cpuid_reader *reader)
 		sort_cores(pmu, reader);
 	else if (pmu->chip->e_core != NULL) /* with its E-cores turned off */
 		kinds[0].core = ask(reader, -1, 0x1a, 0).eax;
-	for (int k = 0; k < pmu->kind_count; k++)
+	for (int k = 0; k < pmu->core_type_count; k++)
 		detect_intel_kind(pmu, reader,
-		    pmu->kind_count > 1 ? cpus_next(&kinds[k].cpus, 0) : -1,
+		    pmu->core_type_count > 1 ? cpus_next(&kinds[k].cpus, 0) :
+					       -1,
 		    &kinds[k]);
 	if (pmu->version == 0 && (pmu->chip->flags & CHIP_P6) != 0) {
 		kinds[0].counters = first(2);
@@ -309,17 +311,17 @@ x86_detect(struct x86_pmu *pmu, x86_cpuid *cpuid, const struct cpus *online)
 {
 	struct cpuid_reader reader = { .cpuid = cpuid, .online = online };
 
-	*pmu = (struct x86_pmu){ .kind_count = 1,
+	*pmu = (struct x86_pmu){ .core_type_count = 1,
 		.pebs_obstacle = "only Intel's CPUs have it" };
 	identify(pmu, &reader);
-	pmu->kinds[0].name = "cpu";
-	pmu->kinds[0].design = pmu->chip->design;
-	pmu->kinds[0].cpus = *online;
+	pmu->core_types[0].name = "cpu";
+	pmu->core_types[0].design = pmu->chip->design;
+	pmu->core_types[0].cpus = *online;
 	if (pmu->vendor == X86_AMD)
 		detect_amd(pmu, &reader);
 	if (pmu->vendor == X86_INTEL)
 		detect_intel(pmu, &reader);
-	if (pmu->kinds[0].counters != 0 &&
+	if (pmu->core_types[0].counters != 0 &&
 	    (pmu->chip->design->quirks & TOPOLOGY) != 0)
 		detect_topology(pmu, &reader);
 }
@@ -345,8 +347,9 @@ x86_host(void)
 	static const struct x86_pmu unknown = { .chip = &x86_unknown_chip,
 		.name = "unknown",
 		.title = "unknown CPU",
-		.kind_count = 1,
-		.kinds = { { .name = "cpu", .design = &x86_architectural } } };
+		.core_type_count = 1,
+		.core_types = {
+		    { .name = "cpu", .design = &x86_architectural } } };
 
 	return (host != NULL ? host : &unknown);
 }

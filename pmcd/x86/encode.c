@@ -44,7 +44,7 @@ static const struct {
 
 static bool
 generic_hardware(
-    const struct x86_kind *kind, uint64_t config, struct x86_event *event)
+    const struct x86_core_type *kind, uint64_t config, struct x86_event *event)
 {
 	if (config >= GENERICS)
 		return (false);
@@ -63,7 +63,7 @@ bool
 x86_generic(const struct x86_pmu *pmu, int k, bool cache, uint64_t config,
     struct x86_event *event)
 {
-	const struct x86_kind *kind = &pmu->kinds[k];
+	const struct x86_core_type *kind = &pmu->core_types[k];
 
 	*event = (struct x86_event){ 0 };
 	if (pmu->vendor == X86_OTHER)
@@ -83,7 +83,7 @@ x86_generic(const struct x86_pmu *pmu, int k, bool cache, uint64_t config,
 bool
 x86_has_uncore(const struct x86_pmu *pmu)
 {
-	return ((pmu->kinds[0].counters & COUNTERS_UNCORE) != 0);
+	return ((pmu->core_types[0].counters & COUNTERS_UNCORE) != 0);
 }
 
 static int
@@ -180,7 +180,7 @@ matches(const struct x86_rule *rule, uint64_t select)
 }
 
 static int
-allow_general(const struct x86_pmu *pmu, const struct x86_kind *kind,
+allow_general(const struct x86_pmu *pmu, const struct x86_core_type *kind,
     struct code *code, struct fault *fault)
 {
 	const struct x86_rule *rule = kind->design->rules;
@@ -256,7 +256,7 @@ int
 x86_encode(const struct x86_pmu *pmu, int k, const struct x86_event *event,
     uint32_t flags, struct code *code, struct fault *fault)
 {
-	const struct x86_kind *kind = &pmu->kinds[k];
+	const struct x86_core_type *kind = &pmu->core_types[k];
 	uint64_t select = event->select;
 
 	*code = (struct code){ .valid = 1, .select = select };
@@ -292,9 +292,9 @@ x86_encode(const struct x86_pmu *pmu, int k, const struct x86_event *event,
 const char *
 x86_obstacle(const struct x86_pmu *pmu, const struct encoding *encoding)
 {
-	if (pmu->kinds[0].counters == 0)
+	if (pmu->core_types[0].counters == 0)
 		return ("CPUID shows no performance counters");
-	for (int k = 0; k < pmu->kind_count; k++) {
+	for (int k = 0; k < pmu->core_type_count; k++) {
 		const struct code *code = &encoding->codes[k];
 
 		if (code->valid == 0 || code->allowed != 0)

@@ -19,7 +19,7 @@ enum x86_vendor {
 };
 
 /* A kind of core.  A hybrid machine's P-cores are kind 0, its E-cores 1. */
-struct x86_kind {
+struct x86_core_type {
 	const char *name; /* as Linux has it: cpu, cpu_core or cpu_atom */
 	const struct x86_design *design;
 	struct cpus cpus;  /* that were online at detection */
@@ -42,8 +42,8 @@ struct x86_pmu {
 	int version; /* Intel's architectural one; 2 for PerfMonV2; else 0 */
 
 	/* With no PMU there is one kind, which has no counters. */
-	int kind_count;
-	struct x86_kind kinds[KINDS_MAX];
+	int core_type_count;
+	struct x86_core_type core_types[KINDS_MAX];
 
 	/* General counter n's registers are at these plus n * stride. */
 	uint32_t select_msr, counter_msr, stride;

@@ -26,15 +26,15 @@ x86_from_module(uint32_t set)
 static uint64_t
 safe_counters(const struct x86_pmu *pmu, int k)
 {
-	return ((pmu->kinds[k].counters | ibs_counters(pmu)) &
-	    ~pmu->kinds[k].unsafe);
+	return ((pmu->core_types[k].counters | ibs_counters(pmu)) &
+	    ~pmu->core_types[k].unsafe);
 }
 
 void
 x86_begin(const struct x86_pmu *pmu, int k, bool sibling, uint64_t held,
     const struct encoding *const *live, size_t count, struct placement *p)
 {
-	const struct x86_kind *kind = &pmu->kinds[k];
+	const struct x86_core_type *kind = &pmu->core_types[k];
 
 	place_init(p, safe_counters(pmu, k) & ~held);
 	if (cpus_next(&pmu->siblings, 0) == -1)
@@ -116,7 +116,7 @@ uint64_t
 x86_select(const struct x86_pmu *pmu, int k, const struct encoding *encoding,
     int extra)
 {
-	const struct x86_extra *row = pmu->kinds[k].design->extras;
+	const struct x86_extra *row = pmu->core_types[k].design->extras;
 	uint64_t select = encoding->codes[k].select | SELECT_ENABLE;
 
 	if (code_is_ibs(&encoding->codes[k]))
@@ -209,14 +209,14 @@ x86_counter(
 			.running_mask = UINT64_C(0x3) << 4 * fixed,
 			.counter_msr = pmu->version >= 6 ? 0x1980 + 4 * fixed :
 							   0x309 + fixed,
-			.width = pmu->kinds[k].fixed_width };
+			.width = pmu->core_types[k].fixed_width };
 	else
 		*out = (struct x86_counter){ .control_msr = pmu->select_msr +
 			    counter * pmu->stride,
 			.control_mask = UINT64_MAX,
 			.running_mask = SELECT_ENABLE,
 			.counter_msr = pmu->counter_msr + counter * pmu->stride,
-			.width = pmu->kinds[k].width };
+			.width = pmu->core_types[k].width };
 	/* P6 has one enable bit for both, so only the ring bits tell. */
 	if ((pmu->chip->flags & CHIP_P6) != 0 && pmu->version == 0)
 		out->running_mask = SELECT_USER | SELECT_KERNEL;

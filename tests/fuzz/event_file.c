@@ -51,7 +51,7 @@ static int
 encode(const char *name, const char *description, void *argument)
 {
 	struct lookup lookup = *(struct lookup *)argument;
-	const struct x86_kind *kind = &lookup.pmu->kinds[lookup.kind];
+	const struct x86_core_type *kind = &lookup.pmu->core_types[lookup.kind];
 	struct fault fault = { 0 };
 	struct code code = { 0 };
 	struct x86_event event;
@@ -88,7 +88,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < nitems(pmus); i++) {
 		require(x86_describe(&pmu, pmus[i], &fault) == 0);
 		for (struct lookup at = { .pmu = &pmu };
-		     at.kind < pmu.kind_count; at.kind++)
+		     at.kind < pmu.core_type_count; at.kind++)
 			require(perfmon_walk(&at, encode, &at) == 0);
 	}
 	for (size_t i = 0; event_problem(i) != NULL; i++)

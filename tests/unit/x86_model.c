@@ -93,9 +93,9 @@ families_are_recognised(void **state)
 		boot(cases[i].model);
 		assert_string_equal(pmu.title, cases[i].title);
 		assert_int_equal(pmu.version, cases[i].version);
-		assert_int_equal(pmu.kinds[0].width, cases[i].width);
+		assert_int_equal(pmu.core_types[0].width, cases[i].width);
 		assert_string_equal(
-		    x86_counter_list(pmu.kinds[0].counters, list),
+		    x86_counter_list(pmu.core_types[0].counters, list),
 		    cases[i].counters);
 	}
 }
@@ -127,7 +127,7 @@ each_kind_of_core_has_its_own_code(void **state)
 
 	(void)state;
 	boot("adl");
-	assert_string_equal(cpus_format(&pmu.kinds[1].cpus, text), "1,3");
+	assert_string_equal(cpus_format(&pmu.core_types[1].cpus, text), "1,3");
 	spec = parse_one("r01d1");
 	assert_int_equal(spec->encoding.codes[0].allowed, 0x0f);
 	assert_int_equal(spec->encoding.codes[1].allowed, 0x3f);
@@ -139,7 +139,7 @@ each_kind_of_core_has_its_own_code(void **state)
 	assert_false(parse_one("cpu_atom/cycles/")->encoding.codes[0].valid);
 
 	/* As on the models of Alder Lake that have no E-cores. */
-	pmu.kind_count = 1;
+	pmu.core_type_count = 1;
 	assert_same("cpu_core/event=0xa4,umask=1/", "r01a4");
 	refused("cpu_atom/cycles/", "one kind of core");
 }
@@ -155,7 +155,7 @@ put(int cpu, uint32_t msr, uint64_t value)
 static uint64_t
 count_on(int kind, const struct encoding *encoding, int n)
 {
-	int cpu = cpus_next(&pmu.kinds[kind].cpus, 0);
+	int cpu = cpus_next(&pmu.core_types[kind].cpus, 0);
 	uint64_t select = x86_select(&pmu, kind, encoding, -1);
 	uint64_t step[PMU_SIGNALS], count;
 	struct x86_counter counter;
@@ -183,7 +183,7 @@ check_event(const char *name, enum pmu_signal signal)
 	const struct encoding *encoding = &parse_one(name)->encoding;
 	int checked = 0;
 
-	for (int i = 0; i < pmu.kind_count * COUNTERS_MAX; i++) {
+	for (int i = 0; i < pmu.core_type_count * COUNTERS_MAX; i++) {
 		int kind = i / COUNTERS_MAX, n = i % COUNTERS_MAX;
 		uint64_t count;
 
@@ -227,10 +227,10 @@ no_code_is_allowed_a_counter_that_cannot_count_it(void **state)
 	(void)state;
 	for (int i = 0; pmu_family_name(i) != NULL; i++) {
 		boot(pmu_family_name(i));
-		if ((pmu.kinds[0].design->quirks & QUIRK_UNCHARTED) != 0)
+		if ((pmu.core_types[0].design->quirks & QUIRK_UNCHARTED) != 0)
 			continue;
-		for (size_t c = 0; c < 256 * nitems(masks) * pmu.kind_count;
-		     c++) {
+		for (size_t c = 0;
+		     c < 256 * nitems(masks) * pmu.core_type_count; c++) {
 			int kind = c / 256 / nitems(masks);
 			struct x86_event event = { .select = c % 256 |
 				    masks[c / 256 % nitems(masks)] << 8 };

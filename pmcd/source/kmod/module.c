@@ -87,7 +87,7 @@ describe(int cpu, struct cpus *robbed)
 		    x86_counter_list(lost, names), cpu);
 	}
 	stock->kind =
-	    (int)found.kind < x86_host()->kind_count ? (int)found.kind : 0;
+	    (int)found.kind < x86_host()->core_type_count ? (int)found.kind : 0;
 	stock->counters = x86_from_module(
 	    found.counters | (uint32_t)found.ibs << PMK_IBS_FETCH);
 	stock->held = x86_from_module(found.held);

@@ -148,7 +148,7 @@ take_counters(struct uncore_lane *ul, const struct event_group *counter,
 			    "the uncore counts only on whole CPUs, and shares "
 			    "no group with the core's events"));
 	}
-	place_init(&p, x86_host()->kinds[0].counters & ~in_use(ul->cpu));
+	place_init(&p, x86_host()->core_types[0].counters & ~in_use(ul->cpu));
 	if (!place_add(&p, codes, counter->size))
 		return (fail(&refusal->fault, FAULT_BUSY,
 		    "too few of the uncore's eight counters are free, and the "

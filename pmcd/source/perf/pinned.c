@@ -60,7 +60,7 @@ fits(const struct event_group *new, const struct event_group *running, int cpu,
 	struct placement placement;
 	struct event_group *pin;
 
-	place_init(&placement, x86_host()->kinds[kind].counters);
+	place_init(&placement, x86_host()->core_types[kind].counters);
 	for (pin = event_group_next(NULL); pin != NULL;
 	     pin = event_group_next(pin))
 		if (meets(pin, running, cpu))
@@ -92,8 +92,9 @@ perf_pins_check(const struct instance *instance, struct fault *fault)
 	const struct x86_pmu *pmu = x86_host();
 	const struct event_group *new = instance->group;
 
-	for (int kind = 0; is_pinned(new) && kind < pmu->kind_count; kind++)
-		CPUS_FOREACH(cpu, &pmu->kinds[kind].cpus)
+	for (int kind = 0; is_pinned(new) && kind < pmu->core_type_count;
+	     kind++)
+		CPUS_FOREACH(cpu, &pmu->core_types[kind].cpus)
 			if ((new->tasks != NULL || cpu == instance->cpu) &&
 			    !always_fits(new, cpu, kind))
 				return (fail(

@@ -115,7 +115,7 @@ confine_to_kind(struct perf_instance *pl, struct raw_count *samples)
 	uint64_t elsewhere_ns = samples[0].enabled_ns - samples[0].running_ns;
 
 	if (counter->tasks == NULL || !event_group_is_hardware(counter) ||
-	    (int)pl->kinds == x86_host()->kind_count)
+	    (int)pl->kinds == x86_host()->core_type_count)
 		return;
 	if (elsewhere_ns != pl->elsewhere_ns)
 		perf_tally_gap(pl, ELSEWHERE);

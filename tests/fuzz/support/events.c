@@ -66,7 +66,7 @@ fuzz_use_pmu(struct fuzz_input part)
 }
 
 static void
-check_code(const struct code *code, const struct x86_kind *kind)
+check_code(const struct code *code, const struct x86_core_type *kind)
 {
 	const uint64_t not_its_own = SELECT_USER | SELECT_KERNEL | SELECT_PIN |
 	    SELECT_INTERRUPT | SELECT_ENABLE;
@@ -96,8 +96,8 @@ fuzz_check_events(const struct event_list *list)
 		if (spec->unsupported != NULL)
 			require(fuzz_is_clear(spec->unsupported));
 		else if (spec->encoding.class == EVENT_CORE)
-			for (int k = 0; k < pmu->kind_count; k++)
-				check_code(
-				    &spec->encoding.codes[k], &pmu->kinds[k]);
+			for (int k = 0; k < pmu->core_type_count; k++)
+				check_code(&spec->encoding.codes[k],
+				    &pmu->core_types[k]);
 	}
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/preview.h"
+#include "events/x86/preview.h"
 #include "x86/program.h"
 
 /* Events that go on and off the counters together: a group, or a lone event. */

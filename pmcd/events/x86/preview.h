@@ -2,8 +2,8 @@
 
 /* How a list of events would share the counters of an idle CPU. */
 
-#ifndef PMCD_EVENTS_PREVIEW_H
-#define PMCD_EVENTS_PREVIEW_H
+#ifndef PMCD_EVENTS_X86_PREVIEW_H
+#define PMCD_EVENTS_X86_PREVIEW_H
 
 #include "events/event.h"
 #include "x86/pmu.h"
