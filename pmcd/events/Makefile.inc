@@ -8,7 +8,7 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/generic.c \
 		pmcd/events/ibs.c \
 		pmcd/events/libpfm.c \
-		pmcd/events/names.c \
+		pmcd/events/string_list.c \
 		pmcd/events/p6.c \
 		pmcd/events/perfmon.c \
 		pmcd/events/period.c \

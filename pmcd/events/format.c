@@ -88,14 +88,14 @@ unknown_term(const struct query *query, const char *pmu,
     const struct term *term, struct fault *fault)
 {
 	char known[200] = "config";
-	struct names names;
+	struct string_list names;
 
 	tree_list(TREE_PMUS, pmu, "format", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		strlcat(known, " ", sizeof(known));
 		strlcat(known, names.items[i], sizeof(known));
 	}
-	names_free(&names);
+	string_list_free(&names);
 	return (fail(fault, term->bare ? FAULT_UNKNOWN_EVENT : FAULT_BAD_EVENT,
 	    "\"%.100s\": the PMU %s has no %s \"%.40s\"; its terms are %s, and "
 	    "\"pmcctl events %s/\" lists its events",

@@ -13,7 +13,7 @@
 #include "base/config.h"
 #include "events/catalogue.h"
 #include "events/eventfile.h"
-#include "events/names.h"
+#include "events/string_list.h"
 #include "base/line.h"
 
 #define PADDING BLANKS "\""
@@ -45,7 +45,7 @@ static struct {
 	bool loaded;
 	STAILQ_HEAD(, map_row) mappings;
 	char id[sizeof(((struct x86_pmu *)NULL)->id)];
-	struct names problems;
+	struct string_list problems;
 } folder;
 
 static void
@@ -57,7 +57,7 @@ report(const char *message)
 const char *
 event_problem(size_t n)
 {
-	return (names_at(&folder.problems, n));
+	return (string_list_at(&folder.problems, n));
 }
 
 void
@@ -74,7 +74,7 @@ event_set_folder(const char *path)
 	strlcpy(folder.path, path, sizeof(folder.path));
 	folder.loaded = false;
 	folder.id[0] = '\0';
-	names_free(&folder.problems);
+	string_list_free(&folder.problems);
 }
 
 static void

@@ -130,7 +130,7 @@ name_matches(const char *wanted, const char *pmu)
 }
 
 static bool
-has_name(const struct names *list, const char *name)
+has_name(const struct string_list *list, const char *name)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (strcmp(list->items[i], name) == 0)
@@ -244,7 +244,7 @@ static int
 walk_events(const char *pmu, name_visitor *visit, void *argument)
 {
 	char name[EVENT_TEXT_MAX], terms[EVENT_TEXT_MAX];
-	struct names events;
+	struct string_list events;
 	int result = 0;
 
 	tree_list(TREE_PMUS, pmu, "events", &events);
@@ -265,19 +265,19 @@ walk_events(const char *pmu, name_visitor *visit, void *argument)
 		}
 		result = visit(&info, argument);
 	}
-	names_free(&events);
+	string_list_free(&events);
 	return (result);
 }
 
 int
 pmu_walk(name_visitor *visit, void *argument)
 {
-	struct names pmus;
+	struct string_list pmus;
 	int result = 0;
 
 	tree_list(TREE_PMUS, NULL, NULL, &pmus);
 	for (size_t i = 0; i < pmus.count && result == 0; i++)
 		result = walk_events(pmus.items[i], visit, argument);
-	names_free(&pmus);
+	string_list_free(&pmus);
 	return (result);
 }

@@ -13,10 +13,10 @@ static void
 clear(void)
 {
 	for (size_t i = 0; roster.events != NULL && i < roster.pmus.count; i++)
-		names_free(&roster.events[i]);
+		string_list_free(&roster.events[i]);
 	free(roster.events);
 	roster.events = NULL;
-	names_free(&roster.pmus);
+	string_list_free(&roster.pmus);
 }
 
 const struct roster *

@@ -11,8 +11,8 @@
 #include "events/tree.h"
 
 struct roster {
-	struct names pmus;
-	struct names *events; /* of each PMU */
+	struct string_list pmus;
+	struct string_list *events; /* of each PMU */
 };
 
 /* It lasts until the next call.  NULL, with errno set, if it cannot be read. */

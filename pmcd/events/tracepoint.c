@@ -43,7 +43,7 @@ static int
 visit_subsystem(const char *subsystem, const char *pattern,
     tracepoint_visitor *visit, void *argument)
 {
-	struct names events;
+	struct string_list events;
 	int result = 0;
 
 	if (!syntax_is_glob(pattern))
@@ -53,14 +53,14 @@ visit_subsystem(const char *subsystem, const char *pattern,
 		if (fnmatch(pattern, events.items[i], 0) == 0)
 			result = visit_one(
 			    subsystem, events.items[i], visit, argument);
-	names_free(&events);
+	string_list_free(&events);
 	return (result);
 }
 
 /* Frees the list of subsystems. */
 static int
-visit_all(struct names *subsystems, const char *subsystem, const char *event,
-    tracepoint_visitor *visit, void *argument)
+visit_all(struct string_list *subsystems, const char *subsystem,
+    const char *event, tracepoint_visitor *visit, void *argument)
 {
 	int result = 0;
 
@@ -68,7 +68,7 @@ visit_all(struct names *subsystems, const char *subsystem, const char *event,
 		if (fnmatch(subsystem, subsystems->items[i], 0) == 0)
 			result = visit_subsystem(
 			    subsystems->items[i], event, visit, argument);
-	names_free(subsystems);
+	string_list_free(subsystems);
 	return (result);
 }
 
@@ -105,7 +105,7 @@ tracepoint_resolve(
 {
 	struct addition addition = { query, list, fault, false };
 	size_t before = list->count;
-	struct names subsystems;
+	struct string_list subsystems;
 
 	if (query->mask_count != 1 || query->term_count > 0 ||
 	    query->prefix != NULL)
@@ -146,7 +146,7 @@ int
 tracepoint_walk(name_visitor *visit, void *argument)
 {
 	struct listing listing = { visit, argument };
-	struct names subsystems;
+	struct string_list subsystems;
 
 	tree_list(TREE_TRACEPOINTS, NULL, NULL, &subsystems);
 	return (visit_all(&subsystems, "*", "*", list_one, &listing));

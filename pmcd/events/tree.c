@@ -95,13 +95,14 @@ compare(const void *a, const void *b)
 }
 
 int
-tree_list(enum tree tree, const char *a, const char *b, struct names *list)
+tree_list(
+    enum tree tree, const char *a, const char *b, struct string_list *list)
 {
 	int fd = open_path(tree, a, b, NULL), error = 0;
 	const struct dirent *entry;
 	DIR *folder;
 
-	*list = (struct names){ 0 };
+	*list = (struct string_list){ 0 };
 	if (fd == -1)
 		return (failure(errno));
 	if ((folder = fdopendir(fd)) == NULL) {
@@ -111,13 +112,13 @@ tree_list(enum tree tree, const char *a, const char *b, struct names *list)
 	}
 	while (error == 0 && (errno = 0, entry = readdir(folder)) != NULL)
 		if (entry->d_name[0] != '.' &&
-		    names_add(list, entry->d_name) == -1)
+		    string_list_add(list, entry->d_name) == -1)
 			error = ENOMEM;
 	if (error == 0)
 		error = errno;
 	closedir(folder);
 	if (error != 0) {
-		names_free(list);
+		string_list_free(list);
 		return (failure(error));
 	}
 	if (list->count > 0)

@@ -14,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "events/names.h"
+#include "events/string_list.h"
 
 enum tree {
 	TREE_PMUS,
@@ -32,7 +32,7 @@ int tree_read_number(
     enum tree, const char *, const char *, const char *, uint64_t *);
 
 /* In natural order.  After a failure the list is empty. */
-int tree_list(enum tree, const char *, const char *, struct names *);
+int tree_list(enum tree, const char *, const char *, struct string_list *);
 
 /* Whether errno means only that there is no such file. */
 bool tree_absent(void);

@@ -71,7 +71,7 @@ metrics_write_plan(struct buf *out, const struct metric_list *metrics,
 }
 
 static void
-write_names(struct buf *out, const char *key, const struct names *names)
+write_names(struct buf *out, const char *key, const struct string_list *names)
 {
 	buf_text(out, key);
 	for (size_t i = 0; i < names->count; i++)
@@ -124,7 +124,7 @@ write_definition(struct survey *survey, const struct definition *definition)
 }
 
 static bool
-any_matches(const char *pattern, const struct names *names)
+any_matches(const char *pattern, const struct string_list *names)
 {
 	for (size_t i = 0; i < names->count; i++)
 		if (search_matches(pattern, names->items[i]))

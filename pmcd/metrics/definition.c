@@ -23,10 +23,10 @@ __asm__(".pushsection .rodata\n"
 extern char definitions_builtin[];
 
 static struct definition *first;
-static struct names problems;
+static struct string_list problems;
 
 bool
-names_have(const struct names *names, const char *name)
+names_have(const struct string_list *names, const char *name)
 {
 	for (size_t i = 0; i < names->count; i++)
 		if (syntax_same(names->items[i], name))
@@ -54,7 +54,7 @@ definitions_report(const char *problem)
 const char *
 definitions_problem(size_t n)
 {
-	return (names_at(&problems, n));
+	return (string_list_at(&problems, n));
 }
 
 static void
@@ -64,12 +64,12 @@ free_definition(struct definition *definition)
 
 	while ((formula = definition->formulas) != NULL) {
 		definition->formulas = formula->next;
-		names_free(&formula->pmus);
+		string_list_free(&formula->pmus);
 		expression_free(&formula->expression);
 		free(formula);
 	}
-	names_free(&definition->aliases);
-	names_free(&definition->groups);
+	string_list_free(&definition->aliases);
+	string_list_free(&definition->groups);
 	free(definition->name);
 	free(definition->origin);
 	free(definition->description);
@@ -93,7 +93,7 @@ definitions_free(void)
 {
 	free_all(first);
 	first = NULL;
-	names_free(&problems);
+	string_list_free(&problems);
 }
 
 static void
@@ -157,7 +157,7 @@ definitions_load(const char *folder)
 	struct fault fault;
 
 	first = NULL;
-	names_free(&problems);
+	string_list_free(&problems);
 	load_all(folder);
 	if (fault_since(shortages, &fault) == 0) {
 		free_all(old);
@@ -192,7 +192,7 @@ definition_find(const char *name, bool terms)
 }
 
 static bool
-applies(const struct names *patterns, const struct x86_pmu *pmu)
+applies(const struct string_list *patterns, const struct x86_pmu *pmu)
 {
 	for (size_t i = 0; i < patterns->count; i++)
 		if (fnmatch(patterns->items[i], pmu->name, FNM_CASEFOLD) == 0 ||

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#include "events/names.h"
+#include "events/string_list.h"
 #include "metrics/expression.h"
 #include "x86/pmu.h"
 
@@ -15,7 +15,7 @@
 
 struct formula {
 	struct formula *next;
-	struct names pmus; /* patterns; none for every PMU */
+	struct string_list pmus; /* patterns; none for every PMU */
 	struct expression expression;
 };
 
@@ -25,7 +25,7 @@ struct definition {
 	char *origin;			 /* file:line */
 	char *description, *unit;	 /* or NULL */
 	char problem[FAULT_MESSAGE_MAX]; /* if not empty, why it is unusable */
-	struct names aliases, groups;
+	struct string_list aliases, groups;
 	struct formula *formulas;
 	bool term;     /* only other definitions can use it */
 	bool replaced; /* by a later one of its name */
@@ -54,7 +54,7 @@ const struct formula *definition_formula(
     const struct definition *, const struct x86_pmu *);
 
 /* As syntax_same() compares them. */
-bool names_have(const struct names *, const char *);
+bool names_have(const struct string_list *, const char *);
 
 /* For the reader of files.  The first takes the definition. */
 void definitions_add(struct definition *);

@@ -24,8 +24,8 @@ struct reader {
 	int line;
 	struct definition *open; /* not yet known to the others */
 	int opened_at;
-	bool skipping;	   /* the rest of a definition that has a mistake */
-	struct names pmus; /* for the next value */
+	bool skipping; /* the rest of a definition that has a mistake */
+	struct string_list pmus; /* for the next value */
 	struct fault fault;
 };
 
@@ -60,7 +60,7 @@ close_definition(struct reader *r)
 	}
 	if (r->open != NULL)
 		definitions_add(r->open);
-	names_free(&r->pmus);
+	string_list_free(&r->pmus);
 	r->open = NULL;
 	r->skipping = false;
 }
@@ -108,7 +108,7 @@ open_term(struct reader *r, char *name)
 }
 
 static int
-add_words(struct reader *r, struct names *names, char *text,
+add_words(struct reader *r, struct string_list *names, char *text,
     int (*check)(struct reader *, const char *))
 {
 	char *word;
@@ -118,7 +118,7 @@ add_words(struct reader *r, struct names *names, char *text,
 			continue;
 		if (check(r, word) == -1)
 			return (-1);
-		if (names_add(names, word) == -1)
+		if (string_list_add(names, word) == -1)
 			return (fail_memory(&r->fault));
 	}
 	return (0);
@@ -211,7 +211,7 @@ add_value(struct reader *r, char *text)
 	if ((*link = formula = calloc(1, sizeof(*formula))) == NULL)
 		return (fail_memory(&r->fault));
 	formula->pmus = r->pmus;
-	r->pmus = (struct names){ 0 };
+	r->pmus = (struct string_list){ 0 };
 	if (expression_parse(&formula->expression, text, &r->fault) == -1)
 		return (-1);
 	return (link_references(r, &formula->expression));

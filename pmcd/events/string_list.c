@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/names.h"
+#include "events/string_list.h"
 #include "base/log.h"
 
 #define PROBLEMS_MAX 32
 
 int
-names_add(struct names *names, const char *name)
+string_list_add(struct string_list *names, const char *name)
 {
 	char **items =
 	    reallocarray(names->items, names->count + 1, sizeof(*items));
@@ -24,27 +24,27 @@ names_add(struct names *names, const char *name)
 }
 
 void
-names_free(struct names *names)
+string_list_free(struct string_list *names)
 {
 	for (size_t i = 0; i < names->count; i++)
 		free(names->items[i]);
 	free(names->items);
-	*names = (struct names){ 0 };
+	*names = (struct string_list){ 0 };
 }
 
 const char *
-names_at(const struct names *names, size_t n)
+string_list_at(const struct string_list *names, size_t n)
 {
 	return (n < names->count ? names->items[n] : NULL);
 }
 
 void
-names_report(struct names *problems, const char *problem)
+names_report(struct string_list *problems, const char *problem)
 {
 	if (problems->count == PROBLEMS_MAX)
 		return;
 	if (problems->count == PROBLEMS_MAX - 1)
 		problem = "the files have more mistakes than these";
 	log_warn("%s", problem);
-	(void)names_add(problems, problem);
+	(void)string_list_add(problems, problem);
 }

@@ -2,25 +2,25 @@
 
 /* A list of strings that owns them. */
 
-#ifndef PMCD_EVENTS_NAMES_H
-#define PMCD_EVENTS_NAMES_H
+#ifndef PMCD_EVENTS_STRING_LIST_H
+#define PMCD_EVENTS_STRING_LIST_H
 
 #include <stddef.h>
 
 /* Starts zeroed. */
-struct names {
+struct string_list {
 	char **items;
 	size_t count;
 };
 
 /* Adds a copy.  Returns -1 if memory runs out. */
-int names_add(struct names *, const char *);
-void names_free(struct names *);
+int string_list_add(struct string_list *, const char *);
+void string_list_free(struct string_list *);
 
 /* NULL past the last. */
-const char *names_at(const struct names *, size_t);
+const char *string_list_at(const struct string_list *, size_t);
 
 /* Logs a mistake in a file and keeps it for users, unless there are many. */
-void names_report(struct names *, const char *problem);
+void names_report(struct string_list *, const char *problem);
 
 #endif
