@@ -18,9 +18,6 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/command/trace.c \
 		pmcctl/export/exposition.c \
 		pmcctl/export/http.c \
-		pmcctl/export/outline.c \
-		pmcctl/export/sheet.c \
-		pmcctl/library.c \
 		pmcctl/loop.c \
 		pmcctl/main.c \
 		pmcctl/measure.c \
@@ -94,11 +91,12 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/trace/steps.c \
 		pmcctl/util.c
 
-# The static libraries save loads at start-up, and libpmcd's runs from a checkout.
-# With libc first, libbsd supplies only what that lacks.
+PMCCTL_LIBS=	-ldw -lelf -levent_core -levent_extra -lm -lz ${DEMANGLE_LIBS}
+
+# libpmcd is linked statically, so that pmcctl runs from a checkout.
 pmcctl/pmcctl: ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a
 	${LINK} -o $@ ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a ${LIBPMCD_LIBS} \
-	    -ldl -lm -lc ${BSD_ARCHIVE} ${OS_LIBS}
+	    ${PMCCTL_LIBS} ${OS_LIBS}
 
 install-pmcctl: pmcctl/pmcctl
 	install -d "${DESTDIR}${BINDIR}" "${DESTDIR}${MANDIR}/man1" \

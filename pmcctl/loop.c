@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "pmcctl/library.h"
 #include "pmcctl/loop.h"
 #include "pmcctl/util.h"
 
@@ -23,8 +22,7 @@ loop_open(void)
 {
 	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
 
-	library_need_libevent();
-	base = must(libevent.event_base_new());
+	base = must(event_base_new());
 	for (size_t i = 0; i < nitems(endings); i++) {
 		struct sigaction before;
 
@@ -41,30 +39,30 @@ loop_add(int fd, short what, const struct timeval *period,
     event_callback_fn callback, void *arg)
 {
 	events = grow(events, nevents, sizeof(*events));
-	events[nevents] = must(
-	    libevent.event_new(base, fd, what | EV_PERSIST, callback, arg));
-	if (libevent.event_add(events[nevents++], period) == -1)
+	events[nevents] =
+	    must(event_new(base, fd, what | EV_PERSIST, callback, arg));
+	if (event_add(events[nevents++], period) == -1)
 		die("cannot set up the event loop");
 }
 
 void
 loop_run(void)
 {
-	if (libevent.event_base_dispatch(base) == -1)
+	if (event_base_dispatch(base) == -1)
 		die("the event loop failed");
 }
 
 void
 loop_stop(void)
 {
-	libevent.event_base_loopexit(base, NULL);
+	event_base_loopexit(base, NULL);
 }
 
 void
 loop_close(void)
 {
 	while (nevents > 0)
-		libevent.event_free(events[--nevents]);
+		event_free(events[--nevents]);
 	free(events);
-	libevent.event_base_free(base);
+	event_base_free(base);
 }

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include <fcntl.h>
+#include <gelf.h>
 #include <inttypes.h>
 #include <libutil.h>
 #include <paths.h>
@@ -15,7 +16,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pmcctl/library.h"
 #include "pmcctl/os.h"
 #include "pmcctl/util.h"
 #include "proto/region_shm.h"
@@ -176,17 +176,17 @@ list_functions(
 	GElf_Sym symbol;
 
 	do {
-		if ((section = elfutils.elf_nextscn(elf, section)) == NULL)
+		if ((section = elf_nextscn(elf, section)) == NULL)
 			return (-1);
-	} while (elfutils.gelf_getshdr(section, &header) == NULL ||
+	} while (gelf_getshdr(section, &header) == NULL ||
 	    header.sh_type != SHT_SYMTAB);
-	table = elfutils.elf_getdata(section, NULL);
-	for (int n = 0; elfutils.gelf_getsym(table, n, &symbol) != NULL; n++) {
+	table = elf_getdata(section, NULL);
+	for (int n = 0; gelf_getsym(table, n, &symbol) != NULL; n++) {
 		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
 			continue;
 		each(arg, symbol.st_value + symbol.st_size, NULL);
 		each(arg, symbol.st_value,
-		    elfutils.elf_strptr(elf, header.sh_link, symbol.st_name));
+		    elf_strptr(elf, header.sh_link, symbol.st_name));
 	}
 	return (0);
 }
@@ -201,10 +201,10 @@ os_kernel_symbols(uint64_t highest __unused,
 
 	if (fd == -1)
 		return (-1);
-	library_need_elfutils();
-	elf = elfutils.elf_begin(fd, ELF_C_READ, NULL);
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
 	result = list_functions(elf, each, arg);
-	elfutils.elf_end(elf);
+	elf_end(elf);
 	close(fd);
 	return (result);
 }

@@ -16,8 +16,8 @@
 
 #include "pmcctl/os.h"
 #include "pmcctl/util.h"
-#include "proto/region_shm.h"
 #include "proto/clock.h"
+#include "proto/region_shm.h"
 
 #define LINE_SIZE 1024
 #define START_TIME_FIELD 22 /* of /proc/PID/stat, where the name is the 2nd */

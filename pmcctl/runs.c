@@ -8,8 +8,8 @@
 
 #include "pmcctl/runs.h"
 #include "pmcctl/util.h"
+#include "proto/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ADVICE "write the file with pmcctl stat --json -o FILE"
 
 struct source {
@@ -53,9 +53,9 @@ find_value(struct source *source)
 	while (source->at < source->end) {
 		size_t len = strspn(source->at, " \t\r\n");
 
-		if (strncmp(source->at, BYTE_ORDER_MARK,
-			strlen(BYTE_ORDER_MARK)) == 0)
-			len = strlen(BYTE_ORDER_MARK);
+		if (len == 0)
+			len = proto_text_bom(
+			    source->at, source->end - source->at);
 		if (len == 0)
 			return (true);
 		advance(source, len);

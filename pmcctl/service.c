@@ -8,6 +8,7 @@
 #include "pmcctl/private.h"
 #include "pmcctl/service.h"
 #include "pmcctl/util.h"
+#include "proto/json.h"
 
 #define ASKING_MS 5000 /* within the usual scrape timeout */
 
@@ -62,8 +63,21 @@ service_address(void)
 	return (whole);
 }
 
-char *
-service_ask_text(
+static json_t *
+parse(const char *reply)
+{
+	json_t *result =
+	    proto_json_load(reply, strlen(reply), JSON_DECODE_ANY, NULL);
+
+	if (result == NULL)
+		strlcpy(failure,
+		    "the socket's other end sent a result that is not JSON",
+		    sizeof(failure));
+	return (result);
+}
+
+json_t *
+service_ask(
     const struct options *options, const char *method, const char *params)
 {
 	/* Only using an old connection shows whether its daemon has gone. */
@@ -76,8 +90,12 @@ service_ask_text(
 			pmcd_set_timeout(connection, ASKING_MS);
 			reply = pmcd_call(connection, method, params);
 		}
-		if (reply != NULL)
-			return (reply);
+		if (reply != NULL) {
+			json_t *result = parse(reply);
+
+			free(reply);
+			return (result);
+		}
 		strlcpy(failure, pmcd_error_message(), sizeof(failure));
 		if (strcmp(pmcd_error_name(), "connection") != 0 &&
 		    strcmp(pmcd_error_name(), "protocol") != 0)
@@ -86,35 +104,6 @@ service_ask_text(
 		connection = NULL;
 	}
 	return (NULL);
-}
-
-void
-service_garbled(void)
-{
-	strlcpy(failure,
-	    "the socket's other end sent a result that is not JSON",
-	    sizeof(failure));
-}
-
-static json_t *
-parse(const char *reply)
-{
-	json_t *result = json_loads(reply, JSON_DECODE_ANY, NULL);
-
-	if (result == NULL)
-		service_garbled();
-	return (result);
-}
-
-json_t *
-service_ask(
-    const struct options *options, const char *method, const char *params)
-{
-	char *reply = service_ask_text(options, method, params);
-	json_t *result = reply != NULL ? parse(reply) : NULL;
-
-	free(reply);
-	return (result);
 }
 
 const char *

@@ -32,11 +32,6 @@ json_t *service_ask(
     const struct options *, const char *method, const char *params);
 const char *service_failure(void);
 
-/* The same as text, for free(3).  Call the second if that will not parse. */
-char *service_ask_text(
-    const struct options *, const char *method, const char *params);
-void service_garbled(void);
-
 /* A handle for the session that a user named. */
 struct pmcd_session *service_attach(struct pmcd *, const char *name);
 

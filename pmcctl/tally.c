@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-#include "pmcctl/library.h"
+#include <math.h>
+
 #include "pmcctl/tally.h"
 
 #define NORMAL_975 1.959963984540054
@@ -29,17 +30,15 @@ tally_spread(const struct tally *tally)
 {
 	if (tally->count < 2 || tally->mean <= 0)
 		return (0);
-	library_need_libm();
-	return (libm.sqrt(variance(tally)) / (double)tally->mean);
+	return (sqrt(variance(tally)) / (double)tally->mean);
 }
 
 static double
 student_density(double t, double freedom)
 {
-	return (
-	    libm.exp(libm.lgamma((freedom + 1) / 2) - libm.lgamma(freedom / 2) -
-		(freedom + 1) / 2 * libm.log1p(t * t / freedom)) /
-	    libm.sqrt(freedom * M_PI));
+	return (exp(lgamma((freedom + 1) / 2) - lgamma(freedom / 2) -
+		    (freedom + 1) / 2 * log1p(t * t / freedom)) /
+	    sqrt(freedom * M_PI));
 }
 
 /* The probability between 0 and t, by Simpson's rule. */
@@ -77,7 +76,6 @@ tally_margin(const struct tally *a, const struct tally *b, double *margin)
 
 	if (a->count < 2 || b->count < 2)
 		return (false);
-	library_need_libm();
 	va = variance(a) / (double)a->count;
 	vb = variance(b) / (double)b->count;
 	*margin = 0;
@@ -85,7 +83,7 @@ tally_margin(const struct tally *a, const struct tally *b, double *margin)
 		freedom = (va + vb) * (va + vb) /
 		    (va * va / (double)(a->count - 1) +
 			vb * vb / (double)(b->count - 1));
-		*margin = student_975(freedom) * libm.sqrt(va + vb);
+		*margin = student_975(freedom) * sqrt(va + vb);
 	}
 	return (true);
 }

@@ -32,6 +32,14 @@ find_zig()
 	    "zig=$version" >/dev/null
 }
 
+# make_library name: an empty library with the symbols on standard input.
+make_library()
+{
+	awk '{ print ".globl " $1 "\n" $1 ":" }' >"$ports/$1.s"
+	"$ZIG" cc -target x86_64-freebsd.14.0 -shared \
+	    -o "$ports/lib/lib$1.so" "$ports/$1.s"
+}
+
 # Stands in for /usr/local: this machine's headers of the ports, and libraries
 # that have the names of their symbols.  So the linker allows no other to be
 # missing.
@@ -47,13 +55,13 @@ make_ports()
 	printf '%s\n' '#include <elf.h>' 'typedef Elf64_Half Elf64_Section;' \
 	    'typedef Elf64_Auxinfo Elf64_auxv_t;' |
 	    cat - /usr/include/gelf.h >"$ports/include/gelf.h"
-	for name in event_core jansson; do
+	for name in dw elf event_core event_extra jansson z; do
 		nm -D --defined-only "$(cc -print-file-name="lib$name.so")" |
-		    awk '$2 == "T" { sub(/@.*/, ""); print ".globl " $3 "\n" $3 ":" }' \
-		    >"$ports/$name.s"
-		"$ZIG" cc -target x86_64-freebsd.14.0 -shared \
-		    -o "$ports/lib/lib$name.so" "$ports/$name.s"
+		    awk '$2 == "T" { sub(/@.*/, ""); print $3 }' | sort -u |
+		    make_library "$name"
 	done
+	# This is in FreeBSD's base system, but Zig lacks it.
+	echo __cxa_demangle | make_library cxxrt
 }
 
 # kernel_cc argument ...

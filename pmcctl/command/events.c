@@ -16,17 +16,11 @@ static const struct column columns[] = {
 	{ .gap = 2, .wraps = true },
 };
 
-static bool
-same_text(const json_t *a, const json_t *b, const char *key)
-{
-	return (strcmp(member_text(a, key, ""), member_text(b, key, "")) == 0);
-}
-
 /* Neighbours of one kind that work, or fail for one reason, share a heading. */
 static bool
 same_section(const json_t *a, const json_t *b)
 {
-	return (same_text(a, b, "kind") && same_text(a, b, "reason"));
+	return (same_member(a, b, "kind") && same_member(a, b, "reason"));
 }
 
 static void

@@ -27,9 +27,7 @@ add_session(struct grid *grid, json_t *session)
 	if (running != NULL)
 		grid_add(grid, "%s%s",
 		    json_is_true(running) ? "running" : "stopped",
-		    json_is_true(json_object_get(session, "public")) ?
-			", public" :
-			"");
+		    member_flag(session, "public") ? ", public" : "");
 	else
 		grid_add(grid, "private");
 	grid_add(grid, "%s", describe(json_object_get(session, "target")));

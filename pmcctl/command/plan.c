@@ -21,7 +21,7 @@ static const struct column columns[] = {
 static bool
 add_event(struct grid *grid, json_t *event)
 {
-	bool multiplexed = json_is_true(json_object_get(event, "multiplexed"));
+	bool multiplexed = member_flag(event, "multiplexed");
 	const char *msr = member_text(event, "extra_msr", NULL);
 	const char *note = member_text(event, "note", "");
 

@@ -92,7 +92,7 @@ write_cpus(FILE *out)
 		free(why);
 		return;
 	}
-	elapsed_ns = value_number(json_object_get(reading, "elapsed_ns"));
+	elapsed_ns = member_number(reading, "elapsed_ns");
 	pane_cpus(out, reading, (elapsed_ns - top.elapsed_ns) / NS_PER_S);
 	top.elapsed_ns = elapsed_ns;
 	json_decref(reading);
@@ -136,7 +136,7 @@ make_title(const json_t *daemon)
 	const char *what = member_text(pmu, "title", "PMU");
 	const char *source = member_text(daemon, "backend", NULL);
 
-	if (!json_is_true(json_object_get(pmu, "present"))) {
+	if (!member_flag(pmu, "present")) {
 		what = "no PMU; software events";
 		source = member_text(
 		    json_object_get(top.info, "backend"), "active", "?");

@@ -3,7 +3,10 @@
 #include <sys/socket.h>
 
 #include <errno.h>
+#include <event2/buffer.h>
+#include <event2/http.h>
 #include <event2/keyvalq_struct.h>
+#include <event2/listener.h>
 #include <netdb.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,7 +14,6 @@
 
 #include "pmcctl/export/exposition.h"
 #include "pmcctl/export/http.h"
-#include "pmcctl/library.h"
 #include "pmcctl/loop.h"
 #include "pmcctl/service.h"
 #include "pmcctl/util.h"
@@ -23,34 +25,31 @@ static void
 reply(struct evhttp_request *request, int status, const char *phrase,
     const char *type, const char *body, size_t size)
 {
-	if (libevent.evhttp_request_get_command(request) != EVHTTP_REQ_HEAD &&
-	    libevent.evbuffer_add(
-		libevent.evhttp_request_get_output_buffer(request), body,
-		size) == -1) {
-		libevent.evhttp_send_error(request, HTTP_INTERNAL, NULL);
+	if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD &&
+	    evbuffer_add(
+		evhttp_request_get_output_buffer(request), body, size) == -1) {
+		evhttp_send_error(request, HTTP_INTERNAL, NULL);
 		return;
 	}
-	libevent.evhttp_add_header(
-	    libevent.evhttp_request_get_output_headers(request), "Content-Type",
-	    type);
-	libevent.evhttp_send_reply(request, status, phrase, NULL);
+	evhttp_add_header(
+	    evhttp_request_get_output_headers(request), "Content-Type", type);
+	evhttp_send_reply(request, status, phrase, NULL);
 }
 
 static bool
 wants_cpus(struct evhttp_request *request, bool by_default)
 {
-	const char *query = libevent.evhttp_uri_get_query(
-	    libevent.evhttp_request_get_evhttp_uri(request));
+	const char *query =
+	    evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
 	struct evkeyvalq fields;
 	const char *value;
 
-	if (query == NULL ||
-	    libevent.evhttp_parse_query_str(query, &fields) == -1)
+	if (query == NULL || evhttp_parse_query_str(query, &fields) == -1)
 		return (by_default);
-	if ((value = libevent.evhttp_find_header(&fields, "per_cpu")) != NULL)
+	if ((value = evhttp_find_header(&fields, "per_cpu")) != NULL)
 		by_default =
 		    strcmp(value, "true") == 0 || strcmp(value, "1") == 0;
-	libevent.evhttp_clear_headers(&fields);
+	evhttp_clear_headers(&fields);
 	return (by_default);
 }
 
@@ -79,8 +78,8 @@ static void
 on_other(struct evhttp_request *request, void *arg)
 {
 	static const char hint[] = "pmcd's counts are at /metrics.\n";
-	const char *path = libevent.evhttp_uri_get_path(
-	    libevent.evhttp_request_get_evhttp_uri(request));
+	const char *path =
+	    evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
 	bool root = path != NULL && strcmp(path, "/") == 0;
 
 	(void)arg;
@@ -93,7 +92,7 @@ static void
 on_rested(int fd, short what, void *listener)
 {
 	(void)fd, (void)what;
-	libevent.evconnlistener_enable(listener);
+	evconnlistener_enable(listener);
 }
 
 /* Out of descriptors, the socket stays readable; trying at once would spin. */
@@ -103,9 +102,9 @@ on_accept_error(struct evconnlistener *listener, void *arg)
 	static const struct timeval rest = { 0, 100000 };
 
 	(void)arg;
-	if (libevent.event_base_once(libevent.evconnlistener_get_base(listener),
-		-1, EV_TIMEOUT, on_rested, listener, &rest) == 0)
-		libevent.evconnlistener_disable(listener);
+	if (event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT,
+		on_rested, listener, &rest) == 0)
+		evconnlistener_disable(listener);
 }
 
 /* "host:port", "[::1]:port", or ":port" for every interface. */
@@ -141,8 +140,8 @@ static struct evconnlistener *
 listen_on(struct event_base *base, const char *address)
 {
 	struct addrinfo *found = resolve(address);
-	struct evconnlistener *listener = libevent.evconnlistener_new_bind(base,
-	    NULL, NULL,
+	struct evconnlistener *listener = evconnlistener_new_bind(base, NULL,
+	    NULL,
 	    LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
 	    -1, found->ai_addr, (int)found->ai_addrlen);
 	char host[NI_MAXHOST], port[NI_MAXSERV];
@@ -154,8 +153,8 @@ listen_on(struct event_base *base, const char *address)
 	if (listener == NULL)
 		die("cannot listen on %s: %s; choose another with --listen",
 		    address, strerror(error));
-	libevent.evconnlistener_set_error_cb(listener, on_accept_error);
-	if (getsockname(libevent.evconnlistener_get_fd(listener),
+	evconnlistener_set_error_cb(listener, on_accept_error);
+	if (getsockname(evconnlistener_get_fd(listener),
 		(struct sockaddr *)&bound, &len) == 0 &&
 	    getnameinfo((struct sockaddr *)&bound, len, host, sizeof(host),
 		port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV) == 0)
@@ -170,23 +169,21 @@ void
 http_serve(const struct options *options)
 {
 	struct event_base *base = loop_open();
-	struct evhttp *http = must(libevent.evhttp_new(base));
+	struct evhttp *http = must(evhttp_new(base));
 
 	signal(SIGPIPE, SIG_IGN);
-	libevent.evhttp_set_allowed_methods(
-	    http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
-	libevent.evhttp_set_max_headers_size(http, HEADERS_MAX);
-	libevent.evhttp_set_max_body_size(http, 0);
-	libevent.evhttp_set_timeout(http, PATIENCE_S);
-	libevent.evhttp_set_gencb(http, on_other, NULL);
-	if (libevent.evhttp_set_cb(
-		http, "/metrics", on_metrics, (void *)options) != 0)
+	evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+	evhttp_set_max_headers_size(http, HEADERS_MAX);
+	evhttp_set_max_body_size(http, 0);
+	evhttp_set_timeout(http, PATIENCE_S);
+	evhttp_set_gencb(http, on_other, NULL);
+	if (evhttp_set_cb(http, "/metrics", on_metrics, (void *)options) != 0)
 		die("out of memory");
-	must(libevent.evhttp_bind_listener(http,
+	must(evhttp_bind_listener(http,
 	    listen_on(base,
 		options->listen != NULL ? options->listen :
 					  HTTP_DEFAULT_ADDRESS)));
 	loop_run();
-	libevent.evhttp_free(http);
+	evhttp_free(http);
 	loop_close();
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,9 +97,27 @@ describe_counters(const json_t *names)
 }
 
 double
-value_number(const json_t *value)
+member_number(const json_t *object, const char *key)
 {
-	if (json_is_string(value))
-		return (strtod(json_string_value(value), NULL));
-	return (json_number_value(value));
+	const json_t *value = json_object_get(object, key);
+	const char *text = json_string_value(value);
+	double number;
+	char *end;
+
+	if (text == NULL)
+		return (json_is_number(value) ? json_number_value(value) : NAN);
+	number = strtod(text, &end);
+	return (end > text ? number : NAN);
+}
+
+bool
+member_flag(const json_t *object, const char *key)
+{
+	return (json_is_true(json_object_get(object, key)));
+}
+
+bool
+same_member(const json_t *a, const json_t *b, const char *key)
+{
+	return (strcmp(member_text(a, key, ""), member_text(b, key, "")) == 0);
 }

@@ -6,12 +6,17 @@
 #define PMCCTL_OUTPUT_DESCRIBE_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 /* A member that is a string, or the default. */
 const char *member_text(const json_t *, const char *key, const char *absent);
 
-/* A number, or a count in a string; 0 for anything else. */
-double value_number(const json_t *);
+/* Returns a member that is a number, or a count in a string; otherwise NAN. */
+double member_number(const json_t *, const char *key);
+bool member_flag(const json_t *, const char *key);
+
+/* Returns whether two objects have the same string under a key. */
+bool same_member(const json_t *, const json_t *, const char *key);
 
 /*
  * Any value, without JSON's punctuation: {"pid":[4,7]} becomes "pid 4, 7".

@@ -6,11 +6,11 @@
  *	[time] [cpu] value unit event [cgroup] [spread] ns percent metric unit
  */
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "pmcctl/library.h"
 #include "pmcctl/output/derived.h"
 #include "pmcctl/output/report.h"
 #include "pmcctl/util.h"
@@ -61,8 +61,7 @@ standard_error(const struct tally *tally)
 {
 	if (tally->count < 2)
 		return (0);
-	library_need_libm();
-	return (tally_spread(tally) / libm.sqrt((double)tally->count));
+	return (tally_spread(tally) / sqrt((double)tally->count));
 }
 
 /* As in perf, a metric's line has only the last two fields filled in. */

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
-#include "pmcctl/library.h"
 #include "pmcctl/profile/file.h"
 #include "pmcctl/util.h"
 
@@ -57,7 +57,6 @@ reader_open(struct reader *reader, int fd, const char *name)
 	struct stat st;
 	size_t size;
 
-	library_need_zlib();
 	if (fstat(fd, &st) == -1 || !S_ISREG(st.st_mode))
 		die("%s is not a pmcd profile: it is not a regular file", name);
 	*reader = (struct reader){ .name = name, .fd = fd, .size = st.st_size };
@@ -119,7 +118,7 @@ next_block(struct reader *reader)
 	got = take(reader, reader->block, size);
 	reader->cut = got < size;
 	if (!reader->cut &&
-	    zlib.crc32(0, reader->block, (uInt)size) != le32toh(header.crc))
+	    crc32(0, reader->block, (uInt)size) != le32toh(header.crc))
 		reader_refuse(reader, "fails its checksum");
 	reader->records =
 	    (struct cursor){ reader->block, reader->block + got, false };

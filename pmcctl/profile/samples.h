@@ -5,8 +5,8 @@
 #ifndef PMCCTL_PROFILE_SAMPLES_H
 #define PMCCTL_PROFILE_SAMPLES_H
 
-#include "pmcctl/profile/records.h"
 #include "libpmcd/pmcd.h"
+#include "pmcctl/profile/records.h"
 #include "proto/record.h"
 
 struct sample {

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
-#include "pmcctl/library.h"
 #include "pmcctl/profile/file.h"
 #include "pmcctl/util.h"
 
@@ -67,7 +67,6 @@ writer_open(struct writer *writer, const char *path, enum file_kind kind)
 	struct file_header header = { .version = htole32(FILE_VERSION),
 		.kind = htole32(kind) };
 
-	library_need_zlib();
 	*writer = (struct writer){ .path = path };
 	if ((writer->fd = create(writer)) == -1)
 		die("cannot create %s: %s; name another file with -o", path,
@@ -116,7 +115,7 @@ writer_flush(struct writer *writer)
 
 	if (size == 0)
 		return;
-	header.crc = htole32((uint32_t)zlib.crc32(0, writer->block.data, size));
+	header.crc = htole32((uint32_t)crc32(0, writer->block.data, size));
 	append(writer, &header, sizeof(header));
 	append(writer, writer->block.data, size);
 	writer->block.size = 0;

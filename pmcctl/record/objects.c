@@ -122,7 +122,7 @@ read_segments(struct file *file, Elf *elf)
 {
 	GElf_Phdr header;
 
-	for (int i = 0; elfutils.gelf_getphdr(elf, i, &header) != NULL; i++) {
+	for (int i = 0; gelf_getphdr(elf, i, &header) != NULL; i++) {
 		if (header.p_type != PT_LOAD || (header.p_flags & PF_X) == 0)
 			continue;
 		file->segments =

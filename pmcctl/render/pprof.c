@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
-#include "pmcctl/library.h"
 #include "pmcctl/profile/bytes.h"
 #include "pmcctl/render/render.h"
 
@@ -78,7 +78,7 @@ compress_top(struct encoder *e, int flush)
 	do {
 		e->stream.next_out = data;
 		e->stream.avail_out = sizeof(data);
-		zlib.deflate(&e->stream, flush);
+		deflate(&e->stream, flush);
 		fwrite(data, 1, sizeof(data) - e->stream.avail_out, e->out);
 	} while (e->stream.avail_out == 0);
 	e->top.size = 0;
@@ -249,14 +249,12 @@ print(const struct render *render)
 	for (uint32_t id = 0; id < e.profile->nevents; id++)
 		if (!render->chosen || id == side->event)
 			e.events[e.nevents++] = id;
-	library_need_zlib();
-	if (zlib.deflateInit2_(&e.stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
-		GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY, ZLIB_VERSION,
-		sizeof(e.stream)) != Z_OK)
+	if (deflateInit2(&e.stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+		GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		die("zlib cannot start to compress");
 	emit_profile(&e, side_event(side));
 	compress_top(&e, Z_FINISH);
-	zlib.deflateEnd(&e.stream);
+	deflateEnd(&e.stream);
 	table_free(&e.strings);
 	table_free(&e.functions);
 	free(e.top.data);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -40,16 +41,16 @@ binary_adopt(struct binary *binary, int fd)
 	*binary = (struct binary){ .fd = fd };
 	if (fd == -1)
 		return (-1);
-	library_need_elfutils();
+	elf_version(EV_CURRENT);
 	/* Not mapped: a file that is cut meanwhile would raise SIGBUS. */
-	binary->elf = elfutils.elf_begin(fd, ELF_C_READ, NULL);
-	if (elfutils.elf_kind(binary->elf) != ELF_K_ELF ||
+	binary->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (elf_kind(binary->elf) != ELF_K_ELF ||
 	    fstat(fd, &binary->st) == -1) {
 		binary_close(binary);
 		errno = ENOEXEC;
 		return (-1);
 	}
-	size = elfutils.dwelf_elf_gnu_build_id(binary->elf, &id);
+	size = dwelf_elf_gnu_build_id(binary->elf, &id);
 	for (ssize_t i = 0; i < size && size <= BUILD_ID_MAX; i++)
 		snprintf(binary->build_id + 2 * i, sizeof("ff"), "%02x",
 		    ((const unsigned char *)id)[i]);
@@ -60,7 +61,7 @@ void
 binary_close(struct binary *binary)
 {
 	if (binary->elf != NULL)
-		elfutils.elf_end(binary->elf);
+		elf_end(binary->elf);
 	if (binary->fd != -1)
 		close(binary->fd);
 	*binary = (struct binary){ .fd = -1 };

@@ -7,7 +7,8 @@
 
 #include <sys/stat.h>
 
-#include "pmcctl/library.h"
+#include <gelf.h>
+
 #include "pmcctl/profile/profile.h"
 
 #define BUILD_ID_MAX 64 /* bytes; a longer one counts as none */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <elfutils/libdw.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,7 +46,7 @@ name_from_table(struct search *search, Elf *elf, Elf_Data *data, size_t strings)
 	struct candidate next;
 	GElf_Sym *symbol = &next.symbol;
 
-	for (int n = 0; elfutils.gelf_getsym(data, n, symbol) != NULL; n++) {
+	for (int n = 0; gelf_getsym(data, n, symbol) != NULL; n++) {
 		if (!is_function(symbol))
 			continue;
 		for (size_t i = search_from(search, symbol->st_value);
@@ -53,8 +54,7 @@ name_from_table(struct search *search, Elf *elf, Elf_Data *data, size_t strings)
 		     search->frames[i]->address - symbol->st_value <
 			 symbol->st_size;
 		     i++) {
-			next.name =
-			    elfutils.elf_strptr(elf, strings, symbol->st_name);
+			next.name = elf_strptr(elf, strings, symbol->st_name);
 			if (next.name != NULL && *next.name != '\0' &&
 			    better(&next, &best[i]))
 				best[i] = next;
@@ -73,11 +73,10 @@ elf_name_functions(struct search *search, Elf *elf, GElf_Word type)
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
-	while ((section = elfutils.elf_nextscn(elf, section)) != NULL)
-		if (elfutils.gelf_getshdr(section, &header) != NULL &&
+	while ((section = elf_nextscn(elf, section)) != NULL)
+		if (gelf_getshdr(section, &header) != NULL &&
 		    header.sh_type == type) {
-			name_from_table(search, elf,
-			    elfutils.elf_getdata(section, NULL),
+			name_from_table(search, elf, elf_getdata(section, NULL),
 			    header.sh_link);
 			return (true);
 		}
@@ -93,18 +92,17 @@ elf_each_function(
 	GElf_Sym symbol;
 	const char *name;
 
-	while ((section = elfutils.elf_nextscn(elf, section)) != NULL) {
+	while ((section = elf_nextscn(elf, section)) != NULL) {
 		Elf_Data *data;
 
-		if (elfutils.gelf_getshdr(section, &header) == NULL ||
+		if (gelf_getshdr(section, &header) == NULL ||
 		    (header.sh_type != SHT_SYMTAB &&
 			header.sh_type != SHT_DYNSYM))
 			continue;
-		data = elfutils.elf_getdata(section, NULL);
-		for (int n = 0; elfutils.gelf_getsym(data, n, &symbol) != NULL;
-		     n++)
+		data = elf_getdata(section, NULL);
+		for (int n = 0; gelf_getsym(data, n, &symbol) != NULL; n++)
 			if (is_function(&symbol) &&
-			    (name = elfutils.elf_strptr(elf, header.sh_link,
+			    (name = elf_strptr(elf, header.sh_link,
 				 symbol.st_name)) != NULL &&
 			    *name != '\0')
 				each(arg, symbol.st_value, name);
@@ -119,12 +117,11 @@ elf_name_stubs(struct search *search, Elf *elf)
 	const char *name;
 	size_t names, end;
 
-	if (elfutils.elf_getshdrstrndx(elf, &names) != 0)
+	if (elf_getshdrstrndx(elf, &names) != 0)
 		return;
-	while ((section = elfutils.elf_nextscn(elf, section)) != NULL) {
-		if (elfutils.gelf_getshdr(section, &header) == NULL ||
-		    (name = elfutils.elf_strptr(elf, names, header.sh_name)) ==
-			NULL ||
+	while ((section = elf_nextscn(elf, section)) != NULL) {
+		if (gelf_getshdr(section, &header) == NULL ||
+		    (name = elf_strptr(elf, names, header.sh_name)) == NULL ||
 		    strncmp(name, ".plt", strlen(".plt")) != 0)
 			continue;
 		end = search_from(search, header.sh_addr + header.sh_size);
@@ -138,12 +135,12 @@ elf_name_stubs(struct search *search, Elf *elf)
 static void
 name_line(struct search *search, struct frame *frame, Dwarf_Die *unit)
 {
-	Dwarf_Line *line = elfutils.dwarf_getsrc_die(unit, frame->address);
-	const char *source = elfutils.dwarf_linesrc(line, NULL, NULL);
+	Dwarf_Line *line = dwarf_getsrc_die(unit, frame->address);
+	const char *source = dwarf_linesrc(line, NULL, NULL);
 	int number;
 
 	if (frame->source != NULL || source == NULL ||
-	    elfutils.dwarf_lineno(line, &number) != 0 || number <= 0)
+	    dwarf_lineno(line, &number) != 0 || number <= 0)
 		return;
 	frame->source = profile_text(search->profile, source);
 	frame->line = (uint32_t)number;
@@ -153,7 +150,7 @@ name_line(struct search *search, struct frame *frame, Dwarf_Die *unit)
 bool
 elf_name_lines(struct search *search, Elf *elf)
 {
-	Dwarf *dwarf = elfutils.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	Dwarf_CU *cu = NULL;
 	Dwarf_Addr base, low, high;
 	Dwarf_Die unit;
@@ -161,13 +158,11 @@ elf_name_lines(struct search *search, Elf *elf)
 
 	if (dwarf == NULL)
 		return (false);
-	while (elfutils.dwarf_get_units(
-		   dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0) {
+	while (dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0) {
 		ptrdiff_t at = 0;
 
 		found = true;
-		while ((at = elfutils.dwarf_ranges(
-			    &unit, at, &base, &low, &high)) > 0) {
+		while ((at = dwarf_ranges(&unit, at, &base, &low, &high)) > 0) {
 			/* Code that the linker dropped is left at 0. */
 			size_t end = low > 0 ? search_from(search, high) : 0;
 
@@ -175,6 +170,6 @@ elf_name_lines(struct search *search, Elf *elf)
 				name_line(search, search->frames[i], &unit);
 		}
 	}
-	elfutils.dwarf_end(dwarf);
+	dwarf_end(dwarf);
 	return (found);
 }

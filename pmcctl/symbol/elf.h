@@ -5,7 +5,8 @@
 #ifndef PMCCTL_SYMBOL_ELF_H
 #define PMCCTL_SYMBOL_ELF_H
 
-#include "pmcctl/library.h"
+#include <gelf.h>
+
 #include "pmcctl/symbol/search.h"
 
 /* From SHT_SYMTAB or SHT_DYNSYM.  False if the image has no such table. */

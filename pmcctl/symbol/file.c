@@ -2,12 +2,14 @@
 
 /* Finds the files that describe an object: itself, and its debug file. */
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "pmcctl/os.h"
 #include "pmcctl/symbol/binary.h"
@@ -44,7 +46,7 @@ checksum(int fd)
 	ssize_t n;
 
 	for (off_t at = 0; (n = pread(fd, data, sizeof(data), at)) > 0; at += n)
-		crc = zlib.crc32(crc, data, (uInt)n);
+		crc = crc32(crc, data, (uInt)n);
 	return (crc);
 }
 
@@ -134,8 +136,7 @@ search_file(struct search *search)
 	const char *problem = open_itself(search, &binary);
 
 	if (problem == NULL) {
-		hunt.link = elfutils.dwelf_elf_gnu_debuglink(
-		    binary.elf, &hunt.link_crc);
+		hunt.link = dwelf_elf_gnu_debuglink(binary.elf, &hunt.link_crc);
 		use(&hunt, binary.elf);
 		problem = "is stripped, and no debug file was found";
 	}
@@ -154,11 +155,11 @@ search_vdso(struct search *search)
 
 	if (image == NULL)
 		return (NULL);
-	library_need_elfutils();
+	elf_version(EV_CURRENT);
 	image = memcpy(must(malloc(size)), image, size); /* libelf may write */
-	if ((elf = elfutils.elf_memory(image, size)) != NULL) {
+	if ((elf = elf_memory(image, size)) != NULL) {
 		elf_name_functions(search, elf, SHT_DYNSYM);
-		elfutils.elf_end(elf);
+		elf_end(elf);
 	}
 	free(image);
 	return (NULL);

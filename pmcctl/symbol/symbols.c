@@ -6,11 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/library.h"
 #include "pmcctl/os.h"
 #include "pmcctl/symbol/binary.h"
 #include "pmcctl/symbol/search.h"
 #include "pmcctl/symbol/symbols.h"
+
+/* The C++ run time has this, but declares it only for C++. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+char *__cxa_demangle(const char *, char *, size_t *, int *);
 
 static const struct {
 	const char *(*search)(struct search *);
@@ -42,10 +45,15 @@ const char *
 search_name(const struct search *search, const char *symbol)
 {
 	char *bare = must(strndup(symbol, 1 + strcspn(symbol + 1, "@")));
-	char *demangled = library_demangle(bare);
-	const char *name =
-	    profile_text(search->profile, demangled != NULL ? demangled : bare);
+	char *demangled = NULL;
+	const char *name;
+	int status;
 
+	/* The demangler would take a C function called "f" for a float. */
+	if (strncmp(bare, "_Z", 2) == 0)
+		demangled = __cxa_demangle(bare, NULL, NULL, &status);
+	name =
+	    profile_text(search->profile, demangled != NULL ? demangled : bare);
 	free(demangled);
 	free(bare);
 	return (name);

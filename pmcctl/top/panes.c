@@ -43,12 +43,10 @@ add_short(struct grid *grid, const char *prefix, double value)
 static double
 value_of(const json_t *row, const json_t *cell)
 {
-	const json_t *value = json_object_get(cell, "value");
+
 	const json_t *scale = json_object_get(row, "scale");
 
-	if (value == NULL || json_is_null(value))
-		return (NAN);
-	return (value_number(value) *
+	return (member_number(cell, "value") *
 	    (scale != NULL ? json_number_value(scale) : 1));
 }
 
@@ -172,16 +170,15 @@ add_session(struct grid *grid, json_t *session, struct history *history)
 {
 	json_t *reading = json_object_get(session, "reading"), *row;
 	json_int_t id = json_integer_value(json_object_get(session, "session"));
-	double time =
-	    value_number(json_object_get(reading, "time_ns")) / NS_PER_S;
+	double time = member_number(reading, "time_ns") / NS_PER_S;
 	char *label = formatted("%s/%s", member_text(session, "owner", "?"),
 	    member_text(session, "name", "-"));
 	const char *state = NULL;
 	size_t i;
 
-	if (json_is_true(json_object_get(reading, "exited")))
+	if (member_flag(reading, "exited"))
 		state = "exited";
-	else if (!json_is_true(json_object_get(reading, "running")))
+	else if (!member_flag(reading, "running"))
 		state = "stopped";
 	json_array_foreach(json_object_get(reading, "counts"), i, row) {
 		/* A cgroup's rows move, so they are known by their epoch. */

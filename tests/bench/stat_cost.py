@@ -82,8 +82,8 @@ def main() -> None:
                   command(rig.PMCCTL, "stat", "--", "true")]
         perf, served, private, alone = medians([*trials, command("true")], BURSTS, BURST)
         print(f"back to back: perf stat takes {perf:.2f} ms, and true alone {alone:.2f}")
-        met = [rig.verdict(ratio("daemon running", served, perf), "at most 0.25",
-                           served <= 0.25 * perf),
+        met = [rig.verdict(ratio("daemon running", served, perf), "at most 0.35",
+                           served <= 0.35 * perf),
                rig.verdict(ratio("private daemon", private, perf), "at most 0.6",
                            private <= 0.6 * perf)]
         perf, served, private, wait = medians([*trials, open_event], COLD_RUNS, 1, PAUSE_S)

@@ -35,7 +35,7 @@ tests/fuzz/pmcctl.a: ${PMCCTL_SRCS:.c=.o}
 .o.fuzz:
 	${LINK} -fsanitize=fuzzer -o $@ $< ${FUZZ_DIR}/fuzz.o ${WITH_${@F}} \
 	    $$(nm $< ${WITH_${@F}} | sed -n 's/.* __wrap_/-Wl,--wrap=/p') \
-	    ${DAEMON_LIBS} -levent_extra
+	    ${DAEMON_LIBS} ${PMCCTL_LIBS}
 ${FUZZ_SRCS:.c=.fuzz}: ${FUZZ_SUPPORT:.c=.o} ${FUZZ_DAEMON} ${FUZZ_PMCCTL}
 .SECONDARY: ${FUZZ_SRCS:.c=.o}
 

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The result of session.list, as "pmcctl export" reads it.  What jansson parses
- * must have the same outline, and whatever is sent, each line of the exposition
- * must be a comment or a series.
+ * The result of session.list, as "pmcctl export" reads it.  Whatever is sent,
+ * each line of the page must be a comment or a series.
  */
 
 #include <regex.h>
@@ -12,8 +11,8 @@
 
 #include "libpmcd/message.h"
 #include "pmcctl/export/exposition.h"
-#include "pmcctl/export/outline.h"
 #include "pmcctl/service.h"
+#include "proto/json.h"
 #include "support/pmcctl.h"
 
 #define LABEL "[a-z]+=\"([^\"\\\n]|\\\\[\"\\n])*\""
@@ -23,60 +22,15 @@
 
 static struct fuzz_input input;
 
-WRAP(service_ask_text);
+WRAP(service_ask);
 
-char *
-wrap_service_ask_text(
+json_t *
+wrap_service_ask(
     const struct options *options, const char *method, const char *params)
 {
 	(void)options, (void)method, (void)params;
-	return (fuzz_string(input));
-}
-
-static void
-check_same(const struct outline *node, const json_t *json)
-{
-	size_t count = 0;
-
-	require(json != NULL);
-	if (json_is_string(json))
-		require(node->kind == '"' &&
-		    strcmp(node->text, json_string_value(json)) == 0);
-	if (json_is_number(json))
-		require(strtod(node->text, NULL) == json_number_value(json));
-	require((node->kind == 't') == json_is_true(json));
-	OUTLINE_FOREACH(inner, node) {
-		check_same(inner,
-		    json_is_array(json) ? json_array_get(json, count) :
-					  json_object_get(json, inner->key));
-		count++;
-	}
-	require(count == json_array_size(json) + json_object_size(json));
-}
-
-/* Brackets in strings count too, so this errs on the deep side. */
-static bool
-may_be_deep(const char *text)
-{
-	int opened = 0;
-
-	for (; *text != '\0'; text++)
-		opened += *text == '[' || *text == '{';
-	return (opened >= PROTO_DEPTH_MAX);
-}
-
-static void
-check_outline(char *text)
-{
-	json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
-	bool deep = may_be_deep(text);
-	struct outline *root = outline_parse(text);
-
-	require(root != NULL || json == NULL || deep);
-	if (root != NULL && json != NULL)
-		check_same(root, json);
-	json_decref(json);
-	free(root);
+	return (proto_json_load(
+	    (const char *)input.data, input.size, JSON_DECODE_ANY, NULL));
 }
 
 static void
@@ -105,7 +59,6 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	text = fuzz_string(input);
 	require(asprintf(&line, "{\"id\":1,\"result\":%s}", text) != -1);
 	pmcd_message_free(libpmcd_message_skim(line, strlen(line)));
-	check_outline(text);
 	check_lines(exposition_make(&options, false));
 	free(line);
 	free(text);

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "pmcctl.h"
-#include "pmcctl/library.h"
 #include "pmcctl/util.h"
 
 #define BLOCKS_MAX 65536
@@ -88,7 +87,6 @@ fuzz_setup(void)
 
 	require(freopen("output", "w+", stdout) != NULL);
 	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
-	library_need_zlib();
 	tzset();
 	__sanitizer_install_malloc_and_free_hooks(on_malloc, on_free);
 }

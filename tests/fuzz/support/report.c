@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "pmcctl.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/library.h"
 #include "pmcctl/symbol/symbols.h"
 #include "report.h"
 
@@ -37,7 +37,7 @@ write_file(enum file_kind kind, unsigned flags, struct fuzz_input input)
 	struct file_header header = { FILE_MAGIC, FILE_VERSION, kind };
 	uint32_t size = (uint32_t)input.size + ((flags & CUT) != 0);
 	struct block_header block = { size, ~size,
-		(uint32_t)zlib.crc32(0, input.data, (uInt)input.size) };
+		(uint32_t)crc32(0, input.data, (uInt)input.size) };
 	struct bytes file = { 0 };
 
 	if ((flags & (RAW | BARE)) != (RAW | BARE))
