@@ -1,8 +1,17 @@
-PMCCTL_SRCS=	pmcctl/change.c \
-		pmcctl/child.c \
+PMCCTL_SRCS=	pmcctl/base/bytes.c \
+		pmcctl/base/event_loop.c \
+		pmcctl/base/hash_table.c \
+		pmcctl/base/options.c \
+		pmcctl/base/os_${OS_DIR}.c \
+		pmcctl/base/signals.c \
+		pmcctl/base/stats.c \
+		pmcctl/base/util.c \
+		pmcctl/client/child.c \
+		pmcctl/client/connection.c \
+		pmcctl/client/private_daemon.c \
+		pmcctl/client/target.c \
 		pmcctl/command/backend.c \
 		pmcctl/command/compare.c \
-		pmcctl/command/control.c \
 		pmcctl/command/counters.c \
 		pmcctl/command/events.c \
 		pmcctl/command/export.c \
@@ -14,82 +23,72 @@ PMCCTL_SRCS=	pmcctl/change.c \
 		pmcctl/command/report.c \
 		pmcctl/command/start.c \
 		pmcctl/command/stat.c \
+		pmcctl/command/stop_reset_delete.c \
 		pmcctl/command/top.c \
 		pmcctl/command/trace.c \
-		pmcctl/export/exposition.c \
+		pmcctl/compare/change.c \
+		pmcctl/compare/load_runs.c \
+		pmcctl/compare/print_changes.c \
+		pmcctl/datafile/common_records.c \
+		pmcctl/datafile/container_reader.c \
+		pmcctl/datafile/container_writer.c \
+		pmcctl/datafile/input.c \
+		pmcctl/datafile/sample_records.c \
+		pmcctl/datafile/trace_load.c \
+		pmcctl/datafile/trace_records.c \
+		pmcctl/datafile/trace_replay.c \
 		pmcctl/export/http.c \
-		pmcctl/loop.c \
+		pmcctl/export/prometheus.c \
 		pmcctl/main.c \
-		pmcctl/measure.c \
-		pmcctl/options.c \
-		pmcctl/os_${OS_DIR}.c \
-		pmcctl/output/comparison.c \
-		pmcctl/output/counters.c \
-		pmcctl/output/csv.c \
-		pmcctl/output/derived.c \
-		pmcctl/output/describe.c \
-		pmcctl/output/grid.c \
-		pmcctl/output/json.c \
-		pmcctl/output/notes.c \
-		pmcctl/output/perf.c \
-		pmcctl/output/region_table.c \
-		pmcctl/output/regions.c \
-		pmcctl/output/report.c \
-		pmcctl/output/rows.c \
-		pmcctl/output/table.c \
-		pmcctl/output/text.c \
-		pmcctl/private.c \
-		pmcctl/profile/bytes.c \
-		pmcctl/profile/input.c \
 		pmcctl/profile/labels.c \
 		pmcctl/profile/profile.c \
-		pmcctl/profile/reader.c \
-		pmcctl/profile/records.c \
-		pmcctl/profile/samples.c \
 		pmcctl/profile/summary.c \
-		pmcctl/profile/table.c \
-		pmcctl/profile/writer.c \
-		pmcctl/record/objects.c \
+		pmcctl/record/address_space.c \
+		pmcctl/record/mapped_objects.c \
 		pmcctl/record/progress.c \
 		pmcctl/record/recorder.c \
-		pmcctl/record/space.c \
-		pmcctl/regions/board.c \
-		pmcctl/regions/regions.c \
-		pmcctl/render/calls.c \
-		pmcctl/render/csv.c \
-		pmcctl/render/folded.c \
-		pmcctl/render/json.c \
-		pmcctl/render/pprof.c \
-		pmcctl/render/render.c \
-		pmcctl/render/svg.c \
-		pmcctl/render/svg_script.c \
-		pmcctl/render/top.c \
-		pmcctl/render/tree.c \
-		pmcctl/runs.c \
-		pmcctl/service.c \
-		pmcctl/signals.c \
+		pmcctl/regions/region_tree.c \
+		pmcctl/regions/shm_reader.c \
+		pmcctl/report/format_csv.c \
+		pmcctl/report/format_folded.c \
+		pmcctl/report/format_json.c \
+		pmcctl/report/format_pprof.c \
+		pmcctl/report/format_svg.c \
+		pmcctl/report/format_top.c \
+		pmcctl/report/format_tree.c \
+		pmcctl/report/render.c \
+		pmcctl/report/svg_script.c \
+		pmcctl/report/trace_dump.c \
+		pmcctl/report/trace_tables.c \
+		pmcctl/stat/derived.c \
+		pmcctl/stat/format_csv.c \
+		pmcctl/stat/format_perf.c \
+		pmcctl/stat/format_table.c \
+		pmcctl/stat/printer.c \
+		pmcctl/stat/region_output.c \
+		pmcctl/stat/region_table.c \
+		pmcctl/stat/rows.c \
+		pmcctl/stat/run.c \
 		pmcctl/symbol/binary.c \
-		pmcctl/symbol/elf.c \
-		pmcctl/symbol/file.c \
-		pmcctl/symbol/jit.c \
-		pmcctl/symbol/kernel.c \
+		pmcctl/symbol/debug_files.c \
+		pmcctl/symbol/elf_symbols.c \
+		pmcctl/symbol/jit_map.c \
+		pmcctl/symbol/kernel_symbols.c \
 		pmcctl/symbol/symbols.c \
-		pmcctl/tally.c \
-		pmcctl/target.c \
+		pmcctl/text/counters_table.c \
+		pmcctl/text/escape.c \
+		pmcctl/text/footnotes.c \
+		pmcctl/text/grid.c \
+		pmcctl/text/reply_fields.c \
 		pmcctl/top/panes.c \
 		pmcctl/top/screen.c \
-		pmcctl/trace/calls.c \
-		pmcctl/trace/clock.c \
-		pmcctl/trace/control.c \
-		pmcctl/trace/drain.c \
-		pmcctl/trace/dump.c \
-		pmcctl/trace/filter.c \
-		pmcctl/trace/kernel.c \
-		pmcctl/trace/logbook.c \
-		pmcctl/trace/probes.c \
-		pmcctl/trace/replay.c \
-		pmcctl/trace/steps.c \
-		pmcctl/util.c
+		pmcctl/trace/function_filter.c \
+		pmcctl/trace/kernel_trace.c \
+		pmcctl/trace/on_off.c \
+		pmcctl/trace/ring_reader.c \
+		pmcctl/trace/trace_writer.c \
+		pmcctl/trace/tsc_clock.c \
+		pmcctl/trace/user_trace.c
 
 PMCCTL_LIBS=	-ldw -lelf -levent_core -levent_extra -lm -lz ${DEMANGLE_LIBS}
 
@@ -109,4 +108,4 @@ SRCS+=		${PMCCTL_SRCS}
 PRODUCTS+=	pmcctl/pmcctl
 INSTALL_TARGETS+=	install-pmcctl
 
-include pmcctl/probe/Makefile.inc
+include pmcctl/hook/Makefile.inc

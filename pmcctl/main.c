@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmcctl/base/util.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/util.h"
 
 #define ANY INT_MAX
 #define OPTIONS_SESSION (OPTIONS_EVENTS | OPTIONS_DETAIL | OPTIONS_TARGET)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/describe.h"
-#include "pmcctl/output/grid.h"
-#include "pmcctl/service.h"
+#include "pmcctl/text/grid.h"
+#include "pmcctl/text/reply_fields.h"
 
 static void
 print(const struct options *options, json_t *backend)
@@ -17,8 +17,8 @@ print(const struct options *options, json_t *backend)
 int
 command_backend(const struct options *options)
 {
-	return (service_show(options, FALLBACK_NONE, "backend.set",
-	    must(json_pack(
-		"{so}", "backend", service_text(options->operands[0]))),
+	return (connection_show(options, FALLBACK_NONE, "backend.set",
+	    must(
+		json_pack("{so}", "backend", param_text(options->operands[0]))),
 	    print));
 }

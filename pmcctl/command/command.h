@@ -8,7 +8,7 @@
 #ifndef PMCCTL_COMMAND_COMMAND_H
 #define PMCCTL_COMMAND_COMMAND_H
 
-#include "pmcctl/options.h"
+#include "pmcctl/base/options.h"
 
 int command_backend(const struct options *);
 int command_compare(const struct options *);

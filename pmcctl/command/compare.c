@@ -4,10 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmcctl/base/util.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/comparison.h"
-#include "pmcctl/runs.h"
-#include "pmcctl/util.h"
+#include "pmcctl/compare/change.h"
 
 #define EXIT_ROSE 1
 #define EXIT_TROUBLE 2
@@ -26,7 +25,7 @@ starts_with(const char *list, const struct row *row)
 
 /* Each row is paired once, so an event that was counted twice pairs in turn. */
 static const struct row *
-take_partner(const struct rows *rows, bool *taken, const struct row *row)
+take_match(const struct rows *rows, bool *taken, const struct row *row)
 {
 	for (size_t i = 0; i < rows->count; i++)
 		if (!taken[i] && rows->items[i].metric == row->metric &&
@@ -53,11 +52,11 @@ pair(struct comparison *comparison, const struct rows *old,
 	bool *taken = must(calloc(new->count + 1, sizeof(*taken)));
 
 	for (size_t i = 0; i < old->count; i++)
-		change_assess(new_change(comparison), &old->items[i],
-		    take_partner(new, taken, &old->items[i]));
+		change_compute(new_change(comparison), &old->items[i],
+		    take_match(new, taken, &old->items[i]));
 	for (size_t i = 0; i < new->count; i++)
 		if (!taken[i])
-			change_assess(
+			change_compute(
 			    new_change(comparison), NULL, &new->items[i]);
 	free(taken);
 }
@@ -98,9 +97,9 @@ choose(struct comparison *comparison, const struct options *options)
 
 /* A gate must not pass merely because it could not look. */
 static int
-judge(const struct comparison *comparison, bool all_needed)
+gate_status(const struct comparison *comparison, bool all_needed)
 {
-	bool rose = false, blind = false, compared = false;
+	bool rose = false, incomparable = false, compared = false;
 
 	for (size_t i = 0; i < comparison->count; i++) {
 		const struct change *change = &comparison->changes[i];
@@ -108,12 +107,12 @@ judge(const struct comparison *comparison, bool all_needed)
 		/* A rise in a metric, such as IPC, may be good news. */
 		if (change->row->metric && !all_needed)
 			continue;
-		if (change->verdict != VERDICT_UNKNOWN)
+		if (change->result != CHANGE_UNKNOWN)
 			compared = true;
-		else if (all_needed || change_side_counted(change->old)) {
+		else if (all_needed || row_fully_counted(change->old)) {
 			complain("%s cannot be compared: %s",
 			    change->row->event, change->reason);
-			blind = true;
+			incomparable = true;
 		}
 		if (change_exceeds(change, comparison->limit)) {
 			complain("%s rose by more than %g%%",
@@ -121,11 +120,11 @@ judge(const struct comparison *comparison, bool all_needed)
 			rose = true;
 		}
 	}
-	if (!compared && !blind)
+	if (!compared && !incomparable)
 		complain("no event was counted in both files");
 	if (rose)
 		return (EXIT_ROSE);
-	return (blind || !compared ? EXIT_TROUBLE : EXIT_SUCCESS);
+	return (incomparable || !compared ? EXIT_TROUBLE : EXIT_SUCCESS);
 }
 
 int
@@ -151,7 +150,7 @@ command_compare(const struct options *options)
 	if (check_written(stdout, "standard output") == -1)
 		exit(EXIT_TROUBLE);
 	if (options->fail_above != NULL)
-		status = judge(&comparison, chosen);
+		status = gate_status(&comparison, chosen);
 	free(comparison.changes);
 	rows_clear(&old);
 	rows_clear(&new);

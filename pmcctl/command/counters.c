@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/counters.h"
-#include "pmcctl/service.h"
+#include "pmcctl/text/counters_table.h"
 
 static void
 print(const struct options *options, json_t *result)
@@ -14,6 +14,6 @@ print(const struct options *options, json_t *result)
 int
 command_counters(const struct options *options)
 {
-	return (
-	    service_show(options, FALLBACK_NONE, "counters.list", NULL, print));
+	return (connection_show(
+	    options, FALLBACK_NONE, "counters.list", NULL, print));
 }

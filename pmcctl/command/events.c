@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/describe.h"
-#include "pmcctl/output/grid.h"
-#include "pmcctl/service.h"
+#include "pmcctl/text/grid.h"
+#include "pmcctl/text/reply_fields.h"
 
 static const struct column columns[] = {
 	{ .gap = 2 },
@@ -131,9 +131,9 @@ int
 command_events(const struct options *options)
 {
 	json_t *params = must(
-	    json_pack("{so*}", "pattern", service_text(options->operands[0])));
+	    json_pack("{so*}", "pattern", param_text(options->operands[0])));
 
-	return (service_show(options, FALLBACK_ANNOUNCED,
+	return (connection_show(options, FALLBACK_ANNOUNCED,
 	    options->list_metrics ? "metrics.list" : "events.list", params,
 	    print));
 }

@@ -6,21 +6,22 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmcctl/base/util.h"
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/export/exposition.h"
 #include "pmcctl/export/http.h"
-#include "pmcctl/service.h"
-#include "pmcctl/util.h"
+#include "pmcctl/export/prometheus.h"
 
 static int
 print_once(const struct options *options, FILE *out)
 {
-	struct exposition made = exposition_make(options, options->per_cpu);
+	struct prometheus_page page =
+	    prometheus_scrape(options, options->per_cpu);
 
-	fwrite(made.text, 1, made.length, out);
-	if (made.up)
+	fwrite(page.text, 1, page.length, out);
+	if (page.up)
 		return (EXIT_SUCCESS);
-	complain("%s", service_failure());
+	complain("%s", connection_failure());
 	return (EXIT_FAILURE);
 }
 
@@ -28,21 +29,21 @@ print_once(const struct options *options, FILE *out)
 static int
 replace_file(const struct options *options)
 {
-	char *draft = formatted("%s.%d~", options->output, (int)getpid());
-	FILE *out = fopen(draft, "wxe");
+	char *temporary = formatted("%s.%d~", options->output, (int)getpid());
+	FILE *out = fopen(temporary, "wxe");
 	int status;
 
 	if (out == NULL)
 		die("cannot write %s: %s", options->output, strerror(errno));
 	status = print_once(options, out);
 	if ((ferror(out) | fclose(out)) != 0 ||
-	    rename(draft, options->output) == -1) {
+	    rename(temporary, options->output) == -1) {
 		complain(
 		    "cannot write %s: %s", options->output, strerror(errno));
-		unlink(draft);
+		unlink(temporary);
 		status = EXIT_FAILURE;
 	}
-	free(draft);
+	free(temporary);
 	return (status);
 }
 

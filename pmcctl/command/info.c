@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/describe.h"
-#include "pmcctl/output/grid.h"
-#include "pmcctl/service.h"
+#include "pmcctl/text/grid.h"
+#include "pmcctl/text/reply_fields.h"
 
 static const struct column columns[] = {
 	{ .gap = 0 },
@@ -79,5 +79,6 @@ print(const struct options *options, json_t *info)
 int
 command_info(const struct options *options)
 {
-	return (service_show(options, FALLBACK_ANNOUNCED, "info", NULL, print));
+	return (
+	    connection_show(options, FALLBACK_ANNOUNCED, "info", NULL, print));
 }

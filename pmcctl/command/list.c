@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/describe.h"
-#include "pmcctl/output/grid.h"
-#include "pmcctl/service.h"
+#include "pmcctl/text/grid.h"
+#include "pmcctl/text/reply_fields.h"
 
 static const struct column columns[] = {
 	{ .heading = "SESSION" },
@@ -52,6 +52,6 @@ print(const struct options *options, json_t *result)
 int
 command_list(const struct options *options)
 {
-	return (
-	    service_show(options, FALLBACK_NONE, "session.list", NULL, print));
+	return (connection_show(
+	    options, FALLBACK_NONE, "session.list", NULL, print));
 }

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/describe.h"
-#include "pmcctl/output/grid.h"
-#include "pmcctl/output/text.h"
-#include "pmcctl/service.h"
+#include "pmcctl/text/escape.h"
+#include "pmcctl/text/grid.h"
+#include "pmcctl/text/reply_fields.h"
 
 static const struct column columns[] = {
 	{ .heading = "EVENT" },
@@ -88,11 +88,10 @@ command_plan(const struct options *options)
 	if (options->events.count + options->metrics.count == 0)
 		die_usage("plan needs events; give them with -e or -M");
 	params = must(json_pack("{so* so* so*}", "events",
-	    service_words(&options->events), "metrics",
-	    service_words(&options->metrics), "pmu",
-	    service_text(options->pmu)));
-	service_connect(options, FALLBACK_QUIET);
-	result = service_call("events.plan", params);
+	    param_words(&options->events), "metrics",
+	    param_words(&options->metrics), "pmu", param_text(options->pmu)));
+	connection_open(options, FALLBACK_QUIET);
+	result = connection_call("events.plan", params);
 	if (options->json) {
 		json_object_del(result, "pmu"); /* only the table's title */
 		text_json_line(stdout, result);

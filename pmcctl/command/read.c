@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "pmcctl/base/util.h"
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/report.h"
-#include "pmcctl/service.h"
-#include "pmcctl/util.h"
+#include "pmcctl/stat/printer.h"
 
 static char *
 make_title(const char *name, const struct pmcd_reading *reading)
@@ -25,16 +25,17 @@ command_read(const struct options *options)
 	const char *name = options->operands[0];
 	struct pmcd_reading *reading;
 	struct pmcd_session *session;
-	struct report report;
+	struct printer printer;
 
-	report_init(&report, options, stdout);
-	session = service_attach(service_connect(options, FALLBACK_NONE), name);
+	printer_init(&printer, options, stdout);
+	session =
+	    connection_attach(connection_open(options, FALLBACK_NONE), name);
 	reading = pmcd_session_read(
 	    session, options->per_cpu ? PMCD_READ_PER_CPU : PMCD_READ_TOTALS);
 	pmcd_session_detach(session);
 	if (reading == NULL)
 		die("%s", pmcd_error_message());
-	report_open(&report, make_title(name, reading));
-	report_add(&report, reading, NULL);
-	return (report_close(&report) == -1 ? EXIT_FAILURE : EXIT_SUCCESS);
+	printer_open(&printer, make_title(name, reading));
+	printer_add(&printer, reading, NULL);
+	return (printer_close(&printer) == -1 ? EXIT_FAILURE : EXIT_SUCCESS);
 }

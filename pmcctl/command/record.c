@@ -8,12 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pmcctl/child.h"
+#include "pmcctl/base/signals.h"
+#include "pmcctl/client/child.h"
+#include "pmcctl/client/connection.h"
+#include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
 #include "pmcctl/record/progress.h"
-#include "pmcctl/service.h"
-#include "pmcctl/signals.h"
-#include "pmcctl/target.h"
 
 #define DEFAULT_HZ 4000
 
@@ -70,7 +70,7 @@ check_options(struct recording *r)
 
 /* An event's own period= or freq= also makes it differ from the option. */
 static void
-announce_rate(const struct recording *r, const struct pmcd_sampling *sampling)
+warn_of_rate(const struct recording *r, const struct pmcd_sampling *sampling)
 {
 	if (sampling->period == r->period &&
 	    sampling->frequency == r->frequency)
@@ -101,18 +101,18 @@ open_session(struct recording *r)
 		pmcd_spec_set_frequency(spec, MIN(r->frequency, INT_MAX));
 	pmcd_spec_set_callers(
 	    spec, options->callers || options->call_graph != NULL);
-	target_aim(spec, options);
+	target_apply(spec, options);
 	r->session = target_open(r->pmcd, spec, options, r->child.pid);
 	for (size_t i = 0;
 	     (sampling = pmcd_session_sampling(r->session, i)) != NULL; i++) {
 		recorder_add_event(&r->recorder, sampling->event);
-		announce_rate(r, sampling);
+		warn_of_rate(r, sampling);
 	}
 	writer_flush(&r->recorder.writer);
 }
 
 static int
-lose_daemon(struct recording *r)
+on_daemon_lost(struct recording *r)
 {
 	char *note =
 	    formatted("the recording ended early: %s", pmcd_error_message());
@@ -133,13 +133,13 @@ take_messages(struct recording *r)
 	    r->pmcd, recorder_take, &r->recorder, &r->target_ended);
 
 	if (got == -1)
-		return (lose_daemon(r));
+		return (on_daemon_lost(r));
 	writer_flush(&r->recorder.writer);
 	return (r->recorder.writer.failed ? -1 : got);
 }
 
 static int
-watch(struct recording *r)
+wait_for_end(struct recording *r)
 {
 	bool wrapping = r->child.pid != 0;
 	int more;
@@ -167,7 +167,7 @@ drain(struct recording *r)
 
 	if (pmcd_session_stop(r->session) == -1 ||
 	    pmcd_session_flush(r->session) == -1)
-		return (lose_daemon(r));
+		return (on_daemon_lost(r));
 	while ((more = take_messages(r)) == 1)
 		continue;
 	return (more);
@@ -182,7 +182,7 @@ record(struct recording *r)
 
 	writer_commit(&r->recorder.writer);
 	progress_init(&r->progress, &r->recorder, r->options, start);
-	result = watch(r) == 0 ? drain(r) : -1;
+	result = wait_for_end(r) == 0 ? drain(r) : -1;
 	duration = monotonic_ns() - start;
 	/* This can fail only if the session is gone, which is what we want. */
 	pmcd_session_close(r->session);
@@ -202,7 +202,7 @@ command_record(const struct options *options)
 
 	r.options = options;
 	check_options(&r);
-	r.pmcd = service_connect(options, FALLBACK_SUMMARY);
+	r.pmcd = connection_open(options, FALLBACK_SUMMARY);
 	signals_catch(wrapping);
 	if (wrapping)
 		child_fork(&r.child, options->operands);

@@ -6,10 +6,9 @@
 #include <unistd.h>
 
 #include "pmcctl/command/command.h"
-#include "pmcctl/profile/input.h"
-#include "pmcctl/profile/samples.h"
-#include "pmcctl/render/render.h"
-#include "pmcctl/trace/calls.h"
+#include "pmcctl/datafile/input.h"
+#include "pmcctl/datafile/sample_records.h"
+#include "pmcctl/report/render.h"
 
 #define TERMINAL_ROWS 30
 #define TERMINAL_NOTES 10
@@ -48,7 +47,7 @@ choose_renderer(const struct options *options)
 }
 
 static const struct renderer *
-suit_renderer(
+renderer_for_file(
     const struct renderer *renderer, const struct reader *reader, bool compares)
 {
 	bool is_trace = reader->kind == FILE_TRACE;
@@ -180,29 +179,30 @@ print_notes(const struct profile *profile, const char *prefix)
 
 static void
 show(struct render *render, const struct renderer *renderer,
-    struct input inputs[SIDES], const struct options *options)
+    struct input inputs[PROFILES_MAX], const struct options *options)
 {
-	struct side *sides = render->subject.sides;
-	size_t nsides = render->subject.nsides;
-	uint32_t *ids = choose_events(&inputs[THIS], renderer, options->event);
+	struct labelled_profile *profiles = render->selection.profiles;
+	size_t nprofiles = render->selection.nprofiles;
+	uint32_t *ids =
+	    choose_events(&inputs[CURRENT], renderer, options->event);
 
 	/* Whatever can fail does so before the output is replaced. */
-	for (uint32_t *id = ids; *id != NO_ID && nsides > 1; id++)
+	for (uint32_t *id = ids; *id != NO_ID && nprofiles > 1; id++)
 		need_event(
-		    &inputs[BASE], inputs[THIS].profile.events[*id].name);
-	render->out = open_output(options, inputs, nsides);
+		    &inputs[BASE], inputs[CURRENT].profile.events[*id].name);
+	render->out = open_output(options, inputs, nprofiles);
 	if (options->limit == -1 && strcmp(renderer->name, "top") == 0 &&
 	    isatty(fileno(render->out)))
 		render->limit = TERMINAL_ROWS;
 	for (uint32_t *id = ids; *id != NO_ID; id++) {
-		sides[THIS].event = *id;
-		if (nsides > 1)
-			sides[BASE].event = need_event(
-			    &inputs[BASE], side_event(&sides[THIS])->name);
+		profiles[CURRENT].event = *id;
+		if (nprofiles > 1)
+			profiles[BASE].event = need_event(&inputs[BASE],
+			    labelled_event(&profiles[CURRENT])->name);
 		render->first = id == ids;
 		if (renderer->dump != NULL)
-			renderer->dump(&inputs[THIS].records,
-			    &inputs[THIS].reader, render->out);
+			renderer->dump(&inputs[CURRENT].records,
+			    &inputs[CURRENT].reader, render->out);
 		else
 			renderer->print(render);
 	}
@@ -245,41 +245,43 @@ int
 command_report(const struct options *options)
 {
 	const struct renderer *renderer = choose_renderer(options);
-	const char *paths[SIDES] = { FILE_DEFAULT, options->base };
+	const char *paths[PROFILES_MAX] = { FILE_DEFAULT, options->base };
 	struct render render = { .by_total = options->children,
 		.limit = options->limit > 0 ? (size_t)options->limit : SIZE_MAX,
 		.percent_limit = options_percent(
 		    "--percent-limit", options->percent_limit, 0),
 		.chosen = options->event != NULL };
-	struct subject *subject = &render.subject;
-	size_t nsides = subject->nsides = options->base != NULL ? SIDES : 1;
-	struct input inputs[SIDES];
+	struct selection *selection = &render.selection;
+	size_t nprofiles = selection->nprofiles =
+	    options->base != NULL ? PROFILES_MAX : 1;
+	struct input inputs[PROFILES_MAX];
 	int result;
 
 	check_options(options, renderer);
 	if (render.percent_limit > 100)
 		die_usage("--percent-limit takes a percentage from 0 to 100");
 	if (options->input != NULL)
-		paths[THIS] = options->input;
+		paths[CURRENT] = options->input;
 	else if (options->noperands > 0)
-		paths[THIS] = options->operands[0];
-	labels_init(&subject->labels,
+		paths[CURRENT] = options->operands[0];
+	labels_init(&selection->labels,
 	    options->sort != NULL ? options->sort : renderer->keys);
-	for (size_t i = 0; i < nsides; i++) {
-		input_open(&inputs[i], paths[i], subject->labels.by_cpu,
+	for (size_t i = 0; i < nprofiles; i++) {
+		input_open(&inputs[i], paths[i], selection->labels.by_cpu,
 		    options->debug_dir);
-		side_init(
-		    &subject->sides[i], &inputs[i].profile, &subject->labels);
+		labelled_init(&selection->profiles[i], &inputs[i].profile,
+		    &selection->labels);
 	}
-	show(&render, suit_renderer(renderer, &inputs[THIS].reader, nsides > 1),
+	show(&render,
+	    renderer_for_file(renderer, &inputs[CURRENT].reader, nprofiles > 1),
 	    inputs, options);
 	result = close_output(render.out, options);
-	for (size_t i = 0; i < nsides; i++) {
+	for (size_t i = 0; i < nprofiles; i++) {
 		print_notes(&inputs[i].profile,
 		    i == BASE ? "note on the base" : "note");
-		side_free(&subject->sides[i]);
+		labelled_free(&selection->profiles[i]);
 		input_close(&inputs[i]);
 	}
-	labels_free(&subject->labels);
+	labels_free(&selection->labels);
 	return (result == -1 ? EXIT_FAILURE : EXIT_SUCCESS);
 }

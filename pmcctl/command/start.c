@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmcctl/base/util.h"
+#include "pmcctl/client/connection.h"
+#include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/service.h"
-#include "pmcctl/target.h"
-#include "pmcctl/util.h"
 
 #define TARGET_CHOICES "-a, -C cpus, -p pids, -t tids or -G cgroup"
 
@@ -20,7 +20,8 @@ resume(const struct options *options)
 	if (options->events.count + options->metrics.count > 0 ||
 	    options->detail > 0 || options->public || options->no_inherit)
 		die_usage("a new session needs a target: " TARGET_CHOICES);
-	session = service_attach(service_connect(options, FALLBACK_NONE), name);
+	session =
+	    connection_attach(connection_open(options, FALLBACK_NONE), name);
 	result = pmcd_session_start(session);
 	pmcd_session_detach(session);
 	if (result == -1 && strcmp(pmcd_error_name(), "no-session") == 0)
@@ -42,7 +43,7 @@ why_unsupported(const struct pmcd_count *count)
 
 /* Better to learn now than at the read that an event is not being counted. */
 static void
-warn_of_shortfalls(const struct pmcd_reading *reading)
+warn_of_uncounted(const struct pmcd_reading *reading)
 {
 	const struct pmcd_count *count;
 	char events[512] = "";
@@ -86,7 +87,7 @@ command_start(const struct options *options)
 
 	if (target_kind(options) == TARGET_NONE)
 		return (resume(options));
-	pmcd = service_connect(options, FALLBACK_NONE);
+	pmcd = connection_open(options, FALLBACK_NONE);
 	spec = target_spec(options);
 	pmcd_spec_set_name(spec, options->operands[0]);
 	pmcd_spec_set_option(spec, PMCD_OPTION_PUBLIC, options->public);
@@ -96,7 +97,7 @@ command_start(const struct options *options)
 	pmcd_spec_free(spec);
 	if (reading == NULL)
 		die("%s", pmcd_error_message());
-	warn_of_shortfalls(reading);
+	warn_of_uncounted(reading);
 	pmcd_reading_free(reading);
 	return (EXIT_SUCCESS);
 }

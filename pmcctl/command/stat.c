@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmcctl/base/signals.h"
+#include "pmcctl/base/util.h"
+#include "pmcctl/client/connection.h"
+#include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/measure.h"
-#include "pmcctl/output/regions.h"
-#include "pmcctl/service.h"
-#include "pmcctl/signals.h"
-#include "pmcctl/target.h"
-#include "pmcctl/util.h"
+#include "pmcctl/stat/printer.h"
+#include "pmcctl/stat/run.h"
 
 struct outcome {
 	int status; /* as from wait(2), of the first run that did not succeed */
@@ -67,8 +67,8 @@ seconds(struct timeval tv)
 }
 
 static void
-record(struct outcome *outcome, const struct run *run,
-    const struct options *options, struct report *report)
+add_run(struct outcome *outcome, const struct run *run,
+    const struct options *options, struct printer *printer)
 {
 	const struct child *child = &run->child;
 	struct times times = {
@@ -80,18 +80,18 @@ record(struct outcome *outcome, const struct run *run,
 
 	view_each(run->reading, 0, check_count, outcome);
 	/* A run that was cut short would pass for a fast one. */
-	if (run->ending == ENDING_INTERRUPTED && report->run > 1 &&
+	if (run->ending == ENDING_INTERRUPTED && printer->run > 1 &&
 	    options->interval_ms == 0)
 		pmcd_reading_free(run->reading);
-	else if (report_add(report,
-		     regions_add(report, run->board, run->reading),
+	else if (printer_add(printer,
+		     regions_add(printer, run->region_shm, run->reading),
 		     timed ? &times : NULL) == -1)
 		outcome->failed = true;
 }
 
 /* Waits for the command, which we end ourselves only when the time is up. */
 static void
-settle(struct outcome *outcome, struct run *run)
+wait_for_command(struct outcome *outcome, struct run *run)
 {
 	struct child *child = &run->child;
 	bool ended_by_us = run->ending == ENDING_TIME_UP && child->pid != 0;
@@ -109,30 +109,30 @@ settle(struct outcome *outcome, struct run *run)
 
 static void
 repeat(struct outcome *outcome, struct pmcd *pmcd,
-    const struct options *options, struct report *report)
+    const struct options *options, struct printer *printer)
 {
 	do {
 		struct run run;
 		bool last;
 
-		measure(&run, pmcd, options, report);
+		measure(&run, pmcd, options, printer);
 		if (run.reading != NULL)
-			record(outcome, &run, options, report);
+			add_run(outcome, &run, options, printer);
 		outcome->failed |= run.ending == ENDING_FAILED;
 		last = outcome->failed || run.ending == ENDING_NOT_RUN ||
 		    run.ending == ENDING_INTERRUPTED ||
-		    report->run == options->repeat;
+		    printer->run == options->repeat;
 		/* The report does not wait for a command that lingers. */
 		if (last)
-			outcome->failed |= report_close(report) == -1;
+			outcome->failed |= printer_close(printer) == -1;
 		measure_finish(&run, pmcd);
-		settle(outcome, &run);
+		wait_for_command(outcome, &run);
 		if (last)
 			return;
-		report_next_run(report);
+		printer_next_run(printer);
 		signals_wait(NULL, 0, 0);
 	} while (!signals_interrupted());
-	outcome->failed |= report_close(report) == -1;
+	outcome->failed |= printer_close(printer) == -1;
 }
 
 static int
@@ -152,7 +152,7 @@ command_stat(const struct options *given)
 {
 	struct options options = *given;
 	struct outcome outcome = { 0 };
-	struct report report;
+	struct printer printer;
 	struct pmcd *pmcd;
 	bool parsed; /* a program may be reading stderr */
 
@@ -160,13 +160,13 @@ command_stat(const struct options *given)
 		options.all_cpus = true;
 	outcome.required = required_state(options.require);
 	check_options(&options);
-	report_init(&report, &options, stderr);
-	parsed = report.format != &format_table && options.output == NULL &&
+	printer_init(&printer, &options, stderr);
+	parsed = printer.format != &format_table && options.output == NULL &&
 	    !isatty(STDERR_FILENO);
-	pmcd = service_connect(
+	pmcd = connection_open(
 	    &options, parsed ? FALLBACK_QUIET : FALLBACK_ANNOUNCED);
-	report_open(&report, target_title(&options));
+	printer_open(&printer, target_title(&options));
 	signals_catch(options.noperands > 0);
-	repeat(&outcome, pmcd, &options, &report);
+	repeat(&outcome, pmcd, &options, &printer);
 	return (exit_status(&outcome, &options));
 }

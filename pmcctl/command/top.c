@@ -7,14 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmcctl/base/event_loop.h"
+#include "pmcctl/base/util.h"
+#include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/loop.h"
-#include "pmcctl/output/counters.h"
-#include "pmcctl/output/describe.h"
-#include "pmcctl/service.h"
+#include "pmcctl/text/counters_table.h"
+#include "pmcctl/text/reply_fields.h"
 #include "pmcctl/top/panes.h"
 #include "pmcctl/top/screen.h"
-#include "pmcctl/util.h"
 
 #define INTERVAL_MS 1000
 #define DEFAULT_EVENTS "cycles,instructions,cs,faults"
@@ -43,10 +43,10 @@ static struct {
 } top = { .only = -1 };
 
 static json_t *
-ask(const char *method, json_t *params)
+try_call(const char *method, json_t *params)
 {
 	char *text = must(json_dumps(must(params), 0));
-	json_t *result = service_ask(top.options, method, text);
+	json_t *result = connection_try_call(top.options, method, text);
 
 	json_decref(params);
 	free(text);
@@ -58,15 +58,15 @@ open_session(void)
 {
 	const struct options *options = top.options;
 	json_t *params = must(json_pack("{s{ss} sb so* so*}", "target", "cpus",
-	    "all", "per_cpu", 1, "events", service_words(&options->events),
-	    "metrics", service_words(&options->metrics)));
+	    "all", "per_cpu", 1, "events", param_words(&options->events),
+	    "metrics", param_words(&options->metrics)));
 	json_t *result;
 
 	if (options->events.count + options->metrics.count == 0)
 		json_object_update_new(params,
 		    json_pack("{s[s]s[s]}", "events", DEFAULT_EVENTS, "metrics",
 			DEFAULT_METRIC));
-	result = ask("session.open", params);
+	result = try_call("session.open", params);
 	json_decref(top.session);
 	top.session = json_incref(json_object_get(result, "session"));
 	top.elapsed_ns = 0;
@@ -82,11 +82,11 @@ write_cpus(FILE *out)
 	double elapsed_ns;
 
 	if (top.session != NULL)
-		reading = ask("session.read",
+		reading = try_call("session.read",
 		    json_pack("{sOsb}", "session", top.session, "lap", 1));
 	if (reading == NULL) {
-		char *why =
-		    cleaned(open_session() ? "measuring" : service_failure());
+		char *why = cleaned(
+		    open_session() ? "measuring" : connection_failure());
 
 		fprintf(out, "CPUs: %s\n", why);
 		free(why);
@@ -101,8 +101,8 @@ write_cpus(FILE *out)
 static void
 write_sessions(FILE *out)
 {
-	json_t *list =
-	    service_ask(top.options, "session.list", "{\"readings\":true}");
+	json_t *list = connection_try_call(
+	    top.options, "session.list", "{\"readings\":true}");
 
 	if (list != NULL)
 		pane_sessions(out, json_object_get(list, "sessions"),
@@ -113,8 +113,8 @@ write_sessions(FILE *out)
 static void
 write_counters(FILE *out)
 {
-	json_t *list =
-	    ask("counters.list", json_pack("{sb}", "hardware", top.on_module));
+	json_t *list = try_call(
+	    "counters.list", json_pack("{sb}", "hardware", top.on_module));
 
 	if (list != NULL)
 		counters_print(out, list);
@@ -163,7 +163,7 @@ start_time(const json_t *daemon)
 static void
 gather(void)
 {
-	json_t *list = service_ask(
+	json_t *list = connection_try_call(
 	    top.options, "session.list", "{\"daemon\":true,\"standing\":true}");
 	const json_t *daemon = json_object_get(list, "daemon");
 	char *title;
@@ -171,12 +171,12 @@ gather(void)
 	if (!json_equal(start_time(daemon), start_time(top.info))) {
 		json_decref(top.info);
 		top.info = list != NULL ?
-		    service_ask(top.options, "info", NULL) :
+		    connection_try_call(top.options, "info", NULL) :
 		    NULL;
 	}
 	top.on_module = strcmp(member_text(daemon, "backend", ""), "kmod") == 0;
 	title = top.info != NULL ? make_title(daemon) :
-				   formatted("%s", service_failure());
+				   formatted("%s", connection_failure());
 	free(top.title);
 	top.title = cleaned(title);
 	free(title);
@@ -262,11 +262,11 @@ command_top(const struct options *options)
 	top.options = options;
 	top.on_terminal =
 	    isatty(STDOUT_FILENO) && term != NULL && strcmp(term, "dumb") != 0;
-	service_connect(options, FALLBACK_NONE);
+	connection_open(options, FALLBACK_NONE);
 	/* Without the right to whole CPUs, the other panes are still of use. */
 	if (!open_session() &&
 	    options->events.count + options->metrics.count > 0)
-		die("%s", service_failure());
+		die("%s", connection_failure());
 	loop_open();
 	loop_add(-1, 0, &interval, on_tick, NULL);
 	gather();

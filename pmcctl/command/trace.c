@@ -3,24 +3,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/child.h"
+#include "pmcctl/base/signals.h"
+#include "pmcctl/client/child.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/signals.h"
-#include "pmcctl/trace/control.h"
-#include "pmcctl/trace/kernel.h"
-#include "pmcctl/trace/probes.h"
+#include "pmcctl/trace/kernel_trace.h"
+#include "pmcctl/trace/on_off.h"
+#include "pmcctl/trace/user_trace.h"
 
 /* The probes cannot wake us without a system call, so we look this often. */
 #define POLL_NS NS_PER_MS
 #define KERNEL_POLL_NS (10 * NS_PER_MS)
 
 struct tracing {
-	struct logbook log;
-	struct control control;
+	struct trace_writer log;
+	struct on_off control;
 	struct child child;
 	bool in_kernel;
-	struct probes probes;
-	struct kernel kernel;
+	struct user_trace user;
+	struct kernel_trace kernel;
 };
 
 static void
@@ -43,18 +43,18 @@ check_options(const struct options *options)
 }
 
 static void
-turn(void *arg, bool on)
+switch_to(void *arg, bool on)
 {
 	struct tracing *t = arg;
 
 	if (t->in_kernel)
-		kernel_switch(&t->kernel, on);
+		kernel_trace_switch(&t->kernel, on);
 	else
-		probes_switch(&t->probes, on);
+		user_trace_switch(&t->user, on);
 }
 
 static void
-watch(struct tracing *t)
+wait_for_end(struct tracing *t)
 {
 	int64_t interval = t->in_kernel ? KERNEL_POLL_NS : POLL_NS;
 	bool wrapping = t->child.pid != 0;
@@ -62,15 +62,15 @@ watch(struct tracing *t)
 	while (!(wrapping && child_reap(&t->child)) && !t->log.writer.failed &&
 	    !t->kernel.lost) {
 		struct pollfd pfd = { t->control.commands, POLLIN, 0 };
-		bool more = t->in_kernel ? kernel_drain(&t->kernel) :
-					   probes_drain(&t->probes);
+		bool more = t->in_kernel ? kernel_trace_drain(&t->kernel) :
+					   user_trace_drain(&t->user);
 		int64_t now = monotonic_ns();
 
 		if (now >= signals_deadline())
 			return;
 		signals_wait(more ? NULL : &pfd, more ? 0 : now + interval,
 		    t->child.pid);
-		control_serve(&t->control, turn, t);
+		on_off_serve(&t->control, switch_to, t);
 	}
 }
 
@@ -81,24 +81,24 @@ command_trace(const struct options *options)
 	bool wrapping = options->noperands > 0, failed = false;
 
 	check_options(options);
-	control_open(&t.control, options->control);
+	on_off_open(&t.control, options->control);
 	signals_catch(wrapping);
-	logbook_open(&t.log, options);
+	trace_open(&t.log, options);
 	t.in_kernel = options->kernel.count > 0;
 	if (!t.in_kernel)
-		probes_open(&t.probes, &t.log, options);
+		user_trace_open(&t.user, &t.log, options);
 	if (wrapping)
 		child_fork(&t.child, options->operands);
-	control_catch_signals();
+	on_off_catch_signals();
 	if (t.in_kernel)
-		kernel_open(&t.kernel, &t.log, t.child.pid);
-	turn(&t, !options->disabled);
+		kernel_trace_open(&t.kernel, &t.log, t.child.pid);
+	switch_to(&t, !options->disabled);
 	if (!wrapping || child_release(&t.child) == 0) {
 		writer_commit(&t.log.writer);
-		watch(&t);
-		failed = (t.in_kernel ? kernel_close(&t.kernel) :
-					probes_close(&t.probes)) == -1;
-		failed |= logbook_close(&t.log) == -1;
+		wait_for_end(&t);
+		failed = (t.in_kernel ? kernel_trace_close(&t.kernel) :
+					user_trace_close(&t.user)) == -1;
+		failed |= trace_close(&t.log) == -1;
 	}
 	child_wait(&t.child);
 	return (child_exit_status(t.child.status, failed));

@@ -12,14 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/export/exposition.h"
+#include "pmcctl/base/event_loop.h"
+#include "pmcctl/base/util.h"
+#include "pmcctl/client/connection.h"
 #include "pmcctl/export/http.h"
-#include "pmcctl/loop.h"
-#include "pmcctl/service.h"
-#include "pmcctl/util.h"
+#include "pmcctl/export/prometheus.h"
 
 #define HEADERS_MAX 8192
-#define PATIENCE_S 120 /* outlasts the usual scrape intervals */
+#define IDLE_TIMEOUT_S 120 /* outlasts the usual scrape intervals */
 
 static void
 reply(struct evhttp_request *request, int status, const char *phrase,
@@ -62,16 +62,16 @@ on_metrics(struct evhttp_request *request, void *arg)
 {
 	const struct options *options = arg;
 	static bool was_down;
-	struct exposition made =
-	    exposition_make(options, wants_cpus(request, options->per_cpu));
+	struct prometheus_page page =
+	    prometheus_scrape(options, wants_cpus(request, options->per_cpu));
 
-	if (!made.up && !was_down)
-		complain("%s", service_failure());
-	else if (was_down && made.up)
+	if (!page.up && !was_down)
+		complain("%s", connection_failure());
+	else if (was_down && page.up)
 		complain("pmcd answers again");
-	was_down = !made.up;
+	was_down = !page.up;
 	reply(request, HTTP_OK, "OK",
-	    "text/plain; version=0.0.4; charset=utf-8", made.text, made.length);
+	    "text/plain; version=0.0.4; charset=utf-8", page.text, page.length);
 }
 
 static void
@@ -89,7 +89,7 @@ on_other(struct evhttp_request *request, void *arg)
 }
 
 static void
-on_rested(int fd, short what, void *listener)
+on_pause_over(int fd, short what, void *listener)
 {
 	(void)fd, (void)what;
 	evconnlistener_enable(listener);
@@ -103,7 +103,7 @@ on_accept_error(struct evconnlistener *listener, void *arg)
 
 	(void)arg;
 	if (event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT,
-		on_rested, listener, &rest) == 0)
+		on_pause_over, listener, &rest) == 0)
 		evconnlistener_disable(listener);
 }
 
@@ -175,7 +175,7 @@ http_serve(const struct options *options)
 	evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
 	evhttp_set_max_headers_size(http, HEADERS_MAX);
 	evhttp_set_max_body_size(http, 0);
-	evhttp_set_timeout(http, PATIENCE_S);
+	evhttp_set_timeout(http, IDLE_TIMEOUT_S);
 	evhttp_set_gencb(http, on_other, NULL);
 	if (evhttp_set_cb(http, "/metrics", on_metrics, (void *)options) != 0)
 		die("out of memory");

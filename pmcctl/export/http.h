@@ -5,7 +5,7 @@
 #ifndef PMCCTL_EXPORT_HTTP_H
 #define PMCCTL_EXPORT_HTTP_H
 
-#include "pmcctl/options.h"
+#include "pmcctl/base/options.h"
 
 #define HTTP_DEFAULT_ADDRESS "127.0.0.1:9763"
 

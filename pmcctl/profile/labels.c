@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/profile/bytes.h"
+#include "pmcctl/base/bytes.h"
 #include "pmcctl/profile/labels.h"
 
 struct label {
@@ -14,7 +14,7 @@ struct label {
 static char *
 with_name(const struct profile *profile, const struct task *task, uint32_t id)
 {
-	const char *name = table_key(&profile->texts, task->name);
+	const char *name = hash_key(&profile->texts, task->name);
 
 	return (id != UNKNOWN ? formatted("%u:%s", id, name) :
 				formatted("%s", name));
@@ -32,10 +32,10 @@ process_of(const struct profile *profile, const struct task *task)
 {
 	struct task leader = *task;
 	uint32_t id =
-	    table_find(&profile->leaders, &task->pid, sizeof(task->pid));
+	    hash_find(&profile->leaders, &task->pid, sizeof(task->pid));
 
 	if (task->tid != task->pid && id != NO_ID)
-		leader.name = *(uint32_t *)table_value(&profile->leaders, id);
+		leader.name = *(uint32_t *)hash_value(&profile->leaders, id);
 	return (with_name(profile, &leader, task->pid));
 }
 
@@ -101,7 +101,7 @@ find_key(const char *word, size_t len)
 void
 labels_init(struct labels *labels, const char *list)
 {
-	*labels = (struct labels){ .table = TABLE_OF(struct label) };
+	*labels = (struct labels){ .table = HASH_OF(struct label) };
 	do {
 		size_t len = strcspn(list, ",");
 		const struct key *key = find_key(list, len);
@@ -118,8 +118,8 @@ void
 labels_free(struct labels *labels)
 {
 	for (uint32_t id = 0; id < labels->table.count; id++)
-		free(((struct label *)table_value(&labels->table, id))->text);
-	table_free(&labels->table);
+		free(((struct label *)hash_value(&labels->table, id))->text);
+	hash_free(&labels->table);
 }
 
 /* Its key is a string for each sort key, empty for those of the other scope. */
@@ -147,8 +147,8 @@ add_label(struct labels *labels, const struct profile *profile,
 		free(value);
 	}
 	put_text(&text, "");
-	id = table_add(&labels->table, values.data, values.size);
-	label = table_value(&labels->table, id);
+	id = hash_add(&labels->table, values.data, values.size);
+	label = hash_value(&labels->table, id);
 	if (label->text == NULL)
 		*label = (struct label){ must(strdup((char *)text.data)),
 			frame != NULL ? profile->objects[frame->object].kind :
@@ -159,40 +159,40 @@ add_label(struct labels *labels, const struct profile *profile,
 }
 
 void
-side_init(
-    struct side *side, const struct profile *profile, struct labels *labels)
+labelled_init(struct labelled_profile *labelled, const struct profile *profile,
+    struct labels *labels)
 {
-	*side = (struct side){ .profile = profile,
+	*labelled = (struct labelled_profile){ .profile = profile,
 		.tasks =
 		    must(calloc(profile->tasks.count + 1, sizeof(uint32_t))),
 		.frames =
 		    must(calloc(profile->frames.count + 1, sizeof(uint32_t))) };
 	for (uint32_t id = 0; id < profile->tasks.count; id++)
-		side->tasks[id] =
+		labelled->tasks[id] =
 		    add_label(labels, profile, profile_task(profile, id), NULL);
 	for (uint32_t id = 0; id < profile->frames.count; id++)
-		side->frames[id] = add_label(
+		labelled->frames[id] = add_label(
 		    labels, profile, NULL, profile_frame(profile, id));
 }
 
 void
-side_free(struct side *side)
+labelled_free(struct labelled_profile *labelled)
 {
-	free(side->tasks);
-	free(side->frames);
+	free(labelled->tasks);
+	free(labelled->frames);
 }
 
 const struct event *
-side_event(const struct side *side)
+labelled_event(const struct labelled_profile *labelled)
 {
-	return (&side->profile->events[side->event]);
+	return (&labelled->profile->events[labelled->event]);
 }
 
 const char *
 labels_value(
     const struct labels *labels, size_t key, uint32_t task, uint32_t frame)
 {
-	const char *value = table_key(
+	const char *value = hash_key(
 	    &labels->table, labels->keys[key]->of_task != NULL ? task : frame);
 
 	while (key-- > 0)
@@ -203,11 +203,11 @@ labels_value(
 const char *
 label_text(const struct labels *labels, uint32_t id)
 {
-	return (((struct label *)table_value(&labels->table, id))->text);
+	return (((struct label *)hash_value(&labels->table, id))->text);
 }
 
 enum object_kind
 label_kind(const struct labels *labels, uint32_t id)
 {
-	return (((struct label *)table_value(&labels->table, id))->kind);
+	return (((struct label *)hash_value(&labels->table, id))->kind);
 }

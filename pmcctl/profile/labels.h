@@ -23,11 +23,11 @@ struct labels {
 	const struct key *keys[KEYS_MAX];
 	size_t nkeys;
 	bool by_cpu;
-	struct table table;
+	struct hash_table table;
 };
 
 /* A profile, and the label of each of its tasks and frames. */
-struct side {
+struct labelled_profile {
 	const struct profile *profile;
 	uint32_t *tasks, *frames;
 	uint32_t event; /* the one being shown */
@@ -37,9 +37,10 @@ struct side {
 void labels_init(struct labels *, const char *keys);
 void labels_free(struct labels *);
 
-void side_init(struct side *, const struct profile *, struct labels *);
-void side_free(struct side *);
-const struct event *side_event(const struct side *);
+void labelled_init(
+    struct labelled_profile *, const struct profile *, struct labels *);
+void labelled_free(struct labelled_profile *);
+const struct event *labelled_event(const struct labelled_profile *);
 
 /* The value of the nth key, from whichever of the two labels has it. */
 const char *labels_value(

@@ -14,9 +14,9 @@ profile_init(struct profile *profile)
 	*profile = (struct profile){ .title = "",
 		.host = "",
 		.boot_id = "",
-		.frames = TABLE_OF(struct frame),
-		.leaders = TABLE_OF(uint32_t),
-		.stacks = TABLE_OF(struct cost) };
+		.frames = HASH_OF(struct frame),
+		.leaders = HASH_OF(uint32_t),
+		.stacks = HASH_OF(struct cost) };
 }
 
 void
@@ -28,23 +28,23 @@ profile_free(struct profile *profile)
 	free(profile->events);
 	free(profile->objects);
 	free(profile->notes);
-	table_free(&profile->texts);
-	table_free(&profile->frames);
-	table_free(&profile->tasks);
-	table_free(&profile->leaders);
-	table_free(&profile->stacks);
+	hash_free(&profile->texts);
+	hash_free(&profile->frames);
+	hash_free(&profile->tasks);
+	hash_free(&profile->leaders);
+	hash_free(&profile->stacks);
 }
 
 uint32_t
 profile_text_id(struct profile *profile, const char *text)
 {
-	return (table_add(&profile->texts, text, strlen(text)));
+	return (hash_add(&profile->texts, text, strlen(text)));
 }
 
 const char *
 profile_text(struct profile *profile, const char *text)
 {
-	return (table_key(&profile->texts, profile_text_id(profile, text)));
+	return (hash_key(&profile->texts, profile_text_id(profile, text)));
 }
 
 const char *
@@ -102,7 +102,7 @@ profile_add_frame(struct profile *profile, uint32_t object, uint64_t address)
 {
 	uint64_t key[] = { object, address };
 	uint32_t known = profile->frames.count;
-	uint32_t id = table_add(&profile->frames, key, sizeof(key));
+	uint32_t id = hash_add(&profile->frames, key, sizeof(key));
 
 	if (id == known)
 		*profile_frame(profile, id) =
@@ -114,10 +114,10 @@ uint32_t
 profile_add_task(struct profile *profile, const struct task *task)
 {
 	uint32_t known = profile->tasks.count;
-	uint32_t id = table_add(&profile->tasks, task, sizeof(*task));
+	uint32_t id = hash_add(&profile->tasks, task, sizeof(*task));
 
 	if (id == known && task->tid == task->pid)
-		*(uint32_t *)table_at(&profile->leaders, &task->pid,
+		*(uint32_t *)hash_at(&profile->leaders, &task->pid,
 		    sizeof(task->pid)) = task->name;
 	return (id);
 }
@@ -135,7 +135,7 @@ profile_charge(struct profile *profile, const struct stack *stack, size_t depth,
 		event->uneven = true;
 	profile->has_callers |= depth > 1;
 	cost_add(total, cost);
-	cost_add(table_at(&profile->stacks, stack,
+	cost_add(hash_at(&profile->stacks, stack,
 		     sizeof(*stack) + depth * sizeof(stack->frames[0])),
 	    cost);
 	return (0);
@@ -144,24 +144,24 @@ profile_charge(struct profile *profile, const struct stack *stack, size_t depth,
 struct frame *
 profile_frame(const struct profile *profile, uint32_t id)
 {
-	return (table_value(&profile->frames, id));
+	return (hash_value(&profile->frames, id));
 }
 
 const struct task *
 profile_task(const struct profile *profile, uint32_t id)
 {
-	return (table_key(&profile->tasks, id));
+	return (hash_key(&profile->tasks, id));
 }
 
 const struct stack *
 profile_stack(const struct profile *profile, uint32_t id, size_t *depth,
     struct cost *cost)
 {
-	const struct stack *stack = table_key(&profile->stacks, id);
+	const struct stack *stack = hash_key(&profile->stacks, id);
 
-	*depth = (table_key_size(&profile->stacks, id) - sizeof(*stack)) /
+	*depth = (hash_key_size(&profile->stacks, id) - sizeof(*stack)) /
 	    sizeof(stack->frames[0]);
-	*cost = *(struct cost *)table_value(&profile->stacks, id);
+	*cost = *(struct cost *)hash_value(&profile->stacks, id);
 	return (stack);
 }
 

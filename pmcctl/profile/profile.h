@@ -9,8 +9,8 @@
 #ifndef PMCCTL_PROFILE_PROFILE_H
 #define PMCCTL_PROFILE_PROFILE_H
 
-#include "pmcctl/profile/table.h"
-#include "pmcctl/util.h"
+#include "pmcctl/base/hash_table.h"
+#include "pmcctl/base/util.h"
 
 #define STACK_DEPTH_MAX 1024
 #define UNKNOWN UINT32_MAX /* as a pid, tid, uid or CPU */
@@ -80,8 +80,9 @@ struct profile {
 	struct object *objects;
 	const char **notes;
 	size_t nevents, nobjects, nnotes;
-	struct table texts, frames, tasks, stacks;
-	struct table leaders; /* by pid, the last name of its main thread */
+	struct hash_table texts, frames, tasks, stacks;
+	struct hash_table
+	    leaders; /* by pid, the last name of its main thread */
 };
 
 void profile_init(struct profile *);

@@ -7,13 +7,13 @@
 
 /* A stack of the event that is being shown. */
 struct visit {
-	size_t side, depth;
+	size_t which, depth;
 	uint32_t id;
 	const struct stack *stack;
 	struct cost cost;
 };
 
-struct tally {
+struct rank_entry {
 	struct rank rank;
 	const struct stack *last; /* that added to its total */
 	uint64_t first, second;	  /* what it is sorted by */
@@ -22,15 +22,17 @@ struct tally {
 
 /* Starts from a zeroed visit. */
 static bool
-next_stack(const struct subject *subject, struct visit *visit)
+next_stack(const struct selection *selection, struct visit *visit)
 {
-	for (; visit->side < subject->nsides; visit->side++, visit->id = 0) {
-		const struct side *side = &subject->sides[visit->side];
+	for (; visit->which < selection->nprofiles;
+	     visit->which++, visit->id = 0) {
+		const struct labelled_profile *labelled =
+		    &selection->profiles[visit->which];
 
-		while (visit->id < side->profile->stacks.count) {
-			visit->stack = profile_stack(side->profile, visit->id++,
-			    &visit->depth, &visit->cost);
-			if (visit->stack->event == side->event)
+		while (visit->id < labelled->profile->stacks.count) {
+			visit->stack = profile_stack(labelled->profile,
+			    visit->id++, &visit->depth, &visit->cost);
+			if (visit->stack->event == labelled->event)
 				return (true);
 		}
 	}
@@ -38,33 +40,34 @@ next_stack(const struct subject *subject, struct visit *visit)
 }
 
 static void
-tally_stack(const struct subject *subject, struct table *tallies,
+add_stack(const struct selection *selection, struct hash_table *entries,
     const struct visit *visit)
 {
-	const struct side *side = &subject->sides[visit->side];
+	const struct labelled_profile *labelled =
+	    &selection->profiles[visit->which];
 	const struct stack *stack = visit->stack;
 
 	for (size_t i = 0; i < visit->depth; i++) {
-		uint32_t key[] = { side->tasks[stack->task],
-			side->frames[stack->frames[i]] };
-		struct tally *tally = table_at(tallies, key, sizeof(key));
-		struct costs *costs = &tally->rank.costs;
+		uint32_t key[] = { labelled->tasks[stack->task],
+			labelled->frames[stack->frames[i]] };
+		struct rank_entry *entry = hash_at(entries, key, sizeof(key));
+		struct costs *costs = &entry->rank.costs;
 
-		tally->rank.task = key[0];
-		tally->rank.frame = key[1];
+		entry->rank.task = key[0];
+		entry->rank.frame = key[1];
 		if (i == 0)
-			cost_add(&costs->self[visit->side], visit->cost);
-		if (tally->last != stack)
-			cost_add(&costs->total[visit->side], visit->cost);
-		tally->last = stack;
+			cost_add(&costs->self[visit->which], visit->cost);
+		if (entry->last != stack)
+			cost_add(&costs->total[visit->which], visit->cost);
+		entry->last = stack;
 	}
 }
 
 /* With no base, which then costs nothing, this is the cost itself. */
 static uint64_t
-change_in(const struct cost costs[SIDES])
+change_in(const struct cost costs[PROFILES_MAX])
 {
-	uint64_t now = costs[THIS].weight, then = costs[BASE].weight;
+	uint64_t now = costs[CURRENT].weight, then = costs[BASE].weight;
 
 	return (now > then ? now - then : then - now);
 }
@@ -72,8 +75,8 @@ change_in(const struct cost costs[SIDES])
 static int
 by_rank(const void *left, const void *right)
 {
-	const struct tally *a = *(struct tally *const *)left;
-	const struct tally *b = *(struct tally *const *)right;
+	const struct rank_entry *a = *(struct rank_entry *const *)left;
+	const struct rank_entry *b = *(struct rank_entry *const *)right;
 
 	if (a->first != b->first)
 		return (ORDER(b->first, a->first));
@@ -85,51 +88,51 @@ by_rank(const void *left, const void *right)
 }
 
 struct rank *
-summary_rank(const struct subject *subject, bool by_total, size_t *count)
+summary_rank(const struct selection *selection, bool by_total, size_t *count)
 {
-	struct table tallies = TABLE_OF(struct tally);
+	struct hash_table entries = HASH_OF(struct rank_entry);
 	struct visit visit = { 0 };
-	struct tally **order;
+	struct rank_entry **order;
 	struct rank *ranks;
 
-	while (next_stack(subject, &visit))
-		tally_stack(subject, &tallies, &visit);
-	*count = tallies.count;
+	while (next_stack(selection, &visit))
+		add_stack(selection, &entries, &visit);
+	*count = entries.count;
 	order = must(calloc(*count + 1, sizeof(*order)));
 	ranks = must(calloc(*count + 1, sizeof(*ranks)));
 	for (uint32_t id = 0; id < *count; id++) {
-		struct tally *tally = order[id] = table_value(&tallies, id);
-		const struct costs *costs = &tally->rank.costs;
+		struct rank_entry *entry = order[id] = hash_value(&entries, id);
+		const struct costs *costs = &entry->rank.costs;
 
-		tally->first = change_in(by_total ? costs->total : costs->self);
-		tally->second =
+		entry->first = change_in(by_total ? costs->total : costs->self);
+		entry->second =
 		    change_in(by_total ? costs->self : costs->total);
-		tally->text = label_text(&subject->labels, tally->rank.frame);
+		entry->text = label_text(&selection->labels, entry->rank.frame);
 	}
 	sort(order, *count, sizeof(*order), by_rank);
 	for (size_t i = 0; i < *count; i++)
 		ranks[i] = order[i]->rank;
 	free(order);
-	table_free(&tallies);
+	hash_free(&entries);
 	return (ranks);
 }
 
 /* An empty label, which has no key of its scope, makes no level. */
 static struct node *
-descend(const struct subject *subject, struct table *nodes, struct node *parent,
-    uint32_t label, const struct visit *visit)
+descend(const struct selection *selection, struct hash_table *nodes,
+    struct node *parent, uint32_t label, const struct visit *visit)
 {
 	uintptr_t key[] = { (uintptr_t)parent, label };
-	const char *text = label_text(&subject->labels, label);
+	const char *text = label_text(&selection->labels, label);
 	struct node *node;
 
 	if (*text == '\0')
 		return (parent);
-	node = table_at(nodes, key, sizeof(key));
+	node = hash_at(nodes, key, sizeof(key));
 	node->label = label;
 	node->text = text;
 	node->parent = parent;
-	cost_add(&node->costs.total[visit->side], visit->cost);
+	cost_add(&node->costs.total[visit->which], visit->cost);
 	return (node);
 }
 
@@ -143,19 +146,20 @@ by_text(const void *left, const void *right)
 static int
 by_total(const void *left, const void *right)
 {
-	uint64_t a = (*(struct node *const *)left)->costs.total[THIS].weight;
-	uint64_t b = (*(struct node *const *)right)->costs.total[THIS].weight;
+	uint64_t a = (*(struct node *const *)left)->costs.total[CURRENT].weight;
+	uint64_t b =
+	    (*(struct node *const *)right)->costs.total[CURRENT].weight;
 
 	return (a != b ? ORDER(b, a) : by_text(left, right));
 }
 
 static void
-link_siblings(struct table *nodes, bool by_cost)
+link_siblings(struct hash_table *nodes, bool by_cost)
 {
 	struct node **order = must(calloc(nodes->count, sizeof(*order)));
 
 	for (uint32_t id = 0; id < nodes->count; id++)
-		order[id] = table_value(nodes, id);
+		order[id] = hash_value(nodes, id);
 	sort(order, nodes->count, sizeof(*order), by_cost ? by_total : by_text);
 	for (size_t i = nodes->count; i-- > 0;) {
 		struct node *node = order[i];
@@ -169,24 +173,26 @@ link_siblings(struct table *nodes, bool by_cost)
 }
 
 struct node *
-summary_tree(const struct subject *subject, struct table *nodes, bool by_cost)
+summary_tree(
+    const struct selection *selection, struct hash_table *nodes, bool by_cost)
 {
 	struct visit visit = { 0 };
 	struct node *root;
 
-	*nodes = TABLE_OF(struct node);
-	root = table_at(nodes, "", 0);
+	*nodes = HASH_OF(struct node);
+	root = hash_at(nodes, "", 0);
 	*root = (struct node){ .label = NO_ID, .text = "all" };
-	while (next_stack(subject, &visit)) {
-		const struct side *side = &subject->sides[visit.side];
-		struct node *node = descend(subject, nodes, root,
-		    side->tasks[visit.stack->task], &visit);
+	while (next_stack(selection, &visit)) {
+		const struct labelled_profile *labelled =
+		    &selection->profiles[visit.which];
+		struct node *node = descend(selection, nodes, root,
+		    labelled->tasks[visit.stack->task], &visit);
 
 		for (size_t i = visit.depth; i-- > 0;)
-			node = descend(subject, nodes, node,
-			    side->frames[visit.stack->frames[i]], &visit);
-		cost_add(&node->costs.self[visit.side], visit.cost);
-		cost_add(&root->costs.total[visit.side], visit.cost);
+			node = descend(selection, nodes, node,
+			    labelled->frames[visit.stack->frames[i]], &visit);
+		cost_add(&node->costs.self[visit.which], visit.cost);
+		cost_add(&root->costs.total[visit.which], visit.cost);
 	}
 	link_siblings(nodes, by_cost);
 	return (root);
@@ -205,9 +211,10 @@ node_next(const struct node *node, bool down, int *depth)
 }
 
 double
-subject_share(const struct subject *subject, int side, struct cost cost)
+selection_share(const struct selection *selection, int which, struct cost cost)
 {
-	uint64_t whole = side_event(&subject->sides[side])->total.weight;
+	uint64_t whole =
+	    labelled_event(&selection->profiles[which])->total.weight;
 
 	return (whole > 0 ? 100.0 * (double)cost.weight / (double)whole : 0);
 }

@@ -8,21 +8,21 @@
 #include "pmcctl/profile/labels.h"
 
 enum {
-	THIS,
+	CURRENT,
 	BASE,
-	SIDES
+	PROFILES_MAX
 };
 
 /* One event of a profile, and perhaps of another to compare it with. */
-struct subject {
+struct selection {
 	struct labels labels;
-	struct side sides[SIDES];
-	size_t nsides;
+	struct labelled_profile profiles[PROFILES_MAX];
+	size_t nprofiles;
 };
 
 /* With callees, a cost is total; without, it is self. */
 struct costs {
-	struct cost self[SIDES], total[SIDES];
+	struct cost self[PROFILES_MAX], total[PROFILES_MAX];
 };
 
 struct rank {
@@ -31,7 +31,8 @@ struct rank {
 };
 
 /* For free(3).  The costliest come first or, with a base, the most changed. */
-struct rank *summary_rank(const struct subject *, bool by_total, size_t *count);
+struct rank *summary_rank(
+    const struct selection *, bool by_total, size_t *count);
 
 struct node {
 	uint32_t label;	  /* NO_ID for the root */
@@ -44,12 +45,13 @@ struct node {
  * Returns the root of the call tree, whose nodes are kept in the table.  Tasks
  * with a label are its first level.  Siblings are in order of cost, or of text.
  */
-struct node *summary_tree(const struct subject *, struct table *, bool by_cost);
+struct node *summary_tree(
+    const struct selection *, struct hash_table *, bool by_cost);
 
 /* The next node with parents first, or NULL.  Keeps the depth up to date. */
 const struct node *node_next(const struct node *, bool descend, int *depth);
 
 /* Percent of the whole of one side's event. */
-double subject_share(const struct subject *, int side, struct cost);
+double selection_share(const struct selection *, int which, struct cost);
 
 #endif

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pmcctl/output/grid.h"
-#include "pmcctl/output/text.h"
+#include "pmcctl/base/signals.h"
 #include "pmcctl/record/progress.h"
-#include "pmcctl/signals.h"
+#include "pmcctl/text/escape.h"
+#include "pmcctl/text/grid.h"
 
 #define INTERVAL_NS (500 * NS_PER_MS)
 

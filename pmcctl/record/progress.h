@@ -5,7 +5,7 @@
 #ifndef PMCCTL_RECORD_PROGRESS_H
 #define PMCCTL_RECORD_PROGRESS_H
 
-#include "pmcctl/options.h"
+#include "pmcctl/base/options.h"
 #include "pmcctl/record/recorder.h"
 
 struct progress {

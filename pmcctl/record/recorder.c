@@ -7,7 +7,7 @@
 #include "pmcctl/record/recorder.h"
 
 struct process {
-	struct space space;
+	struct address_space space;
 	uint32_t jit; /* an object; 0 until anonymous memory has been run */
 };
 
@@ -16,8 +16,8 @@ recorder_open(struct recorder *recorder, const char *path, const char *title)
 {
 	struct profile *profile = &recorder->profile;
 
-	*recorder = (struct recorder){ .processes = TABLE_OF(struct process),
-		.names = TABLE_OF(uint32_t) };
+	*recorder = (struct recorder){ .processes = HASH_OF(struct process),
+		.names = HASH_OF(uint32_t) };
 	records_start(&recorder->writer, profile, path, FILE_SAMPLES, title);
 	objects_init(&recorder->objects, profile, &recorder->writer);
 }
@@ -34,7 +34,7 @@ recorder_add_event(struct recorder *recorder, const char *name)
 static struct process *
 process_of(struct recorder *recorder, pid_t pid)
 {
-	return (table_at(&recorder->processes, &pid, sizeof(pid)));
+	return (hash_at(&recorder->processes, &pid, sizeof(pid)));
 }
 
 /* The id of a thread's name among the texts, which the caller may change. */
@@ -43,7 +43,7 @@ name_of(struct recorder *recorder, pid_t tid)
 {
 	const char *nameless = tid == -1 ? "[hidden]" : "[unknown]";
 	uint32_t known = recorder->names.count;
-	uint32_t *name = table_at(&recorder->names, &tid, sizeof(tid));
+	uint32_t *name = hash_at(&recorder->names, &tid, sizeof(tid));
 
 	if (recorder->names.count > known)
 		*name = profile_text_id(
@@ -60,7 +60,7 @@ take_fork(struct recorder *recorder, const struct pmcd_record *record)
 	    *name_of(recorder, record->parent_tid);
 	if (record->pid == record->parent_pid)
 		return;
-	space_copy(
+	address_space_copy(
 	    &child->space, &process_of(recorder, record->parent_pid)->space);
 	child->jit = 0;
 }
@@ -69,7 +69,8 @@ static uint32_t
 user_frame(struct recorder *recorder, struct process *process, pid_t pid,
     uint64_t address)
 {
-	const struct mapping *mapping = space_find(&process->space, address);
+	const struct mapping *mapping =
+	    address_space_find(&process->space, address);
 	uint32_t object = recorder->objects.unknown;
 
 	if (mapping != NULL && mapping->object != NO_ID) {
@@ -169,10 +170,11 @@ recorder_take(void *arg, const struct pmcd_record *record)
 		break;
 	case PMCD_RECORD_MAP:
 		mapping = objects_map(&recorder->objects, record);
-		space_map(&process_of(recorder, record->pid)->space, &mapping);
+		address_space_map(
+		    &process_of(recorder, record->pid)->space, &mapping);
 		break;
 	case PMCD_RECORD_EXEC:
-		space_clear(&process_of(recorder, record->pid)->space);
+		address_space_clear(&process_of(recorder, record->pid)->space);
 		/* FALLTHROUGH */
 	case PMCD_RECORD_COMM:
 		*name_of(recorder, record->tid) =
@@ -198,13 +200,13 @@ recorder_close(
 
 	records_finish(writer, &recorder->profile, duration_ns, debug_dir);
 	for (uint32_t id = 0; id < recorder->processes.count; id++) {
-		struct process *process = table_value(&recorder->processes, id);
+		struct process *process = hash_value(&recorder->processes, id);
 
-		space_clear(&process->space);
+		address_space_clear(&process->space);
 	}
-	table_free(&recorder->processes);
-	table_free(&recorder->names);
-	table_free(&recorder->samples.chains);
+	hash_free(&recorder->processes);
+	hash_free(&recorder->names);
+	hash_free(&recorder->samples.chains);
 	objects_free(&recorder->objects);
 	profile_free(&recorder->profile);
 	return (writer_close(writer));

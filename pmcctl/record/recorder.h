@@ -5,16 +5,16 @@
 #ifndef PMCCTL_RECORD_RECORDER_H
 #define PMCCTL_RECORD_RECORDER_H
 
-#include "pmcctl/profile/samples.h"
-#include "pmcctl/record/objects.h"
+#include "pmcctl/datafile/sample_records.h"
+#include "pmcctl/record/mapped_objects.h"
 
 struct recorder {
 	struct writer writer;
 	struct profile profile; /* has the frames, but none of the costs */
 	struct objects objects;
 	struct samples samples;
-	struct table processes; /* by pid */
-	struct table names;	/* by tid */
+	struct hash_table processes; /* by pid */
+	struct hash_table names;     /* by tid */
 	uint64_t taken, lost, throttled;
 	bool missed_changes;
 };

@@ -8,6 +8,8 @@
 #ifndef PMCCTL_SYMBOL_SEARCH_H
 #define PMCCTL_SYMBOL_SEARCH_H
 
+#include <gelf.h>
+
 #include "pmcctl/profile/profile.h"
 
 struct search {
@@ -29,5 +31,18 @@ const char *search_file(struct search *);
 const char *search_vdso(struct search *);
 const char *search_kernel(struct search *);
 const char *search_jit(struct search *);
+
+/* From SHT_SYMTAB or SHT_DYNSYM.  False if the image has no such table. */
+bool elf_name_functions(struct search *, Elf *, GElf_Word type);
+
+/* Calls back with each function in either table. */
+void elf_each_function(
+    Elf *, void (*)(void *, uint64_t address, const char *symbol), void *);
+
+/* Calls the stubs that lead to other libraries "[plt]". */
+void elf_name_stubs(struct search *, Elf *);
+
+/* False if the image has no debugging information. */
+bool elf_name_lines(struct search *, Elf *);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/os.h"
+#include "pmcctl/base/os.h"
 #include "pmcctl/symbol/binary.h"
 #include "pmcctl/symbol/search.h"
 #include "pmcctl/symbol/symbols.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/output/describe.h"
-#include "pmcctl/output/grid.h"
+#include "pmcctl/text/grid.h"
+#include "pmcctl/text/reply_fields.h"
 #include "pmcctl/top/panes.h"
 
 static const struct column session_columns[] = {

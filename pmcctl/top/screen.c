@@ -8,8 +8,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "pmcctl/base/util.h"
 #include "pmcctl/top/screen.h"
-#include "pmcctl/util.h"
 #include "proto/text.h"
 
 /* ECMA-48, and xterm's second screen, which other terminals ignore. */
@@ -94,13 +94,13 @@ put_line(const char *style, const char *text, int width)
 static void
 share_height(const int *wanted, int *given, size_t count, int lines)
 {
-	for (bool hungry = true; hungry;) {
-		hungry = false;
+	for (bool progress = true; progress;) {
+		progress = false;
 		for (size_t i = 0; i < count && lines > 0; i++) {
 			if (given[i] < wanted[i]) {
 				given[i]++;
 				lines--;
-				hungry = true;
+				progress = true;
 			}
 		}
 	}

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "pmcctl/command/command.h"
-#include "pmcctl/output/regions.h"
+#include "pmcctl/stat/printer.h"
 #include "pmcctl/symbol/search.h"
-#include "pmcctl/trace/probes.h"
+#include "pmcctl/trace/user_trace.h"
 #include "support/pmcctl.h"
 
 #define FRAMES 4
@@ -24,7 +24,7 @@
 	"\"1\",\"high\":\"1\",\"raw\":\"1\",\"enabled_ns\":\"1\","            \
 	"\"running_ns\":\"1\"}]}"
 
-WRAP(probes_object);
+WRAP(user_trace_object);
 
 static void
 read_map(struct fuzz_input input)
@@ -48,18 +48,18 @@ static int
 print_regions(const struct options *options)
 {
 	struct pmcd_reading *reading = must(pmcd_reading_parse(READING));
-	struct report report;
+	struct printer printer;
 
-	report_init(&report, options, stdout);
-	report_open(&report, formatted("a program"));
-	reading = regions_add(&report, open("board", O_RDONLY), reading);
-	report_add(&report, reading, NULL);
-	return (report_close(&report));
+	printer_init(&printer, options, stdout);
+	printer_open(&printer, formatted("a program"));
+	reading = regions_add(&printer, open("regions", O_RDONLY), reading);
+	printer_add(&printer, reading, NULL);
+	return (printer_close(&printer));
 }
 
 /* Cards are large, so an input gives the start of each. */
 static void
-read_board(struct fuzz_input input)
+read_regions(struct fuzz_input input)
 {
 	unsigned flags = fuzz_number(&input, 1);
 	struct options options = { .json = flags % 4 == 1,
@@ -69,74 +69,75 @@ read_board(struct fuzz_input input)
 		.repeat = 1 };
 	struct region_shm_head head = { .taken = fuzz_number(&input, 1),
 		.lost = fuzz_number(&input, 1) };
-	struct bytes board = { 0 };
+	struct bytes region_shm = { 0 };
 
-	put_bytes(&board, &head, sizeof(head));
+	put_bytes(&region_shm, &head, sizeof(head));
 	while (input.size > 0) {
-		struct region_shm_entry card = { 0 };
+		struct region_shm_entry entry = { 0 };
 
-		fuzz_take(&input, &card,
-		    fuzz_number(&input, 1) * 4 % (sizeof(card) + 1));
-		put_bytes(&board, &card, sizeof(card));
+		fuzz_take(&input, &entry,
+		    fuzz_number(&input, 1) * 4 % (sizeof(entry) + 1));
+		put_bytes(&region_shm, &entry, sizeof(entry));
 	}
-	fuzz_write("board", (struct fuzz_input){ board.data, board.size });
-	free(board.data);
+	fuzz_write(
+	    "regions", (struct fuzz_input){ region_shm.data, region_shm.size });
+	free(region_shm.data);
 	require(fuzz_run(print_regions, &options));
 	fuzz_check_output(options.json);
 }
 
 /* The real one would open whichever file the program names. */
 uint32_t
-wrap_probes_object(struct probes *probes, uint32_t number)
+wrap_user_trace_object(struct user_trace *user, uint32_t number)
 {
-	const struct objects *objects = &probes->log->objects;
+	const struct objects *objects = &user->log->objects;
 
 	return (number == 0 ? objects->unknown : objects->vdso);
 }
 
 static void
-begin_trace(struct logbook *log, unsigned ncounters)
+begin_trace(struct trace_writer *log, unsigned ncounters)
 {
 	static const struct file_header header = { FILE_MAGIC, FILE_VERSION,
 		FILE_TRACE };
 
 	fuzz_write(FILE_DEFAULT,
 	    (struct fuzz_input){ (const uint8_t *)&header, sizeof(header) });
-	*log = (struct logbook){ .writer.fd =
-				     open(FILE_DEFAULT, O_WRONLY | O_APPEND) };
+	*log = (struct trace_writer){ .writer.fd = open(
+					  FILE_DEFAULT, O_WRONLY | O_APPEND) };
 	profile_init(&log->profile);
 	records_put_event(&log->writer, "time", "ns");
 	objects_init(&log->objects, &log->profile, &log->writer);
 	while (ncounters-- > 0)
-		logbook_add_counter(log, "counter");
+		trace_add_counter(log, "counter");
 }
 
 /* Whatever the ring holds, the file that comes of it is well formed. */
 static void
 read_ring(struct fuzz_input input)
 {
-	static struct arena arena;
-	static struct probes probes;
-	struct logbook log;
-	struct ring *ring = &arena.rings[0];
+	static struct trace_shm shm;
+	static struct user_trace user;
+	struct trace_writer log;
+	struct ring *ring = &shm.rings[0];
 	size_t size;
 	char *steps;
 
-	probes = (struct probes){ .log = &log,
-		.arena = &arena,
+	user = (struct user_trace){ .log = &log,
+		.shm = &shm,
 		.clock.ns_per_tick = 1,
 		.settings.ring_shift = RING_SHIFT,
 		.settings.ncounters =
-		    fuzz_number(&input, 1) % (ARENA_COUNTERS + 1) };
-	size = arena_step_size(&probes.settings) << RING_SHIFT;
-	probes.taps[0].steps = steps = must(malloc(size));
+		    fuzz_number(&input, 1) % (TRACE_SHM_COUNTERS + 1) };
+	size = trace_shm_step_size(&user.settings) << RING_SHIFT;
+	user.readers[0].steps = steps = must(malloc(size));
 	ring->state = fuzz_number(&input, 1);
 	ring->dropped = fuzz_number(&input, 1);
 	fuzz_take(&input, ring->name, sizeof(ring->name));
 	fuzz_take(&input, steps, size);
-	begin_trace(&log, probes.settings.ncounters);
-	drain_ring(&probes, 0, false);
-	drain_ring(&probes, 0, true);
+	begin_trace(&log, user.settings.ncounters);
+	drain_ring(&user, 0, false);
+	drain_ring(&user, 0, true);
 	require(writer_close(&log.writer) == 0);
 	objects_free(&log.objects);
 	profile_free(&log.profile);
@@ -150,7 +151,7 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static void (*const readers[])(
-	    struct fuzz_input) = { read_map, read_board, read_ring };
+	    struct fuzz_input) = { read_map, read_regions, read_ring };
 	struct fuzz_input input = { data, size };
 	size_t which = fuzz_number(&input, 1) % nitems(readers);
 

@@ -10,8 +10,8 @@
 #include <string.h>
 
 #include "libpmcd/message.h"
-#include "pmcctl/export/exposition.h"
-#include "pmcctl/service.h"
+#include "pmcctl/client/connection.h"
+#include "pmcctl/export/prometheus.h"
 #include "proto/json.h"
 #include "support/pmcctl.h"
 
@@ -22,10 +22,10 @@
 
 static struct fuzz_input input;
 
-WRAP(service_ask);
+WRAP(connection_try_call);
 
 json_t *
-wrap_service_ask(
+wrap_connection_try_call(
     const struct options *options, const char *method, const char *params)
 {
 	(void)options, (void)method, (void)params;
@@ -34,7 +34,7 @@ wrap_service_ask(
 }
 
 static void
-check_lines(struct exposition made)
+check_lines(struct prometheus_page made)
 {
 	static regex_t pattern;
 	char *text = fuzz_string((struct fuzz_input){
@@ -59,7 +59,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	text = fuzz_string(input);
 	require(asprintf(&line, "{\"id\":1,\"result\":%s}", text) != -1);
 	pmcd_message_free(libpmcd_message_skim(line, strlen(line)));
-	check_lines(exposition_make(&options, false));
+	check_lines(prometheus_scrape(&options, false));
 	free(line);
 	free(text);
 	return (0);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "pmcctl.h"
-#include "pmcctl/util.h"
+#include "pmcctl/base/util.h"
 
 #define BLOCKS_MAX 65536
 #define FILES_MAX 8

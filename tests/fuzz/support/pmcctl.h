@@ -6,7 +6,7 @@
 #define TESTS_FUZZ_PMCCTL_H
 
 #include "fuzz.h"
-#include "pmcctl/options.h"
+#include "pmcctl/base/options.h"
 
 /*
  * Runs a command, and returns false if it died.  What it held then is released,

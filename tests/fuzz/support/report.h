@@ -4,7 +4,7 @@
 #define TESTS_FUZZ_REPORT_H
 
 #include "fuzz.h"
-#include "pmcctl/profile/file.h"
+#include "pmcctl/datafile/container.h"
 
 /*
  * Reports on a file of that kind.  An input is a byte that chooses the format,

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "pmcctl/base/event_loop.h"
+#include "pmcctl/base/util.h"
+
+static struct event_base *base;
+static struct event **events;
+static size_t nevents;
+
+static void
+on_stop(int number, short what, void *arg)
+{
+	(void)number, (void)what, (void)arg;
+	loop_stop();
+}
+
+struct event_base *
+loop_open(void)
+{
+	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
+
+	base = must(event_base_new());
+	for (size_t i = 0; i < nitems(endings); i++) {
+		struct sigaction before;
+
+		/* So that nohup(1) works. */
+		if (sigaction(endings[i], NULL, &before) == 0 &&
+		    before.sa_handler != SIG_IGN)
+			loop_add(endings[i], EV_SIGNAL, NULL, on_stop, NULL);
+	}
+	return (base);
+}
+
+void
+loop_add(int fd, short what, const struct timeval *period,
+    event_callback_fn callback, void *arg)
+{
+	events = grow(events, nevents, sizeof(*events));
+	events[nevents] =
+	    must(event_new(base, fd, what | EV_PERSIST, callback, arg));
+	if (event_add(events[nevents++], period) == -1)
+		die("cannot set up the event loop");
+}
+
+void
+loop_run(void)
+{
+	if (event_base_dispatch(base) == -1)
+		die("the event loop failed");
+}
+
+void
+loop_stop(void)
+{
+	event_base_loopexit(base, NULL);
+}
+
+void
+loop_close(void)
+{
+	while (nevents > 0)
+		event_free(events[--nevents]);
+	free(events);
+	event_base_free(base);
+}

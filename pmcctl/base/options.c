@@ -1,0 +1,328 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/base/options.h"
+#include "pmcctl/base/util.h"
+
+#define LONG_ONLY 256 /* plus its row, the key of an option with no letter */
+
+enum kind {
+	FLAG,	  /* bool */
+	LEVEL,	  /* unsigned: how often it was given */
+	TEXT,	  /* const char *, given once */
+	WORDS,	  /* struct words, given any number of times */
+	POSITIVE, /* int */
+	NATURAL	  /* int */
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct row {
+	unsigned set;
+	char letter;
+	const char *name, *argument;
+	enum kind kind;
+	size_t offset;
+	const char *help;
+} rows[] = {
+	/* clang-format off */
+	{ OPTIONS_EVENTS, 'e', "event", "EVENTS", WORDS, AT(events),
+	    "events, separated by commas; may be repeated" },
+	{ OPTIONS_EVENTS, 'M', "metrics", "METRICS", WORDS, AT(metrics),
+	    "metrics and groups of them, likewise" },
+	{ OPTIONS_DETAIL | OPTIONS_PLAN, 0, "topdown", NULL, FLAG, AT(topdown),
+	    "the same as -M topdown" },
+	{ OPTIONS_CATALOGUE, 'M', "metrics", NULL, FLAG, AT(list_metrics),
+	    "list the metrics instead" },
+	{ OPTIONS_DETAIL, 'd', "detailed", NULL, LEVEL, AT(detail),
+	    "add cache events; -dd and -ddd add more" },
+	{ OPTIONS_RECORD, 'e', "event", "EVENTS", WORDS, AT(events),
+	    "events to sample; by default cycles, or cpu-clock" },
+	{ OPTIONS_RECORD, 'c', "count", "PERIOD", TEXT, AT(period),
+	    "take a sample after each so many events" },
+	{ OPTIONS_RECORD, 'F', "freq", "HZ", TEXT, AT(frequency),
+	    "take so many a second, or max; by default 4000" },
+	{ OPTIONS_RECORD, 'g', "callers", NULL, FLAG, AT(callers),
+	    "record call chains, by frame pointers" },
+	{ OPTIONS_RECORD, 0, "call-graph", "fp", TEXT, AT(call_graph),
+	    "the same as -g" },
+	{ OPTIONS_TRACE, 'e', "event", "EVENTS", WORDS, AT(events),
+	    "up to four events to count in each call" },
+	{ OPTIONS_TRACE, 'F', "function", "GLOB", WORDS, AT(included),
+	    "trace only these functions and their callees" },
+	{ OPTIONS_TRACE, 'N', "exclude", "GLOB", WORDS, AT(excluded),
+	    "leave out these functions and their callees" },
+	{ OPTIONS_TRACE, 'D', "depth", "N", POSITIVE, AT(depth),
+	    "leave out calls more than N deep" },
+	{ OPTIONS_TRACE, 'k', "kernel", "FUNCS", WORDS, AT(kernel),
+	    "trace these kernel functions instead (root)" },
+	{ OPTIONS_TRACE, 'a', "all-cpus", NULL, FLAG, AT(all_cpus),
+	    "with -k, in every process" },
+	{ OPTIONS_TRACE, 0, "disabled", NULL, FLAG, AT(disabled),
+	    "start off; SIGUSR1 switches on, and SIGUSR2 off" },
+	{ OPTIONS_TRACE, 0, "control", "fifo:IN,ACK", TEXT, AT(control),
+	    "take the words enable and disable from a fifo" },
+	{ OPTIONS_TRACE, 0, "buffer", "N", POSITIVE, AT(buffer),
+	    "room for N entries and returns in each thread" },
+	{ OPTIONS_RECORD | OPTIONS_TRACE, 'o', "output", "FILE", TEXT,
+	    AT(output), "write there, not to pmcd.data" },
+	{ OPTIONS_RECORD | OPTIONS_TRACE, 'q', "quiet", NULL, FLAG, AT(quiet),
+	    "print no progress and no summary" },
+	{ OPTIONS_PROFILE, 'i', "input", "FILE", TEXT, AT(input),
+	    "read that profile, not pmcd.data" },
+	{ OPTIONS_PROFILE, 0, "base", "FILE", TEXT, AT(base),
+	    "show what changed since that profile" },
+	{ OPTIONS_PROFILE, 'e', "event", "EVENT", TEXT, AT(event),
+	    "show this one of the profile's events" },
+	{ OPTIONS_PROFILE, 0, "format", "NAME", TEXT, AT(format),
+	    "top, tree, folded, pprof, svg, chrome, ..." },
+	{ OPTIONS_PROFILE, 0, "sort", "KEYS", TEXT, AT(sort),
+	    "group by function, library, line, process, ..." },
+	{ OPTIONS_PROFILE, 0, "children", NULL, FLAG, AT(children),
+	    "order by total cost, which includes callees" },
+	{ OPTIONS_PROFILE, 0, "limit", "N", NATURAL, AT(limit),
+	    "show at most N rows (0: all)" },
+	{ OPTIONS_PROFILE, 0, "percent-limit", "PCT", TEXT, AT(percent_limit),
+	    "leave out rows below PCT percent" },
+	{ OPTIONS_RECORD | OPTIONS_TRACE | OPTIONS_PROFILE, 0, "debug-dir",
+	    "DIR", TEXT, AT(debug_dir),
+	    "also look there for programs and debug files" },
+	{ OPTIONS_TARGET, 'a', "all-cpus", NULL, FLAG, AT(all_cpus),
+	    "count everything on every CPU" },
+	{ OPTIONS_TARGET, 'C', "cpu", "CPUS", TEXT, AT(cpus),
+	    "count everything on these CPUs, as in 0-3,8" },
+	{ OPTIONS_TARGET, 'p', "pid", "PIDS", WORDS, AT(pids),
+	    "count these running processes" },
+	{ OPTIONS_TARGET, 't', "tid", "TIDS", WORDS, AT(tids),
+	    "count these running threads" },
+	{ OPTIONS_TARGET, 'G', "cgroup", "PATH", TEXT, AT(cgroup),
+	    "count this cgroup and those below it" },
+	{ OPTIONS_TARGET, 'i', "no-inherit", NULL, FLAG, AT(no_inherit),
+	    "leave out new threads and children" },
+	{ OPTIONS_START, 0, "public", NULL, FLAG, AT(public),
+	    "let every user read the session" },
+	{ OPTIONS_STAT | OPTIONS_TOP, 'I', "interval-print", "MS", POSITIVE,
+	    AT(interval_ms), "print the counts of each interval" },
+	{ OPTIONS_STAT | OPTIONS_TOP, 0, "interval-count", "N", POSITIVE,
+	    AT(interval_count), "stop after that many intervals" },
+	{ OPTIONS_STAT, 0, "timeout", "MS", POSITIVE, AT(timeout_ms),
+	    "stop after that long" },
+	{ OPTIONS_STAT, 'r', "repeat", "N", NATURAL, AT(repeat),
+	    "run the command N times (0: until interrupted)" },
+	{ OPTIONS_STAT, 0, "regions-by-thread", NULL, FLAG, AT(per_thread),
+	    "keep the regions of each thread apart" },
+	{ OPTIONS_STAT, 0, "require", "LEVEL", TEXT, AT(require),
+	    "exit 125 unless every event is exact, or counted" },
+	{ OPTIONS_COMPARE, 'e', "event", "EVENTS", WORDS, AT(events),
+	    "compare only these events" },
+	{ OPTIONS_COMPARE, 'M', "metrics", "METRICS", WORDS, AT(metrics),
+	    "compare only these metrics" },
+	{ OPTIONS_COMPARE, 0, "fail-above", "PCT", TEXT, AT(fail_above),
+	    "exit 1 if a count rose by more than PCT percent" },
+	{ OPTIONS_PLAN, 0, "pmu", "NAME", TEXT, AT(pmu),
+	    "another CPU's PMU, as in skx or GenuineIntel-6-55-4" },
+	{ OPTIONS_EXPORT, 0, "listen", "HOST:PORT", TEXT, AT(listen),
+	    "where to serve; 127.0.0.1:9763 by default" },
+	{ OPTIONS_EXPORT, 0, "once", NULL, FLAG, AT(once),
+	    "print once and exit, for the textfile collector" },
+	{ OPTIONS_EXPORT, 'o', "output", "FILE", TEXT, AT(output),
+	    "with --once, replace this file at one stroke" },
+	{ OPTIONS_REPORT | OPTIONS_EXPORT, 'A', "no-aggr", NULL, FLAG,
+	    AT(per_cpu), "show each CPU apart" },
+	{ OPTIONS_REPORT | OPTIONS_PROFILE, 'o', "output", "FILE", TEXT,
+	    AT(output), "write the report to a file" },
+	{ OPTIONS_REPORT, 0, "append", NULL, FLAG, AT(append),
+	    "add to that file rather than replace it" },
+	{ OPTIONS_REPORT, 'x', "field-separator", "SEP", TEXT, AT(separator),
+	    "print the fields of perf stat -x" },
+	{ OPTIONS_REPORT | OPTIONS_PROFILE, 0, "csv", NULL, FLAG,
+	    AT(csv), "print CSV with a header and fixed columns" },
+	{ OPTIONS_JSON, 'j', "json", NULL, FLAG, AT(json),
+	    "print JSON, one object a line" },
+	{ OPTIONS_COMMON, 's', "socket", "PATH", TEXT, AT(socket),
+	    "pmcd's socket; overrides PMCD_CONTROL" },
+	{ OPTIONS_COMMON, 'h', "help", NULL, FLAG, AT(help),
+	    "print this help" },
+	{ OPTIONS_COMMON, 'V', "version", NULL, FLAG, AT(version),
+	    "print the version" },
+	/* clang-format on */
+};
+
+static int
+key_of(const struct row *row)
+{
+	return (row->letter != 0 ? row->letter : LONG_ONLY + (int)(row - rows));
+}
+
+static const struct row *
+find_row(int key, unsigned sets)
+{
+	for (const struct row *row = rows; row < rows + nitems(rows); row++)
+		if ((row->set & sets) != 0 && key_of(row) == key)
+			return (row);
+	return (NULL);
+}
+
+/* For messages, which call an option by its shortest name. */
+static const char *
+spelling(const struct row *row)
+{
+	static char text[32];
+
+	if (row->letter != 0)
+		snprintf(text, sizeof(text), "-%c", row->letter);
+	else
+		snprintf(text, sizeof(text), "--%s", row->name);
+	return (text);
+}
+
+static int
+parse_number(const struct row *row, const char *text)
+{
+	unsigned lowest = row->kind == POSITIVE ? 1 : 0;
+	uint64_t value;
+
+	if (proto_u64_parse(text, &value) == -1 || value < lowest ||
+	    value > INT_MAX)
+		die_usage("%s takes a whole number from %u to %d, not \"%s\"",
+		    spelling(row), lowest, INT_MAX, text);
+	return ((int)value);
+}
+
+static void
+add_word(struct words *words, const char *word)
+{
+	words->items = grow(words->items, words->count, sizeof(*words->items));
+	words->items[words->count++] = word;
+}
+
+static void
+store(struct options *options, const struct row *row, const char *argument)
+{
+	void *member = (char *)options + row->offset;
+
+	if (row->argument != NULL && *argument == '\0')
+		die_usage("the argument of %s is empty", spelling(row));
+	switch (row->kind) {
+	case FLAG:
+		*(bool *)member = true;
+		break;
+	case LEVEL:
+		++*(unsigned *)member;
+		break;
+	case TEXT:
+		if (*(const char **)member != NULL)
+			die_usage("%s may be given only once", spelling(row));
+		*(const char **)member = argument;
+		break;
+	case WORDS:
+		add_word(member, argument);
+		break;
+	case POSITIVE:
+	case NATURAL:
+		*(int *)member = parse_number(row, argument);
+		break;
+	}
+}
+
+static _Noreturn void
+refuse(int key, unsigned sets, const char *word)
+{
+	const struct row *row = find_row(optopt, sets);
+
+	if (row != NULL)
+		die_usage(key == ':' ? "%s needs an argument" :
+				       "%s takes no argument",
+		    spelling(row));
+	if (optopt != 0)
+		die_usage("unknown option -%c; --help lists them", optopt);
+	die_usage("unknown option %s; --help lists them", word);
+}
+
+void
+options_parse(struct options *options, unsigned sets, int argc, char **argv)
+{
+	struct option names[nitems(rows) + 1] = { 0 }, *name = names;
+	char letters[2 * nitems(rows) + 3] = "", *letter = letters;
+	int key;
+
+	if ((sets & OPTIONS_WRAPPER) != 0)
+		*letter++ = '+';
+	*letter++ = ':';
+	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
+		bool takes = row->argument != NULL;
+
+		if ((row->set & sets) == 0)
+			continue;
+		*name++ = (struct option){ row->name,
+			takes ? required_argument : no_argument, NULL,
+			key_of(row) };
+		if (row->letter != 0)
+			*letter++ = row->letter;
+		if (row->letter != 0 && takes)
+			*letter++ = ':';
+	}
+	optind = 0; /* start afresh, in glibc and in the BSDs */
+	while ((key = getopt_long(argc, argv, letters, names, NULL)) != -1) {
+		const struct row *row = find_row(key, sets);
+
+		if (row == NULL)
+			refuse(key, sets, argv[optind - 1]);
+		store(options, row, optarg);
+	}
+	if (options->topdown)
+		add_word(&options->metrics, "topdown");
+	options->operands = argv + optind;
+	options->noperands = argc - optind;
+}
+
+double
+options_percent(const char *option, const char *text, double absent)
+{
+	double percent;
+	char *end;
+
+	if (text == NULL)
+		return (absent);
+	percent = strtod(text, &end);
+	if (end == text || (*end != '\0' && strcmp(end, "%") != 0) ||
+	    !isfinite(percent) || percent < 0)
+		die_usage("%s takes a percentage such as 5 or 0.5, not \"%s\"",
+		    option, text);
+	return (percent);
+}
+
+void
+options_print_help(unsigned sets)
+{
+	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
+		char name[32];
+
+		if ((row->set & sets) == 0)
+			continue;
+		snprintf(name, sizeof(name), "%s %s", row->name,
+		    row->argument != NULL ? row->argument : "");
+		if (row->letter != 0)
+			printf("  -%c, ", row->letter);
+		else
+			printf("      ");
+		printf("--%-20s %s\n", name, row->help);
+	}
+}
+
+void
+options_free(struct options *options)
+{
+	free(options->events.items);
+	free(options->metrics.items);
+	free(options->pids.items);
+	free(options->tids.items);
+	free(options->included.items);
+	free(options->excluded.items);
+	free(options->kernel.items);
+}

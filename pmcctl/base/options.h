@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* The options of every command, from one table that also yields their help. */
+
+#ifndef PMCCTL_BASE_OPTIONS_H
+#define PMCCTL_BASE_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "pmcd.h"
+
+/* The sets of options that a command may take. */
+enum {
+	OPTIONS_COMMON = 1 << 0,
+	OPTIONS_JSON = 1 << 1,
+	OPTIONS_EVENTS = 1 << 2,
+	OPTIONS_TARGET = 1 << 3,
+	OPTIONS_REPORT = 1 << 4,
+	OPTIONS_STAT = 1 << 5,
+	OPTIONS_START = 1 << 6,
+	OPTIONS_COMPARE = 1 << 7,
+	OPTIONS_PLAN = 1 << 8,
+	OPTIONS_CATALOGUE = 1 << 9,
+	OPTIONS_DETAIL = 1 << 10,
+	OPTIONS_RECORD = 1 << 11,
+	OPTIONS_PROFILE = 1 << 12,
+	OPTIONS_EXPORT = 1 << 13,
+	OPTIONS_TOP = 1 << 14,
+	OPTIONS_TRACE = 1 << 15,
+	OPTIONS_WRAPPER = 1 << 16 /* options end at the first operand */
+};
+
+struct words {
+	const char **items;
+	size_t count;
+};
+
+struct options {
+	const char *socket;
+	bool help, version, json;
+
+	struct words events, metrics;
+	bool topdown, list_metrics;
+
+	unsigned detail;
+	bool all_cpus, no_inherit;
+	const char *cpus, *cgroup;
+	struct words pids, tids;
+
+	bool per_cpu, csv, append;
+	const char *separator, *output;
+
+	int interval_ms, interval_count, timeout_ms, repeat;
+	const char *require;
+	bool per_thread;
+
+	bool public;
+	const char *fail_above;
+	const char *pmu;
+	const char *listen;
+	bool once;
+
+	const char *period, *frequency, *call_graph, *debug_dir;
+	bool callers, quiet;
+
+	struct words included, excluded, kernel;
+	int depth, buffer;
+	bool disabled;
+	const char *control;
+
+	const char *input, *base, *event, *format, *sort, *percent_limit;
+	bool children;
+	int limit; /* -1 unless given */
+
+	char **operands; /* ends with NULL */
+	int noperands;
+};
+
+/* Adds to the options, and dies if they are malformed.  argv[0] is skipped. */
+void options_parse(struct options *, unsigned sets, int argc, char **argv);
+
+/* The value of such an option, or dies.  Its text is NULL if it was absent. */
+double options_percent(const char *option, const char *text, double absent);
+
+void options_print_help(unsigned sets);
+void options_free(struct options *);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Signals while a measurement runs.  They are blocked but for signals_wait(),
+ * so none is lost and no other call is interrupted.
+ */
+
+#ifndef PMCCTL_BASE_SIGNALS_H
+#define PMCCTL_BASE_SIGNALS_H
+
+#include <sys/types.h>
+
+#include <poll.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NEVER INT64_MAX
+
+/* Whether a command is wrapped decides if an ignored SIGINT stays ignored. */
+void signals_catch(bool wrapping);
+
+/* Puts back the dispositions and the mask that the process started with. */
+void signals_restore(void);
+
+/*
+ * Waits for a signal, the descriptor (unless that is NULL) or a monotonic time.
+ * A signal that asks us to stop is passed on to the child, if there is one and
+ * the terminal has not sent it the same.
+ */
+void signals_wait(struct pollfd *, int64_t deadline, pid_t child);
+
+/* Whether any signal has asked us to stop. */
+bool signals_interrupted(void);
+
+/* When to stop, which leaves a command a second to end; until then, NEVER. */
+int64_t signals_deadline(void);
+
+/* Dies of a signal, with no core.  Returns if that signal does not kill. */
+void signals_die(int);
+
+#endif

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/base/util.h"
+#include "pmcctl/client/target.h"
+
+#define DEFAULT_EVENTS                                        \
+	"context-switches,cpu-migrations,page-faults,cycles," \
+	"instructions,branches,branch-misses"
+
+/* A subscription learns of the target's exit at its next reading. */
+#define SUBSCRIPTION_MS 100
+
+#define MESSAGES_AT_ONCE 64
+
+/* What each further -d adds. */
+static const char *const details[] = {
+	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+	("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,"
+	 "iTLB-loads,iTLB-load-misses"),
+	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+};
+
+/* With no spec, this only checks the lists. */
+static void
+add_ids(struct pmcd_spec *spec, const struct words *lists, const char *what,
+    void (*add)(struct pmcd_spec *, pid_t))
+{
+	for (size_t i = 0; i < lists->count; i++) {
+		char *copy = must(strdup(lists->items[i])), *rest = copy, *word;
+
+		while ((word = strsep(&rest, ",\n")) != NULL) {
+			uint64_t id;
+
+			if (proto_u64_parse(word, &id) == -1 || id == 0 ||
+			    id > INT_MAX)
+				die_usage("\"%s\" is not a list of %s ids; "
+					  "write numbers, as in 412,415",
+				    lists->items[i], what);
+			if (spec != NULL)
+				add(spec, (pid_t)id);
+		}
+		free(copy);
+	}
+}
+
+static void
+add_tasks(struct pmcd_spec *spec, const struct options *options)
+{
+	add_ids(spec, &options->pids, "process", pmcd_spec_add_pid);
+	add_ids(spec, &options->tids, "thread", pmcd_spec_add_tid);
+}
+
+enum target
+target_kind(const struct options *options)
+{
+	bool cpus = options->all_cpus || options->cpus != NULL ||
+	    options->cgroup != NULL;
+	bool pids = options->pids.count > 0, tids = options->tids.count > 0;
+
+	if (cpus + pids + tids > 1)
+		die_usage("choose one target: processes (-p), threads (-t), "
+			  "or CPUs and a cgroup (-a, -C, -G)");
+	add_tasks(NULL, options);
+	return (cpus ? TARGET_CPUS : pids || tids ? TARGET_TASKS : TARGET_NONE);
+}
+
+/* The lists of events in turn, from 0; then NULL. */
+static const char *
+event_list(const struct options *options, size_t index)
+{
+	size_t chosen = options->events.count;
+
+	if (index < chosen)
+		return (options->events.items[index]);
+	if (chosen + options->metrics.count == 0 && index == chosen++)
+		return (target_kind(options) == TARGET_CPUS ?
+			"cpu-clock," DEFAULT_EVENTS :
+			"task-clock," DEFAULT_EVENTS);
+	index -= chosen;
+	return (index < options->detail && index < nitems(details) ?
+		details[index] :
+		NULL);
+}
+
+char *
+target_events(const struct options *options)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *out = must(open_memstream(&text, &len));
+
+	for (size_t i = 0; event_list(options, i) != NULL; i++)
+		fprintf(out, "%s%s", i > 0 ? "," : "", event_list(options, i));
+	fclose(out);
+	return (must(text));
+}
+
+struct pmcd_spec *
+target_spec(const struct options *options)
+{
+	struct pmcd_spec *spec = must(pmcd_spec_new());
+
+	for (size_t i = 0; event_list(options, i) != NULL; i++)
+		pmcd_spec_add_events(spec, event_list(options, i));
+	for (size_t i = 0; i < options->metrics.count; i++)
+		pmcd_spec_add_metrics(spec, options->metrics.items[i]);
+	target_apply(spec, options);
+	return (spec);
+}
+
+void
+target_apply(struct pmcd_spec *spec, const struct options *options)
+{
+	add_tasks(spec, options);
+	if (options->cpus != NULL || options->all_cpus)
+		pmcd_spec_set_cpus(
+		    spec, options->cpus != NULL ? options->cpus : "all");
+	if (options->cgroup != NULL)
+		pmcd_spec_set_cgroup(spec, options->cgroup);
+	if (options->no_inherit)
+		pmcd_spec_set_option(spec, PMCD_OPTION_INHERIT, false);
+}
+
+struct pmcd_session *
+target_open(struct pmcd *pmcd, struct pmcd_spec *spec,
+    const struct options *options, pid_t command)
+{
+	bool named = target_kind(options) != TARGET_NONE;
+	struct pmcd_session *session;
+
+	if (!named)
+		pmcd_spec_add_pid(spec, command);
+	pmcd_spec_set_start(spec, named ? PMCD_START_MANUAL : PMCD_START_EXEC);
+	session = pmcd_session_open(pmcd, spec);
+	pmcd_spec_free(spec);
+	if (session == NULL || (named && pmcd_session_start(session) == -1) ||
+	    (command == 0 &&
+		pmcd_session_subscribe(
+		    session, SUBSCRIPTION_MS, PMCD_READ_TOTALS) == -1))
+		die("%s", pmcd_error_message());
+	return (session);
+}
+
+int
+target_receive(struct pmcd *pmcd,
+    void (*take)(void *, const struct pmcd_record *), void *arg, bool *ended)
+{
+	for (int n = 0; n < MESSAGES_AT_ONCE; n++) {
+		const struct pmcd_record *record;
+		struct pmcd_message *message;
+		const char *method;
+		int got = pmcd_receive(pmcd, 0, &message);
+		size_t i = 0;
+
+		if (got != 1)
+			return (got);
+		while (take != NULL &&
+		    (record = pmcd_message_record(message, i++)) != NULL)
+			take(arg, record);
+		if (ended != NULL &&
+		    (method = pmcd_message_method(message)) != NULL)
+			*ended |= strcmp(method, "session.ended") == 0;
+		pmcd_message_free(message);
+	}
+	return (1);
+}
+
+static void
+describe_ids(FILE *out, const struct words *lists, const char *what)
+{
+	for (size_t i = 0; i < lists->count; i++)
+		fprintf(out, "%s%s", i == 0 ? what : ",", lists->items[i]);
+}
+
+static void
+describe(FILE *out, const struct options *options)
+{
+	describe_ids(out, &options->pids, "pid ");
+	describe_ids(out, &options->tids, "tid ");
+	if (options->cgroup != NULL)
+		fprintf(out, "cgroup %s%s", options->cgroup,
+		    options->cpus != NULL ? " on " : "");
+	if (options->cpus != NULL)
+		fprintf(out, "CPU%s %s",
+		    strpbrk(options->cpus, ",-") != NULL ? "s" : "",
+		    options->cpus);
+	else if (options->all_cpus && options->cgroup == NULL)
+		fputs("all CPUs", out);
+}
+
+char *
+target_title(const struct options *options)
+{
+	char *title = NULL;
+	size_t len;
+	FILE *out = must(open_memstream(&title, &len));
+
+	describe(out, options);
+	if (options->noperands > 0 && target_kind(options) != TARGET_NONE)
+		fputs(" during ", out);
+	for (int i = 0; i < options->noperands; i++)
+		fprintf(out, "%c%s", i == 0 ? '\'' : ' ', options->operands[i]);
+	if (options->noperands > 0)
+		fputc('\'', out);
+	fclose(out);
+	return (must(title));
+}

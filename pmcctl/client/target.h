@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* From the options that choose events and a target to a session's spec. */
+
+#ifndef PMCCTL_CLIENT_TARGET_H
+#define PMCCTL_CLIENT_TARGET_H
+
+#include <stdio.h>
+
+#include "pmcctl/base/options.h"
+
+enum target {
+	TARGET_NONE,
+	TARGET_TASKS, /* -p or -t */
+	TARGET_CPUS   /* -a, -C or -G */
+};
+
+/* Dies if the options conflict, or a pid is malformed. */
+enum target target_kind(const struct options *);
+
+/* With the default events if none were chosen.  Leaves out a TARGET_NONE. */
+struct pmcd_spec *target_spec(const struct options *);
+
+/* The same events as one list, without those of metrics; for free(3). */
+char *target_events(const struct options *);
+
+/* Gives a spec the target alone. */
+void target_apply(struct pmcd_spec *, const struct options *);
+
+/*
+ * Frees the spec, and returns its session or dies.  It runs at once on a target
+ * that was named, and otherwise from the command's exec.  If there is no
+ * command (0), a message will announce the target's end.
+ */
+struct pmcd_session *target_open(
+    struct pmcd *, struct pmcd_spec *, const struct options *, pid_t command);
+
+/*
+ * Takes messages that have come, but not so many that a flood could hide a
+ * signal.  Passes their records to the function, and sets *ended at the
+ * target's end; either may be NULL.  Returns 1 if more may be waiting, 0 if
+ * not, and -1 if the daemon is lost.
+ */
+int target_receive(struct pmcd *, void (*)(void *, const struct pmcd_record *),
+    void *, bool *ended);
+
+/* Words such as "CPUs 0-3 during 'make'", for free(3). */
+char *target_title(const struct options *);
+
+#endif

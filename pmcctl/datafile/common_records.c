@@ -1,0 +1,318 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <sys/utsname.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/base/os.h"
+#include "pmcctl/datafile/common_records.h"
+#include "pmcctl/symbol/symbols.h"
+
+/* A longer name is left out, so that no block outgrows its limit. */
+#define TEXT_MAX (1024 * 1024)
+
+void
+records_start(struct writer *writer, struct profile *profile, const char *path,
+    enum file_kind kind, const char *title)
+{
+	struct utsname system;
+
+	profile_init(profile);
+	profile->boot_id = profile_text(profile, os_boot_id());
+	writer_open(writer, path != NULL ? path : FILE_DEFAULT, kind);
+	put_number(&writer->fields, (uint64_t)realtime_ns());
+	put_text(&writer->fields, uname(&system) == 0 ? system.nodename : "");
+	put_text(&writer->fields, profile->boot_id);
+	put_text(&writer->fields, title);
+	writer_add(writer, RECORD_INFO);
+}
+
+static void
+get_info(struct records *records, struct cursor *in)
+{
+	struct profile *profile = records->profile;
+
+	profile->start_ns = get_number(in);
+	profile->host = profile_text(profile, get_text(in));
+	profile->boot_id = profile_text(profile, get_text(in));
+	profile->title = profile_text(profile, get_text(in));
+}
+
+const char *
+records_unit(const char *event)
+{
+	static const char *const clocks[] = { "cpu-clock", "task-clock" };
+
+	for (size_t i = 0; i < nitems(clocks); i++)
+		if (strncmp(event, clocks[i], strlen(clocks[i])) == 0)
+			return ("ns");
+	return ("");
+}
+
+void
+records_put_event(struct writer *writer, const char *name, const char *unit)
+{
+	put_text(&writer->fields, name);
+	put_text(&writer->fields, unit);
+	writer_add(writer, RECORD_EVENT);
+}
+
+static void
+get_event(struct records *records, struct cursor *in)
+{
+	const char *name = get_text(in);
+
+	profile_add_event(records->profile, name, get_text(in));
+}
+
+void
+records_put_object(struct writer *writer, const struct object *object)
+{
+	put_number(&writer->fields, object->kind);
+	put_text(&writer->fields, object->path);
+	put_text(&writer->fields, object->build_id);
+	put_number(&writer->fields, object->size);
+	put_number(&writer->fields, object->time_ns);
+	put_number(&writer->fields, object->pid);
+	put_number(&writer->fields, object->uid);
+	put_number(&writer->fields, object->unplaced);
+	put_text(&writer->fields, object->problem);
+	writer_add(writer, RECORD_OBJECT);
+}
+
+static const char *
+get_problem(struct records *records, struct cursor *in)
+{
+	const char *text = get_text(in);
+
+	return (*text != '\0' ? profile_text(records->profile, text) : NULL);
+}
+
+static void
+get_object(struct records *records, struct cursor *in)
+{
+	struct object object = { .fd = -1 };
+	uint64_t kind = get_number(in);
+
+	object.kind = kind < OBJECT_KINDS ? kind : OBJECT_UNKNOWN;
+	object.path = get_text(in);
+	object.build_id = get_text(in);
+	object.size = get_number(in);
+	object.time_ns = get_number(in);
+	object.pid = get_u32(in);
+	object.uid = get_u32(in);
+	object.unplaced = get_number(in) != 0;
+	object.problem = get_problem(records, in);
+	/* It becomes part of a path. */
+	if (object.build_id[strspn(object.build_id, "0123456789abcdef")] != 0)
+		in->failed = true;
+	profile_add_object(records->profile, &object);
+}
+
+uint32_t
+records_put_frame(struct writer *writer, struct profile *profile,
+    uint32_t object, uint64_t address)
+{
+	uint32_t known = profile->frames.count;
+	uint32_t id = profile_add_frame(profile, object, address);
+
+	if (id == known) {
+		put_number(&writer->fields, object);
+		put_number(&writer->fields, address);
+		writer_add(writer, RECORD_FRAME);
+	}
+	return (id);
+}
+
+static void
+get_frame(struct records *records, struct cursor *in)
+{
+	struct profile *profile = records->profile;
+	uint32_t known = profile->frames.count;
+	uint32_t object = (uint32_t)get_below(in, profile->nobjects);
+
+	if (profile_add_frame(profile, object, get_number(in)) != known)
+		in->failed = true;
+}
+
+uint32_t
+records_put_task(
+    struct writer *writer, struct profile *profile, const struct task *task)
+{
+	uint32_t known = profile->tasks.count;
+	uint32_t id = profile_add_task(profile, task);
+
+	if (id == known) {
+		put_number(&writer->fields, task->pid);
+		put_number(&writer->fields, task->tid);
+		put_text(
+		    &writer->fields, hash_key(&profile->texts, task->name));
+		writer_add(writer, RECORD_TASK);
+	}
+	return (id);
+}
+
+static void
+get_task(struct records *records, struct cursor *in)
+{
+	struct task *task;
+
+	records->tasks =
+	    grow(records->tasks, records->ntasks, sizeof(*records->tasks));
+	task = &records->tasks[records->ntasks++];
+	task->pid = get_u32(in);
+	task->tid = get_u32(in);
+	task->cpu = UNKNOWN;
+	task->name = profile_text_id(records->profile, get_text(in));
+}
+
+void
+records_put_note(struct writer *writer, const char *note)
+{
+	put_text(&writer->fields, note);
+	writer_add(writer, RECORD_NOTE);
+}
+
+static void
+get_note(struct records *records, struct cursor *in)
+{
+	profile_note(
+	    records->profile, profile_text(records->profile, get_text(in)));
+}
+
+/* Writes a string once, and returns its number, which is 0 for none. */
+static uint64_t
+put_shared_text(
+    struct writer *writer, struct hash_table *written, const char *text)
+{
+	uint32_t known = written->count, id;
+
+	if (text == NULL || strlen(text) > TEXT_MAX)
+		return (0);
+	if ((id = hash_add(written, &text, sizeof(text))) == known) {
+		put_text(&writer->fields, text);
+		writer_add(writer, RECORD_TEXT);
+	}
+	return (id + 1);
+}
+
+static void
+get_shared_text(struct records *records, struct cursor *in)
+{
+	records->texts =
+	    grow(records->texts, records->ntexts, sizeof(*records->texts));
+	records->texts[records->ntexts++] =
+	    profile_text(records->profile, get_text(in));
+}
+
+static const char *
+get_text_by_number(struct records *records, struct cursor *in)
+{
+	uint64_t number = get_below(in, records->ntexts + 1);
+
+	return (number > 0 ? records->texts[number - 1] : NULL);
+}
+
+static void
+put_names(struct writer *writer, struct profile *profile)
+{
+	struct hash_table written = { 0 };
+
+	for (uint32_t id = 0; id < profile->frames.count; id++) {
+		const struct frame *frame = profile_frame(profile, id);
+		uint64_t function =
+		    put_shared_text(writer, &written, frame->function);
+		uint64_t source =
+		    put_shared_text(writer, &written, frame->source);
+
+		if (function == 0 && source == 0)
+			continue;
+		put_number(&writer->fields, id);
+		put_number(&writer->fields, function);
+		put_number(&writer->fields, source);
+		put_number(&writer->fields, frame->line);
+		writer_add(writer, RECORD_NAME);
+	}
+	for (size_t i = 0; i < profile->nobjects; i++) {
+		if (!profile->objects[i].named)
+			continue;
+		put_number(&writer->fields, i);
+		put_text(&writer->fields, profile->objects[i].problem);
+		writer_add(writer, RECORD_NAMED);
+	}
+	hash_free(&written);
+}
+
+static void
+get_name(struct records *records, struct cursor *in)
+{
+	uint64_t id = get_below(in, records->profile->frames.count);
+	struct frame *frame;
+
+	if (in->failed)
+		return;
+	frame = profile_frame(records->profile, (uint32_t)id);
+	frame->function = get_text_by_number(records, in);
+	frame->source = get_text_by_number(records, in);
+	frame->line = get_u32(in);
+}
+
+static void
+get_named(struct records *records, struct cursor *in)
+{
+	uint64_t id = get_below(in, records->profile->nobjects);
+
+	if (in->failed)
+		return;
+	records->profile->objects[id].named = true;
+	records->profile->objects[id].problem = get_problem(records, in);
+}
+
+void
+records_finish(struct writer *writer, struct profile *profile,
+    uint64_t duration_ns, const char *debug_dir)
+{
+	/* The measurements are safe first, as names can take a while. */
+	writer_flush(writer);
+	if (writer->failed)
+		return;
+	symbols_find(profile, debug_dir);
+	put_names(writer, profile);
+	put_number(&writer->fields, duration_ns);
+	writer_add(writer, RECORD_END);
+}
+
+static void
+get_end(struct records *records, struct cursor *in)
+{
+	records->profile->duration_ns = get_number(in);
+	records->ended = true;
+}
+
+void
+records_get(struct records *records, uint64_t type, struct cursor *in)
+{
+	static void (*const getters[])(struct records *, struct cursor *) = {
+		[RECORD_INFO] = get_info,
+		[RECORD_EVENT] = get_event,
+		[RECORD_OBJECT] = get_object,
+		[RECORD_TEXT] = get_shared_text,
+		[RECORD_FRAME] = get_frame,
+		[RECORD_TASK] = get_task,
+		[RECORD_NAME] = get_name,
+		[RECORD_NAMED] = get_named,
+		[RECORD_NOTE] = get_note,
+		[RECORD_END] = get_end,
+	};
+
+	if (type < nitems(getters) && getters[type] != NULL)
+		getters[type](records, in);
+}
+
+void
+records_free(struct records *records)
+{
+	free(records->tasks);
+	free(records->texts);
+}

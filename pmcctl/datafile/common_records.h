@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * The records that say what a profile is of and what its addresses are called,
+ * whatever kind of measurement it holds.
+ */
+
+#ifndef PMCCTL_DATAFILE_COMMON_RECORDS_H
+#define PMCCTL_DATAFILE_COMMON_RECORDS_H
+
+#include "pmcctl/datafile/container.h"
+#include "pmcctl/profile/profile.h"
+
+/* Starts a profile and its file, or dies.  A NULL path is the default. */
+void records_start(struct writer *, struct profile *, const char *path,
+    enum file_kind, const char *title);
+
+/* Events and objects are numbered from zero, in the order of their records. */
+void records_put_event(struct writer *, const char *name, const char *unit);
+void records_put_object(struct writer *, const struct object *);
+void records_put_note(struct writer *, const char *);
+
+/* Finds and stores the names of the frames, and marks the file as whole. */
+void records_finish(struct writer *, struct profile *, uint64_t duration_ns,
+    const char *debug_dir);
+
+/* The unit of the event with that name. */
+const char *records_unit(const char *event);
+
+/* These add to the profile, write a record if it is new, and return its id. */
+uint32_t records_put_frame(
+    struct writer *, struct profile *, uint32_t object, uint64_t address);
+uint32_t records_put_task(
+    struct writer *, struct profile *, const struct task *);
+
+/* What has been read.  It starts zeroed but for the profile. */
+struct records {
+	struct profile *profile;
+	const char **texts;
+	struct task *tasks;
+	size_t ntexts, ntasks;
+	bool ended;
+};
+
+/* Ignores a record of any other type.  The cursor fails if it is malformed. */
+void records_get(struct records *, uint64_t type, struct cursor *);
+void records_free(struct records *);
+
+#endif

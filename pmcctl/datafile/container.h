@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * The profile file as a container: a header, then checksummed blocks of
+ * records.  pmcd.data(5) is the specification.
+ */
+
+#ifndef PMCCTL_DATAFILE_CONTAINER_H
+#define PMCCTL_DATAFILE_CONTAINER_H
+
+#include <sys/types.h>
+
+#include "pmcctl/base/bytes.h"
+
+#define FILE_DEFAULT "pmcd.data"
+#define FILE_MAGIC "PMCDPROF"
+#define FILE_VERSION 1
+#define BLOCK_SIZE_MAX (16 * 1024 * 1024)
+
+/* The numbers of a header are little-endian. */
+struct file_header {
+	char magic[8];
+	uint32_t version, kind;
+};
+
+struct block_header {
+	uint32_t size, not_size, crc;
+};
+
+enum file_kind {
+	FILE_SAMPLES = 1,
+	FILE_TRACE
+};
+
+enum record_type {
+	RECORD_INFO = 1,
+	RECORD_EVENT,
+	RECORD_OBJECT,
+	RECORD_FRAME,
+	RECORD_TASK,
+	RECORD_TEXT,
+	RECORD_NAME,
+	RECORD_NAMED,
+	RECORD_NOTE,
+	RECORD_END,
+	RECORD_CHAIN,
+	RECORD_SAMPLE,
+	RECORD_LOSS,
+	RECORD_THREAD,
+	RECORD_STEPS,
+	RECORD_DROPPED
+};
+
+struct writer {
+	const char *path;
+	int fd;
+	bool failed; /* which has been reported; nothing more is written */
+	uint64_t written;
+	struct bytes fields; /* of the next record, for the caller to fill */
+	struct bytes block;
+};
+
+/*
+ * Starts a file that only its owner can read, or dies.  Until writer_commit()
+ * it has another name, and is removed at exit.  One writer at a time.
+ */
+void writer_open(struct writer *, const char *path, enum file_kind);
+
+/* Gives the file its name.  One that had that name is kept, with ".old". */
+void writer_commit(struct writer *);
+
+/* Makes a record of the fields. */
+void writer_add(struct writer *, enum record_type);
+void writer_flush(struct writer *);
+int writer_close(struct writer *);
+
+struct reader {
+	const char *name;
+	int fd;
+	uint32_t kind;
+	off_t size; /* when it was opened, as it may still be growing */
+	off_t block_at, next_at;
+	bool cut; /* it ends within a block */
+	unsigned char *block;
+	struct cursor records;
+};
+
+/* These die if the file is foreign or corrupt.  The descriptor is borrowed. */
+void reader_open(struct reader *, int fd, const char *name);
+bool reader_next(struct reader *, uint64_t *type, struct cursor *fields);
+_Noreturn void reader_refuse(const struct reader *, const char *why);
+
+void reader_rewind(struct reader *);
+void reader_close(struct reader *);
+
+#endif

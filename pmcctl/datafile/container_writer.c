@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <sys/endian.h>
+#include <sys/stat.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "pmcctl/base/util.h"
+#include "pmcctl/datafile/container.h"
+
+#define BLOCK_SIZE_USUAL (64 * 1024)
+
+static char *temporary; /* the file's name until it is committed */
+
+static void
+remove_temporary(void)
+{
+	if (temporary != NULL)
+		unlink(temporary);
+}
+
+static void
+fail(struct writer *writer)
+{
+	complain("cannot write to %s: %s", writer->path, strerror(errno));
+	writer->failed = true;
+}
+
+static void
+append(struct writer *writer, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size && !writer->failed;) {
+		ssize_t n =
+		    write(writer->fd, (const char *)data + done, size - done);
+
+		if (n == -1) {
+			fail(writer);
+			return;
+		}
+		done += (size_t)n;
+		writer->written += (size_t)n;
+	}
+}
+
+static int
+create(struct writer *writer)
+{
+	struct stat st;
+
+	if (stat(writer->path, &st) == 0 && S_ISCHR(st.st_mode))
+		return (open(writer->path, O_WRONLY | O_NOCTTY | O_CLOEXEC));
+	if (lstat(writer->path, &st) == 0 && !S_ISREG(st.st_mode))
+		die("%s is not a regular file; name another with -o",
+		    writer->path);
+	temporary = formatted("%s.XXXXXX", writer->path);
+	return (mkostemp(temporary, O_APPEND | O_CLOEXEC));
+}
+
+void
+writer_open(struct writer *writer, const char *path, enum file_kind kind)
+{
+	struct file_header header = { .version = htole32(FILE_VERSION),
+		.kind = htole32(kind) };
+
+	*writer = (struct writer){ .path = path };
+	if ((writer->fd = create(writer)) == -1)
+		die("cannot create %s: %s; name another file with -o", path,
+		    strerror(errno));
+	atexit(remove_temporary);
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	append(writer, &header, sizeof(header));
+	if (writer->failed)
+		exit(failure_status);
+}
+
+void
+writer_commit(struct writer *writer)
+{
+	char *old;
+
+	if (temporary == NULL)
+		return;
+	old = formatted("%s.old", writer->path);
+	if ((rename(writer->path, old) == -1 && errno != ENOENT) ||
+	    rename(temporary, writer->path) == -1) {
+		complain("cannot replace %s: %s; writing to %s instead",
+		    writer->path, strerror(errno), temporary);
+		writer->path = temporary;
+	} else {
+		free(temporary);
+	}
+	temporary = NULL;
+	free(old);
+}
+
+void
+writer_add(struct writer *writer, enum record_type type)
+{
+	put_number(&writer->block, type);
+	put_nested(&writer->block, &writer->fields);
+	if (writer->block.size >= BLOCK_SIZE_USUAL)
+		writer_flush(writer);
+}
+
+void
+writer_flush(struct writer *writer)
+{
+	uint32_t size = (uint32_t)writer->block.size;
+	struct block_header header = { htole32(size), htole32(~size), 0 };
+
+	if (size == 0)
+		return;
+	header.crc = htole32((uint32_t)crc32(0, writer->block.data, size));
+	append(writer, &header, sizeof(header));
+	append(writer, writer->block.data, size);
+	writer->block.size = 0;
+}
+
+int
+writer_close(struct writer *writer)
+{
+	writer_flush(writer);
+	if (close(writer->fd) == -1 && !writer->failed)
+		fail(writer);
+	free(writer->fields.data);
+	free(writer->block.data);
+	return (writer->failed ? -1 : 0);
+}

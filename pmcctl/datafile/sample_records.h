@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* The records of a profile that was made by sampling. */
+
+#ifndef PMCCTL_DATAFILE_SAMPLE_RECORDS_H
+#define PMCCTL_DATAFILE_SAMPLE_RECORDS_H
+
+#include "libpmcd/pmcd.h"
+#include "pmcctl/datafile/common_records.h"
+#include "proto/record.h"
+
+struct sample {
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	uint64_t period;
+	uint32_t event, task, chain, cpu;
+	unsigned details; /* bit n is set if detail[n] is given */
+	uint64_t detail[PROTO_DETAILS];
+};
+
+/* What reading and writing both keep.  It starts zeroed. */
+struct samples {
+	struct hash_table chains; /* of frame ids, the innermost first */
+	uint64_t time_ns;	  /* of the last sample */
+};
+
+/* Writes a record if the chain is new, and returns its id. */
+uint32_t samples_put_chain(
+    struct writer *, struct samples *, const uint32_t *frames, size_t depth);
+void samples_put(struct writer *, struct samples *, const struct sample *);
+
+/* These add to the event's earlier figures. */
+void samples_put_loss(
+    struct writer *, uint32_t event, uint64_t lost, uint64_t throttled);
+
+/* Fills the profile, or dies.  Tasks have a CPU only if that is asked for. */
+void samples_load(struct records *, struct reader *, bool by_cpu);
+
+/* After that, prints each sample as a line of JSON. */
+void samples_dump(struct records *, struct reader *, FILE *);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* The daemon's sessions and health, in Prometheus's text format. */
+
+#ifndef PMCCTL_EXPORT_PROMETHEUS_H
+#define PMCCTL_EXPORT_PROMETHEUS_H
+
+#include "pmcctl/base/options.h"
+
+struct prometheus_page {
+	const char *text; /* lasts until the next is made */
+	size_t length;
+	bool up; /* if not, it says only that, and connection_failure() says why
+		  */
+};
+
+/* Asks the daemon. */
+struct prometheus_page prometheus_scrape(const struct options *, bool per_cpu);
+
+#endif

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * The library that "pmcctl trace" preloads.  hooks.c is what runs at every
+ * call.  The rest runs when a thread makes its first, or meets a new object.
+ */
+
+#ifndef PMCCTL_HOOK_HOOK_H
+#define PMCCTL_HOOK_HOOK_H
+
+#include <sys/types.h>
+
+#include <signal.h>
+
+#include "pmcctl/hook/trace_shm.h"
+
+#pragma GCC visibility push(hidden)
+
+#define LEVEL_OUTSIDE 0		/* of every included function */
+#define LEVEL_HIDDEN UINT16_MAX /* and so are its callees */
+#define STALE 0			/* as a generation: a gap must be logged */
+
+/* A call in progress. */
+struct call {
+	uintptr_t callee, caller;
+	uintptr_t sp, hook_return; /* of its entry hook */
+	uint16_t level, outer_level;
+};
+
+/* The addresses of one object in this process.  It never changes. */
+struct range {
+	uintptr_t start, size, bias;
+	uint32_t object; /* as in a spot */
+	uint32_t nrules;
+	const struct rule *rules;
+};
+
+/* Only its own thread touches it, but so do that thread's signal handlers. */
+struct thread {
+	enum {
+		THREAD_NEW,
+		THREAD_TRACED,
+		THREAD_RINGLESS,
+		THREAD_IGNORED /* for good, or while in hook_suspend() */
+	} state;
+	uint32_t generation; /* of its last step */
+	uint32_t depth;
+	uint32_t excess; /* calls too deep for the array */
+	uint16_t level;
+	uintptr_t busy; /* the sp of the outermost hook in progress, or 0 */
+	struct call *calls;
+	const struct range *range; /* the last one used */
+	uint32_t unloads;	   /* when it was found */
+	struct ring *ring;
+	char *steps;
+	uint64_t head;
+	uint64_t limit; /* below which head is known to be free */
+	struct pmcd_self *counters;
+	bool by_socket;
+};
+
+extern _Thread_local struct thread hook_thread
+    __attribute__((tls_model("initial-exec")));
+
+extern struct trace_shm *hook_shm;
+extern struct trace_shm_settings hook_settings;
+extern _Atomic uint32_t hook_unloads;
+
+/* Gives a new thread its ring.  Returns whether the thread is traced. */
+bool hook_attach(struct thread *);
+
+/* Between these, signals wait, hooks do nothing and errno is kept. */
+struct saved_state {
+	sigset_t mask;
+	int state, error, cancel;
+};
+
+void hook_suspend(struct thread *, struct saved_state *);
+void hook_restore(struct thread *, const struct saved_state *);
+
+void hook_counters_open(struct thread *);
+bool hook_counters_read(struct thread *, struct step_count *);
+void hook_counters_close(struct thread *);
+
+/* Sets the thread's range to one that has the address, or else is empty. */
+const struct range *hook_find_range(struct thread *, uintptr_t address);
+
+/* Ends the calls that a longjmp to that stack pointer leaves. */
+void hook_jump(uintptr_t sp);
+
+/* Ends all of the thread's calls. */
+void hook_leave(struct thread *);
+
+/* What each operating system does in its own way. */
+void hook_os_identify(struct ring *);
+const char *hook_os_program(void); /* a link to the running one */
+void hook_os_populate(void *, size_t);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* It would rename the functions that are defined here. */
+#undef _FORTIFY_SOURCE
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <dlfcn.h>
+#include <setjmp.h>
+#include <unistd.h>
+
+#include "pmcctl/hook/hook.h"
+
+typedef void (*jump_function)(jmp_buf, int) __attribute__((noreturn));
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+_Noreturn void __longjmp_chk(jmp_buf, int);
+
+static jump_function plain, checked;
+
+void
+hook_os_identify(struct ring *ring)
+{
+	ring->pid = getpid();
+	ring->tid = gettid();
+	prctl(PR_GET_NAME, ring->name);
+}
+
+const char *
+hook_os_program(void)
+{
+	return ("/proc/thread-self/exe");
+}
+
+void
+hook_os_populate(void *memory, size_t size)
+{
+	if (madvise(memory, size, MADV_POPULATE_WRITE) == 0)
+		return;
+	for (size_t at = 0; at < size; at += TRACE_SHM_PAGE) {
+		volatile char *byte = (char *)memory + at;
+
+		*byte = *byte;
+	}
+}
+
+/* Ahead of need, since a signal handler cannot call dlsym(). */
+__attribute__((constructor)) static void
+find_libc_jumps(void)
+{
+	plain = (jump_function)dlsym(RTLD_NEXT, "siglongjmp");
+	checked = (jump_function)dlsym(RTLD_NEXT, "__longjmp_chk");
+}
+
+/* glibc keeps the stack pointer xored with a thread's secret, and rotated. */
+static _Noreturn void
+jump(const jump_function *next, jmp_buf env, int value)
+{
+	uintptr_t kept = (uintptr_t)env->__jmpbuf[6], secret;
+
+	__asm__("movq %%fs:0x30, %0" : "=r"(secret));
+	hook_jump((kept >> 17 | kept << 47) ^ secret);
+	if (*next == NULL)
+		find_libc_jumps();
+	(*next)(env, value);
+}
+
+/* In glibc these three are one function. */
+void
+siglongjmp(sigjmp_buf env, int value)
+{
+	jump(&plain, env, value);
+}
+
+void
+longjmp(jmp_buf env, int value)
+{
+	jump(&plain, env, value);
+}
+
+void
+_longjmp(jmp_buf env, int value)
+{
+	jump(&plain, env, value);
+}
+
+void
+__longjmp_chk(jmp_buf env, int value)
+{
+	jump(&checked, env, value);
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* The regions that a command measured, merged over its threads. */
+
+#ifndef PMCCTL_REGIONS_REGION_TREE_H
+#define PMCCTL_REGIONS_REGION_TREE_H
+
+#include <sys/queue.h>
+#include <sys/tree.h>
+
+#include <stdio.h>
+
+#include "pmcctl/base/options.h"
+#include "proto/region_shm.h"
+
+#define REGION_DEPTH_MAX 64
+
+enum extent {
+	EXTENT_INCLUSIVE,
+	EXTENT_EXCLUSIVE,
+	EXTENTS
+};
+
+struct region_cell {
+	uint64_t value[EXTENTS];
+	uint64_t overhead[EXTENTS]; /* what was taken out of the value */
+	uint64_t enabled_ns, running_ns;
+	uint64_t blind; /* calls in which it was not read */
+};
+
+/* A region directly within one of the same name is merged with that. */
+struct region {
+	RB_ENTRY(region) node;
+	struct region *parent, *child, *last_child, *sibling;
+	char *name;	/* cleaned */
+	pid_t tid;	/* 0 unless threads are kept apart */
+	unsigned depth; /* from 1 */
+	uint64_t threads, calls, unended, unbegun;
+	struct region_cell cells[REGION_SHM_COLUMNS];
+};
+
+/* Starts zeroed. */
+struct regions {
+	RB_HEAD(region_tree, region) tree;
+	struct region root;
+	unsigned columns; /* 0 if no region was used */
+	long runs;
+	uint64_t
+	    cost[REGION_SHM_COLUMNS]; /* of a call: the least of any thread's */
+	uint64_t lost; /* calls that had no card, or were too deep */
+	bool damaged;
+	char *failure; /* why some thread had no counters, or NULL */
+};
+
+/* A board for the next command, or -1 if there can be none. */
+int regions_open_shm(const struct options *);
+
+/* Adds a run's board to the regions, and closes it. */
+void regions_read_shm(int region_shm, struct regions *, bool per_thread);
+
+/* The region of that name within another, which is made if need be. */
+struct region *regions_find(
+    struct regions *, struct region *parent, const char *name, pid_t tid);
+
+/* Each in turn, parents first, starting from the root. */
+const struct region *regions_next(const struct region *);
+void regions_clear(struct regions *);
+
+/* Returns exact, partial or uncounted, and unless exact, the reason. */
+enum pmcd_state region_state(const struct regions *, const struct region *,
+    unsigned column, const char **reason);
+
+#endif

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <sys/param.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/report/render.h"
+#include "pmcctl/text/grid.h"
+
+/* So that one long name does not push the next column off every line. */
+#define PADDED_WIDTH_MAX 48
+
+struct rank *
+render_ranks(const struct render *render, size_t *count, size_t *omitted)
+{
+	const struct selection *selection = &render->selection;
+	size_t all;
+	struct rank *ranks = summary_rank(selection, render->by_total, &all);
+
+	*count = 0;
+	for (size_t i = 0; i < all && *count < render->limit; i++) {
+		const struct costs *costs = &ranks[i].costs;
+		bool large = false;
+
+		for (int which = 0; which < (int)selection->nprofiles; which++)
+			large |= selection_share(selection, which,
+				     render->by_total ? costs->total[which] :
+							costs->self[which]) >=
+			    render->percent_limit;
+		if (large)
+			ranks[(*count)++] = ranks[i];
+	}
+	*omitted = all - *count;
+	return (ranks);
+}
+
+void
+render_omitted(const struct render *render, size_t omitted)
+{
+	char number[NUMBER_SIZE];
+
+	if (omitted > 0)
+		fprintf(render->out, "  and %s more%s\n",
+		    format_number(number, omitted, 0),
+		    render->percent_limit > 0 ? "" : "; --limit 0 shows all");
+}
+
+char *
+render_amount(const struct event *event, long double weight)
+{
+	static const struct {
+		const char *name;
+		int64_t ns;
+		int decimals;
+	} units[] = { { "s", NS_PER_S, 3 }, { "ms", NS_PER_MS, 2 },
+		{ "us", 1000, 1 }, { "ns", 1, 0 } };
+	char number[NUMBER_SIZE];
+	size_t i = 0;
+
+	if (strcmp(event->unit, "ns") != 0)
+		return (formatted("%s", format_number(number, weight, 0)));
+	/* The whole chooses the unit, so that a column has only one. */
+	while (i + 1 < nitems(units) &&
+	    event->total.weight < (uint64_t)units[i].ns)
+		i++;
+	return (formatted("%s %s",
+	    format_number(number, weight / units[i].ns, units[i].decimals),
+	    units[i].name));
+}
+
+char *
+render_heading(const struct labelled_profile *labelled)
+{
+	const struct profile *profile = labelled->profile;
+	const struct event *event = labelled_event(labelled);
+	char number[NUMBER_SIZE], *heading;
+	char *amount = render_amount(event, event->total.weight);
+
+	heading = formatted("%s: %s in %s %s of %s", event->name, amount,
+	    format_number(number, event->total.count, 0), profile->observations,
+	    profile->title);
+	free(amount);
+	return (heading);
+}
+
+size_t
+render_fields(const struct render *render, const struct rank *rank,
+    struct field fields[FIELDS_MAX])
+{
+	static const char *const names[PROFILES_MAX][5] = {
+		{ "samples", "self", "total", "self_percent", "total_percent" },
+		{ "base_samples", "base_self", "base_total",
+		    "base_self_percent", "base_total_percent" },
+	};
+	static const char *const calls[PROFILES_MAX] = { "calls",
+		"base_calls" };
+	const struct selection *selection = &render->selection;
+	bool traced = strcmp(selection->profiles[CURRENT].profile->observations,
+			  calls[CURRENT]) == 0;
+	struct field *next = fields;
+
+	for (int which = 0;
+	     which < (int)MIN(selection->nprofiles, PROFILES_MAX); which++) {
+		const char *const *name = names[which];
+		struct cost self = rank->costs.self[which];
+		struct cost total = rank->costs.total[which];
+
+		*next++ = (struct field){ traced ? calls[which] : name[0],
+			.count = self.count };
+		*next++ = (struct field){ name[1], .count = self.weight };
+		*next++ = (struct field){ name[2], .count = total.weight };
+		*next++ = (struct field){ name[3], true,
+			.share = selection_share(selection, which, self) };
+		*next++ = (struct field){ name[4], true,
+			.share = selection_share(selection, which, total) };
+	}
+	return ((size_t)(next - fields));
+}
+
+void
+render_headings(const struct render *render)
+{
+	if (!render->first)
+		fputc('\n', render->out);
+	for (size_t which = 0; which < render->selection.nprofiles; which++) {
+		char *heading =
+		    render_heading(&render->selection.profiles[which]);
+
+		grid_paragraph(render->out, 4, "%s%s",
+		    which == BASE ? "against " : "", heading);
+		free(heading);
+	}
+	fputc('\n', render->out);
+}
+
+void
+render_add_column(
+    struct grid *grid, struct column *columns, const char *heading, bool number)
+{
+	columns[grid->ncolumns++] = (struct column){ .heading = heading,
+		.gap = 2,
+		.right = number,
+		.widest = number ? 0 : PADDED_WIDTH_MAX };
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* The formats in which a profile is shown. */
+
+#ifndef PMCCTL_REPORT_RENDER_H
+#define PMCCTL_REPORT_RENDER_H
+
+#include "pmcctl/datafile/common_records.h"
+#include "pmcctl/profile/summary.h"
+#include "pmcctl/text/grid.h"
+
+struct render {
+	FILE *out;
+	struct selection selection;
+	bool first;	      /* no event has been shown yet */
+	bool by_total;	      /* rather than by self cost */
+	size_t limit;	      /* of rows */
+	double percent_limit; /* rows below it are left out */
+	bool chosen;	      /* the user named the event */
+};
+
+struct renderer {
+	const char *name;
+	const char *keys; /* what it groups by, unless told otherwise */
+	enum {
+		SHOWS_EACH, /* it is called for each event */
+		SHOWS_ONE,  /* it can show only one */
+		SHOWS_ALL   /* it is called once, and shows them all */
+	} shows;
+	bool compares;
+	bool binary;
+	void (*print)(const struct render *);
+	/* Instead of print, for a format of one kind of file's own records. */
+	void (*dump)(struct records *, struct reader *, FILE *);
+	enum file_kind kind;
+};
+
+extern const struct renderer render_top, render_json, render_csv, render_tree,
+    render_folded, render_pprof, render_svg;
+
+/* These stand in for their namesakes when a trace is shown alone. */
+extern const struct renderer render_calls_top, render_calls_json,
+    render_calls_tree;
+
+/* The rows that the limits leave, for free(3).  *omitted is the rest. */
+struct rank *render_ranks(
+    const struct render *, size_t *count, size_t *omitted);
+
+void render_omitted(const struct render *, size_t omitted);
+
+/* These two are for free(3).  As in "1.234 s" or "5,678". */
+char *render_amount(const struct event *, long double weight);
+
+/* As in "cpu-clock: 1.003 s in 4,012 samples of './prog'". */
+char *render_heading(const struct labelled_profile *);
+
+/* Prints the heading of each side, between blank lines. */
+void render_headings(const struct render *);
+
+/* Adds a column of numbers or of names to a grid, whose columns those are. */
+void render_add_column(
+    struct grid *, struct column *, const char *heading, bool number);
+
+/* The numbers of a row, as --json and --csv give them. */
+struct field {
+	const char *name;
+	bool percent;
+	uint64_t count;
+	double share;
+};
+
+#define FIELDS_MAX 12
+
+size_t render_fields(
+    const struct render *, const struct rank *, struct field[FIELDS_MAX]);
+
+/* The style sheet and the script that every flame graph contains. */
+/* What a flame graph holds besides its frames.  No profile changes them. */
+extern const char svg_style[], svg_script[];
+
+/* These print each call of a loaded trace: as JSON lines, or for Chrome. */
+void calls_dump(struct records *, struct reader *, FILE *);
+void calls_chrome(struct records *, struct reader *, FILE *);
+
+#endif

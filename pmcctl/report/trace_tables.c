@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* A trace's table, tree and JSON, which show all of its events side by side. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/datafile/trace_records.h"
+#include "pmcctl/report/render.h"
+#include "pmcctl/text/escape.h"
+#include "pmcctl/text/grid.h"
+#include "pmcd.h"
+
+struct row {
+	uint32_t task, frame;
+	const struct costs *costs[TRACE_EVENTS];
+};
+
+/* Every event has the same rows, each in an order of its own. */
+struct rows {
+	struct rank *ranks[TRACE_EVENTS];
+	struct row *rows;
+	size_t count, omitted;
+};
+
+struct cost_table {
+	const struct render *render;
+	const struct profile *profile;
+	struct column columns[GRID_COLUMNS_MAX];
+	struct grid grid;
+	struct hash_table headings;
+};
+
+static const struct profile *
+profile_of(const struct render *render)
+{
+	return (render->selection.profiles[CURRENT].profile);
+}
+
+static struct selection
+selection_for(const struct render *render, size_t event)
+{
+	struct selection selection = render->selection;
+
+	selection.profiles[CURRENT].event = (uint32_t)event;
+	return (selection);
+}
+
+static int
+by_labels(const void *left, const void *right)
+{
+	const struct rank *a = left, *b = right;
+
+	return (a->task != b->task ? ORDER(a->task, b->task) :
+				     ORDER(a->frame, b->frame));
+}
+
+static void
+rows_make(struct rows *rows, const struct render *render)
+{
+	struct rank *shown;
+	size_t all;
+
+	*rows = (struct rows){ 0 };
+	shown = render_ranks(render, &rows->count, &rows->omitted);
+	rows->rows = must(calloc(rows->count + 1, sizeof(*rows->rows)));
+	for (size_t event = 0; event < profile_of(render)->nevents; event++) {
+		struct selection selection = selection_for(render, event);
+		struct rank *ranks = summary_rank(&selection, false, &all);
+
+		sort(ranks, all, sizeof(*ranks), by_labels);
+		for (size_t i = 0; i < rows->count; i++) {
+			const struct rank *rank = must(bsearch(
+			    &shown[i], ranks, all, sizeof(*ranks), by_labels));
+
+			rows->rows[i].task = rank->task;
+			rows->rows[i].frame = rank->frame;
+			rows->rows[i].costs[event] = &rank->costs;
+		}
+		rows->ranks[event] = ranks;
+	}
+	free(shown);
+}
+
+static void
+rows_free(struct rows *rows)
+{
+	for (size_t event = 0; event < TRACE_EVENTS; event++)
+		free(rows->ranks[event]);
+	free(rows->rows);
+}
+
+/* Whether a counter has nothing to say, as opposed to saying 0. */
+static bool
+is_unknown(const struct costs *const costs[], size_t event)
+{
+	return (event > 0 && costs[event]->self[CURRENT].count == 0 &&
+	    costs[event]->self[CURRENT].weight == 0 &&
+	    (costs[0]->self[CURRENT].count > 0 ||
+		costs[event]->total[CURRENT].count == 0));
+}
+
+static void
+start_table(struct cost_table *table, const struct render *render)
+{
+	*table = (struct cost_table){ .render = render,
+		.profile = profile_of(render),
+		.grid.columns = table->columns };
+	render_add_column(&table->grid, table->columns, "Calls", true);
+	for (size_t event = 0; event < table->profile->nevents; event++) {
+		char *name = cleaned(table->profile->events[event].name);
+		char *heading = formatted("Total %s", name);
+		uint32_t id =
+		    hash_add(&table->headings, heading, strlen(heading));
+
+		render_add_column(&table->grid, table->columns,
+		    hash_key(&table->headings, id), true);
+		render_add_column(&table->grid, table->columns, "Self", true);
+		free(heading);
+		free(name);
+	}
+	render_headings(render);
+}
+
+static void
+add_costs(struct cost_table *table, const struct costs *const costs[])
+{
+	char number[NUMBER_SIZE];
+
+	grid_add(&table->grid, "%s",
+	    format_number(number, costs[0]->self[CURRENT].count, 0));
+	for (size_t event = 0; event < table->profile->nevents; event++)
+		for (int self = 0; self < 2; self++) {
+			const struct cost *cost =
+			    self ? costs[event]->self : costs[event]->total;
+			struct event alone = table->profile->events[event];
+			char *amount;
+
+			/* No one unit would suit all the calls. */
+			alone.total = cost[CURRENT];
+			amount = render_amount(&alone, cost[CURRENT].weight);
+			grid_add(&table->grid, "%s",
+			    is_unknown(costs, event) ? "-" : amount);
+			free(amount);
+		}
+}
+
+static void
+print_table(struct cost_table *table)
+{
+	grid_print(&table->grid, table->render->out, true);
+	hash_free(&table->headings);
+}
+
+static void
+print_top(const struct render *render)
+{
+	const struct labels *labels = &render->selection.labels;
+	struct cost_table table;
+	struct rows rows;
+
+	rows_make(&rows, render);
+	start_table(&table, render);
+	for (size_t key = 0; key < labels->nkeys; key++)
+		render_add_column(&table.grid, table.columns,
+		    labels->keys[key]->heading, false);
+	for (struct row *row = rows.rows; row < rows.rows + rows.count; row++) {
+		add_costs(&table, row->costs);
+		for (size_t key = 0; key < labels->nkeys; key++)
+			grid_add(&table.grid, "%s",
+			    labels_value(labels, key, row->task, row->frame));
+	}
+	print_table(&table);
+	render_omitted(render, rows.omitted);
+	rows_free(&rows);
+}
+
+/* The same place in the tree of each event. */
+struct branch {
+	uint64_t weight; /* in that of the chosen event */
+	size_t order;
+	const struct node *nodes[TRACE_EVENTS];
+};
+
+static int
+by_weight(const void *left, const void *right)
+{
+	const struct branch *a = left, *b = right;
+
+	return (a->weight != b->weight ? ORDER(b->weight, a->weight) :
+					 ORDER(a->order, b->order));
+}
+
+static struct branch *
+branches_of(
+    struct cost_table *table, const struct branch *parent, size_t *count)
+{
+	const struct selection *selection = &table->render->selection;
+	uint32_t chosen = selection->profiles[CURRENT].event;
+	struct branch next = *parent, *branches = NULL;
+
+	for (*count = 0;; ++*count) {
+		for (size_t event = 0; event < table->profile->nevents; event++)
+			next.nodes[event] = *count == 0 ?
+			    next.nodes[event]->child :
+			    next.nodes[event]->sibling;
+		if (next.nodes[chosen] == NULL)
+			break;
+		next.weight = next.nodes[chosen]->costs.total[CURRENT].weight;
+		next.order = *count;
+		branches = grow(branches, *count, sizeof(*branches));
+		branches[*count] = next;
+	}
+	sort(branches, *count, sizeof(*branches), by_weight);
+	return (branches);
+}
+
+static void
+add_branches(struct cost_table *table, const struct branch *parent, int depth)
+{
+	const struct render *render = table->render;
+	const struct costs *costs[TRACE_EVENTS];
+	size_t count;
+	struct branch *branches = branches_of(table, parent, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (selection_share(&render->selection, CURRENT,
+			(struct cost){ 0, branches[i].weight }) <
+		    render->percent_limit)
+			break;
+		for (size_t event = 0; event < TRACE_EVENTS; event++)
+			costs[event] = event < table->profile->nevents ?
+			    &branches[i].nodes[event]->costs :
+			    NULL;
+		add_costs(table, costs);
+		grid_add(&table->grid, "%*s%s", 2 * depth, "",
+		    branches[i].nodes[0]->text);
+		add_branches(table, &branches[i], depth + 1);
+	}
+	free(branches);
+}
+
+static void
+print_tree(const struct render *render)
+{
+	struct hash_table nodes[TRACE_EVENTS] = { 0 };
+	struct branch root = { 0 };
+	struct cost_table table;
+
+	start_table(&table, render);
+	render_add_column(&table.grid, table.columns, "Function", false);
+	/* In order of text, the trees have one shape. */
+	for (size_t event = 0; event < table.profile->nevents; event++) {
+		struct selection selection = selection_for(render, event);
+
+		root.nodes[event] =
+		    summary_tree(&selection, &nodes[event], false);
+	}
+	add_branches(&table, &root, 0);
+	print_table(&table);
+	for (size_t event = 0; event < TRACE_EVENTS; event++)
+		hash_free(&nodes[event]);
+}
+
+static json_t *
+make_count(const struct profile *profile, const struct row *row, size_t id)
+{
+	const struct costs *costs = row->costs[id];
+	bool unknown = is_unknown(row->costs, id);
+	uint64_t counted = costs->self[CURRENT].count;
+	bool whole = counted == row->costs[0]->self[CURRENT].count &&
+	    profile->dropped == 0;
+	enum pmcd_state state = whole ? PMCD_EXACT : PMCD_PARTIAL;
+
+	return (json_pack("{so ss so so so}", "event",
+	    text_json(profile->events[id].name), "state",
+	    pmcd_state_name(unknown ? PMCD_UNCOUNTED : state), "calls",
+	    text_json_count(counted), "inclusive",
+	    unknown ? json_null() :
+		      text_json_count(costs->total[CURRENT].weight),
+	    "exclusive",
+	    unknown ? json_null() :
+		      text_json_count(costs->self[CURRENT].weight)));
+}
+
+static json_t *
+make_line(const struct render *render, const struct row *row)
+{
+	const struct labels *labels = &render->selection.labels;
+	const struct profile *profile = profile_of(render);
+	const struct costs *time = row->costs[0];
+	json_t *line = must(json_object()), *counts = must(json_array());
+
+	for (size_t key = 0; key < labels->nkeys; key++) {
+		json_object_set_new(line, labels->keys[key]->name,
+		    text_json(
+			labels_value(labels, key, row->task, row->frame)));
+		if (key == 0)
+			json_object_set_new(line, "calls",
+			    text_json_count(time->self[CURRENT].count));
+	}
+	json_object_set_new(
+	    line, "inclusive_ns", text_json_count(time->total[CURRENT].weight));
+	json_object_set_new(
+	    line, "exclusive_ns", text_json_count(time->self[CURRENT].weight));
+	for (size_t id = 1; id < profile->nevents; id++)
+		json_array_append_new(counts, make_count(profile, row, id));
+	json_object_set_new(line, "counts", counts);
+	json_object_set_new(line, "dropped", text_json_count(profile->dropped));
+	return (line);
+}
+
+static void
+print_json(const struct render *render)
+{
+	struct rows rows;
+
+	rows_make(&rows, render);
+	for (size_t i = 0; i < rows.count; i++)
+		text_json_line(render->out, make_line(render, &rows.rows[i]));
+	rows_free(&rows);
+}
+
+const struct renderer render_calls_top = { .name = "top",
+	.keys = "function,library",
+	.shows = SHOWS_ALL,
+	.print = print_top };
+
+const struct renderer render_calls_tree = { .name = "tree",
+	.keys = "function",
+	.shows = SHOWS_ALL,
+	.print = print_tree };
+
+const struct renderer render_calls_json = { .name = "json",
+	.keys = "function,library",
+	.shows = SHOWS_ALL,
+	.print = print_json };

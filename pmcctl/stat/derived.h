@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* What is shown unasked beside a count: a ratio to another, or a rate. */
+
+#ifndef PMCCTL_STAT_DERIVED_H
+#define PMCCTL_STAT_DERIVED_H
+
+#include "pmcctl/stat/rows.h"
+
+struct derived {
+	double value;
+	int decimals;
+	bool percent;
+	const char *label;	/* for the table */
+	const char *perf_label; /* as perf stat -x spells it */
+};
+
+/* Each is false if the row has no such figure. */
+bool derived_ratio(
+    const struct rows *, const struct row *, double elapsed, struct derived *);
+bool derived_rate(const struct row *, double seconds, struct derived *);
+
+/* The CPU time in seconds that a clock event saw on that row's CPU, or 0. */
+double derived_cpu_time(const struct rows *, const struct row *);
+
+#endif

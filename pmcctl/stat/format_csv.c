@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* --csv: RFC 4180, with the same columns whatever the other options are. */
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/base/util.h"
+#include "pmcctl/stat/printer.h"
+#include "pmcctl/text/escape.h"
+
+/* New columns go at the end. */
+#define HEADER                                                          \
+	"run,elapsed_ns,cpu,event,state,value,low,high,raw,enabled_ns," \
+	"running_ns,unit,scale,narrowed,reason,cgroup\r\n"
+
+static void
+print_count(void *arg, const struct pmcd_count *count)
+{
+	const struct printer *printer = arg;
+	FILE *out = printer->out;
+	uint64_t value;
+	double real;
+
+	fprintf(out, "%d,%" PRIu64 ",", printer->run,
+	    pmcd_reading_elapsed_ns(printer->reading));
+	if (pmcd_count_cpu(count) >= 0)
+		fprintf(out, "%d", pmcd_count_cpu(count));
+	csv_put_text(out, pmcd_count_event(count));
+	csv_put_text(out, pmcd_state_name(pmcd_count_state(count)));
+	for (enum pmcd_field field = 0; field <= PMCD_RUNNING_NS; field++) {
+		fputc(',', out);
+		if (pmcd_count_get(count, field, &value))
+			fprintf(out, "%" PRIu64, value);
+		else if (pmcd_count_real(count, field, &real))
+			fprintf(out, "%.15g", real);
+	}
+	csv_put_text(out, pmcd_count_unit(count));
+	fprintf(out, ",%.15g,%s", pmcd_count_scale(count),
+	    pmcd_count_narrowed(count) ? "true" : "false");
+	csv_put_text(out, pmcd_count_reason(count));
+	csv_put_text(out, pmcd_count_cgroup(count));
+	fputs("\r\n", out);
+}
+
+static void
+print(const struct printer *printer)
+{
+	if (printer->fresh && !printer->appending)
+		fputs(HEADER, printer->out);
+	view_each(
+	    printer->reading, printer->view, print_count, (void *)printer);
+}
+
+const struct format format_csv = { .averages = false, .print = print };

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* Where the readings of stat and read go, and the formats that print them. */
+
+#ifndef PMCCTL_STAT_PRINTER_H
+#define PMCCTL_STAT_PRINTER_H
+
+#include <stdio.h>
+
+#include "pmcctl/base/options.h"
+#include "pmcctl/regions/region_tree.h"
+#include "pmcctl/stat/rows.h"
+
+struct printer;
+
+struct format {
+	/* Prints the mean of all runs at the end, not each as it comes. */
+	bool averages;
+	void (*print)(const struct printer *);
+};
+
+extern const struct format format_csv, format_perf, format_table;
+
+/* A command's, in seconds. */
+struct times {
+	double elapsed, user, system;
+};
+
+struct printer {
+	const struct options *options;
+	const struct format *format;
+	FILE *out;
+	char *title; /* what was counted */
+	unsigned view;
+	int run;	    /* from 1 */
+	bool fresh;	    /* nothing has been printed */
+	bool appending;	    /* to a file that is not empty */
+	bool failed;	    /* a write did */
+	uint64_t lap_start; /* in elapsed nanoseconds */
+	double time; /* seconds from the start of counting to the reading */
+
+	/* What there is to print. */
+	struct pmcd_reading *reading; /* the latest */
+	struct rows rows;
+	struct stats elapsed, user, system; /* the last two may be empty */
+
+	/* The table ends with all runs' regions, if there were any. */
+	struct regions regions;
+	struct pmcd_reading *region_events;
+};
+
+/* Dies if the options conflict.  The stream is used unless there is a -o. */
+void printer_init(struct printer *, const struct options *, FILE *);
+
+/* Opens the output, and takes the title. */
+void printer_open(struct printer *, char *title);
+
+/* Takes a run's reading or a lap's.  The times may be NULL. */
+int printer_add(struct printer *, struct pmcd_reading *, const struct times *);
+void printer_next_run(struct printer *);
+
+/* Prints what is left.  Returns -1 if any write has failed. */
+int printer_close(struct printer *);
+
+/*
+ * Takes a run's board and its last reading, whose first events are the regions'
+ * too.  Returns the reading to report, which for a format other than the table
+ * has the regions in it.
+ */
+struct pmcd_reading *regions_add(
+    struct printer *, int region_shm, struct pmcd_reading *);
+
+/* Prints the mean of all runs, as a table. */
+void regions_print(FILE *, const struct regions *, const struct pmcd_reading *);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* One run of stat: a session, from its opening to its last reading. */
+
+#ifndef PMCCTL_STAT_RUN_H
+#define PMCCTL_STAT_RUN_H
+
+#include "pmcctl/base/options.h"
+#include "pmcctl/client/child.h"
+#include "pmcctl/stat/printer.h"
+
+enum ending {
+	ENDING_FINISHED,    /* the command or the target ended */
+	ENDING_TIME_UP,	    /* by --timeout or --interval-count */
+	ENDING_INTERRUPTED, /* by a signal */
+	ENDING_NOT_RUN,	    /* the command could not be executed */
+	ENDING_FAILED	    /* the daemon or the output was lost */
+};
+
+struct run {
+	enum ending ending;
+	struct pmcd_reading *reading; /* the last; NULL if not run, or failed */
+	int region_shm;	    /* with its regions, if there is a reading; or -1 */
+	int64_t closing;    /* the request that closes its session, or -1 */
+	struct child child; /* which may still be running */
+};
+
+/*
+ * Adds each interval but the last to the report.  Dies if the session cannot
+ * be opened, and then the command is not run.
+ */
+void measure(
+    struct run *, struct pmcd *, const struct options *, struct printer *);
+
+/*
+ * The daemon closes the session while the report is written.  This waits until
+ * it has, so that whatever runs next finds the counters free.
+ */
+void measure_finish(const struct run *, struct pmcd *);
+
+#endif

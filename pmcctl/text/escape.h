@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* Strangers' text and large numbers, in the forms that keep them intact. */
+
+#ifndef PMCCTL_TEXT_ESCAPE_H
+#define PMCCTL_TEXT_ESCAPE_H
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Writes cleaned text, with each of the special characters replaced. */
+void text_put(FILE *, const char *text, const char *const special[][2]);
+
+json_t *text_json(const char *); /* cleaned; null for NULL */
+json_t *text_json_count(uint64_t);
+
+/* Takes the reference. */
+void text_json_line(FILE *, json_t *);
+
+/* Writes a comma and a field that stays text.  NULL is an empty one. */
+void csv_put_text(FILE *, const char *);
+
+#endif

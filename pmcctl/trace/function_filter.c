@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/symbol/binary.h"
+#include "pmcctl/symbol/search.h"
+#include "pmcctl/trace/function_filter.h"
+
+struct pattern {
+	const char *text;
+	enum filter_action action;
+	bool matched;
+};
+
+struct matcher {
+	struct filter *filter;
+	struct search search;
+	struct hash_table actions; /* by address */
+};
+
+static void
+add(struct filter *filter, const struct words *words, enum filter_action action)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		filter->patterns = grow(
+		    filter->patterns, filter->count, sizeof(struct pattern));
+		filter->patterns[filter->count++] =
+		    (struct pattern){ words->items[i], action, false };
+	}
+}
+
+void
+filter_init(struct filter *filter, const struct options *options)
+{
+	*filter = (struct filter){ 0 };
+	add(filter, &options->included, FILTER_INCLUDE);
+	add(filter, &options->excluded, FILTER_EXCLUDE);
+}
+
+void
+filter_finish(struct filter *filter)
+{
+	for (size_t i = 0; i < filter->count; i++)
+		if (!filter->patterns[i].matched)
+			complain(
+			    "no function matches \"%s\"; it needs a symbol "
+			    "in a program or library that ran",
+			    filter->patterns[i].text);
+	free(filter->patterns);
+}
+
+/* A C++ function matches with its parameters or without.  Exclusion wins. */
+static void
+match_rules(void *arg, uint64_t address, const char *symbol)
+{
+	struct matcher *matcher = arg;
+	struct filter *filter = matcher->filter;
+	const char *name = search_name(&matcher->search, symbol);
+	char *bare = must(strndup(name, strcspn(name, "(")));
+
+	for (size_t i = 0; i < filter->count; i++) {
+		struct pattern *pattern = &filter->patterns[i];
+		uint32_t key = (uint32_t)address, *action;
+
+		if (strcmp(pattern->text, name) != 0 &&
+		    fnmatch(pattern->text, bare, 0) != 0)
+			continue;
+		pattern->matched = true;
+		action = hash_at(&matcher->actions, &key, sizeof(key));
+		if (*action != FILTER_EXCLUDE)
+			*action = pattern->action;
+	}
+	free(bare);
+}
+
+static int
+by_address(const void *left, const void *right)
+{
+	return (ORDER(((const struct rule *)left)->address,
+	    ((const struct rule *)right)->address));
+}
+
+struct rule *
+filter_rules(struct filter *filter, struct profile *profile, uint32_t object,
+    size_t *count)
+{
+	struct matcher matcher = { filter, { .profile = profile },
+		HASH_OF(uint32_t) };
+	struct hash_table *actions = &matcher.actions;
+	struct binary binary;
+	struct rule *rules;
+
+	if (binary_open(&binary, profile->objects[object].path) == 0)
+		elf_each_function(binary.elf, match_rules, &matcher);
+	binary_close(&binary);
+	*count = actions->count;
+	rules = must(calloc(*count + 1, sizeof(*rules)));
+	for (uint32_t id = 0; id < *count; id++)
+		rules[id] =
+		    (struct rule){ *(const uint32_t *)hash_key(actions, id),
+			    *(uint32_t *)hash_value(actions, id) };
+	sort(rules, *count, sizeof(*rules), by_address);
+	hash_free(actions);
+	return (rules);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* "pmcctl trace -k": from the daemon's records of kprobes to steps. */
+
+#ifndef PMCCTL_TRACE_KERNEL_TRACE_H
+#define PMCCTL_TRACE_KERNEL_TRACE_H
+
+#include <jansson.h>
+
+#include "pmcctl/trace/trace_writer.h"
+
+struct kernel_trace {
+	struct trace_writer *log;
+	struct pmcd *pmcd;
+	struct pmcd_session *session;
+	json_t *functions;
+	pid_t command;		   /* followed from its exec */
+	struct hash_table threads; /* by tid */
+	bool lost;		   /* the daemon is */
+	bool missed_tasks;
+};
+
+/* Dies if the daemon refuses.  Tracing starts off. */
+void kernel_trace_open(
+    struct kernel_trace *, struct trace_writer *, pid_t command);
+void kernel_trace_switch(struct kernel_trace *, bool on);
+
+/* Returns whether more may be waiting. */
+bool kernel_trace_drain(struct kernel_trace *);
+
+/* Takes what is left.  Returns -1 if the daemon was lost. */
+int kernel_trace_close(struct kernel_trace *);
+
+#endif

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include <stdlib.h>
+
+#include "pmcctl/client/target.h"
+#include "pmcctl/text/escape.h"
+#include "pmcctl/text/grid.h"
+#include "pmcctl/trace/trace_writer.h"
+
+void
+trace_open(struct trace_writer *log, const struct options *options)
+{
+	char *title = target_title(options);
+
+	*log = (struct trace_writer){ .options = options,
+		.start_ns = monotonic_ns() };
+	records_start(
+	    &log->writer, &log->profile, options->output, FILE_TRACE, title);
+	records_put_event(&log->writer, "time", "ns");
+	objects_init(&log->objects, &log->profile, &log->writer);
+	free(title);
+}
+
+void
+trace_add_counter(struct trace_writer *log, const char *name)
+{
+	records_put_event(&log->writer, name, records_unit(name));
+}
+
+uint32_t
+trace_add_thread(
+    struct trace_writer *log, pid_t pid, pid_t tid, const char *name)
+{
+	struct task task = { (uint32_t)pid, (uint32_t)tid, UNKNOWN,
+		profile_text_id(&log->profile, name) };
+
+	steps_put_thread(
+	    &log->writer, records_put_task(&log->writer, &log->profile, &task));
+	return (log->nthreads++);
+}
+
+uint32_t
+trace_add_frame(struct trace_writer *log, uint32_t object, uint64_t address)
+{
+	return (
+	    records_put_frame(&log->writer, &log->profile, object, address));
+}
+
+void
+trace_drop(struct trace_writer *log, uint64_t steps)
+{
+	if (steps == 0)
+		return;
+	log->dropped += steps;
+	put_number(&log->writer.fields, steps);
+	writer_add(&log->writer, RECORD_DROPPED);
+}
+
+void
+trace_note(struct trace_writer *log, const char *format, ...)
+{
+	char *note;
+	va_list ap;
+
+	va_start(ap, format);
+	note = vformatted(format, ap);
+	va_end(ap);
+	complain("%s", note);
+	records_put_note(&log->writer, note);
+	free(note);
+}
+
+static void
+print_summary(const struct trace_writer *log, uint64_t duration_ns)
+{
+	const struct writer *writer = &log->writer;
+	char calls[NUMBER_SIZE], dropped[NUMBER_SIZE];
+
+	format_number(calls, log->calls, 0);
+	format_number(dropped, log->dropped, 0);
+	if (log->options->json)
+		text_json_line(stderr,
+		    json_pack("{so so so so so}", "file",
+			text_json(writer->path), "calls",
+			text_json_count(log->calls), "dropped",
+			text_json_count(log->dropped), "duration_ns",
+			text_json_count(duration_ns), "bytes",
+			text_json_count(writer->written)));
+	else if (writer->failed)
+		complain("%s holds what was traced until then", writer->path);
+	else if (log->dropped > 0)
+		complain("wrote %s: %s calls; %s entries and returns were "
+			 "dropped, so trace less%s",
+		    writer->path, calls, dropped,
+		    log->options->kernel.count > 0 ? "" : " or raise --buffer");
+	else if (!log->options->quiet)
+		complain("wrote %s: %s calls", writer->path, calls);
+	fflush(stderr);
+}
+
+int
+trace_close(struct trace_writer *log)
+{
+	struct writer *writer = &log->writer;
+	uint64_t duration_ns = (uint64_t)(monotonic_ns() - log->start_ns);
+	int result;
+
+	records_finish(
+	    writer, &log->profile, duration_ns, log->options->debug_dir);
+	objects_free(&log->objects);
+	profile_free(&log->profile);
+	result = writer_close(writer);
+	print_summary(log, duration_ns);
+	return (result);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* A trace file that is being written, from the probes or from the kernel. */
+
+#ifndef PMCCTL_TRACE_TRACE_WRITER_H
+#define PMCCTL_TRACE_TRACE_WRITER_H
+
+#include "pmcctl/base/options.h"
+#include "pmcctl/datafile/trace_records.h"
+#include "pmcctl/record/mapped_objects.h"
+
+struct trace_writer {
+	const struct options *options;
+	struct writer writer;
+	struct profile profile; /* has the frames, but none of the costs */
+	struct objects objects;
+	uint32_t nthreads;
+	uint64_t calls, dropped;
+	int64_t start_ns;
+};
+
+/* Dies if the file cannot be made.  See writer_commit() for its name. */
+void trace_open(struct trace_writer *, const struct options *);
+
+void trace_add_counter(struct trace_writer *, const char *name);
+
+/* These return its number. */
+uint32_t trace_add_thread(
+    struct trace_writer *, pid_t, pid_t tid, const char *name);
+uint32_t trace_add_frame(
+    struct trace_writer *, uint32_t object, uint64_t address);
+
+void trace_drop(struct trace_writer *, uint64_t steps);
+
+/* Tells the user now, and whoever reads the file. */
+void trace_note(struct trace_writer *, const char *, ...) PRINTF_LIKE(2);
+
+/* Stores the names, and sums up.  Returns -1 if any of the file was lost. */
+int trace_close(struct trace_writer *);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#include "pmcctl/base/os.h"
+#include "pmcctl/hook/trace_shm.h"
+#include "pmcctl/trace/tsc_clock.h"
+
+#define TRIES 4
+
+/* The best of several, as any one may be interrupted. */
+static struct clock_pair
+now(void)
+{
+	uint64_t narrowest = UINT64_MAX;
+	struct clock_pair best = { 0 };
+
+	for (int i = 0; i < TRIES; i++) {
+		uint64_t before = trace_shm_time(true),
+			 ns = trace_shm_time(false);
+		uint64_t width = trace_shm_time(true) - before;
+
+		if (width <= narrowest) {
+			narrowest = width;
+			best = (struct clock_pair){ before + width / 2, ns };
+		}
+	}
+	return (best);
+}
+
+void
+tsc_clock_start(struct tsc_clock *clock)
+{
+	*clock =
+	    (struct tsc_clock){ .by_tsc = os_trusts_tsc(), .ns_per_tick = 1 };
+	if (clock->by_tsc)
+		clock->first = clock->last = now();
+}
+
+void
+tsc_clock_update(struct tsc_clock *clock)
+{
+	if (!clock->by_tsc) {
+		clock->last.ticks = clock->last.ns = trace_shm_time(false);
+		return;
+	}
+	clock->last = now();
+	clock->ns_per_tick = (double)(clock->last.ns - clock->first.ns) /
+	    (double)(clock->last.ticks - clock->first.ticks);
+}
