@@ -114,6 +114,29 @@ def can_count_cpus(perf_refusal):
         pytest.skip(reason)
 
 
+@pytest.fixture(scope="session")
+def with_tracefs():
+    """A prefix that runs a command where tracefs is mounted.  Skips the test if there can be none."""
+    script = 'cd /sys/kernel/tracing; test -d events || mount -t tracefs none "$PWD"; exec "$@"'
+    prefix = ["unshare", "--mount", "sh", "-ec", script, "sh"]
+    if run(*prefix, "test", "-d", "/sys/kernel/tracing/events/sched").returncode != 0:
+        pytest.skip("cannot mount tracefs")
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def has_kprobes():
+    """Skips the test unless the kernel has the kprobe PMU."""
+    if not Path("/sys/bus/event_source/devices/kprobe").exists():
+        pytest.skip("this kernel has no kprobe PMU")
+
+
+@pytest.fixture
+def require(request):
+    """require("has_kprobes") uses that fixture, for a test of which only some cases need it."""
+    return request.getfixturevalue
+
+
 @pytest.fixture
 def start_daemon(program, folder, cleanup):
     """start_daemon("max-sessions=2") runs a daemon with those -o settings."""

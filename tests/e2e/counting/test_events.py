@@ -102,13 +102,8 @@ def test_the_tsc_ticks_as_it_does_for_perf(measure, workload_path, can_count_cpu
 
 
 @needs_root
-def test_tracepoints_count_for_root_alone(start_daemon, connect, measure):
-    # tracefs need not be mounted, so the daemon gets a mount namespace where it is.
-    script = 'cd /sys/kernel/tracing; test -d events || mount -t tracefs none "$PWD"; exec "$@"'
-    prefix = ["unshare", "--mount", "sh", "-ec", script, "sh"]
-    if run(*prefix, "test", "-d", "/sys/kernel/tracing/events/sched").returncode != 0:
-        pytest.skip("cannot mount tracefs")
-    daemon = start_daemon(prefix=prefix)
+def test_tracepoints_count_for_root_alone(start_daemon, connect, measure, with_tracefs):
+    daemon = start_daemon(prefix=with_tracefs)
     root, nobody = connect(daemon), connect(daemon, user="nobody")
     event = "sched:sched_process_fork"
     assert measure(event, "hire", 7, by=root)[0]["value"] == "7"

@@ -63,12 +63,14 @@ REQUESTS = {
 
 @pytest.mark.parametrize("source", ["perf", "module"])
 @pytest.mark.parametrize("name", REQUESTS)
-def test_an_opening_fails_cleanly_until_there_are_enough(start_injected, source, name):
+def test_an_opening_fails_cleanly_until_there_are_enough(start_injected, require, source, name):
+    if name == "tracepoint":
+        require("with_tracefs")
     model, injected = start_injected(source), start_injected(source)
     method, target, more = REQUESTS[name]
     asked = request(method, **{"events": [injected.event], "target": injected.targets[target], **more})
-    if "error" in (reply := model.observer.exchange(asked)) and name == "tracepoint":
-        pytest.skip(reply["error"]["message"])
+    reply = model.observer.exchange(asked)
+    assert "result" in reply, reply
     wanted = shape(model.observer.call("session.read", session=reply["result"]["session"]))
     # The first round also opens what the daemon keeps, such as tracefs.
     for first in True, False:

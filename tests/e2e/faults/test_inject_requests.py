@@ -151,15 +151,18 @@ def attempt(injected, step, wanted=None):
 @pytest.mark.parametrize(
     "name, source", [(name, source) for name, step in STEPS.items() for source in step.sources]
 )
-def test_request(start_injected, name, source):
+def test_request(start_injected, require, name, source):
     step = STEPS[name]
+    if name == "open-tracepoint":
+        require("with_tracefs")
+    elif name == "trace":
+        require("has_kprobes")
     # The right answer comes from another daemon, so that this one's caches start cold.
     model, injected = start_injected(source), start_injected(source)
     for each in model, injected:
         each.watch(FAULTS if step.alone else each.event)
     reply = attempt(model, step)
-    if "error" in reply and name in ("trace", "open-tracepoint"):
-        pytest.skip(reply["error"]["message"])
+    assert "result" in reply, reply
     wanted = shape(reply["result"])
     injected.injector.sweep(lambda: attempt(injected, step, wanted), injected.resources, thorough=100)
 

@@ -42,7 +42,7 @@ def fnv(data):
 
 
 def redescribe(path, change):
-    """Rewrite a file's description, by the format in pmcd.conf(5)."""
+    """Rewrite a file's description, by the format in pmcd.session(5)."""
     data = path.read_bytes()
     first, second, _ = data.split(b"\n", 2)
     records = data[(len(first) + len(second) + 9) // 8 * 8:]
@@ -154,6 +154,35 @@ def test_a_session_that_lost_its_process_leaves_whole_cpus_to_be_counted(boot, w
     session = client.open("faults:u", ALL)
     workload().do("touch", 2000)
     assert client.value(session) >= 2000
+
+
+@pytest.mark.parametrize("cpus_first", [False, True])
+@pytest.mark.parametrize("kind", ["pid", "cgroup"])
+def test_a_session_that_lost_its_target_gets_no_whole_cpu_counts(boot, workload, connect, cgroup, kind, cpus_first):
+    """Inside the daemon it has neither tasks nor a cgroup, and nor has a session on whole CPUs."""
+    settings = ["group=nogroup"] if kind == "cgroup" else []
+    (service := cgroup / "service").mkdir()
+    daemon, client = boot(*settings)
+    if cpus_first:
+        client.open("faults:u", ALL, name="cpus")
+    nobody = connect(daemon, user="nobody")
+    nobody.process.join(service)
+    nobody.open("faults:u", {kind: nobody.process.pid if kind == "pid" else f"{cgroup.name}/service"}, name="job")
+    nobody.process.do("touch", 500)
+    before = nobody.value("job")
+    daemon.stop()
+    nobody.process.finish()
+    wait_for(lambda: "populated 0" in (service / "cgroup.events").read_text(), "an empty cgroup")
+    service.rmdir()
+
+    daemon, client = boot(*settings)
+    nobody = connect(daemon, user="nobody")
+    with contextlib.suppress(Refusal):
+        nobody.call("session.start", session="job")
+    fresh = client.open("faults:u", ALL)
+    workload().do("touch", 2000)
+    assert int(nobody.row("job")["value"]) == before == about(500)
+    assert client.value(fresh) >= 2000
 
 
 def test_a_change_of_backend_passes_over_a_session_that_lost_its_process(start_sim, workload, state):

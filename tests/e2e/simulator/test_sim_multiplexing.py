@@ -61,6 +61,16 @@ def running_task(sim, process, cpu=0):
     return pid
 
 
+@pytest.mark.parametrize("form, suffix, distinct", [("{}", ":u", 4), ("{}", ":uD", 4), ("{{{}}}", ":u", 3)],
+                         ids=["plain", "pinned", "group"])
+def test_an_event_that_is_named_twice_fits(sim, form, suffix, distinct):
+    """It takes one of the four counters, except that a group must have room for each member."""
+    names = [SIGNALS[0], *SIGNALS[:distinct]]
+    session = sim.client.open(form.format(",".join(events(sim, names, suffix))), ALL)
+    sim.advance(SECOND)
+    assert sim.exact(session) == [truth(sim)[name] for name in names]
+
+
 def test_nothing_rotates_while_all_fit(sim):
     fits = sim.client.open([*events(sim, SIGNALS[:4]), "instructions", "cycles"], ALL)
     sim.advance(SECOND)

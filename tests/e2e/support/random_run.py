@@ -65,12 +65,12 @@ class RandomRun(Machine):
                                   script=self.script(), repeatable=True, config=self.config)
         self.clients = [self.connect(self.sim.daemon, **who(user)) for user in USERS]
 
-    def fits(self, sessions):
-        """Whether these can surely all be counted at once."""
+    def fits(self, sessions, spare=0):
+        """Whether these can surely all be counted at once, and leave that many counters over."""
         wanted = [(event, each.sampling and (each.label, index)) for each in sessions for index, event in enumerate(each.events)]
         lost = max(Counter(cpu for cpu, _ in self.lost).values(), default=0)
         return (all(event.name in GENERIC for each in [*sessions, *self.sessions] for event in each.events)
-                and len(set(wanted)) <= self.room - lost * (2 if self.model == "p6" else 1))
+                and len(set(wanted)) + spare <= self.room - lost * (2 if self.model == "p6" else 1))
 
     def causes(self):
         running = [session for session in self.sessions if session.running] + self.subject
@@ -130,7 +130,7 @@ class RandomRun(Machine):
                 opened = self.call(client, session, raced, "open", events=[events], target=session.target, **params)
                 session.id = opened["session"]
         except Refusal as refusal:
-            return self.check_refusal(refusal, session, pinned or form != "{}")
+            return self.check_refusal(refusal, session, pinned, grouped=form != "{}")
         self.sessions.append(session)
         return session
 
@@ -154,11 +154,12 @@ class RandomRun(Machine):
             self.reset(session)
         return session
 
-    def check_refusal(self, refusal, session, demanding):
+    def check_refusal(self, refusal, session, pinned, grouped=False):
         self.note("  refused:", refusal.name)
-        assert refusal.name in ("busy", "bad-event") and (demanding or self.lost), refusal.message
-        twice = len(set(session.events)) < len(session.events)  # a group wants room for each member
-        assert twice or not self.fits([session, *self.sessions]), refusal.message
+        assert refusal.name in ("busy", "bad-event") and (pinned or grouped or self.lost), refusal.message
+        # An event that is named twice shares one counter, but a group must have room for each member.
+        repeats = len(session.events) - len(set(session.events)) if grouped else 0
+        assert not self.fits([session, *self.sessions], spare=repeats), refusal.message
         return False
 
     def open_on_cpus(self):
