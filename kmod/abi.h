@@ -68,7 +68,7 @@
 #endif
 
 #define PMK_DEVICE "/dev/pmcd"
-#define PMK_VERSION 1
+#define PMK_VERSION 2
 
 #define PMK_CPUS_MAX 2048
 #define PMK_SLOTS_MAX 1024
@@ -138,27 +138,21 @@ struct pmk_description {
  */
 
 /*
- * PMK_BATCH runs the same operations, in order, on each of a set of online
- * CPUs (else ENXIO), with one interrupt for each.  It stores a pmk_result for
- * each CPU and operation, the lowest CPU's first.  An MSR that is not listed
- * here, or that the CPU lacks, is EACCES.
+ * PMK_BATCH runs operations in order on one online CPU (else ENXIO), with one
+ * interrupt, and stores a pmk_result for each.  An MSR that is not listed here,
+ * or that the CPU lacks, is EACCES.
  *
  * Reading needs no PMK_ACQUIRE.  It covers the selects, counters and extra
  * registers, the fixed and global controls, the global status, IN_USE,
  * PERF_CAPABILITIES, the three PMU bits of MISC_ENABLE, and Nehalem's uncore.
  *
- * Writing to a select, counter or extra register is for proving that it works.
- * It is EBUSY while any table exists or if the counter is another's, a select
- * may not have its enable or interrupt bit, and the register is idle again
- * when the batch ends.
- *
- * Nehalem's uncore is the daemon's to drive, from one CPU of each package, and
- * to widen.  It is EBUSY if it was running when the PMU was acquired.  What a
- * CPU wrote there is cleared at release, and when that CPU goes offline.
+ * Only Nehalem's uncore may be written.  The daemon programs it, from one CPU
+ * of each package, and widens its counts.  A write is EBUSY if the uncore was
+ * running when the PMU was acquired.  What a CPU wrote there is cleared at
+ * release, and when that CPU goes offline.
  */
 #define PMK_OP_READ 1
 #define PMK_OP_WRITE 2
-#define PMK_OP_CPUID 3 /* address is the leaf and value the subleaf */
 #define PMK_OPS_MAX 128
 
 struct pmk_op {
@@ -169,17 +163,15 @@ struct pmk_op {
 
 struct pmk_result {
 	uint64_t value;	  /* what was read */
-	uint32_t regs[4]; /* CPUID's EAX, EBX, ECX and EDX */
 	uint32_t faulted; /* the CPU refused; later operations still ran */
 	uint32_t unused;
 };
 
 struct pmk_batch {
-	struct pmk_cpus cpus;
-	uint64_t ops;	  /* const struct pmk_op[nops] */
-	uint64_t results; /* struct pmk_result[CPUs][nops] */
+	uint32_t cpu;
 	uint32_t nops;
-	uint32_t unused;
+	uint64_t ops;	  /* const struct pmk_op[nops] */
+	uint64_t results; /* struct pmk_result[nops] */
 };
 
 /*

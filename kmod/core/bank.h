@@ -123,9 +123,6 @@ uint32_t pmk_bank_fired(const struct pmk_bank *);
 uint32_t pmk_bank_flagged(const struct pmk_bank *);
 void pmk_bank_acknowledge(const struct pmk_bank *, uint32_t counters);
 
-/* Puts the idle counters back as they were after pmk_bank_take(). */
-void pmk_bank_tidy(struct pmk_bank *);
-
 /* For when no CPU is counting, as on Nehalem a core's threads share them. */
 void pmk_bank_clear_extras(struct pmk_bank *);
 

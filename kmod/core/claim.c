@@ -63,8 +63,9 @@ enable(struct pmk_bank *bank, uint32_t counters)
 	return (true);
 }
 
-void
-pmk_bank_tidy(struct pmk_bank *bank)
+/* Makes every usable counter idle, zero and unflagged. */
+static void
+reset_all(struct pmk_bank *bank)
 {
 	pmk_bank_idle(bank, bank->usable);
 	PMK_FOREACH(i, bank->usable)
@@ -100,7 +101,7 @@ pmk_bank_take(struct pmk_bank *bank)
 	if (!enable(bank, free))
 		return (EIO);
 	bank->usable = free;
-	pmk_bank_tidy(bank);
+	reset_all(bank);
 	pmk_os_unmask();
 	if (pmu->is.ibs != 0)
 		pmk_os_unmask_ibs(pmu->ibs_slot);
@@ -122,7 +123,7 @@ pmk_bank_give(struct pmk_bank *bank)
 	uint32_t control = bank->pmu.at.control;
 	uint64_t enabled = pmk_bank_global(bank->enabled & bank->usable);
 
-	pmk_bank_tidy(bank);
+	reset_all(bank);
 	unpark(bank, bank->usable);
 	if (enabled != 0)
 		pmk_os_wrmsr(control, pmk_os_rdmsr(control) & ~enabled);

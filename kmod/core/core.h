@@ -160,6 +160,7 @@ extern bool pmk_acquired;
 
 int pmk_set_next(const struct pmk_cpus *, int from);
 
+struct pmk_cpu *pmk_cpu_find(uint64_t id);
 struct pmk_cpu *pmk_this_cpu(void);
 void pmk_cpus_changed(void);
 
@@ -215,8 +216,6 @@ void pmk_objects_drop(void);
 int pmk_do_drop(union pmk_argument *);
 
 /* table.c.  Releasing NULL does nothing. */
-extern unsigned pmk_ntables;
-
 void pmk_table_release(struct pmk_table *);
 int pmk_do_load(union pmk_argument *);
 int pmk_do_bind(union pmk_argument *);

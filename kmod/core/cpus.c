@@ -25,6 +25,12 @@ pmk_set_next(const struct pmk_cpus *set, int from)
 }
 
 struct pmk_cpu *
+pmk_cpu_find(uint64_t id)
+{
+	return (id < PMK_CPUS_MAX ? pmk_cpus[id] : NULL);
+}
+
+struct pmk_cpu *
 pmk_this_cpu(void)
 {
 	unsigned id = pmk_os_cpu();

@@ -4,16 +4,10 @@
 
 #include "core.h"
 
-static struct pmk_cpu *
-find(uint64_t id)
-{
-	return (id < PMK_CPUS_MAX ? pmk_cpus[id] : NULL);
-}
-
 static int
 do_describe(union pmk_argument *argument)
 {
-	const struct pmk_cpu *cpu = find(argument->description.cpu);
+	const struct pmk_cpu *cpu = pmk_cpu_find(argument->description.cpu);
 
 	if (cpu == NULL)
 		return (ENXIO);
@@ -69,7 +63,7 @@ do_read_cpus(union pmk_argument *argument)
 static int
 do_ring(union pmk_argument *argument)
 {
-	struct pmk_cpu *cpu = find(argument->ring.cpu);
+	struct pmk_cpu *cpu = pmk_cpu_find(argument->ring.cpu);
 
 	if (cpu == NULL)
 		return (ENXIO);
@@ -79,7 +73,7 @@ do_ring(union pmk_argument *argument)
 void *
 pmk_ring_memory(uint64_t offset, uint64_t length)
 {
-	const struct pmk_cpu *cpu = find(offset / PMK_RING_OFFSET(1));
+	const struct pmk_cpu *cpu = pmk_cpu_find(offset / PMK_RING_OFFSET(1));
 	void *ring;
 
 	if (cpu == NULL || offset % PMK_RING_OFFSET(1) != 0)

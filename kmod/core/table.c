@@ -4,8 +4,6 @@
 
 #include "core.h"
 
-unsigned pmk_ntables;
-
 static bool
 setting_is_sound(const struct pmk_slice *slice, unsigned i)
 {
@@ -123,7 +121,6 @@ pmk_do_load(union pmk_argument *argument)
 		pmk_os_free(table);
 		return (error);
 	}
-	pmk_ntables++;
 	request->id = table->object.id;
 	return (0);
 }
@@ -131,10 +128,8 @@ pmk_do_load(union pmk_argument *argument)
 void
 pmk_table_release(struct pmk_table *table)
 {
-	if (table != NULL && --table->references == 0) {
-		pmk_ntables--;
+	if (table != NULL && --table->references == 0)
 		pmk_os_free(table);
-	}
 }
 
 static void

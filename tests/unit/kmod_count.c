@@ -266,15 +266,20 @@ the_uncore_is_cleared_at_release(void **state)
 	struct pmk_op ops[] = { { PMK_OP_WRITE, 0x3c0, 0x400f2c },
 		{ PMK_OP_WRITE, 0x391, 1 } };
 	struct pmk_result results[2];
-	struct pmk_batch batch = { { { 1 } }, (uintptr_t)ops,
-		(uintptr_t)results, 2, 0 };
+	struct pmk_batch batch = { 0, 2, (uintptr_t)ops, (uintptr_t)results };
 
 	(void)state;
 	start("nhm");
+	/* A reserved bit in the second write keeps the first from happening. */
+	ops[1].value = UINT64_C(1) << 63;
+	assert_int_equal(request(PMK_BATCH, &batch), EINVAL);
+	assert_int_equal(peek(0, 0x3c0), 0);
+	ops[1].value = 1;
 	MUST(PMK_BATCH, &batch);
 	assert_int_equal(peek(0, 0x3c0), 0x400f2c);
 	MUST(PMK_RELEASE, NULL);
 	assert_int_equal(peek(0, 0x3c0) | peek(0, 0x391), 0);
+	assert_int_equal(request(PMK_BATCH, &batch), EPERM);
 	pmu_poke(sim.pmu, 0, 0x391, 2);
 	acquire();
 	assert_int_equal(request(PMK_BATCH, &batch), EBUSY);

@@ -206,11 +206,9 @@ int
 module_batch(int cpu, const struct pmk_op *ops, unsigned count,
     struct pmk_result *results)
 {
-	struct pmk_batch batch = { .ops = (uintptr_t)ops,
-		.results = (uintptr_t)results,
-		.nops = count };
+	struct pmk_batch batch = { (uint32_t)cpu, count, (uintptr_t)ops,
+		(uintptr_t)results };
 
-	batch.cpus.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
 	if (device_ioctl(device, PMK_BATCH, &batch) == -1)
 		return (-1);
 	errno = EIO;

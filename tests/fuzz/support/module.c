@@ -94,6 +94,13 @@ make_number(union pmk_argument *a)
 	a->number = number();
 }
 
+/* An input's 1 stands for the current version, so that the seeds keep. */
+static void
+make_version(union pmk_argument *a)
+{
+	a->number = number() + PMK_VERSION - 1;
+}
+
 static void
 make_id(union pmk_argument *a)
 {
@@ -108,18 +115,17 @@ make_batch(union pmk_argument *a)
 	struct pmk_batch *b = &a->batch;
 	struct pmk_op *ops;
 
-	b->cpus = cpus();
+	b->cpu = number();
 	b->nops = number();
-	b->unused = number();
 	b->ops = pointer(0, b->nops * sizeof(*ops), b->nops <= PMK_OPS_MAX);
-	b->results = pointer(1,
-	    sizeof(struct pmk_result) * b->nops *
-		__builtin_popcountll(b->cpus.bits[0]),
-	    b->nops <= PMK_OPS_MAX);
+	b->results = pointer(
+	    1, sizeof(struct pmk_result) * b->nops, b->nops <= PMK_OPS_MAX);
 	for (uint32_t i = 0; (ops = buffers[0]) != NULL && i < b->nops; i++) {
-		ops[i].op = i < OPS ? below(5) : PMK_OP_CPUID;
-		if (i >= OPS)
+		if (i >= OPS) {
+			ops[i] = ops[0];
 			continue;
+		}
+		ops[i].op = below(5);
 		ops[i].address = bases[below(nitems(bases))];
 		ops[i].address += below(256);
 		ops[i].value = number();
@@ -238,7 +244,7 @@ static const struct request {
 } requests[MODULE_REQUESTS] = {
 	{ PMK_INFO, make_number, 0 },
 	{ PMK_DESCRIBE, make_number, 0 },
-	{ PMK_ACQUIRE, make_number, 0 },
+	{ PMK_ACQUIRE, make_version, 0 },
 	{ PMK_RELEASE, make_number, 0 },
 	{ PMK_BATCH, make_batch, 0 },
 	{ PMK_LOAD, make_load, 1 + offsetof(struct pmk_load, id) },
@@ -253,39 +259,17 @@ static const struct request {
 	{ PMK_VIEW + 1, make_number, 0 },
 };
 
-/* What abi.h lets a batch write, by the vendors' numbers. */
+/* A batch may write only Nehalem's uncore, and enable no interrupt there. */
 static bool
 may_write(const struct pmk_op *op)
 {
-	const uint64_t interrupt = 1 << 20, run = interrupt | 1 << 22;
-	const struct {
-		uint32_t first, last, step;
-		uint64_t never;
-	} ranges[] = {
-		{ 0x0c1, 0x0ca, 1, 0 },
-		{ 0x186, 0x18f, 1, run },
-		{ 0x1a6, 0x1a7, 1, 0 },
-		{ 0x309, 0x30f, 1, 0 },
-		{ 0x391, 0x391, 1, 0 },
-		{ 0x394, 0x395, 1, 0 },
-		{ 0x3b0, 0x3b7, 1, 0 },
-		{ 0x3c0, 0x3c7, 1, interrupt },
-		{ 0x3f6, 0x3f7, 1, 0 },
-		{ 0x4c1, 0x4ca, 1, 0 },
-		{ 0x1900, 0x1998, 4, 0 },
-		{ 0x1901, 0x1925, 4, run },
-		{ 0xc0010000, 0xc0010003, 1, run },
-		{ 0xc0010004, 0xc0010007, 1, 0 },
-		{ 0xc0010200, 0xc001020a, 2, run },
-		{ 0xc0010201, 0xc001020b, 2, 0 },
-	};
+	const uint64_t interrupt = 1 << 20;
+	uint32_t msr = op->address;
 
-	for (size_t i = 0; i < nitems(ranges); i++)
-		if (op->address >= ranges[i].first &&
-		    op->address <= ranges[i].last &&
-		    (op->address - ranges[i].first) % ranges[i].step == 0)
-			return ((op->value & ranges[i].never) == 0);
-	return (false);
+	if (msr >= 0x3c0 && msr <= 0x3c7)
+		return ((op->value & interrupt) == 0);
+	return (msr == 0x391 || msr == 0x394 || msr == 0x395 ||
+	    (msr >= 0x3b0 && msr <= 0x3b7));
 }
 
 static void

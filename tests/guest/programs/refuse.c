@@ -20,10 +20,10 @@ static uint32_t select_msr;
 static uint64_t select_value;
 
 static int
-batch(uint64_t cpus, const struct pmk_op *ops, uint32_t nops, uint64_t results)
+batch(uint32_t cpu, const struct pmk_op *ops, uint32_t nops, uint64_t results)
 {
-	return (request(PMK_BATCH,
-	    WITH(pmk_batch, { { cpus } }, (uintptr_t)ops, results, nops, 0)));
+	return (request(
+	    PMK_BATCH, WITH(pmk_batch, cpu, nops, (uintptr_t)ops, results)));
 }
 
 static int
@@ -31,21 +31,21 @@ read_msr(uint32_t msr, uint64_t *value)
 {
 	struct pmk_result result = { 0 };
 	int error =
-	    batch(1, WITH(pmk_op, PMK_OP_READ, msr, 0), 1, (uintptr_t)&result);
+	    batch(0, WITH(pmk_op, PMK_OP_READ, msr, 0), 1, (uintptr_t)&result);
 
 	*value = result.value;
 	return (error);
 }
 
-/* The bad operation comes second, after a write that must not happen. */
+/* The bad operation comes second, after a good one. */
 static int
 operate(uint32_t op, uint32_t msr, uint64_t value)
 {
-	struct pmk_op ops[] = { { PMK_OP_WRITE, select_msr, GOOD },
+	struct pmk_op ops[] = { { PMK_OP_READ, select_msr, 0 },
 		{ op, msr, value } };
 	struct pmk_result results[2];
 
-	return (batch(1, ops, 2, (uintptr_t)results));
+	return (batch(0, ops, 2, (uintptr_t)results));
 }
 
 static void
@@ -66,7 +66,7 @@ bad_batches(void)
 	/* TSC, APIC base, SPEC_CTRL, DEBUGCTL, DS_AREA, EFER, LSTAR, HWCR. */
 	static const uint32_t foreign[] = { 0, 0x10, 0x1b, 0x48, 0x1d9, 0x600,
 		0xc0000080, 0xc0000082, 0xc0010015, 0xffffffff };
-	struct pmk_op ops[] = { { PMK_OP_WRITE, select_msr, GOOD },
+	struct pmk_op ops[] = { { PMK_OP_READ, select_msr, 0 },
 		{ PMK_OP_READ, select_msr, 0 } };
 	struct pmk_result results[2];
 	uint64_t out = (uintptr_t)results;
@@ -78,21 +78,19 @@ bad_batches(void)
 	REFUSED(EACCES, operate(PMK_OP_READ, select_msr + 12, 0));
 	REFUSED(EACCES, operate(PMK_OP_WRITE, 0x1a0, 0));
 	REFUSED(EACCES, operate(PMK_OP_WRITE, 0x38f, 0));
-	REFUSED(EINVAL, operate(PMK_OP_WRITE, select_msr, 1ULL << 63));
-	REFUSED(EINVAL, operate(PMK_OP_WRITE, select_msr, 1 << 19));
-	REFUSED(EINVAL, operate(PMK_OP_WRITE, select_msr, 1 << 22));
+	REFUSED(EACCES, operate(PMK_OP_WRITE, select_msr, GOOD));
 	REFUSED(EINVAL, operate(0, select_msr, 0));
-	REFUSED(ENXIO, batch(1 | ABSENT, ops, 2, out));
-	REFUSED(EINVAL, batch(0, ops, 2, out));
-	REFUSED(EINVAL, batch(1, ops, 0, out));
-	REFUSED(EINVAL, batch(1, ops, PMK_OPS_MAX + 1, out));
-	REFUSED(EFAULT, batch(1, NULL, 2, out));
-	REFUSED(EFAULT, batch(1, ops, 2, NOWHERE));
-	REFUSED(EFAULT, batch(1, ops, 2, 0xffffffff81000000));
+	REFUSED(ENXIO, batch(40, ops, 2, out));
+	REFUSED(ENXIO, batch(~0U, ops, 2, out));
+	REFUSED(EINVAL, batch(0, ops, 0, out));
+	REFUSED(EINVAL, batch(0, ops, PMK_OPS_MAX + 1, out));
+	REFUSED(EFAULT, batch(0, NULL, 2, out));
+	REFUSED(EFAULT, batch(0, ops, 2, NOWHERE));
+	REFUSED(EFAULT, batch(0, ops, 2, 0xffffffff81000000));
 
-	/* Put right, it works, and leaves the select idle. */
-	REFUSED(0, batch(1, ops, 2, out));
-	EXPECT(results[1].value == GOOD && !results[1].faulted);
+	/* With nothing wrong, the same batch works. */
+	REFUSED(0, batch(0, ops, 2, out));
+	EXPECT(results[1].value == select_value && !results[1].faulted);
 }
 
 static int
@@ -150,7 +148,7 @@ bad_tables(struct pmk_slice good)
 	REFUSED(EINVAL, request(PMK_LOAD, WITH(pmk_load, at, 1, 0x80, 0, 0)));
 	REFUSED(
 	    ENXIO, request(PMK_BIND, WITH(pmk_bind, { { 1 | ABSENT } }, 0, 0)));
-	REFUSED(EBUSY, operate(PMK_OP_READ, select_msr, 0));
+	REFUSED(EACCES, operate(PMK_OP_WRITE, select_msr, 0));
 }
 
 static void
@@ -232,7 +230,6 @@ main(int argc, char **argv)
 	EXPECT(sched_setaffinity(0, sizeof(first), &first) == 0);
 	open_device();
 	EXPECT(read_msr(select_msr, &select_value) == 0);
-	REFUSED(EPERM, operate(PMK_OP_READ, select_msr, 0));
 	REFUSED(EPERM, try_program(0, &good, 1));
 	REFUSED(EPROTO, request(PMK_ACQUIRE, &(uint32_t){ PMK_VERSION + 1 }));
 
