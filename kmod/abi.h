@@ -25,6 +25,9 @@
  * left the CPU, unless the kernel lets user mode use RDPMC.  It is stopped when
  * its table is unbound, if not before.
  *
+ * A SEGMENT is the part of a slice between two charges of the counters, which
+ * come at each task switch, tick, read and bind.
+ *
  * Totals have 64 bits, start anywhere and only grow: take differences.  Over
  * an interval in which a slot's running_ns grew by as much as its owner's
  * time_ns, the slot's count is exact.
@@ -222,7 +225,7 @@ struct pmk_slice {
 	struct pmk_setting settings[PMK_UNITS];
 };
 
-#define PMK_LOGGED 0x1 /* write a pmk_stretch for all time under this table */
+#define PMK_LOGGED 0x1 /* write a pmk_segment for all time under this table */
 
 struct pmk_load {
 	uint64_t slices; /* const struct pmk_slice[nslices] */
@@ -237,10 +240,10 @@ struct pmk_load {
  * Table 0 unbinds.  Where a context has no table the CPU's stays in force, and
  * the context is charged time alone.
  *
- * A table advances only while it is in force.  Each CPU has its own place in
- * its table.  A context's threads share a place for each PMK_BIND: a thread
- * takes it up when it gets a CPU and leaves it there when it gives the CPU up,
- * so that threads which run for less than a slice still rotate.
+ * A table advances only while it is in force.  Each CPU has its own cursor in
+ * its table.  A context's threads share a cursor for each PMK_BIND: a thread
+ * loads it when it gets a CPU and saves it when it gives the CPU up, so that
+ * threads which run for less than a slice still rotate.
  */
 struct pmk_bind {
 	struct pmk_cpus cpus;
@@ -250,7 +253,7 @@ struct pmk_bind {
 
 /*
  * PMK_DROP takes a uint32_t, an id, and ends it.  A table lives on while it is
- * bound.  A context lets its threads go.  A view is revoked.
+ * bound.  A context's threads are detached.  A view is revoked.
  */
 
 /*
@@ -260,7 +263,7 @@ struct pmk_bind {
  * stays).  A context that is dropped later on counts as 0.
  *
  * To wait for exec, attach to a context whose at_exec is the one that counts.
- * A thread that gains privilege by exec is let go instead.
+ * A thread that gains privilege by exec is detached instead.
  */
 #define PMK_SAME 0xffffffffU /* this context */
 
@@ -298,13 +301,13 @@ struct pmk_move {
 /*
  * PMK_READ_CPUS and PMK_READ_CONTEXT bring totals up to date, with one
  * interrupt for each CPU concerned, and copy out those of the first nslots
- * slots.  Under a logged table this ends a stretch, so the rings then hold all
+ * slots.  Under a logged table this ends a segment, so the rings then hold all
  * that the totals do.
  *
  * The selects are compared with what was written at each read, bind and
  * rotation, and before a task switch charges or writes a counter whose select
  * has not been compared for PMK_TRUST_NS.  A counter that differs is stolen,
- * and its last stretch is not charged.
+ * and its last segment is not charged.
  */
 #define PMK_TRUST_NS 1000000
 
@@ -336,7 +339,8 @@ struct pmk_read_context {
 	uint64_t time_ns[2]; /* that members ran, on each kind of CPU */
 	uint64_t threads;    /* members now */
 	uint64_t missed; /* threads that were due here, but memory was out */
-	uint64_t privileged; /* members, or threads due here at exec, let go */
+	uint64_t
+	    privileged; /* members, or threads due here at exec, detached */
 };
 
 /*
@@ -369,10 +373,10 @@ struct pmk_ring {
 };
 
 #define PMK_RECORD_PAD 1 /* fills the end of the ring; skip it */
-#define PMK_RECORD_STRETCH 2
+#define PMK_RECORD_SEGMENT 2
 #define PMK_RECORD_SAMPLE 3
 
-#define PMK_FINISHED 0x1  /* stretch: its slice ran out with it */
+#define PMK_FINISHED 0x1  /* segment: its slice ran out with it */
 #define PMK_USER 0x2	  /* sample: taken in user mode */
 #define PMK_THROTTLED 0x4 /* sample: the next few overflows will give none */
 #define PMK_IBS 0x8	  /* sample: the unit's registers follow the callers */
@@ -389,7 +393,7 @@ struct pmk_record {
 #define PMK_WORD_SLOT(word) ((uint32_t)((word) % PMK_SLOTS_MAX))
 #define PMK_WORD_COUNT(word) ((word) / PMK_SLOTS_MAX)
 
-struct pmk_stretch {
+struct pmk_segment {
 	struct pmk_record record;
 	uint64_t end_ns;
 	uint64_t duration_ns;
@@ -439,7 +443,7 @@ struct pmk_sample {
  * is EINVAL.  The thread itself gets its totals as they are now, and any other
  * reader as they were at the last switch or tick.  Once the id is dropped, a
  * read fails with ENXIO.  Drop it before giving one of its slots a new meaning.
- * The first stretch that a view is charged began before it was made, and may
+ * The first segment that a view is charged began before it was made, and may
  * include other threads of the context.
  */
 #define PMK_VIEW_SLOTS 16
@@ -455,7 +459,7 @@ struct pmk_view {
 
 struct pmk_view_reading {
 	uint64_t time_ns; /* that the thread ran */
-	uint64_t ended;	  /* it exited or was let go: these totals are final */
+	uint64_t ended;	  /* it exited or was detached: these are final */
 	struct pmk_total totals[PMK_VIEW_SLOTS];
 };
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /*
- * The seam between the module's core and a kernel: first what the kernel's
+ * The interface between the module's core and a kernel: first what the kernel's
  * glue calls, then what it provides.  The core is the same code on Linux, on
  * FreeBSD and in a user process.  An int result is 0 or a positive errno.
  *
@@ -18,6 +18,7 @@
 #define PMCD_KMOD_OS_H
 
 #if defined(__KERNEL__)
+#include <linux/bug.h>
 #include <linux/errno.h>
 #include <linux/stddef.h>
 #include <linux/string.h>
@@ -30,10 +31,24 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #endif
 
 #include "abi.h"
+
+/*
+ * Reports a broken invariant once, at any level, and evaluates to the
+ * condition.  In a user process, which is a test, it aborts instead.
+ */
+#if defined(__KERNEL__)
+#define PMK_WARN_ONCE(broken) WARN_ON_ONCE(broken)
+#elif defined(_KERNEL)
+#define PMK_WARN_ONCE(broken) ({ (broken) ? pmk_os_warn(#broken) : false; })
+bool pmk_os_warn(const char *condition); /* returns true */
+#else
+#define PMK_WARN_ONCE(broken) ({ (broken) ? (abort(), true) : false; })
+#endif
 
 struct pmk_viewer;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Batches of raw register accesses, and the list of what they may touch. */
+/* Runs batches of raw MSR accesses, and lists the MSRs that they may touch. */
 
 #include "core.h"
 
@@ -13,13 +13,16 @@ bool pmk_uncore_held;
 static const struct {
 	uint32_t msr, needs;
 	uint64_t readable;
-} informers[] = {
+} info_msrs[] = {
 	{ 0x1a0, PMK_HAS_MISC_ENABLE, MISC_ENABLE_PMU },
 	{ PMK_MSR_CAPABILITIES, PMK_HAS_CAPABILITIES, ALL },
 	{ 0x392, PMK_HAS_IN_USE, ALL },
 };
 
-/* In the order for clearing.  Nothing here may raise an interrupt. */
+/*
+ * The uncore's registers, in the order of clearing.  No interrupt bit is
+ * writable.
+ */
 static const struct {
 	uint32_t msr, count;
 	uint64_t writable;
@@ -31,7 +34,7 @@ static const struct {
 	{ 0x3b0, 8, PMK_ONES(48) },
 };
 
-/* The uncore's registers by number, and 0 past the last. */
+/* Returns the address of the uncore's nth register, or 0 past the last. */
 static uint32_t
 uncore_msr(unsigned number, uint64_t *writable)
 {
@@ -48,7 +51,7 @@ pmk_uncore_running(const struct pmk_cpu *cpu)
 {
 	uint64_t control;
 
-	return ((cpu->bank.pmu.has & PMK_HAS_UNCORE) != 0 &&
+	return ((cpu->hw.pmu.has & PMK_HAS_UNCORE) != 0 &&
 	    pmk_os_try_rdmsr(UNCORE_CONTROL, &control) &&
 	    (control & uncore[0].writable) != 0);
 }
@@ -64,10 +67,10 @@ pmk_uncore_clear(struct pmk_cpu *cpu)
 }
 
 static bool
-is_counter_msr(const struct pmk_layout *at, unsigned i, uint32_t msr)
+is_counter_msr(const struct pmk_layout *msrs, unsigned i, uint32_t msr)
 {
-	return ((i < PMK_FIXED && msr == pmk_pmu_select_msr(at, i)) ||
-	    msr == pmk_pmu_counter_msr(at, i));
+	return ((i < PMK_FIXED && msr == pmk_pmu_select_msr(msrs, i)) ||
+	    msr == pmk_pmu_counter_msr(msrs, i));
 }
 
 /* Returns the number of an uncore register, or -1 if the MSR is not one. */
@@ -87,22 +90,22 @@ readable_bits(const struct pmk_pmu *pmu, uint32_t msr)
 {
 	uint64_t writable;
 
-	PMK_FOREACH(i, pmu->is.counters)
-		if (is_counter_msr(&pmu->at, i, msr) ||
-		    (i < 8 && is_counter_msr(&pmu->oldest, i, msr)))
+	PMK_FOREACH(i, pmu->desc.counters)
+		if (is_counter_msr(&pmu->msrs, i, msr) ||
+		    (i < 8 && is_counter_msr(&pmu->legacy, i, msr)))
 			return (ALL);
 	for (int i = 0; i < PMK_EXTRAS; i++)
-		if (msr == pmk_extra_msrs[i] && pmu->is.extra_bits[i] != 0)
+		if (msr == pmk_extra_msrs[i] && pmu->desc.extra_bits[i] != 0)
 			return (ALL);
 	if (find_uncore(pmu, msr, &writable) >= 0 ||
-	    (pmu->at.control != 0 &&
-		(msr == pmu->at.control || msr == pmu->at.status)) ||
-	    (pmu->at.fixed != 0 && msr == PMK_MSR_FIXED_CONTROL))
+	    (pmu->msrs.control != 0 &&
+		(msr == pmu->msrs.control || msr == pmu->msrs.status)) ||
+	    (pmu->msrs.fixed != 0 && msr == PMK_MSR_FIXED_CONTROL))
 		return (ALL);
-	for (size_t i = 0; i < PMK_NITEMS(informers); i++)
-		if (msr == informers[i].msr &&
-		    (pmu->has & informers[i].needs) != 0)
-			return (informers[i].readable);
+	for (size_t i = 0; i < PMK_NITEMS(info_msrs); i++)
+		if (msr == info_msrs[i].msr &&
+		    (pmu->has & info_msrs[i].needs) != 0)
+			return (info_msrs[i].readable);
 	return (0);
 }
 
@@ -133,7 +136,7 @@ struct job {
 static void
 run(struct pmk_cpu *cpu, void *argument)
 {
-	const struct pmk_pmu *pmu = &cpu->bank.pmu;
+	const struct pmk_pmu *pmu = &cpu->hw.pmu;
 	struct job *job = argument;
 
 	for (uint32_t i = 0; i < job->nops; i++) {
@@ -172,7 +175,7 @@ pmk_do_batch(union pmk_argument *argument)
 	error = pmk_os_copyin(
 	    job->ops, request->ops, job->nops * sizeof(job->ops[0]));
 	for (uint32_t i = 0; error == 0 && i < job->nops; i++)
-		error = check(&cpu->bank.pmu, &job->ops[i]);
+		error = check(&cpu->hw.pmu, &job->ops[i]);
 	/* The first copy finds a bad pointer before any register is written. */
 	if (error == 0)
 		error = pmk_os_copyout(request->results, job->results, size);

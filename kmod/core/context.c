@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Contexts: their successors, lanes and totals.  Members are in thread.c. */
+/* Makes, binds and reads contexts.  thread.c manages their threads. */
 
 #include "core.h"
 
-/* Afterwards no CPU has an unlinked lane, or a counter that coasts from one. */
+/*
+ * Afterwards no CPU uses an unlinked binding, or has a lazy counter from one.
+ */
 static void
-recall(struct pmk_ctx *context)
+audit_visited(struct pmk_ctx *context)
 {
 	unsigned long interrupts = pmk_lock(&context->lock);
 	struct pmk_cpus visited = context->visited;
 
 	context->visited = context->running;
 	pmk_unlock(&context->lock, interrupts);
-	pmk_cpus_call(&visited, pmk_seat_audit, NULL);
+	pmk_cpus_call(&visited, pmk_switch_audit, NULL);
 }
 
 static void
@@ -23,18 +25,18 @@ refresh_totals(struct pmk_ctx *context)
 	struct pmk_cpus running = context->running;
 
 	pmk_unlock(&context->lock, interrupts);
-	pmk_cpus_call(&running, pmk_seat_settle, NULL);
+	pmk_cpus_call(&running, pmk_switch_sync, NULL);
 }
 
 static void
-free_lanes(struct pmk_lane *lane)
+free_bindings(struct pmk_binding *binding)
 {
-	while (lane != NULL) {
-		struct pmk_lane *next = lane->next;
+	while (binding != NULL) {
+		struct pmk_binding *next = binding->next;
 
-		pmk_table_release(lane->place.table);
-		pmk_os_free(lane);
-		lane = next;
+		pmk_table_release(binding->cursor.table);
+		pmk_os_free(binding);
+		binding = next;
 	}
 }
 
@@ -58,22 +60,22 @@ make_room(struct pmk_ctx *context, uint32_t nslots)
 	return (0);
 }
 
-/* Takes CPUs out of every lane, and returns the lanes that this empties. */
-static struct pmk_lane *
-withdraw(struct pmk_ctx *context, const struct pmk_cpus *cpus)
+/* Takes CPUs out of every binding, and returns the bindings left empty. */
+static struct pmk_binding *
+unbind_cpus(struct pmk_ctx *context, const struct pmk_cpus *cpus)
 {
-	struct pmk_lane **link = &context->lanes, *lane, *empty = NULL;
+	struct pmk_binding **link = &context->bindings, *binding, *empty = NULL;
 
-	while ((lane = *link) != NULL) {
+	while ((binding = *link) != NULL) {
 		for (size_t i = 0; i < PMK_NITEMS(cpus->bits); i++)
-			lane->cpus.bits[i] &= ~cpus->bits[i];
-		if (pmk_set_next(&lane->cpus, 0) >= 0) {
-			link = &lane->next;
+			binding->cpus.bits[i] &= ~cpus->bits[i];
+		if (pmk_set_next(&binding->cpus, 0) >= 0) {
+			link = &binding->next;
 			continue;
 		}
-		*link = lane->next;
-		lane->next = empty;
-		empty = lane;
+		*link = binding->next;
+		binding->next = empty;
+		empty = binding;
 	}
 	return (empty);
 }
@@ -82,35 +84,38 @@ int
 pmk_context_bind(struct pmk_ctx *context, struct pmk_table *table,
     const struct pmk_cpus *cpus)
 {
-	struct pmk_lane *lane = NULL, *empty;
+	struct pmk_binding *binding = NULL, *empty;
 	unsigned long interrupts;
 
 	if (table != NULL) {
 		if (make_room(context, table->nslots) != 0 ||
-		    (lane = pmk_os_alloc(sizeof(*lane))) == NULL)
+		    (binding = pmk_os_alloc(sizeof(*binding))) == NULL)
 			return (ENOMEM);
-		lane->cpus = *cpus;
-		lane->place.table = table;
+		binding->cpus = *cpus;
+		binding->cursor.table = table;
 		table->references++;
 	}
 	interrupts = pmk_lock(&context->lock);
-	empty = withdraw(context, cpus);
-	if (lane != NULL) {
-		lane->next = context->lanes;
-		context->lanes = lane;
+	empty = unbind_cpus(context, cpus);
+	if (binding != NULL) {
+		binding->next = context->bindings;
+		context->bindings = binding;
 	}
 	pmk_unlock(&context->lock, interrupts);
-	recall(context);
-	free_lanes(empty);
+	audit_visited(context);
+	free_bindings(empty);
 	return (0);
 }
 
-void
-pmk_context_destroy(struct pmk_ctx *context)
+static void
+destroy(void *object)
 {
-	pmk_threads_let_go(context);
-	recall(context);
-	free_lanes(context->lanes);
+	struct pmk_ctx *context = object;
+
+	pmk_threads_detach(context);
+	audit_visited(context);
+	PMK_WARN_ONCE(context->threads != 0 || context->members != NULL);
+	free_bindings(context->bindings);
 	pmk_os_free(context->totals);
 	pmk_os_free(context);
 }
@@ -136,7 +141,8 @@ pmk_do_context(union pmk_argument *argument)
 		return (ENOENT);
 	if (context == NULL) {
 		if ((context = pmk_os_alloc(sizeof(*context))) == NULL ||
-		    pmk_object_add(&context->object, PMK_TYPE_CONTEXT) != 0) {
+		    pmk_object_add(
+			&context->object, PMK_TYPE_CONTEXT, destroy) != 0) {
 			pmk_os_free(context);
 			return (ENOMEM);
 		}
@@ -166,7 +172,7 @@ pmk_do_read_context(union pmk_argument *argument)
 	    NULL)
 		return (ENOMEM);
 
-	/* First, so that the totals are final if no thread is left. */
+	/* Read these first, so that totals are final if no thread is left. */
 	interrupts = pmk_lock(&pmk_members);
 	request->threads = context->threads;
 	request->missed = context->missed;

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /*
- * AMD's instruction-based sampling.  A unit counts up to its period, tags a
- * fetch or an op, and stops until it is loaded again.  For a unit, a counter's
- * mask is the span that it was loaded with, and last is its count when read.
+ * Drives AMD's instruction-based sampling.  A unit counts up to its period,
+ * tags a fetch or an op, and stops until it is loaded again.  In a unit's
+ * struct pmk_counter, mask is the span that it was loaded with, and last is its
+ * count when read.
  */
 
-#include "bank.h"
+#include "counters.h"
 
 #define MSR_FETCH_CONTROL 0xc0011030
 #define MSR_OP_CONTROL 0xc0011033
@@ -65,12 +66,12 @@ pmk_ibs_allows(const struct pmk_pmu *pmu, unsigned i, uint64_t select_bits,
 		if_able(pmu, PMK_IBS_L3_MISSES, OP_L3_MISSES) |
 		if_able(pmu, PMK_IBS_LATENCY, OP_LATENCY);
 
-	return ((pmu->is.ibs >> (i - PMK_IBS_FETCH) & 1) != 0 &&
+	return ((pmu->desc.ibs >> (i - PMK_IBS_FETCH) & 1) != 0 &&
 	    (select_bits & ~options) == 0 &&
 	    longest <= pmk_ibs_period_max(pmu, i));
 }
 
-/* An early op unit keeps its count to itself, and so always starts from 0. */
+/* An early op unit does not show its count, and so always starts from 0. */
 static uint64_t
 count_in(const struct pmk_pmu *pmu, unsigned i, uint64_t control)
 {
@@ -81,35 +82,35 @@ count_in(const struct pmk_pmu *pmu, unsigned i, uint64_t control)
 }
 
 void
-pmk_ibs_load(struct pmk_bank *bank, unsigned i, unsigned skip)
+pmk_ibs_load(struct pmk_counters *hw, unsigned i, unsigned skip)
 {
-	struct pmk_counter *counter = &bank->counters[i];
-	uint64_t fit = pmk_ibs_period_max(&bank->pmu, i) / counter->period;
+	struct pmk_counter *counter = &hw->counters[i];
+	uint64_t fit = pmk_ibs_period_max(&hw->pmu, i) / counter->period;
 	uint64_t span = counter->period * (skip < fit ? skip + 1 : fit);
 	uint64_t count = i == PMK_IBS_FETCH ?
 	    counter->elapsed / STEP << 16 :
-	    if_able(&bank->pmu, PMK_IBS_SHOWS_COUNT, counter->elapsed << 32);
+	    if_able(&hw->pmu, PMK_IBS_SHOWS_COUNT, counter->elapsed << 32);
 
 	counter->mask = span;
 	counter->last = counter->elapsed;
 	counter->select = counter->setting.select | (span / STEP & 0xffff) |
 	    (span & OP_PERIOD_HIGH);
-	/* On families 16h to 18h, only enabling takes a fetch count in. */
+	/* Families 16h to 18h load a fetch count only on being enabled. */
 	if (i == PMK_IBS_FETCH)
 		pmk_os_wrmsr(MSR_FETCH_CONTROL, counter->select | count);
 	pmk_os_wrmsr(
 	    UNIT(i)->control, counter->select | count | UNIT(i)->enable);
 }
 
-/* Returns false, having let the unit go, if another has reprogrammed it. */
+/* Returns false, and gives the unit up, if another agent reprogrammed it. */
 static bool
-catch_up(struct pmk_bank *bank, unsigned i, uint64_t control)
+catch_up(struct pmk_counters *hw, unsigned i, uint64_t control)
 {
-	struct pmk_counter *counter = &bank->counters[i];
-	uint64_t count = count_in(&bank->pmu, i, control);
+	struct pmk_counter *counter = &hw->counters[i];
+	uint64_t count = count_in(&hw->pmu, i, control);
 
 	if (((control ^ counter->select) & UNIT(i)->period) != 0) {
-		bank->ibs_running &= ~PMK_BIT(i);
+		hw->ibs_running &= ~PMK_BIT(i);
 		return (false);
 	}
 	/* It reaches its span a while before the tagged op is done. */
@@ -119,21 +120,21 @@ catch_up(struct pmk_bank *bank, unsigned i, uint64_t control)
 		count = counter->mask - STEP;
 	if (count > counter->last) {
 		counter->count += count - counter->last;
-		pmk_phase_advance(counter, count - counter->last);
+		pmk_period_advance(counter, count - counter->last);
 		counter->last = count;
 	}
 	return (true);
 }
 
 bool
-pmk_ibs_read(struct pmk_bank *bank, unsigned i, uint64_t words[PMK_IBS_WORDS])
+pmk_ibs_read(struct pmk_counters *hw, unsigned i, uint64_t words[PMK_IBS_WORDS])
 {
 	for (unsigned n = 0; n < PMK_IBS_WORDS; n++)
 		words[n] =
 		    n < UNIT(i)->words ? pmk_os_rdmsr(UNIT(i)->control + n) : 0;
-	if (i == PMK_IBS_OP && (bank->pmu.ibs & PMK_IBS_TARGET) != 0)
+	if (i == PMK_IBS_OP && (hw->pmu.ibs & PMK_IBS_TARGET) != 0)
 		words[OP_TARGET] = pmk_os_rdmsr(MSR_OP_TARGET);
-	return (catch_up(bank, i, words[0]));
+	return (catch_up(hw, i, words[0]));
 }
 
 /* Erratum 1197: a fetch can be tagged with address 0, and is then no sample. */
@@ -149,11 +150,11 @@ pmk_ibs_address(const struct pmk_pmu *pmu, unsigned i, const uint64_t *words,
 }
 
 uint32_t
-pmk_ibs_fired(const struct pmk_bank *bank)
+pmk_ibs_fired(const struct pmk_counters *hw)
 {
 	uint32_t fired = 0;
 
-	PMK_FOREACH(i, bank->ibs_running)
+	PMK_FOREACH(i, hw->ibs_running)
 		if ((pmk_os_rdmsr(UNIT(i)->control) & UNIT(i)->valid) != 0)
 			fired |= PMK_BIT(i);
 	return (fired);
@@ -164,49 +165,49 @@ pmk_ibs_fired(const struct pmk_bank *bank)
  * tagged already may still raise its interrupt.
  */
 static void
-silence(struct pmk_bank *bank, unsigned i)
+disable_unit(struct pmk_counters *hw, unsigned i)
 {
-	pmk_bank_expect(bank);
-	if ((bank->pmu.has & PMK_HAS_ERRATUM_420) != 0)
+	pmk_counters_expect(hw);
+	if ((hw->pmu.has & PMK_HAS_ERRATUM_420) != 0)
 		pmk_os_wrmsr(UNIT(i)->control, UNIT(i)->enable);
 	pmk_os_wrmsr(UNIT(i)->control, 0);
-	bank->ibs_running &= ~PMK_BIT(i);
+	hw->ibs_running &= ~PMK_BIT(i);
 }
 
 void
-pmk_ibs_stop(struct pmk_bank *bank, const struct pmk_slice *slice,
-    struct pmk_phases *thread)
+pmk_ibs_stop(struct pmk_counters *hw, const struct pmk_slice *slice,
+    struct pmk_periods *thread)
 {
-	PMK_FOREACH(i, bank->ibs_running) {
-		struct pmk_counter *counter = &bank->counters[i];
+	PMK_FOREACH(i, hw->ibs_running) {
+		struct pmk_counter *counter = &hw->counters[i];
 
-		if (!catch_up(bank, i, pmk_os_rdmsr(UNIT(i)->control)) ||
+		if (!catch_up(hw, i, pmk_os_rdmsr(UNIT(i)->control)) ||
 		    ((slice->counters & PMK_BIT(i)) != 0 &&
-			pmk_phase_stays(
-			    bank, counter, &slice->settings[i], thread)))
+			pmk_period_stays(
+			    hw, counter, &slice->settings[i], thread)))
 			continue;
-		silence(bank, i);
-		pmk_phase_suspend(counter);
+		disable_unit(hw, i);
+		pmk_period_suspend(counter);
 	}
 }
 
 void
-pmk_ibs_start(struct pmk_bank *bank, const struct pmk_slice *slice,
-    struct pmk_phases *thread)
+pmk_ibs_start(struct pmk_counters *hw, const struct pmk_slice *slice,
+    struct pmk_periods *thread)
 {
-	PMK_FOREACH(i, slice->counters & PMK_IBS_UNITS & ~bank->ibs_running) {
-		struct pmk_counter *counter = &bank->counters[i];
-		uint64_t longest = pmk_ibs_period_max(&bank->pmu, i);
+	PMK_FOREACH(i, slice->counters & PMK_IBS_UNITS & ~hw->ibs_running) {
+		struct pmk_counter *counter = &hw->counters[i];
+		uint64_t longest = pmk_ibs_period_max(&hw->pmu, i);
 
 		if ((pmk_os_rdmsr(UNIT(i)->control) & UNIT(i)->enable) != 0)
 			continue;
-		pmk_phase_resume(bank, counter, &slice->settings[i], thread);
+		pmk_period_resume(hw, counter, &slice->settings[i], thread);
 		/* A timed period may have grown while on a wider counter. */
 		if (counter->period > longest) {
 			counter->period = longest;
 			counter->elapsed = 0;
 		}
-		bank->ibs_running |= PMK_BIT(i);
-		pmk_ibs_load(bank, i, 0);
+		hw->ibs_running |= PMK_BIT(i);
+		pmk_ibs_load(hw, i, 0);
 	}
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* The ids of tables, contexts and views. */
+/* Gives ids to tables, contexts and views, and finds them by id. */
 
 #include "core.h"
 
@@ -28,7 +28,7 @@ pmk_unlock(struct pmk_spin *lock, unsigned long interrupts)
 	pmk_os_interrupts_restore(interrupts);
 }
 
-/* The link that leads to an id, or the NULL at the end of its chain. */
+/* Returns the link that points to an id's object, or the end of its chain. */
 static struct pmk_object **
 link_to(uint32_t id)
 {
@@ -40,7 +40,8 @@ link_to(uint32_t id)
 }
 
 int
-pmk_object_add(struct pmk_object *object, enum pmk_type type)
+pmk_object_add(
+    struct pmk_object *object, enum pmk_type type, void (*destroy)(void *))
 {
 	unsigned long interrupts;
 
@@ -50,7 +51,9 @@ pmk_object_add(struct pmk_object *object, enum pmk_type type)
 		last_id++;
 	while (
 	    last_id == 0 || last_id == PMK_SAME || *link_to(last_id) != NULL);
-	*object = (struct pmk_object){ .id = last_id, .type = type };
+	*object = (struct pmk_object){
+		.id = last_id, .type = type, .destroy = destroy
+	};
 	nobjects++;
 	interrupts = pmk_lock(&pmk_members);
 	*link_to(last_id) = object;
@@ -74,17 +77,7 @@ pmk_object_drop(struct pmk_object *object)
 	*link_to(object->id) = object->next;
 	pmk_unlock(&pmk_members, interrupts);
 	nobjects--;
-	switch (object->type) {
-	case PMK_TYPE_TABLE:
-		pmk_table_release((struct pmk_table *)object);
-		break;
-	case PMK_TYPE_CONTEXT:
-		pmk_context_destroy((struct pmk_ctx *)object);
-		break;
-	case PMK_TYPE_VIEW:
-		pmk_view_revoke((struct pmk_viewer *)object);
-		break;
-	}
+	object->destroy(object);
 }
 
 void
@@ -93,6 +86,7 @@ pmk_objects_drop(void)
 	for (int i = 0; i < CHAINS; i++)
 		while (chains[i] != NULL)
 			pmk_object_drop(chains[i]);
+	PMK_WARN_ONCE(nobjects != 0);
 }
 
 int

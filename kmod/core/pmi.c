@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /*
- * The overflow interrupt, which is an NMI.
+ * Handles the overflow interrupt, which is an NMI.
  *
  * An NMI is claimed if one of the module's counters has fired or is flagged,
  * or, once, if an overflow was lately dealt with ahead of its interrupt.  The
@@ -42,20 +42,20 @@ static void
 reload(struct pmk_cpu *cpu, uint32_t counters, const struct pmk_frame *frame,
     uint64_t now)
 {
-	struct pmk_bank *bank = &cpu->bank;
+	struct pmk_counters *hw = &cpu->hw;
 
-	if (!pmk_bank_verify(bank, counters, false))
+	if (!pmk_counters_verify(hw, counters, false))
 		pmk_cpus_changed();
-	PMK_FOREACH(i, counters & bank->running) {
-		struct pmk_counter *counter = &bank->counters[i];
+	PMK_FOREACH(i, counters & hw->running) {
+		struct pmk_counter *counter = &hw->counters[i];
 		uint64_t period;
 
-		pmk_bank_read(bank, i);
+		pmk_counters_read(hw, i);
 		if (counter->due && counter->last > counter->period / 8)
 			cpu->spent_ns += COST_MAX_NS;
 		period = counter->period;
-		pmk_phase_adapt(counter, now, PMK_PERIOD_MAX);
-		pmk_bank_load(bank, i, cpu->skip);
+		pmk_period_adapt(counter, now, PMK_PERIOD_MAX);
+		pmk_counters_load(hw, i, cpu->skip);
 		if (counter->due)
 			pmk_sample_log(cpu, i, period, frame, NULL, now);
 	}
@@ -65,20 +65,20 @@ reload(struct pmk_cpu *cpu, uint32_t counters, const struct pmk_frame *frame,
 static uint32_t
 reload_ibs(struct pmk_cpu *cpu, const struct pmk_frame *frame, uint64_t now)
 {
-	struct pmk_bank *bank = &cpu->bank;
-	uint32_t fired = pmk_ibs_fired(bank);
+	struct pmk_counters *hw = &cpu->hw;
+	uint32_t fired = pmk_ibs_fired(hw);
 
 	PMK_FOREACH(i, fired) {
 		uint64_t words[PMK_IBS_WORDS];
 
-		if (!pmk_ibs_read(bank, i, words))
+		if (!pmk_ibs_read(hw, i, words))
 			continue;
-		if (bank->counters[i].due)
-			pmk_sample_log(cpu, i, bank->counters[i].period, frame,
-			    words, now);
-		pmk_phase_adapt(
-		    &bank->counters[i], now, pmk_ibs_period_max(&bank->pmu, i));
-		pmk_ibs_load(bank, i, cpu->skip);
+		if (hw->counters[i].due)
+			pmk_sample_log(
+			    cpu, i, hw->counters[i].period, frame, words, now);
+		pmk_period_adapt(
+		    &hw->counters[i], now, pmk_ibs_period_max(&hw->pmu, i));
+		pmk_ibs_load(hw, i, cpu->skip);
 	}
 	return (fired);
 }
@@ -87,7 +87,7 @@ static void
 serve(struct pmk_cpu *cpu, uint32_t fired, uint32_t flagged,
     const struct pmk_frame *frame)
 {
-	struct pmk_bank *bank = &cpu->bank;
+	struct pmk_counters *hw = &cpu->hw;
 	uint64_t now = pmk_os_now();
 	uint32_t later;
 
@@ -98,27 +98,27 @@ serve(struct pmk_cpu *cpu, uint32_t fired, uint32_t flagged,
 	/* An aborted transaction can leave a counter flagged but not fired. */
 	fired |= flagged;
 	reload(cpu, fired, frame, now);
-	pmk_bank_acknowledge(bank, flagged & bank->usable);
+	pmk_counters_acknowledge(hw, flagged & hw->usable);
 	pmk_os_unmask();
 	fired |= reload_ibs(cpu, frame, now);
 
 	/* An overflow while the interrupt was masked has raised none. */
-	if ((later = pmk_bank_fired(bank)) != 0) {
-		flagged = pmk_bank_flagged(bank) & later;
-		pmk_bank_acknowledge(bank, flagged);
+	if ((later = pmk_counters_fired(hw)) != 0) {
+		flagged = pmk_counters_flagged(hw) & later;
+		pmk_counters_acknowledge(hw, flagged);
 		reload(cpu, later, frame, now);
 	}
 	if (later != 0 || (fired & (fired - 1)) != 0)
-		pmk_bank_expect(bank);
+		pmk_counters_expect(hw);
 	throttle(cpu, now);
 }
 
 static bool
-take_expected(struct pmk_bank *bank)
+take_expected(struct pmk_counters *hw)
 {
-	uint64_t until = bank->expected_ns;
+	uint64_t until = hw->expected_ns;
 
-	bank->expected_ns = 0;
+	hw->expected_ns = 0;
 	return (until != 0 && pmk_os_now() <= until);
 }
 
@@ -130,10 +130,10 @@ pmk_nmi(const struct pmk_frame *frame)
 
 	if (cpu == NULL)
 		return (false);
-	fired = pmk_bank_fired(&cpu->bank);
-	flagged = pmk_bank_flagged(&cpu->bank);
-	if (fired == 0 && flagged == 0 && pmk_ibs_fired(&cpu->bank) == 0 &&
-	    !take_expected(&cpu->bank))
+	fired = pmk_counters_fired(&cpu->hw);
+	flagged = pmk_counters_flagged(&cpu->hw);
+	if (fired == 0 && flagged == 0 && pmk_ibs_fired(&cpu->hw) == 0 &&
+	    !take_expected(&cpu->hw))
 		return (false);
 	if (__atomic_load_n(&cpu->busy, __ATOMIC_RELAXED)) {
 		cpu->frame = *frame;
@@ -170,8 +170,8 @@ serve_deferred(struct pmk_cpu *cpu)
 	set_busy(cpu, true);
 	__atomic_store_n(&cpu->deferred, false, __ATOMIC_RELAXED);
 	frame = cpu->frame;
-	pmk_bank_expect(&cpu->bank);
-	serve(cpu, pmk_bank_fired(&cpu->bank), pmk_bank_flagged(&cpu->bank),
+	pmk_counters_expect(&cpu->hw);
+	serve(cpu, pmk_counters_fired(&cpu->hw), pmk_counters_flagged(&cpu->hw),
 	    &frame);
 	set_busy(cpu, false);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
+/* Finds out, from CPUID and the model number, what a CPU's PMU has. */
+
 #include "pmu.h"
 
 enum {
@@ -66,7 +68,7 @@ static const struct model {
 	    { 0x3fffffffff, 0x3fffffffff, 0xffff, 0x7fff1f } },
 };
 
-/* A leaf above the highest would give another's data. */
+/* CPUID would answer a leaf above the highest with another leaf's data. */
 static uint32_t
 leaf(uint32_t number, uint32_t subleaf, int reg)
 {
@@ -127,31 +129,31 @@ has_leaf_23(void)
 }
 
 static uint32_t
-intel_counters(const struct pmk_description *is)
+intel_counters(const struct pmk_description *desc)
 {
 	uint32_t ngeneral = FIELD(leaf(0xa, 0, EAX), 8, 8);
 	uint32_t nfixed = FIELD(leaf(0xa, 0, EDX), 0, 5), general, fixed;
 
 	/* Early parts report fewer fixed counters than they have. */
-	if (is->version <= 4 && nfixed < 3 && !in_guest())
+	if (desc->version <= 4 && nfixed < 3 && !in_guest())
 		nfixed = 3;
 	/* Alder Lake P-cores report the E-cores' counters, if any are on. */
-	if (flag(7, 0, EDX, 15) && is->kind == 0 && ngeneral <= 6 &&
+	if (flag(7, 0, EDX, 15) && desc->kind == 0 && ngeneral <= 6 &&
 	    nfixed <= 3) {
 		ngeneral += 2;
 		nfixed++;
 	}
 	general = first(ngeneral);
-	fixed = is->version >= 2 ? first(nfixed) : 0;
-	if (is->version >= 5)
+	fixed = desc->version >= 2 ? first(nfixed) : 0;
+	if (desc->version >= 5)
 		fixed |= leaf(0xa, 0, ECX);
 	if (has_leaf_23() && flag(0x23, 0, EAX, 1)) {
 		general = leaf(0x23, 1, EAX);
 		fixed = leaf(0x23, 1, EBX);
 	}
 	/* The old MSR ranges end after eight counters. */
-	general &= is->version >= 6 ? PMK_GENERAL : 0xff;
-	/* With the force-abort MSR, TSX's microcode scribbles on counter 3. */
+	general &= desc->version >= 6 ? PMK_GENERAL : 0xff;
+	/* With the force-abort MSR, TSX's microcode overwrites counter 3. */
 	if (flag(7, 0, EDX, 13) && !flag(7, 0, EDX, 11))
 		general &= ~PMK_BIT(3);
 	return (
@@ -182,20 +184,20 @@ intel_layout(struct pmk_pmu *pmu)
 	if (flag(1, 0, ECX, 15) &&
 	    pmk_os_try_rdmsr(PMK_MSR_CAPABILITIES, &capabilities))
 		pmu->has |= PMK_HAS_CAPABILITIES;
-	if (pmu->is.version >= 6)
-		pmu->at = intel_v6;
-	else if (pmu->is.version >= 2 && FIELD(capabilities, 13, 1) != 0)
-		pmu->at = intel_wide;
+	if (pmu->desc.version >= 6)
+		pmu->msrs = intel_v6;
+	else if (pmu->desc.version >= 2 && FIELD(capabilities, 13, 1) != 0)
+		pmu->msrs = intel_wide;
 	else {
-		pmu->at = pmu->is.version >= 2 ? intel_v2 : intel_v1;
+		pmu->msrs = pmu->desc.version >= 2 ? intel_v2 : intel_v1;
 		pmu->has |= PMK_HAS_SHORT_WRITE;
 	}
-	pmu->oldest = intel_v1;
+	pmu->legacy = intel_v1;
 }
 
 /*
  * A guest may lack the extra registers of its model, or have ones that ignore
- * writes.  One that is in use has answered already.
+ * writes.  One that holds a value evidently works, and is not written.
  */
 static bool
 has_extra(uint32_t msr)
@@ -216,39 +218,39 @@ intel_extras(struct pmk_pmu *pmu, const struct model *model)
 {
 	for (int i = 0; i < PMK_EXTRAS; i++) {
 		if (model->extra_bits[i] == 0 ||
-		    (i == PMK_FRONTEND && pmu->is.kind == 1))
+		    (i == PMK_FRONTEND && pmu->desc.kind == 1))
 			continue;
 		if (has_extra(pmk_extra_msrs[i]))
-			pmu->is.extra_bits[i] = model->extra_bits[i];
+			pmu->desc.extra_bits[i] = model->extra_bits[i];
 	}
 }
 
 static int
 detect_intel(struct pmk_pmu *pmu)
 {
-	struct pmk_description *is = &pmu->is;
+	struct pmk_description *desc = &pmu->desc;
 	const struct model *model = intel_model();
 
-	is->version = FIELD(leaf(0xa, 0, EAX), 0, 8);
+	desc->version = FIELD(leaf(0xa, 0, EAX), 0, 8);
 	pmu->has = PMK_HAS_INTEL | (model != NULL ? model->has : 0);
-	if (is->version > 0) {
+	if (desc->version > 0) {
 		pmu->has &= ~PMK_HAS_ONE_ENABLE;
 		pmu->has |= PMK_HAS_MISC_ENABLE |
-		    (is->version >= 4 ? PMK_HAS_IN_USE : 0);
-		is->kind = flag(7, 0, EDX, 15) &&
+		    (desc->version >= 4 ? PMK_HAS_IN_USE : 0);
+		desc->kind = flag(7, 0, EDX, 15) &&
 		    FIELD(leaf(0x1a, 0, EAX), 24, 8) == 0x20;
-		is->counters = intel_counters(is);
-		is->width = FIELD(leaf(0xa, 0, EAX), 16, 8);
-		is->fixed_width = FIELD(leaf(0xa, 0, EDX), 5, 8);
-		if (is->fixed_width < 32 || is->fixed_width > 63)
-			is->fixed_width = is->width;
+		desc->counters = intel_counters(desc);
+		desc->width = FIELD(leaf(0xa, 0, EAX), 16, 8);
+		desc->fixed_width = FIELD(leaf(0xa, 0, EDX), 5, 8);
+		if (desc->fixed_width < 32 || desc->fixed_width > 63)
+			desc->fixed_width = desc->width;
 	} else if ((pmu->has & PMK_HAS_ONE_ENABLE) != 0) {
-		is->counters = first(2);
-		is->width = 32;
+		desc->counters = first(2);
+		desc->width = 32;
 	}
-	if ((is->counters & 1) == 0 || is->width < 32 || is->width > 63)
+	if ((desc->counters & 1) == 0 || desc->width < 32 || desc->width > 63)
 		return (ENODEV);
-	is->select_bits = intel_select_bits(is->version);
+	desc->select_bits = intel_select_bits(desc->version);
 	intel_layout(pmu);
 	if (model != NULL)
 		intel_extras(pmu, model);
@@ -268,7 +270,7 @@ detect_ibs(struct pmk_pmu *pmu)
 		return;
 	pmu->ibs = (abilities & 1) != 0 ? abilities : 0x6;
 	pmu->ibs_slot = FIELD(control, 0, 4);
-	pmu->is.ibs = FIELD(pmu->ibs, 1, 2);
+	pmu->desc.ibs = FIELD(pmu->ibs, 1, 2);
 	if (family() == 0x10)
 		pmu->has |= PMK_HAS_ERRATUM_420;
 }
@@ -276,27 +278,27 @@ detect_ibs(struct pmk_pmu *pmu)
 static int
 detect_amd(struct pmk_pmu *pmu)
 {
-	struct pmk_description *is = &pmu->is;
+	struct pmk_description *desc = &pmu->desc;
 
 	if (flag(EXTENDED + 0x22, 0, EAX, 0)) {
-		pmu->at = amd_v2;
-		is->version = 2;
-		is->counters =
+		pmu->msrs = amd_v2;
+		desc->version = 2;
+		desc->counters =
 		    first(FIELD(leaf(EXTENDED + 0x22, 0, EBX), 0, 4));
 	} else if (flag(EXTENDED + 1, 0, ECX, 23)) {
-		pmu->at = amd_six;
-		is->counters = first(6);
+		pmu->msrs = amd_six;
+		desc->counters = first(6);
 	} else {
-		pmu->at = amd_legacy;
-		is->counters = first(4);
+		pmu->msrs = amd_legacy;
+		desc->counters = first(4);
 	}
-	pmu->oldest = pmu->at;
+	pmu->legacy = pmu->msrs;
 	pmu->has = family() >= 0x17 ? PMK_HAS_PAIRS : 0;
 	detect_ibs(pmu);
-	is->width = 48;
-	is->select_bits =
+	desc->width = 48;
+	desc->select_bits =
 	    SELECT_COMMON | (family() >= 0x10 ? SELECT_AMD_10H : 0);
-	return (family() >= 6 && is->counters != 0 ? 0 : ENODEV);
+	return (family() >= 6 && desc->counters != 0 ? 0 : ENODEV);
 }
 
 bool
@@ -309,22 +311,22 @@ pmk_pmu_keeps(uint32_t msr, uint64_t value)
 }
 
 /*
- * Nothing in CPUID tells of the oldest PMUs, so ask counter 0.  If it is in use
- * that is answer enough, and if not it gets its value back.
+ * CPUID does not describe the oldest PMUs, so this tests counter 0.  If it is
+ * in use it evidently works; otherwise its value is restored after the test.
  */
 static bool
-responds(const struct pmk_layout *at)
+responds(const struct pmk_layout *msrs)
 {
 	uint64_t select, count;
 	bool kept;
 
-	if (!pmk_os_try_rdmsr(at->select, &select) ||
-	    !pmk_os_try_rdmsr(at->counter, &count))
+	if (!pmk_os_try_rdmsr(msrs->select, &select) ||
+	    !pmk_os_try_rdmsr(msrs->counter, &count))
 		return (false);
 	if (select != 0)
 		return (true);
-	kept = pmk_pmu_keeps(at->counter, ~count & 0xffff);
-	return (pmk_os_try_wrmsr(at->counter, count) && kept);
+	kept = pmk_pmu_keeps(msrs->counter, ~count & 0xffff);
+	return (pmk_os_try_wrmsr(msrs->counter, count) && kept);
 }
 
 int
@@ -334,13 +336,13 @@ pmk_pmu_detect(struct pmk_pmu *pmu)
 	int error = ENODEV;
 
 	memset(pmu, 0, sizeof(*pmu));
-	pmu->is.cpu = pmk_os_cpu();
+	pmu->desc.cpu = pmk_os_cpu();
 	if (vendor == VENDOR_INTEL)
 		error = detect_intel(pmu);
 	else if (vendor == VENDOR_AMD || vendor == VENDOR_HYGON)
 		error = detect_amd(pmu);
-	if (error == 0 && pmu->is.version == 0 && pmu->at.stride == 1 &&
-	    !responds(&pmu->at))
+	if (error == 0 && pmu->desc.version == 0 && pmu->msrs.stride == 1 &&
+	    !responds(&pmu->msrs))
 		error = ENODEV;
 	return (error);
 }
@@ -349,24 +351,24 @@ uint64_t
 pmk_pmu_select_bits(const struct pmk_pmu *pmu, unsigned counter)
 {
 	if (counter >= PMK_FIXED)
-		return (pmu->is.select_bits &
+		return (pmu->desc.select_bits &
 		    (PMK_SEL_EVENT | PMK_SEL_USER | PMK_SEL_KERNEL |
 			PMK_SEL_ANYTHREAD | PMK_SEL_RUN));
 	if ((pmu->has & PMK_HAS_INTEL) != 0 && counter != 2)
-		return (pmu->is.select_bits & ~PMK_SEL_CHECKPOINT);
-	return (pmu->is.select_bits);
+		return (pmu->desc.select_bits & ~PMK_SEL_CHECKPOINT);
+	return (pmu->desc.select_bits);
 }
 
 uint32_t
-pmk_pmu_select_msr(const struct pmk_layout *at, unsigned counter)
+pmk_pmu_select_msr(const struct pmk_layout *msrs, unsigned counter)
 {
-	return (at->select + counter * at->stride);
+	return (msrs->select + counter * msrs->stride);
 }
 
 uint32_t
-pmk_pmu_counter_msr(const struct pmk_layout *at, unsigned counter)
+pmk_pmu_counter_msr(const struct pmk_layout *msrs, unsigned counter)
 {
 	if (counter >= PMK_FIXED)
-		return (at->fixed + (counter - PMK_FIXED) * at->stride);
-	return (at->counter + counter * at->stride);
+		return (msrs->fixed + (counter - PMK_FIXED) * msrs->stride);
+	return (msrs->counter + counter * msrs->stride);
 }

@@ -11,7 +11,7 @@
 #define PMK_ONES(n) (PMK_BIT(n) - 1)
 #define PMK_NITEMS(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Keeps a function from weighing on a task switch that does not call it. */
+/* Keeps a function out of line, so that it slows no switch that skips it. */
 #define PMK_RARE __attribute__((__noinline__))
 
 /* Runs i over the bits of a mask, from the lowest. */
@@ -45,8 +45,8 @@
 #define PMK_HAS_PAIRS 0x020
 #define PMK_HAS_ONE_ENABLE 0x040  /* P6: select 0 enables both counters */
 #define PMK_HAS_SHORT_WRITE 0x080 /* a counter takes 32 bits, with a sign */
-#define PMK_HAS_AAK100 0x100	  /* Nehalem miscounts without a rinse */
-#define PMK_HAS_BDM11 0x200	  /* Broadwell wants periods in 64s */
+#define PMK_HAS_AAK100 0x100	  /* Nehalem's miscounting erratum */
+#define PMK_HAS_BDM11 0x200	  /* Broadwell: periods of 64n only */
 #define PMK_HAS_ERRATUM_420 0x400 /* family 10h stops IBS in two steps */
 
 /* What IBS can do, as CPUID has it. */
@@ -65,12 +65,12 @@ struct pmk_layout {
 };
 
 struct pmk_pmu {
-	struct pmk_description is;
+	struct pmk_description desc;
 	uint32_t has;
 	uint32_t ibs;
 	unsigned ibs_slot; /* of its interrupt */
-	struct pmk_layout at;
-	struct pmk_layout oldest; /* another name for the general counters */
+	struct pmk_layout msrs;
+	struct pmk_layout legacy; /* the general counters' first MSRs */
 };
 
 extern const uint32_t pmk_extra_msrs[PMK_EXTRAS];

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* The device's requests: their table, and the small ones about CPUs. */
+/* Dispatches the device's requests, and serves those that concern CPUs. */
 
 #include "core.h"
 
@@ -11,7 +11,7 @@ do_describe(union pmk_argument *argument)
 
 	if (cpu == NULL)
 		return (ENXIO);
-	argument->description = cpu->bank.pmu.is;
+	argument->description = cpu->hw.pmu.desc;
 	return (0);
 }
 
@@ -28,7 +28,7 @@ read_cpu(struct pmk_cpu *cpu, void *argument)
 	struct pmk_cpu_reading *reading =
 	    (void *)(readings->memory + cpu->rank * readings->size);
 
-	pmk_seat_settle(cpu, NULL);
+	pmk_switch_sync(cpu, NULL);
 	reading->time_ns = cpu->time_ns;
 	reading->cpu = cpu->id;
 	reading->online = cpu->online;
@@ -58,6 +58,46 @@ do_read_cpus(union pmk_argument *argument)
 	    request->readings, readings.memory, count * readings.size);
 	pmk_os_free(readings.memory);
 	return (error);
+}
+
+static void
+bind_cpu(struct pmk_cpu *cpu, void *table)
+{
+	cpu->retired = cpu->own.table;
+	cpu->own = (struct pmk_cursor){ .table = table };
+	if (cpu->active.saved == &cpu->own)
+		cpu->active.saved = NULL;
+	pmk_switch_audit(cpu, NULL);
+}
+
+static int
+do_bind(union pmk_argument *argument)
+{
+	const struct pmk_bind *request = &argument->bind;
+	struct pmk_table *table =
+	    pmk_object_find(request->table, PMK_TYPE_TABLE);
+	struct pmk_ctx *context =
+	    pmk_object_find(request->context, PMK_TYPE_CONTEXT);
+	size_t count;
+	int error;
+
+	if ((request->table != 0 && table == NULL) ||
+	    (request->context != 0 && context == NULL))
+		return (ENOENT);
+	if ((error = pmk_cpus_check(&request->cpus, &count)) != 0)
+		return (error);
+	PMK_FOREACH_CPU(id, &request->cpus)
+		if (table != NULL &&
+		    !pmk_table_suits(table, &pmk_cpus[id]->hw.pmu))
+			return (EINVAL);
+	if (context != NULL)
+		return (pmk_context_bind(context, table, &request->cpus));
+	if (table != NULL)
+		table->references += count;
+	pmk_cpus_call(&request->cpus, bind_cpu, table);
+	PMK_FOREACH_CPU(id, &request->cpus)
+		pmk_table_release(pmk_cpus[id]->retired);
+	return (0);
 }
 
 static int
@@ -104,7 +144,7 @@ static const struct request {
 	{ PMK_RELEASE, do_release, true },
 	{ PMK_BATCH, pmk_do_batch, false },
 	{ PMK_LOAD, pmk_do_load, true },
-	{ PMK_BIND, pmk_do_bind, true },
+	{ PMK_BIND, do_bind, true },
 	{ PMK_DROP, pmk_do_drop, true },
 	{ PMK_CONTEXT, pmk_do_context, true },
 	{ PMK_MOVE, pmk_do_move, true },
@@ -112,9 +152,9 @@ static const struct request {
 	{ PMK_VIEW, pmk_do_view, true },
 };
 
-/* Only a request can raise the number of watched threads from 0. */
+/* Only a request can watch a first thread, so this cannot race with one. */
 static void
-rest_hooks(void)
+stop_idle_hooks(void)
 {
 	if (__atomic_load_n(&pmk_nthreads, __ATOMIC_RELAXED) == 0)
 		pmk_os_hooks(false);
@@ -136,7 +176,7 @@ pmk_ioctl(unsigned long number, void *argument)
 	pmk_os_hold_cpus();
 	error = request->run(argument);
 	pmk_os_free_cpus();
-	rest_hooks();
+	stop_idle_hooks();
 	return (error);
 }
 
@@ -150,5 +190,5 @@ pmk_close(void)
 		if (pmk_cpus[id] != NULL)
 			pmk_ring_free(&pmk_cpus[id]->writer);
 	pmk_os_free_cpus();
-	rest_hooks();
+	stop_idle_hooks();
 }

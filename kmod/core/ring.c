@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
+/* Writes records to the per-CPU rings that the daemon maps. */
+
 #include "ring.h"
 
 int
@@ -27,7 +29,7 @@ pmk_ring_free(struct pmk_writer *writer)
 	memset(writer, 0, sizeof(*writer));
 }
 
-/* The place depends on the module's own head alone, never on the tail. */
+/* The address depends on the module's own head alone, never on the tail. */
 static struct pmk_record *
 at_head(const struct pmk_writer *writer, uint16_t size)
 {

@@ -7,7 +7,7 @@
 
 #include "../os.h"
 
-/* The module's own copy of all that the daemon could scribble on. */
+/* The module's private copy of every field that the daemon could overwrite. */
 struct pmk_writer {
 	struct pmk_ring *ring; /* NULL until there is one */
 	uint64_t size;
@@ -18,10 +18,10 @@ struct pmk_writer {
 
 int pmk_ring_make(struct pmk_writer *, uint32_t size);
 
-/* Only when nothing can write. */
+/* Call this only when nothing can write to the ring. */
 void pmk_ring_free(struct pmk_writer *);
 
-/* Room for a record, with its size filled in, or NULL.  Then publish it. */
+/* Returns room for a record, with its size set, or NULL.  Then publish it. */
 void *pmk_ring_reserve(struct pmk_writer *, uint16_t size);
 void pmk_ring_publish(struct pmk_writer *, uint16_t size);
 

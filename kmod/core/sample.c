@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Writing a sample, with its call chain.  This runs in an NMI. */
+/* Writes a sample, with its call chain, to the ring.  This runs in an NMI. */
 
 #include "core.h"
 
@@ -38,13 +38,14 @@ find_callers(
 	sample->callers = walk_user(frame->user_frame, callers, count);
 }
 
-/* The seat changes a moment before the task does. */
+/* The active thread changes a moment before the kernel's task does. */
 static bool
-is_astray(const struct pmk_cpu *cpu, const struct pmk_setting *setting,
+is_other_task(const struct pmk_cpu *cpu, const struct pmk_setting *setting,
     const struct pmk_frame *frame)
 {
 	return ((setting->flags & PMK_PER_THREAD) != 0 &&
-	    cpu->seat.thread != NULL && cpu->seat.thread->task != frame->task);
+	    cpu->active.thread != NULL &&
+	    cpu->active.thread->task != frame->task);
 }
 
 static bool
@@ -70,7 +71,7 @@ void
 pmk_sample_log(struct pmk_cpu *cpu, unsigned i, uint64_t period,
     const struct pmk_frame *frame, const uint64_t *ibs, uint64_t now)
 {
-	struct pmk_counter *counter = &cpu->bank.counters[i];
+	struct pmk_counter *counter = &cpu->hw.counters[i];
 	const struct pmk_setting *setting = &counter->setting;
 	struct pmk_sample head = { .record.type = PMK_RECORD_SAMPLE,
 		.time_ns = now,
@@ -86,18 +87,18 @@ pmk_sample_log(struct pmk_cpu *cpu, unsigned i, uint64_t period,
 	counter->due = false;
 	if (ibs != NULL) {
 		head.address =
-		    pmk_ibs_address(&cpu->bank.pmu, i, ibs, frame->address);
+		    pmk_ibs_address(&cpu->hw.pmu, i, ibs, frame->address);
 		user = (int64_t)head.address >= 0;
 	}
-	if (is_astray(cpu, setting, frame) ||
+	if (is_other_task(cpu, setting, frame) ||
 	    (ibs != NULL && head.address == 0)) {
 		counter->lost++;
 		return;
 	}
 	head.record.flags = (user ? PMK_USER : 0) |
 	    (cpu->skip != 0 ? PMK_THROTTLED : 0) | (ibs != NULL ? PMK_IBS : 0);
-	if (cpu->seat.context != NULL)
-		head.record.context = cpu->seat.context->object.id;
+	if (cpu->active.context != NULL)
+		head.record.context = cpu->active.context->object.id;
 	if ((setting->flags & PMK_CALLERS) != 0)
 		find_callers(&head, frame, cpu->callers);
 	if (!write_sample(cpu, &head, ibs))

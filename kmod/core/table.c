@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Tables: all that the hot paths will write is checked here, once. */
+/* Loads tables.  All that the hot paths will write is checked here, once. */
 
 #include "core.h"
 
 static bool
-setting_is_sound(const struct pmk_slice *slice, unsigned i)
+setting_is_valid(const struct pmk_slice *slice, unsigned i)
 {
 	const struct pmk_setting *setting = &slice->settings[i];
 	bool timed = (setting->flags & PMK_TIMED) != 0;
@@ -37,7 +37,7 @@ setting_is_sound(const struct pmk_slice *slice, unsigned i)
 
 /* Checks a slice, and adds what it asks of a CPU to the table's summary. */
 static bool
-admit(struct pmk_table *table, struct pmk_slice *slice)
+check_slice(struct pmk_table *table, struct pmk_slice *slice)
 {
 	if (slice->counters >> PMK_UNITS != 0)
 		return (false);
@@ -48,7 +48,7 @@ admit(struct pmk_table *table, struct pmk_slice *slice)
 	PMK_FOREACH(i, slice->counters) {
 		struct pmk_setting *setting = &slice->settings[i];
 
-		if (!setting_is_sound(slice, i))
+		if (!setting_is_valid(slice, i))
 			return (false);
 		if (i < PMK_COUNTERS)
 			setting->select &= ~PMK_SEL_RUN;
@@ -70,15 +70,17 @@ admit(struct pmk_table *table, struct pmk_slice *slice)
 	return (true);
 }
 
-static bool
-suits(const struct pmk_table *table, const struct pmk_pmu *pmu)
+bool
+pmk_table_suits(const struct pmk_table *table, const struct pmk_pmu *pmu)
 {
 	uint32_t counters = table->counters & ~PMK_IBS_UNITS;
 
-	if (((counters | table->pairs) & ~pmu->is.counters) != 0 ||
+	if (((counters | table->pairs) & ~pmu->desc.counters) != 0 ||
 	    (table->pairs != 0 && (pmu->has & PMK_HAS_PAIRS) == 0))
 		return (false);
-	/* A checkpointed overflow is undone by its own interrupt, for ever. */
+	/*
+	 * Its own interrupt would roll a checkpointed overflow back for ever.
+	 */
 	if ((pmu->has & PMK_HAS_INTEL) != 0 &&
 	    (table->sampled_bits & PMK_SEL_CHECKPOINT) != 0)
 		return (false);
@@ -90,9 +92,19 @@ suits(const struct pmk_table *table, const struct pmk_pmu *pmu)
 		if ((table->select_bits[i] & ~pmk_pmu_select_bits(pmu, i)) != 0)
 			return (false);
 	for (int i = 0; i < PMK_EXTRAS; i++)
-		if ((table->extra_bits[i] & ~pmu->is.extra_bits[i]) != 0)
+		if ((table->extra_bits[i] & ~pmu->desc.extra_bits[i]) != 0)
 			return (false);
 	return (true);
+}
+
+void
+pmk_table_release(void *object)
+{
+	struct pmk_table *table = object;
+
+	if (table != NULL && !PMK_WARN_ONCE(table->references == 0) &&
+	    --table->references == 0)
+		pmk_os_free(table);
 }
 
 int
@@ -113,60 +125,15 @@ pmk_do_load(union pmk_argument *argument)
 	table->nslices = request->nslices;
 	error = pmk_os_copyin(table->slices, request->slices, size);
 	for (uint32_t i = 0; error == 0 && i < table->nslices; i++)
-		if (!admit(table, &table->slices[i]))
+		if (!check_slice(table, &table->slices[i]))
 			error = EINVAL;
 	if (error == 0)
-		error = pmk_object_add(&table->object, PMK_TYPE_TABLE);
+		error = pmk_object_add(
+		    &table->object, PMK_TYPE_TABLE, pmk_table_release);
 	if (error != 0) {
 		pmk_os_free(table);
 		return (error);
 	}
 	request->id = table->object.id;
-	return (0);
-}
-
-void
-pmk_table_release(struct pmk_table *table)
-{
-	if (table != NULL && --table->references == 0)
-		pmk_os_free(table);
-}
-
-static void
-bind_cpu(struct pmk_cpu *cpu, void *table)
-{
-	cpu->retired = cpu->own.table;
-	cpu->own = (struct pmk_place){ .table = table };
-	if (cpu->seat.home == &cpu->own)
-		cpu->seat.home = NULL;
-	pmk_seat_audit(cpu, NULL);
-}
-
-int
-pmk_do_bind(union pmk_argument *argument)
-{
-	const struct pmk_bind *request = &argument->bind;
-	struct pmk_table *table =
-	    pmk_object_find(request->table, PMK_TYPE_TABLE);
-	struct pmk_ctx *context =
-	    pmk_object_find(request->context, PMK_TYPE_CONTEXT);
-	size_t count;
-	int error;
-
-	if ((request->table != 0 && table == NULL) ||
-	    (request->context != 0 && context == NULL))
-		return (ENOENT);
-	if ((error = pmk_cpus_check(&request->cpus, &count)) != 0)
-		return (error);
-	PMK_FOREACH_CPU(id, &request->cpus)
-		if (table != NULL && !suits(table, &pmk_cpus[id]->bank.pmu))
-			return (EINVAL);
-	if (context != NULL)
-		return (pmk_context_bind(context, table, &request->cpus));
-	if (table != NULL)
-		table->references += count;
-	pmk_cpus_call(&request->cpus, bind_cpu, table);
-	PMK_FOREACH_CPU(id, &request->cpus)
-		pmk_table_release(pmk_cpus[id]->retired);
 	return (0);
 }

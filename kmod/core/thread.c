@@ -1,17 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Watched threads: attaching them, and following fork, exec and exit. */
+/* Moves threads between contexts, on request and at fork, exec and exit. */
 
 #include "core.h"
 
-#define BUCKET_BITS 12
-
 uint64_t pmk_nthreads;
-
-static struct bucket {
-	struct pmk_spin lock;
-	struct pmk_thread *chain;
-} buckets[1 << BUCKET_BITS];
 
 /* What a request must still do for the threads that it has moved. */
 struct mover {
@@ -21,53 +14,6 @@ struct mover {
 	struct pmk_thread *gone; /* to free, */
 	struct pmk_cpus cpus;	 /* once these have been interrupted */
 };
-
-static struct bucket *
-bucket_of(const void *task)
-{
-	/* Multiplying by 2^64 / phi spreads aligned addresses. */
-	return (&buckets[(uintptr_t)task * 0x9e3779b97f4a7c15ULL >>
-	    (64 - BUCKET_BITS)]);
-}
-
-struct pmk_spin *
-pmk_thread_lock(const void *task)
-{
-	return (&bucket_of(task)->lock);
-}
-
-static struct pmk_thread **
-link_to(const void *task)
-{
-	struct pmk_thread **link = &bucket_of(task)->chain;
-
-	while (*link != NULL && (*link)->task != task)
-		link = &(*link)->chain;
-	return (link);
-}
-
-struct pmk_thread *
-pmk_thread_find(const void *task)
-{
-	return (*link_to(task));
-}
-
-struct pmk_occupant
-pmk_thread_seat(const void *task, unsigned cpu)
-{
-	struct bucket *bucket = bucket_of(task);
-	struct pmk_occupant who = { NULL, NULL };
-
-	if (__atomic_load_n(&bucket->chain, __ATOMIC_RELAXED) == NULL)
-		return (who);
-	pmk_os_lock(&bucket->lock);
-	if ((who.thread = pmk_thread_find(task)) != NULL) {
-		who.context = who.thread->context;
-		__atomic_store_n(&who.thread->cpu, cpu, __ATOMIC_RELAXED);
-	}
-	pmk_os_unlock(&bucket->lock);
-	return (who);
-}
 
 static struct pmk_thread *
 thread_new(const void *task)
@@ -92,10 +38,10 @@ thread_free(struct pmk_thread *thread)
 
 /*
  * Under pmk_members, puts a thread, new or not, in a context or in none.
- * Returns the CPU that has yet to hear of it, or -1.
+ * Returns the CPU that is still charging its old context, or -1.
  */
 static int
-place(struct pmk_thread *thread, struct pmk_ctx *to)
+set_context(struct pmk_thread *thread, struct pmk_ctx *to)
 {
 	struct pmk_spin *lock = pmk_thread_lock(thread->task);
 	struct pmk_ctx *from = thread->context;
@@ -104,6 +50,7 @@ place(struct pmk_thread *thread, struct pmk_ctx *to)
 	if (from != NULL) {
 		if ((*thread->previous = thread->next) != NULL)
 			thread->next->previous = thread->previous;
+		PMK_WARN_ONCE(from->threads == 0);
 		from->threads--;
 	}
 	if (to != NULL) {
@@ -115,7 +62,7 @@ place(struct pmk_thread *thread, struct pmk_ctx *to)
 	}
 	pmk_os_lock(lock);
 	if (from == NULL || to == NULL) {
-		__atomic_store_n(link_to(thread->task),
+		__atomic_store_n(pmk_thread_link(thread->task),
 		    to != NULL ? thread : thread->chain, __ATOMIC_RELAXED);
 		__atomic_add_fetch(
 		    &pmk_nthreads, to != NULL ? 1 : -1, __ATOMIC_RELAXED);
@@ -133,9 +80,9 @@ successor(const struct pmk_ctx *context, uint32_t id)
 	    id == PMK_SAME ? context->object.id : id, PMK_TYPE_CONTEXT));
 }
 
-/* Under pmk_members: where a child of the current task belongs. */
+/* Under pmk_members, returns the context for a child of the current task. */
 static struct pmk_ctx *
-heir(bool is_thread)
+child_context(bool is_thread)
 {
 	const struct pmk_thread *parent = pmk_thread_find(pmk_os_current());
 	const struct pmk_context *successors;
@@ -151,7 +98,7 @@ void
 pmk_fork(const void *child, bool is_thread)
 {
 	unsigned long interrupts = pmk_lock(&pmk_members);
-	struct pmk_ctx *to = heir(is_thread);
+	struct pmk_ctx *to = child_context(is_thread);
 	struct pmk_thread *spare, *thread;
 
 	pmk_unlock(&pmk_members, interrupts);
@@ -161,13 +108,13 @@ pmk_fork(const void *child, bool is_thread)
 
 	/* A walk may have found the child first, and taken it for unwatched. */
 	interrupts = pmk_lock(&pmk_members);
-	if ((to = heir(is_thread)) != NULL) {
+	if ((to = child_context(is_thread)) != NULL) {
 		if ((thread = pmk_thread_find(child)) == NULL) {
 			thread = spare;
 			spare = NULL;
 		}
 		if (thread != NULL)
-			place(thread, to);
+			set_context(thread, to);
 		else
 			to->missed++;
 	}
@@ -180,7 +127,7 @@ static void
 move_self(
     struct pmk_thread *thread, struct pmk_ctx *to, unsigned long interrupts)
 {
-	place(thread, to);
+	set_context(thread, to);
 	pmk_os_unlock(&pmk_members);
 	pmk_switch(pmk_os_current());
 	pmk_os_interrupts_restore(interrupts);
@@ -225,7 +172,7 @@ pmk_exit(void)
 static void
 move(struct mover *mover, struct pmk_thread *thread)
 {
-	int cpu = place(thread, mover->to);
+	int cpu = set_context(thread, mover->to);
 
 	if (cpu >= 0)
 		pmk_set_add(&mover->cpus, cpu);
@@ -240,8 +187,8 @@ attach(struct mover *mover, struct pmk_thread *thread)
 {
 	unsigned cpu;
 
-	place(thread, mover->to);
-	/* Either its next switch finds it, or this finds its CPU. */
+	set_context(thread, mover->to);
+	/* Either the thread's next switch finds it, or this finds its CPU. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if ((cpu = pmk_os_task_cpu(thread->task)) < PMK_CPUS_MAX)
 		pmk_set_add(&mover->cpus, cpu);
@@ -278,7 +225,7 @@ move_task(const void *task, void *argument)
 	thread_free(spare);
 }
 
-/* One at a time, so that interrupts are never off for long. */
+/* Moves one thread at a time, so that interrupts are never off for long. */
 static bool
 move_members(struct mover *mover)
 {
@@ -301,7 +248,7 @@ finish(struct mover *mover)
 {
 	struct pmk_thread *thread;
 
-	pmk_cpus_call(&mover->cpus, pmk_seat_settle, NULL);
+	pmk_cpus_call(&mover->cpus, pmk_switch_sync, NULL);
 	while ((thread = mover->gone) != NULL) {
 		mover->gone = thread->next;
 		thread_free(thread);
@@ -309,7 +256,7 @@ finish(struct mover *mover)
 }
 
 void
-pmk_threads_let_go(struct pmk_ctx *context)
+pmk_threads_detach(struct pmk_ctx *context)
 {
 	struct mover mover = { .from = context };
 

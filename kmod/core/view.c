@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /*
- * Views of one thread's totals.  Reading one is the only thing that an
- * unprivileged process can ask of the module: it takes one bucket's lock, and
- * interrupts no CPU, writes no register and logs nothing.
+ * Implements views, which show one thread's totals.  Reading one is the only
+ * thing that an unprivileged process can ask of the module: it takes one
+ * bucket's lock, and interrupts no CPU, writes no register and logs nothing.
  */
 
 #include "core.h"
@@ -14,7 +14,7 @@ struct pmk_viewer {
 	uint32_t nslots;
 	uint32_t slots[PMK_VIEW_SLOTS];
 
-	struct pmk_spin *lock; /* the thread's bucket's, for all below */
+	struct pmk_spin *lock; /* its thread's bucket's; guards all below */
 	struct pmk_thread *thread;
 	struct pmk_viewer *next;
 	bool revoked;
@@ -23,25 +23,25 @@ struct pmk_viewer {
 
 static void
 add(const struct pmk_viewer *viewer, struct pmk_view_reading *reading,
-    const struct pmk_bank *bank, uint32_t ran, uint64_t ns)
+    const struct pmk_counters *hw, uint32_t ran, uint64_t ns)
 {
 	reading->time_ns += ns;
 	PMK_FOREACH(i, ran)
 		for (uint32_t j = 0; j < viewer->nslots; j++)
-			if (viewer->slots[j] == bank->counters[i].setting.slot)
-				pmk_total_add(&reading->totals[j],
-				    &bank->counters[i], ns);
+			if (viewer->slots[j] == hw->counters[i].setting.slot)
+				pmk_total_add(
+				    &reading->totals[j], &hw->counters[i], ns);
 }
 
 void
-pmk_views_charge(const struct pmk_thread *thread, const struct pmk_bank *bank,
+pmk_views_charge(const struct pmk_thread *thread, const struct pmk_counters *hw,
     uint32_t ran, uint64_t ns)
 {
 	struct pmk_spin *lock = pmk_thread_lock(thread->task);
 
 	pmk_os_lock(lock);
 	for (struct pmk_viewer *v = thread->viewers; v != NULL; v = v->next)
-		add(v, &v->reading, bank, ran, ns);
+		add(v, &v->reading, hw, ran, ns);
 	pmk_os_unlock(lock);
 }
 
@@ -67,10 +67,10 @@ add_uncharged(const struct pmk_viewer *viewer, struct pmk_view_reading *reading,
 
 	pmk_cpu_enter(cpu);
 	running =
-	    cpu->seat.in_lane ? cpu->bank.running & ~cpu->bank.coasting : 0;
+	    cpu->active.from_context ? cpu->hw.running & ~cpu->hw.lazy : 0;
 	PMK_FOREACH(i, running)
-		pmk_bank_read(&cpu->bank, i);
-	add(viewer, reading, &cpu->bank, running,
+		pmk_counters_read(&cpu->hw, i);
+	add(viewer, reading, &cpu->hw, running,
 	    now > cpu->since_ns ? now - cpu->since_ns : 0);
 	pmk_cpu_leave(cpu);
 }
@@ -83,7 +83,7 @@ pmk_view_read(
 	struct pmk_cpu *cpu = pmk_this_cpu();
 	bool revoked = viewer->revoked;
 	bool own = viewer->thread != NULL && cpu != NULL &&
-	    viewer->thread == cpu->seat.thread;
+	    viewer->thread == cpu->active.thread;
 
 	*reading = viewer->reading;
 	pmk_os_unlock(viewer->lock);
@@ -119,24 +119,26 @@ unlink_viewer(struct pmk_viewer *viewer)
 	pmk_unlock(viewer->lock, interrupts);
 }
 
-void
-pmk_view_revoke(struct pmk_viewer *viewer)
+static void
+revoke_view(void *object)
 {
+	struct pmk_viewer *viewer = object;
+
 	if (viewer->lock != NULL)
 		unlink_viewer(viewer);
 	pmk_view_close(viewer);
 }
 
-struct fitting {
+struct attachment {
 	struct pmk_viewer *viewer;
 	int error;
 };
 
 static void
-fit(const void *task, void *argument)
+attach_to_thread(const void *task, void *argument)
 {
-	struct fitting *fitting = argument;
-	struct pmk_viewer *viewer = fitting->viewer, **link;
+	struct attachment *attachment = argument;
+	struct pmk_viewer *viewer = attachment->viewer, **link;
 	unsigned long interrupts =
 	    pmk_lock(viewer->lock = pmk_thread_lock(task));
 	struct pmk_thread *thread = pmk_thread_find(task);
@@ -146,8 +148,8 @@ fit(const void *task, void *argument)
 		for (link = &thread->viewers; *link != NULL;
 		     link = &(*link)->next)
 			count++;
-		fitting->error = count < PMK_VIEWS_MAX ? 0 : EMFILE;
-		if (fitting->error == 0) {
+		attachment->error = count < PMK_VIEWS_MAX ? 0 : EMFILE;
+		if (attachment->error == 0) {
 			viewer->thread = thread;
 			__atomic_store_n(link, viewer, __ATOMIC_RELAXED);
 		}
@@ -159,7 +161,7 @@ int
 pmk_do_view(union pmk_argument *argument)
 {
 	struct pmk_view *request = &argument->view;
-	struct fitting fitting = { .error = ESRCH };
+	struct attachment attachment = { .error = ESRCH };
 	struct pmk_viewer *viewer;
 
 	if (request->nslots == 0 || request->nslots > PMK_VIEW_SLOTS)
@@ -168,7 +170,7 @@ pmk_do_view(union pmk_argument *argument)
 		if (request->slots[i] >= PMK_SLOTS_MAX)
 			return (EINVAL);
 	if ((viewer = pmk_os_alloc(sizeof(*viewer))) == NULL ||
-	    pmk_object_add(&viewer->object, PMK_TYPE_VIEW) != 0) {
+	    pmk_object_add(&viewer->object, PMK_TYPE_VIEW, revoke_view) != 0) {
 		pmk_os_free(viewer);
 		return (ENOMEM);
 	}
@@ -177,13 +179,13 @@ pmk_do_view(union pmk_argument *argument)
 	memcpy(viewer->slots, request->slots, sizeof(viewer->slots));
 	request->id = viewer->object.id;
 
-	fitting.viewer = viewer;
-	pmk_os_walk(request->tid, false, fit, &fitting);
-	if (fitting.error == 0)
-		fitting.error = pmk_os_view(viewer, &request->fd);
-	if (fitting.error != 0) {
+	attachment.viewer = viewer;
+	pmk_os_walk(request->tid, false, attach_to_thread, &attachment);
+	if (attachment.error == 0)
+		attachment.error = pmk_os_view(viewer, &request->fd);
+	if (attachment.error != 0) {
 		viewer->references = 1;
 		pmk_object_drop(&viewer->object);
 	}
-	return (fitting.error);
+	return (attachment.error);
 }

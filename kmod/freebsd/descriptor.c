@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* FreeBSD: the descriptors of views. */
+/* Provides the descriptors of views on FreeBSD. */
 
 #include "glue.h"
 

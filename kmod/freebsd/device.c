@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* FreeBSD: /dev/pmcd. */
+/* Provides /dev/pmcd on FreeBSD. */
 
 #include "glue.h"
 
@@ -25,22 +25,38 @@ MTX_SYSINIT(pmcd_readers, &readers_lock, "pmcd readers", MTX_DEF);
 static struct selinfo readers;
 static u_int readable;
 static void *waker;
+static uintptr_t warning; /* the text of the first invariant that broke */
 
 static void
 wake_readers(void *argument __unused)
 {
+	static bool warned;
+
+	if (!warned && atomic_load_ptr(&warning) != 0) {
+		printf("pmcd: bug: %s\n", (const char *)warning);
+		warned = true;
+	}
 	mtx_lock(&readers_lock);
 	selwakeup(&readers);
 	KNOTE_LOCKED(&readers.si_note, 0);
 	mtx_unlock(&readers_lock);
 }
 
-/* This way takes no lock, which suits the scheduler as well as an NMI. */
+/* SWI_FROMNMI takes no lock, so it is safe in the scheduler and in an NMI. */
 void
 pmk_os_wake(void)
 {
 	if (atomic_swap_int(&readable, 1) == 0)
 		swi_sched(waker, SWI_FROMNMI);
+}
+
+/* printf(9) takes locks, so the waker's thread prints the warning. */
+bool
+pmk_os_warn(const char *condition)
+{
+	if (atomic_cmpset_ptr(&warning, 0, (uintptr_t)condition))
+		swi_sched(waker, SWI_FROMNMI);
+	return (true);
 }
 
 int

@@ -34,7 +34,7 @@ int pmk_device_init(void);
 int pmk_device_exit(void);
 bool pmk_views_open(void);
 
-/* A new reference to the object behind a ring.  Not beside pmk_ioctl(). */
+/* Takes a reference to a ring's object.  It must not run beside pmk_ioctl(). */
 struct vm_object *pmk_ring_object(const void *memory);
 
 /* Frees what pmk_os_free_atomic() could not. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* FreeBSD: CPUs, registers, timers and the NMI. */
+/* Gives the core its CPUs, registers, timers and NMI on FreeBSD. */
 
 #include "glue.h"
 
@@ -148,7 +148,7 @@ pmk_os_interrupts_restore(unsigned long state __unused)
 	spinlock_exit();
 }
 
-/* A spin mutex would need setting up, and more room. */
+/* A spin mutex would need initializing, and does not fit struct pmk_spin. */
 void
 pmk_os_lock(struct pmk_spin *lock)
 {
@@ -334,6 +334,8 @@ pmk_machine_exit(void)
 		pmap_unmapdev(apic_page, PAGE_SIZE);
 	lapic_disable_pcint();
 	nmi_remove_handler(on_nmi);
-	/* A CPU takes no interrupt within an NMI, so this outwaits the last. */
+	/*
+	 * A CPU takes no interrupt within an NMI, so this waits for the last.
+	 */
 	smp_rendezvous(NULL, NULL, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* FreeBSD: memory, and the rings that the daemon maps. */
+/* Provides memory, and the rings that the daemon maps, on FreeBSD. */
 
 #include "glue.h"
 

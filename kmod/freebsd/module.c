@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* FreeBSD: loading and unloading. */
+/* Loads and unloads the module on FreeBSD. */
 
 #include "glue.h"
 

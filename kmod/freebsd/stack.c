@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* FreeBSD: what an NMI interrupted, and the stacks that led there. */
+/* Finds what an NMI interrupted, and its call stack, on FreeBSD. */
 
 #include "glue.h"
 
@@ -20,8 +20,8 @@
 #define LEVEL_BITS 9
 
 /*
- * Within an exec the registers may already be those of a setuid program, which
- * the core has yet to hear of.
+ * Within an exec the registers may already be those of a setuid program, before
+ * pmk_exec() has detached the thread.
  */
 static const struct trapframe *
 user_registers(const struct trapframe *registers)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /*
- * FreeBSD: following threads through the hook that the kernel keeps for hwpmc.
+ * Follows threads on FreeBSD, through the hook that the kernel keeps for hwpmc.
  * It is called only for processes that are marked P_HWPMC.  A mark on one that
- * is not watched costs a little time, so marks stay until the hooks go off.
+ * is not watched costs little time, so marks stay until the hooks go off.
  */
 
 #include "glue.h"

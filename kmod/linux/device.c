@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Linux: /dev/pmcd, the descriptors of views, and memory. */
+/* Provides /dev/pmcd, the descriptors of views, and memory, on Linux. */
 
 #include "glue.h"
 
@@ -23,7 +23,7 @@ static DEFINE_MUTEX(request_mutex);
 static DECLARE_WAIT_QUEUE_HEAD(readers);
 static atomic_t readable;
 
-/* The opener's; NULL while the device is closed.  Under request_mutex. */
+/* The opener's namespace, or NULL while closed.  request_mutex guards it. */
 static struct pid_namespace *namespace;
 
 void *
@@ -149,7 +149,7 @@ device_open(struct inode *inode, struct file *file)
 	return (error != 0 ? error : nonseekable_open(inode, file));
 }
 
-/* An NMI that still has the namespace is safe: RCU frees it. */
+/* An NMI that is still using the namespace is safe, as RCU frees it. */
 static int
 device_release(struct inode *inode, struct file *file)
 {

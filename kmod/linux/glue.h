@@ -18,10 +18,10 @@ void pmk_device_exit(void);
 /* Waits for the last pmk_os_wake() to finish. */
 void pmk_device_quiesce(void);
 
-/* The ids that the opener knows the current task by.  At any level. */
+/* Fills in the current task's ids, in the opener's namespace.  At any level. */
 void pmk_device_identify(struct pmk_frame *);
 
-/* All but the ids.  In an NMI. */
+/* Describes what an NMI interrupted, except for the ids. */
 struct pmk_frame pmk_frame_of(struct pt_regs *);
 
 int pmk_tasks_init(void);

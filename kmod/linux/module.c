@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Linux: loading and unloading, CPUs, registers, timers and the NMI. */
+/*
+ * Loads and unloads the module on Linux, and gives the core its CPUs,
+ * registers, timers and NMI.
+ */
 
 #include "glue.h"
 
@@ -204,7 +207,7 @@ on_nmi(unsigned type, struct pt_regs *regs)
 	return (pmk_nmi(&frame) ? NMI_HANDLED : NMI_DONE);
 }
 
-/* Once loaded, the module does without a CPU rather than keep it offline. */
+/* After loading, an unusable CPU is ignored rather than kept offline. */
 static int
 on_online(unsigned cpu)
 {

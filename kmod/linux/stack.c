@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Linux: what an NMI interrupted, and the stacks that led there. */
+/* Finds what an NMI interrupted, and its call stack, on Linux. */
 
 #include "glue.h"
 
@@ -11,8 +11,8 @@
 #include <asm/unwind.h>
 
 /*
- * Within an exec the registers may already be those of a setuid program, which
- * the core has yet to hear of.
+ * Within an exec the registers may already be those of a setuid program, before
+ * pmk_exec() has detached the thread.
  */
 static struct pt_regs *
 user_registers(struct pt_regs *regs)

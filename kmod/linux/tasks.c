@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Linux: the scheduler's tracepoints, and the memory that they may use. */
+/*
+ * Follows tasks through Linux's tracepoints, and provides the memory that the
+ * hooks may use.
+ */
 
 #include "glue.h"
 
@@ -17,7 +20,7 @@
 
 /*
  * Hooking a tracepoint patches the kernel's text, and soon after unhooking it
- * waits for a grace period as well.  So the hooks linger.
+ * waits for a grace period as well.  So unhooking is delayed by this long.
  */
 #define LINGER HZ
 

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Time is measured in slices here, so that no constant depends on theirs. */
+/*
+ * Estimates what a multiplexed event missed.  A sample is the event's rate over
+ * one spell on a counter, and a gap is the time between two.  Time is measured
+ * in slices, so that no constant depends on their length.
+ */
 
 #include <math.h>
 
@@ -14,10 +18,10 @@
 #define USUAL_STEP 0.08
 
 #define BURST_DECAY (1 - 1.0 / 1024)
-#define SLOPE_DOUBT 2	 /* the square of the t-value at which it is halved */
+#define SLOPE_SHRINK 2	 /* the square of the t-value at which it is halved */
 #define TAIL_WEIGHT 0.75 /* of the last sample against the mean */
 #define NOISE_MIN 0.01	 /* below which differences do not matter */
-#define LOST_ERROR 0.25	 /* of a rate that no log bears out */
+#define LOST_ERROR 0.25	 /* of a rate that the log cannot confirm */
 
 static double
 square(double x)
@@ -25,7 +29,7 @@ square(double x)
 	return (x * x);
 }
 
-/* Unlike fmin() and fmax() this is no call, which the budget would notice. */
+/* Unlike fmin() and fmax() this needs no library call, and it runs often. */
 static double
 clamp(double x, double limit)
 {
@@ -33,19 +37,19 @@ clamp(double x, double limit)
 }
 
 void
-timeline_add(struct timeline *line, struct stretch stretch)
+timeline_add(struct timeline *line, struct segment segment)
 {
-	if (stretch.reference == NO_REFERENCE) {
-		stretch.reference = 0;
+	if (segment.reference == NO_REFERENCE) {
+		segment.reference = 0;
 		line->breaks++;
 	}
-	line->ns += stretch.ns;
-	line->reference += stretch.reference;
-	line->last = stretch;
+	line->ns += segment.ns;
+	line->reference += segment.reference;
+	line->last = segment;
 }
 
 static void
-mark(struct estimate *e, const struct timeline *line)
+start_sample(struct estimate *e, const struct timeline *line)
 {
 	e->ns = line->ns;
 	e->reference = line->reference;
@@ -55,27 +59,27 @@ mark(struct estimate *e, const struct timeline *line)
 
 void
 estimate_begin(
-    struct estimate *e, const struct timeline *line, struct count *tally)
+    struct estimate *e, const struct timeline *line, struct count *count)
 {
-	tally->variance += tally->edge;
-	tally->edge = 0;
+	count->variance += count->edge;
+	count->edge = 0;
 	*e = (struct estimate){
-		.filled = (double)(tally->value - tally->raw),
-		.burst = tally->burst,
+		.filled = (double)(count->value - count->raw),
+		.burst = count->burst,
 		.prior = -1,
-		.variance = tally->variance,
-		.filled_ns = tally->enabled_ns - tally->running_ns,
-		.accounted = { tally->raw, 0, tally->running_ns },
+		.variance = count->variance,
+		.filled_ns = count->enabled_ns - count->running_ns,
+		.accounted = { count->raw, 0, count->running_ns },
 	};
-	mark(e, line);
+	start_sample(e, line);
 }
 
 void
 estimate_inherit(
-    struct estimate *e, const struct timeline *line, const struct count *tally)
+    struct estimate *e, const struct timeline *line, const struct count *count)
 {
-	if (tally->running_ns > 0)
-		e->prior = (double)tally->raw / (double)tally->running_ns *
+	if (count->running_ns > 0)
+		e->prior = (double)count->raw / (double)count->running_ns *
 		    line->slice_ns;
 }
 
@@ -86,10 +90,10 @@ gap_ns(const struct estimate *e, const struct timeline *line)
 	return (line->ns - e->ns - e->on_ns);
 }
 
-/* What the reference did over that gap, beyond going on at a rate. */
+/* How far the reference's count over that gap exceeds that of a steady rate. */
 static double
-surprise(const struct estimate *e, const struct timeline *line, double gap,
-    double rate)
+reference_excess(const struct estimate *e, const struct timeline *line,
+    double gap, double rate)
 {
 	if (line->breaks != e->breaks || e->last.reference < 0)
 		return (0);
@@ -98,8 +102,9 @@ surprise(const struct estimate *e, const struct timeline *line, double gap,
 }
 
 /*
- * Regresses steps on steps, so that a change of phase does not pass for a
- * relation.  A weak one is shrunk, and none may be far beyond proportion.
+ * Regresses changes in the event's rate on changes in the reference's, so that
+ * a new program phase is not mistaken for a correlation.  A weak slope is
+ * shrunk, and none may exceed twice the ratio of the mean rates.
  */
 static void
 learn_slope(struct estimate *e, struct rates step, double weight)
@@ -113,11 +118,11 @@ learn_slope(struct estimate *e, struct rates step, double weight)
 	e->slope = 0;
 	if (e->samples >= SETTLED && evidence > 1 && e->mean.reference > 0)
 		e->slope = clamp(e->xy * evidence /
-			(e->xx * (evidence + SLOPE_DOUBT * e->xx * e->yy)),
+			(e->xx * (evidence + SLOPE_SHRINK * e->xx * e->yy)),
 		    2 * e->mean.event / e->mean.reference);
 }
 
-/* Draws a line across the gap, and bends it as the reference bent. */
+/* Interpolates linearly across the gap, and corrects that by the reference. */
 static void
 close_gap(struct estimate *e, const struct timeline *line, struct rates now)
 {
@@ -135,7 +140,8 @@ close_gap(struct estimate *e, const struct timeline *line, struct rates now)
 
 	e->filled += gap * (now.event + e->last.event) / 2 +
 	    e->slope *
-		surprise(e, line, gap, (now.reference + e->last.reference) / 2);
+		reference_excess(
+		    e, line, gap, (now.reference + e->last.reference) / 2);
 	e->variance += gap * (gap + length) *
 	    (OWN_STEP * square(jump) + USUAL_STEP * e->spread);
 	e->filled_ns += gap_ns(e, line);
@@ -155,17 +161,17 @@ close_gap(struct estimate *e, const struct timeline *line, struct rates now)
 
 void
 estimate_observe(
-    struct estimate *e, const struct timeline *line, uint64_t count)
+    struct estimate *e, const struct timeline *line, uint64_t events)
 {
 	double scale;
 
 	e->on_ns += line->last.ns;
 	e->on_reference += line->last.reference;
-	e->on_count += count;
-	e->accounted.raw += count;
+	e->on_count += events;
+	e->accounted.raw += events;
 	e->accounted.running_ns += line->last.ns;
 
-	/* A glimpse is no ground for a rate; it counts with the next turn. */
+	/* A very short spell gives no rate; it is added to the next one. */
 	if ((double)e->on_ns < line->slice_ns * (line->last.finished ? 0.5 : 2))
 		return;
 	scale = line->slice_ns / (double)e->on_ns;
@@ -173,7 +179,7 @@ estimate_observe(
 	    (struct rates){ (double)e->on_count * scale,
 		line->breaks == e->breaks ? (double)e->on_reference * scale :
 					    -1 });
-	mark(e, line);
+	start_sample(e, line);
 }
 
 /* The log can be a little ahead of the totals, so this has a sign. */
@@ -211,9 +217,9 @@ fill_lost(struct estimate *e, const struct timeline *line, struct raw_count now,
 
 void
 estimate_report(struct estimate *e, const struct timeline *line,
-    struct count *tally, struct raw_count now)
+    struct count *count, struct raw_count now)
 {
-	double rate = e->mean.event, bend = 0, tail, spread;
+	double rate = e->mean.event, correction = 0, tail, spread;
 
 	if (e->samples == 0 && now.running_ns > 0)
 		rate =
@@ -228,17 +234,18 @@ estimate_report(struct estimate *e, const struct timeline *line,
 	spread = e->spread + square(rate) / pow(e->samples + 1, 3);
 	if (e->samples > 0) {
 		rate += TAIL_WEIGHT * (e->last.event - rate);
-		bend = e->slope *
-		    surprise(e, line, (double)gap_ns(e, line) / line->slice_ns,
+		correction = e->slope *
+		    reference_excess(e, line,
+			(double)gap_ns(e, line) / line->slice_ns,
 			e->mean.reference +
 			    TAIL_WEIGHT *
 				(e->last.reference - e->mean.reference));
 	}
-	count_advance(tally, now, e->filled + tail * rate + bend);
-	tally->blind &= e->prior < 0;
-	tally->variance = e->variance;
-	tally->edge = spread * fabs(tail) * (fabs(tail) + 1) / 2;
-	tally->burst = e->burst;
+	count_advance(count, now, e->filled + tail * rate + correction);
+	count->blind &= e->prior < 0;
+	count->variance = e->variance;
+	count->edge = spread * fabs(tail) * (fabs(tail) + 1) / 2;
+	count->burst = e->burst;
 }
 
 double
@@ -246,6 +253,6 @@ estimate_noise(const struct estimate *e)
 {
 	if (e->samples < SETTLED)
 		return (0);
-	/* One count more, so that a rare event does not pass for all noise. */
+	/* Adding 1 keeps a rare event from looking like pure noise. */
 	return (fmax(sqrt(e->spread / 2) / (e->mean.event + 1), NOISE_MIN));
 }

@@ -16,30 +16,30 @@
 
 #define NO_REFERENCE UINT64_MAX
 
-/* A slice, or the part of one that a task switch or a read cut off. */
-struct stretch {
+/* A slice, or the part of one up to a task switch or a read. */
+struct segment {
 	uint64_t ns;
 	uint64_t reference; /* the count of an event that is always on */
 	bool finished;	    /* the slice ended with it */
 };
 
-/* The stretches of one CPU, or of one set of threads, end to end. */
+/* The segments of one CPU, or of one set of threads, end to end. */
 struct timeline {
 	double slice_ns; /* the caller's to set; the rest starts zeroed */
 	uint64_t ns;
 	uint64_t reference;
-	uint64_t breaks; /* stretches that had no reference */
-	struct stretch last;
+	uint64_t breaks; /* segments that had no reference */
+	struct segment last;
 };
 
-/* Counts for each slice's worth of time. */
+/* Counts per slice of time. */
 struct rates {
 	double event;
 	double reference;
 };
 
 struct estimate {
-	/* The timeline at the last sample, and the event's time on since. */
+	/* The timeline at the last sample, and the event's running since. */
 	uint64_t ns, reference, breaks;
 	uint64_t on_ns, on_reference, on_count;
 
@@ -47,38 +47,37 @@ struct estimate {
 	struct rates last, mean;
 	double xx, xy, yy; /* mean products of steps in the two rates */
 	double slope;	   /* of the event's rate against the reference's */
-	double spread;	   /* mean square of the steps that it leaves */
+	double spread;	   /* mean square of the steps left unexplained */
 	double burst;
-	double prior; /* a rate to go by until it has had a turn; -1 for none */
+	double prior; /* the rate before the first sample, or -1 */
 
-	double filled; /* over the gaps that have been closed, */
+	double filled; /* the estimate for the closed gaps, */
 	double variance;
-	uint64_t filled_ns; /* and their length */
-	struct raw_count
-	    accounted; /* raw and running time that the log explains */
+	uint64_t filled_ns;	    /* and their length */
+	struct raw_count accounted; /* as far as the log explains */
 };
 
-void timeline_add(struct timeline *, struct stretch);
+void timeline_add(struct timeline *, struct segment);
 
 /*
- * Goes on from a tally that is up to date, and forgets the rates.  For when an
- * event starts, and when rotation starts or stops.
+ * Starts from a count that is up to date, and forgets the rates.  Call it when
+ * an event starts, and when rotation starts or stops.
  */
 void estimate_begin(struct estimate *, const struct timeline *, struct count *);
 
-/* Until its first turn, the event goes by a tally of the same work. */
+/* Until its first sample, uses the rate of another count of the same work. */
 void estimate_inherit(
     struct estimate *, const struct timeline *, const struct count *);
 
-/* The event was on a counter during the timeline's last stretch. */
+/* Records that the event was on a counter for the timeline's last segment. */
 void estimate_observe(
-    struct estimate *, const struct timeline *, uint64_t count);
+    struct estimate *, const struct timeline *, uint64_t events);
 
-/* Brings the tally up to exact totals, whose log has been observed. */
+/* Brings the count up to exact totals, whose log has been observed. */
 void estimate_report(struct estimate *, const struct timeline *, struct count *,
     struct raw_count);
 
-/* How much the event's rate jumps about, relative to its mean; 0 if unknown. */
+/* How much the event's rate varies, relative to its mean; 0 if unknown. */
 double estimate_noise(const struct estimate *);
 
 #endif

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Assigns events to counters and extra registers, by bipartite matching. */
+
+#include <assert.h>
+
 #include "core/place.h"
 
 #define EVEN UINT64_C(0x5555555555555555)
@@ -11,7 +15,7 @@
 static bool
 augment(struct matching *m, size_t item)
 {
-	uint8_t queue[PLACE_MAX], asker[PLACE_MAX];
+	uint8_t queue[PLACE_MAX], parent[PLACE_MAX];
 	size_t head = 0, tail = 0;
 	uint64_t seen = 0;
 
@@ -23,14 +27,14 @@ augment(struct matching *m, size_t item)
 		if (vacant == 0) {
 			for (seen |= rest; rest != 0; rest &= rest - 1) {
 				queue[tail] = m->item[__builtin_ctzll(rest)];
-				asker[queue[tail++]] = at;
+				parent[queue[tail++]] = at;
 			}
 			continue;
 		}
 		if ((vacant & COUNTERS_FIXED) != 0)
 			vacant &= COUNTERS_FIXED;
 		bit = __builtin_ctzll(vacant);
-		for (m->taken |= COUNTER_BIT(bit);; at = asker[at]) {
+		for (m->taken |= COUNTER_BIT(bit);; at = parent[at]) {
 			int left = m->bit[at];
 
 			m->bit[at] = bit;
@@ -50,7 +54,7 @@ is_pair(const struct code *code)
 }
 
 static bool
-seat(struct placement *p, size_t n)
+match(struct placement *p, size_t n)
 {
 	const struct code *code = p->codes[n];
 	uint64_t wants = code->allowed & p->usable;
@@ -67,26 +71,27 @@ seat(struct placement *p, size_t n)
  * each way of setting counters aside for the pairs; there are few.
  */
 static bool
-seat_afresh(struct placement *p)
+match_with_pairs(struct placement *p)
 {
-	uint64_t places = 0;
+	uint64_t candidates = 0;
 	int pairs = 0;
 
 	for (size_t n = 0; n < p->count; n++)
 		if (is_pair(p->codes[n])) {
-			places |= p->codes[n]->allowed;
+			candidates |= p->codes[n]->allowed;
 			pairs++;
 		}
-	places &= EVEN & p->usable & p->usable >> 1;
+	candidates &= EVEN & p->usable & p->usable >> 1;
 	if ((int)p->count + pairs > __builtin_popcountll(p->usable))
 		return (false);
-	for (p->pairs = 0; (p->pairs = (p->pairs - places) & places) != 0;) {
+	for (p->pairs = 0;
+	     (p->pairs = (p->pairs - candidates) & candidates) != 0;) {
 		size_t n = 0;
 
 		if (__builtin_popcountll(p->pairs) != pairs)
 			continue;
 		p->counters.taken = 0;
-		while (n < p->count && seat(p, n))
+		while (n < p->count && match(p, n))
 			n++;
 		if (n == p->count)
 			return (true);
@@ -130,16 +135,16 @@ place_init(struct placement *p, uint64_t usable)
 	*p = (struct placement){ .usable = usable, .leaky = UINT64_MAX };
 }
 
-/* After a failure the placement is spoilt. */
+/* After a failure the placement is invalid. */
 static bool
 add(struct placement *p, const struct code *code)
 {
 	if (!place_reserve(p, code))
 		return (false);
 	p->codes[p->count++] = code;
-	if (!is_pair(code) && seat(p, p->count - 1))
+	if (!is_pair(code) && match(p, p->count - 1))
 		return (true);
-	return ((is_pair(code) || p->pairs != 0) && seat_afresh(p));
+	return ((is_pair(code) || p->pairs != 0) && match_with_pairs(p));
 }
 
 bool
@@ -153,7 +158,7 @@ place_add(struct placement *p, const struct code *const *codes, size_t count)
 	if (count == 1 && codes[0]->extras == 0 && !is_pair(codes[0]) &&
 	    p->pairs == 0) {
 		p->codes[p->count] = codes[0];
-		if (!seat(p, p->count))
+		if (!match(p, p->count))
 			return (false);
 		p->count++;
 		return (true);
@@ -166,15 +171,10 @@ place_add(struct placement *p, const struct code *const *codes, size_t count)
 	return (true);
 }
 
-bool
-place_full(const struct placement *p)
-{
-	return ((p->usable & ~(p->counters.taken | p->pairs << 1)) == 0);
-}
-
 int
 place_counter(const struct placement *p, size_t n)
 {
+	assert(n < p->count && p->counters.item[p->counters.bit[n]] == n);
 	return (p->counters.bit[n]);
 }
 

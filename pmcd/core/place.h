@@ -43,16 +43,13 @@ void place_init(struct placement *, uint64_t usable);
 /* Adds all the events of a group, or none.  A lone event is a group of one. */
 bool place_add(struct placement *, const struct code *const *, size_t count);
 
-/* Claims an extra register for an event's value, but no counter. */
+/* Reserves an extra register for an event's value, but no counter. */
 bool place_reserve(struct placement *, const struct code *);
-
-/* Whether every counter is taken, so that there is no use in adding more. */
-bool place_full(const struct placement *);
 
 /* The counter of the event that was added nth, from 0. */
 int place_counter(const struct placement *, size_t n);
 
-/* Its extra register, or -1. */
+/* The extra register of the nth event, or -1. */
 int place_extra(const struct placement *, size_t n);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Generates repeatable pseudo-random numbers. */
+
 #include "core/random.h"
 
 /* SplitMix64, whose streams differ at once even from neighbouring seeds. */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Stride scheduling: groups are seated in the order in which they are due, and
- * a turn puts a group back by the inverse of its share.  The first in the queue
- * always fits, so constraints can bend the shares but starve nobody.
+ * Schedules event groups onto counters by stride scheduling.  Groups are
+ * assigned in the order in which they are due, and each slice delays a group by
+ * the inverse of its share.  The first in the queue always fits, so constraints
+ * can distort the shares but starve nobody.
  */
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,47 +21,47 @@
 #define GOLDEN_RATIO 1.618033988749895
 
 static bool
-is_seated(const struct seating *seating, size_t count, uint16_t event)
+is_assigned(const struct assignment *assignment, size_t count, uint16_t event)
 {
 	for (size_t n = 0; n < count; n++)
-		if (seating->events[n] == event)
+		if (assignment->events[n] == event)
 			return (true);
 	return (false);
 }
 
 bool
-seating_add(struct seating *seating, const struct code *const *codes,
-    const struct contender *group)
+assignment_add(struct assignment *assignment, const struct code *const *codes,
+    const struct sched_group *group)
 {
 	const struct code *absent[GROUP_MAX];
-	size_t seated = seating->placement.count, count = 0;
+	size_t assigned = assignment->placement.count, count = 0;
 
 	for (unsigned i = 0; i < group->size; i++) {
-		if (is_seated(seating, seated + count, group->events[i]))
+		if (is_assigned(assignment, assigned + count, group->events[i]))
 			continue;
-		if (seated + count == PLACE_MAX)
+		if (assigned + count == PLACE_MAX)
 			return (false);
-		seating->events[seated + count] = group->events[i];
+		assignment->events[assigned + count] = group->events[i];
 		absent[count++] = codes[group->events[i]];
 	}
-	return (count == 0 || place_add(&seating->placement, absent, count));
+	return (count == 0 || place_add(&assignment->placement, absent, count));
 }
 
 static bool
-wants_more(const struct contender *group)
+wants_more(const struct sched_group *group)
 {
 	return (!group->starved && group->share < 1);
 }
 
 static double
-noise_of(const struct contender *group)
+noise_of(const struct sched_group *group)
 {
 	return (fmin(group->noise, NOISE_MAX));
 }
 
-/* Against the mean noise of its user's groups.  Unknown noise is average. */
+/* Weighs a group against its user's mean noise.  Unknown noise is average. */
 static double
-weight_of(const struct contender *group, double mean)
+weight_of(const struct sched_group *group, double mean)
 {
 	return (group->noise > 0 ?
 		EVEN_PART + (1 - EVEN_PART) * noise_of(group) / mean :
@@ -67,14 +69,14 @@ weight_of(const struct contender *group, double mean)
 }
 
 static double
-mean_noise(
-    const struct schedule *s, const struct wish *first, const struct wish *end)
+mean_noise(const struct schedule *s, const struct sched_request *first,
+    const struct sched_request *end)
 {
 	double sum = 0, known = 0;
 
-	for (const struct wish *w = first; w < end; w++) {
-		sum += noise_of(&s->groups[w->group]);
-		known += s->groups[w->group].noise > 0;
+	for (const struct sched_request *r = first; r < end; r++) {
+		sum += noise_of(&s->groups[r->group]);
+		known += s->groups[r->group].noise > 0;
 	}
 	return (sum / fmax(known, 1));
 }
@@ -84,23 +86,23 @@ mean_noise(
  * cannot use to the rest of them.  Returns whether any could use more.
  */
 static bool
-give(struct schedule *s, const struct wish *first, const struct wish *end,
-    double counters)
+give_user(struct schedule *s, const struct sched_request *first,
+    const struct sched_request *end, double counters)
 {
 	double noise = mean_noise(s, first, end), total, excess;
 
 	for (;; counters = excess) {
 		total = excess = 0;
-		for (const struct wish *w = first; w < end; w++) {
-			const struct contender *group = &s->groups[w->group];
+		for (const struct sched_request *r = first; r < end; r++) {
+			const struct sched_group *group = &s->groups[r->group];
 
 			if (wants_more(group))
 				total += weight_of(group, noise) * group->cost;
 		}
 		if (total == 0 || counters == 0)
 			return (total > 0);
-		for (const struct wish *w = first; w < end; w++) {
-			struct contender *group = &s->groups[w->group];
+		for (const struct sched_request *r = first; r < end; r++) {
+			struct sched_group *group = &s->groups[r->group];
 
 			if (!wants_more(group))
 				continue;
@@ -112,24 +114,28 @@ give(struct schedule *s, const struct wish *first, const struct wish *end,
 	}
 }
 
-/* The same to each user; returns how many could use more. */
+/* Gives each user the same time, and returns how many could use more. */
 static unsigned
-give_each(struct schedule *s, double counters)
+give_each_user(struct schedule *s, double counters)
 {
-	const struct wish *last = s->wishes + s->nwishes, *end;
+	const struct sched_request *last = s->requests + s->nrequests, *end;
 	unsigned users = 0;
 
-	for (const struct wish *first = s->wishes; first < last; first = end) {
+	for (const struct sched_request *first = s->requests; first < last;
+	     first = end) {
 		for (end = first; end < last && end->user == first->user; end++)
 			;
-		users += give(s, first, end, counters);
+		users += give_user(s, first, end, counters);
 	}
 	return (users);
 }
 
-/* What a user cannot use goes round again, and fills a counter each time. */
+/*
+ * Computes the shares.  Time that one user cannot use is divided again, and
+ * each such pass fills at least one counter.
+ */
 static void
-divide(struct schedule *s)
+divide_time(struct schedule *s)
 {
 	const struct placement *p = &s->pinned.placement;
 	int counters = __builtin_popcountll(p->usable & COUNTERS_GENERAL &
@@ -139,13 +145,13 @@ divide(struct schedule *s)
 		s->queue[i]->share = s->queue[i]->cost == 0 ? 1 : 0;
 	for (int round = 0; round <= counters; round++) {
 		double spare = counters;
-		unsigned users = give_each(s, 0);
+		unsigned users = give_each_user(s, 0);
 
 		for (unsigned i = 0; i < s->waiting; i++)
 			spare -= s->queue[i]->share * s->queue[i]->cost;
 		if (users == 0 || spare < SHARE_MIN)
 			break;
-		give_each(s, spare / users);
+		give_each_user(s, spare / users);
 	}
 	for (unsigned i = 0; i < s->waiting; i++) {
 		double share = s->queue[i]->share;
@@ -155,10 +161,10 @@ divide(struct schedule *s)
 	}
 }
 
-/* A fixed counter is free to the first event that can use it. */
+/* Returns the general counters that a group needs, taking fixed ones first. */
 static unsigned
 cost_of(
-    const struct schedule *s, const struct contender *group, uint64_t *fixed)
+    const struct schedule *s, const struct sched_group *group, uint64_t *fixed)
 {
 	unsigned cost = 0;
 
@@ -166,7 +172,7 @@ cost_of(
 		const struct code *code = s->codes[group->events[i]];
 		uint64_t vacant = code->allowed & *fixed;
 
-		if (is_seated(&s->pinned, s->pinned.placement.count,
+		if (is_assigned(&s->pinned, s->pinned.placement.count,
 			group->events[i]))
 			continue;
 		if (vacant != 0)
@@ -182,37 +188,37 @@ fill_queue(struct schedule *s)
 {
 	const struct placement *p = &s->pinned.placement;
 	uint64_t fixed = p->usable & COUNTERS_FIXED & ~p->counters.taken;
-	struct seating all = s->pinned;
+	struct assignment all = s->pinned;
 
 	for (unsigned i = 0; i < s->ngroups; i++) {
-		struct contender *group = &s->groups[i];
-		struct seating alone = s->pinned;
+		struct sched_group *group = &s->groups[i];
+		struct assignment alone = s->pinned;
 
 		if (group->pinned)
 			continue;
-		group->starved = !seating_add(&alone, s->codes, group);
+		group->starved = !assignment_add(&alone, s->codes, group);
 		if (group->starved)
 			continue;
 		for (unsigned m = 0; m < group->size; m++)
 			s->useful |=
 			    s->codes[group->events[m]]->allowed & p->usable;
 		group->cost = cost_of(s, group, &fixed);
-		s->rotates |= !seating_add(&all, s->codes, group);
+		s->rotates |= !assignment_add(&all, s->codes, group);
 		s->queue[s->waiting++] = group;
 	}
 }
 
 /*
- * First turns are spread evenly, but from a random start, so that all get some
- * even if the groups keep changing.
+ * First slices are spread evenly, but from a random start, so that every group
+ * gets some even if the groups keep changing.
  */
 static void
-scatter(struct schedule *s)
+stagger(struct schedule *s)
 {
 	double phase = random_unit(&s->seed);
 
 	for (unsigned i = 0; i < s->waiting; i++) {
-		struct contender *group = s->queue[i];
+		struct sched_group *group = s->queue[i];
 
 		phase = fmod(phase + GOLDEN_RATIO, 1);
 		group->due = group->share == 1 ? -2 : phase / group->share;
@@ -226,23 +232,23 @@ schedule_begin(struct schedule *s, const struct placement *empty)
 	s->useful = s->waiting = s->planned = 0;
 	s->rotates = false;
 	for (unsigned i = 0; i < s->ngroups; i++) {
-		struct contender *group = &s->groups[i];
+		struct sched_group *group = &s->groups[i];
 
 		group->share = 1;
-		group->starved =
-		    group->pinned && !seating_add(&s->pinned, s->codes, group);
+		group->starved = group->pinned &&
+		    !assignment_add(&s->pinned, s->codes, group);
 	}
 	fill_queue(s);
-	divide(s);
-	scatter(s);
+	divide_time(s);
+	stagger(s);
 }
 
-/* By insertion, as only those that have just had a turn are out of place. */
+/* Sorts by insertion, as only the groups of the last slice are out of order. */
 static void
 sort_queue(struct schedule *s)
 {
 	for (unsigned i = 1; i < s->waiting; i++) {
-		struct contender *group = s->queue[i];
+		struct sched_group *group = s->queue[i];
 		unsigned at = i;
 
 		for (; at > 0 && s->queue[at - 1]->due > group->due; at--)
@@ -251,9 +257,9 @@ sort_queue(struct schedule *s)
 	}
 }
 
-/* One that is to be on all the time keeps ahead of the others' jitter. */
+/* A group that is always on must keep ahead of the others' jitter. */
 static double
-stride(struct schedule *s, const struct contender *group)
+stride(struct schedule *s, const struct sched_group *group)
 {
 	if (group->share == 1)
 		return (0.95);
@@ -261,16 +267,17 @@ stride(struct schedule *s, const struct contender *group)
 }
 
 void
-schedule_next(struct schedule *s, struct seating *seating)
+schedule_next(struct schedule *s, struct assignment *assignment)
 {
-	*seating = s->pinned;
+	assert(s->planned < SCHEDULE_SLICES);
+	*assignment = s->pinned;
 	sort_queue(s);
 	for (unsigned i = 0; i < s->waiting; i++) {
-		struct contender *group = s->queue[i];
+		struct sched_group *group = s->queue[i];
 
 		group->dues[s->planned] = group->due;
-		if ((s->useful & ~seating->placement.counters.taken) != 0 &&
-		    seating_add(seating, s->codes, group))
+		if ((s->useful & ~assignment->placement.counters.taken) != 0 &&
+		    assignment_add(assignment, s->codes, group))
 			group->due += stride(s, group);
 	}
 	s->planned++;
@@ -282,13 +289,13 @@ schedule_next(struct schedule *s, struct seating *seating)
  * credit to be spent when the shares change.
  */
 static void
-close_ranks(struct schedule *s)
+limit_drift(struct schedule *s)
 {
 	double cut = 0;
 
 	sort_queue(s);
 	for (unsigned i = 1; i < s->waiting; i++) {
-		struct contender *group = s->queue[i];
+		struct sched_group *group = s->queue[i];
 		double latest = s->queue[i - 1]->due + SCHEDULE_PERIOD +
 		    (1 + JITTER) / group->share;
 
@@ -303,6 +310,6 @@ schedule_resume(struct schedule *s, unsigned slice)
 	for (unsigned i = 0; slice < s->planned && i < s->waiting; i++)
 		s->queue[i]->due = s->queue[i]->dues[slice];
 	s->planned = 0;
-	close_ranks(s);
-	divide(s);
+	limit_drift(s);
+	divide_time(s);
 }

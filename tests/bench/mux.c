@@ -71,19 +71,19 @@ allocate(size_t count, size_t size)
 }
 
 static void
-score_add(struct score *score, struct count_result verdict, uint64_t truth)
+score_add(struct score *score, struct count_result result, uint64_t truth)
 {
-	double error = (double)verdict.value / (double)truth - 1;
+	double error = (double)result.value / (double)truth - 1;
 
 	score->errors[score->count++] = fabs(error);
 	score->error += fabs(error);
 	score->bias += error;
-	if (verdict.state > COUNT_ESTIMATED)
+	if (result.state > COUNT_ESTIMATED)
 		return;
 	score->bounded++;
-	score->covered += verdict.low <= truth && truth <= verdict.high;
+	score->covered += result.low <= truth && truth <= result.high;
 	score->half_width +=
-	    (double)(verdict.high - verdict.low) / 2 / (double)truth;
+	    (double)(result.high - result.low) / 2 / (double)truth;
 }
 
 static int

@@ -22,7 +22,7 @@
 struct event {
 	unsigned column;
 	uint64_t truth;	  /* in this window */
-	uint64_t pending; /* in the stretch that the module has not logged */
+	uint64_t pending; /* in the segment that the module has not logged */
 	struct raw_count module, kernel, kernel_mark;
 	struct estimate estimate;
 	struct scale scale;
@@ -35,26 +35,26 @@ struct trial {
 	struct event events[REPLAY_EVENTS_MAX];
 
 	const struct code *codes[REPLAY_EVENTS_MAX];
-	struct contender groups[REPLAY_EVENTS_MAX], *queue[REPLAY_EVENTS_MAX];
-	struct wish wishes[REPLAY_EVENTS_MAX];
+	struct sched_group groups[REPLAY_EVENTS_MAX], *queue[REPLAY_EVENTS_MAX];
+	struct sched_request requests[REPLAY_EVENTS_MAX];
 	struct schedule schedule;
 	struct timeline timeline;
 
 	uint32_t table[SCHEDULE_SLICES]; /* a bit for each event that is on */
 	unsigned slice, used_ms, replan_at;
-	struct stretch stretch;
+	struct segment segment;
 };
 
 static void
 plan_table(struct trial *t, unsigned now_ms)
 {
 	for (unsigned slice = 0; slice < SCHEDULE_SLICES; slice++) {
-		struct seating seating;
+		struct assignment assignment;
 
-		schedule_next(&t->schedule, &seating);
+		schedule_next(&t->schedule, &assignment);
 		t->table[slice] = 0;
-		for (size_t n = 0; n < seating.placement.count; n++)
-			t->table[slice] |= 1U << seating.events[n];
+		for (size_t n = 0; n < assignment.placement.count; n++)
+			t->table[slice] |= 1U << assignment.events[n];
 	}
 	t->slice = t->used_ms = 0;
 
@@ -79,15 +79,16 @@ begin(struct trial *t, const struct trace *trace)
 		taken[e->column] = true;
 		estimate_begin(&e->estimate, &t->timeline, &e->pmcd);
 		t->codes[i] = &any;
-		t->groups[i] = (struct contender){ .size = 1, .events = { i } };
-		t->wishes[i].group = i;
+		t->groups[i] =
+		    (struct sched_group){ .size = 1, .events = { i } };
+		t->requests[i].group = i;
 	}
 	t->schedule = (struct schedule){ .codes = t->codes,
 		.groups = t->groups,
 		.queue = t->queue,
 		.ngroups = t->method.events,
-		.wishes = t->wishes,
-		.nwishes = t->method.events,
+		.requests = t->requests,
+		.nrequests = t->method.events,
 		.seed = ~t->seed };
 	place_init(&empty, COUNTER_BIT(COUNTERS) - 1);
 	schedule_begin(&t->schedule, &empty);
@@ -102,11 +103,11 @@ is_on(const struct trial *t, unsigned event)
 
 /* Estimates are only looked at later, so it may as well be observed now. */
 static void
-end_stretch(struct trial *t, bool finished)
+end_segment(struct trial *t, bool finished)
 {
-	t->stretch.finished = finished;
-	timeline_add(&t->timeline, t->stretch);
-	t->stretch = (struct stretch){ 0 };
+	t->segment.finished = finished;
+	timeline_add(&t->timeline, t->segment);
+	t->segment = (struct segment){ 0 };
 	for (unsigned i = 0; i < t->method.events; i++) {
 		struct event *e = &t->events[i];
 
@@ -141,10 +142,10 @@ run_millisecond(struct trial *t, unsigned now_ms, const uint64_t *row)
 		    (i < first ? i + count : i) - first < COUNTERS,
 		    row[e->column]);
 	}
-	t->stretch.ns += NS_PER_MS;
-	t->stretch.reference += row[0];
+	t->segment.ns += NS_PER_MS;
+	t->segment.reference += row[0];
 	if (++t->used_ms == t->method.slice_ms) {
-		end_stretch(t, true);
+		end_segment(t, true);
 		t->slice = (t->slice + 1) % SCHEDULE_SLICES;
 		t->used_ms = 0;
 	}
@@ -155,7 +156,7 @@ replan(struct trial *t, unsigned now_ms)
 {
 	for (unsigned i = 0; i < t->method.events; i++)
 		t->groups[i].noise = estimate_noise(&t->events[i].estimate);
-	end_stretch(t, false);
+	end_segment(t, false);
 	schedule_resume(&t->schedule, t->slice);
 	plan_table(t, now_ms);
 }
@@ -221,7 +222,7 @@ replay(const struct trace *trace, struct method method, uint64_t seed,
 			read_kernel(&t);
 		if (now % method.window_ms != 0)
 			continue;
-		end_stretch(&t, false);
+		end_segment(&t, false);
 		read_kernel(&t);
 		for (unsigned i = 0; i < method.events; i++)
 			*outcomes++ = end_window(&t, &t.events[i]);

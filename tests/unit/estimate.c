@@ -13,7 +13,7 @@
 struct world {
 	struct timeline line;
 	struct estimate estimate;
-	struct count tally;
+	struct count total;
 	struct raw_count totals;
 	uint64_t truth;
 	bool deaf; /* the log is being lost */
@@ -24,21 +24,21 @@ create(void)
 {
 	struct world w = { .line.slice_ns = SLICE_NS };
 
-	estimate_begin(&w.estimate, &w.line, &w.tally);
+	estimate_begin(&w.estimate, &w.line, &w.total);
 	return (w);
 }
 
 static void
-pass(struct world *w, struct stretch stretch, bool on, uint64_t count)
+pass(struct world *w, struct segment segment, bool on, uint64_t count)
 {
 	w->truth += count;
-	w->totals.enabled_ns += stretch.ns;
+	w->totals.enabled_ns += segment.ns;
 	if (!w->deaf)
-		timeline_add(&w->line, stretch);
+		timeline_add(&w->line, segment);
 	if (!on)
 		return;
 	w->totals.raw += count;
-	w->totals.running_ns += stretch.ns;
+	w->totals.running_ns += segment.ns;
 	if (!w->deaf)
 		estimate_observe(&w->estimate, &w->line, count);
 }
@@ -48,26 +48,26 @@ static void
 rotate(struct world *w, unsigned slices, uint64_t count)
 {
 	for (unsigned i = 0; i < slices; i++)
-		pass(w, (struct stretch){ SLICE_NS, NO_REFERENCE, true },
+		pass(w, (struct segment){ SLICE_NS, NO_REFERENCE, true },
 		    i % 3 == 1, count);
 }
 
 static struct count_result
 look(struct world *w)
 {
-	struct count window = w->tally;
-	struct count_result verdict;
+	struct count window = w->total;
+	struct count_result result;
 
-	estimate_report(&w->estimate, &w->line, &w->tally, w->totals);
-	assert_int_equal(w->tally.raw, w->totals.raw);
-	assert_true(w->tally.value >= window.value + w->tally.raw - window.raw);
-	count_since(&window, &w->tally);
-	for (int i = 0; i < 2; i++, window = w->tally) {
-		verdict = count_classify(&window);
-		assert_in_range(verdict.low, window.raw, verdict.value);
-		assert_true(verdict.value <= verdict.high);
+	estimate_report(&w->estimate, &w->line, &w->total, w->totals);
+	assert_int_equal(w->total.raw, w->totals.raw);
+	assert_true(w->total.value >= window.value + w->total.raw - window.raw);
+	count_since(&window, &w->total);
+	for (int i = 0; i < 2; i++, window = w->total) {
+		result = count_classify(&window);
+		assert_in_range(result.low, window.raw, result.value);
+		assert_true(result.value <= result.high);
 	}
-	return (verdict);
+	return (result);
 }
 
 static void
@@ -94,7 +94,7 @@ seeing_nothing_does_not_prove_nothing(void **state)
 }
 
 static void
-a_steady_rate_survives_ragged_stretches(void **state)
+a_steady_rate_survives_ragged_segments(void **state)
 {
 	(void)state;
 	for (uint64_t n = 0; n < 50; n++) {
@@ -107,7 +107,7 @@ a_steady_rate_survives_ragged_stretches(void **state)
 				uint64_t us = random_below(&seed, 3000) + 1;
 
 				pass(&w,
-				    (struct stretch){
+				    (struct segment){
 					us * 1000, us, left == 0 },
 				    slice % 4 == 0, 7 * us);
 				if (random_below(&seed, 10) == 0)
@@ -131,7 +131,7 @@ error_under_bursts(bool referenced)
 			uint64_t work = random_below(&seed, 4) == 0 ? 900 : 10;
 
 			pass(&w,
-			    (struct stretch){ SLICE_NS,
+			    (struct segment){ SLICE_NS,
 				referenced ? work * 50 : NO_REFERENCE, true },
 			    i % 3 == 0, work);
 		}
@@ -150,7 +150,7 @@ the_reference_shows_what_was_missed(void **state)
 static void
 a_lost_log_costs_precision_but_no_counts(void **state)
 {
-	struct count_result verdicts[2];
+	struct count_result results[2];
 
 	(void)state;
 	for (int deaf = 0; deaf < 2; deaf++) {
@@ -161,13 +161,13 @@ a_lost_log_costs_precision_but_no_counts(void **state)
 		rotate(&w, 300, 5000);
 		w.deaf = false;
 		rotate(&w, 300, 1000);
-		verdicts[deaf] = look(&w);
-		assert_int_equal(verdicts[deaf].state, COUNT_ESTIMATED);
+		results[deaf] = look(&w);
+		assert_int_equal(results[deaf].state, COUNT_ESTIMATED);
 		assert_in_range(
-		    verdicts[deaf].value, w.truth - 1000, w.truth + 1000);
+		    results[deaf].value, w.truth - 1000, w.truth + 1000);
 	}
-	assert_true(verdicts[1].high - verdicts[1].low >
-	    5 * (verdicts[0].high - verdicts[0].low));
+	assert_true(results[1].high - results[1].low >
+	    5 * (results[0].high - results[0].low));
 }
 
 static void
@@ -179,7 +179,7 @@ time_on_the_counter_adds_only_what_was_counted(void **state)
 	(void)state;
 	rotate(&w, 30, 10);
 	before = look(&w).value;
-	pass(&w, (struct stretch){ SLICE_NS, NO_REFERENCE, true }, true, 900);
+	pass(&w, (struct segment){ SLICE_NS, NO_REFERENCE, true }, true, 900);
 	assert_int_equal(look(&w).value, before + 900);
 }
 
@@ -209,7 +209,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(without_a_turn_it_is_uncounted),
 		cmocka_unit_test(seeing_nothing_does_not_prove_nothing),
-		cmocka_unit_test(a_steady_rate_survives_ragged_stretches),
+		cmocka_unit_test(a_steady_rate_survives_ragged_segments),
 		cmocka_unit_test(the_reference_shows_what_was_missed),
 		cmocka_unit_test(a_lost_log_costs_precision_but_no_counts),
 		cmocka_unit_test(

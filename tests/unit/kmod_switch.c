@@ -137,7 +137,7 @@ other_events_take_four_accesses_a_counter(void **state)
 }
 
 static void
-a_counter_coasts_through_wraps_until_its_table_goes(void **state)
+a_lazy_counter_runs_through_wraps_until_its_table_goes(void **state)
 {
 	struct sim_task *task;
 	uint32_t context;
@@ -162,7 +162,7 @@ a_counter_coasts_through_wraps_until_its_table_goes(void **state)
 }
 
 static void
-a_counter_that_samples_does_not_coast(void **state)
+a_counter_that_samples_is_never_lazy(void **state)
 {
 	(void)state;
 	start("skx");
@@ -174,7 +174,7 @@ a_counter_that_samples_does_not_coast(void **state)
 }
 
 static void
-none_coasts_while_anyone_could_read_it(void **state)
+none_is_lazy_while_anyone_could_read_it(void **state)
 {
 	struct sim_task *task;
 	uint32_t context;
@@ -203,7 +203,7 @@ go_down(void *unused)
 
 /* On FreeBSD, threads and requests go on for a while before the sleep. */
 static void
-a_cpu_that_is_down_seats_no_thread(void **state)
+a_cpu_that_is_down_charges_no_thread(void **state)
 {
 	(void)state;
 	for (int switches = 0; switches < 2; switches++) {
@@ -231,7 +231,7 @@ a_cpu_that_is_down_seats_no_thread(void **state)
 }
 
 static void
-a_counter_that_is_stolen_while_it_coasts_is_given_up(void **state)
+a_counter_that_is_stolen_while_lazy_is_given_up(void **state)
 {
 	struct sim_task *task;
 	uint32_t context;
@@ -292,12 +292,12 @@ main(void)
 		cmocka_unit_test(a_view_keeps_its_thread_apart),
 		cmocka_unit_test(other_events_take_four_accesses_a_counter),
 		cmocka_unit_test(
-		    a_counter_coasts_through_wraps_until_its_table_goes),
-		cmocka_unit_test(a_counter_that_samples_does_not_coast),
-		cmocka_unit_test(none_coasts_while_anyone_could_read_it),
-		cmocka_unit_test(a_cpu_that_is_down_seats_no_thread),
+		    a_lazy_counter_runs_through_wraps_until_its_table_goes),
+		cmocka_unit_test(a_counter_that_samples_is_never_lazy),
+		cmocka_unit_test(none_is_lazy_while_anyone_could_read_it),
+		cmocka_unit_test(a_cpu_that_is_down_charges_no_thread),
 		cmocka_unit_test(
-		    a_counter_that_is_stolen_while_it_coasts_is_given_up),
+		    a_counter_that_is_stolen_while_lazy_is_given_up),
 		cmocka_unit_test(
 		    an_idle_counter_is_checked_before_it_is_written),
 	};

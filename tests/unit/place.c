@@ -69,7 +69,6 @@ assert_valid(const struct placement *p, uint64_t usable)
 		assert_true(values[extra] == 0 || values[extra] == code->extra);
 		values[extra] = code->extra;
 	}
-	assert_int_equal(place_full(p), vacant == 0);
 	for (size_t n = 0; n < p->count; n++)
 		if (place_counter(p, n) < COUNTER_FIXED)
 			assert_int_equal(

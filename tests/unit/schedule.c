@@ -14,8 +14,8 @@
 static struct {
 	struct code codes[EVENTS];
 	const struct code *pointers[EVENTS];
-	struct contender groups[EVENTS], *queue[EVENTS];
-	struct wish wishes[2 * EVENTS];
+	struct sched_group groups[EVENTS], *queue[EVENTS];
+	struct sched_request requests[2 * EVENTS];
 	struct schedule schedule;
 	unsigned nevents;
 	double shares[EVENTS]; /* of the slices in which a group was on */
@@ -30,24 +30,25 @@ reset(void **state)
 	w.schedule = (struct schedule){ .codes = w.pointers,
 		.groups = w.groups,
 		.queue = w.queue,
-		.wishes = w.wishes };
+		.requests = w.requests };
 	return (0);
 }
 
 static void
-wish(uint32_t user, unsigned group)
+add_request(uint32_t user, unsigned group)
 {
-	w.wishes[w.schedule.nwishes++] = (struct wish){ user, group };
+	w.requests[w.schedule.nrequests++] =
+	    (struct sched_request){ user, group };
 }
 
 /* Adds groups of new events, which may use those counters. */
-static struct contender *
+static struct sched_group *
 want(uint32_t user, unsigned count, unsigned size, uint64_t allowed)
 {
-	struct contender *group = NULL;
+	struct sched_group *group = NULL;
 
 	while (count-- > 0) {
-		wish(user, w.schedule.ngroups);
+		add_request(user, w.schedule.ngroups);
 		group = &w.groups[w.schedule.ngroups++];
 		while (group->size < size) {
 			w.codes[w.nevents].allowed = allowed;
@@ -59,37 +60,37 @@ want(uint32_t user, unsigned count, unsigned size, uint64_t allowed)
 }
 
 static unsigned
-members_on(const struct seating *seating, const struct contender *group)
+members_on(const struct assignment *assignment, const struct sched_group *group)
 {
 	unsigned on = 0;
 
-	for (size_t n = 0; n < seating->placement.count; n++)
+	for (size_t n = 0; n < assignment->placement.count; n++)
 		for (unsigned i = 0; i < group->size; i++)
-			on += seating->events[n] == group->events[i];
+			on += assignment->events[n] == group->events[i];
 	return (on);
 }
 
 static void
-check_slice(const struct seating *seating, uint64_t usable)
+check_slice(const struct assignment *assignment, uint64_t usable)
 {
 	uint64_t taken = 0;
 
-	for (size_t n = 0; n < seating->placement.count; n++) {
+	for (size_t n = 0; n < assignment->placement.count; n++) {
 		uint64_t bit =
-		    COUNTER_BIT(place_counter(&seating->placement, n));
+		    COUNTER_BIT(place_counter(&assignment->placement, n));
 
-		assert_true(bit & w.codes[seating->events[n]].allowed & usable &
-		    ~taken);
+		assert_true(bit & w.codes[assignment->events[n]].allowed &
+		    usable & ~taken);
 		taken |= bit;
 	}
 	for (unsigned g = 0; g < w.schedule.ngroups; g++) {
-		unsigned on = members_on(seating, &w.groups[g]);
-		struct seating more = *seating;
+		unsigned on = members_on(assignment, &w.groups[g]);
+		struct assignment more = *assignment;
 
 		if (on == w.groups[g].size)
 			continue;
 		assert_int_equal(on, 0);
-		assert_false(seating_add(&more, w.pointers, &w.groups[g]));
+		assert_false(assignment_add(&more, w.pointers, &w.groups[g]));
 	}
 }
 
@@ -107,17 +108,17 @@ static void
 measure(uint64_t usable)
 {
 	unsigned waits[EVENTS] = { 0 };
-	struct seating seating;
+	struct assignment assignment;
 
 	for (unsigned n = 0; n < TABLES * SCHEDULE_SLICES; n++) {
 		if (n > 0 && n % SCHEDULE_SLICES == 0)
 			schedule_resume(&w.schedule, SCHEDULE_PERIOD);
-		schedule_next(&w.schedule, &seating);
+		schedule_next(&w.schedule, &assignment);
 		if (n % SCHEDULE_SLICES >= SCHEDULE_PERIOD)
 			continue;
-		check_slice(&seating, usable);
+		check_slice(&assignment, usable);
 		for (unsigned g = 0; g < w.schedule.ngroups; g++) {
-			if (members_on(&seating, &w.groups[g]) > 0) {
+			if (members_on(&assignment, &w.groups[g]) > 0) {
 				w.shares[g] += 1.0 / TABLES / SCHEDULE_PERIOD;
 				waits[g] = 0;
 			} else if (++waits[g] > w.longest_wait[g]) {
@@ -206,7 +207,7 @@ a_shared_event_has_time_from_each_user(void **state)
 	(void)state;
 	want(1, 8, 1, FOUR);
 	want(2, 7, 1, FOUR);
-	wish(2, 0);
+	add_request(2, 0);
 	run(FOUR);
 	check_shares(0, 1, 0.5);
 	check_shares(1, 14, 0.25);
@@ -229,14 +230,14 @@ noise_wins_time_only_from_its_own_user(void **state)
 static void
 calm_down_and_measure(void)
 {
-	struct seating seating;
+	struct assignment assignment;
 
 	for (unsigned g = 0; g < w.schedule.ngroups; g++)
 		w.groups[g].noise = g == 0 ? 1 : 0.01;
 	begin(FOUR);
 	for (unsigned table = 0; table < 40 * TABLES; table++) {
 		for (unsigned n = 0; n < SCHEDULE_PERIOD; n++)
-			schedule_next(&w.schedule, &seating);
+			schedule_next(&w.schedule, &assignment);
 		schedule_resume(&w.schedule, SCHEDULE_PERIOD);
 	}
 	w.groups[0].noise = 0.01;

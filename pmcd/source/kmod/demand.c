@@ -42,7 +42,7 @@ demand_add_running(struct demand *demand, const struct claim_list *claims)
 }
 
 void
-unit_describe(const struct unit *unit, int kind, struct contender *group)
+unit_describe(const struct unit *unit, int kind, struct sched_group *group)
 {
 	group->pinned = unit->pinned;
 	group->size = 0;

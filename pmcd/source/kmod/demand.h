@@ -38,7 +38,7 @@ struct demand {
 int unit_compare(const struct unit *, const struct unit *);
 
 /* A unit for the scheduler, less the events that a kind of core lacks. */
-void unit_describe(const struct unit *, int kind, struct contender *);
+void unit_describe(const struct unit *, int kind, struct sched_group *);
 
 void demand_add(struct demand *, const struct unit *, size_t count);
 

@@ -14,7 +14,7 @@
 #include "source/kmod/ring.h"
 
 struct scrap {
-	const struct pmk_stretch *stretch;
+	const struct pmk_segment *stretch;
 	int kind;
 };
 
@@ -41,7 +41,7 @@ pile_add(struct pile *pile, struct scrap scrap)
 }
 
 static struct passage
-passage_of(const struct pmk_stretch *stretch, int kind)
+passage_of(const struct pmk_segment *stretch, int kind)
 {
 	return ((struct passage){ .kind = kind,
 	    .ns = stretch->duration_ns,
@@ -60,12 +60,12 @@ drain_cpu(int cpu, struct pile *pile)
 
 	ring_begin(cpu);
 	while ((record = ring_next(cpu)) != NULL) {
-		const struct pmk_stretch *stretch = (const void *)record;
+		const struct pmk_segment *stretch = (const void *)record;
 		struct passage passage;
 
 		if (record->type == PMK_RECORD_SAMPLE)
 			lease_deliver(cpu, (const void *)record);
-		if (record->type != PMK_RECORD_STRETCH)
+		if (record->type != PMK_RECORD_SEGMENT)
 			continue;
 		passage = passage_of(stretch, kind);
 		ledger_observe(ledger, &passage);
@@ -81,8 +81,8 @@ drain_cpu(int cpu, struct pile *pile)
 static int
 compare_scraps(const void *left, const void *right)
 {
-	const struct pmk_stretch *a = ((const struct scrap *)left)->stretch;
-	const struct pmk_stretch *b = ((const struct scrap *)right)->stretch;
+	const struct pmk_segment *a = ((const struct scrap *)left)->stretch;
+	const struct pmk_segment *b = ((const struct scrap *)right)->stretch;
 
 	if (a->record.context != b->record.context)
 		return (a->record.context < b->record.context ? -1 : 1);

@@ -101,7 +101,7 @@ reference_in(struct ledger *ledger, const struct passage *passage)
 void
 ledger_observe(struct ledger *ledger, const struct passage *passage)
 {
-	struct stretch stretch = { passage->ns, 0, passage->finished };
+	struct segment stretch = { passage->ns, 0, passage->finished };
 
 	if (ledger->count == 0)
 		return;

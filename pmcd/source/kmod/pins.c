@@ -9,7 +9,7 @@ struct meeting {
 	const struct cohort *cohort;
 	const struct tasks *tasks;
 	struct ground ground;
-	struct seating seating;
+	struct assignment seating;
 };
 
 static struct claim_list pins = LIST_HEAD_INITIALIZER(pins);
@@ -58,10 +58,10 @@ convene(struct meeting *meeting)
 static bool
 seat(struct meeting *meeting, const struct claim *claim)
 {
-	struct contender group;
+	struct sched_group group;
 
 	unit_describe(&claim->unit, meeting->ground.kind, &group);
-	return (seating_add(
+	return (assignment_add(
 	    &meeting->seating, slot_codes(meeting->ground.kind), &group));
 }
 

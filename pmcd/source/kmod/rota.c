@@ -15,7 +15,7 @@
 static int
 compare_wishes(const void *left, const void *right)
 {
-	const struct wish *a = left, *b = right;
+	const struct sched_request *a = left, *b = right;
 
 	if (a->user != b->user)
 		return (a->user < b->user ? -1 : 1);
@@ -34,10 +34,11 @@ list_groups(struct rota *rota, const struct demand *demand)
 		if (i == 0 || unit_compare(unit - 1, unit) != 0)
 			unit_describe(
 			    unit, rota->kind, &s->groups[s->ngroups++]);
-		rota->wishes[s->nwishes++] =
-		    (struct wish){ unit->user, s->ngroups - 1 };
+		rota->requests[s->nrequests++] =
+		    (struct sched_request){ unit->user, s->ngroups - 1 };
 	}
-	qsort(rota->wishes, s->nwishes, sizeof(*rota->wishes), compare_wishes);
+	qsort(rota->requests, s->nrequests, sizeof(*rota->requests),
+	    compare_wishes);
 }
 
 /* Returns whether anything samples. */
@@ -80,7 +81,7 @@ mark_shut_out(struct rota *rota)
 	const struct schedule *s = &rota->schedule;
 
 	for (int served = 0; served < 2; served++)
-		for (const struct contender *group = s->groups;
+		for (const struct sched_group *group = s->groups;
 		     group < s->groups + s->ngroups; group++)
 			for (unsigned i = 0;
 			     group->starved != served && i < group->size; i++)
@@ -99,12 +100,13 @@ rota_begin(struct rota *rota, const struct ground *ground,
 	rota->kind = ground->kind;
 	rota->nseats = slot_limit();
 	rota->seats = calloc(rota->nseats, sizeof(*rota->seats));
-	s->wishes = rota->wishes = calloc(demand->count, sizeof(*s->wishes));
+	s->requests = rota->requests =
+	    calloc(demand->count, sizeof(*s->requests));
 	s->groups = calloc(demand->count, sizeof(*s->groups));
 	s->queue = calloc(demand->count, sizeof(*s->queue));
 	rota->pacings = calloc(rota->nseats, sizeof(*rota->pacings));
-	if (rota->seats == NULL || rota->pacings == NULL || s->wishes == NULL ||
-	    s->groups == NULL || s->queue == NULL)
+	if (rota->seats == NULL || rota->pacings == NULL ||
+	    s->requests == NULL || s->groups == NULL || s->queue == NULL)
 		return (fail_memory(fault));
 	s->codes = slot_codes(rota->kind);
 	s->seed = seed++;
@@ -122,7 +124,7 @@ rota_begin(struct rota *rota, const struct ground *ground,
 }
 
 static void
-add_reference(const struct rota *rota, struct seating *seating)
+add_reference(const struct rota *rota, struct assignment *seating)
 {
 	struct placement *placement = &seating->placement;
 	const struct code *code = &rota->reference->encoding.codes[rota->kind];
@@ -134,7 +136,8 @@ add_reference(const struct rota *rota, struct seating *seating)
 }
 
 static void
-enter(struct rota *rota, const struct seating *seating, struct pmk_slice *slice)
+enter(struct rota *rota, const struct assignment *seating,
+    struct pmk_slice *slice)
 {
 	*slice =
 	    (struct pmk_slice){ .duration_ns = (uint32_t)module_slice_ns() };
@@ -192,7 +195,7 @@ rota_load(struct rota *rota, uint32_t *table, struct fault *fault)
 		.nslices = rotates ? SCHEDULE_SLICES : 1,
 		.flags = rotates ? PMK_LOGGED : 0 };
 	unsigned turns[PMK_SLOTS_MAX] = { 0 };
-	struct seating seating;
+	struct assignment seating;
 
 	for (unsigned i = 0; i < load.nslices; i++) {
 		schedule_next(&rota->schedule, &seating);
@@ -216,7 +219,7 @@ rota_free(struct rota *rota)
 		slot_release(rota->reference);
 	free(rota->schedule.groups);
 	free(rota->schedule.queue);
-	free(rota->wishes);
+	free(rota->requests);
 	free(rota->seats);
 	free(rota->pacings);
 }

@@ -19,7 +19,7 @@ struct ground {
 struct rota {
 	int kind;
 	struct schedule schedule;
-	struct wish *wishes;
+	struct sched_request *requests;
 	struct slot *reference; /* for a fixed counter that would be idle */
 	struct kmod_assignment *seats; /* by slot number */
 	struct pacing *pacings; /* likewise; all 0 where it only counts */

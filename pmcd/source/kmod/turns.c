@@ -18,7 +18,7 @@ turns_period_ns(void)
 
 /* A group is as hard to estimate as its worst member. */
 static double
-noise_in(const struct ledger *ledger, const struct contender *group)
+noise_in(const struct ledger *ledger, const struct sched_group *group)
 {
 	double noise = 0;
 

@@ -184,19 +184,19 @@ struct log {
 static inline void
 log_record(struct log *log, const struct pmk_record *record)
 {
-	const struct pmk_stretch *stretch = (const void *)record;
+	const struct pmk_segment *segment = (const void *)record;
 
 	if (record->type == PMK_RECORD_SAMPLE) {
 		log->last = *(const struct pmk_sample *)record;
 		log->samples[log->last.slot]++;
 		log->throttled += (record->flags & PMK_THROTTLED) != 0;
-	} else if (record->type == PMK_RECORD_STRETCH) {
+	} else if (record->type == PMK_RECORD_SEGMENT) {
 		log->finished += (record->flags & PMK_FINISHED) != 0;
-		log->duration_ns += stretch->duration_ns;
-		for (size_t i = 0; i < (record->size - sizeof(*stretch)) / 8;
+		log->duration_ns += segment->duration_ns;
+		for (size_t i = 0; i < (record->size - sizeof(*segment)) / 8;
 		     i++)
-			log->counts[PMK_WORD_SLOT(stretch->words[i])] +=
-			    PMK_WORD_COUNT(stretch->words[i]);
+			log->counts[PMK_WORD_SLOT(segment->words[i])] +=
+			    PMK_WORD_COUNT(segment->words[i]);
 	}
 }
 

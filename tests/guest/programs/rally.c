@@ -27,7 +27,7 @@
 #define QUIET_US 200000
 #define WARM_UP 10
 
-struct tally {
+struct totals {
 	uint64_t switches, accesses, instructions, cheapest;
 };
 
@@ -71,10 +71,10 @@ switches(void)
 	return (2 * (usage.ru_nvcsw + usage.ru_nivcsw));
 }
 
-static struct tally
+static struct totals
 play(long rounds, uint8_t pause)
 {
-	struct tally tally = { .switches = -switches(),
+	struct totals totals = { .switches = -switches(),
 		.accesses = -knock(BACKDOOR_ACCESSES, 0, 0),
 		.cheapest = UINT64_MAX };
 	uint64_t last = instructions();
@@ -86,20 +86,20 @@ play(long rounds, uint8_t pause)
 		await(pong);
 		round = instructions() - last;
 		last += round;
-		tally.instructions += round;
-		if (round < tally.cheapest)
-			tally.cheapest = round;
+		totals.instructions += round;
+		if (round < totals.cheapest)
+			totals.cheapest = round;
 	}
-	tally.accesses += knock(BACKDOOR_ACCESSES, 0, 0);
-	tally.switches += switches();
-	return (tally);
+	totals.accesses += knock(BACKDOOR_ACCESSES, 0, 0);
+	totals.switches += switches();
+	return (totals);
 }
 
 int
 main(int argc, char **argv)
 {
 	struct sched_param priority = { .sched_priority = 1 };
-	struct tally tally;
+	struct totals totals;
 
 	if (argc != 1 && argc != 3)
 		errx(2, "usage: rally [ROUNDS PAUSE]");
@@ -114,8 +114,9 @@ main(int argc, char **argv)
 	/* A task that waited for the CPU throughout would change the paths. */
 	usleep(QUIET_US);
 	play(WARM_UP, 0);
-	tally = play(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10));
+	totals = play(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10));
 	printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-	    tally.switches, tally.accesses, tally.instructions, tally.cheapest);
+	    totals.switches, totals.accesses, totals.instructions,
+	    totals.cheapest);
 	return (0);
 }

@@ -1,26 +1,27 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* The progress towards a sample, and the length of a timed period. */
+/* Tracks progress towards the next sample, and adapts PMK_TIMED periods. */
 
-#include "bank.h"
+#include "counters.h"
 
 /*
  * A timed period starts short, as a rare event would never correct a long one.
- * It leaps while it is far out, and otherwise moves a quarter of the way.
+ * It changes in large steps while it is far from the target, and otherwise
+ * moves a quarter of the way.
  */
 #define FIRST_PERIOD 1024
 #define LEAP 16
 #define TIMED_PERIOD_MAX PMK_BIT(33) /* so that products fit 64 bits */
 
-static struct pmk_phases *
-phases_for(struct pmk_bank *bank, const struct pmk_setting *setting,
-    struct pmk_phases *thread)
+static struct pmk_periods *
+periods_for(struct pmk_counters *hw, const struct pmk_setting *setting,
+    struct pmk_periods *thread)
 {
 	if (setting->period == 0)
 		return (NULL);
 	if ((setting->flags & PMK_PER_THREAD) != 0 && thread != NULL)
 		return (thread);
-	return (&bank->phases);
+	return (&hw->periods);
 }
 
 static bool
@@ -29,12 +30,12 @@ is_timed(const struct pmk_counter *counter)
 	return ((counter->setting.flags & PMK_TIMED) != 0);
 }
 
-/* Where a counter's progress is kept, displacing another's if new. */
-static struct pmk_phase *
-phase_of(const struct pmk_counter *counter)
+/* Finds where a counter's progress is saved; a new slot displaces another. */
+static struct pmk_saved_period *
+find_saved(const struct pmk_counter *counter)
 {
 	const struct pmk_setting *setting = &counter->setting;
-	struct pmk_phase *list = counter->phases->list;
+	struct pmk_saved_period *list = counter->periods->list;
 	uint64_t key =
 	    (setting->period * 2 + is_timed(counter)) * PMK_SLOTS_MAX +
 	    setting->slot;
@@ -44,9 +45,9 @@ phase_of(const struct pmk_counter *counter)
 	    (list[i].key == 0 || list[i].key % PMK_SLOTS_MAX != setting->slot))
 		i++;
 	if (i == PMK_SAMPLED_MAX)
-		i = counter->phases->victim++ % PMK_SAMPLED_MAX;
+		i = counter->periods->victim++ % PMK_SAMPLED_MAX;
 	if (list[i].key != key || list[i].tag != setting->tag)
-		list[i] = (struct pmk_phase){ .key = key,
+		list[i] = (struct pmk_saved_period){ .key = key,
 			.tag = setting->tag,
 			.period = is_timed(counter) ? FIRST_PERIOD :
 						      setting->period };
@@ -54,40 +55,40 @@ phase_of(const struct pmk_counter *counter)
 }
 
 void
-pmk_phase_resume(struct pmk_bank *bank, struct pmk_counter *counter,
-    const struct pmk_setting *setting, struct pmk_phases *thread)
+pmk_period_resume(struct pmk_counters *hw, struct pmk_counter *counter,
+    const struct pmk_setting *setting, struct pmk_periods *thread)
 {
-	const struct pmk_phase *phase;
+	const struct pmk_saved_period *saved;
 
 	counter->setting = *setting;
 	counter->due = false;
 	counter->period = counter->ended = 0;
-	if ((counter->phases = phases_for(bank, setting, thread)) == NULL)
+	if ((counter->periods = periods_for(hw, setting, thread)) == NULL)
 		return;
-	phase = phase_of(counter);
-	counter->period = phase->period;
-	counter->elapsed = phase->elapsed;
+	saved = find_saved(counter);
+	counter->period = saved->period;
+	counter->elapsed = saved->elapsed;
 	if (is_timed(counter))
-		counter->began_ns = pmk_os_now() - phase->ran_ns;
+		counter->began_ns = pmk_os_now() - saved->ran_ns;
 }
 
 void
-pmk_phase_suspend(struct pmk_counter *counter)
+pmk_period_suspend(struct pmk_counter *counter)
 {
-	struct pmk_phase *phase;
+	struct pmk_saved_period *saved;
 
-	if (counter->phases == NULL)
+	if (counter->periods == NULL)
 		return;
 	counter->lost += counter->due;
-	phase = phase_of(counter);
-	phase->period = counter->period;
-	phase->elapsed = counter->elapsed;
+	saved = find_saved(counter);
+	saved->period = counter->period;
+	saved->elapsed = counter->elapsed;
 	if (is_timed(counter))
-		phase->ran_ns = pmk_os_now() - counter->began_ns;
+		saved->ran_ns = pmk_os_now() - counter->began_ns;
 }
 
 void
-pmk_phase_advance(struct pmk_counter *counter, uint64_t events)
+pmk_period_advance(struct pmk_counter *counter, uint64_t events)
 {
 	uint64_t ended;
 
@@ -102,15 +103,15 @@ pmk_phase_advance(struct pmk_counter *counter, uint64_t events)
 }
 
 bool
-pmk_phase_stays(struct pmk_bank *bank, const struct pmk_counter *counter,
-    const struct pmk_setting *new, struct pmk_phases *thread)
+pmk_period_stays(struct pmk_counters *hw, const struct pmk_counter *counter,
+    const struct pmk_setting *new, struct pmk_periods *thread)
 {
 	const struct pmk_setting *old = &counter->setting;
 
 	return (old->select == new->select && old->slot == new->slot &&
 	    old->period == new->period && old->flags == new->flags &&
 	    old->tag == new->tag &&
-	    counter->phases == phases_for(bank, new, thread));
+	    counter->periods == periods_for(hw, new, thread));
 }
 
 static uint64_t
@@ -120,7 +121,7 @@ least(uint64_t a, uint64_t b)
 }
 
 void
-pmk_phase_adapt(struct pmk_counter *counter, uint64_t now, uint64_t most)
+pmk_period_adapt(struct pmk_counter *counter, uint64_t now, uint64_t most)
 {
 	uint64_t period = counter->period, took_ns, wanted;
 
@@ -134,7 +135,7 @@ pmk_phase_adapt(struct pmk_counter *counter, uint64_t now, uint64_t most)
 		wanted = period / 2;
 	else
 		wanted = (3 * period + wanted) / 4;
-	/* IBS wants a multiple of 16, and nothing else minds. */
+	/* IBS needs a multiple of 16, which also suits any counter. */
 	wanted = least(wanted, least(most, TIMED_PERIOD_MAX)) & ~15ULL;
 	if (wanted >= FIRST_PERIOD && wanted > counter->elapsed)
 		counter->period = wanted;
