@@ -1,27 +1,36 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Scales a count that the kernel multiplexes.  Time is cut into spans of at
+ * least one rotation, each scaled on its own, so that the total never falls and
+ * is the same however often it is read.
+ */
+
 #include <math.h>
 
 #include "core/scale.h"
 
-/* A glimpse shorter than this is too little to scale a span by. */
-#define GLIMPSE_NS 500000
+/* A span is not scaled until the event has run for this long in it. */
+#define RUNNING_MIN_NS 500000
 
 #define BURST_DECAY (1 - 1.0 / 1024)
 #define SPREAD_MEMORY 8 /* spans */
 
 /*
- * A variance from n spans is itself in doubt, and is raised by a factor of
- * 1 + (FEW_SPANS / n)^2, which is generous beside Student's t.
+ * A variance from n spans is itself uncertain, so it is raised by a factor of 1
+ * + (FEW_SPANS / n)^2, which is more than Student's t would require.
  */
 #define FEW_SPANS 8.0
 #define SPANS_MAX 1000
 
-/* Of a span's variance, the parts due to its own jump and to the usual one. */
+/*
+ * A jump is the change in rate from one span to the next.  A span's variance
+ * weights its own jump and the recent average by these factors.
+ */
 #define OWN_JUMP 0.5
 #define USUAL_JUMP 0.35
 
-/* The first span has nothing to differ from, so it is doubted by this much. */
+/* The first span has no predecessor, so its jump is this part of its rate. */
 #define FIRST_JUMP 0.5
 
 static double
@@ -31,7 +40,7 @@ rate_of(uint64_t raw, uint64_t running_ns)
 }
 
 static void
-close_span(struct scale *scale, struct count *tally, struct raw_count span,
+close_span(struct scale *scale, struct count *count, struct raw_count span,
     double missed_ns)
 {
 	double rate = rate_of(span.raw, span.running_ns);
@@ -47,13 +56,13 @@ close_span(struct scale *scale, struct count *tally, struct raw_count span,
 	scale->variance += (OWN_JUMP * spread + USUAL_JUMP * scale->spread) *
 	    missed_ns * (double)span.enabled_ns;
 	if (scale->last.running_ns > 0 && missed_ns > 0)
-		tally->burst = fmax(tally->burst * BURST_DECAY,
+		count->burst = fmax(count->burst * BURST_DECAY,
 		    fabs(jump) * (double)span.running_ns);
 	scale->last = span;
 }
 
 bool
-scale_update(struct scale *scale, struct count *tally, struct raw_count now,
+scale_update(struct scale *scale, struct count *count, struct raw_count now,
     uint64_t rotation_ns)
 {
 	struct raw_count span;
@@ -61,8 +70,8 @@ scale_update(struct scale *scale, struct count *tally, struct raw_count now,
 	bool steady = false;
 
 	/* A sum over threads is not atomic, and can seem to step back. */
-	if (now.raw < tally->raw || now.enabled_ns < tally->enabled_ns ||
-	    now.running_ns < tally->running_ns)
+	if (now.raw < count->raw || now.enabled_ns < count->enabled_ns ||
+	    now.running_ns < count->running_ns)
 		return (false);
 	span.raw = now.raw - scale->start.raw;
 	span.enabled_ns = now.enabled_ns - scale->start.enabled_ns;
@@ -70,8 +79,9 @@ scale_update(struct scale *scale, struct count *tally, struct raw_count now,
 	missed_ns = span.enabled_ns > span.running_ns ?
 	    (double)(span.enabled_ns - span.running_ns) :
 	    0;
-	if (span.enabled_ns >= rotation_ns && span.running_ns >= GLIMPSE_NS) {
-		close_span(scale, tally, span, missed_ns);
+	if (span.enabled_ns >= rotation_ns &&
+	    span.running_ns >= RUNNING_MIN_NS) {
+		close_span(scale, count, span, missed_ns);
 		scale->start = now;
 		steady = missed_ns == 0;
 		missed_ns = 0;
@@ -79,16 +89,16 @@ scale_update(struct scale *scale, struct count *tally, struct raw_count now,
 
 	/*
 	 * The open span is filled in provisionally.  If that overshoots, the
-	 * total waits for the closed spans to catch up, so no bias builds.
+	 * total stays put until the closed spans catch up, so there is no bias.
 	 */
 	rate = rate_of(scale->last.raw + span.raw,
 	    scale->last.running_ns + span.running_ns);
 	spread = scale->last.running_ns > 0 ? scale->spread : rate * rate / 2;
-	count_advance(tally, now, scale->filled + rate * missed_ns);
-	tally->variance = scale->variance;
-	tally->edge = spread * missed_ns * missed_ns;
+	count_advance(count, now, scale->filled + rate * missed_ns);
+	count->variance = scale->variance;
+	count->edge = spread * missed_ns * missed_ns;
 	if (scale->spans > 0 && scale->spans < SPANS_MAX)
-		tally->edge +=
+		count->edge +=
 		    scale->variance * pow(FEW_SPANS / scale->spans, 2);
 	return (steady);
 }

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * Estimates a count that the kernel multiplexes.  Time is cut into spans of at
- * least one rotation, each scaled on its own, so that the total never falls
- * and is the same however often it is read.
- */
+/* Estimates a count that the kernel multiplexes. */
 
 #ifndef PMCD_CORE_SCALE_H
 #define PMCD_CORE_SCALE_H
@@ -14,18 +10,18 @@
 
 #include "core/count.h"
 
-/* Starts zeroed. */
+/* This starts zeroed. */
 struct scale {
-	struct raw_count start; /* of the open span */
+	struct raw_count start; /* the totals when the open span began */
 	struct raw_count last;	/* the last span that closed */
-	unsigned spans;		/* that have closed, up to a limit */
+	unsigned spans;		/* how many have closed, up to a limit */
 	double filled;		/* counts filled in over the closed spans */
 	double variance;	/* of filled */
 	double spread;		/* recent variance of the rate */
 };
 
 /*
- * Brings a tally up to the kernel's new totals.  Returns true if that closed a
+ * Updates a count from the kernel's new totals.  Returns true if that closed a
  * span in which the event never left its counter.
  */
 bool scale_update(

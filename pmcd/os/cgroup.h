@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Each cgroup is open once, so two pointers to the same one are equal. */
+/* Control groups, each open only once, so that pointers can be compared. */
 
 #ifndef PMCD_OS_CGROUP_H
 #define PMCD_OS_CGROUP_H
@@ -17,18 +17,21 @@ struct cgroup *cgroup_open(const char *path, struct fault *);
 void cgroup_close(struct cgroup *);
 int cgroup_fd(const struct cgroup *);
 
-/* Whether a path or pattern is well formed. */
+/* Fails unless a path or pattern is well formed. */
 int cgroup_check_path(const char *, struct fault *);
 
 struct cgroup_matches {
 	struct cgroup_match {
 		char *path;
-		uint64_t id; /* a cgroup that is made anew has another */
+		uint64_t id; /* changes if the cgroup is created again */
 	} * list;	     /* in the order of their paths */
 	size_t count;
 };
 
-/* A descriptor that polls readable once its last search may be stale. */
+/*
+ * Returns a descriptor that polls readable when the result of the last
+ * cgroup_find() with it may be out of date.
+ */
 int cgroup_notifier(struct fault *);
 
 int cgroup_find(

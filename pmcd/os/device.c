@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Makes the system calls on the module's device, /dev/pmcd. */
+
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The way to the module, which the simulator replaces.  Failure is -1 or NULL,
+ * The module's device, which the simulator replaces.  Failure is -1 or NULL,
  * with errno.
  */
 
@@ -10,7 +10,7 @@
 
 #include <sys/types.h>
 
-/* Returns a descriptor that polls readable when the module wants the daemon. */
+/* The descriptor polls readable when the module has something to report. */
 int device_open(void);
 void device_close(int fd);
 int device_ioctl(int fd, unsigned long request, void *);

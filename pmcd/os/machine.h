@@ -7,13 +7,13 @@
 
 #include <stdint.h>
 
-#include "core/cpus.h"
 #include "base/fault.h"
+#include "core/cpus.h"
 
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
-/* Nanoseconds of CLOCK_MONOTONIC. */
+/* Returns CLOCK_MONOTONIC in nanoseconds. */
 uint64_t machine_now(void);
 
 int machine_online(struct cpus *, struct fault *);
@@ -22,7 +22,7 @@ int machine_online(struct cpus *, struct fault *);
 bool machine_has_watchdog(void);
 
 /*
- * EAX to EDX of a CPUID leaf on one CPU, or with -1 on whichever is cheapest.
+ * Gets EAX to EDX of a CPUID leaf on one CPU, or with -1 on the current one.
  * Returns -1 if the daemon cannot run on that CPU.
  */
 int machine_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);

@@ -12,10 +12,10 @@
 #include "base/fault.h"
 
 /*
- * Guards a new memfd that the daemon has mapped, before it is passed to a user.
- * The holder can keep the memory for ever, at the daemon's expense.  So where
- * the system tells when it is freed, what each user still has is kept within
- * the limit, unless that is UINT64_MAX.
+ * Makes a memfd that the daemon has mapped read-only, before it is passed to a
+ * user.  The user can keep the memory for ever, at the daemon's expense.  So
+ * where the system reports when it is freed, what each user still holds is kept
+ * within the limit, unless that is UINT64_MAX.
  */
 int memory_lend(int fd, size_t, uid_t, uint64_t limit, struct fault *);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Who is at the other end of a connection, by the kernel's word. */
+/* Who is at the other end of a connection, according to the kernel. */
 
 #ifndef PMCD_OS_PEER_H
 #define PMCD_OS_PEER_H
@@ -18,7 +18,7 @@ struct peer {
 	size_t ngroups;
 	const char *refusal; /* why the OS rules out serving it, or NULL */
 
-	/* As at accept.  A namespace is 0 if it could not be learned. */
+	/* These date from the accept.  A namespace is 0 if it is unknown. */
 	uint64_t capabilities;
 	ino_t user_namespace;
 	ino_t pid_namespace;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The daemon's own standing with the kernel. */
+/* The daemon's own privileges. */
 
 #ifndef PMCD_OS_PRIVILEGE_H
 #define PMCD_OS_PRIVILEGE_H
@@ -22,10 +22,10 @@ struct privilege_level {
 
 struct privilege_level privilege_level(void);
 
-/* Says why the kernel keeps the daemon from more, and what would cure it. */
+/* Returns why the kernel does not allow more, and how to change that. */
 const char *privilege_obstacle(void);
 
-/* Whether the kernel would let a client count its own threads without us. */
+/* Whether the kernel would let a client count its own threads without pmcd. */
 bool privilege_could_count(const struct peer *);
 
 #endif

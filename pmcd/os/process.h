@@ -5,15 +5,18 @@
 #ifndef PMCD_OS_PROCESS_H
 #define PMCD_OS_PROCESS_H
 
-#include "core/target.h"
 #include "base/fault.h"
+#include "core/target.h"
 #include "os/peer.h"
 
-/* A process or thread, pinned so that it is never taken for a successor. */
+/*
+ * A process or thread.  While it is pinned, it cannot be confused with a later
+ * one that has the same id.
+ */
 struct process {
 	pid_t asked; /* in the client's namespace */
 	pid_t id;    /* in the daemon's */
-	bool whole;  /* all its threads, not the one */
+	bool whole;  /* all of the process's threads, or only this one */
 	int pin;
 };
 
@@ -29,10 +32,10 @@ void process_unpin(struct process *, size_t count);
 int process_threads(const struct process *, const struct peer *owner,
     struct tasks *, struct fault *);
 
-/* When a task started, to tell it from others of its number; 0 if unknown. */
+/* Returns a task's start time, which tells reused ids apart; 0 if unknown. */
 uint64_t process_birth(pid_t);
 
-/* Numbers and times mean the same for as long as this does. */
+/* Task ids and start times are comparable while the boot id is the same. */
 #define BOOT_ID_SIZE 64
 void process_boot_id(char[BOOT_ID_SIZE]);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What the system says now of tasks that are older than a sampling session. */
+/* Describes the tasks that already existed when a sampling session began. */
 
 #ifndef PMCD_OS_PROCESS_SCAN_H
 #define PMCD_OS_PROCESS_SCAN_H
@@ -12,8 +12,8 @@
 int process_scan_processes(struct task **, size_t *count);
 
 /*
- * A task's numbers for a peer.  Returns -1 if it has gone or the peer's
- * namespace does not hold it.
+ * Translates a task's ids into a peer's pid namespace.  Returns -1 if the task
+ * has gone, or is not in that namespace.
  */
 int process_scan_numbers(struct task, const struct peer *, struct task *);
 
@@ -21,11 +21,12 @@ int process_scan_numbers(struct task, const struct peer *, struct task *);
 bool process_scan_owns(const struct peer *, struct task);
 
 /*
- * Visits a thread's name, and perhaps its executable mappings, as records whose
- * kind and contents are set.  Given an owner, the task must be that peer's own.
+ * Visits a thread's name, and if asked its executable mappings, as records
+ * whose kind and contents are set.  Given an owner, the task must be that
+ * peer's own.
  *
- * A list of mappings can take seconds to read.  What one has beyond a usual
- * number of bytes is taken from *spare, and it is cut short if that reaches 0.
+ * A list of mappings can take seconds to read.  Its bytes beyond a usual length
+ * are subtracted from *spare, and it is cut short if that reaches 0.
  */
 void process_scan_describe(struct task, bool mappings, const struct peer *owner,
     size_t *spare, void (*visit)(struct record *, void *), void *);

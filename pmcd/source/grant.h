@@ -8,7 +8,7 @@
 #include "core/session.h"
 #include "proto/value.h"
 
-/* Some rows of a session, which one read(2) of the first descriptor gives. */
+/* A grant covers rows of a session that one read(2) of fds[0] returns. */
 struct grant {
 	const char *kind; /* as on the wire */
 	bool rdpmc;
@@ -17,15 +17,14 @@ struct grant {
 	int fds[PROTO_SELF_MAX];
 };
 
-/* A row is in at most one grant for each kind of core. */
+/* A row is in at most one grant for each core type. */
 struct grants {
-	uint64_t
-	    limit; /* of descriptors that cannot be revoked, for the user */
+	uint64_t limit; /* on the user's irrevocable descriptors */
 	unsigned count;
 	struct grant list[KINDS_MAX * PROTO_SELF_MAX];
 };
 
-/* Each adds what it can.  The descriptors last as long as the session. */
+/* Each adds the grants that it can, whose fds last as long as the session. */
 void grant_perf(
     struct grants *, const struct session *, const struct group_ref *);
 void grant_view(struct grants *, const struct session *);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * What a kernel counts without the module: perf events on Linux, and resource
- * usage on FreeBSD.  Each folder of pmcd/os supplies one.
+ * The source that counts without the module: perf on Linux, and rusage on
+ * FreeBSD.  Exactly one of the two is linked.
  */
 
 #ifndef PMCD_SOURCE_NATIVE_H
@@ -22,28 +22,33 @@ extern const struct native {
 	int (*init)(struct event_base *, struct fault *);
 	void (*fini)(void);
 
-	/* Whether any lane counts on the CPU's own PMU. */
+	/* Whether any instance counts on the CPU's own PMU. */
 	bool (*in_use)(void);
 
-	/* Why it offers no hardware events, or NULL if it does. */
+	/* Returns why it offers no hardware events, or NULL if it does. */
 	const char *(*missing_pmu)(void);
 
-	/* Why it cannot count an event, or NULL; valid until the next call. */
+	/*
+	 * Returns why it cannot count an event, until the next call; or NULL.
+	 */
 	const char *(*obstacle)(const struct encoding *);
 
-	/* Has a sampler told what tasks do: these, or with NULL all of them. */
+	/*
+	 * Gives a sampler the side-band records of the tasks, or with NULL of
+	 * all tasks, until the sampler is cleared.
+	 */
 	int (*sideband)(struct sampler *, const struct tasks *, struct fault *);
 
-	/* How many descriptors a session on so many threads, or none, takes. */
+	/* How many descriptors a session takes; threads is 0 for whole CPUs. */
 	size_t (*descriptors)(size_t threads, size_t events, bool sampling);
 
 	uint64_t (*frequency_max)(void);
 
-	/* Adds what a thread can read a share through.  May be NULL. */
+	/* Adds the grants for one event group of a session.  May be NULL. */
 	void (*grant)(
 	    struct grants *, const struct session *, const struct group_ref *);
 
-	/* As in tracer.h.  NULL if kernel functions cannot be traced. */
+	/* This is tracer_open(), or NULL if the kernel cannot be traced. */
 	int (*trace)(const struct target *, const struct tracer_request *,
 	    struct fault *);
 } native;

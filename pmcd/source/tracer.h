@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * A tracer adds the calls and returns of kernel functions to a sampler's
- * records.  Each of its CPUs has one perf group: a count of context switches,
- * the counters, and two kprobes for each function, which sample all of them.
- */
+/* A tracer adds kernel functions' calls and returns to a sampler's records. */
 
 #ifndef PMCD_SOURCE_TRACER_H
 #define PMCD_SOURCE_TRACER_H
@@ -20,8 +16,8 @@ struct tracer_request {
 };
 
 /*
- * It starts stopped, and lasts until the target's sampler is cleared.  What it
- * loses is added to the losses of the sampler's first probe.
+ * The tracer starts stopped, and lasts until the target's sampler is cleared.
+ * Its lost records are added to those of the sampler's first sample event.
  */
 int tracer_open(
     const struct target *, const struct tracer_request *, struct fault *);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Follows a session's tasks through fork, exec and exit, to learn what
- * counters do not tell: when they began and ended, and whether any escaped.
+ * A tracker follows a session's tasks through fork, exec and exit, to learn
+ * what counts do not show: when the tasks began and ended, and whether any is
+ * no longer counted, as happens after a setuid exec.
  */
 
 #ifndef PMCD_SOURCE_TRACKER_H
@@ -10,8 +11,8 @@
 
 #include <stdint.h>
 
-#include "core/target.h"
 #include "base/fault.h"
+#include "core/target.h"
 
 #define GAP_PRIVILEGED_EXEC                                                   \
 	"a watched process executed a setuid or otherwise protected program " \
@@ -23,11 +24,11 @@ struct tracker_status {
 	uint64_t exec_at;  /* the first exec, or 0 */
 	uint64_t ended_at; /* the last exit, or 0 while any task lives */
 
-	/* Grows at each look while counts may be going unseen. */
+	/* This grows at each call for as long as counts may be missed. */
 	uint32_t gaps;
 	const char *gap;
 
-	/* The same, for tasks that have escaped, up to the last one's end. */
+	/* This grows likewise, but only while an uncounted task is alive. */
 	uint32_t escapes;
 	const char *escape;
 };
@@ -39,18 +40,19 @@ struct tracker *tracker_open(const struct tasks *, struct fault *);
 void tracker_close(struct tracker *);
 const struct tracker_status *tracker_status(struct tracker *);
 
-/* Lists the tasks that are alive now, and have not escaped. */
+/* Lists the tasks that are alive and still counted.  Free the list. */
 int tracker_tasks(
     struct tracker *, struct task **, size_t *count, struct fault *);
 
 /*
- * Whether no task can have gained privilege since the watch was opened or last
- * marked.  A look at a task cannot tell, as it may have ended or dropped it.
+ * Whether no task can have gained privilege since the tracker was opened or
+ * last marked.  Checking the tasks now would not show that, as one may have
+ * ended or dropped its privilege.
  */
 bool tracker_saw_no_privilege_gain(struct tracker *);
 void tracker_mark(struct tracker *);
 
-/* Takes every task that is not in the list to have escaped. */
+/* Marks every task that is not in the list as uncounted. */
 void tracker_keep_only(
     struct tracker *, const struct task *, size_t count, const char *cause);
 

@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "os/machine.h"
-#include "source/perf/sampling.h"
 #include "source/perf/pinned.h"
 #include "source/perf/record.h"
+#include "source/perf/sampling.h"
 
 #include "events.h"
 
@@ -33,7 +33,7 @@ samples_that_pebs_dropped_are_lost(void **state)
 
 	(void)state;
 	assert_false(perf_record_decode(&dropped.header,
-	    &(struct writer){ .sample_event = &sample_event }, &record));
+	    &(struct producer){ .sample_event = &sample_event }, &record));
 	assert_int_equal(sample_event.lost, 17);
 }
 
@@ -56,7 +56,7 @@ a_users_stack_cannot_pass_for_the_kernels(void **state)
 
 	(void)state;
 	assert_true(perf_record_decode(&sample.header,
-	    &(struct writer){ .sample_event = &sample_event, .period = 1 },
+	    &(struct producer){ .sample_event = &sample_event, .period = 1 },
 	    &record));
 	assert_int_equal(record.kernel_depth, 2);
 	assert_int_equal(record.depth, 3);
@@ -80,12 +80,12 @@ count_record(struct record *record, void *count)
 	*(unsigned *)count += record->kind == PROTO_RECORD_SAMPLE;
 }
 
-/* As a change of period does, each round replaces the event. */
+/* Each iteration replaces the event, as a change of period does. */
 static void
 a_ring_that_is_never_empty_forgets_closed_events(void **state)
 {
 	enum {
-		ROUNDS = 1000
+		REPLACEMENTS = 1000
 	};
 	struct sampler sampler = { .ring_bytes = 128 << 10 };
 	struct sample_event sample_event = { .sampler = &sampler,
@@ -108,25 +108,25 @@ a_ring_that_is_never_empty_forgets_closed_events(void **state)
 		skip();
 	}
 	assert_non_null(base = event_base_new());
-	perf_outlet_init(base);
-	perf_record_sample(&attr, &sample_event);
-	for (int generation = 0; generation < ROUNDS; generation++) {
+	perf_sampling_init(base);
+	perf_record_request_samples(&attr, &sample_event);
+	for (int i = 0; i < REPLACEMENTS; i++) {
 		uint64_t until = machine_now();
 		int fd = perf_call_open(&attr, 0, cpu, -1, 0);
 
-		assert_int_equal(perf_outlet_add(&sample_event, fd, cpu), 0);
+		assert_int_equal(perf_sampling_add(&sample_event, fd, cpu), 0);
 		take_a_fault();
-		perf_outlet_remove(&sample_event, fd);
+		perf_sampling_remove(&sample_event, fd);
 		close(fd);
 		sampler_begin(&sampler, true);
 		sampler_drain(
 		    &sampler, until, SIZE_MAX, count_record, &samples);
-		if (generation == 0)
+		if (i == 0)
 			heap = mallinfo2().uordblks;
 	}
-	assert_true(samples >= ROUNDS - 1);
-	assert_true(
-	    mallinfo2().uordblks < heap + ROUNDS / 4 * sizeof(struct writer));
+	assert_true(samples >= REPLACEMENTS - 1);
+	assert_true(mallinfo2().uordblks <
+	    heap + REPLACEMENTS / 4 * sizeof(struct producer));
 	sampler_clear(&sampler);
 	event_base_free(base);
 }
@@ -136,14 +136,14 @@ static int
 check_three(const char *text)
 {
 	struct encoding members[3];
-	struct event_group counter = { .size = 3, .members = members };
+	struct event_group group = { .size = 3, .members = members };
 	struct fault fault;
 
 	use_pmu("p6");
 	for (int i = 0; i < 3; i++)
 		members[i] = parse(text)->specs[i].encoding;
 	return (
-	    perf_pins_check(&(struct instance){ .group = &counter }, &fault));
+	    perf_pinned_check(&(struct instance){ .group = &group }, &fault));
 }
 
 static void

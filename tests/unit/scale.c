@@ -18,7 +18,7 @@
 struct poller {
 	unsigned every_ms;
 	struct scale scale;
-	struct count tally;
+	struct count count;
 };
 
 /* A program in phases of some 20 ms, each with its own rate. */
@@ -40,17 +40,17 @@ run_a_millisecond(struct program *program)
 static void
 poll_once(struct poller *poller, struct raw_count kernel, uint64_t rotation_ns)
 {
-	struct count before = poller->tally;
-	struct count_result verdict;
+	struct count before = poller->count;
+	struct count_result result;
 
-	scale_update(&poller->scale, &poller->tally, kernel, rotation_ns);
-	assert_int_equal(poller->tally.raw, kernel.raw);
+	scale_update(&poller->scale, &poller->count, kernel, rotation_ns);
+	assert_int_equal(poller->count.raw, kernel.raw);
 	assert_true(
-	    poller->tally.value >= before.value + (kernel.raw - before.raw));
-	verdict = count_classify(&poller->tally);
-	if (verdict.state != COUNT_UNCOUNTED) {
-		assert_in_range(verdict.low, kernel.raw, verdict.value);
-		assert_true(verdict.value <= verdict.high);
+	    poller->count.value >= before.value + (kernel.raw - before.raw));
+	result = count_classify(&poller->count);
+	if (result.state != COUNT_UNCOUNTED) {
+		assert_in_range(result.low, kernel.raw, result.value);
+		assert_true(result.value <= result.high);
 	}
 }
 
@@ -83,7 +83,7 @@ simulate(unsigned groups, unsigned seed, double swing, struct poller *pollers,
 static double
 error_of(const struct poller *poller, uint64_t truth)
 {
-	return ((double)poller->tally.value / (double)truth - 1);
+	return ((double)poller->count.value / (double)truth - 1);
 }
 
 /* Scaling the running total would give 4000, and then 1760. */
@@ -96,12 +96,12 @@ a_scaled_total_does_not_fall(void **state)
 	poll_once(&poller,
 	    (struct raw_count){ 1000, 100 * NS_PER_S, 25 * NS_PER_S },
 	    NS_PER_S);
-	assert_int_equal(count_classify(&poller.tally).value, 4000);
+	assert_int_equal(count_classify(&poller.count).value, 4000);
 	poll_once(&poller,
 	    (struct raw_count){ 1100, 200 * NS_PER_S, 125 * NS_PER_S },
 	    NS_PER_S);
-	assert_int_equal(count_classify(&poller.tally).value, 4100);
-	assert_int_equal(count_classify(&poller.tally).state, COUNT_ESTIMATED);
+	assert_int_equal(count_classify(&poller.count).value, 4100);
+	assert_int_equal(count_classify(&poller.count).state, COUNT_ESTIMATED);
 }
 
 static void
@@ -109,12 +109,12 @@ what_never_leaves_its_counter_is_exact(void **state)
 {
 	struct poller poller = { .every_ms = 1 };
 	uint64_t truth = simulate(COUNTERS, 0, 0.9, &poller, 1);
-	struct count_result verdict = count_classify(&poller.tally);
+	struct count_result result = count_classify(&poller.count);
 
 	(void)state;
-	assert_int_equal(verdict.state, COUNT_EXACT);
-	assert_int_equal(verdict.value, truth);
-	assert_int_equal(poller.tally.value, truth);
+	assert_int_equal(result.state, COUNT_EXACT);
+	assert_int_equal(result.value, truth);
+	assert_int_equal(poller.count.value, truth);
 }
 
 static void
@@ -124,10 +124,10 @@ time_before_the_first_turn_is_carried_forward(void **state)
 
 	(void)state;
 	poll_once(&poller, (struct raw_count){ 0, 3 * NS_PER_S, 0 }, NS_PER_MS);
-	assert_int_equal(count_classify(&poller.tally).state, COUNT_UNCOUNTED);
+	assert_int_equal(count_classify(&poller.count).state, COUNT_UNCOUNTED);
 	poll_once(&poller, (struct raw_count){ 500, 4 * NS_PER_S, NS_PER_S },
 	    NS_PER_MS);
-	assert_int_equal(count_classify(&poller.tally).value, 2000);
+	assert_int_equal(count_classify(&poller.count).value, 2000);
 }
 
 static void
@@ -141,7 +141,7 @@ a_steady_rate_is_recovered_at_any_pace(void **state)
 		    simulate(groups, groups, 0, pollers, nitems(pollers));
 
 		for (size_t i = 0; i < nitems(pollers); i++)
-			assert_int_equal(pollers[i].tally.value, truth);
+			assert_int_equal(pollers[i].count.value, truth);
 	}
 }
 
@@ -158,13 +158,13 @@ check_agreement(unsigned groups)
 		    simulate(groups, seed, 0.9, pollers, nitems(pollers));
 		double fast = error_of(&pollers[0], truth);
 		double slow = error_of(&pollers[1], truth);
-		struct count_result verdict = count_classify(&pollers[0].tally);
+		struct count_result result = count_classify(&pollers[0].count);
 
 		/* With 24 groups, either alone can be 8% from the truth. */
 		assert_true(fabs(fast - slow) < 0.02);
 		fast_bias += fast / SEEDS;
 		slow_bias += slow / SEEDS;
-		covered += verdict.low <= truth && truth <= verdict.high;
+		covered += result.low <= truth && truth <= result.high;
 	}
 	assert_true(fabs(fast_bias) < 0.01);
 	assert_true(fabs(slow_bias) < 0.01);

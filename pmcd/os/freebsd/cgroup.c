@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* FreeBSD has no cgroups, so none can be named, found or opened. */
+/* Refuses every request for a cgroup, since FreeBSD has none. */
 
 #include "os/cgroup.h"
 

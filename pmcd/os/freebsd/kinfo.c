@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads processes and threads from the kern.proc sysctl, and checks owners. */
+
 #include <sys/param.h>
 #include <sys/sysctl.h>
 
@@ -100,9 +102,11 @@ users_may_debug(void)
 	return (allowed != 0);
 }
 
-/* The kernel's terms for debugging, except for supplementary groups. */
+/*
+ * These are the kernel's conditions for debugging, less supplementary groups.
+ */
 const char *
-kinfo_objection(const struct kinfo_proc *row, const struct peer *peer)
+kinfo_ownership_error(const struct kinfo_proc *row, const struct peer *peer)
 {
 	if (row->ki_ruid != peer->uid)
 		return ("belongs to another user");
@@ -123,18 +127,4 @@ uint64_t
 kinfo_ns(struct timeval time)
 {
 	return (time.tv_sec * NS_PER_S + time.tv_usec * UINT64_C(1000));
-}
-
-struct usage
-kinfo_usage(const struct kinfo_proc *row)
-{
-	const struct rusage *used = &row->ki_rusage;
-	struct usage usage;
-
-	usage.of[USAGE_TIME] =
-	    kinfo_ns(used->ru_utime) + kinfo_ns(used->ru_stime);
-	usage.of[USAGE_MINOR_FAULTS] = used->ru_minflt;
-	usage.of[USAGE_MAJOR_FAULTS] = used->ru_majflt;
-	usage.of[USAGE_SWITCHES] = used->ru_nvcsw + used->ru_nivcsw;
-	return (usage);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * What the kernel says of processes.  An id is a pid, or a tid that stands for
- * its process: the two never overlap.  Failures set errno.
+ * FreeBSD's struct kinfo_proc.  An id is a pid, or a tid that stands for its
+ * process: the two never overlap.  Failures set errno.
  */
 
 #ifndef PMCD_OS_FREEBSD_KINFO_H
@@ -11,26 +11,25 @@
 #include <sys/param.h>
 #include <sys/user.h>
 
-#include "source/rusage/usage.h"
 #include "os/peer.h"
 
 /* A zombie is found too. */
 int kinfo_process(pid_t id, struct kinfo_proc *);
 
-/* For free(3): a row for each of a process's threads, or for every process. */
+/* These return an array to free: a process's threads, or every process. */
 struct kinfo_proc *kinfo_threads(pid_t id, size_t *count);
 struct kinfo_proc *kinfo_all(size_t *count);
 
-/* One thread's row, by its tid. */
+/* Gets one thread's row, by its tid. */
 int kinfo_thread(pid_t tid, struct kinfo_proc *);
 
 /* Whether it has changed its ids since its exec, or has forbidden tracing. */
 bool kinfo_is_protected(const struct kinfo_proc *);
 
-/* Why a process is not the peer's own, or NULL if it is. */
-const char *kinfo_objection(const struct kinfo_proc *, const struct peer *);
+/* Returns why a process is not the peer's own, or NULL if it is. */
+const char *kinfo_ownership_error(
+    const struct kinfo_proc *, const struct peer *);
 
-struct usage kinfo_usage(const struct kinfo_proc *);
 uint64_t kinfo_ns(struct timeval);
 
 #endif

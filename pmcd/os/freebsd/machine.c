@@ -1,22 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads the clock, the online CPUs and CPUID on FreeBSD. */
+
 #include <sys/param.h>
 #include <sys/cpuset.h>
 
 #include <cpuid.h>
 #include <errno.h>
 #include <string.h>
-#include <time.h>
 
 #include "os/machine.h"
+#include "proto/clock.h"
 
 uint64_t
 machine_now(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (now.tv_sec * NS_PER_S + now.tv_nsec);
+	return (proto_clock_ns(CLOCK_MONOTONIC));
 }
 
 int

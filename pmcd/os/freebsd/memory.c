@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
+ * Makes the memory that is shared with clients read-only on FreeBSD.
  * F_SEAL_WRITE would bar the daemon's own mapping too.  Capsicum's rights do
  * not: they belong to the descriptor, and go with every copy of it.
  */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Identifies a client on FreeBSD, and refuses one that is in a jail. */
+
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/ucred.h>
@@ -13,8 +15,8 @@
 #include "os/peer.h"
 
 /*
- * A jail's users have the same numbers as the host's, its root included.  The
- * socket does not tell of jails, so the process that connected must.
+ * A jail's users have the same ids as the host's, its root included.  The
+ * socket's credentials lack the jail, so it is read from the process.
  */
 static const char *
 find_refusal(const struct peer *peer)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Limits the daemon's privileges on FreeBSD, and says what it may count. */
+
 #include <sys/types.h>
 #include <sys/procctl.h>
 
@@ -9,7 +11,7 @@
 
 #include "os/privilege.h"
 
-/* Root's privileges do not come apart, and opening the module needs them. */
+/* Root's privileges cannot be dropped singly, and the module needs them. */
 int
 privilege_drop(struct fault *fault)
 {

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The pin is a kqueue that waits for the process's exit.  While that has not
- * come, whatever was read by the process's number was read of that process.
+ * Finds the processes that a client names on FreeBSD, lists their threads and
+ * checks their owner.  A process is pinned by a kqueue that waits for its exit.
+ * Until that fires, whatever was read by its pid was read from that process.
  */
 
 #include <sys/param.h>
@@ -21,7 +22,7 @@
 #include "os/process.h"
 
 static int
-missing(const struct process *process, struct fault *fault)
+fail_lookup(const struct process *process, struct fault *fault)
 {
 	const char *what = process->whole ? "process" : "thread";
 
@@ -42,12 +43,12 @@ pin_one(struct process *process, struct fault *fault)
 
 	if (kinfo_process(process->asked, &row) == -1 ||
 	    (process->pin = kqueue()) == -1)
-		return (missing(process, fault));
+		return (fail_lookup(process, fault));
 	process->id = row.ki_pid;
 	EV_SET(&change, row.ki_pid, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0, NULL);
 	if (kevent(process->pin, &change, 1, NULL, 0, NULL) == 0)
 		return (0);
-	missing(process, fault);
+	fail_lookup(process, fault);
 	close(process->pin);
 	return (-1);
 }
@@ -83,7 +84,8 @@ add_threads(const struct process *process, const struct kinfo_proc *rows,
 
 	if (count == 0 || rows->ki_stat == SZOMB || poll(&exit, 1, 0) != 0)
 		count = 0;
-	else if (owner != NULL && (why = kinfo_objection(rows, owner)) != NULL)
+	else if (owner != NULL &&
+	    (why = kinfo_ownership_error(rows, owner)) != NULL)
 		return (fail(fault, FAULT_DENIED,
 		    "process %d %s; only root may count it", process->id, why));
 	for (size_t i = 0; i < count; i++)
@@ -93,7 +95,7 @@ add_threads(const struct process *process, const struct kinfo_proc *rows,
 			fault) == -1)
 			return (-1);
 	errno = ESRCH;
-	return (tasks->count > before ? 0 : missing(process, fault));
+	return (tasks->count > before ? 0 : fail_lookup(process, fault));
 }
 
 int
@@ -105,7 +107,7 @@ process_threads(const struct process *process, const struct peer *owner,
 	int result;
 
 	if (rows == NULL)
-		return (missing(process, fault));
+		return (fail_lookup(process, fault));
 	result = add_threads(process, rows, count, owner, tasks, fault);
 	free(rows);
 	return (result);
@@ -122,8 +124,8 @@ boot_time(void)
 }
 
 /*
- * The kernel adds the time of boot, which moves when the clock is set.  It
- * keeps no birth for a thread, so a thread is never taken to be the same again.
+ * The kernel's start time includes the time of boot, which moves when the clock
+ * is set.  A thread has no start time, so it is never recognized again.
  */
 uint64_t
 process_birth(pid_t id)

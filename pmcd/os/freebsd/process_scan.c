@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads the names and executable mappings of existing processes on FreeBSD. */
+
 #include <sys/param.h>
 #include <sys/user.h>
 
@@ -7,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/process_scan.h"
 #include "os/freebsd/kinfo.h"
+#include "os/process_scan.h"
 
 #define MAPPINGS_USUAL 4096
 #define MAPPING_BYTES 128 /* about what the kernel sends for one */
@@ -27,7 +29,7 @@ process_scan_processes(struct task **list, size_t *count)
 	return (*list != NULL ? 0 : -1);
 }
 
-/* There is one set of numbers for all jails. */
+/* All jails share one set of ids. */
 int
 process_scan_numbers(
     struct task task, const struct peer *peer __unused, struct task *numbers)
@@ -37,8 +39,8 @@ process_scan_numbers(
 }
 
 /*
- * The answer would have to be withdrawn at a setuid exec, and FreeBSD tells of
- * the execs of watched processes only.  So no process is vouched for.
+ * The answer would have to be withdrawn at a setuid exec, and FreeBSD reports
+ * the execs of tracked processes only.  So the answer is always no.
  */
 bool
 process_scan_owns(const struct peer *peer __unused, struct task task __unused)
@@ -66,24 +68,25 @@ visit_mapping(const struct kinfo_vmentry *entry,
 
 /* The kernel gives the list whole, so only the work on it can be cut short. */
 static int
-afford(int count, size_t *spare)
+limit_mappings(int count, size_t *spare)
 {
 	size_t beyond = count > MAPPINGS_USUAL ? count - MAPPINGS_USUAL : 0;
-	size_t paid = MIN(beyond * MAPPING_BYTES, *spare);
+	size_t granted = MIN(beyond * MAPPING_BYTES, *spare);
 
-	*spare -= paid;
-	return (count - beyond + paid / MAPPING_BYTES);
+	*spare -= granted;
+	return (count - beyond + granted / MAPPING_BYTES);
 }
 
 static bool
-look(struct task task, const struct peer *owner, struct kinfo_proc *row)
+read_if_owned(
+    struct task task, const struct peer *owner, struct kinfo_proc *row)
 {
 	return (kinfo_process(task.pid, row) == 0 &&
 	    (row->ki_flag & P_INEXEC) == 0 &&
-	    (owner == NULL || kinfo_objection(row, owner) == NULL));
+	    (owner == NULL || kinfo_ownership_error(row, owner) == NULL));
 }
 
-/* The owner is checked on both sides, in case of a setuid exec. */
+/* The owner is checked both before and after, in case of a setuid exec. */
 void
 process_scan_describe(struct task task, bool mappings, const struct peer *owner,
     size_t *spare, void (*visit)(struct record *, void *), void *arg)
@@ -93,12 +96,12 @@ process_scan_describe(struct task task, bool mappings, const struct peer *owner,
 	struct kinfo_proc row;
 	int count = 0;
 
-	if (!look(task, owner, &row))
+	if (!read_if_owned(task, owner, &row))
 		return;
 	if (mappings && (entries = kinfo_getvmmap(task.pid, &count)) == NULL)
 		count = 0;
-	count = afford(count, spare);
-	if (look(task, owner, &row)) {
+	count = limit_mappings(count, spare);
+	if (read_if_owned(task, owner, &row)) {
 		strlcpy(record.name, row.ki_comm, sizeof(record.name));
 		visit(&record, arg);
 		for (int i = 0; i < count; i++)

@@ -1,12 +1,10 @@
 # The daemon's sources that are Linux's alone.
 DAEMON_SRCS+=	pmcd/os/linux/cgroup.c \
-		pmcd/os/linux/cgroup_find.c \
-		pmcd/os/linux/closer.c \
-		pmcd/os/linux/loans.c \
 		pmcd/os/linux/machine.c \
 		pmcd/os/linux/memory.c \
 		pmcd/os/linux/namespace.c \
 		pmcd/os/linux/peer.c \
+		pmcd/os/linux/perf_call.c \
 		pmcd/os/linux/privilege.c \
 		pmcd/os/linux/process.c \
 		pmcd/os/linux/process_scan.c \

@@ -1,25 +1,24 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads the clock, the online CPUs and CPUID on Linux. */
+
 #include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "os/linux/procfs.h"
 #include "os/machine.h"
+#include "proto/clock.h"
 
 #define ONLINE "/sys/devices/system/cpu/online"
 
 uint64_t
 machine_now(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return ((uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec);
+	return (proto_clock_ns(CLOCK_MONOTONIC));
 }
 
 /* The file stays open, so that this works when descriptors have run out. */

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Seals belong to the file, so they hold for one that is opened anew through
- * /proc.  F_SEAL_FUTURE_WRITE spares the mapping that the daemon already has.
+ * Seals the memory that is shared with clients, and limits how much of it each
+ * user holds.
  *
- * The kernel withdraws an inotify watch when its file is freed, which is once
- * nobody has it open or mapped.  The notices are never waited for, only
- * collected before the next loan.
+ * Seals belong to the file, so they also hold if it is reopened through /proc.
+ * F_SEAL_FUTURE_WRITE leaves the daemon's existing mapping writable.
+ *
+ * The kernel removes an inotify watch when its file is freed, which is once
+ * nobody has it open or mapped.  Those events are never waited for, only read
+ * before more memory is shared.
  */
 
 #include <sys/inotify.h>
@@ -24,49 +27,52 @@
 
 #define SEALS (F_SEAL_FUTURE_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
-/* The work that one request may be given, in notices. */
-#define COLLECTED_MAX 256
+/* One request reads at most this many inotify events. */
+#define EVENTS_MAX 256
 
-struct loan {
-	struct loan *next;
+struct shared_file {
+	struct shared_file *next;
 	int watch;
 	uid_t uid;
 	size_t size;
 };
 
-static struct loan *loans;
+static struct shared_file *files;
 static int notifier = -1;
 
-/* If notices were lost, all is forgiven, or some would be owed for ever. */
+/*
+ * If events were lost, every file is forgotten, or some would count for ever.
+ */
 static void
-settle(const struct inotify_event *notice)
+forget_freed(const struct inotify_event *event)
 {
-	bool lost = (notice->mask & IN_Q_OVERFLOW) != 0;
-	struct loan **link = &loans, *loan;
+	bool lost = (event->mask & IN_Q_OVERFLOW) != 0;
+	struct shared_file **link = &files, *file;
 
-	while ((loan = *link) != NULL) {
-		if (lost || loan->watch == notice->wd) {
-			*link = loan->next;
-			free(loan);
+	while ((file = *link) != NULL) {
+		if (lost || file->watch == event->wd) {
+			*link = file->next;
+			free(file);
 		} else {
-			link = &loan->next;
+			link = &file->next;
 		}
 	}
 }
 
 static uint64_t
-owed_by(uid_t uid)
+bytes_held(uid_t uid)
 {
-	struct inotify_event notice; /* a file's own has no name after it */
+	struct inotify_event event; /* a file's event has no name after it */
 	uint64_t sum = 0;
 
-	for (int n = 0; n < COLLECTED_MAX &&
-	     read(notifier, &notice, sizeof(notice)) == sizeof(notice);
+	for (int n = 0; n < EVENTS_MAX &&
+	     read(notifier, &event, sizeof(event)) == sizeof(event);
 	     n++)
-		settle(&notice);
-	for (const struct loan *loan = loans; loan != NULL; loan = loan->next)
-		if (loan->uid == uid)
-			sum += loan->size;
+		forget_freed(&event);
+	for (const struct shared_file *file = files; file != NULL;
+	     file = file->next)
+		if (file->uid == uid)
+			sum += file->size;
 	return (sum);
 }
 
@@ -82,27 +88,27 @@ fail_watch(struct fault *fault)
 static int
 charge(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 {
-	struct loan *loan;
+	struct shared_file *file;
 	char path[32];
 	int watch;
 
 	if (notifier == -1 &&
 	    (notifier = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) == -1)
 		return (fail_watch(fault));
-	if (owed_by(uid) + size > limit)
+	if (bytes_held(uid) + size > limit)
 		return (fail(fault, FAULT_LIMIT,
 		    "your snapshots would take more than %" PRIu64
 		    " bytes, with those that have ended but are still mapped "
 		    "or open; release some, or have root raise max-buffered",
 		    limit));
-	/* A watch must ask for something, and this never happens. */
+	/* A watch must ask for some event, and this one never happens. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if ((watch = inotify_add_watch(notifier, path, IN_MOVE_SELF)) == -1)
 		return (fail_watch(fault));
-	if ((loan = malloc(sizeof(*loan))) == NULL)
+	if ((file = malloc(sizeof(*file))) == NULL)
 		return (fail_memory(fault));
-	*loan = (struct loan){ loans, watch, uid, size };
-	loans = loan;
+	*file = (struct shared_file){ files, watch, uid, size };
+	files = file;
 	return (0);
 }
 

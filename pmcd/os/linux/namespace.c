@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Translates task ids between a client's pid namespace and the daemon's. */
+
 #include <sys/ioctl.h>
 
 #include <linux/nsfs.h>
@@ -31,7 +33,9 @@ namespace_within(int dir, const char *path, ino_t ancestor)
 	return (false);
 }
 
-/* A task's number for the peer, given that it is in the peer's namespace. */
+/*
+ * Returns a task's id for the peer, given that it is in the peer's namespace.
+ */
 static pid_t
 number_for(int dir, const char *path, const struct peer *peer)
 {
@@ -43,12 +47,12 @@ number_for(int dir, const char *path, const struct peer *peer)
 	return (status.ids[peer->pid_depth]);
 }
 
-bool
-namespace_knows(int dir, pid_t asked, const struct peer *peer)
+pid_t
+namespace_task_id(int dir, const struct peer *peer)
 {
-	return (peer->pid_depth == 0 ||
-	    (namespace_within(dir, "ns/pid", peer->pid_namespace) &&
-		number_for(dir, "status", peer) == asked));
+	return (namespace_within(dir, "ns/pid", peer->pid_namespace) ?
+		number_for(dir, "status", peer) :
+		0);
 }
 
 static size_t

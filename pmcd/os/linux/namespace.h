@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Clients in containers name processes by their own numbers. */
+/* Pid namespaces, in which clients in containers have their own process ids. */
 
 #ifndef PMCD_OS_LINUX_NAMESPACE_H
 #define PMCD_OS_LINUX_NAMESPACE_H
@@ -10,10 +10,10 @@
 /* Whether the namespace at a path is the given one, or lies below it. */
 bool namespace_within(int dir, const char *path, ino_t);
 
-/* Sets the id of each process that the peer's namespace has, and leaves 0. */
+/* Sets the id of each process, or 0 if the peer's namespace lacks it. */
 void namespace_translate(struct process *, size_t count, const struct peer *);
 
-/* Whether the task in a /proc folder has that number for the peer. */
-bool namespace_knows(int dir, pid_t asked, const struct peer *);
+/* Returns the id for the peer of the task in a /proc folder, or 0 if none. */
+pid_t namespace_task_id(int dir, const struct peer *);
 
 #endif

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Identifies a client on Linux, from its socket's credentials and from /proc.
+ */
+
 #include <sys/socket.h>
 
 #include <errno.h>

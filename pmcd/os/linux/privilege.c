@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Drops the capabilities that the daemon does not need, and finds out what
+ * Linux allows it to count.
+ */
+
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -12,7 +17,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "source/perf/syscall.h"
+#include "os/linux/perf_call.h"
 #include "os/linux/procfs.h"
 #include "os/privilege.h"
 
@@ -52,7 +57,7 @@ privilege_drop(struct fault *fault)
 	return (0);
 }
 
-/* A shortage is no refusal, and a real one will show at the next opening. */
+/* A lack of resources is not a refusal.  A real one shows at the next open. */
 static bool
 is_allowed(pid_t pid, int cpu)
 {

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The pin is the task's folder in /proc.  Like a pidfd it refers to the task
- * and not to its number, and it works for threads and gives the credentials.
+ * Finds the processes that a client names on Linux, lists their threads and
+ * checks their owner.  A process is pinned by opening its folder in /proc. Like
+ * a pidfd, that refers to the task and not to its id, but it also works for
+ * threads and gives the credentials.
  */
 
 #include <dirent.h>
@@ -25,7 +27,7 @@ noun(const struct process *process)
 }
 
 static int
-missing(const struct process *process, struct fault *fault)
+fail_lookup(const struct process *process, struct fault *fault)
 {
 	if (fault_is_shortage(errno))
 		return (fail(fault, FAULT_RESOURCES, "cannot look at %s %d: %s",
@@ -43,12 +45,13 @@ pin_one(struct process *process, const struct peer *peer, struct fault *fault)
 	snprintf(path, sizeof(path), "/proc/%d", process->id);
 	process->pin = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (process->pin == -1)
-		return (missing(process, fault));
-	if (namespace_knows(process->pin, process->asked, peer))
+		return (fail_lookup(process, fault));
+	if (peer->pid_depth == 0 ||
+	    namespace_task_id(process->pin, peer) == process->asked)
 		return (0);
 	close(process->pin);
 	errno = ESRCH;
-	return (missing(process, fault));
+	return (fail_lookup(process, fault));
 }
 
 int
@@ -77,9 +80,10 @@ process_unpin(struct process *list, size_t count)
 		close(list[i].pin);
 }
 
-/* Capabilities mean something only beside the namespace that they are in. */
+/* Capabilities can be compared only within one user namespace. */
 static bool
-outranks(int dir, const struct task_status *status, const struct peer *peer)
+has_more_capabilities(
+    int dir, const struct task_status *status, const struct peer *peer)
 {
 	struct stat st;
 
@@ -92,9 +96,10 @@ outranks(int dir, const struct task_status *status, const struct peer *peer)
 	return (!namespace_within(dir, "ns/user", peer->user_namespace));
 }
 
-/* Why a task is not the peer's own, or NULL if it is. */
+/* Returns why a task is not the peer's own, or NULL if it is. */
 static const char *
-objection(int dir, const struct task_status *status, const struct peer *peer)
+ownership_error(
+    int dir, const struct task_status *status, const struct peer *peer)
 {
 	if (status->uids[0] != peer->uid)
 		return ("belongs to another user");
@@ -105,7 +110,7 @@ objection(int dir, const struct task_status *status, const struct peer *peer)
 			    "runs with another user or group id than yours");
 	if (status->file_owner != peer->uid)
 		return ("is not dumpable");
-	if (outranks(dir, status, peer))
+	if (has_more_capabilities(dir, status, peer))
 		return ("holds capabilities that you lack");
 	return (NULL);
 }
@@ -129,7 +134,7 @@ is_exiting(int dir)
 	    strncmp(text, "0 0 ", 4) == 0);
 }
 
-/* A thread that has ended is passed over. */
+/* A thread that has ended is skipped. */
 static int
 add_thread(int dir, pid_t tid, const struct process *process,
     const struct peer *owner, struct tasks *tasks, struct fault *fault)
@@ -140,8 +145,9 @@ add_thread(int dir, pid_t tid, const struct process *process,
 	if (!read_live(dir, &status))
 		return (errno == ESRCH || errno == ENOENT ?
 			0 :
-			missing(process, fault));
-	if (owner == NULL || (why = objection(dir, &status, owner)) == NULL)
+			fail_lookup(process, fault));
+	if (owner == NULL ||
+	    (why = ownership_error(dir, &status, owner)) == NULL)
 		return (tasks_append(
 		    tasks, (struct task){ status.tgid, tid }, fault));
 	if (status.uids[0] == owner->uid && is_exiting(dir))
@@ -162,7 +168,7 @@ add_threads(const struct process *process, const struct peer *owner,
 	DIR *threads;
 
 	if (fd == -1)
-		return (missing(process, fault));
+		return (fail_lookup(process, fault));
 	if ((threads = fdopendir(fd)) == NULL) {
 		close(fd);
 		return (fail_memory(fault));
@@ -178,11 +184,11 @@ add_threads(const struct process *process, const struct peer *owner,
 			    add_thread(dir, tid, process, owner, tasks, fault);
 			close(dir);
 		} else if (errno != ENOENT && errno != ESRCH) {
-			result = missing(process, fault);
+			result = fail_lookup(process, fault);
 		}
 	}
 	if (result == 0 && fault_is_shortage(errno))
-		result = missing(process, fault);
+		result = fail_lookup(process, fault);
 	closedir(threads);
 	return (result);
 }
@@ -198,7 +204,7 @@ process_threads(const struct process *process, const struct peer *owner,
 				  owner, tasks, fault)) == -1)
 		return (-1);
 	errno = ESRCH;
-	return (tasks->count > before ? 0 : missing(process, fault));
+	return (tasks->count > before ? 0 : fail_lookup(process, fault));
 }
 
 uint64_t
@@ -220,7 +226,7 @@ process_birth(pid_t id)
 void
 process_boot_id(char id[BOOT_ID_SIZE])
 {
-	/* Not arc4random(), which exits if it cannot map memory. */
+	/* arc4random() is no use here: it exits if it cannot map memory. */
 	if (procfs_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id,
 		BOOT_ID_SIZE) == -1)
 		snprintf(id, BOOT_ID_SIZE, "unknown-%jx-%x",

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads the names and executable mappings of existing tasks from /proc. */
+
 #include <sys/param.h>
 
 #include <dirent.h>
@@ -9,9 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/process_scan.h"
 #include "os/linux/namespace.h"
 #include "os/linux/procfs.h"
+#include "os/process_scan.h"
 
 #define MAPS_BYTES_USUAL ((size_t)128 << 10)
 
@@ -57,17 +59,13 @@ static pid_t
 number_for(pid_t pid, pid_t tid, const struct peer *peer)
 {
 	int dir = open_task(pid, tid);
-	struct task_status status;
-	pid_t number = -1;
+	pid_t number;
 
 	if (dir == -1)
 		return (-1);
-	if (procfs_status(dir, "status", &status) == 0 &&
-	    status.levels > peer->pid_depth &&
-	    namespace_within(dir, "ns/pid", peer->pid_namespace))
-		number = status.ids[peer->pid_depth];
+	number = namespace_task_id(dir, peer);
 	close(dir);
-	return (number);
+	return (number != 0 ? number : -1);
 }
 
 int
@@ -111,7 +109,7 @@ process_scan_owns(const struct peer *peer, struct task task)
 	return (owned);
 }
 
-/* As in "7f10-7f20 r-xp 00001000 fe:01 1234   /usr/lib/libc.so.6". */
+/* Parses a line like "7f10-7f20 r-xp 00001000 fe:01 1234  /lib/libc.so.6". */
 static bool
 parse_mapping(char *line, struct record *record)
 {
@@ -162,8 +160,8 @@ visit_mappings(
 }
 
 /*
- * An open maps file stays with the program that was running then.  So the owner
- * is checked on both sides of the opening, in case of a setuid exec.
+ * An open maps file describes the program that was running when it was opened.
+ * So the owner is checked both before and after, in case of a setuid exec.
  */
 void
 process_scan_describe(struct task task, bool mappings, const struct peer *owner,

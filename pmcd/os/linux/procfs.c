@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads small files in /proc and /sys, and parses a task's status file. */
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -39,7 +41,7 @@ procfs_number(const char *path, long fallback)
 	return (end == text ? fallback : number);
 }
 
-/* The text after "key:", or NULL if the line has another key. */
+/* Returns the text after "key:", or NULL if the line has another key. */
 static char *
 value_of(char *line, const char *key)
 {
@@ -99,7 +101,7 @@ procfs_status(int dir, const char *path, struct task_status *status)
 		return (-1);
 	}
 	memset(status, 0, sizeof(*status));
-	/* By lines, because the list of groups can be of any length. */
+	/* It is read by lines, as the list of groups can be of any length. */
 	while (getline(&line, &size, file) > 0)
 		essentials += parse_line(line, status);
 	if (!feof(file) || fstat(fd, &st) == -1) {

@@ -12,7 +12,7 @@
 /* Reads a file's start as a string.  Returns -1 with errno on failure. */
 int procfs_read(int dir, const char *path, char *, size_t);
 
-/* The number in a file, or the fallback. */
+/* Returns the number in a file, or the fallback. */
 long procfs_number(const char *path, long fallback);
 
 #define PROCFS_PID_LEVELS 33 /* the deepest nesting of pid namespaces */

@@ -1,14 +1,13 @@
-DAEMON_SRCS+=	pmcd/source/perf/grant.c \
-		pmcd/source/perf/group.c \
+DAEMON_SRCS+=	pmcd/source/perf/deferred_close.c \
+		pmcd/source/perf/fd_group.c \
+		pmcd/source/perf/grant.c \
 		pmcd/source/perf/instance.c \
-		pmcd/source/perf/native.c \
 		pmcd/source/perf/pinned.c \
 		pmcd/source/perf/record.c \
 		pmcd/source/perf/ring.c \
 		pmcd/source/perf/sampling.c \
 		pmcd/source/perf/sideband.c \
 		pmcd/source/perf/source.c \
-		pmcd/source/perf/syscall.c \
 		pmcd/source/perf/totals.c \
 		pmcd/source/perf/tracer.c \
 		pmcd/source/perf/tracker.c

@@ -1,40 +1,47 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Opens and closes the fd groups of an instance, on each of the threads, CPUs
+ * and core types that it needs.
+ */
+
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
-#include "source/perf/ring.h"
+#include "base/log.h"
 #include "os/machine.h"
 #include "source/perf/instance.h"
+#include "source/perf/ring.h"
 
 bool
-perf_on_hardware(const struct event_group *counter)
+perf_on_hardware(const struct event_group *group)
 {
-	return (counter->members[0].class == EVENT_CORE ||
-	    counter->members[0].class == EVENT_PMU);
+	return (group->members[0].class == EVENT_CORE ||
+	    group->members[0].class == EVENT_PMU);
 }
 
 static bool
-has_kind(const struct event_group *counter, int kind)
+has_kind(const struct event_group *group, int kind)
 {
-	for (unsigned i = 0; i < counter->size; i++)
-		if (!counter->members[i].codes[kind].valid)
+	for (unsigned i = 0; i < group->size; i++)
+		if (!group->members[i].codes[kind].valid)
 			return (false);
 	return (true);
 }
 
-/* A CPU accepts the codes of its own kind of core only. */
+/* A CPU accepts only the codes of its own core type, so each is tried. */
 int
 perf_instance_open_cpu(int *fds, const struct instance *instance,
-    struct site site, struct refusal *refusal)
+    struct location where, struct refusal *refusal)
 {
 	fault_set(&refusal->fault, FAULT_UNSUPPORTED,
 	    "no kind of core here has all the events of its group");
 	errno = ENOENT;
-	for (site.kind = 0; site.kind < KINDS_MAX; site.kind++) {
-		if (!has_kind(instance->group, site.kind))
+	for (where.kind = 0; where.kind < KINDS_MAX; where.kind++) {
+		if (!has_kind(instance->group, where.kind))
 			continue;
-		if (perf_group_open(fds, instance->group, site, refusal) == 0)
+		if (fd_group_open(fds, instance->group, where, refusal) == 0)
 			return (0);
 		if (refusal->fault.kind != FAULT_UNSUPPORTED)
 			break;
@@ -44,44 +51,45 @@ perf_instance_open_cpu(int *fds, const struct instance *instance,
 
 /* An event that children inherit can write only to the ring of one CPU. */
 static int
-sample_thread(struct perf_instance *pl, pid_t tid, struct refusal *refusal)
+sample_thread(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 {
-	const struct event_group *counter = pl->instance->group;
-	unsigned before = pl->ngroups;
+	const struct event_group *group = pi->instance->group;
+	unsigned before = pi->nfd_groups;
 
 	for (int cpu = 0; cpu < perf_ring_cpus(); cpu++) {
 		if (perf_instance_open_cpu(
-			&pl->fds[pl->ngroups * counter->size], pl->instance,
-			(struct site){ .tid = tid, .cpu = cpu }, refusal) == 0)
-			pl->ngroups++;
+			&pi->fds[pi->nfd_groups * group->size], pi->instance,
+			(struct location){ .tid = tid, .cpu = cpu },
+			refusal) == 0)
+			pi->nfd_groups++;
 		else if (errno == ESRCH)
 			return (0);
 		else if (refusal->fault.kind != FAULT_UNSUPPORTED)
 			return (-1);
 	}
-	if (pl->ngroups == before)
+	if (pi->nfd_groups == before)
 		return (-1);
-	pl->copies = pl->ngroups - before;
+	pi->copies = pi->nfd_groups - before;
 	return (0);
 }
 
-/* A thread that has just ended is passed over. */
+/* A thread that has just ended is skipped. */
 static int
-open_on_thread(struct perf_instance *pl, pid_t tid, struct refusal *refusal)
+open_on_thread(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 {
-	const struct event_group *counter = pl->instance->group;
+	const struct event_group *group = pi->instance->group;
 
-	if (counter->sampler != NULL)
-		return (sample_thread(pl, tid, refusal));
+	if (group->sampler != NULL)
+		return (sample_thread(pi, tid, refusal));
 	for (int kind = 0; kind < KINDS_MAX; kind++) {
-		struct site site = { .tid = tid, .cpu = -1, .kind = kind };
+		struct location where = { .tid = tid, .cpu = -1, .kind = kind };
 
-		if (!has_kind(counter, kind))
+		if (!has_kind(group, kind))
 			continue;
-		if (perf_group_open(&pl->fds[pl->ngroups * counter->size],
-			counter, site, refusal) == -1)
+		if (fd_group_open(&pi->fds[pi->nfd_groups * group->size], group,
+			where, refusal) == -1)
 			return (errno == ESRCH ? 0 : -1);
-		pl->ngroups++;
+		pi->nfd_groups++;
 	}
 	return (0);
 }
@@ -96,50 +104,67 @@ is_offline(int cpu)
 	    machine_online(&online, &ignored) == 0 && !cpus_has(&online, cpu));
 }
 
-/* A counting lane whose CPU is offline has no group until that returns. */
-int
-perf_instance_open(struct perf_instance *pl, struct refusal *refusal)
+static void
+log_descriptors(const struct perf_instance *pi, const char *verb)
 {
-	const struct event_group *counter = pl->instance->group;
-	const struct tasks *tasks = counter->tasks;
-	bool both = has_kind(counter, 0) && has_kind(counter, 1);
+	const struct event_group *group = pi->instance->group;
 
-	pl->kinds = tasks != NULL && both ? 2 : 1;
-	pl->copies = tasks != NULL && counter->sampler != NULL ?
+	log_debug("perf: %s %u descriptors for %u events on %s %d", verb,
+	    pi->nfd_groups * group->size, group->size,
+	    group->tasks != NULL ? "a task list of length" : "CPU",
+	    group->tasks != NULL ? (int)group->tasks->count :
+				   pi->instance->cpu);
+}
+
+/* An instance that counts on an offline CPU has no fd group until it is back.
+ */
+int
+perf_instance_open(struct perf_instance *pi, struct refusal *refusal)
+{
+	const struct event_group *group = pi->instance->group;
+	const struct tasks *tasks = group->tasks;
+	bool both = has_kind(group, 0) && has_kind(group, 1);
+
+	assert(pi->fds == NULL && pi->nfd_groups == 0);
+	pi->kinds = tasks != NULL && both ? 2 : 1;
+	pi->copies = tasks != NULL && group->sampler != NULL ?
 	    (unsigned)perf_ring_cpus() :
-	    pl->kinds;
-	pl->fds = calloc((tasks != NULL ? tasks->count : 0) * pl->copies + 1,
-	    counter->size * sizeof(*pl->fds));
-	if (pl->fds == NULL)
+	    pi->kinds;
+	pi->fds = calloc((tasks != NULL ? tasks->count : 0) * pi->copies + 1,
+	    group->size * sizeof(*pi->fds));
+	if (pi->fds == NULL)
 		return (fail_memory(&refusal->fault));
 	if (tasks == NULL) {
-		if (perf_instance_open_cpu(pl->fds, pl->instance,
-			(struct site){ .cpu = pl->instance->cpu },
+		if (perf_instance_open_cpu(pi->fds, pi->instance,
+			(struct location){ .cpu = pi->instance->cpu },
 			refusal) == 0)
-			pl->ngroups = 1;
-		else if (counter->sampler != NULL ||
-		    !is_offline(pl->instance->cpu))
+			pi->nfd_groups = 1;
+		else if (group->sampler != NULL ||
+		    !is_offline(pi->instance->cpu))
 			return (-1);
 	}
 	for (size_t i = 0; tasks != NULL && i < tasks->count; i++)
-		if (open_on_thread(pl, tasks->list[i].tid, refusal) == -1)
+		if (open_on_thread(pi, tasks->list[i].tid, refusal) == -1)
 			return (-1);
+	log_descriptors(pi, "opened");
 	return (0);
 }
 
 void
-perf_instance_close(struct perf_instance *pl)
+perf_instance_close(struct perf_instance *pi)
 {
-	perf_group_close(pl->fds, pl->instance->group,
-	    pl->ngroups * pl->instance->group->size);
-	free(pl->fds);
+	fd_group_close(pi->fds, pi->instance->group,
+	    pi->nfd_groups * pi->instance->group->size);
+	free(pi->fds);
+	log_descriptors(pi, "closed");
 }
 
 const int *
-perf_instance_group(const struct instance *instance, unsigned index)
+perf_instance_fds(const struct instance *instance, unsigned index)
 {
-	const struct perf_instance *pl = instance->handle;
+	const struct perf_instance *pi = instance->handle;
 
-	return (index < pl->ngroups ? &pl->fds[index * instance->group->size] :
-				      NULL);
+	return (index < pi->nfd_groups ?
+		&pi->fds[index * instance->group->size] :
+		NULL);
 }

@@ -1,21 +1,26 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Works out whether pmcd's pinned groups fit on the counters together.  The
+ * kernel accepts any number of pinned events, and drops those that do not fit
+ * when their target next runs.  A stopped group is taken to keep its counters.
+ */
+
 #include "core/place.h"
-#include "source/perf/group.h"
+#include "source/perf/fd_group.h"
 #include "source/perf/pinned.h"
 #include "x86/pmu.h"
 
 static bool
-is_pinned(const struct event_group *counter)
+is_pinned(const struct event_group *group)
 {
-	return (
-	    event_group_is_hardware(counter) && perf_group_is_pinned(counter));
+	return (event_group_is_hardware(group) && perf_is_pinned(group));
 }
 
 static bool
-is_cpu_wide(const struct event_group *counter)
+is_cpu_wide(const struct event_group *group)
 {
-	return (counter->tasks == NULL && counter->cgroup == NULL);
+	return (group->tasks == NULL && group->cgroup == NULL);
 }
 
 /* Sessions on tasks are taken to overlap if they begin with the same one. */
@@ -28,28 +33,30 @@ same_target(const struct event_group *a, const struct event_group *b)
 	    a->tasks->list[0].tid == b->tasks->list[0].tid);
 }
 
-/* Whether a pin is on a CPU's counters while another's target runs there. */
+/* Whether a pinned group is on a CPU's counters while another's target runs. */
 static bool
-meets(const struct event_group *pin, const struct event_group *other, int cpu)
+is_active_with(
+    const struct event_group *pinned, const struct event_group *other, int cpu)
 {
-	if (pin->tasks != NULL)
+	if (pinned->tasks != NULL)
 		cpu = 0;
-	return (is_pinned(pin) && cpu < pin->ninstances &&
-	    pin->instances[cpu] != NULL &&
-	    (is_cpu_wide(pin) || same_target(pin, other)));
+	return (is_pinned(pinned) && cpu < pinned->ninstances &&
+	    pinned->instances[cpu] != NULL &&
+	    (is_cpu_wide(pinned) || same_target(pinned, other)));
 }
 
 /* An event whose constraints only perf knows is left to perf. */
 static bool
-seat(struct placement *placement, const struct event_group *counter, int kind)
+place_group(
+    struct placement *placement, const struct event_group *group, int kind)
 {
 	const struct code *codes[GROUP_MAX];
 	size_t count = 0;
 
-	for (unsigned i = 0; i < counter->size; i++)
-		if ((counter->members[i].codes[kind].allowed &
+	for (unsigned i = 0; i < group->size; i++)
+		if ((group->members[i].codes[kind].allowed &
 			placement->usable) != 0)
-			codes[count++] = &counter->members[i].codes[kind];
+			codes[count++] = &group->members[i].codes[kind];
 	return (place_add(placement, codes, count));
 }
 
@@ -58,23 +65,23 @@ fits(const struct event_group *new, const struct event_group *running, int cpu,
     int kind)
 {
 	struct placement placement;
-	struct event_group *pin;
+	struct event_group *pinned;
 
 	place_init(&placement, x86_host()->core_types[kind].counters);
-	for (pin = event_group_next(NULL); pin != NULL;
-	     pin = event_group_next(pin))
-		if (meets(pin, running, cpu))
-			(void)seat(&placement, pin, kind);
-	if (seat(&placement, new, kind))
+	for (pinned = event_group_next(NULL); pinned != NULL;
+	     pinned = event_group_next(pinned))
+		if (is_active_with(pinned, running, cpu))
+			(void)place_group(&placement, pinned, kind);
+	if (place_group(&placement, new, kind))
 		return (true);
-	for (pin = event_group_next(NULL); pin != NULL;
-	     pin = event_group_next(pin))
-		if (meets(pin, running, cpu))
-			event_group_mark_conflict(pin);
+	for (pinned = event_group_next(NULL); pinned != NULL;
+	     pinned = event_group_next(pinned))
+		if (is_active_with(pinned, running, cpu))
+			event_group_mark_conflict(pinned);
 	return (false);
 }
 
-/* A pin on a whole CPU has to fit whatever target runs there. */
+/* A group that is pinned on a whole CPU must fit beside every other target. */
 static bool
 always_fits(const struct event_group *new, int cpu, int kind)
 {
@@ -87,7 +94,7 @@ always_fits(const struct event_group *new, int cpu, int kind)
 }
 
 int
-perf_pins_check(const struct instance *instance, struct fault *fault)
+perf_pinned_check(const struct instance *instance, struct fault *fault)
 {
 	const struct x86_pmu *pmu = x86_host();
 	const struct event_group *new = instance->group;

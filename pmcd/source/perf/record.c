@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Requests and decodes the records that perf events write to their rings, for
+ * both samplers and the tracker.
+ */
+
 #include <asm/perf_regs.h>
 #include <string.h>
 #include <time.h>
@@ -12,11 +17,6 @@
 
 struct ids {
 	int32_t pid, tid;
-};
-
-struct trailer {
-	struct ids ids;
-	uint64_t time, id;
 };
 
 struct sample_record {
@@ -61,9 +61,9 @@ struct dropped_record {
 	uint64_t count;
 };
 
-/* Asked for their period, software events would sample at every event. */
+/* If asked to record their period, software events sample at every event. */
 void
-perf_record_sample(
+perf_record_request_samples(
     struct perf_event_attr *attr, const struct sample_event *sample_event)
 {
 	attr->freq = sample_event->rate.frequency != 0;
@@ -82,7 +82,7 @@ perf_record_sample(
 }
 
 void
-perf_record_hook(struct perf_event_attr *attr)
+perf_record_request_kprobe(struct perf_event_attr *attr)
 {
 	attr->sample_period = 1;
 	attr->sample_type =
@@ -92,9 +92,23 @@ perf_record_hook(struct perf_event_attr *attr)
 }
 
 struct perf_event_attr
-perf_record_trail(void)
+perf_record_dummy_attr(void)
 {
-	struct perf_event_attr attr = perf_ring_event();
+	return ((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+	    .config = PERF_COUNT_SW_DUMMY,
+	    .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+	    .exclude_kernel = 1,
+	    .exclude_hv = 1,
+	    .sample_id_all = 1,
+	    .use_clockid = 1,
+	    .clockid = CLOCK_MONOTONIC,
+	    .watermark = 1 });
+}
+
+struct perf_event_attr
+perf_record_sideband_attr(void)
+{
+	struct perf_event_attr attr = perf_record_dummy_attr();
 
 	attr.sample_type = COMMON;
 	attr.read_format |= PERF_FORMAT_LOST;
@@ -103,12 +117,10 @@ perf_record_trail(void)
 	return (attr);
 }
 
-static const struct trailer *
-trailer_of(const struct perf_event_header *header)
+static const uint64_t *
+end_of(const struct perf_event_header *header)
 {
-	return ((const struct trailer *)(const void *)((const char *)header +
-		    header->size) -
-	    1);
+	return ((const void *)((const char *)header + header->size));
 }
 
 uint64_t
@@ -117,16 +129,17 @@ perf_record_id(const struct perf_event_header *header)
 	const struct sample_record *sample = (const void *)header;
 
 	return (header->type == PERF_RECORD_SAMPLE ? sample->id :
-						     trailer_of(header)->id);
+						     end_of(header)[-1]);
 }
 
 uint64_t
-perf_record_time(const struct perf_event_header *header)
+perf_record_time(const struct perf_event_header *header, bool has_id)
 {
 	const struct sample_record *sample = (const void *)header;
 
-	return (header->type == PERF_RECORD_SAMPLE ? sample->time :
-						     trailer_of(header)->time);
+	return (header->type == PERF_RECORD_SAMPLE ?
+		sample->time :
+		end_of(header)[has_id ? -2 : -1]);
 }
 
 static enum proto_mode
@@ -148,7 +161,8 @@ mode_of(const struct perf_event_header *header)
 /*
  * Markers divide the chain into the kernel's part and the user's.  The part
  * that was interrupted starts with the sampled address, or one just after it.
- * The user's comes last, so a marker in it is only litter from their stack.
+ * The user's part comes last, so a marker within it is only junk from the
+ * user's stack.
  */
 static void
 decode_chain(const uint64_t *chain, uint64_t count, struct record *record)
@@ -173,7 +187,7 @@ decode_chain(const uint64_t *chain, uint64_t count, struct record *record)
 	}
 }
 
-/* After its size, the raw data has the CPU's abilities and then registers. */
+/* The raw data holds its size, the IBS capabilities, and then the registers. */
 static bool
 decode_ibs(const uint64_t *raw, struct record *record)
 {
@@ -185,30 +199,33 @@ decode_ibs(const uint64_t *raw, struct record *record)
 }
 
 static bool
-decode_sample(const struct sample_record *sample, const struct writer *writer,
-    struct record *record)
+decode_sample(const struct sample_record *sample,
+    const struct producer *producer, struct record *record)
 {
 	const uint64_t *rest = sample->rest;
 
 	record->kind = PROTO_RECORD_SAMPLE;
 	record->task = (struct task){ sample->ids.pid, sample->ids.tid };
 	record->mode = mode_of(&sample->header);
-	record->period = writer->period != 0 ? writer->period : *rest++;
+	record->period = producer->period != 0 ? producer->period : *rest++;
 	record->stack[0] = sample->address;
 	record->depth = 1;
 	record->kernel_depth = record->mode != PROTO_MODE_USER;
 	record->details.given = 0;
-	if (writer->sample_event->sampler->callers) {
+	if (producer->sample_event->sampler->callers) {
 		decode_chain(rest + 1, rest[0], record);
 		rest += 1 + rest[0];
 	}
-	return (!code_is_ibs(&writer->sample_event->encoding.codes[0]) ||
+	return (!code_is_ibs(&producer->sample_event->encoding.codes[0]) ||
 	    decode_ibs(rest, record));
 }
 
-/* The group's size, a value and a loss for each member, an ABI, a register. */
+/*
+ * The record holds the group's size, a value and a count of losses for each
+ * member, the register ABI, and the stack pointer.
+ */
 static bool
-decode_hit(const struct sample_record *sample,
+decode_kprobe(const struct sample_record *sample,
     const struct sample_event *sample_event, struct record *record)
 {
 	const uint64_t *values = sample->rest + 1;
@@ -228,8 +245,6 @@ decode_map(const struct map_record *map, struct record *record)
 {
 	struct mapping *mapping = &record->mapping;
 
-	record->kind = PROTO_RECORD_MAP;
-	record->task = (struct task){ map->ids.pid, map->ids.tid };
 	*mapping = (struct mapping){ .address = map->address,
 		.length = map->length,
 		.offset = map->offset };
@@ -245,22 +260,21 @@ decode_map(const struct map_record *map, struct record *record)
 }
 
 bool
-perf_record_decode(const struct perf_event_header *header,
-    const struct writer *writer, struct record *record)
+perf_record_decode_sideband(
+    const struct perf_event_header *header, struct record *record)
 {
+	const struct map_record *map = (const void *)header;
 	const struct comm_record *comm = (const void *)header;
 	const struct task_record *task = (const void *)header;
-	const struct dropped_record *dropped = (const void *)header;
 
-	record->sample_event = writer->sample_event;
 	switch (header->type) {
-	case PERF_RECORD_SAMPLE:
-		if (writer->sample_event->hook != PROTO_RECORD_SAMPLE)
-			return (decode_hit((const void *)header,
-			    writer->sample_event, record));
-		return (decode_sample((const void *)header, writer, record));
+	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		decode_map((const void *)header, record);
+		record->kind = PROTO_RECORD_MAP;
+		record->task = (struct task){ map->ids.pid, map->ids.tid };
+		/* The tracker asks for MMAP, and needs only the task. */
+		if (header->type == PERF_RECORD_MMAP2)
+			decode_map(map, record);
 		return (true);
 	case PERF_RECORD_COMM:
 		record->kind =
@@ -279,14 +293,33 @@ perf_record_decode(const struct perf_event_header *header,
 		record->parent =
 		    (struct task){ task->parent_pid, task->parent_tid };
 		return (true);
+	default:
+		return (false);
+	}
+}
+
+bool
+perf_record_decode(const struct perf_event_header *header,
+    const struct producer *producer, struct record *record)
+{
+	const struct sample_record *sample = (const void *)header;
+	const struct dropped_record *dropped = (const void *)header;
+
+	record->sample_event = producer->sample_event;
+	switch (header->type) {
+	case PERF_RECORD_SAMPLE:
+		if (producer->sample_event->hook != PROTO_RECORD_SAMPLE)
+			return (decode_kprobe(
+			    sample, producer->sample_event, record));
+		return (decode_sample(sample, producer, record));
 	case PERF_RECORD_LOST_SAMPLES:
 		/* PEBS dropped these, and the event's own count lacks them. */
-		writer->sample_event->lost += dropped->count;
+		producer->sample_event->lost += dropped->count;
 		return (false);
 	case PERF_RECORD_THROTTLE:
 		record->kind = PROTO_RECORD_THROTTLE;
 		return (true);
 	default:
-		return (false);
+		return (perf_record_decode_sideband(header, record));
 	}
 }

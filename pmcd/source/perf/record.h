@@ -1,41 +1,53 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What pmcd has the kernel put in its records, and taking it out again. */
+/* The layouts that pmcd requests for perf's records, and their decoding. */
 
 #ifndef PMCD_SOURCE_PERF_RECORD_H
 #define PMCD_SOURCE_PERF_RECORD_H
 
 #include "core/sampler.h"
-#include "source/perf/ring.h"
+#include "os/linux/perf_call.h"
 
-/* The longest record: a mapping with its path. */
+/* The longest record is a mapping with its path. */
 #define PERF_RECORD_BYTES_MAX (PATH_MAX + 256)
 
-/* An event that writes to a ring. */
-struct writer {
-	uint64_t id; /* the kernel's, which children's copies share */
+/* A perf event that writes records to a sampler's ring. */
+struct producer {
+	uint64_t id; /* the kernel's; inherited copies have the same */
 	int fd;	     /* -1 once it is closed */
 	int cpu;
 	struct sample_event *sample_event;
 	uint64_t period; /* 0 if each sample gives its own */
 	uint64_t lost;	 /* as last read */
-	uint64_t end;	 /* of its records in the ring, once closed; or 0 */
+	uint64_t end; /* once closed, the ring's head after its records; or 0 */
 };
 
-/* Makes an event sample for a probe. */
-void perf_record_sample(struct perf_event_attr *, const struct sample_event *);
+/* Returns an event that counts nothing, on the clock that all rings use. */
+struct perf_event_attr perf_record_dummy_attr(void);
 
-/* Makes a kprobe in a tracer's group sample that group at every hit. */
-void perf_record_hook(struct perf_event_attr *);
+/* Sets the attributes that make an event take samples. */
+void perf_record_request_samples(
+    struct perf_event_attr *, const struct sample_event *);
 
-/* An event that reports mappings, names, forks and exits. */
-struct perf_event_attr perf_record_trail(void);
+/* Makes a kprobe sample its whole perf group each time that it fires. */
+void perf_record_request_kprobe(struct perf_event_attr *);
 
+/*
+ * Returns an event that gives a sampler its mappings, names, forks and exits.
+ */
+struct perf_event_attr perf_record_sideband_attr(void);
+
+/* The records of the last three kinds of event above have an id. */
 uint64_t perf_record_id(const struct perf_event_header *);
-uint64_t perf_record_time(const struct perf_event_header *);
+uint64_t perf_record_time(const struct perf_event_header *, bool has_id);
 
-/* Leaves the time and the CPU.  Returns false if it is of no interest. */
+/*
+ * These set neither the time nor the CPU, and return false for a record of no
+ * interest.  The first decodes only mappings, names, execs, forks and exits.
+ */
+bool perf_record_decode_sideband(
+    const struct perf_event_header *, struct record *);
 bool perf_record_decode(
-    const struct perf_event_header *, const struct writer *, struct record *);
+    const struct perf_event_header *, const struct producer *, struct record *);
 
 #endif

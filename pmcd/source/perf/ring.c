@@ -1,30 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Maps perf's per-CPU rings, and reads records from them. */
+
+#include <sys/param.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include <assert.h>
 #include <errno.h>
 #include <event2/event.h>
+#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "source/perf/ring.h"
 #include "os/machine.h"
-
-struct perf_event_attr
-perf_ring_event(void)
-{
-	return ((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-	    .config = PERF_COUNT_SW_DUMMY,
-	    .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-	    .exclude_kernel = 1,
-	    .exclude_hv = 1,
-	    .sample_id_all = 1,
-	    .use_clockid = 1,
-	    .clockid = CLOCK_MONOTONIC,
-	    .watermark = 1 });
-}
+#include "proto/clock.h"
+#include "source/perf/ring.h"
 
 int
 perf_ring_cpus(void)
@@ -39,13 +30,10 @@ perf_ring_cpus(void)
 uint64_t
 perf_ring_now(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return ((uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec);
+	return (proto_clock_ns(CLOCK_MONOTONIC));
 }
 
-/* The two are one clock, unless machine_now() is linked to another. */
+/* The offset is 0 unless machine_now() is the simulator's. */
 uint64_t
 perf_ring_offset(void)
 {
@@ -55,35 +43,8 @@ perf_ring_offset(void)
 	return (before <= now && now <= after ? 0 : now - after);
 }
 
-int
-perf_ring_open(
-    struct perf_ring *ring, int fd, size_t size, const struct perf_alarm *alarm)
-{
-	void *map;
-
-	if (fd == -1)
-		return (-1);
-	map = mmap(NULL, PERF_RING_PAGE + size, PROT_READ | PROT_WRITE,
-	    MAP_SHARED, fd, 0);
-	if (map == MAP_FAILED) {
-		int error = errno == EPERM ? PERF_ELOCKED : ENOMEM;
-
-		close(fd);
-		errno = error;
-		return (-1);
-	}
-	*ring = (struct perf_ring){ .fd = fd, .page = map, .size = size };
-	ring->wake = event_new(
-	    alarm->base, fd, EV_READ | EV_PERSIST, alarm->ring, alarm->arg);
-	if (ring->wake != NULL && event_add(ring->wake, NULL) == 0)
-		return (0);
-	perf_ring_close(ring);
-	errno = ENOMEM;
-	return (-1);
-}
-
-void
-perf_ring_close(struct perf_ring *ring)
+static void
+close_ring(struct perf_ring *ring)
 {
 	if (ring->page == NULL)
 		return;
@@ -95,13 +56,73 @@ perf_ring_close(struct perf_ring *ring)
 }
 
 int
+perf_rings_open_cpu(
+    struct perf_rings *rings, struct perf_event_attr attr, pid_t pid, int cpu)
+{
+	struct perf_ring ring = { .size = rings->size };
+
+	if ((ring.fd = perf_call_open(&attr, pid, cpu, -1, 0)) == -1)
+		return (-1);
+	ring.page = mmap(NULL, PERF_RING_PAGE + ring.size,
+	    PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
+	if (ring.page == MAP_FAILED) {
+		int error = errno == EPERM ? PERF_ELOCKED : ENOMEM;
+
+		close(ring.fd);
+		errno = error;
+		return (-1);
+	}
+	ring.wake = event_new(rings->base, ring.fd, EV_READ | EV_PERSIST,
+	    rings->wake, rings->arg);
+	if (ring.wake == NULL || event_add(ring.wake, NULL) == -1) {
+		close_ring(&ring);
+		errno = ENOMEM;
+		return (-1);
+	}
+	close_ring(&rings->by_cpu[cpu]);
+	rings->by_cpu[cpu] = ring;
+	return (0);
+}
+
+int
+perf_rings_open(
+    struct perf_rings *rings, struct perf_event_attr attr, pid_t pid)
+{
+	assert(rings->by_cpu == NULL);
+	if ((rings->by_cpu =
+		    calloc(perf_ring_cpus(), sizeof(*rings->by_cpu))) == NULL)
+		return (-1);
+	rings->buffer.nqueues = perf_ring_cpus();
+	for (int cpu = 0; cpu < rings->buffer.nqueues; cpu++) {
+		if (perf_rings_open_cpu(rings, attr, pid, cpu) == -1 &&
+		    errno != ENODEV) {
+			int error = errno;
+
+			perf_rings_close(rings);
+			errno = error;
+			return (-1);
+		}
+	}
+	return (0);
+}
+
+void
+perf_rings_close(struct perf_rings *rings)
+{
+	while (rings->buffer.nqueues > 0)
+		close_ring(&rings->by_cpu[--rings->buffer.nqueues]);
+	free(rings->by_cpu);
+	rings->by_cpu = NULL;
+}
+
+int
 perf_ring_attach(const struct perf_ring *ring, int fd)
 {
 	return (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd));
 }
 
 bool
-perf_ring_event_lives(int fd)
+perf_ring_event_is_alive(int fd)
 {
 	uint64_t first[3], second[3];
 
@@ -111,13 +132,22 @@ perf_ring_event_lives(int fd)
 }
 
 size_t
-perf_ring_look(struct perf_ring *ring)
+perf_rings_refresh(struct perf_rings *rings)
 {
-	if (ring->page == NULL)
-		return (SIZE_MAX);
-	/* Acquire: the records are there by the time that the head says so. */
-	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	return (ring->size - (ring->head - ring->page->data_tail));
+	size_t least = SIZE_MAX;
+
+	for (int cpu = 0; cpu < rings->buffer.nqueues; cpu++) {
+		struct perf_ring *ring = &rings->by_cpu[cpu];
+
+		if (ring->page == NULL)
+			continue;
+		/* Acquire: the records before the head are complete. */
+		ring->head =
+		    __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+		least = MIN(
+		    least, ring->size - (ring->head - ring->page->data_tail));
+	}
+	return (least);
 }
 
 /* Records are multiples of 8 bytes long, so a header is never split. */
@@ -147,9 +177,26 @@ perf_ring_first(const struct perf_ring *ring)
 	return ((const void *)joined);
 }
 
+bool
+perf_rings_peek(struct record_buffer *buffer, int cpu, uint64_t *time_ns)
+{
+	const struct perf_rings *rings = (void *)buffer;
+	const struct perf_event_header *header =
+	    perf_ring_first(&rings->by_cpu[cpu]);
+	int64_t time;
+
+	if (header == NULL)
+		return (false);
+	time = (int64_t)(perf_record_time(header, rings->has_ids) +
+	    rings->clock_offset);
+	*time_ns = time > 0 ? (uint64_t)time : 0;
+	return (true);
+}
+
 void
 perf_ring_pop(struct perf_ring *ring)
 {
+	assert(ring->tail < ring->head);
 	ring->tail += header_at(ring, ring->tail)->size;
 }
 

@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A ring of the kernel's records on one CPU, which many events can write to. */
+/*
+ * The rings to which the kernel writes perf's records.  A set has one ring for
+ * each CPU, and many events can write to each.  The set is a record buffer, so
+ * sampler_drain() merges its rings in order of time.
+ */
 
 #ifndef PMCD_SOURCE_PERF_RING_H
 #define PMCD_SOURCE_PERF_RING_H
 
-#include <stdbool.h>
-
-#include "source/perf/syscall.h"
+#include "source/perf/record.h"
 
 #define PERF_RING_PAGE 4096
 
 struct event_base;
 
-/* All zero while it is closed. */
+/* A closed ring is all zero. */
 struct perf_ring {
 	int fd;
 	struct event *wake;
@@ -22,45 +24,56 @@ struct perf_ring {
 	uint64_t head, tail;
 };
 
-/* What a ring's owner is told when it has taken its event's watermark. */
-struct perf_alarm {
+struct perf_rings {
+	struct record_buffer buffer; /* its queues are the CPUs */
+	struct perf_ring *by_cpu;
+	size_t size;	       /* of each ring; a power of two */
+	bool has_ids;	       /* as for perf_record_time() */
+	uint64_t clock_offset; /* added to the times that peeking returns */
+
+	/* The loop calls wake when a ring reaches its event's watermark. */
 	struct event_base *base;
-	void (*ring)(int, short, void *);
+	void (*wake)(int, short, void *);
 	void *arg;
 };
-
-/* An event that counts nothing, on the clock that all writers must share. */
-struct perf_event_attr perf_ring_event(void);
 
 /* How many CPUs may ever need a ring. */
 int perf_ring_cpus(void);
 
-/* The rings' clock, and what to add to it to get machine_now(). */
+/* These return the rings' clock, and what to add to it to get machine_now(). */
 uint64_t perf_ring_now(void);
 uint64_t perf_ring_offset(void);
 
 /*
- * Maps the ring of an event, which it takes over even on failure; -1 fails at
- * once.  The size is a power of two.  Returns -1 with errno, which may be
- * PERF_ELOCKED.
+ * Opens the event on each CPU that is online, and maps its ring.  A failure
+ * leaves nothing open, and errno may be PERF_ELOCKED.
  */
-int perf_ring_open(
-    struct perf_ring *, int fd, size_t size, const struct perf_alarm *);
-void perf_ring_close(struct perf_ring *);
+int perf_rings_open(struct perf_rings *, struct perf_event_attr, pid_t);
+void perf_rings_close(struct perf_rings *);
 
-/* Sends the records of another event on the same CPU there. */
+/* Opens one CPU's ring, and closes its old one only if that succeeds. */
+int perf_rings_open_cpu(
+    struct perf_rings *, struct perf_event_attr, pid_t, int cpu);
+
+/* Reads each ring's head.  Returns the free bytes of the fullest ring. */
+size_t perf_rings_refresh(struct perf_rings *);
+
+/* Implements peek of struct record_buffer_ops. */
+bool perf_rings_peek(struct record_buffer *, int cpu, uint64_t *time_ns);
+
+/* Redirects the records of another event on the same CPU to a ring. */
 int perf_ring_attach(const struct perf_ring *, int fd);
 
-/* A CPU's event stops for good when the CPU goes offline, and its clock too. */
-bool perf_ring_event_lives(int fd);
+/* An event on a whole CPU stops for good when the CPU goes offline. */
+bool perf_ring_event_is_alive(int fd);
 
-/* Takes note of new records.  Returns how many bytes the kernel has left. */
-size_t perf_ring_look(struct perf_ring *);
-
-/* The first of the records noted, or NULL.  It is valid until the next call. */
+/*
+ * Returns the first record up to the head as last read, or NULL.  The record is
+ * valid until the next call.
+ */
 const struct perf_event_header *perf_ring_first(const struct perf_ring *);
 
-/* Passes over that record.  The kernel gets the room back at the release. */
+/* Removes that record.  The kernel can reuse its room after the release. */
 void perf_ring_pop(struct perf_ring *);
 void perf_ring_release(struct perf_ring *);
 

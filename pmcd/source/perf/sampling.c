@@ -1,39 +1,45 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Gives a sampler its perf rings, and counts the records that they lose.  A
+ * sampler has one set of rings for samples, and one for the side-band: the
+ * mappings, names, forks and exits of its tasks.  So a flood of samples never
+ * displaces a mapping, and the module's samples have a side-band too.
+ */
+
 #include <sys/ioctl.h>
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "os/machine.h"
+#include "source/perf/ring.h"
 #include "source/perf/sampling.h"
-#include "source/perf/record.h"
 
 #define RING_BYTES_MIN ((size_t)4 * PERF_RING_PAGE)
 
-/* Of a sampler's memory, in eighths. */
-#define TRAIL_SHARE 1
-#define SAMPLES_SHARE 4
+/* The two sets of rings take these eighths of a sampler's memory. */
+#define SIDEBAND_EIGHTHS 1
+#define SAMPLES_EIGHTHS 4
 
-/* Stands for the unknown number of records that a dead event did not write. */
-#define SOME 1
+/* This stands for the unknown number of records that a dead event missed. */
+#define LOST_UNKNOWN 1
 
-struct perf_outlet {
-	struct record_buffer outlet;
-	struct writer *writers; /* by id, which the kernel counts up */
-	size_t nwriters;
-	bool crowded;	     /* a ring may have overflowed */
-	uint64_t offset;     /* of the clock */
-	uint64_t checked_at; /* if it is a trail of whole CPUs, else 0 */
-	struct perf_ring rings[];
+struct sampler_rings {
+	struct perf_rings rings;
+	struct producer *producers; /* sorted by id, as ids only grow */
+	size_t nproducers;
+	bool nearly_full;    /* a ring may have overflowed */
+	uint64_t checked_at; /* 0 unless it is the side-band of whole CPUs */
 };
 
 static struct event_base *loop;
-static const struct record_buffer_ops samples_ops, trail_ops;
+static const struct record_buffer_ops samples_ops, sideband_ops;
 
 void
-perf_outlet_init(struct event_base *base)
+perf_sampling_init(struct event_base *base)
 {
 	loop = base;
 }
@@ -48,87 +54,77 @@ on_wake(int fd, short what, void *arg)
 }
 
 static void
-close_rings(struct perf_outlet *po)
+log_rings(const struct perf_rings *rings, const char *verb)
 {
-	for (int cpu = 0; cpu < po->outlet.nqueues; cpu++)
-		perf_ring_close(&po->rings[cpu]);
+	log_debug("perf: %s a sampler's %s rings of %zu bytes", verb,
+	    rings->buffer.ops == &sideband_ops ? "side-band" : "sample",
+	    rings->size);
 }
 
-/* The rings hang on the daemon itself, so that they outlast their writers. */
-static int
-open_rings(struct perf_outlet *po, size_t size)
+/*
+ * The rings belong to events on the daemon itself, so that they outlast their
+ * producers.  They shrink until the kernel allows that much locked memory.
+ */
+static struct sampler_rings *
+open_rings(struct sampler *sampler, const struct record_buffer_ops *ops,
+    size_t eighths)
 {
-	struct sampler *sampler = po->outlet.sampler;
-	struct perf_alarm alarm = { loop, on_wake, sampler };
-	struct perf_event_attr attr = perf_ring_event();
+	struct perf_event_attr attr = perf_record_dummy_attr();
+	struct sampler_rings *sr = calloc(1, sizeof(*sr));
+	bool prompt = ops == &sideband_ops && sampler->prompt;
+	int error;
 
-	attr.disabled = 1;
-	attr.wakeup_watermark =
-	    po->outlet.ops == &trail_ops && sampler->prompt ?
-	    1 :
-	    (uint32_t)(size / 4);
-	for (int cpu = 0; cpu < po->outlet.nqueues; cpu++)
-		if (perf_ring_open(&po->rings[cpu],
-			perf_call_open(&attr, 0, cpu, -1, 0), size,
-			&alarm) == -1 &&
-		    errno != ENODEV)
-			return (-1);
-	return (0);
-}
-
-/* Without privilege, the kernel allows only so much locked memory. */
-static struct perf_outlet *
-open_outlet(
-    struct sampler *sampler, const struct record_buffer_ops *ops, size_t ref)
-{
-	int count = perf_ring_cpus(), error;
-	size_t size = sampler->ring_bytes / 8 * ref;
-	struct perf_outlet *po;
-
-	if ((po = calloc(1, sizeof(*po) + count * sizeof(po->rings[0]))) ==
-	    NULL)
+	if (sr == NULL)
 		return (NULL);
-	po->outlet = (struct record_buffer){
-		.ops = ops, .sampler = sampler, .nqueues = count
-	};
-	while (open_rings(po, size) == -1) {
-		error = errno;
-		close_rings(po);
-		if ((error != ENOMEM && error != PERF_ELOCKED) ||
-		    (size /= 2) < RING_BYTES_MIN) {
-			free(po);
-			errno = error;
-			return (NULL);
+	sr->rings = (struct perf_rings){ .buffer.ops = ops,
+		.size = sampler->ring_bytes / 8 * eighths,
+		.has_ids = true,
+		.base = loop,
+		.wake = on_wake,
+		.arg = sampler };
+	attr.disabled = 1;
+	do {
+		attr.wakeup_watermark =
+		    prompt ? 1 : (uint32_t)(sr->rings.size / 4);
+		if (perf_rings_open(&sr->rings, attr, 0) == 0) {
+			sampler_add(sampler, &sr->rings.buffer);
+			log_rings(&sr->rings, "opened");
+			return (sr);
 		}
-	}
-	sampler_add(sampler, &po->outlet);
-	return (po);
+		error = errno;
+	} while ((error == ENOMEM || error == PERF_ELOCKED) &&
+	    (sr->rings.size /= 2) >= RING_BYTES_MIN);
+	free(sr);
+	errno = error;
+	return (NULL);
 }
 
 static int
-add_writer(
-    struct perf_outlet *po, struct sample_event *sample_event, int fd, int cpu)
+add_producer(struct sampler_rings *sr, struct sample_event *sample_event,
+    int fd, int cpu)
 {
-	struct writer writer = { .fd = fd,
+	struct producer producer = { .fd = fd,
 		.cpu = cpu,
 		.sample_event = sample_event,
 		.period = sample_event->rate.period };
-	struct writer *list = po->writers;
+	struct producer *list = sr->producers;
 
-	if (cpu >= po->outlet.nqueues || po->rings[cpu].page == NULL) {
+	if (cpu >= sr->rings.buffer.nqueues ||
+	    sr->rings.by_cpu[cpu].page == NULL) {
 		errno = ENODEV;
 		return (-1);
 	}
-	/* The room doubles at each power of two. */
-	if ((po->nwriters & (po->nwriters - 1)) == 0)
-		list = reallocarray(list, po->nwriters * 2 + 1, sizeof(*list));
+	/* The array doubles whenever its length reaches a power of two. */
+	if ((sr->nproducers & (sr->nproducers - 1)) == 0)
+		list =
+		    reallocarray(list, sr->nproducers * 2 + 1, sizeof(*list));
 	if (list == NULL)
 		return (-1);
-	po->writers = list;
-	if (ioctl(fd, PERF_EVENT_IOC_ID, &writer.id) == -1 ||
-	    perf_ring_attach(&po->rings[cpu], fd) == -1)
+	sr->producers = list;
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &producer.id) == -1 ||
+	    perf_ring_attach(&sr->rings.by_cpu[cpu], fd) == -1)
 		return (-1);
-	list[po->nwriters++] = writer;
+	list[sr->nproducers++] = producer;
 	return (0);
 }
 
@@ -136,77 +132,77 @@ static int
 compare_id(const void *key, const void *element)
 {
 	uint64_t a = *(const uint64_t *)key,
-		 b = ((const struct writer *)element)->id;
+		 b = ((const struct producer *)element)->id;
 
 	return ((a > b) - (a < b));
 }
 
-static struct writer *
-find_writer(const struct perf_outlet *po, uint64_t id)
+static struct producer *
+find_producer(const struct sampler_rings *sr, uint64_t id)
 {
-	if (po->nwriters == 0)
+	if (sr->nproducers == 0)
 		return (NULL);
-	return (bsearch(
-	    &id, po->writers, po->nwriters, sizeof(*po->writers), compare_id));
+	return (bsearch(&id, sr->producers, sr->nproducers,
+	    sizeof(*sr->producers), compare_id));
 }
 
-/* The ring's own count of losses is late, and does not say whose they were. */
+/* The ring's own count of losses comes late, and does not name the event. */
 static void
-count_losses(struct writer *writer)
+count_losses(struct producer *producer)
 {
 	uint64_t words[4], lost;
 	ssize_t len;
 
-	/* A tracer counts its own. */
-	if (writer->fd == -1 ||
-	    writer->sample_event->hook != PROTO_RECORD_SAMPLE ||
-	    (len = read(writer->fd, words, sizeof(words))) <
+	/* A tracer counts its own losses. */
+	if (producer->fd == -1 ||
+	    producer->sample_event->hook != PROTO_RECORD_SAMPLE ||
+	    (len = read(producer->fd, words, sizeof(words))) <
 		(ssize_t)sizeof(lost))
 		return;
 	lost = words[len / sizeof(lost) - 1];
-	writer->sample_event->lost += lost - writer->lost;
-	writer->lost = lost;
+	producer->sample_event->lost += lost - producer->lost;
+	producer->lost = lost;
 }
 
 int
-perf_outlet_add(struct sample_event *sample_event, int fd, int cpu)
+perf_sampling_add(struct sample_event *sample_event, int fd, int cpu)
 {
-	struct perf_outlet *po =
+	struct sampler_rings *sr =
 	    (void *)sampler_find(sample_event->sampler, &samples_ops);
 
-	if (po == NULL)
-		po = open_outlet(
-		    sample_event->sampler, &samples_ops, SAMPLES_SHARE);
-	return (po == NULL ? -1 : add_writer(po, sample_event, fd, cpu));
+	if (sr == NULL)
+		sr = open_rings(
+		    sample_event->sampler, &samples_ops, SAMPLES_EIGHTHS);
+	return (sr == NULL ? -1 : add_producer(sr, sample_event, fd, cpu));
 }
 
-/* The writer stays listed for as long as its records may be in a ring. */
+/* The producer stays listed for as long as its records may be in a ring. */
 void
-perf_outlet_remove(struct sample_event *sample_event, int fd)
+perf_sampling_remove(struct sample_event *sample_event, int fd)
 {
-	struct perf_outlet *po =
+	struct sampler_rings *sr =
 	    (void *)sampler_find(sample_event->sampler, &samples_ops);
-	struct writer *writer;
+	struct producer *producer;
 	uint64_t id;
 
-	if (po == NULL || ioctl(fd, PERF_EVENT_IOC_ID, &id) == -1 ||
-	    (writer = find_writer(po, id)) == NULL)
+	if (sr == NULL || ioctl(fd, PERF_EVENT_IOC_ID, &id) == -1 ||
+	    (producer = find_producer(sr, id)) == NULL)
 		return;
-	count_losses(writer);
-	writer->fd = -1;
+	count_losses(producer);
+	producer->fd = -1;
 }
 
-/* A thread that has just ended, or a CPU that is offline, is passed over. */
+/* A thread that has just ended, or a CPU that is offline, is skipped. */
 static int
-follow(struct perf_outlet *po, pid_t tid, int cpu, bool inherit)
+add_sideband_event(struct sampler_rings *sr, pid_t tid, int cpu, bool inherit)
 {
-	struct perf_event_attr attr = perf_record_trail();
+	struct perf_event_attr attr = perf_record_sideband_attr();
 	int fd, error;
 
 	attr.inherit = inherit;
 	fd = perf_call_open(&attr, tid, cpu, -1, 0);
 	if (fd != -1 &&
-	    add_writer(po, &po->outlet.sampler->sideband, fd, cpu) == 0)
+	    add_producer(sr, &sr->rings.buffer.sampler->sideband, fd, cpu) == 0)
 		return (0);
 	error = errno;
 	if (fd != -1)
@@ -216,21 +212,23 @@ follow(struct perf_outlet *po, pid_t tid, int cpu, bool inherit)
 }
 
 int
-perf_outlet_trail(
+perf_sampling_open_sideband(
     struct sampler *sampler, const struct tasks *tasks, struct fault *fault)
 {
-	struct perf_outlet *po = open_outlet(sampler, &trail_ops, TRAIL_SHARE);
-	int result = po == NULL ? -1 : 0;
+	struct sampler_rings *sr =
+	    open_rings(sampler, &sideband_ops, SIDEBAND_EIGHTHS);
+	int result = sr == NULL ? -1 : 0;
 
-	for (int cpu = 0; result == 0 && cpu < po->outlet.nqueues; cpu++) {
+	for (int cpu = 0; result == 0 && cpu < sr->rings.buffer.nqueues;
+	     cpu++) {
 		if (tasks == NULL) {
-			po->checked_at = perf_ring_now();
-			result = follow(po, -1, cpu, false);
+			sr->checked_at = perf_ring_now();
+			result = add_sideband_event(sr, -1, cpu, false);
 		}
 		for (size_t i = 0;
 		     result == 0 && tasks != NULL && i < tasks->count; i++)
-			result =
-			    follow(po, tasks->list[i].tid, cpu, tasks->inherit);
+			result = add_sideband_event(
+			    sr, tasks->list[i].tid, cpu, tasks->inherit);
 	}
 	if (result == 0)
 		return (0);
@@ -242,123 +240,117 @@ perf_outlet_trail(
 	return (-1);
 }
 
-/* Follows again on each CPU that has come online, and owns up to the gap. */
+/* Reopens the side-band on each CPU that has come online, and counts a loss. */
 static void
-check_cpus(struct perf_outlet *po)
+check_cpus(struct sampler_rings *sr)
 {
-	struct cpus followed = { 0 };
-	size_t before = po->nwriters;
+	struct cpus covered = { 0 };
+	size_t before = sr->nproducers;
 
-	po->checked_at = perf_ring_now();
-	for (struct writer *w = po->writers; w < po->writers + before; w++) {
-		if (w->fd != -1 && perf_ring_event_lives(w->fd)) {
-			cpus_add(&followed, w->cpu);
-		} else if (w->fd != -1) {
-			close(w->fd);
-			w->fd = -1;
+	sr->checked_at = perf_ring_now();
+	for (struct producer *p = sr->producers; p < sr->producers + before;
+	     p++) {
+		if (p->fd != -1 && perf_ring_event_is_alive(p->fd)) {
+			cpus_add(&covered, p->cpu);
+		} else if (p->fd != -1) {
+			close(p->fd);
+			p->fd = -1;
 		}
 	}
-	for (int cpu = 0; cpu < po->outlet.nqueues; cpu++)
-		if (!cpus_has(&followed, cpu))
-			follow(po, -1, cpu, false);
-	if (po->nwriters > before)
-		po->outlet.sampler->sideband.lost += SOME;
+	for (int cpu = 0; cpu < sr->rings.buffer.nqueues; cpu++)
+		if (!cpus_has(&covered, cpu))
+			add_sideband_event(sr, -1, cpu, false);
+	if (sr->nproducers > before)
+		sr->rings.buffer.sampler->sideband.lost += LOST_UNKNOWN;
 }
 
 static void
-look(struct perf_outlet *po)
+refresh(struct sampler_rings *sr)
 {
-	for (int cpu = 0; cpu < po->outlet.nqueues; cpu++)
-		po->crowded |=
-		    perf_ring_look(&po->rings[cpu]) < PERF_RECORD_BYTES_MAX;
+	sr->nearly_full |=
+	    perf_rings_refresh(&sr->rings) < PERF_RECORD_BYTES_MAX;
 }
 
 static void
-outlet_begin(struct record_buffer *outlet, bool thorough)
+rings_begin(struct record_buffer *buffer, bool thorough)
 {
-	struct perf_outlet *po = (void *)outlet;
+	struct sampler_rings *sr = (void *)buffer;
 
-	po->offset = perf_ring_offset();
-	look(po);
-	for (size_t i = 0; (po->crowded || thorough) && i < po->nwriters; i++)
-		count_losses(&po->writers[i]);
-	po->crowded = false;
-	if (po->checked_at != 0 && perf_ring_now() - po->checked_at > NS_PER_S)
-		check_cpus(po);
+	sr->rings.clock_offset = perf_ring_offset();
+	refresh(sr);
+	for (size_t i = 0; (sr->nearly_full || thorough) && i < sr->nproducers;
+	     i++)
+		count_losses(&sr->producers[i]);
+	sr->nearly_full = false;
+	if (sr->checked_at != 0 && perf_ring_now() - sr->checked_at > NS_PER_S)
+		check_cpus(sr);
 }
 
 static bool
-outlet_peek(struct record_buffer *outlet, int cpu, uint64_t *time_ns)
+rings_take(struct record_buffer *buffer, int cpu, struct record *record)
 {
-	struct perf_outlet *po = (void *)outlet;
+	struct sampler_rings *sr = (void *)buffer;
 	const struct perf_event_header *header =
-	    perf_ring_first(&po->rings[cpu]);
-	int64_t time;
-
-	if (header == NULL)
-		return (false);
-	time = (int64_t)(perf_record_time(header) + po->offset);
-	*time_ns = time > 0 ? (uint64_t)time : 0;
-	return (true);
-}
-
-static bool
-outlet_take(struct record_buffer *outlet, int cpu, struct record *record)
-{
-	struct perf_outlet *po = (void *)outlet;
-	const struct perf_event_header *header =
-	    perf_ring_first(&po->rings[cpu]);
-	const struct writer *writer = find_writer(po, perf_record_id(header));
+	    perf_ring_first(&sr->rings.by_cpu[cpu]);
+	const struct producer *producer =
+	    find_producer(sr, perf_record_id(header));
 	bool wanted =
-	    writer != NULL && perf_record_decode(header, writer, record);
+	    producer != NULL && perf_record_decode(header, producer, record);
 
-	po->crowded |= header->type == PERF_RECORD_LOST;
-	perf_ring_pop(&po->rings[cpu]);
+	sr->nearly_full |= header->type == PERF_RECORD_LOST;
+	perf_ring_pop(&sr->rings.by_cpu[cpu]);
 	return (wanted);
 }
 
-/* Whether it is closed and its last record taken.  The ring's head is fresh. */
+/*
+ * Whether a producer is closed and its last record has been taken.  The ring's
+ * head must have been read since the producer was closed.
+ */
 static bool
-is_spent(struct writer *writer, const struct perf_ring *ring)
+is_drained(struct producer *producer, const struct perf_ring *ring)
 {
-	if (writer->fd != -1)
+	if (producer->fd != -1)
 		return (false);
-	if (writer->end == 0)
-		writer->end = ring->head;
-	return (ring->tail >= writer->end);
+	if (producer->end == 0)
+		producer->end = ring->head;
+	return (ring->tail >= producer->end);
 }
 
 static void
-outlet_end(struct record_buffer *outlet)
+rings_end(struct record_buffer *buffer)
 {
-	struct perf_outlet *po = (void *)outlet;
+	struct sampler_rings *sr = (void *)buffer;
 	size_t kept = 0;
 
-	look(po);
-	for (int cpu = 0; cpu < outlet->nqueues; cpu++)
-		perf_ring_release(&po->rings[cpu]);
-	for (size_t i = 0; i < po->nwriters; i++)
-		if (!is_spent(&po->writers[i], &po->rings[po->writers[i].cpu]))
-			po->writers[kept++] = po->writers[i];
-	po->nwriters = kept;
+	refresh(sr);
+	for (int cpu = 0; cpu < buffer->nqueues; cpu++)
+		perf_ring_release(&sr->rings.by_cpu[cpu]);
+	for (size_t i = 0; i < sr->nproducers; i++)
+		if (!is_drained(&sr->producers[i],
+			&sr->rings.by_cpu[sr->producers[i].cpu]))
+			sr->producers[kept++] = sr->producers[i];
+	sr->nproducers = kept;
 }
 
-/* The lanes have closed their descriptors, which leaves the trail's. */
+/* The instances have closed their descriptors, which leaves the side-band's. */
 static void
-outlet_close(struct record_buffer *outlet)
+rings_close(struct record_buffer *buffer)
 {
-	struct perf_outlet *po = (void *)outlet;
+	struct sampler_rings *sr = (void *)buffer;
 
-	for (size_t i = 0; i < po->nwriters; i++)
-		if (po->writers[i].fd != -1)
-			close(po->writers[i].fd);
-	close_rings(po);
-	free(po->writers);
-	free(po);
+	for (size_t i = 0; i < sr->nproducers; i++)
+		if (sr->producers[i].fd != -1)
+			close(sr->producers[i].fd);
+	perf_rings_close(&sr->rings);
+	log_rings(&sr->rings, "closed");
+	free(sr->producers);
+	free(sr);
 }
 
-/* The same twice over, as a sampler tells its outlets apart by these. */
-static const struct record_buffer_ops samples_ops = { outlet_begin, outlet_peek,
-	outlet_take, outlet_end, outlet_close, NULL };
-static const struct record_buffer_ops trail_ops = { outlet_begin, outlet_peek,
-	outlet_take, outlet_end, outlet_close, NULL };
+/*
+ * These are identical, but a sampler finds each of its buffers by the address.
+ */
+static const struct record_buffer_ops samples_ops = { rings_begin,
+	perf_rings_peek, rings_take, rings_end, rings_close, NULL };
+static const struct record_buffer_ops sideband_ops = { rings_begin,
+	perf_rings_peek, rings_take, rings_end, rings_close, NULL };

@@ -1,49 +1,37 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * The kernel's records of forks, execs and exits, from a ring on each CPU and
- * in the order in which they happened.
- */
+/* The side-band records that the trackers share. */
 
 #ifndef PMCD_SOURCE_PERF_SIDEBAND_H
 #define PMCD_SOURCE_PERF_SIDEBAND_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "core/target.h"
 #include "base/fault.h"
+#include "core/record.h"
 
 struct event_base;
 
-struct news {
-	enum {
-		NEWS_FORK,
-		NEWS_EXEC,
-		NEWS_MAP,
-		NEWS_EXIT,
-		NEWS_LOST
-	} kind;
-	uint64_t time; /* for a loss, the earliest that it can have begun */
-	struct task task;
-	struct task parent; /* of a fork */
-};
-
-/* A claim on the rings, which exist while there is any. */
-struct tap {
+/* The rings exist for as long as there is a subscription. */
+struct sideband_subscription {
 	int *fds;
 	size_t count;
-	bool held;
-	bool lingers;
+	bool active;
+	bool lingers; /* the rings outlast it by a moment */
 };
 
-/* With everywhere set, every task is reported; otherwise only tapped ones. */
+/*
+ * With everywhere set, the callback gets the records of every task, and
+ * otherwise only those of subscribed tasks.  The time of a PROTO_RECORD_LOST is
+ * the earliest at which the loss can have begun.
+ */
 void sideband_init(
-    struct event_base *, bool everywhere, void (*)(const struct news *));
-int sideband_tap(struct tap *, const struct tasks *, struct fault *);
-void sideband_untap(struct tap *); /* does nothing the second time */
+    struct event_base *, bool everywhere, void (*)(const struct record *));
+int sideband_subscribe(
+    struct sideband_subscription *, const struct tasks *, struct fault *);
 
-/* Delivers all that has happened up to now. */
+/* A second call does nothing. */
+void sideband_unsubscribe(struct sideband_subscription *);
+
+/* Delivers all records up to now.  Never call it within sampler_drain(). */
 void sideband_drain(void);
 
 #endif

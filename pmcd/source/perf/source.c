@@ -1,30 +1,34 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The perf source.  While the kernel may be rotating hardware events, a timer
- * reads them once a rotation, so that estimates do not depend on clients'
- * polling.
+ * Implements the perf source, which is Linux's native one.  While the kernel
+ * may be multiplexing hardware events, a timer reads them once a rotation, so
+ * that estimates do not depend on how often clients poll.
  */
 
+#include <assert.h>
 #include <event2/event.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "os/linux/procfs.h"
 #include "os/machine.h"
-#include "source/tracker.h"
-#include "source/perf/source.h"
-#include "source/perf/sampling.h"
+#include "source/native.h"
 #include "source/perf/pinned.h"
+#include "source/perf/ring.h"
+#include "source/perf/sampling.h"
 #include "source/perf/totals.h"
+#include "source/tracer.h"
+#include "source/tracker.h"
 
-/* Other programs' events lengthen the kernel's rotation unseen. */
+/* Other programs' events lengthen the rotation, and pmcd cannot see them. */
 #define ROTATION_GROUPS_MIN 8
 #define ROTATION_GROUPS_MAX 256
 
 #define FREQUENCY_MAX 100000
 
-#define RETUNED "it was not measured for a moment while its period changed"
+#define GAP_RATE_CHANGED \
+	"it was not measured for a moment while its period changed"
 
 static LIST_HEAD(, perf_instance) hardware = LIST_HEAD_INITIALIZER(hardware);
 static unsigned hardware_on_cpus, hardware_on_tasks;
@@ -33,7 +37,7 @@ static struct event *timer;
 static uint64_t tick_ns;
 static unsigned ncpus;
 
-/* The kernel moves on by one group at each tick. */
+/* The kernel advances its rotation by one group at each tick. */
 static uint64_t
 rotation_ns(void)
 {
@@ -58,109 +62,116 @@ arm_timer(void)
 		evtimer_add(timer, &delay);
 }
 
-static void
-free_lane(struct perf_instance *pl)
+static unsigned *
+hardware_total(const struct event_group *group)
 {
-	perf_instance_close(pl);
-	free(pl);
+	return (group->tasks != NULL ? &hardware_on_tasks : &hardware_on_cpus);
 }
 
-/* Only a read tells that a pinned group does not fit. */
-static int
-check_pinned(struct perf_instance *pl, struct fault *fault)
+static void
+free_instance(struct perf_instance *pi)
 {
-	const struct event_group *counter = pl->instance->group;
-	struct raw_count samples[GROUP_MAX] = { 0 };
-	const struct perf_instance *other;
-	enum group_read result;
+	perf_instance_close(pi);
+	free(pi);
+}
 
-	if (counter->tasks != NULL || pl->ngroups == 0 ||
-	    !perf_group_is_pinned(counter))
+/* Only a read shows that a pinned group does not fit. */
+static int
+check_pinned(struct perf_instance *pi, struct fault *fault)
+{
+	const struct event_group *group = pi->instance->group;
+	struct raw_count totals[GROUP_MAX] = { 0 };
+	const struct perf_instance *other;
+	enum read_result result;
+
+	if (group->tasks != NULL || pi->nfd_groups == 0 ||
+	    !perf_is_pinned(group))
 		return (0);
-	perf_group_run(pl->fds, true);
-	result = perf_group_read(pl->fds, counter, samples);
-	perf_group_run(pl->fds, false);
-	if (result != GROUP_EVICTED)
+	fd_group_run(pi->fds, true);
+	result = fd_group_read(pi->fds, group, totals);
+	fd_group_run(pi->fds, false);
+	if (result != READ_EVICTED)
 		return (0);
 	LIST_FOREACH(other, &hardware, link)
 		if (other->instance->group->tasks == NULL &&
-		    other->instance->cpu == pl->instance->cpu &&
-		    perf_group_is_pinned(other->instance->group))
+		    other->instance->cpu == pi->instance->cpu &&
+		    perf_is_pinned(other->instance->group))
 			event_group_mark_conflict(other->instance->group);
 	return (fail(fault, FAULT_BUSY,
 	    "other pinned events fill the counters of CPU %d; see \"pmcctl "
 	    "counters\", or drop :D to take turns",
-	    pl->instance->cpu));
+	    pi->instance->cpu));
 }
 
 static int
 perf_open(struct instance *instance, struct refusal *refusal)
 {
-	const struct event_group *counter = instance->group;
-	struct perf_instance *pl =
-	    calloc(1, sizeof(*pl) + counter->size * sizeof(pl->members[0]));
+	const struct event_group *group = instance->group;
+	struct perf_instance *pi =
+	    calloc(1, sizeof(*pi) + group->size * sizeof(pi->members[0]));
 
-	if (pl == NULL)
+	if (pi == NULL)
 		return (fail_memory(&refusal->fault));
-	pl->instance = instance;
-	if (perf_instance_open(pl, refusal) == -1 ||
-	    perf_pins_check(instance, &refusal->fault) == -1 ||
-	    check_pinned(pl, &refusal->fault) == -1) {
-		free_lane(pl);
+	pi->instance = instance;
+	if (perf_instance_open(pi, refusal) == -1 ||
+	    perf_pinned_check(instance, &refusal->fault) == -1 ||
+	    check_pinned(pi, &refusal->fault) == -1) {
+		free_instance(pi);
 		return (-1);
 	}
-	if (perf_on_hardware(counter)) {
-		LIST_INSERT_HEAD(&hardware, pl, link);
-		++*(counter->tasks != NULL ? &hardware_on_tasks :
-					     &hardware_on_cpus);
+	if (perf_on_hardware(group)) {
+		LIST_INSERT_HEAD(&hardware, pi, link);
+		++*hardware_total(group);
 	}
-	instance->handle = pl;
+	instance->handle = pi;
 	return (0);
 }
 
 static void
 perf_close(struct instance *instance)
 {
-	struct perf_instance *pl = instance->handle;
+	struct perf_instance *pi = instance->handle;
 
 	if (perf_on_hardware(instance->group)) {
-		LIST_REMOVE(pl, link);
-		--*(instance->group->tasks != NULL ? &hardware_on_tasks :
-						     &hardware_on_cpus);
+		LIST_REMOVE(pi, link);
+		assert(*hardware_total(instance->group) > 0);
+		--*hardware_total(instance->group);
 	}
-	free_lane(pl);
+	free_instance(pi);
 }
 
 static void
 perf_run(struct instance *instance, bool run)
 {
-	const struct event_group *counter = instance->group;
-	struct perf_instance *pl = instance->handle;
+	const struct event_group *group = instance->group;
+	struct perf_instance *pi = instance->handle;
 
-	pl->running = run;
-	pl->stuck = false;
-	pl->read_at = 0;
-	hardware_changed |= run && perf_on_hardware(counter);
-	if (run && counter->tasks != NULL && counter->tasks->on_exec)
+	pi->running = run;
+	pi->start_failed = false;
+	pi->read_at = 0;
+	hardware_changed |= run && perf_on_hardware(group);
+	if (run && group->tasks != NULL && group->tasks->on_exec)
 		return;
-	/* To the thread, a stopped counter would pass for an exact zero. */
-	if (!run && event_group_is_granted(counter))
+	/*
+	 * A thread that reads a stopped event would take it for an exact zero.
+	 */
+	if (!run && event_group_is_granted(group))
 		return;
-	for (unsigned g = 0; g < pl->ngroups; g++)
-		if (perf_group_run(&pl->fds[g * counter->size], run) == -1)
-			pl->stuck = run;
+	for (unsigned g = 0; g < pi->nfd_groups; g++)
+		if (fd_group_run(&pi->fds[g * group->size], run) == -1)
+			pi->start_failed = run;
 }
 
-/* Anything that starts may push the others into rotation. */
+/* A group that starts may cause the others to be multiplexed. */
 static int
 perf_commit(struct fault *fault)
 {
-	struct perf_instance *pl;
+	struct perf_instance *pi;
 
 	(void)fault;
 	if (hardware_changed) {
-		LIST_FOREACH(pl, &hardware, link)
-			pl->settled = false;
+		LIST_FOREACH(pi, &hardware, link)
+			pi->steady = false;
 		arm_timer();
 	}
 	hardware_changed = false;
@@ -168,23 +179,24 @@ perf_commit(struct fault *fault)
 }
 
 static void
-refresh(struct perf_instance *pl)
+refresh(struct perf_instance *pi)
 {
-	if (perf_tally_update(pl, rotation_ns()) == GROUP_EVICTED)
-		perf_run(pl->instance, pl->running);
-	if (!pl->settled && perf_on_hardware(pl->instance->group))
+	if (perf_totals_update(pi, rotation_ns()) == READ_EVICTED)
+		perf_run(pi->instance, pi->running);
+	if (!pi->steady && perf_on_hardware(pi->instance->group))
 		arm_timer();
 }
 
 static const struct count *
 perf_read(struct instance *instance, unsigned member)
 {
-	struct perf_instance *pl = instance->handle;
+	struct perf_instance *pi = instance->handle;
 
-	if (pl->generation != generation_current())
-		refresh(pl);
-	pl->generation = generation_current();
-	return (&pl->members[member].tally);
+	assert(member < instance->group->size);
+	if (pi->generation != generation_current())
+		refresh(pi);
+	pi->generation = generation_current();
+	return (&pi->members[member].count);
 }
 
 static bool
@@ -196,15 +208,17 @@ has_ended(const struct tasks *tasks)
 static void
 on_timer(int fd, short what, void *arg)
 {
-	struct perf_instance *pl;
+	struct perf_instance *pi;
 
 	(void)fd, (void)what, (void)arg;
-	/* The tallies will no longer be those of the round's time. */
+	/*
+	 * The counts that are cached for this generation are about to change.
+	 */
 	generation_advance();
-	LIST_FOREACH(pl, &hardware, link)
-		if (pl->running && !pl->settled &&
-		    !has_ended(pl->instance->group->tasks))
-			refresh(pl);
+	LIST_FOREACH(pi, &hardware, link)
+		if (pi->running && !pi->steady &&
+		    !has_ended(pi->instance->group->tasks))
+			refresh(pi);
 }
 
 /*
@@ -213,12 +227,12 @@ on_timer(int fd, short what, void *arg)
  * descriptors take over.
  */
 static int
-perf_retune(struct instance *instance, struct fault *fault)
+perf_set_rate(struct instance *instance, struct fault *fault)
 {
-	const struct event_group *counter = instance->group;
-	struct perf_instance *pl = instance->handle,
+	const struct event_group *group = instance->group;
+	struct perf_instance *pi = instance->handle,
 			     fresh = { .instance = instance };
-	bool running = pl->running;
+	bool running = pi->running;
 	struct refusal refusal;
 
 	if (perf_instance_open(&fresh, &refusal) == -1) {
@@ -227,49 +241,49 @@ perf_retune(struct instance *instance, struct fault *fault)
 		return (-1);
 	}
 	perf_run(instance, false);
-	perf_tally_carry(pl);
-	perf_instance_close(pl);
-	pl->fds = fresh.fds;
-	pl->ngroups = fresh.ngroups;
-	pl->copies = fresh.copies;
+	perf_totals_carry(pi);
+	perf_instance_close(pi);
+	pi->fds = fresh.fds;
+	pi->nfd_groups = fresh.nfd_groups;
+	pi->copies = fresh.copies;
 	perf_run(instance, running);
-	if (running && (counter->tasks == NULL || !counter->tasks->on_exec))
-		perf_tally_gap(pl, RETUNED);
+	if (running && (group->tasks == NULL || !group->tasks->on_exec))
+		perf_totals_gap(pi, GAP_RATE_CHANGED);
 	return (0);
 }
 
 static unsigned
 perf_descriptors(const struct instance *instance)
 {
-	const struct perf_instance *pl = instance->handle;
+	const struct perf_instance *pi = instance->handle;
 
-	return (pl->ngroups * instance->group->size);
+	return (pi->nfd_groups * instance->group->size);
 }
 
-const struct source perf_source = {
+static const struct source perf_source = {
 	.name = "perf",
 	.open = perf_open,
 	.close = perf_close,
 	.run = perf_run,
 	.commit = perf_commit,
 	.read = perf_read,
-	.set_rate = perf_retune,
+	.set_rate = perf_set_rate,
 	.descriptors = perf_descriptors,
 };
 
-bool
+static bool
 perf_in_use(void)
 {
-	const struct perf_instance *pl;
+	const struct perf_instance *pi;
 
-	LIST_FOREACH(pl, &hardware, link)
-		if (event_group_is_hardware(pl->instance->group))
+	LIST_FOREACH(pi, &hardware, link)
+		if (event_group_is_hardware(pi->instance->group))
 			return (true);
 	return (false);
 }
 
 /* The kernel lowers this by itself if interrupts take too long. */
-uint64_t
+static uint64_t
 perf_frequency_max(void)
 {
 	long hz =
@@ -278,7 +292,7 @@ perf_frequency_max(void)
 	return (hz > 0 && hz < FREQUENCY_MAX ? (uint64_t)hz : FREQUENCY_MAX);
 }
 
-int
+static int
 perf_init(struct event_base *base, struct fault *fault)
 {
 	long ms = perf_core_number("perf_event_mux_interval_ms", 4);
@@ -286,15 +300,49 @@ perf_init(struct event_base *base, struct fault *fault)
 
 	tick_ns = (ms > 0 ? (uint64_t)ms : 1) * NS_PER_MS;
 	ncpus = online > 0 ? (unsigned)online : 1;
-	perf_outlet_init(base);
+	perf_sampling_init(base);
 	timer = evtimer_new(base, on_timer, NULL);
 	return (timer == NULL ? fail_memory(fault) : 0);
 }
 
-void
+static void
 perf_fini(void)
 {
 	if (timer != NULL)
 		event_free(timer);
 	timer = NULL;
 }
+
+static size_t
+descriptors(size_t threads, size_t events, bool sampling)
+{
+	if (!sampling)
+		return (threads * events);
+	/*
+	 * Each CPU also has a side-band event for each thread, and two rings.
+	 */
+	return (((threads > 0 ? threads : 1) * (events + 1) + 2) *
+	    perf_ring_cpus());
+}
+
+static void
+grant(struct grants *grants, const struct session *session,
+    const struct group_ref *ref)
+{
+	if (ref->group->source == &perf_source)
+		grant_perf(grants, session, ref);
+}
+
+const struct native native = {
+	.source = &perf_source,
+	.init = perf_init,
+	.fini = perf_fini,
+	.in_use = perf_in_use,
+	.missing_pmu = perf_missing_pmu,
+	.obstacle = perf_obstacle,
+	.sideband = perf_sampling_open_sideband,
+	.descriptors = descriptors,
+	.frequency_max = perf_frequency_max,
+	.grant = grant,
+	.trace = tracer_open,
+};

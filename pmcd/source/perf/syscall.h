@@ -1,34 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* perf_event_open(2), and what its refusals mean. */
+/* The simulator and the fuzz targets still include the header by this name. */
 
-#ifndef PMCD_SOURCE_PERF_SYSCALL_H
-#define PMCD_SOURCE_PERF_SYSCALL_H
-
-#include <sys/types.h>
-
-#include <linux/perf_event.h>
-
-#include <errno.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/fault.h"
-
-/* For the limit on locked memory, which mmap(2) reports as a mere EPERM. */
-#define PERF_ELOCKED ENOBUFS
-
-/*
- * Fails with EMFILE a little short of the limit, so that counters never take
- * the descriptors that the daemon needs to go on answering.
- */
-int perf_call_open(
-    struct perf_event_attr *, pid_t, int cpu, int group, unsigned long flags);
-
-/* Whether the kernel allows the simplest event there.  If not, errno is set. */
-bool perf_call_allowed(pid_t, int cpu, bool kernel);
-
-/* For the errors that do not depend on the event. */
-void perf_call_explain(struct fault *, int error);
-
-#endif
+#include "os/linux/perf_call.h"

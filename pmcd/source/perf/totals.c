@@ -1,174 +1,191 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Sums an instance's descriptors into its members' counts, and records a gap
+ * for each cause that makes the sum fall short.
+ */
+
 #include <string.h>
 
+#include "base/log.h"
 #include "os/machine.h"
-#include "source/tracker.h"
 #include "source/perf/totals.h"
+#include "source/tracker.h"
 #include "x86/pmu.h"
 
-#define EVICTED "it is pinned, but other pinned events took its counter"
-#define ELSEWHERE                                                           \
+#define GAP_EVICTED "it is pinned, but other pinned events took its counter"
+#define GAP_OTHER_CORE                                                      \
 	"the target spent time on the other kind of core or waiting for a " \
 	"counter, and perf does not say which"
-#define CAME_BACK "a CPU came back online, and was not counted until this read"
+#define GAP_CPU_RETURNED \
+	"a CPU came back online, and was not counted until this read"
 
 void
-perf_tally_gap(struct perf_instance *pl, const char *cause)
+perf_totals_gap(struct perf_instance *pi, const char *cause)
 {
-	for (unsigned i = 0; i < pl->instance->group->size; i++)
-		count_gap(&pl->members[i].tally, cause);
+	for (unsigned i = 0; i < pi->instance->group->size; i++)
+		count_gap(&pi->members[i].count, cause);
 }
 
-static enum group_read
-sum_groups(const struct perf_instance *pl, struct raw_count *samples)
+static enum read_result
+sum_fd_groups(const struct perf_instance *pi, struct raw_count *totals)
 {
-	const struct event_group *counter = pl->instance->group;
+	const struct event_group *group = pi->instance->group;
 
-	memset(samples, 0, counter->size * sizeof(*samples));
-	for (unsigned g = 0; g < pl->ngroups; g++) {
-		enum group_read result = perf_group_read(
-		    &pl->fds[g * counter->size], counter, samples);
+	memset(totals, 0, group->size * sizeof(*totals));
+	for (unsigned g = 0; g < pi->nfd_groups; g++) {
+		enum read_result result =
+		    fd_group_read(&pi->fds[g * group->size], group, totals);
 
-		if (result != GROUP_READ)
+		if (result != READ_OK)
 			return (result);
 	}
-	for (unsigned i = 0; i < counter->size; i++) {
-		const struct raw_count *carried = &pl->members[i].carried;
-		struct raw_count *sample = &samples[i];
+	for (unsigned i = 0; i < group->size; i++) {
+		const struct raw_count *carried = &pi->members[i].carried;
+		struct raw_count *total = &totals[i];
 
-		/* Each copy is enabled all the time, and runs on its own. */
-		sample->enabled_ns /= pl->copies;
-		/* Software never waits, though a cgroup's two clocks drift. */
-		if (sample->running_ns > sample->enabled_ns ||
-		    !perf_on_hardware(counter))
-			sample->enabled_ns = sample->running_ns;
-		sample->raw += carried->raw;
-		sample->enabled_ns += carried->enabled_ns;
-		sample->running_ns += carried->running_ns;
+		/*
+		 * A thread's copies are all enabled at once, but only one runs.
+		 */
+		total->enabled_ns /= pi->copies;
+		/*
+		 * Software events never wait, but a cgroup's two times drift.
+		 */
+		if (total->running_ns > total->enabled_ns ||
+		    !perf_on_hardware(group))
+			total->enabled_ns = total->running_ns;
+		total->raw += carried->raw;
+		total->enabled_ns += carried->enabled_ns;
+		total->running_ns += carried->running_ns;
 	}
-	return (GROUP_READ);
+	return (READ_OK);
 }
 
 /*
- * A CPU that goes offline stops its events for good.  If the lane's clock has
- * stopped and the CPU is back, new descriptors carry on from the old totals.
+ * A CPU that goes offline stops its events for good.  If the enabled time has
+ * stopped growing and the CPU is back, new descriptors carry on from the old
+ * totals.
  */
 static void
-revive(struct perf_instance *pl)
+reopen_if_dead(struct perf_instance *pi)
 {
-	const struct event_group *counter = pl->instance->group;
-	struct raw_count samples[GROUP_MAX];
+	const struct event_group *group = pi->instance->group;
+	struct raw_count totals[GROUP_MAX];
 	struct refusal ignored;
 	int fds[GROUP_MAX];
 
-	if (sum_groups(pl, samples) == GROUP_READ &&
-	    samples[0].enabled_ns != pl->members[0].tally.enabled_ns)
+	if (sum_fd_groups(pi, totals) == READ_OK &&
+	    totals[0].enabled_ns != pi->members[0].count.enabled_ns)
 		return;
-	if (perf_instance_open_cpu(fds, pl->instance,
-		(struct site){ .cpu = pl->instance->cpu }, &ignored) == -1)
+	if (perf_instance_open_cpu(fds, pi->instance,
+		(struct location){ .cpu = pi->instance->cpu }, &ignored) == -1)
 		return;
-	perf_group_close(pl->fds, counter, pl->ngroups * counter->size);
-	pl->ngroups = 1;
-	for (unsigned i = 0; i < counter->size; i++) {
-		const struct count *tally = &pl->members[i].tally;
+	fd_group_close(pi->fds, group, pi->nfd_groups * group->size);
+	pi->nfd_groups = 1;
+	for (unsigned i = 0; i < group->size; i++) {
+		const struct count *count = &pi->members[i].count;
 
-		pl->fds[i] = fds[i];
-		pl->members[i].carried = (struct raw_count){ tally->raw,
-			tally->enabled_ns, tally->running_ns };
+		pi->fds[i] = fds[i];
+		pi->members[i].carried = (struct raw_count){ count->raw,
+			count->enabled_ns, count->running_ns };
 	}
-	perf_group_run(pl->fds, true);
-	perf_tally_gap(pl, CAME_BACK);
+	fd_group_run(pi->fds, true);
+	perf_totals_gap(pi, GAP_CPU_RETURNED);
+	log_debug("perf: reopened %u descriptors on CPU %d", group->size,
+	    pi->instance->cpu);
 }
 
-/* On a whole CPU, enabled time keeps pace with the clock unless it died. */
+/* On a whole CPU, a live event's enabled time grows as fast as the clock. */
 static void
-check_alive(struct perf_instance *pl, uint64_t grown_ns)
+check_alive(struct perf_instance *pi, uint64_t grown_ns)
 {
-	uint64_t now = machine_now(), passed_ns = now - pl->read_at;
+	uint64_t now = machine_now(), passed_ns = now - pi->read_at;
 
-	if (pl->read_at == 0 ||
+	if (pi->read_at == 0 ||
 	    grown_ns + passed_ns / 64 + NS_PER_MS < passed_ns || grown_ns == 0)
-		revive(pl);
-	pl->read_at = now;
+		reopen_if_dead(pi);
+	pi->read_at = now;
 }
 
 static void
-check_tasks(struct perf_instance *pl)
+check_tracker(struct perf_instance *pi)
 {
 	const struct tracker_status *status =
-	    tracker_status(pl->instance->group->tasks->tracker);
+	    tracker_status(pi->instance->group->tasks->tracker);
 
-	if (status->gaps != pl->task_gaps)
-		perf_tally_gap(pl, status->gap);
-	pl->task_gaps = status->gaps;
+	if (status->gaps != pi->tracker_gaps)
+		perf_totals_gap(pi, status->gap);
+	pi->tracker_gaps = status->gaps;
 }
 
 /*
- * An event of one kind of core stays enabled while its tasks are on the other.
+ * An event of one core type stays enabled while its tasks run on the other.
  * Scaling that time up would invent counts, so it is a gap instead.
  */
 static void
-confine_to_kind(struct perf_instance *pl, struct raw_count *samples)
+confine_to_kind(struct perf_instance *pi, struct raw_count *totals)
 {
-	const struct event_group *counter = pl->instance->group;
-	uint64_t elsewhere_ns = samples[0].enabled_ns - samples[0].running_ns;
+	const struct event_group *group = pi->instance->group;
+	uint64_t other_core_ns = totals[0].enabled_ns - totals[0].running_ns;
 
-	if (counter->tasks == NULL || !event_group_is_hardware(counter) ||
-	    (int)pl->kinds == x86_host()->core_type_count)
+	if (group->tasks == NULL || !event_group_is_hardware(group) ||
+	    (int)pi->kinds == x86_host()->core_type_count)
 		return;
-	if (elsewhere_ns != pl->elsewhere_ns)
-		perf_tally_gap(pl, ELSEWHERE);
-	pl->elsewhere_ns = elsewhere_ns;
-	for (unsigned i = 0; i < counter->size; i++)
-		samples[i].enabled_ns = samples[i].running_ns;
+	if (other_core_ns != pi->other_core_ns)
+		perf_totals_gap(pi, GAP_OTHER_CORE);
+	pi->other_core_ns = other_core_ns;
+	for (unsigned i = 0; i < group->size; i++)
+		totals[i].enabled_ns = totals[i].running_ns;
 }
 
-enum group_read
-perf_tally_update(struct perf_instance *pl, uint64_t rotation_ns)
+enum read_result
+perf_totals_update(struct perf_instance *pi, uint64_t rotation_ns)
 {
-	const struct event_group *counter = pl->instance->group;
-	uint64_t enabled_ns = pl->members[0].tally.enabled_ns;
-	struct raw_count samples[GROUP_MAX] = { 0 };
-	enum group_read result = sum_groups(pl, samples);
+	const struct event_group *group = pi->instance->group;
+	uint64_t enabled_ns = pi->members[0].count.enabled_ns;
+	struct raw_count totals[GROUP_MAX] = { 0 };
+	enum read_result result = sum_fd_groups(pi, totals);
 
-	if (result == GROUP_READ)
-		confine_to_kind(pl, samples);
-	for (unsigned i = 0; result == GROUP_READ && i < counter->size; i++) {
-		struct perf_member *m = &pl->members[i];
-		uint64_t waited_ns = m->tally.enabled_ns - m->tally.running_ns;
+	if (result == READ_OK)
+		confine_to_kind(pi, totals);
+	for (unsigned i = 0; result == READ_OK && i < group->size; i++) {
+		struct perf_member *m = &pi->members[i];
+		uint64_t waited_ns = m->count.enabled_ns - m->count.running_ns;
 
-		if (scale_update(&m->scale, &m->tally, samples[i], rotation_ns))
-			pl->settled = true;
-		else if (m->tally.enabled_ns - m->tally.running_ns != waited_ns)
-			pl->settled = false;
+		if (scale_update(&m->scale, &m->count, totals[i], rotation_ns))
+			pi->steady = true;
+		else if (m->count.enabled_ns - m->count.running_ns != waited_ns)
+			pi->steady = false;
 	}
-	if (result == GROUP_EVICTED) {
-		perf_tally_gap(pl, EVICTED);
-	} else if (counter->tasks == NULL && counter->cgroup == NULL &&
-	    pl->running) {
-		check_alive(pl, pl->members[0].tally.enabled_ns - enabled_ns);
+	if (result == READ_EVICTED) {
+		perf_totals_gap(pi, GAP_EVICTED);
+	} else if (group->tasks == NULL && group->cgroup == NULL &&
+	    pi->running) {
+		check_alive(pi, pi->members[0].count.enabled_ns - enabled_ns);
 	}
-	/* A window may have begun at the stale totals, after their gap. */
-	if (result == GROUP_BROKEN || pl->stale)
-		perf_tally_gap(pl,
-		    event_group_is_granted(counter) ?
+	/*
+	 * A window may have begun at the stale totals, after their gap was
+	 * recorded, so the read after a failed one records a gap too.
+	 */
+	if (result == READ_FAILED || pi->read_failed)
+		perf_totals_gap(pi,
+		    event_group_is_granted(group) ?
 			"its thread has ended, or has changed the group" :
 			"the kernel failed to read it");
-	pl->stale = result == GROUP_BROKEN;
-	if (pl->stuck)
-		perf_tally_gap(pl, "the kernel did not start it");
-	if (counter->tasks != NULL)
-		check_tasks(pl);
+	pi->read_failed = result == READ_FAILED;
+	if (pi->start_failed)
+		perf_totals_gap(pi, "the kernel did not start it");
+	if (group->tasks != NULL)
+		check_tracker(pi);
 	return (result);
 }
 
 void
-perf_tally_carry(struct perf_instance *pl)
+perf_totals_carry(struct perf_instance *pi)
 {
-	struct raw_count samples[GROUP_MAX];
+	struct raw_count totals[GROUP_MAX];
 
-	if (sum_groups(pl, samples) == GROUP_READ)
-		for (unsigned i = 0; i < pl->instance->group->size; i++)
-			pl->members[i].carried = samples[i];
+	if (sum_fd_groups(pi, totals) == READ_OK)
+		for (unsigned i = 0; i < pi->instance->group->size; i++)
+			pi->members[i].carried = totals[i];
 }

@@ -1,41 +1,47 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Traces kernel functions by adding kprobe records to a sampler.  Each CPU has
+ * one perf group: a count of context switches, the requested events, and two
+ * kprobes for each function, which sample the whole group.
+ */
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "os/linux/closer.h"
 #include "os/linux/procfs.h"
-#include "source/perf/group.h"
-#include "source/perf/sampling.h"
+#include "source/perf/deferred_close.h"
+#include "source/perf/fd_group.h"
 #include "source/perf/record.h"
+#include "source/perf/sampling.h"
 #include "source/tracer.h"
 
 #define KPROBE_TYPE "/sys/bus/event_source/devices/kprobe/type"
 #define KPROBE_RETURN 1 /* in config */
 #define MEMBERS_MAX (1 + PROTO_CALL_COUNTS + 2 * TRACER_FUNCTIONS_MAX)
 
-struct group {
+struct cpu_group {
 	unsigned size;
 	int fds[MEMBERS_MAX];
 	uint64_t lost;
 };
 
-/* An outlet with no queues: its kprobes write to the sampler's other rings. */
+/* A record buffer with no queues: the kprobes write to the sample rings. */
 struct tracer {
-	struct record_buffer outlet;
+	struct record_buffer buffer;
 	uint32_t type;
-	unsigned first_kprobe; /* in a group */
+	unsigned first_kprobe; /* its index in a group */
 	struct sample_event sample_events[2 * TRACER_FUNCTIONS_MAX];
 	unsigned ngroups;
-	struct group groups[];
+	struct cpu_group groups[];
 };
 
 /* Returns -1 if the kernel had no room for the group. */
 static int
-count_losses(struct tracer *tracer, struct group *group)
+count_losses(struct tracer *tracer, struct cpu_group *group)
 {
 	uint64_t words[1 + 2 * MEMBERS_MAX], lost = 0;
 
@@ -44,41 +50,41 @@ count_losses(struct tracer *tracer, struct group *group)
 		return (-1);
 	for (unsigned i = 0; i < group->size; i++)
 		lost += words[2 + 2 * i];
-	tracer->outlet.sampler->sample_events[0].lost += lost - group->lost;
+	tracer->buffer.sampler->sample_events[0].lost += lost - group->lost;
 	group->lost = lost;
 	return (0);
 }
 
 static void
-tracer_begin(struct record_buffer *outlet, bool thorough)
+tracer_begin(struct record_buffer *buffer, bool thorough)
 {
-	struct tracer *tracer = (void *)outlet;
+	struct tracer *tracer = (void *)buffer;
 
 	for (unsigned i = 0; thorough && i < tracer->ngroups; i++)
 		count_losses(tracer, &tracer->groups[i]);
 }
 
 static void
-tracer_end(struct record_buffer *outlet)
+tracer_end(struct record_buffer *buffer)
 {
-	(void)outlet;
+	(void)buffer;
 }
 
 /* The last close of a kprobe waits for every CPU to leave it. */
 static void
-tracer_close(struct record_buffer *outlet)
+tracer_close(struct record_buffer *buffer)
 {
-	struct tracer *tracer = (void *)outlet;
+	struct tracer *tracer = (void *)buffer;
 
 	for (unsigned g = 0; g < tracer->ngroups; g++) {
-		const struct group *group = &tracer->groups[g];
+		const struct cpu_group *group = &tracer->groups[g];
 
 		for (unsigned i = group->size; i-- > tracer->first_kprobe;) {
-			perf_outlet_remove(
+			perf_sampling_remove(
 			    &tracer->sample_events[i - tracer->first_kprobe],
 			    group->fds[i]);
-			perf_group_run(&group->fds[i], false);
-			close_later(group->fds[i]);
+			fd_group_run(&group->fds[i], false);
+			deferred_close(group->fds[i]);
 		}
 		for (unsigned i = 0;
 		     i < group->size && i < tracer->first_kprobe; i++)
@@ -88,12 +94,12 @@ tracer_close(struct record_buffer *outlet)
 }
 
 static void
-tracer_run(struct record_buffer *outlet, bool run)
+tracer_run(struct record_buffer *buffer, bool run)
 {
-	struct tracer *tracer = (void *)outlet;
+	struct tracer *tracer = (void *)buffer;
 
 	for (unsigned i = 0; i < tracer->ngroups; i++)
-		perf_group_run(tracer->groups[i].fds, run);
+		fd_group_run(tracer->groups[i].fds, run);
 }
 
 static const struct record_buffer_ops tracer_ops = { .run = tracer_run,
@@ -101,9 +107,11 @@ static const struct record_buffer_ops tracer_ops = { .run = tracer_run,
 	.end = tracer_end,
 	.close = tracer_close };
 
-/* Pinned, because kprobes miss calls while their group waits for its turn. */
+/*
+ * The group is pinned, because kprobes miss calls while it is multiplexed out.
+ */
 static int
-add_member(struct group *group, struct perf_event_attr attr, int cpu)
+add_member(struct cpu_group *group, struct perf_event_attr attr, int cpu)
 {
 	int fd;
 
@@ -118,9 +126,9 @@ add_member(struct group *group, struct perf_event_attr attr, int cpu)
 	return (fd);
 }
 
-/* On a hybrid CPU, only the code for that kind of core opens. */
+/* On a hybrid CPU, only the code for that CPU's core type opens. */
 static int
-add_counter(struct group *group, const struct event_spec *spec, int cpu,
+add_event(struct cpu_group *group, const struct event_spec *spec, int cpu,
     struct fault *fault)
 {
 	struct fault why;
@@ -128,21 +136,21 @@ add_counter(struct group *group, const struct event_spec *spec, int cpu,
 	errno = ENOENT;
 	for (int kind = 0; kind < KINDS_MAX; kind++)
 		if (spec->encoding.codes[kind].valid &&
-		    add_member(group,
-			perf_group_describe(&spec->encoding, kind), cpu) != -1)
+		    add_member(
+			group, perf_attr_of(&spec->encoding, kind), cpu) != -1)
 			return (0);
 	if (errno == EBUSY)
 		return (fail(fault, FAULT_BUSY,
 		    "kernel functions take \"%.80s\" from perf, which cannot "
 		    "have the PMU now; run pmcctl backend perf",
 		    spec->name));
-	perf_group_explain(&why, errno, &spec->encoding);
+	perf_explain_refusal(&why, errno, &spec->encoding);
 	return (
 	    fail(fault, why.kind, "\"%.80s\": %s", spec->name, why.message));
 }
 
 static int
-add_kprobe(struct tracer *tracer, struct group *group,
+add_kprobe(struct tracer *tracer, struct cpu_group *group,
     struct sample_event *sample_event, const char *function, int cpu,
     struct fault *fault)
 {
@@ -153,9 +161,9 @@ add_kprobe(struct tracer *tracer, struct group *group,
 		.kprobe_func = (uintptr_t)function };
 	int fd;
 
-	perf_record_hook(&attr);
+	perf_record_request_kprobe(&attr);
 	if ((fd = add_member(group, attr, cpu)) != -1 &&
-	    perf_outlet_add(sample_event, fd, cpu) == 0)
+	    perf_sampling_add(sample_event, fd, cpu) == 0)
 		return (0);
 	if (errno == ENOENT || errno == EADDRNOTAVAIL)
 		return (fail(fault, FAULT_BAD_EVENT,
@@ -173,13 +181,13 @@ add_kprobe(struct tracer *tracer, struct group *group,
 
 /* A pinned group shows whether it fits only once it has been switched on. */
 static int
-check_fit(struct tracer *tracer, struct group *group, struct fault *fault)
+check_fit(struct tracer *tracer, struct cpu_group *group, struct fault *fault)
 {
 	int result;
 
-	perf_group_run(group->fds, true);
+	fd_group_run(group->fds, true);
 	result = count_losses(tracer, group);
-	perf_group_run(group->fds, false);
+	fd_group_run(group->fds, false);
 	if (result == 0)
 		return (0);
 	return (fail(fault, FAULT_BUSY,
@@ -191,7 +199,7 @@ static int
 open_group(struct tracer *tracer, const struct tracer_request *request, int cpu,
     struct fault *fault)
 {
-	struct group *group = &tracer->groups[tracer->ngroups++];
+	struct cpu_group *group = &tracer->groups[tracer->ngroups++];
 
 	if (add_member(group,
 		(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
@@ -201,8 +209,8 @@ open_group(struct tracer *tracer, const struct tracer_request *request, int cpu,
 		return (-1);
 	}
 	for (size_t i = 0; i < request->events->count; i++)
-		if (add_counter(
-			group, &request->events->specs[i], cpu, fault) == -1)
+		if (add_event(group, &request->events->specs[i], cpu, fault) ==
+		    -1)
 			return (-1);
 	if (check_fit(tracer, group, fault) == -1)
 		return (-1);
@@ -228,10 +236,11 @@ tracer_open(const struct target *target, const struct tracer_request *request,
 		return (fail(fault, FAULT_PARAMS,
 		    "that session is already tracing; open another"));
 	tracer = calloc(1,
-	    sizeof(*tracer) + cpus_count(&target->cpus) * sizeof(struct group));
+	    sizeof(*tracer) +
+		cpus_count(&target->cpus) * sizeof(struct cpu_group));
 	if (tracer == NULL)
 		return (fail_memory(fault));
-	tracer->outlet = (struct record_buffer){ .ops = &tracer_ops,
+	tracer->buffer = (struct record_buffer){ .ops = &tracer_ops,
 		.sampler = target->sampler };
 	tracer->type = (uint32_t)type;
 	tracer->first_kprobe = 1 + (unsigned)request->events->count;
@@ -244,9 +253,9 @@ tracer_open(const struct target *target, const struct tracer_request *request,
 			    .ncounts = (unsigned)request->events->count };
 	CPUS_FOREACH(cpu, &target->cpus)
 		if (open_group(tracer, request, cpu, fault) == -1) {
-			tracer_close(&tracer->outlet);
+			tracer_close(&tracer->buffer);
 			return (-1);
 		}
-	sampler_add(target->sampler, &tracer->outlet);
+	sampler_add(target->sampler, &tracer->buffer);
 	return (0);
 }

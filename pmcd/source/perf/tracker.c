@@ -1,32 +1,35 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * When a task gains privilege at an exec, the kernel takes its counters away
- * without a word.  The one trace is in the sideband: the exec is followed by an
- * exit record, where every other exec is followed by the program's mapping.
+ * Follows the tasks of each session on Linux, from the side-band records.
+ *
+ * When a task gains privilege at an exec, the kernel silently detaches its
+ * events.  The only sign is in the side-band: that exec is followed by an exit
+ * record, while every other exec is followed by the program's mapping.
  */
 
 #include <sys/queue.h>
 #include <sys/syscall.h>
 #include <sys/tree.h>
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "source/perf/sideband.h"
 #include "os/machine.h"
 #include "os/process.h"
+#include "source/perf/sideband.h"
 #include "source/tracker.h"
 
-#define LOST_TRACK                                                              \
+#define GAP_RECORDS_LOST                                                        \
 	"pmcd missed some forks and execs, so it cannot vouch that no process " \
 	"went uncounted"
 
-/* One watch's knowledge of one thread. */
-struct member {
-	RB_ENTRY(member) node;
-	LIST_ENTRY(member) link;
+/* One tracker's record of one thread. */
+struct tracked_task {
+	RB_ENTRY(tracked_task) node;
+	LIST_ENTRY(tracked_task) link;
 	struct task task;
 	struct tracker *tracker;
 	enum {
@@ -34,30 +37,31 @@ struct member {
 		EXECUTING,
 		UNCOUNTED
 	} state;
-	bool listed;  /* within tracker_keep_only() */
-	bool founder; /* it was there when the watch opened */
+	bool listed;  /* used only within tracker_keep_only() */
+	bool initial; /* it existed when the tracker was opened */
 };
 
 struct tracker {
 	LIST_ENTRY(tracker) link;
-	LIST_HEAD(, member) members;
+	LIST_HEAD(, tracked_task) tracked_tasks;
 	size_t count;
-	size_t escaped; /* members that are UNCOUNTED */
+	size_t uncounted; /* how many tasks are UNCOUNTED */
 	bool inherit;
-	bool marked, unsure; /* for tracker_saw_no_privilege_gain() */
-	const char *doubt;
+	bool marked, maybe_privileged; /* for tracker_saw_no_privilege_gain() */
+	const char *lasting_gap; /* unless NULL, every status reports it */
 	uint64_t last_exit;
 	uint64_t pruned_at;
-	struct tap tap;
+	struct sideband_subscription subscription;
 	struct tracker_status status;
 };
 
-static RB_HEAD(member_tree, member) members = RB_INITIALIZER(&members);
-static LIST_HEAD(, tracker) watches = LIST_HEAD_INITIALIZER(watches);
-static bool sees_escaped; /* the sideband goes on reporting them */
+static RB_HEAD(tracked_tree, tracked_task) tracked_tasks = RB_INITIALIZER(
+    &tracked_tasks);
+static LIST_HEAD(, tracker) trackers = LIST_HEAD_INITIALIZER(trackers);
+static bool reports_uncounted; /* the side-band still covers such tasks */
 
 static int
-compare(const struct member *a, const struct member *b)
+compare(const struct tracked_task *a, const struct tracked_task *b)
 {
 	if (a->task.pid != b->task.pid)
 		return (a->task.pid < b->task.pid ? -1 : 1);
@@ -68,29 +72,30 @@ compare(const struct member *a, const struct member *b)
 	return (0);
 }
 
-RB_PROTOTYPE(member_tree, member, node, compare)
-RB_GENERATE(member_tree, member, node, compare)
+RB_PROTOTYPE(tracked_tree, tracked_task, node, compare)
+RB_GENERATE(tracked_tree, tracked_task, node, compare)
 
 static void
-add_member(struct tracker *tracker, struct task task, int state)
+add_task(struct tracker *tracker, struct task task, int state)
 {
-	struct member *member = NULL;
+	struct tracked_task *tracked = NULL;
 
 	if (tracker->count < TASKS_MAX)
-		member = malloc(sizeof(*member));
-	if (member == NULL) {
-		tracker_note_gap(tracker, LOST_TRACK);
+		tracked = malloc(sizeof(*tracked));
+	if (tracked == NULL) {
+		tracker_note_gap(tracker, GAP_RECORDS_LOST);
 		return;
 	}
-	*member =
-	    (struct member){ .task = task, .tracker = tracker, .state = state };
-	if (RB_INSERT(member_tree, &members, member) != NULL) {
-		free(member);
+	*tracked = (struct tracked_task){
+		.task = task, .tracker = tracker, .state = state
+	};
+	if (RB_INSERT(tracked_tree, &tracked_tasks, tracked) != NULL) {
+		free(tracked);
 		return;
 	}
-	LIST_INSERT_HEAD(&tracker->members, member, link);
+	LIST_INSERT_HEAD(&tracker->tracked_tasks, tracked, link);
 	tracker->count++;
-	tracker->escaped += state == UNCOUNTED;
+	tracker->uncounted += state == UNCOUNTED;
 }
 
 static void
@@ -101,178 +106,190 @@ note_gap(struct tracker *tracker, const char *cause)
 }
 
 static void
-note_escape(struct tracker *tracker)
+note_uncounted(struct tracker *tracker)
 {
 	tracker->status.escapes++;
 	note_gap(tracker, tracker->status.escape);
 }
 
 static void
-remove_member(struct member *member, uint64_t time)
+remove_task(struct tracked_task *tracked, uint64_t time_ns)
 {
-	if (member->state == UNCOUNTED)
-		note_escape(member->tracker);
-	member->tracker->count--;
-	member->tracker->escaped -= member->state == UNCOUNTED;
-	member->tracker->last_exit = time;
-	RB_REMOVE(member_tree, &members, member);
-	LIST_REMOVE(member, link);
-	free(member);
+	struct tracker *tracker = tracked->tracker;
+
+	assert(tracker->count > 0 && tracker->uncounted <= tracker->count);
+	if (tracked->state == UNCOUNTED) {
+		note_uncounted(tracker);
+		tracker->uncounted--;
+	}
+	tracker->count--;
+	tracker->last_exit = time_ns;
+	RB_REMOVE(tracked_tree, &tracked_tasks, tracked);
+	LIST_REMOVE(tracked, link);
+	free(tracked);
 }
 
 static void
-escape(struct member *member, const char *cause)
+mark_uncounted(struct tracked_task *tracked, const char *cause)
 {
-	member->state = UNCOUNTED;
-	member->tracker->escaped++;
-	member->tracker->status.escape = cause;
-	note_escape(member->tracker);
+	assert(tracked->state != UNCOUNTED);
+	tracked->state = UNCOUNTED;
+	tracked->tracker->uncounted++;
+	tracked->tracker->status.escape = cause;
+	note_uncounted(tracked->tracker);
 }
 
 static void
-on_exec(struct member *member, const struct news *news)
+on_exec(struct tracked_task *tracked, const struct record *record)
 {
-	struct tracker *tracker = member->tracker;
-	int state = member->state == UNCOUNTED ? UNCOUNTED : EXECUTING;
+	struct tracker *tracker = tracked->tracker;
+	int state = tracked->state == UNCOUNTED ? UNCOUNTED : EXECUTING;
 
 	if (tracker->status.exec_at == 0)
-		tracker->status.exec_at = news->time;
+		tracker->status.exec_at = record->time_ns;
 	/* Whichever thread executes a program takes over the leader's id. */
-	remove_member(member, news->time);
-	add_member(tracker, news->task, state);
+	remove_task(tracked, record->time_ns);
+	add_task(tracker, record->task, state);
 }
 
 static void
-on_exit_record(struct member *member, const struct news *news)
+on_exit_record(struct tracked_task *tracked, const struct record *record)
 {
-	/* A founder's exec may have begun before the watch did. */
-	member->tracker->unsure |= member->state == EXECUTING ||
-	    (member->founder && !member->tracker->marked);
-	if (member->state == EXECUTING)
-		escape(member, GAP_PRIVILEGED_EXEC);
-	else if (member->state == COUNTED || sees_escaped)
-		remove_member(member, news->time);
+	/*
+	 * An initial task's exec may have begun before the tracker was opened.
+	 */
+	tracked->tracker->maybe_privileged |= tracked->state == EXECUTING ||
+	    (tracked->initial && !tracked->tracker->marked);
+	if (tracked->state == EXECUTING)
+		mark_uncounted(tracked, GAP_PRIVILEGED_EXEC);
+	else if (tracked->state == COUNTED || reports_uncounted)
+		remove_task(tracked, record->time_ns);
 }
 
 static void
-tell(struct member *member, const struct news *news)
+apply_record(struct tracked_task *tracked, const struct record *record)
 {
-	if (news->kind == NEWS_FORK && member->tracker->inherit)
-		add_member(member->tracker, news->task,
-		    member->state == UNCOUNTED ? UNCOUNTED : COUNTED);
-	else if (news->kind == NEWS_EXEC)
-		on_exec(member, news);
-	else if (news->kind == NEWS_MAP && member->state == EXECUTING)
-		member->state = COUNTED;
-	else if (news->kind == NEWS_EXIT)
-		on_exit_record(member, news);
+	if (record->kind == PROTO_RECORD_FORK && tracked->tracker->inherit)
+		add_task(tracked->tracker, record->task,
+		    tracked->state == UNCOUNTED ? UNCOUNTED : COUNTED);
+	else if (record->kind == PROTO_RECORD_EXEC)
+		on_exec(tracked, record);
+	else if (record->kind == PROTO_RECORD_MAP &&
+	    tracked->state == EXECUTING)
+		tracked->state = COUNTED;
+	else if (record->kind == PROTO_RECORD_EXIT)
+		on_exit_record(tracked, record);
 }
 
 static void
-on_news(const struct news *news)
+on_record(const struct record *record)
 {
-	struct member key = { .task = news->task }, *member, *next;
-	bool any_thread = news->kind == NEWS_EXEC;
+	struct tracked_task key = { .task = record->task }, *tracked, *next;
+	bool any_thread = record->kind == PROTO_RECORD_EXEC;
 	struct tracker *tracker;
 
-	if (news->kind == NEWS_LOST) {
-		LIST_FOREACH(tracker, &watches, link)
+	if (record->kind == PROTO_RECORD_LOST) {
+		LIST_FOREACH(tracker, &trackers, link)
 			if (tracker->count > 0 ||
-			    tracker->last_exit >= news->time)
-				tracker_note_gap(tracker, LOST_TRACK);
+			    tracker->last_exit >= record->time_ns)
+				tracker_note_gap(tracker, GAP_RECORDS_LOST);
 		return;
 	}
-	if (news->kind == NEWS_FORK)
-		key.task = news->parent;
+	if (record->kind == PROTO_RECORD_FORK)
+		key.task = record->parent;
 	if (any_thread)
 		key.task.tid = 0;
-	for (member = RB_NFIND(member_tree, &members, &key);
-	     member != NULL && member->task.pid == key.task.pid &&
-	     (any_thread || member->task.tid == key.task.tid);
-	     member = next) {
-		next = RB_NEXT(member_tree, &members, member);
-		tell(member, news);
+	for (tracked = RB_NFIND(tracked_tree, &tracked_tasks, &key);
+	     tracked != NULL && tracked->task.pid == key.task.pid &&
+	     (any_thread || tracked->task.tid == key.task.tid);
+	     tracked = next) {
+		next = RB_NEXT(tracked_tree, &tracked_tasks, tracked);
+		apply_record(tracked, record);
 	}
 }
 
 void
 tracker_init(struct event_base *base, bool everywhere)
 {
-	sees_escaped = everywhere;
-	sideband_init(base, everywhere, on_news);
+	reports_uncounted = everywhere;
+	sideband_init(base, everywhere, on_record);
 }
 
 struct tracker *
 tracker_open(const struct tasks *tasks, struct fault *fault)
 {
 	struct tracker *tracker = calloc(1, sizeof(*tracker));
-	struct member *member;
+	struct tracked_task *tracked;
 
 	if (tracker == NULL) {
 		(void)fail_memory(fault);
 		return (NULL);
 	}
-	if (sideband_tap(&tracker->tap, tasks, fault) == -1) {
+	if (sideband_subscribe(&tracker->subscription, tasks, fault) == -1) {
 		free(tracker);
 		return (NULL);
 	}
-	/* What these tasks did before now is not this watch's news. */
+	/* The tracker must not see what these tasks did before now. */
 	sideband_drain();
 	tracker->inherit = tasks->inherit;
 	for (size_t i = 0; i < tasks->count; i++)
-		add_member(tracker, tasks->list[i], COUNTED);
-	LIST_FOREACH(member, &tracker->members, link)
-		member->founder = true;
-	LIST_INSERT_HEAD(&watches, tracker, link);
+		add_task(tracker, tasks->list[i], COUNTED);
+	LIST_FOREACH(tracked, &tracker->tracked_tasks, link)
+		tracked->initial = true;
+	LIST_INSERT_HEAD(&trackers, tracker, link);
 	return (tracker);
 }
 
 void
 tracker_close(struct tracker *tracker)
 {
-	struct member *member, *next;
+	struct tracked_task *tracked, *next;
 
-	LIST_FOREACH_SAFE(member, &tracker->members, link, next)
-		remove_member(member, 0);
+	LIST_FOREACH_SAFE(tracked, &tracker->tracked_tasks, link, next)
+		remove_task(tracked, 0);
+	assert(tracker->count == 0 && tracker->uncounted == 0);
 	LIST_REMOVE(tracker, link);
-	sideband_untap(&tracker->tap);
+	sideband_unsubscribe(&tracker->subscription);
 	free(tracker);
 }
 
 /*
- * Finds the exits that the sideband may not have told of.  The exit of a task
- * that dies within an exec is one: it is taken for an escape.
+ * Finds the exits that the side-band may not have reported.  One such is the
+ * exit of a task that dies within an exec, which looks like a gain of
+ * privilege.
  */
 static void
 prune(struct tracker *tracker)
 {
 	uint64_t now = machine_now();
-	struct member *member, *next;
+	struct tracked_task *tracked, *next;
 
 	if (now - tracker->pruned_at < tracker->count * (NS_PER_MS / 10))
 		return;
 	tracker->pruned_at = now;
-	LIST_FOREACH_SAFE(member, &tracker->members, link, next)
-		if (syscall(SYS_tgkill, member->task.pid, member->task.tid,
+	LIST_FOREACH_SAFE(tracked, &tracker->tracked_tasks, link, next)
+		if (syscall(SYS_tgkill, tracked->task.pid, tracked->task.tid,
 			0) == -1 &&
 		    errno == ESRCH)
-			remove_member(member, now);
+			remove_task(tracked, now);
 }
 
 const struct tracker_status *
 tracker_status(struct tracker *tracker)
 {
 	sideband_drain();
-	if (tracker->doubt != NULL)
-		note_gap(tracker, tracker->doubt);
-	if (tracker->escaped > 0)
-		note_escape(tracker);
-	if (tracker->doubt != NULL || tracker->escaped > 0)
+	if (tracker->lasting_gap != NULL)
+		note_gap(tracker, tracker->lasting_gap);
+	if (tracker->uncounted > 0)
+		note_uncounted(tracker);
+	if (tracker->lasting_gap != NULL || tracker->uncounted > 0)
 		prune(tracker);
 	if (tracker->count == 0) {
 		tracker->status.ended_at = tracker->last_exit;
-		/* The session may stay for days, and a tap slows every exec. */
-		sideband_untap(&tracker->tap);
+		/*
+		 * A session may last days, and the side-band slows each exec.
+		 */
+		sideband_unsubscribe(&tracker->subscription);
 	}
 	return (&tracker->status);
 }
@@ -281,15 +298,15 @@ int
 tracker_tasks(struct tracker *tracker, struct task **list, size_t *count,
     struct fault *fault)
 {
-	struct member *member;
+	struct tracked_task *tracked;
 
 	sideband_drain();
 	*count = 0;
 	if ((*list = calloc(tracker->count + 1, sizeof(**list))) == NULL)
 		return (fail_memory(fault));
-	LIST_FOREACH(member, &tracker->members, link)
-		if (member->state != UNCOUNTED)
-			(*list)[(*count)++] = member->task;
+	LIST_FOREACH(tracked, &tracker->tracked_tasks, link)
+		if (tracked->state != UNCOUNTED)
+			(*list)[(*count)++] = tracked->task;
 	return (0);
 }
 
@@ -297,7 +314,7 @@ bool
 tracker_saw_no_privilege_gain(struct tracker *tracker)
 {
 	sideband_drain();
-	return (!tracker->unsure);
+	return (!tracker->maybe_privileged);
 }
 
 void
@@ -305,25 +322,26 @@ tracker_mark(struct tracker *tracker)
 {
 	sideband_drain();
 	tracker->marked = true;
-	tracker->unsure = false;
+	tracker->maybe_privileged = false;
 }
 
 void
 tracker_keep_only(struct tracker *tracker, const struct task *list,
     size_t count, const char *cause)
 {
-	struct member key = { .tracker = tracker }, *member;
+	struct tracked_task key = { .tracker = tracker }, *tracked;
 
 	sideband_drain();
 	for (size_t i = 0; i < count; i++) {
 		key.task = list[i];
-		if ((member = RB_FIND(member_tree, &members, &key)) != NULL)
-			member->listed = true;
+		if ((tracked = RB_FIND(tracked_tree, &tracked_tasks, &key)) !=
+		    NULL)
+			tracked->listed = true;
 	}
-	LIST_FOREACH(member, &tracker->members, link) {
-		if (!member->listed && member->state != UNCOUNTED)
-			escape(member, cause);
-		member->listed = false;
+	LIST_FOREACH(tracked, &tracker->tracked_tasks, link) {
+		if (!tracked->listed && tracked->state != UNCOUNTED)
+			mark_uncounted(tracked, cause);
+		tracked->listed = false;
 	}
 }
 
@@ -336,6 +354,6 @@ tracker_ignore_new_tasks(struct tracker *tracker)
 void
 tracker_note_gap(struct tracker *tracker, const char *cause)
 {
-	tracker->doubt = cause;
-	tracker->unsure = true;
+	tracker->lasting_gap = cause;
+	tracker->maybe_privileged = true;
 }

@@ -1,30 +1,31 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * FreeBSD has no perf events.  A task's software events come from its resource
- * usage, and a CPU's clock is the clock.
+ * Implements the rusage source, which is FreeBSD's native one.  A task's
+ * software events come from its resource usage, and a CPU's clock event is the
+ * elapsed time.
  */
 
 #include <stdlib.h>
 
 #include "core/event_group.h"
-#include "source/rusage/sideband.h"
-#include "source/rusage/tracker.h"
 #include "os/machine.h"
 #include "source/native.h"
+#include "source/rusage/sideband.h"
+#include "source/rusage/tracker.h"
 
-/* The module throttles what is too much for a CPU. */
+/* The module throttles a CPU that cannot keep up with its samples. */
 #define FREQUENCY_MAX 100000
 
 #define NO_MODULE                                                           \
 	"on FreeBSD only the module counts hardware events; run \"kldload " \
 	"pmcd\", and pmcd as root with the backend auto"
 
-struct usage_lane {
+struct usage_instance {
 	bool running;
-	uint64_t generation; /* of the last read */
-	uint32_t task_gaps;  /* the watch's, as last seen */
-	struct meter meters[];
+	uint64_t generation;   /* of the last read */
+	uint32_t tracker_gaps; /* the tracker's gaps, as last seen */
+	struct usage_count members[];
 };
 
 static const char *
@@ -34,50 +35,53 @@ missing_pmu(void)
 }
 
 static const char *
-set_meter(struct meter *meter, const struct encoding *encoding, bool on_tasks)
+init_member(
+    struct usage_count *uc, const struct encoding *encoding, bool on_tasks)
 {
 	if (encoding->class == EVENT_CORE)
 		return (NO_MODULE);
-	return (meter_init(meter, encoding, on_tasks));
+	return (usage_count_init(uc, encoding, on_tasks));
 }
 
 static const char *
 obstacle(const struct encoding *encoding)
 {
-	return (set_meter(&(struct meter){ 0 }, encoding, true));
+	return (init_member(&(struct usage_count){ 0 }, encoding, true));
 }
 
 static void
 update(struct instance *instance)
 {
 	const struct tasks *tasks = instance->group->tasks;
-	struct usage_lane *ul = instance->handle;
+	struct usage_instance *ui = instance->handle;
 	struct account account = { .total.of[USAGE_TIME] = machine_now() };
 	struct tracker_status status = { 0 };
 	bool waiting = false;
 
 	if (tasks != NULL) {
-		account = *watch_account(tasks->tracker);
+		account = *tracker_account(tasks->tracker);
 		status = *tracker_status(tasks->tracker);
 		waiting = tasks->on_exec && status.exec_at == 0;
 	}
 	for (unsigned i = 0; i < instance->group->size; i++) {
-		meter_update(&ul->meters[i], &account, ul->running && !waiting);
-		if (status.gaps != ul->task_gaps)
-			count_gap(&ul->meters[i].tally, status.gap);
+		usage_count_update(
+		    &ui->members[i], &account, ui->running && !waiting);
+		if (status.gaps != ui->tracker_gaps)
+			count_gap(&ui->members[i].count, status.gap);
 	}
-	ul->task_gaps = status.gaps;
+	ui->tracker_gaps = status.gaps;
 }
 
 static const char *
-check_member(struct meter *meter, const struct event_group *counter, unsigned i)
+check_member(
+    struct usage_count *uc, const struct event_group *group, unsigned i)
 {
-	const struct tasks *tasks = counter->tasks;
-	const char *why = set_meter(meter, &counter->members[i], tasks != NULL);
+	const struct tasks *tasks = group->tasks;
+	const char *why = init_member(uc, &group->members[i], tasks != NULL);
 
 	if (why != NULL)
 		return (why);
-	if (event_group_sample_event(counter, i) != NULL)
+	if (event_group_sample_event(group, i) != NULL)
 		return ("on FreeBSD only hardware events can be sampled");
 	if (tasks != NULL && !tasks->whole && tasks->inherit)
 		return ("FreeBSD does not say which thread created what; count "
@@ -88,23 +92,23 @@ check_member(struct meter *meter, const struct event_group *counter, unsigned i)
 static int
 usage_open(struct instance *instance, struct refusal *refusal)
 {
-	const struct event_group *counter = instance->group;
-	struct usage_lane *ul =
-	    calloc(1, sizeof(*ul) + counter->size * sizeof(ul->meters[0]));
+	const struct event_group *group = instance->group;
+	struct usage_instance *ui =
+	    calloc(1, sizeof(*ui) + group->size * sizeof(ui->members[0]));
 
-	if (ul == NULL)
+	if (ui == NULL)
 		return (fail_memory(&refusal->fault));
-	for (unsigned i = 0; i < counter->size; i++) {
-		const char *why = check_member(&ul->meters[i], counter, i);
+	for (unsigned i = 0; i < group->size; i++) {
+		const char *why = check_member(&ui->members[i], group, i);
 
 		if (why != NULL) {
-			free(ul);
+			free(ui);
 			refusal->member = i;
 			return (fail(
 			    &refusal->fault, FAULT_UNSUPPORTED, "%s", why));
 		}
 	}
-	instance->handle = ul;
+	instance->handle = ui;
 	return (0);
 }
 
@@ -117,24 +121,24 @@ usage_close(struct instance *instance)
 static void
 usage_run(struct instance *instance, bool run)
 {
-	struct usage_lane *ul = instance->handle;
+	struct usage_instance *ui = instance->handle;
 
 	update(instance);
-	ul->running = run;
+	ui->running = run;
 }
 
 static const struct count *
 usage_read(struct instance *instance, unsigned member)
 {
-	struct usage_lane *ul = instance->handle;
+	struct usage_instance *ui = instance->handle;
 
-	if (ul->generation != generation_current())
+	if (ui->generation != generation_current())
 		update(instance);
-	ul->generation = generation_current();
-	return (&ul->meters[member].tally);
+	ui->generation = generation_current();
+	return (&ui->members[member].count);
 }
 
-/* init() gives it no_source's other methods, as it has no more to do. */
+/* The methods that init() does not set are those of no_source. */
 static struct source usage_source;
 
 static int
@@ -160,7 +164,7 @@ in_use(void)
 	return (false);
 }
 
-/* A session on tasks has its watch's kqueue. */
+/* A session on tasks has one descriptor, which is its tracker's kqueue. */
 static size_t
 descriptors(size_t threads, size_t events __unused, bool sampling __unused)
 {
@@ -180,7 +184,7 @@ const struct native native = {
 	.in_use = in_use,
 	.missing_pmu = missing_pmu,
 	.obstacle = obstacle,
-	.sideband = trail_open,
+	.sideband = rusage_sideband_open,
 	.descriptors = descriptors,
 	.frequency_max = frequency_max,
 };

@@ -1,19 +1,26 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Synthesizes a sampler's side-band records on FreeBSD, which does not report
+ * new mappings.  Before a sampler is drained, each of its target's processes is
+ * scanned again if its size has changed.  On whole CPUs, a process is scanned
+ * only at its first sample.
+ */
+
 #include <sys/param.h>
 #include <sys/queue.h>
 
 #include <stdlib.h>
 
-#include "os/process_scan.h"
 #include "os/freebsd/kinfo.h"
+#include "os/machine.h"
+#include "os/process_scan.h"
 #include "source/rusage/sideband.h"
 #include "source/rusage/tracker.h"
-#include "os/machine.h"
 
-#define LOOK_NS (20 * NS_PER_MS)
+#define SCAN_INTERVAL_NS (20 * NS_PER_MS)
 #define QUEUED_MAX 4096
-#define SIZES 1024 /* two pids that share one are described more often */
+#define SIZES 1024 /* pids that share an entry are scanned more often */
 
 struct item {
 	STAILQ_ENTRY(item) link;
@@ -21,10 +28,10 @@ struct item {
 };
 
 struct sideband {
-	struct record_buffer outlet;
+	struct record_buffer buffer;
 	const struct tasks *tasks;
-	uint64_t looked_at;
-	struct task subject;
+	uint64_t scanned_at;
+	struct task scanning;
 	STAILQ_HEAD(, item) queue;
 	size_t queued;
 	struct size {
@@ -41,12 +48,12 @@ enqueue(struct record *record, void *arg)
 	    sideband->queued < QUEUED_MAX ? malloc(sizeof(*item)) : NULL;
 
 	if (item == NULL) {
-		sideband->sizes[sideband->subject.pid % SIZES].pid = 0;
+		sideband->sizes[sideband->scanning.pid % SIZES].pid = 0;
 		return;
 	}
 	item->record = *record;
-	item->record.task = sideband->subject;
-	item->record.time_ns = sideband->looked_at;
+	item->record.task = sideband->scanning;
+	item->record.time_ns = sideband->scanned_at;
 	item->record.cpu = -1;
 	STAILQ_INSERT_TAIL(&sideband->queue, item, link);
 	sideband->queued++;
@@ -63,22 +70,23 @@ describe(struct sideband *sideband, struct task task)
 	    (size->pid == task.pid && size->bytes == row.ki_size))
 		return;
 	*size = (struct size){ task.pid, row.ki_size };
-	sideband->subject = task;
-	process_scan_describe(task, true, watch_owner(sideband->tasks->tracker),
-	    &(size_t){ 0 }, enqueue, sideband);
+	sideband->scanning = task;
+	process_scan_describe(task, true,
+	    tracker_owner(sideband->tasks->tracker), &(size_t){ 0 }, enqueue,
+	    sideband);
 }
 
-/* What is found is dated at the look before, ahead of the samples since. */
+/* The records get the previous scan's time, to precede the samples since. */
 static void
-trail_begin(struct record_buffer *outlet, bool thorough)
+sideband_begin(struct record_buffer *buffer, bool thorough)
 {
-	struct sideband *sideband = (struct sideband *)outlet;
+	struct sideband *sideband = (struct sideband *)buffer;
 	uint64_t now = machine_now();
 	struct fault ignored;
 	struct task *list;
 	size_t count;
 
-	if ((!thorough && now - sideband->looked_at < LOOK_NS) ||
+	if ((!thorough && now - sideband->scanned_at < SCAN_INTERVAL_NS) ||
 	    tracker_tasks(sideband->tasks->tracker, &list, &count, &ignored) ==
 		-1)
 		return;
@@ -86,14 +94,15 @@ trail_begin(struct record_buffer *outlet, bool thorough)
 		if (i == 0 || list[i].pid != list[i - 1].pid)
 			describe(sideband, list[i]);
 	free(list);
-	sideband->looked_at = now;
+	sideband->scanned_at = now;
 }
 
 static bool
-trail_peek(struct record_buffer *outlet, int queue __unused, uint64_t *time_ns)
+sideband_peek(
+    struct record_buffer *buffer, int queue __unused, uint64_t *time_ns)
 {
 	const struct item *item =
-	    STAILQ_FIRST(&((struct sideband *)outlet)->queue);
+	    STAILQ_FIRST(&((struct sideband *)buffer)->queue);
 
 	if (item != NULL)
 		*time_ns = item->record.time_ns;
@@ -113,24 +122,24 @@ dequeue(struct sideband *sideband, struct record *record)
 
 /* A setuid exec may have come between the listing and the description. */
 static bool
-trail_take(
-    struct record_buffer *outlet, int queue __unused, struct record *record)
+sideband_take(
+    struct record_buffer *buffer, int queue __unused, struct record *record)
 {
-	struct sideband *sideband = (struct sideband *)outlet;
+	struct sideband *sideband = (struct sideband *)buffer;
 
 	dequeue(sideband, record);
-	return (watch_holds(sideband->tasks->tracker, record->task.pid));
+	return (tracker_follows(sideband->tasks->tracker, record->task.pid));
 }
 
 static void
-trail_end(struct record_buffer *outlet __unused)
+sideband_end(struct record_buffer *buffer __unused)
 {
 }
 
 static void
-trail_close(struct record_buffer *outlet)
+sideband_close(struct record_buffer *buffer)
 {
-	struct sideband *sideband = (struct sideband *)outlet;
+	struct sideband *sideband = (struct sideband *)buffer;
 	struct record record;
 
 	while (sideband->queued > 0)
@@ -139,24 +148,24 @@ trail_close(struct record_buffer *outlet)
 }
 
 int
-trail_open(
+rusage_sideband_open(
     struct sampler *sampler, const struct tasks *tasks, struct fault *fault)
 {
-	static const struct record_buffer_ops ops = { .begin = trail_begin,
-		.peek = trail_peek,
-		.take = trail_take,
-		.end = trail_end,
-		.close = trail_close };
+	static const struct record_buffer_ops ops = { .begin = sideband_begin,
+		.peek = sideband_peek,
+		.take = sideband_take,
+		.end = sideband_end,
+		.close = sideband_close };
 	struct sideband *sideband;
 
 	if (tasks == NULL)
 		return (0);
 	if ((sideband = calloc(1, sizeof(*sideband))) == NULL)
 		return (fail_memory(fault));
-	sideband->outlet = (struct record_buffer){ .ops = &ops, .nqueues = 1 };
+	sideband->buffer = (struct record_buffer){ .ops = &ops, .nqueues = 1 };
 	sideband->tasks = tasks;
-	sideband->looked_at = machine_now();
+	sideband->scanned_at = machine_now();
 	STAILQ_INIT(&sideband->queue);
-	sampler_add(sampler, &sideband->outlet);
+	sampler_add(sampler, &sideband->buffer);
 	return (0);
 }

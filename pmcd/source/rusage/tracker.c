@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Each watch has a kqueue, which follows processes through fork, exec and exit.
- * It says nothing of threads, so a target of single threads is polled for its
- * end, and what those threads create is not followed.
+ * Follows the tasks of each session on FreeBSD.  Each tracker has a kqueue,
+ * which reports processes' forks, execs and exits.  It reports nothing about
+ * threads, so a target of single threads is polled for its end, and what those
+ * threads create is not followed.
  */
 
 #include <sys/param.h>
 #include <sys/event.h>
 #include <sys/tree.h>
 
+#include <assert.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <stdlib.h>
@@ -17,33 +19,34 @@
 #include <unistd.h>
 
 #include "os/freebsd/kinfo.h"
-#include "source/rusage/tracker.h"
 #include "os/machine.h"
 #include "os/process.h"
+#include "source/rusage/tracker.h"
 
-#define NEWS_MAX 256
-#define ROUNDS_MAX 16 /* so that a storm of forks cannot hold the daemon */
+#define KEVENTS_MAX 256
+#define BATCHES_MAX 16 /* so that a storm of forks cannot hold the daemon */
 
-#define UNFOLLOWED "pmcd could not follow a fork, so a process may be uncounted"
+#define GAP_FORK_MISSED \
+	"pmcd could not follow a fork, so a process may be uncounted"
 
 /* A process, or with a tid one thread of it. */
-struct member {
-	RB_ENTRY(member) node;
+struct tracked_task {
+	RB_ENTRY(tracked_task) node;
 	struct task task;
-	pid_t parent; /* 0 if it is not a member */
-	bool escaped;
-	struct spender spender;
+	pid_t parent; /* 0 if the parent is not tracked */
+	bool uncounted;
+	struct task_usage task_usage;
 };
 
 struct tracker {
-	RB_HEAD(member_tree, member) members;
-	size_t escaped;
+	RB_HEAD(tracked_tree, tracked_task) tracked_tasks;
+	size_t uncounted;
 	int queue;
 	struct event *event;
 	bool whole, inherit;
-	bool unsure;	   /* for tracker_saw_no_privilege_gain() */
-	struct peer owner; /* of every first task; root if there is none */
-	const char *doubt;
+	bool maybe_privileged; /* for tracker_saw_no_privilege_gain() */
+	struct peer owner;     /* of every initial task; root if they differ */
+	const char *lasting_gap;
 	struct account account;
 	struct tracker_status status;
 };
@@ -51,56 +54,72 @@ struct tracker {
 static struct event_base *loop;
 
 static int
-compare(const struct member *a, const struct member *b)
+compare(const struct tracked_task *a, const struct tracked_task *b)
 {
 	return (a->task.pid != b->task.pid ? a->task.pid - b->task.pid :
 					     a->task.tid - b->task.tid);
 }
 
-RB_GENERATE_STATIC(member_tree, member, node, compare)
+RB_GENERATE_STATIC(tracked_tree, tracked_task, node, compare)
 
-/* A process's first member, or NULL. */
-static struct member *
+/* Returns the first tracked task of a process, or NULL. */
+static struct tracked_task *
 find(struct tracker *tracker, pid_t pid)
 {
-	struct member key = { .task = { pid, 0 } };
-	struct member *member = RB_NFIND(member_tree, &tracker->members, &key);
+	struct tracked_task key = { .task = { pid, 0 } };
+	struct tracked_task *tracked =
+	    RB_NFIND(tracked_tree, &tracker->tracked_tasks, &key);
 
-	return (member != NULL && member->task.pid == pid ? member : NULL);
+	return (tracked != NULL && tracked->task.pid == pid ? tracked : NULL);
 }
 
-static struct member *
-add_member(struct tracker *tracker, struct task task)
+static struct tracked_task *
+add_task(struct tracker *tracker, struct task task)
 {
-	struct member *member = calloc(1, sizeof(*member));
+	struct tracked_task *tracked = calloc(1, sizeof(*tracked));
 
-	if (member == NULL) {
-		tracker->doubt = UNFOLLOWED;
+	if (tracked == NULL) {
+		tracker->lasting_gap = GAP_FORK_MISSED;
 		return (NULL);
 	}
-	member->task = task;
-	if (RB_INSERT(member_tree, &tracker->members, member) == NULL)
-		return (member);
-	free(member);
+	tracked->task = task;
+	if (RB_INSERT(tracked_tree, &tracker->tracked_tasks, tracked) == NULL)
+		return (tracked);
+	free(tracked);
 	return (NULL);
 }
 
 static int
-look(const struct member *member, struct kinfo_proc *row)
+read_kinfo(const struct tracked_task *tracked, struct kinfo_proc *row)
 {
-	if (member->task.tid == 0)
-		return (kinfo_process(member->task.pid, row));
-	if (kinfo_thread(member->task.tid, row) == -1)
+	if (tracked->task.tid == 0)
+		return (kinfo_process(tracked->task.pid, row));
+	if (kinfo_thread(tracked->task.tid, row) == -1)
 		return (-1);
-	return (row->ki_pid == member->task.pid ? 0 : -1);
+	return (row->ki_pid == tracked->task.pid ? 0 : -1);
+}
+
+static struct usage
+usage_of(const struct kinfo_proc *row)
+{
+	const struct rusage *used = &row->ki_rusage;
+	struct usage usage;
+
+	usage.of[USAGE_TIME] =
+	    kinfo_ns(used->ru_utime) + kinfo_ns(used->ru_stime);
+	usage.of[USAGE_MINOR_FAULTS] = used->ru_minflt;
+	usage.of[USAGE_MAJOR_FAULTS] = used->ru_majflt;
+	usage.of[USAGE_SWITCHES] = used->ru_nvcsw + used->ru_nivcsw;
+	return (usage);
 }
 
 static void
-escape(struct tracker *tracker, struct member *member, const char *cause)
+mark_uncounted(
+    struct tracker *tracker, struct tracked_task *tracked, const char *cause)
 {
-	tracker->escaped += !member->escaped;
-	tracker->unsure |= !member->escaped;
-	member->escaped = true;
+	tracker->uncounted += !tracked->uncounted;
+	tracker->maybe_privileged |= !tracked->uncounted;
+	tracked->uncounted = true;
 	tracker->status.escape = tracker->status.gap = cause;
 	tracker->status.escapes++;
 	tracker->status.gaps++;
@@ -120,116 +139,120 @@ read_zombie(pid_t pid, struct usage *final, uint64_t *children_ns)
 	if (kinfo_process(pid, &row) == -1 || row.ki_stat != SZOMB ||
 	    (last = kinfo_threads(pid, &count)) == NULL)
 		return (false);
-	*final = kinfo_usage(&row);
+	*final = usage_of(&row);
 	*children_ns = kinfo_ns(row.ki_childtime);
 	found = count == 1 && last->ki_stat == SZOMB;
 	for (int k = USAGE_TIME + 1; found && k < USAGE_KINDS; k++)
-		final->of[k] -= MIN(final->of[k], kinfo_usage(last).of[k]);
+		final->of[k] -= MIN(final->of[k], usage_of(last).of[k]);
 	free(last);
 	return (found);
 }
 
 static void
-end_member(struct tracker *tracker, struct member *member)
+end_task(struct tracker *tracker, struct tracked_task *tracked)
 {
-	struct member *parent = find(tracker, member->parent);
+	struct tracked_task *parent = find(tracker, tracked->parent);
 	uint64_t children_ns = 0;
 	struct usage final;
-	bool found = tracker->whole && !member->escaped &&
-	    read_zombie(member->task.pid, &final, &children_ns);
+	bool found = tracker->whole && !tracked->uncounted &&
+	    read_zombie(tracked->task.pid, &final, &children_ns);
 
-	account_settle(&tracker->account, &member->spender,
-	    parent != NULL ? &parent->spender : NULL, found ? &final : NULL,
+	account_task_exit(&tracker->account, &tracked->task_usage,
+	    parent != NULL ? &parent->task_usage : NULL, found ? &final : NULL,
 	    children_ns);
-	if (member->escaped) {
-		escape(tracker, member, tracker->status.escape);
-		tracker->escaped--;
+	if (tracked->uncounted) {
+		mark_uncounted(tracker, tracked, tracker->status.escape);
+		assert(tracker->uncounted > 0);
+		tracker->uncounted--;
 	}
-	free(RB_REMOVE(member_tree, &tracker->members, member));
-	if (RB_EMPTY(&tracker->members))
+	free(RB_REMOVE(tracked_tree, &tracker->tracked_tasks, tracked));
+	if (RB_EMPTY(&tracker->tracked_tasks))
 		tracker->status.ended_at = machine_now();
 }
 
 const struct peer *
-watch_owner(const struct tracker *tracker)
+tracker_owner(const struct tracker *tracker)
 {
 	return (tracker->owner.uid != 0 ? &tracker->owner : NULL);
 }
 
 /*
- * News comes late.  By then a setuid program may have forked, or have lost its
- * mark by taking its new ids for good and executing another.
+ * Events are read late.  By then a setuid program may have forked, or have
+ * cleared P_SUGID by taking its new ids for good and executing another program.
  */
 static bool
-has_left_owner(const struct tracker *tracker, pid_t pid)
+has_other_owner(const struct tracker *tracker, pid_t pid)
 {
 	struct kinfo_proc row;
 
-	return (watch_owner(tracker) != NULL && kinfo_process(pid, &row) == 0 &&
-	    kinfo_objection(&row, &tracker->owner) != NULL);
+	return (tracker_owner(tracker) != NULL &&
+	    kinfo_process(pid, &row) == 0 &&
+	    kinfo_ownership_error(&row, &tracker->owner) != NULL);
 }
 
 static void
 on_child(struct tracker *tracker, pid_t pid, pid_t parent_pid)
 {
-	const struct member *parent = find(tracker, parent_pid);
-	struct member *child;
+	const struct tracked_task *parent = find(tracker, parent_pid);
+	struct tracked_task *child;
 
 	if (!tracker->inherit ||
-	    (child = add_member(tracker, (struct task){ pid, 0 })) == NULL)
+	    (child = add_task(tracker, (struct task){ pid, 0 })) == NULL)
 		return;
 	tracker->status.ended_at = 0;
-	child->spender.complete = true;
+	child->task_usage.all_children_tracked = true;
 	child->parent = parent != NULL ? parent_pid : 0;
-	if (parent != NULL && parent->escaped)
-		escape(tracker, child, tracker->status.escape);
-	else if (has_left_owner(tracker, pid))
-		escape(tracker, child, GAP_PRIVILEGED_EXEC);
+	if (parent != NULL && parent->uncounted)
+		mark_uncounted(tracker, child, tracker->status.escape);
+	else if (has_other_owner(tracker, pid))
+		mark_uncounted(tracker, child, GAP_PRIVILEGED_EXEC);
 }
 
 static void
-on_news(struct tracker *tracker, const struct kevent *news)
+on_event(struct tracker *tracker, const struct kevent *event)
 {
-	struct member *member = find(tracker, news->ident);
+	struct tracked_task *tracked = find(tracker, event->ident);
 	struct kinfo_proc row;
 
-	if (member == NULL)
+	if (tracked == NULL)
 		return;
-	if ((news->fflags & NOTE_TRACKERR) != 0)
-		tracker->doubt = UNFOLLOWED;
-	if ((news->fflags & NOTE_EXEC) != 0) {
+	if ((event->fflags & NOTE_TRACKERR) != 0)
+		tracker->lasting_gap = GAP_FORK_MISSED;
+	if ((event->fflags & NOTE_EXEC) != 0) {
 		if (tracker->status.exec_at == 0)
 			tracker->status.exec_at = machine_now();
-		if ((kinfo_process(news->ident, &row) == 0 &&
+		if ((kinfo_process(event->ident, &row) == 0 &&
 			kinfo_is_protected(&row)) ||
-		    has_left_owner(tracker, news->ident))
-			escape(tracker, member, GAP_PRIVILEGED_EXEC);
+		    has_other_owner(tracker, event->ident))
+			mark_uncounted(tracker, tracked, GAP_PRIVILEGED_EXEC);
 	}
-	if ((news->fflags & NOTE_EXIT) != 0)
-		while ((member = find(tracker, news->ident)) != NULL)
-			end_member(tracker, member);
+	if ((event->fflags & NOTE_EXIT) != 0)
+		while ((tracked = find(tracker, event->ident)) != NULL)
+			end_task(tracker, tracked);
 }
 
 /*
- * News is in the order of each process's first item.  So births are taken
- * first, and the rest backwards, which puts a child's exit before its parent's.
+ * The kqueue merges a process's events, and orders them by the first.  So new
+ * children are handled first, and the rest backwards, which puts a child's exit
+ * before its parent's.
  */
 static void
 drain(struct tracker *tracker)
 {
 	static const struct timespec at_once;
-	struct kevent news[NEWS_MAX];
-	int count = NEWS_MAX;
+	struct kevent events[KEVENTS_MAX];
+	int count = KEVENTS_MAX;
 
-	for (int generation = 0; count == NEWS_MAX && generation < ROUNDS_MAX;
-	     generation++) {
-		count =
-		    kevent(tracker->queue, NULL, 0, news, NEWS_MAX, &at_once);
+	for (int batch = 0; count == KEVENTS_MAX && batch < BATCHES_MAX;
+	     batch++) {
+		count = kevent(
+		    tracker->queue, NULL, 0, events, KEVENTS_MAX, &at_once);
 		for (int i = 0; i < count; i++)
-			if ((news[i].fflags & NOTE_CHILD) != 0)
-				on_child(tracker, news[i].ident, news[i].data);
+			if ((events[i].fflags & NOTE_CHILD) != 0)
+				on_child(
+				    tracker, events[i].ident, events[i].data);
 		for (int i = count - 1; i >= 0; i--)
-			on_news(tracker, &news[i]);
+			on_event(tracker, &events[i]);
 	}
 }
 
@@ -245,33 +268,33 @@ tracker_init(struct event_base *base, bool everywhere __unused)
 	loop = base;
 }
 
-/* A task that has just ended is passed over. */
+/* A task that has just ended is skipped. */
 static int
 follow(struct tracker *tracker, struct task task, bool on_exec)
 {
-	struct member key = { .task = {
-				  task.pid, tracker->whole ? 0 : task.tid } };
-	struct member *member;
+	struct tracked_task key = { .task = { task.pid,
+					tracker->whole ? 0 : task.tid } };
+	struct tracked_task *tracked;
 	struct kinfo_proc row;
 	struct kevent change;
 
-	if (RB_FIND(member_tree, &tracker->members, &key) != NULL)
+	if (RB_FIND(tracked_tree, &tracker->tracked_tasks, &key) != NULL)
 		return (0);
 	EV_SET(&change, task.pid, EVFILT_PROC, EV_ADD,
 	    NOTE_EXEC | NOTE_EXIT | (tracker->inherit ? NOTE_TRACK : 0), 0,
 	    NULL);
-	if (look(&key, &row) == -1 ||
+	if (read_kinfo(&key, &row) == -1 ||
 	    kevent(tracker->queue, &change, 1, NULL, 0, NULL) == -1)
 		return (errno == ESRCH ? 0 : -1);
-	if (RB_EMPTY(&tracker->members))
+	if (RB_EMPTY(&tracker->tracked_tasks))
 		tracker->owner =
 		    (struct peer){ .uid = row.ki_ruid, .gid = row.ki_rgid };
-	if (kinfo_objection(&row, &tracker->owner) != NULL)
+	if (kinfo_ownership_error(&row, &tracker->owner) != NULL)
 		tracker->owner.uid = 0;
-	if ((member = add_member(tracker, key.task)) == NULL)
+	if ((tracked = add_task(tracker, key.task)) == NULL)
 		return (-1);
-	member->spender.last = kinfo_usage(&row);
-	member->spender.complete =
+	tracked->task_usage.last = usage_of(&row);
+	tracked->task_usage.all_children_tracked =
 	    on_exec && tracker->inherit && kinfo_ns(row.ki_childtime) == 0;
 	return (0);
 }
@@ -295,7 +318,7 @@ tracker_open(const struct tasks *tasks, struct fault *fault)
 	good = tracker->event != NULL && event_add(tracker->event, NULL) == 0;
 	for (size_t i = 0; good && i < tasks->count; i++)
 		good = follow(tracker, tasks->list[i], tasks->on_exec) == 0;
-	if (RB_EMPTY(&tracker->members))
+	if (RB_EMPTY(&tracker->tracked_tasks))
 		tracker->status.ended_at = machine_now();
 	if (good)
 		return (tracker);
@@ -308,10 +331,10 @@ tracker_open(const struct tasks *tasks, struct fault *fault)
 void
 tracker_close(struct tracker *tracker)
 {
-	struct member *member;
+	struct tracked_task *tracked;
 
-	while ((member = RB_ROOT(&tracker->members)) != NULL)
-		free(RB_REMOVE(member_tree, &tracker->members, member));
+	while ((tracked = RB_ROOT(&tracker->tracked_tasks)) != NULL)
+		free(RB_REMOVE(tracked_tree, &tracker->tracked_tasks, tracked));
 	if (tracker->event != NULL)
 		event_free(tracker->event);
 	if (tracker->queue != -1)
@@ -319,42 +342,42 @@ tracker_close(struct tracker *tracker)
 	free(tracker);
 }
 
-/* A process that is found dead has news in the queue; a thread has none. */
+/* A dead process is ended by its exit event, but a thread has no such event. */
 static void
-read_members(struct tracker *tracker)
+read_tasks(struct tracker *tracker)
 {
-	struct member *member, *next;
+	struct tracked_task *tracked, *next;
 	struct kinfo_proc row;
 
-	RB_FOREACH_SAFE(member, member_tree, &tracker->members, next) {
-		if (look(member, &row) == 0 && row.ki_stat != SZOMB) {
-			struct usage usage = kinfo_usage(&row);
+	RB_FOREACH_SAFE(tracked, tracked_tree, &tracker->tracked_tasks, next) {
+		if (read_kinfo(tracked, &row) == 0 && row.ki_stat != SZOMB) {
+			struct usage usage = usage_of(&row);
 
-			if (!member->escaped)
-				account_charge(&tracker->account,
-				    &member->spender, &usage);
+			if (!tracked->uncounted)
+				account_update(&tracker->account,
+				    &tracked->task_usage, &usage);
 		} else if (!tracker->whole) {
-			end_member(tracker, member);
+			end_task(tracker, tracked);
 		}
 	}
 }
 
 const struct account *
-watch_account(struct tracker *tracker)
+tracker_account(struct tracker *tracker)
 {
 	drain(tracker);
-	read_members(tracker);
+	read_tasks(tracker);
 	drain(tracker);
 	return (&tracker->account);
 }
 
 bool
-watch_holds(struct tracker *tracker, pid_t pid)
+tracker_follows(struct tracker *tracker, pid_t pid)
 {
-	const struct member *member;
+	const struct tracked_task *tracked;
 
 	drain(tracker);
-	return ((member = find(tracker, pid)) != NULL && !member->escaped);
+	return ((tracked = find(tracker, pid)) != NULL && !tracked->uncounted);
 }
 
 const struct tracker_status *
@@ -364,28 +387,29 @@ tracker_status(struct tracker *tracker)
 
 	drain(tracker);
 	if (!tracker->whole)
-		read_members(tracker);
-	status->escapes += tracker->escaped > 0;
-	if (tracker->doubt != NULL || tracker->escaped > 0) {
+		read_tasks(tracker);
+	status->escapes += tracker->uncounted > 0;
+	if (tracker->lasting_gap != NULL || tracker->uncounted > 0) {
 		status->gaps++;
-		status->gap =
-		    tracker->escaped > 0 ? status->escape : tracker->doubt;
+		status->gap = tracker->uncounted > 0 ? status->escape :
+						       tracker->lasting_gap;
 	}
 	return (status);
 }
 
 static int
 list_threads(
-    const struct member *member, struct tasks *all, struct fault *fault)
+    const struct tracked_task *tracked, struct tasks *all, struct fault *fault)
 {
 	size_t count;
-	struct kinfo_proc *rows = kinfo_threads(member->task.pid, &count);
+	struct kinfo_proc *rows = kinfo_threads(tracked->task.pid, &count);
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < count; i++)
-		if (member->task.tid == 0 || member->task.tid == rows[i].ki_tid)
+		if (tracked->task.tid == 0 ||
+		    tracked->task.tid == rows[i].ki_tid)
 			result = tasks_append(all,
-			    (struct task){ member->task.pid, rows[i].ki_tid },
+			    (struct task){ tracked->task.pid, rows[i].ki_tid },
 			    fault);
 	free(rows);
 	return (result);
@@ -396,12 +420,12 @@ tracker_tasks(struct tracker *tracker, struct task **list, size_t *count,
     struct fault *fault)
 {
 	struct tasks all = { 0 };
-	struct member *member;
+	struct tracked_task *tracked;
 
 	drain(tracker);
-	RB_FOREACH(member, member_tree, &tracker->members) {
-		if (!member->escaped &&
-		    list_threads(member, &all, fault) == -1) {
+	RB_FOREACH(tracked, tracked_tree, &tracker->tracked_tasks) {
+		if (!tracked->uncounted &&
+		    list_threads(tracked, &all, fault) == -1) {
 			free(all.list);
 			return (-1);
 		}
@@ -415,30 +439,30 @@ bool
 tracker_saw_no_privilege_gain(struct tracker *tracker)
 {
 	drain(tracker);
-	return (!tracker->unsure);
+	return (!tracker->maybe_privileged);
 }
 
 void
 tracker_mark(struct tracker *tracker)
 {
 	drain(tracker);
-	tracker->unsure = false;
+	tracker->maybe_privileged = false;
 }
 
 void
 tracker_keep_only(struct tracker *tracker, const struct task *list,
     size_t count, const char *cause)
 {
-	struct member *member;
+	struct tracked_task *tracked;
 
 	drain(tracker);
-	RB_FOREACH(member, member_tree, &tracker->members) {
+	RB_FOREACH(tracked, tracked_tree, &tracker->tracked_tasks) {
 		size_t i = 0;
 
-		while (i < count && list[i].pid != member->task.pid)
+		while (i < count && list[i].pid != tracked->task.pid)
 			i++;
 		if (i == count)
-			escape(tracker, member, cause);
+			mark_uncounted(tracker, tracked, cause);
 	}
 }
 
@@ -451,5 +475,5 @@ tracker_ignore_new_tasks(struct tracker *tracker)
 void
 tracker_note_gap(struct tracker *tracker, const char *cause)
 {
-	tracker->doubt = cause;
+	tracker->lasting_gap = cause;
 }

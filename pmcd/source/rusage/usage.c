@@ -1,114 +1,129 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Adds up the resource usage of tasks into counts, for a kernel without perf
+ * events.
+ *
+ * Usage can be read only while a process exists, and its parent may reap it
+ * first.  But a zombie's usage includes that of the children it reaped, which
+ * makes up for them.  Until then the account is short, and its counts show a
+ * gap.
+ */
+
+#include <assert.h>
 #include <stddef.h>
 
-#include "source/rusage/usage.h"
 #include "proto/value.h"
+#include "source/rusage/usage.h"
 
 #define KIND(name) (1U << USAGE_##name)
 #define FAULTS (KIND(MINOR_FAULTS) | KIND(MAJOR_FAULTS))
 
-#define UNREAD                                                              \
+#define GAP_UNREAD                                                          \
 	"a process or thread ended before pmcd could read the last of its " \
 	"resource usage"
 
-/* By a software event's number; see events/software.c. */
+/* This is indexed by a software event's number; see events/software.c. */
 static const unsigned event_kinds[] = { KIND(TIME), KIND(TIME), FAULTS,
 	KIND(SWITCHES), 0, KIND(MINOR_FAULTS), KIND(MAJOR_FAULTS) };
 
 void
-account_charge(
-    struct account *account, struct spender *spender, const struct usage *now)
+account_update(struct account *account, struct task_usage *task_usage,
+    const struct usage *now)
 {
 	for (int k = 0; k < USAGE_KINDS; k++) {
-		if (now->of[k] <= spender->last.of[k])
+		if (now->of[k] <= task_usage->last.of[k])
 			continue;
-		account->total.of[k] += now->of[k] - spender->last.of[k];
-		spender->last.of[k] = now->of[k];
+		account->total.of[k] += now->of[k] - task_usage->last.of[k];
+		task_usage->last.of[k] = now->of[k];
 	}
 }
 
 /*
- * Whether the final figure holds the children that were charged, and no others.
- * Less time than they had means that one was orphaned.
+ * Whether a task's final usage includes the children that were charged, and no
+ * others.  If it has less time than they had, one of them was orphaned.
  */
 static bool
-covers(const struct spender *spender, uint64_t children_ns)
+includes_children(const struct task_usage *task_usage, uint64_t children_ns)
 {
-	return (spender->complete && children_ns > 0 &&
-	    children_ns >= spender->reaped.of[USAGE_TIME]);
+	return (task_usage->all_children_tracked && children_ns > 0 &&
+	    children_ns >= task_usage->reaped.of[USAGE_TIME]);
 }
 
 static void
-pass_debt(struct account *account, struct spender *parent)
+defer_to_parent(struct account *account, struct task_usage *parent)
 {
 	if (parent == NULL)
 		account->losses++;
-	else if (!parent->owes) {
-		parent->owes = true;
-		account->debtors++;
+	else if (!parent->has_unread_children) {
+		parent->has_unread_children = true;
+		account->incomplete++;
 	}
 }
 
 void
-account_settle(struct account *account, struct spender *spender,
-    struct spender *parent, const struct usage *final, uint64_t children_ns)
+account_task_exit(struct account *account, struct task_usage *task_usage,
+    struct task_usage *parent, const struct usage *final, uint64_t children_ns)
 {
-	bool covered = final != NULL && covers(spender, children_ns);
+	bool covered =
+	    final != NULL && includes_children(task_usage, children_ns);
 	bool childless = final != NULL && children_ns == 0;
 
-	account->debtors -= spender->owes;
+	assert(account->incomplete >= task_usage->has_unread_children);
+	account->incomplete -= task_usage->has_unread_children;
 	if (childless)
-		account->losses += spender->owes;
+		account->losses += task_usage->has_unread_children;
 	for (int k = 0; !childless && k < USAGE_KINDS; k++)
-		spender->last.of[k] += spender->reaped.of[k];
+		task_usage->last.of[k] += task_usage->reaped.of[k];
 	if (covered || childless)
-		account_charge(account, spender, final);
+		account_update(account, task_usage, final);
 	else
-		pass_debt(account, parent);
+		defer_to_parent(account, parent);
 	for (int k = 0; parent != NULL && k < USAGE_KINDS; k++)
-		parent->reaped.of[k] += spender->last.of[k];
+		parent->reaped.of[k] += task_usage->last.of[k];
 }
 
 const char *
-meter_init(struct meter *meter, const struct encoding *encoding, bool on_tasks)
+usage_count_init(
+    struct usage_count *uc, const struct encoding *encoding, bool on_tasks)
 {
 	uint64_t number = encoding->codes[0].config[0];
 
-	*meter = (struct meter){ 0 };
+	*uc = (struct usage_count){ 0 };
 	if (encoding->class == EVENT_SOFTWARE && number < nitems(event_kinds))
-		meter->kinds = event_kinds[number];
-	if (meter->kinds == 0)
+		uc->kinds = event_kinds[number];
+	if (uc->kinds == 0)
 		return ("this kernel's resource usage gives only the clocks, "
 			"page faults and context switches");
-	if (meter->kinds == KIND(TIME))
+	if (uc->kinds == KIND(TIME))
 		return (NULL);
 	if (!on_tasks)
 		return ("this kernel keeps it for each process, and not for "
 			"each CPU; count a command or a pid");
-	if ((encoding->flags & ENC_USER) == 0 && (meter->kinds & FAULTS) != 0)
+	if ((encoding->flags & ENC_USER) == 0 && (uc->kinds & FAULTS) != 0)
 		return ("this kernel does not count the faults of kernel mode "
 			"apart; drop :k");
 	return (NULL);
 }
 
 void
-meter_update(struct meter *meter, const struct account *account, bool running)
+usage_count_update(
+    struct usage_count *uc, const struct account *account, bool running)
 {
-	struct count *tally = &meter->tally;
-	struct raw_count now = { tally->raw, tally->enabled_ns, 0 };
+	struct count *count = &uc->count;
+	struct raw_count now = { count->raw, count->enabled_ns, 0 };
 	const struct usage *total = &account->total;
 
 	for (int k = 0; k < USAGE_KINDS; k++)
-		if ((meter->kinds & 1U << k) != 0)
-			now.raw += total->of[k] - meter->mark.of[k];
-	now.enabled_ns += total->of[USAGE_TIME] - meter->mark.of[USAGE_TIME];
+		if ((uc->kinds & 1U << k) != 0)
+			now.raw += total->of[k] - uc->baseline.of[k];
+	now.enabled_ns += total->of[USAGE_TIME] - uc->baseline.of[USAGE_TIME];
 	now.running_ns = now.enabled_ns;
 	if (running)
-		count_advance(tally, now, 0);
+		count_advance(count, now, 0);
 	if (running &&
-	    (account->debtors > 0 || account->losses != meter->losses))
-		count_gap(tally, UNREAD);
-	meter->mark = *total;
-	meter->losses = account->losses;
+	    (account->incomplete > 0 || account->losses != uc->losses))
+		count_gap(count, GAP_UNREAD);
+	uc->baseline = *total;
+	uc->losses = account->losses;
 }

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Opens, reads and closes groups of perf descriptors, and explains why the
+ * kernel refuses an event.
+ */
+
 #include <sys/ioctl.h>
 
 #include <errno.h>
@@ -8,13 +13,12 @@
 #include <unistd.h>
 
 #include "os/cgroup.h"
-#include "os/linux/closer.h"
-#include "source/perf/syscall.h"
+#include "os/linux/perf_call.h"
 #include "os/linux/procfs.h"
-#include "source/perf/source.h"
-#include "source/perf/group.h"
-#include "source/perf/sampling.h"
+#include "source/perf/deferred_close.h"
+#include "source/perf/fd_group.h"
 #include "source/perf/record.h"
+#include "source/perf/sampling.h"
 #include "x86/ibs.h"
 
 #define PMUS "/sys/bus/event_source/devices/"
@@ -22,7 +26,7 @@
 const char *
 perf_missing_pmu(void)
 {
-	static int found = -1; /* The kernel looks only as it boots. */
+	static int found = -1; /* The kernel detects it only at boot. */
 
 	if (found == -1)
 		found = access(PMUS "cpu", F_OK) == 0 ||
@@ -45,7 +49,7 @@ perf_core_number(const char *file, long fallback)
 }
 
 struct perf_event_attr
-perf_group_describe(const struct encoding *encoding, int kind)
+perf_attr_of(const struct encoding *encoding, int kind)
 {
 	const struct code *code = &encoding->codes[kind];
 	/* The kernel refuses to filter IBS by mode; ibs_take() does that. */
@@ -68,23 +72,23 @@ perf_group_describe(const struct encoding *encoding, int kind)
 }
 
 /*
- * A group on tasks is read member by member: reading it whole fails for as long
- * as any child's copy differs, as it does while the child forks or exits.
- * So is one that samples, whose reads end with a count of lost records.
+ * A group on tasks is read member by member, because reading it whole fails for
+ * as long as any child's copy differs, as it does while the child forks or
+ * exits.  So is a sampling group, whose reads end with a count of lost records.
  */
 static bool
-is_read_whole(const struct event_group *counter)
+is_read_whole(const struct event_group *group)
 {
-	return (counter->size > 1 &&
-	    (event_group_is_granted(counter) ||
-		(counter->tasks == NULL && counter->sampler == NULL)));
+	return (group->size > 1 &&
+	    (event_group_is_granted(group) ||
+		(group->tasks == NULL && group->sampler == NULL)));
 }
 
 bool
-perf_group_is_pinned(const struct event_group *counter)
+perf_is_pinned(const struct event_group *group)
 {
-	for (unsigned i = 0; i < counter->size; i++)
-		if ((counter->members[i].flags & ENC_PINNED) != 0)
+	for (unsigned i = 0; i < group->size; i++)
+		if ((group->members[i].flags & ENC_PINNED) != 0)
 			return (true);
 	return (false);
 }
@@ -99,39 +103,39 @@ most_precise(const struct encoding *encoding)
 }
 
 static int
-open_member(const struct event_group *counter, struct site site,
+open_member(const struct event_group *group, struct location where,
     unsigned member, int leader)
 {
 	struct perf_event_attr attr =
-	    perf_group_describe(&counter->members[member], site.kind);
+	    perf_attr_of(&group->members[member], where.kind);
 
-	if (counter->sampler != NULL)
-		perf_record_sample(
-		    &attr, event_group_sample_event(counter, member));
-	if ((counter->members[member].flags & ENC_MOST_PRECISE) != 0)
-		attr.precise_ip = most_precise(&counter->members[member]);
+	if (group->sampler != NULL)
+		perf_record_request_samples(
+		    &attr, event_group_sample_event(group, member));
+	if ((group->members[member].flags & ENC_MOST_PRECISE) != 0)
+		attr.precise_ip = most_precise(&group->members[member]);
 	if (leader == -1) {
 		attr.disabled = 1;
-		attr.pinned = perf_group_is_pinned(counter);
+		attr.pinned = perf_is_pinned(group);
 	}
-	if (is_read_whole(counter))
+	if (is_read_whole(group))
 		attr.read_format |= PERF_FORMAT_GROUP;
-	if (counter->tasks != NULL) {
-		attr.inherit = counter->tasks->inherit;
-		attr.enable_on_exec = leader == -1 && counter->tasks->on_exec;
-		return (perf_call_open(&attr, site.tid, site.cpu, leader, 0));
+	if (group->tasks != NULL) {
+		attr.inherit = group->tasks->inherit;
+		attr.enable_on_exec = leader == -1 && group->tasks->on_exec;
+		return (perf_call_open(&attr, where.tid, where.cpu, leader, 0));
 	}
-	if (counter->cgroup != NULL)
-		return (perf_call_open(&attr, cgroup_fd(counter->cgroup),
-		    site.cpu, leader, PERF_FLAG_PID_CGROUP));
-	return (perf_call_open(&attr, -1, site.cpu, leader, 0));
+	if (group->cgroup != NULL)
+		return (perf_call_open(&attr, cgroup_fd(group->cgroup),
+		    where.cpu, leader, PERF_FLAG_PID_CGROUP));
+	return (perf_call_open(&attr, -1, where.cpu, leader, 0));
 }
 
 static bool
 opens_alone(
-    const struct event_group *counter, struct site site, unsigned member)
+    const struct event_group *group, struct location where, unsigned member)
 {
-	int fd = open_member(counter, site, member, -1);
+	int fd = open_member(group, where, member, -1);
 
 	if (fd != -1)
 		close(fd);
@@ -140,16 +144,16 @@ opens_alone(
 
 static bool
 opens_without_cgroup(
-    const struct event_group *counter, struct site site, unsigned member)
+    const struct event_group *group, struct location where, unsigned member)
 {
-	struct event_group bare = *counter;
+	struct event_group bare = *group;
 
 	bare.cgroup = NULL;
-	return (opens_alone(&bare, site, member));
+	return (opens_alone(&bare, where, member));
 }
 
 void
-perf_group_explain(
+perf_explain_refusal(
     struct fault *fault, int error, const struct encoding *encoding)
 {
 	bool core = encoding->class == EVENT_CORE;
@@ -186,7 +190,7 @@ const char *
 perf_obstacle(const struct encoding *encoding)
 {
 	struct perf_event_attr attr =
-	    perf_group_describe(encoding, encoding->codes[0].valid ? 0 : 1);
+	    perf_attr_of(encoding, encoding->codes[0].valid ? 0 : 1);
 	static struct fault fault;
 	int fd;
 
@@ -197,43 +201,43 @@ perf_obstacle(const struct encoding *encoding)
 		close(fd);
 		return (NULL);
 	}
-	perf_group_explain(&fault, errno, encoding);
+	perf_explain_refusal(&fault, errno, encoding);
 	return (fault.message);
 }
 
 int
-perf_group_open(int *fds, const struct event_group *counter, struct site site,
+fd_group_open(int *fds, const struct event_group *group, struct location where,
     struct refusal *refusal)
 {
-	for (unsigned i = 0; i < counter->size; i++) {
+	for (unsigned i = 0; i < group->size; i++) {
 		int error;
 
-		fds[i] = open_member(counter, site, i, i > 0 ? fds[0] : -1);
+		fds[i] = open_member(group, where, i, i > 0 ? fds[0] : -1);
 		if (fds[i] != -1 &&
-		    (counter->sampler == NULL ||
-			perf_outlet_add(event_group_sample_event(counter, i),
-			    fds[i], site.cpu) == 0))
+		    (group->sampler == NULL ||
+			perf_sampling_add(event_group_sample_event(group, i),
+			    fds[i], where.cpu) == 0))
 			continue;
 		error = errno;
-		perf_group_close(fds, counter, i + (fds[i] != -1));
+		fd_group_close(fds, group, i + (fds[i] != -1));
 		refusal->member = i;
-		if (i > 0 && error == EINVAL && opens_alone(counter, site, i))
+		if (i > 0 && error == EINVAL && opens_alone(group, where, i))
 			fault_set(&refusal->fault, FAULT_BAD_EVENT,
 			    "the events of a group do not fit on the counters "
 			    "together; split the group, or add :W to allow that");
-		else if (error == ENODEV && counter->tasks == NULL &&
-		    counter->members[i].class == EVENT_SOFTWARE)
+		else if (error == ENODEV && group->tasks == NULL &&
+		    group->members[i].class == EVENT_SOFTWARE)
 			fault_set(&refusal->fault, FAULT_NO_TARGET,
-			    "CPU %d is offline; leave it out", site.cpu);
-		else if (error == ENOENT && counter->cgroup != NULL &&
-		    opens_without_cgroup(counter, site, i))
+			    "CPU %d is offline; leave it out", where.cpu);
+		else if (error == ENOENT && group->cgroup != NULL &&
+		    opens_without_cgroup(group, where, i))
 			fault_set(&refusal->fault, FAULT_NO_TARGET,
 			    "perf does not know this cgroup; unmount any "
 			    "version 1 perf_event hierarchy, and enable a "
 			    "controller in the root's cgroup.subtree_control");
 		else
-			perf_group_explain(
-			    &refusal->fault, error, &counter->members[i]);
+			perf_explain_refusal(
+			    &refusal->fault, error, &group->members[i]);
 		errno = error;
 		return (-1);
 	}
@@ -242,58 +246,58 @@ perf_group_open(int *fds, const struct event_group *counter, struct site site,
 
 /* The last close of a tracepoint waits some 70 ms for every CPU to leave it. */
 void
-perf_group_close(
-    const int *fds, const struct event_group *counter, unsigned count)
+fd_group_close(const int *fds, const struct event_group *group, unsigned count)
 {
 	while (count-- > 0) {
-		if (counter->sampler != NULL)
-			perf_outlet_remove(event_group_sample_event(
-					       counter, count % counter->size),
+		unsigned member = count % group->size;
+
+		if (group->sampler != NULL)
+			perf_sampling_remove(
+			    event_group_sample_event(group, member),
 			    fds[count]);
-		if (counter->members[count % counter->size].class ==
-		    EVENT_TRACEPOINT)
-			close_later(fds[count]);
+		if (group->members[member].class == EVENT_TRACEPOINT)
+			deferred_close(fds[count]);
 		else
 			close(fds[count]);
 	}
 }
 
 int
-perf_group_run(const int *fds, bool run)
+fd_group_run(const int *fds, bool run)
 {
 	return (ioctl(
 	    fds[0], run ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0));
 }
 
-static enum group_read
+static enum read_result
 read_words(int fd, uint64_t *words, size_t count)
 {
 	ssize_t len = read(fd, words, count * sizeof(*words));
 
 	if (len == 0)
-		return (GROUP_EVICTED);
-	return (len == (ssize_t)(count * sizeof(*words)) ? GROUP_READ :
-							   GROUP_BROKEN);
+		return (READ_EVICTED);
+	return (
+	    len == (ssize_t)(count * sizeof(*words)) ? READ_OK : READ_FAILED);
 }
 
-enum group_read
-perf_group_read(const int *fds, const struct event_group *counter,
-    struct raw_count *samples)
+enum read_result
+fd_group_read(
+    const int *fds, const struct event_group *group, struct raw_count *totals)
 {
-	bool whole = is_read_whole(counter);
-	size_t count = 3 + (whole ? counter->size : counter->sampler != NULL);
+	bool whole = is_read_whole(group);
+	size_t count = 3 + (whole ? group->size : group->sampler != NULL);
 	uint64_t words[3 + GROUP_MAX];
 
-	for (unsigned i = 0; i < counter->size; i++) {
-		enum group_read result = GROUP_READ;
+	for (unsigned i = 0; i < group->size; i++) {
+		enum read_result result = READ_OK;
 
 		if (!whole || i == 0)
 			result = read_words(fds[i], words, count);
-		if (result != GROUP_READ)
+		if (result != READ_OK)
 			return (result);
-		samples[i].raw += words[whole ? 3 + i : 0];
-		samples[i].enabled_ns += words[1];
-		samples[i].running_ns += words[2];
+		totals[i].raw += words[whole ? 3 + i : 0];
+		totals[i].enabled_ns += words[1];
+		totals[i].running_ns += words[2];
 	}
-	return (GROUP_READ);
+	return (READ_OK);
 }

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Calls perf_event_open(2), and explains the errors that do not depend on the
+ * event.
+ */
+
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -9,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "source/perf/syscall.h"
+#include "os/linux/perf_call.h"
 #include "os/linux/procfs.h"
 
 static long
@@ -33,7 +38,7 @@ perf_call_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
 	fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, group,
 	    flags | PERF_FLAG_FD_CLOEXEC);
 	/*
-	 * The last sixteenth is left for connections, even by root's counters.
+	 * The last sixteenth is kept for connections, even from root's events.
 	 * The kernel hands out the lowest free number, so all below are taken.
 	 */
 	if (fd >= limit - limit / 16) {
@@ -59,7 +64,7 @@ perf_call_allowed(pid_t pid, int cpu, bool kernel)
 	return (fd != -1);
 }
 
-/* A filter need not be the cause: the service has one that allows the call. */
+/* A seccomp filter need not be the cause: the service's allows the call. */
 static void
 explain_denial(struct fault *fault, int error)
 {

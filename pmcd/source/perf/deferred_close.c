@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Closes descriptors on a second thread, which is started at the first use, so
+ * that a slow close does not hold up the event loop.
+ */
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <unistd.h>
 
-#include "os/linux/closer.h"
+#include "source/perf/deferred_close.h"
 
-/* A pipe of descriptors' numbers, which is all that the threads share. */
+/* The threads share only this pipe, which carries descriptor numbers. */
 static int queue[2];
 
 static void *
@@ -45,7 +50,7 @@ start(void)
 }
 
 void
-close_later(int fd)
+deferred_close(int fd)
 {
 	static bool started;
 
