@@ -16,7 +16,7 @@ from pathlib import Path
 import rig
 
 RESIDENT_MAX_KIB = 5 * 1024
-SETTLE_S = 3  # by when it has unloaded libpfm4
+SETTLE_S = 3  # by when the timers that the work started have run out
 
 
 def pmcctl(daemon: rig.Daemon, *words: str) -> None:

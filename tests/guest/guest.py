@@ -62,8 +62,6 @@ def contents(options: Options) -> dict[str, Path]:
     for name in ("pmcctl/pmcd-probe.so", "tests/programs/inside", "tests/programs/traced"):
         if (cache.TOP / name).exists():
             files[f"/usr/local/bin/{Path(name).name}"] = cache.TOP / name
-    # pmcctl top and export load this for themselves.
-    files |= {str(path): path for path in Path("/lib/x86_64-linux-gnu").glob("libevent_extra-*.so.?")}
     if (cache.TOP / "kmod/Kbuild").exists():
         files["/pmcd.ko"] = cache.module(options.kernel)
     return files | dict(options.files)

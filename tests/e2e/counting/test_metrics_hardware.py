@@ -29,7 +29,7 @@ def exact(rows):
 
 
 def measure(sim, metrics, cpus="0"):
-    """Their values over a stretch, and the true counts of the same."""
+    """Their values over a period of time, and the true counts of the same."""
     session = open_metrics(sim, metrics, cpus)
     before = sim.truth(cpus)
     sim.advance(10 * MS)

@@ -23,7 +23,7 @@ SEED = int(os.environ.get("SOAK_SEED", 1))
 ROUNDS = 20
 PAUSE = 0.01 if SECONDS > 30 else 0  # after each step, to leave the machine to others
 
-# A cohort or two of the module's may be waiting for the next commit.
+# A context or two of the module's may be waiting for the next commit.
 SLACK = {"bytes": 8192, "blocks": 16, "mappings": 0, "descriptors": 0}
 
 CLIENTS_MAX, TARGETS_MAX, SESSIONS_MAX = 8, 4, 24

@@ -193,10 +193,10 @@ def test_a_scribbled_board_is_survived(pmcctl, program, cleanup, seed):
     with paused(cleanup, [*pmcctl.command, "stat", *flags, *steps(program, text)]) as process:
         (path,) = [fd for fd in Path(f"/proc/{process.pid}/fd").iterdir()
                    if "pmcd-regions" in os.readlink(fd)]
-        with path.open("r+b", buffering=0) as board:
+        with path.open("r+b", buffering=0) as table:
             for _ in range(4000):
-                board.seek(chance.randrange(0, 24000, 4))
-                board.write(chance.choice([chance.randbytes(4), b"\1\0\0\0", b"\2\0\0\0"]))
+                table.seek(chance.randrange(0, 24000, 4))
+                table.write(chance.choice([chance.randbytes(4), b"\1\0\0\0", b"\2\0\0\0"]))
     assert process.returncode == 0, process.errors
     assert flags != ["--json"] or json.loads(process.errors)["probe"]["damaged"]
 

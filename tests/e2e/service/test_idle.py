@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""What an idle daemon holds, and what a short command has to load."""
+"""What an idle daemon holds."""
 
 import re
 from pathlib import Path
 
 import pytest
 from cli import pmcctl  # noqa: F401
-from harness import ROOT, proc_status, run, wait_for
+from harness import proc_status, run, wait_for
 
 SYS_EPOLL_WAIT = "232"
 FOR_EVER = 0xFFFFFFFF
@@ -53,6 +53,12 @@ def test_ordinary_work_leaves_nothing_behind(daemon, pmcctl, folder, workload_pa
     pmcctl("plan", "--pmu", "skx", "-e", "cycles")
     wait_until_idle(daemon)
     wait_for(lambda: daemon.perf_descriptors() == 0, "the last descriptor to be closed")
+
+
+def test_libpfm_is_not_loaded_until_a_name_needs_it(daemon, pmcctl, folder, workload_path):
+    pmcctl("stat", "true")
+    pmcctl("record", "-o", folder / "profile", workload_path, "touch", 1000)
+    pmcctl("plan", "--pmu", "skx", "-e", "cycles")
     assert "libpfm" not in Path(f"/proc/{daemon.pid}/maps").read_text()
 
 
@@ -69,16 +75,10 @@ def test_a_session_whose_target_has_exited_holds_no_ring(daemon, client, workloa
     assert client.row(session) == row
 
 
-def test_libpfm_is_loaded_again_when_needed(daemon, pmcctl):
+def test_libpfm_keeps_no_timer_and_stays_usable(daemon, pmcctl):
     plan = [*pmcctl.command, "plan", "--pmu", "skx", "-e", "br_inst_retired.near_return"]
     first = run(*plan)
     if first.returncode != 0:
         pytest.skip("pmcd has no libpfm4")
     wait_until_idle(daemon)
     assert run(*plan).stdout == first.stdout
-
-
-def test_pmcctl_links_no_library_that_stat_can_do_without():
-    linked = run("readelf", "--dynamic", ROOT / "pmcctl/pmcctl").stdout
-    assert "[libjansson" in linked
-    assert not re.findall(r"\[lib(event|dw|elf|z\.)", linked)

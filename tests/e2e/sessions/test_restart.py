@@ -407,7 +407,7 @@ def test_a_torn_record_falls_back_to_the_one_before(boot, workload, state):
     assert int(boot()[1].row("job")["value"]) == about(1000)
 
 
-@pytest.mark.parametrize("spoil, complaint", [
+@pytest.mark.parametrize("damage, complaint", [
     (lambda data: b"", "not a state file"),
     (lambda data: random.Random(1).randbytes(len(data)), "not a state file"),
     (lambda data: data[:-1], "damaged"),
@@ -416,18 +416,18 @@ def test_a_torn_record_falls_back_to_the_one_before(boot, workload, state):
     (lambda data: data.replace(b"pmcd-session 1 1 1", b"pmcd-session 1 99999999999 1"), "damaged"),
     (lambda data: data.replace(b"pmcd-session 1", b"pmcd-session 2"), "newer pmcd"),
 ])
-def test_a_bad_file_is_set_aside(boot, workload, state, spoil, complaint):
+def test_a_bad_file_is_set_aside(boot, workload, state, damage, complaint):
     daemon, client = boot()
     bad = state / f"{client.open('faults:u', {'pid': workload().pid}, name='job')}.session"
     client.open("faults:u", {"pid": workload().pid}, name="other")
     daemon.stop()
-    spoiled = spoil(bad.read_bytes())
+    damaged = damage(bad.read_bytes())
     for attempt in (1, 2):
-        bad.write_bytes(spoiled)
+        bad.write_bytes(damaged)
         daemon, client = boot()
         assert f"{bad} " in daemon.log() and complaint in daemon.log()
         assert [each["name"] for each in client.sessions()] == ["other"]
-        assert [path.read_bytes() for path in state.glob("*.aside-*")] == [spoiled] * attempt
+        assert [path.read_bytes() for path in state.glob("*.aside-*")] == [damaged] * attempt
         daemon.stop()
 
 

@@ -143,10 +143,10 @@ def test_a_killed_daemon_leaves_totals_that_never_fall(start_daemon, connect, wo
     last = poller.until_status("stale")
     assert faults(last) == about(3000) and poller.read() == last
 
-    revived = poll(start_daemon(f"state-dir={folder}/state"), "job").read()
-    (row,) = revived["counts"]
+    restored = poll(start_daemon(f"state-dir={folder}/state"), "job").read()
+    (row,) = restored["counts"]
     assert (row["state"], row["high"]) == ("partial", None)
-    assert faults(revived) >= faults(last) and int(revived["gap_ns"]) > 0
+    assert faults(restored) >= faults(last) and int(restored["gap_ns"]) > 0
 
 
 def test_a_daemon_killed_in_the_middle_of_a_write(daemon, client, poll, cleanup):
