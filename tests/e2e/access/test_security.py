@@ -11,33 +11,52 @@ from client import Refusal
 from harness import ROOT, needs_root, run
 from simulator import MS, USER_RATES
 
-PAGE = (ROOT / "docs/security.md").read_text()
-TEST = r"`(?:(\w+)/)?(\w+)\.(\w+)`"
-NOT_TESTS = {"access.NAME", "fs.suid_dumpable", "session.list"}
+RULES, KNOWN_GAPS = (ROOT / "docs/security.md").read_text().split("## Known gaps")
 CPU_0 = {"cpus": "0"}
 
 
 def rows():
     """Each row of each table, by its column's heading."""
-    for table in re.findall(r"(?:^\|.*\n)+", PAGE, re.M):
+    for table in re.findall(r"(?:^\|.*\n)+", RULES, re.M):
         head, _, *body = ([cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines())
         yield from (dict(zip(head, cells, strict=True)) for cells in body)
 
 
-def test_every_rule_names_a_test():
-    assert len(list(rows())) > 40
-    assert [row for row in rows() if not re.fullmatch(f"({TEST} ?)+", row["Tests"])] == []
+def list_items(text):
+    return [" ".join(item.split()) for item in re.findall(r"^- (.*\n(?:  .*\n)*)", text, re.M)]
+
+
+def named_tests():
+    """The names of each rule's tests, by a phrase of the rule."""
+    text = (ROOT / "tests/e2e/data/security_rules.txt").read_text()
+    return {phrase: names.split() for phrase, names in re.findall(r"^([^#\s].*)\n((?: +\S+\n)+)", text, re.M)}
+
+
+def documented_default(key):
+    if key == "None":
+        return int(re.search(r"A line may hold (\d+) MiB", (ROOT / "proto/protocol.md").read_text())[1]) << 20
+    entry = (ROOT / "pmcd/pmcd.conf.5").read_text().split(f".It Ic {key} ")[1].split("\n.It ")[0]
+    return int(re.search(r"\((\d+)[);,]", entry)[1])
+
+
+def test_every_rule_has_a_test():
+    rules = [" ".join(row.values()) for row in rows()] + list_items(RULES)
+    phrases = named_tests()
+    assert len(rules) > 40
+    assert [rule for rule in rules if not any(phrase in rule for phrase in phrases)] == []
+    statements = rules + list_items(KNOWN_GAPS)
+    assert [phrase for phrase in phrases if sum(phrase in each for each in statements) != 1] == []
 
 
 def test_every_test_that_is_named_exists():
-    for folder, file, name in re.findall(TEST, PAGE):
-        if f"{file}.{name}" not in NOT_TESTS:
+    for names in named_tests().values():
+        for folder, file, name in (re.fullmatch(r"(?:(\w+)/)?(\w+)\.(\w+)", each).groups() for each in names):
             (path,) = (ROOT / "tests" / (folder or "e2e")).rglob(f"test_{file}.py")
             assert f"\ndef test_{name}(" in path.read_text(), name
 
 
 def test_the_limits_are_those_of_the_daemon(start_daemon, connect):
-    limits = [(row["Key"].strip("`"), row["In `info`"].strip("`"), int(row["Default"].replace(",", "")))
+    limits = [(row["Key"].strip("`"), row["In `info`"].strip("`"), documented_default(row["Key"].strip("`")))
               for row in rows() if "Key" in row]
 
     def reported(*settings):
