@@ -13,14 +13,25 @@ install: all
 uninstall:
 	@${INSTALLER} uninstall
 
-install-extras:
-	install -d "${DESTDIR}${BASHDIR}" "${DESTDIR}${ZSHDIR}" \
-	    "${DESTDIR}${DOCSDIR}" "${DESTDIR}${EXAMPLESDIR}/prometheus"
-	install -m 644 docs/*.md docs/*.svg proto/protocol.md proto/schema.json \
-	    "${DESTDIR}${DOCSDIR}"
+DOC_PAGES=	README.md CHANGELOG.md docs/*.md proto/protocol.md
+DOC_FILES=	docs/*.svg proto/schema.json proto/snapshot.h
+
+install-docs:
+	install -d "${DESTDIR}${DOCSDIR}" "${DESTDIR}${EXAMPLESDIR}/prometheus" \
+	    "${DESTDIR}${MANDIR}/man5"
+	install -m 644 ${DOC_PAGES} ${DOC_FILES} "${DESTDIR}${DOCSDIR}"
+	for page in ${DOC_PAGES}; do \
+	    sh mk/install_page.sh $$page "${DOCSDIR}" "${EXAMPLESDIR}" \
+		${DOC_PAGES} ${DOC_FILES} \
+		>"${DESTDIR}${DOCSDIR}/$$(basename $$page)" || exit; \
+	done
+	install -m 644 docs/prometheus/* "${DESTDIR}${EXAMPLESDIR}/prometheus"
+	install -m 644 pmcd/pmcd.session.5 "${DESTDIR}${MANDIR}/man5"
+
+install-completion:
+	install -d "${DESTDIR}${BASHDIR}" "${DESTDIR}${ZSHDIR}"
 	install -m 644 pmcctl/completion.bash "${DESTDIR}${BASHDIR}/pmcctl"
 	install -m 644 pmcctl/completion.zsh "${DESTDIR}${ZSHDIR}/_pmcctl"
-	install -m 644 docs/prometheus/* "${DESTDIR}${EXAMPLESDIR}/prometheus"
 
 # Only after "make kmod", and for the kernel that it was built for.
 MODULE?=	kmod/pmcd.ko
@@ -29,7 +40,7 @@ install-module:
 	    "${DESTDIR}/lib/modules/$$(tr '\0' '\n' <"${MODULE}" | \
 	    sed -n 's/^vermagic=\([^ ]*\).*/\1/p')/extra/pmcd.ko"
 
-INSTALL_TARGETS+=	install-extras install-module
+INSTALL_TARGETS+=	install-docs install-completion install-module
 install-files: ${INSTALL_TARGETS}
 
 deb:

@@ -6,6 +6,7 @@ import re
 
 import pytest
 from harness import ROOT, run, wait_for
+from links import broken_links
 
 INITS = pytest.mark.parametrize("init", ["sysv", "systemd"])
 PAGES = 5000
@@ -129,6 +130,13 @@ def test_dkms_builds_for_each_kernel(boot, debs, kernels):
         assert root.sh(f"modinfo -F vermagic /lib/modules/{release}/updates/dkms/pmcd.ko*").startswith(release)
     root.sh("dpkg --purge pmcd-dkms")
     assert root.traces() == before
+
+
+def test_the_links_in_the_packaged_pages_work(debs, tmp_path):
+    run("dpkg-deb", "-x", next(debs.glob("pmcd_*.deb")), tmp_path, check=True)
+    pages = list(tmp_path.glob("usr/share/doc/pmcd/*.md"))
+    assert {page.name for page in pages} >= {"README.md", "CHANGELOG.md", "protocol.md", "security.md"}
+    assert broken_links(pages) == []
 
 
 def test_lintian_finds_no_error(debs):
