@@ -100,7 +100,7 @@ def test_recursion_is_one_region_and_counted_once(stat):
     assert faults(found["deep"]) == [pages(1000), pages(1000)]
 
 
-def test_mistakes_are_reported_and_spoil_nothing(pmcctl, program, stat):
+def test_mistakes_are_reported_and_change_no_count(pmcctl, program, stat):
     text = ("touch 1 end - begin parent end stray begin leak begin child touch 1000 end child "
             "end parent begin last")
     found = stat(text)
@@ -186,7 +186,7 @@ def test_a_stuck_daemon_costs_the_counts_and_no_more(daemon, pmcctl, program, cl
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_scribbled_board_is_survived(pmcctl, program, cleanup, seed):
+def test_a_scribbled_table_is_survived(pmcctl, program, cleanup, seed):
     chance = random.Random(seed)
     flags = [["--json"], [], ["-x,"]][seed % 3]
     text = "threads 4 nest 3 names 3 join 0 pause 0"

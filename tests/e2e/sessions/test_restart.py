@@ -353,7 +353,7 @@ def test_a_total_outlasts_a_run_that_cannot_count_it(start_sim, boot, state):
     assert int(simulate().client.row("job")["value"]) == before > 0
 
 
-def test_200_kills_never_lower_a_total_or_spoil_a_file(boot, state, can_count_cpus):
+def test_200_kills_never_lower_a_total_or_damage_a_file(boot, state, can_count_cpus):
     chance = random.Random(8)
     seen = {}
 

@@ -332,7 +332,7 @@ def test_an_event_that_has_had_no_turn_is_uncounted(start_sim):
     assert all(row["value"] is None for row in rows if row["state"] == "uncounted")
 
 
-def test_a_brief_second_watcher_does_not_spoil_the_first(sim, workload):
+def test_a_brief_second_watcher_does_not_disturb_the_first(sim, workload):
     pid = running_task(sim, workload().process)
     session = sim.client.open(events(sim, SIGNALS), {"pid": pid})
     sim.advance(SECOND)
