@@ -48,7 +48,7 @@ struct schedule {
 	struct sched_group *groups;
 	struct sched_group **queue; /* room for each group */
 	unsigned ngroups;
-	const struct sched_request *requests; /* distinct, and sorted by user */
+	struct sched_request *requests; /* distinct, and sorted by user */
 	unsigned nrequests;
 	uint64_t seed;
 

@@ -1,119 +1,124 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The order is always the same: put the tables in force, read the totals so
- * that new meters have their starting points, and only then move threads in.
- * So no meter ever sees time that its slot could not have been counted in.
+ * Brings the module's tables and contexts into line with the requests, and
+ * renews rotating tables as they are used up.
+ *
+ * The order of a commit is always the same: put the tables in force, read the
+ * totals so that new slots have their baselines, and only then move threads in.
+ * So no slot's total includes time in which it could not have counted.
  */
 
+#include <assert.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/session.h"
-#include "source/kmod/books.h"
+#include "source/kmod/collect.h"
 #include "source/kmod/commit.h"
-#include "source/kmod/module.h"
-#include "source/kmod/pins.h"
-#include "source/kmod/ring.h"
-#include "source/kmod/turns.h"
+#include "source/kmod/device.h"
+#include "source/kmod/fit.h"
 
 #define PASSES_MAX 8
 
-static struct claim_list cpu_claims[CPUS_MAX];
-static struct bindings cpu_bindings;
+struct bindings cpu_bindings;
+
+static struct request_list cpu_requests[CPUS_MAX];
 static bool cpus_stale = true;
-static RB_HEAD(watcher_tree, watcher) watchers = RB_INITIALIZER(&watchers);
-static LIST_HEAD(, watcher) unattached = LIST_HEAD_INITIALIZER(unattached);
+static bool after_theft; /* until a commit succeeds */
+static RB_HEAD(set_tree, task_set) task_sets = RB_INITIALIZER(&task_sets);
+static LIST_HEAD(, task_set) unattached = LIST_HEAD_INITIALIZER(unattached);
 
 static int
-compare(const struct watcher *a, const struct watcher *b)
+compare(const struct task_set *a, const struct task_set *b)
 {
 	return (((uintptr_t)a->tasks > (uintptr_t)b->tasks) -
 	    ((uintptr_t)a->tasks < (uintptr_t)b->tasks));
 }
 
-RB_PROTOTYPE(watcher_tree, watcher, node, compare)
-RB_GENERATE(watcher_tree, watcher, node, compare)
+RB_PROTOTYPE(set_tree, task_set, node, compare)
+RB_GENERATE(set_tree, task_set, node, compare)
 
 int
-commit_add(
-    struct claim *claim, const struct instance *instance, struct fault *fault)
+commit_add(struct request *request, struct fault *fault)
 {
+	const struct instance *instance = request->instance;
 	const struct tasks *tasks = instance->group->tasks;
-	struct watcher *watcher;
+	struct task_set *set =
+	    RB_FIND(set_tree, &task_sets, &(struct task_set){ .tasks = tasks });
 
-	if (tasks == NULL) {
-		LIST_INSERT_HEAD(&cpu_claims[instance->cpu], claim, link);
-		pins_add(claim);
-		return (0);
-	}
-	watcher = RB_FIND(
-	    watcher_tree, &watchers, &(struct watcher){ .tasks = tasks });
-	if (watcher == NULL) {
-		if ((watcher = calloc(1, sizeof(*watcher))) == NULL)
+	if (tasks != NULL && set == NULL) {
+		if ((set = calloc(1, sizeof(*set))) == NULL)
 			return (fail_memory(fault));
-		watcher->tasks = tasks;
-		watcher->user =
-		    LIST_FIRST(&instance->group->refs)->session->user;
-		RB_INSERT(watcher_tree, &watchers, watcher);
-		LIST_INSERT_HEAD(&unattached, watcher, link);
+		set->tasks = tasks;
+		set->user = LIST_FIRST(&instance->group->refs)->session->user;
+		RB_INSERT(set_tree, &task_sets, set);
+		LIST_INSERT_HEAD(&unattached, set, link);
 	}
-	claim->watcher = watcher;
-	watcher->events += claim->unit.size;
-	LIST_INSERT_HEAD(&watcher->claims, claim, link);
-	pins_add(claim);
+	request->set = set;
+	request->fresh = true;
+	if (set != NULL) {
+		set->events += request->group.size;
+		LIST_INSERT_HEAD(&set->requests, request, link);
+	} else
+		LIST_INSERT_HEAD(&cpu_requests[instance->cpu], request, link);
+	if (request->group.pinned)
+		LIST_INSERT_HEAD(&pinned_requests, request, pinned_link);
 	return (0);
 }
 
 void
-commit_remove(struct claim *claim, const struct instance *instance)
+commit_remove(struct request *request)
 {
-	struct watcher *watcher = claim->watcher;
+	struct task_set *set = request->set;
 
-	if (claim->running)
-		commit_run(claim, instance, false);
-	LIST_REMOVE(claim, link);
-	pins_remove(claim);
-	/* The classes borrow the slots of some claim or other. */
-	cpus_stale |= watcher == NULL;
-	if (watcher != NULL)
-		watcher->events -= claim->unit.size;
-	if (watcher == NULL || !LIST_EMPTY(&watcher->claims))
+	if (request->running)
+		commit_run(request, false);
+	LIST_REMOVE(request, link);
+	if (request->group.pinned)
+		LIST_REMOVE(request, pinned_link);
+	/* A CPU group may point to this request's slots, so rebuild them. */
+	cpus_stale |= set == NULL;
+	if (set != NULL)
+		set->events -= request->group.size;
+	if (set == NULL || !LIST_EMPTY(&set->requests))
 		return;
-	cohort_leave(watcher);
-	RB_REMOVE(watcher_tree, &watchers, watcher);
-	if (!watcher->attached)
-		LIST_REMOVE(watcher, link);
-	free(watcher);
+	assert(set->events == 0);
+	context_leave_all(set);
+	RB_REMOVE(set_tree, &task_sets, set);
+	if (!set->attached)
+		LIST_REMOVE(set, link);
+	free(set);
 }
 
 void
-commit_run(struct claim *claim, const struct instance *instance, bool run)
+commit_run(struct request *request, bool run)
 {
-	struct tie *tie;
+	struct membership *member;
 
-	claim->fresh = run && (claim->fresh || !claim->running);
-	claim->running = run;
-	if (claim->watcher == NULL) {
+	request->fresh = run && (request->fresh || !request->running);
+	request->running = run;
+	if (request->set == NULL) {
 		cpus_stale = true;
 		return;
 	}
-	claim->watcher->awaits_exec = instance->group->tasks->on_exec;
-	LIST_FOREACH(tie, &claim->watcher->ties, link)
-		cohort_set_due(tie->cohort, CHORE_RENEW, true);
+	request->set->awaits_exec = request->set->tasks->on_exec;
+	LIST_FOREACH(member, &request->set->memberships, link)
+		context_set_dirty(member->context, DIRTY_TABLES, true);
 }
 
 static int
-set_cpu_ledger(int cpu, struct fault *fault)
+set_cpu_totals(int cpu, struct fault *fault)
 {
-	struct demand demand = { 0 };
+	struct group_list list = { 0 };
 	int result;
 
-	demand_add_running(&demand, &cpu_claims[cpu]);
-	result = demand_finish(&demand, fault);
+	group_list_add_running(&list, &cpu_requests[cpu]);
+	result = group_list_finish(&list, fault);
 	if (result == 0)
-		result = ledger_set(books_of_cpu(cpu), &demand, fault);
-	demand_free(&demand);
+		result = totals_set(&cpu_totals[cpu], &list, fault);
+	group_list_free(&list);
 	return (result);
 }
 
@@ -121,121 +126,122 @@ static bool
 rotates(const struct bindings *bindings)
 {
 	for (size_t i = 0; i < bindings->count; i++)
-		if (plan_rotates(bindings->list[i].plan))
+		if (table_rotates(bindings->list[i].table))
 			return (true);
 	return (false);
 }
 
 static int
-renew_cohort(struct cohort *cohort, struct fault *fault)
+update_context(struct context *context, struct fault *fault)
 {
-	struct demand demand = { 0 };
+	struct group_list list = { 0 };
 	int result = 0;
 
-	for (unsigned i = 0; i < cohort->nties; i++)
-		if (tie_counts(&cohort->ties[i]))
-			demand_add_running(
-			    &demand, &cohort->ties[i].watcher->claims);
-	if (demand_finish(&demand, fault) == -1 ||
-	    layout_bind(cohort->id, &cohort->bindings, &demand, fault) == -1 ||
-	    ledger_set(&cohort->ledger, &demand, fault) == -1 ||
-	    books_read_cohort(cohort, fault) == -1)
+	for (unsigned i = 0; i < context->nmembers; i++)
+		if (membership_counts(&context->members[i]))
+			group_list_add_running(
+			    &list, &context->members[i].set->requests);
+	if (group_list_finish(&list, fault) == -1 ||
+	    bindings_update(&context->bindings, context->id, &list, fault) ==
+		-1 ||
+	    totals_set(&context->totals, &list, fault) == -1 ||
+	    collect_context(context, fault) == -1)
 		result = -1;
-	else if (!rotates(&cohort->bindings))
-		ledger_settle(&cohort->ledger);
-	demand_free(&demand);
-	cohort_set_due(cohort, CHORE_RENEW, result == -1);
-	cohort->ledger.robbed &= result == -1 || books_have_news();
+	else if (!rotates(&context->bindings))
+		totals_finalize(&context->totals);
+	group_list_free(&list);
+	context_set_dirty(context, DIRTY_TABLES, result == -1);
+	context->totals.stolen &= result == -1 || cpus_changed;
 	return (result);
 }
 
 static int
-renew_cohorts(bool retire, struct fault *fault)
+update_contexts(bool retire, struct fault *fault)
 {
-	struct cohort *c;
+	struct context *c;
 
-	/* All first, so that a refusal disturbs nobody. */
-	for (c = NULL; (c = cohort_next_due(c, CHORE_RENEW)) != NULL;)
-		if (pins_check(c, fault) == -1)
+	/* Check them all first, so that a refusal disturbs nobody. */
+	for (c = NULL; (c = context_next_dirty(c, DIRTY_TABLES)) != NULL;)
+		if (fit_check_pinned(c, after_theft, fault) == -1)
 			return (-1);
-	while ((c = cohort_next_due(NULL, CHORE_RENEW)) != NULL) {
-		if (renew_cohort(c, fault) == -1)
+	while ((c = context_next_dirty(NULL, DIRTY_TABLES)) != NULL) {
+		if (update_context(c, fault) == -1)
 			return (-1);
 		if (retire)
-			cohort_retire(c);
+			context_retire(c);
 	}
 	return (0);
 }
 
 static void
-settle_cpus(const struct binding *binding)
+finish_cpus(const struct binding *binding)
 {
 	int peers = cpus_count(&binding->cpus) - 1;
 
 	CPUS_FOREACH(cpu, &binding->cpus) {
-		struct ledger *ledger = books_of_cpu(cpu);
+		struct totals *totals = &cpu_totals[cpu];
 
-		ledger->robbed &= books_have_news();
-		if (plan_rotates(binding->plan))
-			ledger->peers = (uint16_t)peers;
+		totals->stolen &= cpus_changed;
+		if (table_rotates(binding->table))
+			totals->peers = (uint16_t)peers;
 		else
-			ledger_settle(ledger);
+			totals_finalize(totals);
 	}
 }
 
-/* Cohorts' tables hold the CPUs' events too, so they all change first. */
+/* Contexts' tables hold the CPUs' events too, so they are all updated first. */
 static int
-renew_all(struct fault *fault)
+update_all(struct fault *fault)
 {
 	struct cpus counting = { 0 };
 
-	for (struct cohort *c = cohort_next(NULL); c != NULL;
-	     c = cohort_next(c))
-		cohort_set_due(c, CHORE_RENEW, true);
-	if (pins_check(NULL, fault) == -1 ||
-	    layout_classify(cpu_claims, fault) == -1 ||
-	    renew_cohorts(true, fault) == -1 ||
-	    layout_bind(0, &cpu_bindings, NULL, fault) == -1)
+	for (struct context *c = context_next(NULL); c != NULL;
+	     c = context_next(c))
+		context_set_dirty(c, DIRTY_TABLES, true);
+	if (fit_check_pinned(NULL, after_theft, fault) == -1 ||
+	    cpu_groups_build(cpu_requests, fault) == -1 ||
+	    update_contexts(true, fault) == -1 ||
+	    bindings_update(&cpu_bindings, 0, NULL, fault) == -1)
 		return (-1);
 	CPUS_FOREACH(cpu, module_known()) {
-		if (set_cpu_ledger(cpu, fault) == -1)
+		if (set_cpu_totals(cpu, fault) == -1)
 			return (-1);
-		if (books_of_cpu(cpu)->count > 0)
+		if (cpu_totals[cpu].count > 0)
 			cpus_add(&counting, cpu);
 	}
-	if (books_read_cpus(&counting, fault) == -1)
+	if (collect_cpus(&counting, fault) == -1)
 		return (-1);
 	for (size_t i = 0; i < cpu_bindings.count; i++)
-		settle_cpus(&cpu_bindings.list[i]);
+		finish_cpus(&cpu_bindings.list[i]);
 	cpus_stale = false;
 	return (0);
 }
 
-/* Without this, a lasting session would keep a cohort for each that passed. */
+/* Otherwise a long session would keep a context for each that overlapped it. */
 static void
-tidy(void)
+retire_empty(void)
 {
 	struct fault ignored;
-	struct cohort *c;
+	struct context *c;
 
-	while ((c = cohort_next_due(NULL, CHORE_TIDY)) != NULL) {
-		if (books_read_cohort(c, &ignored) == -1)
+	while ((c = context_next_dirty(NULL, DIRTY_THREADS)) != NULL) {
+		if (collect_context(c, &ignored) == -1)
 			return;
-		cohort_set_due(c, CHORE_TIDY, false);
-		cohort_retire(c);
+		context_set_dirty(c, DIRTY_THREADS, false);
+		context_retire(c);
 	}
 }
 
 static int
-move_cohort(struct pmk_move move, struct watcher *watcher, struct fault *fault)
+move_threads(struct pmk_move move, struct task_set *set, struct fault *fault)
 {
-	struct cohort *from = cohort_by_id(move.from), *to;
+	struct context *from = context_by_id(move.from), *to;
 
-	if ((to = cohort_with(from, watcher, fault)) == NULL ||
-	    renew_cohorts(false, fault) == -1)
+	if ((to = context_with(from, set, fault)) == NULL ||
+	    update_contexts(false, fault) == -1)
 		return (-1);
-	if (from != NULL && books_read_cohort(from, fault) == 0)
-		ledger_inherit(&to->ledger, &from->ledger);
+	if (from != NULL && collect_context(from, fault) == 0)
+		totals_inherit(&to->totals, &from->totals);
 	move =
 	    (struct pmk_move){ move.pid, move.flags, move.from, to->id, 0, 0 };
 	return (module_call(PMK_MOVE, &move, fault) == -1 && errno != ESRCH ?
@@ -244,38 +250,36 @@ move_cohort(struct pmk_move move, struct watcher *watcher, struct fault *fault)
 }
 
 /*
- * Visits each cohort that a thread or process is in; one that has ended is in
+ * Visits each context that a thread or process is in; one that has ended is in
  * none.  An exec meanwhile takes a thread elsewhere, so this returns 0 only if
- * all were where they should be, and otherwise 1.
+ * all were where they should be, and 1 if another pass is needed.
  */
 static int
-attach_task(
-    pid_t id, uint32_t flags, struct watcher *watcher, struct fault *fault)
+attach_task(pid_t id, uint32_t flags, struct task_set *set, struct fault *fault)
 {
 	uint32_t from = 0;
 	int result = 0;
 
 	do {
-		struct pmk_move look = { (uint32_t)id, flags, from, from, 0,
+		struct pmk_move query = { (uint32_t)id, flags, from, from, 0,
 			0 };
 
-		if (module_call(PMK_MOVE, &look, fault) == -1)
+		if (module_call(PMK_MOVE, &query, fault) == -1)
 			return (errno == ESRCH ? 0 : -1);
-		if (look.found == 0)
+		if (query.found == 0)
 			result |= from != 0;
-		else if (!cohort_has(cohort_by_id(from), watcher))
-			result =
-			    move_cohort(look, watcher, fault) == 0 ? 1 : -1;
-		from = look.next;
+		else if (context_membership(context_by_id(from), set) == NULL)
+			result = move_threads(query, set, fault) == 0 ? 1 : -1;
+		from = query.next;
 	} while (from != 0 && result != -1);
 	return (result);
 }
 
-/* Taken as a whole, a process loses none of the threads that it is starting. */
+/* Attaching a whole process at once misses no thread that it is starting. */
 static int
-attach(struct watcher *watcher, struct fault *fault)
+attach(struct task_set *set, struct fault *fault)
 {
-	const struct tasks *tasks = watcher->tasks;
+	const struct tasks *tasks = set->tasks;
 	bool whole = tasks->whole && tasks->inherit;
 
 	for (size_t i = 0; i < tasks->count; i++) {
@@ -286,31 +290,71 @@ attach(struct watcher *watcher, struct fault *fault)
 			continue;
 		for (int pass = 0; result == 1 && pass < PASSES_MAX; pass++)
 			result = attach_task(whole ? task->pid : task->tid,
-			    whole ? PMK_PROCESS : 0, watcher, fault);
+			    whole ? PMK_PROCESS : 0, set, fault);
 		if (result == -1)
 			return (-1);
 	}
-	watcher->attached = true;
-	LIST_REMOVE(watcher, link);
+	set->attached = true;
+	LIST_REMOVE(set, link);
 	return (0);
+}
+
+/* A context's tables replace the CPUs', so they starve the CPUs' slots too. */
+static bool
+mark_starved(const struct bindings *bindings, struct totals *own)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < bindings->count; i++) {
+		const struct binding *binding = &bindings->list[i];
+
+		if (binding->table == NULL || binding->table->nstarved == 0)
+			continue;
+		any = true;
+		if (own != NULL)
+			totals_mark_starved(own, binding->table);
+		CPUS_FOREACH(cpu, &binding->cpus)
+			totals_mark_starved(&cpu_totals[cpu], binding->table);
+	}
+	return (any);
+}
+
+/* Marks in the totals the slots that the tables in force have no room for. */
+static void
+review_starved(void)
+{
+	static bool marked;
+
+	if (!marked && !table_any_starves())
+		return;
+	if (marked)
+		CPUS_FOREACH(cpu, module_known())
+			totals_clear_starved(&cpu_totals[cpu]);
+	for (struct context *c = context_next(NULL); marked && c != NULL;
+	     c = context_next(c))
+		totals_clear_starved(&c->totals);
+	marked = mark_starved(&cpu_bindings, NULL);
+	for (struct context *c = context_next(NULL); c != NULL;
+	     c = context_next(c))
+		marked |= mark_starved(&c->bindings, &c->totals);
 }
 
 static int
 apply(struct fault *fault)
 {
-	struct watcher *watcher;
+	struct task_set *set;
 
-	if (books_take_news()) {
-		cpus_stale = true;
-		pins_excuse();
-	}
-	cpus_stale = cpus_stale || layout_is_stale();
-	if ((cpus_stale ? renew_all(fault) : renew_cohorts(true, fault)) == -1)
+	if (cpus_changed)
+		cpus_stale = after_theft = true;
+	cpus_changed = false;
+	cpus_stale = cpus_stale || cpu_groups_are_stale();
+	if ((cpus_stale ? update_all(fault) : update_contexts(true, fault)) ==
+	    -1)
 		return (-1);
-	while ((watcher = LIST_FIRST(&unattached)) != NULL)
-		if (attach(watcher, fault) == -1)
+	while ((set = LIST_FIRST(&unattached)) != NULL)
+		if (attach(set, fault) == -1)
 			return (-1);
-	tidy();
+	retire_empty();
 	return (0);
 }
 
@@ -318,28 +362,79 @@ int
 commit_apply(struct fault *fault)
 {
 	int result = apply(fault);
+	struct request *request;
 
-	if (result == 0)
-		pins_settle();
-	turns_review();
-	return (result);
+	review_starved();
+	if (result == -1)
+		return (-1);
+	LIST_FOREACH(request, &pinned_requests, pinned_link)
+		request->fresh = false;
+	after_theft = false;
+	return (0);
 }
 
-const struct bindings *
-commit_cpu_bindings(void)
+/* A group is as hard to estimate as its worst member. */
+static double
+noise_in(const struct totals *totals, const struct sched_group *group)
 {
-	return (&cpu_bindings);
+	double noise = 0;
+
+	for (unsigned i = 0; i < group->size; i++) {
+		const struct slot_total *total =
+		    totals_find(totals, group->events[i]);
+
+		if (total != NULL)
+			noise = fmax(noise, estimate_noise(&total->estimate));
+	}
+	return (noise);
+}
+
+static void
+update_noise(struct table *table)
+{
+	const struct context *context = context_by_id(table->owner.context);
+	struct schedule *s = &table->schedule;
+	int ncpus = cpus_count(&table->owner.cpus);
+
+	for (unsigned g = 0; g < s->ngroups; g++)
+		s->groups[g].noise = context != NULL ?
+		    noise_in(&context->totals, &s->groups[g]) :
+		    0;
+	if (context == NULL)
+		CPUS_FOREACH(cpu, &table->owner.cpus)
+			for (unsigned g = 0; g < s->ngroups; g++)
+				s->groups[g].noise +=
+				    noise_in(&cpu_totals[cpu], &s->groups[g]) /
+				    ncpus;
+}
+
+/* A table that cannot be renewed repeats, which is only less even. */
+void
+commit_rotate(void)
+{
+	struct fault ignored;
+
+	collect_rings();
+	for (struct table *table = table_next_rotating(NULL); table != NULL;
+	     table = table_next_rotating(table)) {
+		/* A context that seldom runs is slow to use its table up. */
+		if (table->reached + SCHEDULE_PERIOD < SCHEDULE_SLICES)
+			continue;
+		update_noise(table);
+		(void)table_renew(table, &ignored);
+	}
 }
 
 void
 commit_clear(void)
 {
+	assert(RB_EMPTY(&task_sets) && context_next(NULL) == NULL);
 	CPUS_FOREACH(cpu, module_known()) {
-		ledger_free(books_of_cpu(cpu));
-		books_of_cpu(cpu)->robbed = false;
+		totals_free(&cpu_totals[cpu]);
+		cpu_totals[cpu].stolen = false;
 	}
-	layout_forget(&cpu_bindings);
-	layout_clear();
-	ring_close_all();
+	bindings_free(&cpu_bindings);
+	cpu_groups_clear();
+	assert(table_next_rotating(NULL) == NULL && slot_limit() == 0);
 	cpus_stale = true;
 }

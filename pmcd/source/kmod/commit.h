@@ -1,24 +1,25 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The claims of lanes, and bringing the module into line with them. */
-
 #ifndef PMCD_SOURCE_KMOD_COMMIT_H
 #define PMCD_SOURCE_KMOD_COMMIT_H
 
-#include "source/kmod/cohort.h"
+#include "source/kmod/contexts.h"
 
-/* Files a claim under its lane's CPU, or under the watcher of its tasks. */
-int commit_add(struct claim *, const struct instance *, struct fault *);
-void commit_remove(struct claim *, const struct instance *);
-void commit_run(struct claim *, const struct instance *, bool);
+/* The tables that are in force wherever no context's thread runs. */
+extern struct bindings cpu_bindings;
+
+/* These three only record a change, for commit_apply(). */
+int commit_add(struct request *, struct fault *);
+void commit_remove(struct request *);
+void commit_run(struct request *, bool);
 
 /* After a failure, the next call takes up what is left. */
 int commit_apply(struct fault *);
 
-/* The plans that are in force where no watched thread runs. */
-const struct bindings *commit_cpu_bindings(void);
+/* Renews rotating tables.  It is due every SCHEDULE_PERIOD slices. */
+void commit_rotate(void);
 
-/* Forgets everything, once there are no claims. */
+/* Forgets everything, once there are no requests. */
 void commit_clear(void);
 
 #endif

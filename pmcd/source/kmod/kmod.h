@@ -1,26 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Counts hardware events through the module.
+ * Counts hardware events through the module.  Each file uses only those below.
  *
- *	source.c  the operations that the core calls
- *	commit.c  the order in which their changes reach the module
- *	module.c  having the PMU, and what each CPU offers
- *	slot.c    numbers for encodings, which all targets share
- *	lease.c   slots that sample, and outlet.c, queues of their samples
- *	demand.c  lists of the groups that are wanted
- *	layout.c  which CPUs can share a table, and binding tables to them
- *	pins.c    refusing what would displace a pinned event
- *	plan.c    the tables in the module, and who shares them
- *	rota.c    from a demand to the scheduler, and from that to a table
- *	turns.c   replacing rotating tables as they are used up
- *	cohort.c  the module's contexts: threads that the same sessions watch
- *	books.c   reading the module's totals
- *	ring.c    reading its log
- *	journal.c sorting the log by CPU and cohort
- *	ledger.c  from the totals and the log to tallies
- *	view.c    descriptors through which a thread reads its own totals
- *	uncore.c  the counters of a Nehalem package, apart from all the above
+ *	source.c    the operations that the core calls, and views
+ *	uncore.c    the counters of a Nehalem package, apart from all the rest
+ *	commit.c    the order in which changes reach the module, and rotation
+ *	fit.c       refusing what does not fit, or would displace a pinned event
+ *	collect.c   reading the module's totals, and draining its rings
+ *	contexts.c  the threads that the same sessions count
+ *	totals.c    from the module's totals and log to counts
+ *	bindings.c  which CPUs share a table, and binding tables to them
+ *	tables.c    from a list of groups to the slices of a table
+ *	sampling.c  slots that sample, and the queues of their samples
+ *	slots.c     numbers for encodings, and lists of groups of them
+ *	device.c    holding the PMU, each CPU's counters, and the rings
  */
 
 #ifndef PMCD_SOURCE_KMOD_KMOD_H
@@ -35,10 +29,10 @@ extern const struct source kmod_source;
 int kmod_init(struct event_base *, struct fault *);
 void kmod_fini(void);
 
-/* Takes the PMU ahead of any lane, or says why that cannot be done. */
+/* Takes the PMU before any instance is open, or says why it cannot. */
 int kmod_acquire(struct fault *);
 
-/* Gives it back, unless there are lanes. */
+/* Releases the PMU, unless an instance is open. */
 void kmod_relax(void);
 
 /* Answers as kmod_acquire() would, but leaves the PMU held or not, as it was.
@@ -48,7 +42,7 @@ int kmod_check(struct fault *);
 bool kmod_has_pmu(void);
 bool kmod_in_use(void);
 
-/* Where a member of a running lane is counted. */
+/* Where a member of a running instance is counted. */
 struct kmod_assignment {
 	unsigned slot; /* equal for all that share the counter */
 	uint64_t counters;

@@ -1,41 +1,54 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Implements the operations of a source on the module, and grants views,
+ * through which a thread reads its own totals.
+ */
+
+#include <assert.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/session.h"
 #include "base/log.h"
+#include "core/session.h"
+#include "os/device.h"
 #include "os/machine.h"
-#include "source/tracker.h"
-#include "source/kmod/books.h"
+#include "source/grant.h"
+#include "source/kmod/collect.h"
 #include "source/kmod/commit.h"
-#include "source/kmod/lease.h"
-#include "source/kmod/module.h"
-#include "source/kmod/pins.h"
-#include "source/kmod/ring.h"
-#include "source/kmod/turns.h"
+#include "source/kmod/device.h"
+#include "source/kmod/fit.h"
+#include "source/kmod/sampling.h"
 #include "source/kmod/uncore.h"
-#include "source/kmod/view.h"
-#include "x86/encode.h"
-#include "x86/program.h"
+#include "source/tracker.h"
 
+_Static_assert(PROTO_SELF_MAX <= PMK_VIEW_SLOTS, "one view shows all rows");
+
+struct view {
+	LIST_ENTRY(view) link;
+	const struct tasks *tasks;
+	uint32_t id;
+	int fd;
+};
+
+static LIST_HEAD(, view) views = LIST_HEAD_INITIALIZER(views);
 static struct event_base *loop;
 static struct event *wake, *timer;
-static unsigned nclaims;
-static bool behind; /* the last commit ran out of memory */
+static unsigned ninstances;
+static bool retry_commit; /* the last commit ran out of memory */
 
 static void
 arm_timer(void)
 {
-	uint64_t ns = turns_period_ns();
+	uint64_t ns = SCHEDULE_PERIOD * module_slice_ns();
 	struct timeval delay = { (time_t)(ns / NS_PER_S),
 		(suseconds_t)(ns % NS_PER_S / 1000) };
 
 	if (wake != NULL)
 		event_add(wake, NULL);
-	if (ns == 0)
+	if (table_next_rotating(NULL) == NULL)
 		evtimer_del(timer);
 	else if (!evtimer_pending(timer, NULL))
 		evtimer_add(timer, &delay);
@@ -44,21 +57,21 @@ arm_timer(void)
 static int
 kmod_commit(struct fault *fault)
 {
-	int result = nclaims > 0 ? commit_apply(fault) : 0;
+	int result = ninstances > 0 ? commit_apply(fault) : 0;
 
-	behind = result == -1 && fault->kind == FAULT_RESOURCES;
+	retry_commit = result == -1 && fault->kind == FAULT_RESOURCES;
 	kmod_relax();
 	arm_timer();
 	return (result);
 }
 
-/* Moves events off a stolen counter, and onto a CPU that has come. */
+/* Moves events off a stolen counter, and onto a CPU that has come online. */
 static void
-heed_news(void)
+commit_if_changed(void)
 {
 	struct fault fault;
 
-	if ((books_have_news() || behind) && kmod_commit(&fault) == -1)
+	if ((cpus_changed || retry_commit) && kmod_commit(&fault) == -1)
 		log_warn("cannot rearrange the counters: %s", fault.message);
 }
 
@@ -69,21 +82,21 @@ on_wake(int fd, short what, void *arg)
 
 	(void)what, (void)arg;
 	if (read(fd, &count, sizeof(count)) == -1 && errno != EAGAIN) {
-		/* It stays readable, so leave it until there is other work. */
+		/* It stays readable, so stop polling until arm_timer(). */
 		log_warn("cannot read the module's device");
 		event_del(wake);
 	}
-	books_survey();
+	collect_cpu_changes();
 	if (ring_is_urgent())
-		turns_tend();
-	heed_news();
+		commit_rotate();
+	commit_if_changed();
 }
 
 static void
 on_timer(int fd, short what, void *arg)
 {
 	(void)fd, (void)what, (void)arg;
-	turns_tend();
+	commit_rotate();
 	arm_timer();
 }
 
@@ -94,6 +107,7 @@ kmod_acquire(struct fault *fault)
 		return (0);
 	if (module_acquire(fault) == -1)
 		return (-1);
+	log_debug("kmod: took the PMU");
 	wake =
 	    event_new(loop, module_fd(), EV_READ | EV_PERSIST, on_wake, NULL);
 	if (wake != NULL && event_add(wake, NULL) == 0)
@@ -105,13 +119,14 @@ kmod_acquire(struct fault *fault)
 void
 kmod_relax(void)
 {
-	if (nclaims > 0 || module_fd() == -1)
+	if (ninstances > 0 || module_fd() == -1)
 		return;
 	if (wake != NULL)
 		event_free(wake);
 	wake = NULL;
 	commit_clear();
 	module_release();
+	log_debug("kmod: released the PMU");
 }
 
 int
@@ -134,112 +149,40 @@ kmod_has_pmu(void)
 bool
 kmod_in_use(void)
 {
-	return (nclaims > 0);
-}
-
-static int
-check_fit(const struct event_group *counter, int cpu, struct refusal *refusal)
-{
-	const struct code *codes[GROUP_MAX];
-	struct ground ground;
-	size_t count = 0;
-
-	if (!cpus_has(module_known(), cpu))
-		return (0);
-	layout_ground(cpu, &ground);
-	for (unsigned i = 0; i < counter->size; i++) {
-		const struct code *code =
-		    &counter->members[i].codes[ground.kind];
-
-		refusal->member = i;
-		if (code->valid)
-			codes[count++] = code;
-		if (code->valid && !module_takes_extra(ground.kind, code))
-			return (fail(&refusal->fault, FAULT_UNSUPPORTED,
-			    "it needs an extra register that the hypervisor "
-			    "withholds or the module does not know; perf may "
-			    "count it"));
-	}
-	if (count == 0)
-		return (0);
-	return (x86_check_group(x86_host(), ground.kind, &ground.empty, codes,
-	    count, &refusal->fault));
-}
-
-/* Tasks go everywhere, but CPUs that offer the same need one look. */
-static int
-check_lane(const struct instance *instance, struct refusal *refusal)
-{
-	const struct event_group *counter = instance->group;
-	struct kmod_capabilities last = { 0 };
-
-	for (unsigned i = 0; i < counter->size; i++) {
-		const char *obstacle =
-		    x86_obstacle(x86_host(), &counter->members[i]);
-
-		refusal->member = i;
-		if (obstacle != NULL)
-			return (fail(&refusal->fault, FAULT_UNSUPPORTED, "%s",
-			    obstacle));
-	}
-	if (counter->tasks == NULL)
-		return (check_fit(counter, instance->cpu, refusal));
-	CPUS_FOREACH(cpu, module_known()) {
-		struct kmod_capabilities stock = kmod_capabilities(cpu);
-
-		if ((stock.kind != last.kind ||
-			stock.counters != last.counters ||
-			stock.held != last.held ||
-			stock.stolen != last.stolen) &&
-		    check_fit(counter, cpu, refusal) == -1)
-			return (-1);
-		last = stock;
-	}
-	return (0);
-}
-
-static int
-check_pins(const struct claim *claim, struct fault *fault)
-{
-	if (claim->instance->group->tasks == NULL)
-		return (pins_check_group(claim, claim->instance->cpu, fault));
-	CPUS_FOREACH(cpu, module_known())
-		if (pins_check_group(claim, cpu, fault) == -1)
-			return (-1);
-	return (0);
+	return (ninstances > 0);
 }
 
 static void
-free_claim(struct claim *claim)
+free_request(struct request *request)
 {
-	while (claim->unit.size > 0)
-		lease_release(
-		    claim->instance->group, claim->slots[--claim->unit.size]);
-	free(claim->retired);
-	free(claim);
+	while (request->group.size > 0)
+		sampling_release_slot(request->instance->group,
+		    request->slots[--request->group.size]);
+	free(request->retired);
+	free(request);
 }
 
 static int
-fill_claim(
-    struct claim *claim, const struct event_group *counter, struct fault *fault)
+fill_request(struct request *request, const struct event_group *group,
+    struct fault *fault)
 {
-	uid_t user = LIST_FIRST(&counter->refs)->session->user;
+	uid_t user = LIST_FIRST(&group->refs)->session->user;
 
-	claim->unit.slots = claim->slots;
-	if (counter->tasks != NULL &&
-	    (claim->retired = calloc(counter->size, sizeof(struct count))) ==
+	request->group.slots = request->slots;
+	if (group->tasks != NULL &&
+	    (request->retired = calloc(group->size, sizeof(struct count))) ==
 		NULL)
 		return (fail_memory(fault));
-	for (unsigned i = 0; i < counter->size; i++) {
-		claim->slots[i] = lease_slot(counter, i, user, fault);
-		if (claim->slots[i] == NULL)
+	for (unsigned i = 0; i < group->size; i++) {
+		request->slots[i] = sampling_get_slot(group, i, user, fault);
+		if (request->slots[i] == NULL)
 			return (-1);
-		claim->unit.size++;
-		claim->unit.pinned |=
-		    (counter->members[i].flags & ENC_PINNED) != 0;
+		request->group.size++;
+		request->group.pinned |=
+		    (group->members[i].flags & ENC_PINNED) != 0;
 	}
-	if (counter->sampler != NULL)
-		claim->unit.tuning = lease_tune(&claim->unit);
+	if (group->sampler != NULL)
+		sampling_set_rates(&request->group);
 	return (0);
 }
 
@@ -247,34 +190,86 @@ static int
 kmod_open(struct instance *instance, struct refusal *refusal)
 {
 	struct fault *fault = &refusal->fault;
-	struct claim *claim;
+	struct request *request;
 
 	if (kmod_acquire(fault) == -1)
 		return (-1);
 	if (uncore_owns(instance->group)) {
 		if (uncore_open(loop, instance, refusal) == -1)
 			return (-1);
-		nclaims++;
+		ninstances++;
 		return (0);
 	}
 	if (instance->group->tasks == NULL &&
 	    !cpus_has(module_known(), instance->cpu))
-		books_survey();
-	claim = calloc(1,
-	    sizeof(*claim) + instance->group->size * sizeof(claim->slots[0]));
-	if (claim == NULL)
+		collect_cpu_changes();
+	request = calloc(1,
+	    sizeof(*request) +
+		instance->group->size * sizeof(request->slots[0]));
+	if (request == NULL)
 		return (fail_memory(fault));
-	claim->instance = instance;
-	if (fill_claim(claim, instance->group, fault) == -1 ||
-	    check_lane(instance, refusal) == -1 ||
-	    check_pins(claim, fault) == -1 ||
-	    commit_add(claim, instance, fault) == -1) {
-		free_claim(claim);
+	request->instance = instance;
+	if (fill_request(request, instance->group, fault) == -1 ||
+	    fit_check_request(request, refusal) == -1 ||
+	    commit_add(request, fault) == -1) {
+		free_request(request);
 		return (-1);
 	}
-	instance->handle = claim;
-	nclaims++;
+	instance->handle = request;
+	ninstances++;
 	return (0);
+}
+
+void
+grant_view(struct grants *grants, const struct session *session)
+{
+	const struct tasks *tasks = session->target.tasks;
+	struct grant grant = { .kind = "view", .nfds = 1 };
+	struct pmk_view arg = { 0 };
+	struct view *view;
+
+	for (unsigned r = 0; r < session->nrows; r++) {
+		const struct row *row = &session->rows[r];
+		const struct request *request;
+
+		if (row->ref == NULL || row->ref->group->source != &kmod_source)
+			continue;
+		request = row->ref->group->instances[0]->handle;
+		arg.slots[arg.nslots++] = request->slots[row->member]->number;
+		grant.rows[grant.nrows++] = r;
+	}
+	if (grant.nrows == 0 || tasks->count != 1 ||
+	    (view = malloc(sizeof(*view))) == NULL)
+		return;
+	arg.tid = (uint32_t)tasks->list[0].tid;
+	/* Not module_call(): a thread at its limit of views is not logged. */
+	if (device_ioctl(module_fd(), PMK_VIEW, &arg) == -1) {
+		free(view);
+		return;
+	}
+	*view = (struct view){ .tasks = tasks, .id = arg.id, .fd = arg.fd };
+	LIST_INSERT_HEAD(&views, view, link);
+	grant.fds[0] = view->fd;
+	grants->list[grants->count++] = grant;
+}
+
+/* This must precede the release of the tasks' slots, which may be reused. */
+static void
+view_revoke(const struct tasks *tasks)
+{
+	struct view *view;
+
+	if (tasks == NULL || !tasks->granted)
+		return;
+	LIST_FOREACH(view, &views, link)
+		if (view->tasks == tasks)
+			break;
+	if (view == NULL)
+		return;
+	module_drop(view->id);
+	close(view->fd);
+	LIST_REMOVE(view, link);
+	free(view);
 }
 
 static void
@@ -284,10 +279,11 @@ kmod_close(struct instance *instance)
 		uncore_close(instance);
 	} else {
 		view_revoke(instance->group->tasks);
-		commit_remove(instance->handle, instance);
-		free_claim(instance->handle);
+		commit_remove(instance->handle);
+		free_request(instance->handle);
 	}
-	nclaims--;
+	assert(ninstances > 0);
+	ninstances--;
 }
 
 static void
@@ -296,113 +292,108 @@ kmod_run(struct instance *instance, bool run)
 	if (uncore_owns(instance->group))
 		uncore_run(instance, run);
 	else
-		commit_run(instance->handle, instance, run);
+		commit_run(instance->handle, run);
 }
 
 static int
-kmod_retune(struct instance *instance, struct fault *fault)
+kmod_set_rate(struct instance *instance, struct fault *fault)
 {
-	struct claim *claim = instance->handle;
+	struct request *request = instance->handle;
 
 	(void)fault;
-	claim->unit.tuning = lease_tune(&claim->unit);
-	commit_run(claim, instance, claim->running);
+	sampling_set_rates(&request->group);
+	commit_run(request, request->running);
 	return (0);
 }
 
 static void
-kmod_reshare(struct instance *instance)
+kmod_users_changed(struct instance *instance)
 {
 	kmod_run(instance, true);
 }
 
 /*
- * The module tells of an escape once; the watch knows how long it lasts.  But
- * the watch does not see every one, and then it must be taken to last for ever.
- * It also sees some that are none, if a CPU that has just come online hides an
- * exec's last records.  So it needs the module's word, unless the tasks have
- * been on the other source.
+ * Returns why a set's count has a gap, or NULL.  The module reports an escape
+ * once, and the tracker knows how long it lasts.  One that the tracker misses
+ * must be taken to last for ever.  The tracker also sees false ones, if a CPU
+ * that has just come online hides an exec's last records.  So the module must
+ * confirm it, unless the tasks have been on the other source.
  */
 static const char *
-find_escape(struct watcher *watcher)
+find_escape(struct task_set *set)
 {
 	const struct tracker_status *status =
-	    tracker_status(watcher->tasks->tracker);
-	bool seen = status->escapes != watcher->escapes;
+	    tracker_status(set->tasks->tracker);
+	bool seen = status->escapes != set->escapes;
 
-	watcher->escapes = status->escapes;
-	watcher->lost_sight |= watcher->let_go && !seen;
-	watcher->has_let_go |= watcher->let_go;
-	watcher->let_go = false;
-	if (seen && (watcher->has_let_go || watcher->tasks->moved))
+	set->escapes = status->escapes;
+	set->escaped_unseen |= set->escaped_lately && !seen;
+	set->escaped_ever |= set->escaped_lately;
+	set->escaped_lately = false;
+	if (seen && (set->escaped_ever || set->tasks->moved))
 		return (status->escape);
-	return (watcher->lost_sight ? GAP_PRIVILEGED_EXEC : NULL);
+	return (set->escaped_unseen ? GAP_PRIVILEGED_EXEC : NULL);
 }
 
 static void
-gather_tasks(struct watcher *watcher)
+gather_tasks(struct task_set *set)
 {
 	const char *escape;
 	struct fault ignored;
-	struct claim *claim;
-	struct tie *tie;
+	struct request *request;
+	struct membership *part;
 
-	if (watcher->generation == generation_current())
+	if (set->generation == generation_current())
 		return;
-	watcher->generation = generation_current();
-	LIST_FOREACH(tie, &watcher->ties, link)
-		if (tie->cohort->ledger.generation != generation_current())
-			books_read_cohort(tie->cohort, &ignored);
-	escape = find_escape(watcher);
-	LIST_FOREACH(claim, &watcher->claims, link)
-		for (unsigned m = 0; escape != NULL && m < claim->unit.size;
+	set->generation = generation_current();
+	LIST_FOREACH(part, &set->memberships, link)
+		if (part->context->totals.generation != generation_current())
+			collect_context(part->context, &ignored);
+	escape = find_escape(set);
+	LIST_FOREACH(request, &set->requests, link)
+		for (unsigned m = 0; escape != NULL && m < request->group.size;
 		     m++)
-			count_gap(&claim->retired[m], escape);
+			count_gap(&request->retired[m], escape);
 }
 
 static void
-kmod_gather(const struct event_group *counter, const struct cpus *cpus)
+kmod_gather(const struct event_group *group, const struct cpus *cpus)
 {
 	struct cpus due = { 0 };
 	struct fault ignored;
 
-	if (counter->tasks != NULL) {
+	if (group->tasks != NULL) {
 		gather_tasks(
-		    ((struct claim *)counter->instances[0]->handle)->watcher);
+		    ((struct request *)group->instances[0]->handle)->set);
 	} else {
 		CPUS_FOREACH(cpu, cpus)
 			if (cpus_has(module_known(), cpu) &&
-			    books_of_cpu(cpu)->generation !=
-				generation_current())
+			    cpu_totals[cpu].generation != generation_current())
 				cpus_add(&due, cpu);
-		books_read_cpus(&due, &ignored);
+		collect_cpus(&due, &ignored);
 	}
-	heed_news();
-}
-
-static const struct count *
-read_claim(struct instance *instance, unsigned member)
-{
-	const struct claim *claim = instance->handle;
-	const struct slot *slot = claim->slots[member];
-	static struct count sum;
-	const struct tie *tie;
-
-	if (claim->watcher == NULL)
-		return (ledger_tally(books_of_cpu(instance->cpu), slot));
-	sum = claim->retired[member];
-	LIST_FOREACH(tie, &claim->watcher->ties, link)
-		if (tie_counts(tie))
-			count_add(
-			    &sum, ledger_tally(&tie->cohort->ledger, slot));
-	return (&sum);
+	commit_if_changed();
 }
 
 static const struct count *
 kmod_read(struct instance *instance, unsigned member)
 {
-	return (uncore_owns(instance->group) ? uncore_read(instance, member) :
-					       read_claim(instance, member));
+	const struct request *request = instance->handle;
+	static struct count sum;
+	const struct membership *part;
+
+	if (uncore_owns(instance->group))
+		return (uncore_read(instance, member));
+	if (request->set == NULL)
+		return (totals_count(
+		    &cpu_totals[instance->cpu], request->slots[member]));
+	sum = request->retired[member];
+	LIST_FOREACH(part, &request->set->memberships, link)
+		if (membership_counts(part))
+			count_add(&sum,
+			    totals_count(&part->context->totals,
+				request->slots[member]));
+	return (&sum);
 }
 
 static unsigned
@@ -417,40 +408,37 @@ const struct source kmod_source = {
 	.open = kmod_open,
 	.close = kmod_close,
 	.run = kmod_run,
-	.users_changed = kmod_reshare,
+	.users_changed = kmod_users_changed,
 	.commit = kmod_commit,
 	.gather = kmod_gather,
 	.read = kmod_read,
-	.set_rate = kmod_retune,
+	.set_rate = kmod_set_rate,
 	.descriptors = kmod_descriptors,
 };
-
-static struct kmod_assignment
-claim_seat(const struct instance *instance, unsigned member)
-{
-	const struct claim *claim = instance->handle;
-	struct kmod_assignment seat = { .slot = claim->slots[member]->number };
-	const struct tie *tie;
-
-	if (claim->watcher == NULL)
-		layout_seat(commit_cpu_bindings(), instance->cpu, &seat);
-	else
-		LIST_FOREACH(tie, &claim->watcher->ties, link)
-			layout_seat(&tie->cohort->bindings, -1, &seat);
-	return (seat);
-}
 
 struct kmod_assignment
 kmod_assignment(const struct instance *instance, unsigned member)
 {
-	return (uncore_owns(instance->group) ? uncore_seat(instance, member) :
-					       claim_seat(instance, member));
+	const struct request *request = instance->handle;
+	struct kmod_assignment sum = { 0 };
+	const struct membership *part;
+
+	if (uncore_owns(instance->group))
+		return (uncore_assignment(instance, member));
+	sum.slot = request->slots[member]->number;
+	if (request->set == NULL)
+		bindings_describe(&cpu_bindings, instance->cpu, &sum);
+	else
+		LIST_FOREACH(part, &request->set->memberships, link)
+			bindings_describe(&part->context->bindings, -1, &sum);
+	return (sum);
 }
 
 int
 kmod_init(struct event_base *base, struct fault *fault)
 {
 	loop = base;
+	sampling_init(collect_rings);
 	timer = evtimer_new(base, on_timer, NULL);
 	return (timer == NULL ? fail_memory(fault) : 0);
 }

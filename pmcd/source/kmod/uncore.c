@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Counts Nehalem's uncore events, by writing and reading its MSRs. */
+
+#include <assert.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <stdlib.h>
 
 #include "os/machine.h"
-#include "source/kmod/module.h"
+#include "source/kmod/device.h"
 #include "source/kmod/uncore.h"
 #include "x86/program.h"
 
@@ -19,11 +22,11 @@ struct member {
 	uint64_t control; /* as it was written */
 	uint64_t last;
 	bool lost;
-	struct count tally;
+	struct count count;
 };
 
-struct uncore_lane {
-	LIST_ENTRY(uncore_lane) link;
+struct uncore_instance {
+	LIST_ENTRY(uncore_instance) link;
 	int cpu;
 	uint64_t counters;
 	bool running;
@@ -33,7 +36,8 @@ struct uncore_lane {
 	struct member members[];
 };
 
-static LIST_HEAD(, uncore_lane) instances = LIST_HEAD_INITIALIZER(instances);
+static LIST_HEAD(, uncore_instance) instances = LIST_HEAD_INITIALIZER(
+    instances);
 
 static bool
 is_uncore(const struct encoding *encoding)
@@ -42,10 +46,10 @@ is_uncore(const struct encoding *encoding)
 }
 
 bool
-uncore_owns(const struct event_group *counter)
+uncore_owns(const struct event_group *group)
 {
-	for (unsigned i = 0; i < counter->size; i++)
-		if (is_uncore(&counter->members[i]))
+	for (unsigned i = 0; i < group->size; i++)
+		if (is_uncore(&group->members[i]))
 			return (true);
 	return (false);
 }
@@ -62,24 +66,24 @@ registers(const struct member *member)
 static uint64_t
 in_use(int cpu)
 {
-	const struct uncore_lane *ul;
+	const struct uncore_instance *ui;
 	uint64_t counters = 0;
 
-	LIST_FOREACH(ul, &instances, link)
-		if (ul->cpu == cpu)
-			counters |= ul->counters;
+	LIST_FOREACH(ui, &instances, link)
+		if (ui->cpu == cpu)
+			counters |= ui->counters;
 	return (counters);
 }
 
-/* Starts or clears a lane's counters; one that was lost is not written. */
+/* Starts or clears an instance's counters; one that was lost is not written. */
 static int
-program(const struct uncore_lane *ul, bool on)
+program(const struct uncore_instance *ui, bool on)
 {
 	struct pmk_result results[OPS_MAX] = { 0 };
 	struct pmk_op ops[OPS_MAX];
 	unsigned count = 0;
 
-	for (const struct member *m = ul->members; m < ul->members + ul->size;
+	for (const struct member *m = ui->members; m < ui->members + ui->size;
 	     m++)
 		if (!m->lost)
 			ops[count++] = (struct pmk_op){ PMK_OP_WRITE,
@@ -87,80 +91,81 @@ program(const struct uncore_lane *ul, bool on)
 	if (count == 0)
 		return (0);
 	ops[count++] =
-	    x86_uncore_enable(in_use(ul->cpu) | (on ? ul->counters : 0));
-	return (module_batch(ul->cpu, ops, count, results));
+	    x86_uncore_enable(in_use(ui->cpu) | (on ? ui->counters : 0));
+	return (module_batch(ui->cpu, ops, count, results));
 }
 
-/* The counters never stop, so only the stretches that a lane ran are added. */
+/* The counters never stop, so they are added only while the instance runs. */
 static void
-refresh(struct uncore_lane *ul)
+refresh(struct uncore_instance *ui)
 {
 	struct pmk_result results[OPS_MAX] = { 0 };
 	struct pmk_op ops[OPS_MAX];
 	uint64_t now = machine_now();
 	bool read;
 
-	for (size_t i = 0; i < ul->size; i++) {
-		struct x86_counter counter = registers(&ul->members[i]);
+	for (size_t i = 0; i < ui->size; i++) {
+		struct x86_counter counter = registers(&ui->members[i]);
 
 		ops[2 * i] =
 		    (struct pmk_op){ PMK_OP_READ, counter.counter_msr, 0 };
 		ops[2 * i + 1] =
 		    (struct pmk_op){ PMK_OP_READ, counter.control_msr, 0 };
 	}
-	read = module_batch(ul->cpu, ops, 2 * ul->size, results) == 0;
-	for (size_t i = 0; i < ul->size; i++) {
-		struct member *m = &ul->members[i];
+	read = module_batch(ui->cpu, ops, 2 * ui->size, results) == 0;
+	for (size_t i = 0; i < ui->size; i++) {
+		struct member *m = &ui->members[i];
 		uint64_t grown = (results[2 * i].value - m->last) &
 		    UINT64_MAX >> (64 - registers(m).width);
 
 		m->last = results[2 * i].value;
 		m->lost |= !read || results[2 * i + 1].value != m->control;
-		if (ul->running && m->lost)
-			count_gap(&m->tally, LOST);
-		if (!ul->running || m->lost)
+		if (ui->running && m->lost)
+			count_gap(&m->count, LOST);
+		if (!ui->running || m->lost)
 			continue;
-		m->tally.raw = m->tally.value += grown;
-		m->tally.running_ns = m->tally.enabled_ns += now - ul->read_at;
+		m->count.raw = m->count.value += grown;
+		m->count.running_ns = m->count.enabled_ns += now - ui->read_at;
 	}
-	ul->read_at = now;
+	ui->read_at = now;
 }
 
 static void
-on_timer(int fd, short what, void *ul)
+on_timer(int fd, short what, void *ui)
 {
 	(void)fd, (void)what;
-	refresh(ul);
+	refresh(ui);
 }
 
 static int
-take_counters(struct uncore_lane *ul, const struct event_group *counter,
+take_counters(struct uncore_instance *ui, const struct event_group *group,
     struct refusal *refusal)
 {
 	const struct code *codes[GROUP_MAX];
 	struct placement p;
 
-	for (unsigned i = 0; i < counter->size; i++) {
+	for (unsigned i = 0; i < group->size; i++) {
 		refusal->member = i;
-		codes[i] = counter->members[i].codes;
-		if (counter->tasks != NULL || !is_uncore(&counter->members[i]))
+		codes[i] = group->members[i].codes;
+		if (group->tasks != NULL || !is_uncore(&group->members[i]))
 			return (fail(&refusal->fault, FAULT_UNSUPPORTED,
 			    "the uncore counts only on whole CPUs, and shares "
 			    "no group with the core's events"));
 	}
-	place_init(&p, x86_host()->core_types[0].counters & ~in_use(ul->cpu));
-	if (!place_add(&p, codes, counter->size))
+	place_init(&p, x86_host()->core_types[0].counters & ~in_use(ui->cpu));
+	if (!place_add(&p, codes, group->size))
 		return (fail(&refusal->fault, FAULT_BUSY,
 		    "too few of the uncore's eight counters are free, and the "
 		    "module does not multiplex them; ask for fewer events"));
-	for (unsigned i = 0; i < counter->size; i++) {
-		struct member *m = &ul->members[ul->size++];
+	for (unsigned i = 0; i < group->size; i++) {
+		struct member *m = &ui->members[ui->size++];
 
 		m->counter = place_counter(&p, i);
 		m->control = x86_uncore_control(codes[i]);
-		ul->counters |= COUNTER_BIT(m->counter);
+		assert((in_use(ui->cpu) & COUNTER_BIT(m->counter)) == 0);
+		ui->counters |= COUNTER_BIT(m->counter);
 	}
-	if (program(ul, true) == 0)
+	if (program(ui, true) == 0)
 		return (0);
 	return (fail(&refusal->fault,
 	    errno == EBUSY ? FAULT_BUSY : FAULT_UNSUPPORTED, "%s",
@@ -175,66 +180,67 @@ uncore_open(
     struct event_base *base, struct instance *instance, struct refusal *refusal)
 {
 	const struct timeval period = { WIDEN_S, 0 };
-	struct uncore_lane *ul = calloc(
-	    1, sizeof(*ul) + instance->group->size * sizeof(ul->members[0]));
+	struct uncore_instance *ui = calloc(
+	    1, sizeof(*ui) + instance->group->size * sizeof(ui->members[0]));
 
-	if (ul == NULL)
+	if (ui == NULL)
 		return (fail_memory(&refusal->fault));
-	ul->cpu = instance->cpu;
-	ul->timer = event_new(base, -1, EV_PERSIST, on_timer, ul);
-	if (ul->timer == NULL || event_add(ul->timer, &period) == -1)
+	ui->cpu = instance->cpu;
+	ui->timer = event_new(base, -1, EV_PERSIST, on_timer, ui);
+	if (ui->timer == NULL || event_add(ui->timer, &period) == -1)
 		(void)fail_memory(&refusal->fault);
-	else if (take_counters(ul, instance->group, refusal) == 0) {
-		LIST_INSERT_HEAD(&instances, ul, link);
-		instance->handle = ul;
+	else if (take_counters(ui, instance->group, refusal) == 0) {
+		LIST_INSERT_HEAD(&instances, ui, link);
+		instance->handle = ui;
 		return (0);
 	}
-	if (ul->timer != NULL)
-		event_free(ul->timer);
-	free(ul);
+	if (ui->timer != NULL)
+		event_free(ui->timer);
+	free(ui);
 	return (-1);
 }
 
 void
 uncore_close(struct instance *instance)
 {
-	struct uncore_lane *ul = instance->handle;
+	struct uncore_instance *ui = instance->handle;
 
-	refresh(ul);
-	LIST_REMOVE(ul, link);
+	refresh(ui);
+	LIST_REMOVE(ui, link);
 	/* If this fails, the module clears them when the PMU is released. */
-	(void)program(ul, false);
-	event_free(ul->timer);
-	free(ul);
+	(void)program(ui, false);
+	event_free(ui->timer);
+	free(ui);
 }
 
 void
 uncore_run(struct instance *instance, bool run)
 {
-	struct uncore_lane *ul = instance->handle;
+	struct uncore_instance *ui = instance->handle;
 
-	refresh(ul);
-	ul->running = run;
+	refresh(ui);
+	ui->running = run;
 }
 
 const struct count *
 uncore_read(struct instance *instance, unsigned member)
 {
-	struct uncore_lane *ul = instance->handle;
+	struct uncore_instance *ui = instance->handle;
 
-	if (ul->generation != generation_current())
-		refresh(ul);
-	ul->generation = generation_current();
-	return (&ul->members[member].tally);
+	if (ui->generation != generation_current())
+		refresh(ui);
+	ui->generation = generation_current();
+	return (&ui->members[member].count);
 }
 
 struct kmod_assignment
-uncore_seat(const struct instance *instance, unsigned member)
+uncore_assignment(const struct instance *instance, unsigned member)
 {
 	const struct member *m =
-	    &((const struct uncore_lane *)instance->handle)->members[member];
+	    &((const struct uncore_instance *)instance->handle)
+		 ->members[member];
 
-	/* Its slot is none of the module's. */
+	/* The slot number is made up, and lies beyond the module's. */
 	return ((struct kmod_assignment){ .slot = PMK_SLOTS_MAX + m->counter,
 	    .counters = COUNTER_BIT(m->counter),
 	    .select = m->control });

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Nehalem's uncore, which the module leaves to the daemon.  A lane keeps its
+ * The module leaves Nehalem's uncore to the daemon.  An instance keeps its
  * counters from open to close, so nothing rotates and a ninth event is refused.
  * These are the operations of a source, for use while the PMU is held.
  */
@@ -11,13 +11,14 @@
 
 #include "source/kmod/kmod.h"
 
-/* Whether any member is the uncore's; its lanes then belong here. */
+/* Whether any member is the uncore's, so that the group is counted here. */
 bool uncore_owns(const struct event_group *);
 
 int uncore_open(struct event_base *, struct instance *, struct refusal *);
 void uncore_close(struct instance *);
 void uncore_run(struct instance *, bool);
 const struct count *uncore_read(struct instance *, unsigned member);
-struct kmod_assignment uncore_seat(const struct instance *, unsigned member);
+struct kmod_assignment uncore_assignment(
+    const struct instance *, unsigned member);
 
 #endif

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Opens the module's device, holds the PMU, records which counters each CPU
+ * has, and maps the rings in which the module logs.
+ */
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +13,7 @@
 #include "base/log.h"
 #include "os/device.h"
 #include "os/machine.h"
-#include "source/kmod/module.h"
+#include "source/kmod/device.h"
 #include "x86/program.h"
 
 _Static_assert(CPUS_MAX == PMK_CPUS_MAX, "sets of CPUs are copied whole");
@@ -16,8 +21,15 @@ _Static_assert(CPUS_MAX == PMK_CPUS_MAX, "sets of CPUs are copied whole");
 static int device = -1;
 static uint64_t changes, slice_ns;
 static struct cpus known;
-static struct kmod_capabilities *stocks; /* by CPU */
+static struct kmod_capabilities *capabilities; /* by CPU */
 static uint64_t extra_bits[KINDS_MAX][PMK_EXTRAS];
+
+static struct reader {
+	struct pmk_ring *ring;
+	uint32_t size;
+	uint64_t tail;
+} readers[CPUS_MAX];
+static struct cpus mapped;
 
 static int
 explain_open(struct fault *fault)
@@ -68,38 +80,38 @@ explain_acquire(struct fault *fault)
 	}
 }
 
-/* False if the CPU has not been online since the module was loaded. */
+/* Returns false if the CPU has not been online since the module loaded. */
 static bool
-describe(int cpu, struct cpus *robbed)
+describe(int cpu, struct cpus *stolen_cpus)
 {
 	struct pmk_description found = { .cpu = (uint32_t)cpu };
-	struct kmod_capabilities *stock = &stocks[cpu];
+	struct kmod_capabilities *caps = &capabilities[cpu];
 	char names[COUNTER_LIST_MAX];
 	uint64_t lost;
 
 	if (device_ioctl(device, PMK_DESCRIBE, &found) == -1)
 		return (false);
-	lost = x86_from_module(found.stolen) & ~stock->stolen;
+	lost = x86_from_module(found.stolen) & ~caps->stolen;
 	if (lost != 0) {
-		cpus_add(robbed, cpu);
+		cpus_add(stolen_cpus, cpu);
 		log_warn("another agent has reprogrammed counter %s of CPU %d; "
 			 "leaving it alone",
 		    x86_counter_list(lost, names), cpu);
 	}
-	stock->kind =
+	caps->kind =
 	    (int)found.kind < x86_host()->core_type_count ? (int)found.kind : 0;
-	stock->counters = x86_from_module(
+	caps->counters = x86_from_module(
 	    found.counters | (uint32_t)found.ibs << PMK_IBS_FETCH);
-	stock->held = x86_from_module(found.held);
-	stock->stolen = x86_from_module(found.stolen);
-	memcpy(extra_bits[stock->kind], found.extra_bits,
-	    sizeof(found.extra_bits));
+	caps->held = x86_from_module(found.held);
+	caps->stolen = x86_from_module(found.stolen);
+	memcpy(
+	    extra_bits[caps->kind], found.extra_bits, sizeof(found.extra_bits));
 	cpus_add(&known, cpu);
 	return (true);
 }
 
 bool
-module_survey(struct cpus *robbed)
+module_refresh(struct cpus *stolen_cpus)
 {
 	struct pmk_info info = { 0 };
 	struct cpus online;
@@ -111,11 +123,11 @@ module_survey(struct cpus *robbed)
 	memcpy(online.bits, info.online.bits, sizeof(online.bits));
 	/* An offline CPU gets tables too, so that it counts as it returns. */
 	for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
-		if (describe(cpu, robbed))
+		if (describe(cpu, stolen_cpus))
 			continue;
 		if (fault_is_shortage(errno)) {
 			fault_note_errno();
-			changes--; /* so as to look again */
+			changes--; /* so that the next call tries again */
 		}
 		if (cpus_next(&online, cpu) == -1)
 			break;
@@ -128,17 +140,18 @@ module_acquire(struct fault *fault)
 {
 	unsigned shortages = fault_shortages();
 	uint32_t version = PMK_VERSION;
-	struct cpus robbed = { 0 };
+	struct cpus stolen_cpus = { 0 };
 
 	if ((device = device_open()) == -1)
 		return (explain_open(fault));
 	if (device_ioctl(device, PMK_ACQUIRE, &version) == -1) {
 		explain_acquire(fault);
-	} else if ((stocks = calloc(CPUS_MAX, sizeof(*stocks))) == NULL) {
+	} else if ((capabilities = calloc(CPUS_MAX, sizeof(*capabilities))) ==
+	    NULL) {
 		(void)fail_memory(fault);
 	} else {
 		slice_ns = config.slice_ms * NS_PER_MS;
-		module_survey(&robbed);
+		module_refresh(&stolen_cpus);
 		if (fault_since(shortages, fault) == 0)
 			return (0);
 	}
@@ -149,12 +162,16 @@ module_acquire(struct fault *fault)
 void
 module_release(void)
 {
-	/* Closing would do, but may take effect only after it has returned. */
+	CPUS_FOREACH(cpu, &mapped)
+		device_unmap(
+		    readers[cpu].ring, PMK_RING_DATA + readers[cpu].size);
+	mapped = (struct cpus){ 0 };
+	/* Closing would release it too, but perhaps only after returning. */
 	device_ioctl(device, PMK_RELEASE, NULL);
 	device_close(device);
 	device = -1;
-	free(stocks);
-	stocks = NULL;
+	free(capabilities);
+	capabilities = NULL;
 	memset(&known, 0, sizeof(known));
 }
 
@@ -190,16 +207,20 @@ module_call(unsigned long request, void *arg, struct fault *fault)
 	return (-1);
 }
 
+int
+module_bind(uint32_t context, const struct cpus *cpus, uint32_t table,
+    struct fault *fault)
+{
+	struct pmk_bind bind = { .context = context, .table = table };
+
+	memcpy(bind.cpus.bits, cpus->bits, sizeof(cpus->bits));
+	return (module_call(PMK_BIND, &bind, fault));
+}
+
 void
 module_drop(uint32_t id)
 {
 	module_call(PMK_DROP, &id, NULL);
-}
-
-void
-module_cpus(struct pmk_cpus *to, const struct cpus *from)
-{
-	memcpy(to->bits, from->bits, sizeof(to->bits));
 }
 
 int
@@ -232,7 +253,7 @@ module_read_cpus(const struct cpus *cpus, unsigned nslots, struct fault *fault)
 	struct pmk_read_cpus request = { .readings = (uintptr_t)readings,
 		.nslots = nslots };
 
-	module_cpus(&request.cpus, cpus);
+	memcpy(request.cpus.bits, cpus->bits, sizeof(cpus->bits));
 	if (readings == NULL)
 		(void)fail_memory(fault);
 	else if (module_call(PMK_READ_CPUS, &request, fault) == 0)
@@ -266,7 +287,7 @@ module_takes_extra(int kind, const struct code *code)
 struct kmod_capabilities
 kmod_capabilities(int cpu)
 {
-	return (cpus_has(&known, cpu) ? stocks[cpu] :
+	return (cpus_has(&known, cpu) ? capabilities[cpu] :
 					(struct kmod_capabilities){ 0 });
 }
 
@@ -277,4 +298,85 @@ kmod_read_msr(int cpu, uint32_t address)
 	struct pmk_result result = { 0 };
 
 	return (module_batch(cpu, &op, 1, &result) == 0 ? result.value : 0);
+}
+
+int
+ring_open_all(uint32_t size, struct fault *fault)
+{
+	CPUS_FOREACH(cpu, module_known()) {
+		struct pmk_make_ring request = { (uint32_t)cpu, size };
+		struct pmk_ring *ring;
+
+		if (cpus_has(&mapped, cpu))
+			continue;
+		/* It exists already if only the mapping failed last time. */
+		if (module_call(PMK_RING, &request, fault) == 0)
+			readers[cpu].size = size;
+		else if (errno != EEXIST)
+			return (-1);
+		ring = device_map(device, PMK_RING_DATA + readers[cpu].size,
+		    (off_t)PMK_RING_OFFSET(cpu));
+		if (ring == NULL)
+			return (fail(fault, FAULT_RESOURCES,
+			    "cannot map the module's log: %s; try again later",
+			    strerror(errno)));
+		readers[cpu] =
+		    (struct reader){ .ring = ring, .size = readers[cpu].size };
+		cpus_add(&mapped, cpu);
+	}
+	return (0);
+}
+
+/* Acquire order: the records before the head are complete. */
+static uint64_t
+head_of(int cpu)
+{
+	return (__atomic_load_n(&readers[cpu].ring->head, __ATOMIC_ACQUIRE));
+}
+
+/* The module wakes the daemon at each quarter; much less can wait for that. */
+bool
+ring_is_urgent(void)
+{
+	CPUS_FOREACH(cpu, &mapped)
+		if (head_of(cpu) - readers[cpu].tail >= readers[cpu].size / 5)
+			return (true);
+	return (false);
+}
+
+uint64_t
+ring_losses(void)
+{
+	uint64_t sum = 0;
+
+	CPUS_FOREACH(cpu, &mapped)
+		sum +=
+		    __atomic_load_n(&readers[cpu].ring->lost, __ATOMIC_RELAXED);
+	return (sum);
+}
+
+void
+ring_read(void (*visit)(int, const struct pmk_record *, void *), void *arg)
+{
+	CPUS_FOREACH(cpu, &mapped) {
+		struct reader *reader = &readers[cpu];
+		const char *data = (const char *)reader->ring + PMK_RING_DATA;
+
+		for (uint64_t head = head_of(cpu); reader->tail < head;) {
+			const struct pmk_record *record =
+			    (const void *)(data + reader->tail % reader->size);
+
+			reader->tail += record->size;
+			visit(cpu, record, arg);
+		}
+	}
+}
+
+/* Release order: the records are read before the module may reuse them. */
+void
+ring_release(void)
+{
+	CPUS_FOREACH(cpu, &mapped)
+		__atomic_store_n(&readers[cpu].ring->tail, readers[cpu].tail,
+		    __ATOMIC_RELEASE);
 }
