@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -126,6 +127,7 @@ hash_at(struct hash_table *table, const void *key, size_t size)
 const void *
 hash_key(const struct hash_table *table, uint32_t id)
 {
+	assert(id < table->count);
 	return (table->entries[id]->words + value_words(table));
 }
 
@@ -138,6 +140,7 @@ hash_key_size(const struct hash_table *table, uint32_t id)
 void *
 hash_value(const struct hash_table *table, uint32_t id)
 {
+	assert(id < table->count);
 	return (table->entries[id]->words);
 }
 

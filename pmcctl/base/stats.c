@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <assert.h>
 #include <math.h>
 
 #include "pmcctl/base/stats.h"
@@ -22,6 +23,7 @@ stats_add(struct stats *stats, long double value)
 static double
 variance(const struct stats *stats)
 {
+	assert(stats->count >= 2);
 	return ((double)(stats->squares / (stats->count - 1)));
 }
 

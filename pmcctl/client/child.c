@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -55,6 +56,7 @@ child_release(struct child *child)
 	int error;
 	bool failed;
 
+	assert(child->pid > 0);
 	child->started_ns = monotonic_ns();
 	failed = send(child->gate, "", 1, MSG_NOSIGNAL) == 1 &&
 	    read(child->gate, &error, sizeof(error)) == sizeof(error);

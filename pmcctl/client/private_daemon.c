@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -104,6 +105,7 @@ private_start(void)
 	char path[PATH_MAX];
 	int ends[2], listener, error;
 
+	assert(daemon_pid == 0);
 	/* Never through PATH: Performance Co-Pilot has a pmcd too. */
 	find_companion_file(path, beside, SBINDIR "/pmcd");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == -1)

@@ -26,17 +26,17 @@ static void
 add_limit(struct grid *grid, const char *section, const char *key,
     const json_t *limit, const json_t *used)
 {
-	char held[NUMBER_SIZE], most[NUMBER_SIZE];
+	const char *most = json_is_number(limit) ?
+	    NUMBER(json_number_value(limit), 0) :
+	    "none";
 
 	grid_add(grid, "%s", section);
 	grid_add(grid, "%s", key);
-	format_number(held, json_number_value(used), 0);
-	format_number(most, json_number_value(limit), 0);
 	if (used != NULL)
-		grid_add(grid, "%s (%s in use)",
-		    json_is_number(limit) ? most : "none", held);
+		grid_add(grid, "%s (%s in use)", most,
+		    NUMBER(json_number_value(used), 0));
 	else
-		grid_add(grid, "%s", json_is_number(limit) ? most : "none");
+		grid_add(grid, "%s", most);
 }
 
 static void

@@ -105,7 +105,8 @@ open_session(struct recording *r)
 	r->session = target_open(r->pmcd, spec, options, r->child.pid);
 	for (size_t i = 0;
 	     (sampling = pmcd_session_sampling(r->session, i)) != NULL; i++) {
-		recorder_add_event(&r->recorder, sampling->event);
+		records_put_event(
+		    &r->recorder.writer, &r->recorder.profile, sampling->event);
 		warn_of_rate(r, sampling);
 	}
 	writer_flush(&r->recorder.writer);

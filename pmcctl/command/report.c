@@ -127,16 +127,14 @@ choose_events(
 	ids[count] = NO_ID;
 	if (wanted == NULL && renderer->shows != SHOWS_ALL &&
 	    count < profile->nevents)
-		profile_note(profile,
-		    profile_format(
-			profile, "-e chooses among %s", list_events(profile)));
+		profile_note(
+		    profile, "-e chooses among %s", list_events(profile));
 	if (profile->stacks.count == 0)
-		profile_note(profile,
-		    profile_format(profile, "%s has no %s%s",
-			input->reader.name, profile->observations,
-			input->reader.kind == FILE_TRACE ?
-			    "" :
-			    "; record for longer, or at a higher rate"));
+		profile_note(profile, "%s has no %s%s", input->reader.name,
+		    profile->observations,
+		    input->reader.kind == FILE_TRACE ?
+			"" :
+			"; record for longer, or at a higher rate");
 	return (ids);
 }
 

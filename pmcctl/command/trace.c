@@ -63,7 +63,7 @@ wait_for_end(struct tracing *t)
 	    !t->kernel.lost) {
 		struct pollfd pfd = { t->control.commands, POLLIN, 0 };
 		bool more = t->in_kernel ? kernel_trace_drain(&t->kernel) :
-					   user_trace_drain(&t->user);
+					   user_trace_drain(&t->user, false);
 		int64_t now = monotonic_ns();
 
 		if (now >= signals_deadline())

@@ -30,7 +30,6 @@ static const struct column columns[] = {
 static void
 add_mean(struct grid *grid, const struct row *row)
 {
-	char number[NUMBER_SIZE];
 	int decimals;
 
 	if (!row_fully_counted(row)) {
@@ -39,7 +38,7 @@ add_mean(struct grid *grid, const struct row *row)
 	}
 	if ((decimals = row_decimals(row)) == 0)
 		decimals = row_value(row) < 1000 && row->runs > 1;
-	grid_add(grid, "%s", format_number(number, row_value(row), decimals));
+	grid_add(grid, "%s", NUMBER(row_value(row), decimals));
 }
 
 /* From a baseline of zero there is no percentage, so the amount is shown. */
@@ -47,15 +46,13 @@ static void
 add_amount(struct grid *grid, const struct change *change, const char *sign,
     double amount)
 {
-	char number[NUMBER_SIZE];
 	double percent = change_percent(change, fabs(amount));
 
 	if (row_value(change->old) == 0 && row_value(change->new) != 0)
-		grid_add(
-		    grid, "%s%s", sign, format_number(number, fabs(amount), 1));
+		grid_add(grid, "%s%s", sign, NUMBER(fabs(amount), 1));
 	else
 		grid_add(grid, "%s%s%%", sign,
-		    format_number(number, percent, percent < 100 ? 2 : 0));
+		    NUMBER(percent, percent < 100 ? 2 : 0));
 }
 
 static void

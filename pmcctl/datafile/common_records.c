@@ -39,20 +39,24 @@ get_info(struct records *records, struct cursor *in)
 	profile->title = profile_text(profile, get_text(in));
 }
 
-const char *
-records_unit(const char *event)
+static const char *
+unit_of(const char *event)
 {
 	static const char *const clocks[] = { "cpu-clock", "task-clock" };
 
 	for (size_t i = 0; i < nitems(clocks); i++)
 		if (strncmp(event, clocks[i], strlen(clocks[i])) == 0)
 			return ("ns");
-	return ("");
+	return (strcmp(event, TRACE_TIME) == 0 ? "ns" : "");
 }
 
 void
-records_put_event(struct writer *writer, const char *name, const char *unit)
+records_put_event(
+    struct writer *writer, struct profile *profile, const char *name)
 {
+	const char *unit = unit_of(name);
+
+	profile_add_event(profile, name, unit);
 	put_text(&writer->fields, name);
 	put_text(&writer->fields, unit);
 	writer_add(writer, RECORD_EVENT);
@@ -177,8 +181,7 @@ records_put_note(struct writer *writer, const char *note)
 static void
 get_note(struct records *records, struct cursor *in)
 {
-	profile_note(
-	    records->profile, profile_text(records->profile, get_text(in)));
+	profile_note(records->profile, "%s", get_text(in));
 }
 
 /* Writes a string once, and returns its number, which is 0 for none. */

@@ -11,21 +11,20 @@
 #include "pmcctl/datafile/container.h"
 #include "pmcctl/profile/profile.h"
 
+#define TRACE_TIME "time" /* the name of a trace's first event */
+
 /* Starts a profile and its file, or dies.  A NULL path is the default. */
 void records_start(struct writer *, struct profile *, const char *path,
     enum file_kind, const char *title);
 
 /* Events and objects are numbered from zero, in the order of their records. */
-void records_put_event(struct writer *, const char *name, const char *unit);
+void records_put_event(struct writer *, struct profile *, const char *name);
 void records_put_object(struct writer *, const struct object *);
 void records_put_note(struct writer *, const char *);
 
 /* Finds and stores the names of the frames, and marks the file as whole. */
 void records_finish(struct writer *, struct profile *, uint64_t duration_ns,
     const char *debug_dir);
-
-/* The unit of the event with that name. */
-const char *records_unit(const char *event);
 
 /* These add to the profile, write a record if it is new, and return its id. */
 uint32_t records_put_frame(

@@ -3,6 +3,7 @@
 #include <sys/endian.h>
 #include <sys/stat.h>
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -67,6 +68,7 @@ writer_open(struct writer *writer, const char *path, enum file_kind kind)
 	struct file_header header = { .version = htole32(FILE_VERSION),
 		.kind = htole32(kind) };
 
+	assert(temporary == NULL);
 	*writer = (struct writer){ .path = path };
 	if ((writer->fd = create(writer)) == -1)
 		die("cannot create %s: %s; name another file with -o", path,

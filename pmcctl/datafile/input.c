@@ -54,10 +54,9 @@ input_open(
 	loaders[input->reader.kind](&input->records, &input->reader, by_cpu);
 	if (!input->records.ended)
 		profile_note(profile,
-		    profile_format(profile,
-			"%s was cut short, or is still being recorded; this is "
-			"what it holds",
-			path));
+		    "%s was cut short, or is still being recorded; this is "
+		    "what it holds",
+		    path);
 	symbols_find(profile, debug_dir);
 	symbols_explain(profile);
 }

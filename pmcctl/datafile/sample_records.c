@@ -268,7 +268,6 @@ static void
 note_losses(struct loader *loader)
 {
 	struct profile *profile = loader->records->profile;
-	char number[NUMBER_SIZE];
 
 	for (uint32_t id = 0; id < profile->nevents; id++) {
 		const struct event_state *state = state_of(loader, id);
@@ -276,17 +275,14 @@ note_losses(struct loader *loader)
 
 		if (state->lost > 0)
 			profile_note(profile,
-			    profile_format(profile,
-				"%s samples of %s were lost, and are in no "
-				"share; record at a lower rate",
-				format_number(number, state->lost, 0), name));
+			    "%s samples of %s were lost, and are in no "
+			    "share; record at a lower rate",
+			    NUMBER(state->lost, 0), name);
 		if (state->throttled > 0)
 			profile_note(profile,
-			    profile_format(profile,
-				"sampling of %s was throttled %s times; "
-				"record at a lower rate",
-				name,
-				format_number(number, state->throttled, 0)));
+			    "sampling of %s was throttled %s times; "
+			    "record at a lower rate",
+			    name, NUMBER(state->throttled, 0));
 	}
 }
 

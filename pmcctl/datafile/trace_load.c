@@ -79,20 +79,17 @@ static void
 note_limits(struct loader *loader)
 {
 	struct profile *profile = loader->profile;
-	char number[NUMBER_SIZE];
 
 	if (profile->dropped > 0)
 		profile_note(profile,
-		    profile_format(profile,
-			"%s entries and returns were dropped, so every figure "
-			"is a lower bound",
-			format_number(number, profile->dropped, 0)));
+		    "%s entries and returns were dropped, so every figure "
+		    "is a lower bound",
+		    NUMBER(profile->dropped, 0));
 	if (loader->too_deep)
 		profile_note(profile,
-		    profile_format(profile,
-			"stacks of more than %d calls lack those just outside "
-			"the innermost",
-			STACK_DEPTH_MAX));
+		    "stacks of more than %d calls lack those just outside "
+		    "the innermost",
+		    STACK_DEPTH_MAX);
 	for (size_t i = 0; i < profile->nevents; i++) {
 		struct event *event = &profile->events[i];
 		uint64_t lacking =
@@ -101,11 +98,9 @@ note_limits(struct loader *loader)
 		event->uneven = true; /* so that nothing is weighed by calls */
 		if (lacking > 0)
 			profile_note(profile,
-			    profile_format(profile,
-				"%s was not counted all through %s of the "
-				"calls, whose own counts are left out",
-				event->name,
-				format_number(number, lacking, 0)));
+			    "%s was not counted all through %s of the "
+			    "calls, whose own counts are left out",
+			    event->name, NUMBER(lacking, 0));
 	}
 }
 

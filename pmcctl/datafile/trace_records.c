@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <assert.h>
+
 #include "pmcctl/datafile/trace_records.h"
 
 /* A step starts with a number that holds these three, from the lowest bit. */
@@ -8,15 +10,9 @@
 #define LEVEL_SHIFT (KIND_BITS + KNOWN_BITS)
 
 void
-steps_put_thread(struct writer *writer, uint32_t task)
-{
-	put_number(&writer->fields, task);
-	writer_add(writer, RECORD_THREAD);
-}
-
-void
 steps_begin(struct writer *writer, uint32_t thread)
 {
+	assert(writer->fields.size == 0);
 	put_number(&writer->fields, thread);
 }
 
@@ -25,6 +21,7 @@ steps_put(struct writer *writer, const struct step *step)
 {
 	uint64_t numbers[3 + TRACE_EVENTS], *next = numbers;
 
+	assert(step->kind < STEP_VOID && (step->known & 1) != 0);
 	*next++ = step->kind | step->known >> 1 << KIND_BITS |
 	    step->level << LEVEL_SHIFT;
 	if (step_enters(step->kind)) {

@@ -19,9 +19,6 @@ struct step {
 	uint64_t since[TRACE_EVENTS]; /* the thread's previous step */
 };
 
-/* Writes a record, after which the thread has the next number. */
-void steps_put_thread(struct writer *, uint32_t task);
-
 /* A run of one thread's steps is one record, to be ended before any other. */
 void steps_begin(struct writer *, uint32_t thread);
 void steps_put(struct writer *, const struct step *);

@@ -42,7 +42,8 @@ enter(struct player *player, struct replay_thread *thread,
 		.resumed = step->kind == STEP_RESUME,
 		.known = (1U << player->records->profile->nevents) - 1,
 		.start_ns = thread->time_ns };
-	player->visitor->enter(player->visitor->arg, thread, call);
+	if (player->visitor->enter != NULL)
+		player->visitor->enter(player->visitor->arg, thread, call);
 }
 
 static void

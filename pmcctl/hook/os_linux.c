@@ -73,17 +73,8 @@ siglongjmp(sigjmp_buf env, int value)
 	jump(&plain, env, value);
 }
 
-void
-longjmp(jmp_buf env, int value)
-{
-	jump(&plain, env, value);
-}
-
-void
-_longjmp(jmp_buf env, int value)
-{
-	jump(&plain, env, value);
-}
+void longjmp(jmp_buf, int) __attribute__((alias("siglongjmp")));
+void _longjmp(jmp_buf, int) __attribute__((alias("siglongjmp")));
 
 void
 __longjmp_chk(jmp_buf env, int value)

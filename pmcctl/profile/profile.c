@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -47,27 +48,38 @@ profile_text(struct profile *profile, const char *text)
 	return (hash_key(&profile->texts, profile_text_id(profile, text)));
 }
 
-const char *
-profile_format(struct profile *profile, const char *format, ...)
+__attribute__((format(printf, 2, 0))) static const char *
+add_formatted(struct profile *profile, const char *format, va_list ap)
 {
-	const char *copy;
-	char *text;
-	va_list ap;
+	char *text = vformatted(format, ap);
+	const char *copy = profile_text(profile, text);
 
-	va_start(ap, format);
-	text = vformatted(format, ap);
-	va_end(ap);
-	copy = profile_text(profile, text);
 	free(text);
 	return (copy);
 }
 
-void
-profile_note(struct profile *profile, const char *note)
+const char *
+profile_format(struct profile *profile, const char *format, ...)
 {
+	const char *copy;
+	va_list ap;
+
+	va_start(ap, format);
+	copy = add_formatted(profile, format, ap);
+	va_end(ap);
+	return (copy);
+}
+
+void
+profile_note(struct profile *profile, const char *format, ...)
+{
+	va_list ap;
+
 	profile->notes =
 	    grow(profile->notes, profile->nnotes, sizeof(*profile->notes));
-	profile->notes[profile->nnotes++] = note;
+	va_start(ap, format);
+	profile->notes[profile->nnotes++] = add_formatted(profile, format, ap);
+	va_end(ap);
 }
 
 uint32_t
@@ -129,6 +141,7 @@ profile_charge(struct profile *profile, const struct stack *stack, size_t depth,
 	struct event *event = &profile->events[stack->event];
 	struct cost *total = &event->total;
 
+	assert(depth >= 1 && depth <= STACK_DEPTH_MAX);
 	if (cost.weight > UINT64_MAX - total->weight)
 		return (-1);
 	if (total->weight * cost.count != cost.weight * total->count)

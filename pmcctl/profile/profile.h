@@ -93,8 +93,8 @@ const char *profile_text(struct profile *, const char *);
 uint32_t profile_text_id(struct profile *, const char *);
 const char *profile_format(struct profile *, const char *, ...) PRINTF_LIKE(2);
 
-/* Adds something that a reader should know.  It must be the profile's own. */
-void profile_note(struct profile *, const char *);
+/* Adds a note that the report shows to the user. */
+void profile_note(struct profile *, const char *, ...) PRINTF_LIKE(2);
 
 uint32_t profile_add_event(
     struct profile *, const char *name, const char *unit);

@@ -29,13 +29,10 @@ progress_init(struct progress *progress, const struct recorder *recorder,
 static char *
 describe(const struct recorder *recorder, int64_t duration)
 {
-	char taken[NUMBER_SIZE], lost[NUMBER_SIZE], size[NUMBER_SIZE];
-
 	return (formatted("%s sample%s (%s lost) in %.1f s, %s kB",
-	    format_number(taken, recorder->taken, 0),
-	    recorder->taken == 1 ? "" : "s",
-	    format_number(lost, recorder->lost, 0), (double)duration / NS_PER_S,
-	    format_number(size, recorder->writer.written / 1e3L, 1)));
+	    NUMBER(recorder->taken, 0), recorder->taken == 1 ? "" : "s",
+	    NUMBER(recorder->lost, 0), (double)duration / NS_PER_S,
+	    NUMBER(recorder->writer.written / 1e3L, 1)));
 }
 
 /* The cursor goes back, so that the command's next line covers ours. */

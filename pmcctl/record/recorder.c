@@ -22,15 +22,6 @@ recorder_open(struct recorder *recorder, const char *path, const char *title)
 	objects_init(&recorder->objects, profile, &recorder->writer);
 }
 
-void
-recorder_add_event(struct recorder *recorder, const char *name)
-{
-	const char *unit = records_unit(name);
-
-	profile_add_event(&recorder->profile, name, unit);
-	records_put_event(&recorder->writer, name, unit);
-}
-
 static struct process *
 process_of(struct recorder *recorder, pid_t pid)
 {

@@ -22,7 +22,6 @@ struct recorder {
 /* Dies if the file cannot be made.  See writer_commit() for its name. */
 void recorder_open(struct recorder *, const char *path, const char *title);
 
-void recorder_add_event(struct recorder *, const char *name);
 void recorder_take(void *recorder, const struct pmcd_record *);
 
 /* Stores the names, and closes the file.  Returns -1 if any of it was lost. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +25,7 @@ regions_find(
 {
 	struct region *region = must(calloc(1, sizeof(*region))), *twin;
 
+	assert(parent->depth < REGION_DEPTH_MAX);
 	region->parent = parent;
 	region->name = cleaned(name);
 	region->tid = tid;

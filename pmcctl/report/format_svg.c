@@ -91,13 +91,11 @@ print_cost(const struct render *render, const struct node *node, int which)
 	    &render->selection.profiles[which];
 	struct cost cost = node->costs.total[which];
 	char *amount = render_amount(labelled_event(labelled), cost.weight);
-	char number[NUMBER_SIZE];
 
 	fprintf(render->out, "%s%.2f%%, %s, %s %s",
 	    which == BASE ? "; was " : "",
 	    selection_share(&render->selection, which, cost), amount,
-	    format_number(number, cost.count, 0),
-	    labelled->profile->observations);
+	    NUMBER(cost.count, 0), labelled->profile->observations);
 	free(amount);
 }
 

@@ -20,15 +20,13 @@ add_costs(
     struct grid *grid, const struct render *render, const struct costs *costs)
 {
 	const struct selection *selection = &render->selection;
-	char number[NUMBER_SIZE];
 
 	add_share(grid, selection, CURRENT, costs->self[CURRENT]);
 	if (selection->profiles[CURRENT].profile->has_callers)
 		add_share(grid, selection, CURRENT, costs->total[CURRENT]);
 	else
 		grid_skip(grid, 1);
-	grid_add(
-	    grid, "%s", format_number(number, costs->self[CURRENT].count, 0));
+	grid_add(grid, "%s", NUMBER(costs->self[CURRENT].count, 0));
 }
 
 static void

@@ -38,11 +38,8 @@ render_ranks(const struct render *render, size_t *count, size_t *omitted)
 void
 render_omitted(const struct render *render, size_t omitted)
 {
-	char number[NUMBER_SIZE];
-
 	if (omitted > 0)
-		fprintf(render->out, "  and %s more%s\n",
-		    format_number(number, omitted, 0),
+		fprintf(render->out, "  and %s more%s\n", NUMBER(omitted, 0),
 		    render->percent_limit > 0 ? "" : "; --limit 0 shows all");
 }
 
@@ -55,18 +52,16 @@ render_amount(const struct event *event, long double weight)
 		int decimals;
 	} units[] = { { "s", NS_PER_S, 3 }, { "ms", NS_PER_MS, 2 },
 		{ "us", 1000, 1 }, { "ns", 1, 0 } };
-	char number[NUMBER_SIZE];
 	size_t i = 0;
 
 	if (strcmp(event->unit, "ns") != 0)
-		return (formatted("%s", format_number(number, weight, 0)));
+		return (formatted("%s", NUMBER(weight, 0)));
 	/* The whole chooses the unit, so that a column has only one. */
 	while (i + 1 < nitems(units) &&
 	    event->total.weight < (uint64_t)units[i].ns)
 		i++;
 	return (formatted("%s %s",
-	    format_number(number, weight / units[i].ns, units[i].decimals),
-	    units[i].name));
+	    NUMBER(weight / units[i].ns, units[i].decimals), units[i].name));
 }
 
 char *
@@ -74,12 +69,11 @@ render_heading(const struct labelled_profile *labelled)
 {
 	const struct profile *profile = labelled->profile;
 	const struct event *event = labelled_event(labelled);
-	char number[NUMBER_SIZE], *heading;
 	char *amount = render_amount(event, event->total.weight);
-
-	heading = formatted("%s: %s in %s %s of %s", event->name, amount,
-	    format_number(number, event->total.count, 0), profile->observations,
+	char *heading = formatted("%s: %s in %s %s of %s", event->name, amount,
+	    NUMBER(event->total.count, 0), profile->observations,
 	    profile->title);
+
 	free(amount);
 	return (heading);
 }

@@ -80,14 +80,6 @@ print_counts(struct dumper *d, const struct replay_call *call, bool as_text)
 }
 
 static void
-ignore(void *arg, const struct replay_thread *thread, struct replay_call *call)
-{
-	(void)arg;
-	(void)thread;
-	(void)call;
-}
-
-static void
 dump(void *arg, const struct replay_thread *thread, struct replay_call *call)
 {
 	struct dumper *d = arg;
@@ -106,7 +98,7 @@ dump(void *arg, const struct replay_thread *thread, struct replay_call *call)
 void
 calls_dump(struct records *records, struct reader *reader, FILE *out)
 {
-	run(records, reader, out, (struct visitor){ ignore, dump, NULL });
+	run(records, reader, out, (struct visitor){ NULL, dump, NULL });
 }
 
 /* Leaves the event's object open.  Its time is in microseconds. */

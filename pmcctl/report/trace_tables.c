@@ -125,10 +125,7 @@ start_table(struct cost_table *table, const struct render *render)
 static void
 add_costs(struct cost_table *table, const struct costs *const costs[])
 {
-	char number[NUMBER_SIZE];
-
-	grid_add(&table->grid, "%s",
-	    format_number(number, costs[0]->self[CURRENT].count, 0));
+	grid_add(&table->grid, "%s", NUMBER(costs[0]->self[CURRENT].count, 0));
 	for (size_t event = 0; event < table->profile->nevents; event++)
 		for (int self = 0; self < 2; self++) {
 			const struct cost *cost =

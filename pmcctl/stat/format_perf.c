@@ -6,6 +6,8 @@
  *	[time] [cpu] value unit event [cgroup] [spread] ns percent metric unit
  */
 
+#include <sys/param.h>
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,9 +62,7 @@ put_derived(
 static double
 standard_error(const struct stats *stats)
 {
-	if (stats->count < 2)
-		return (0);
-	return (stats_spread(stats) / sqrt((double)stats->count));
+	return (stats_spread(stats) / sqrt((double)MAX(stats->count, 1)));
 }
 
 /* As in perf, a metric's line has only the last two fields filled in. */

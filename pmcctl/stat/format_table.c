@@ -34,13 +34,11 @@ static bool narrowing_explained;
 static void
 add_value(const struct row *row)
 {
-	char number[NUMBER_SIZE];
-
 	if (row_has_value(row)) {
 		const char *mark = row->metric ? "~ " : ">= ";
 
 		grid_add(&grid, "%s%s", row->state >= PMCD_PARTIAL ? mark : "",
-		    format_number(number, row_value(row), row_decimals(row)));
+		    NUMBER(row_value(row), row_decimals(row)));
 		grid_add(&grid, "%s", row->unit);
 	} else {
 		grid_add(&grid, "%s",
@@ -85,8 +83,6 @@ add_spread(const struct stats *stats)
 static void
 add_accuracy(const struct row *row)
 {
-	char number[NUMBER_SIZE];
-
 	add_spread(&row->value);
 	if (row->state != PMCD_ESTIMATED) {
 		grid_skip(&grid, 2);
@@ -98,8 +94,7 @@ add_accuracy(const struct row *row)
 		add_percent((double)(row->margin.mean / row->value.mean));
 	else
 		grid_add(&grid, "%s%s", row->metric ? "±" : "+",
-		    format_number(number, row->margin.mean * row->scale,
-			row->metric ? 2 : 0));
+		    NUMBER(row->margin.mean * row->scale, row->metric ? 2 : 0));
 	/* Rounded down, so that only an exact count could show 100%. */
 	if (row->metric)
 		grid_skip(&grid, 1);
@@ -166,12 +161,10 @@ print_notes(const struct printer *printer, const char *after)
 static void
 add_time(const struct stats *stats, const char *name)
 {
-	char number[NUMBER_SIZE];
-
 	if (stats->count == 0)
 		return;
 	grid_skip(&grid, 2);
-	grid_add(&grid, "%s", format_number(number, stats->mean, 6));
+	grid_add(&grid, "%s", NUMBER(stats->mean, 6));
 	grid_add(&grid, "s");
 	grid_add(&grid, "%s", name);
 	grid_skip(&grid, 2);

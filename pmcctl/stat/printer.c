@@ -28,6 +28,8 @@ printer_init(struct printer *printer, const struct options *options, FILE *out)
 	*printer = (struct printer){ .options = options,
 		.format = &format_table,
 		.out = out,
+		.out_name =
+		    out == stdout ? "standard output" : "standard error",
 		.view = (options->per_cpu ? VIEW_PER_CPU : 0) |
 		    (options->interval_ms > 0 ? VIEW_LAP : 0),
 		.run = 1,
@@ -51,21 +53,14 @@ printer_open(struct printer *printer, char *title)
 		return;
 	if (strcmp(options->output, "-") == 0) {
 		printer->out = stdout;
+		printer->out_name = "standard output";
 		return;
 	}
+	printer->out_name = options->output;
 	printer->out = fopen(options->output, options->append ? "ae" : "we");
 	if (printer->out == NULL || fstat(fileno(printer->out), &st) == -1)
 		die("cannot write to %s: %s", options->output, strerror(errno));
 	printer->appending = st.st_size > 0;
-}
-
-static const char *
-output_name(const struct printer *printer)
-{
-	if (printer->out == stdout)
-		return ("standard output");
-	return (printer->out == stderr ? "standard error" :
-					 printer->options->output);
 }
 
 static void
@@ -74,7 +69,7 @@ print(struct printer *printer)
 	if (!printer->failed) {
 		printer->format->print(printer);
 		printer->failed =
-		    check_written(printer->out, output_name(printer)) == -1;
+		    check_written(printer->out, printer->out_name) == -1;
 		clearerr(printer->out); /* it has been reported */
 	}
 	printer->fresh = false;
@@ -123,20 +118,20 @@ printer_next_run(struct printer *printer)
 int
 printer_close(struct printer *printer)
 {
-	const char *name = output_name(printer);
-
 	if (printer->reading != NULL)
 		print(printer);
 	if (printer->region_events != NULL && !printer->failed) {
 		regions_print(
 		    printer->out, &printer->regions, printer->region_events);
-		printer->failed = check_written(printer->out, name) == -1;
+		printer->failed =
+		    check_written(printer->out, printer->out_name) == -1;
 	}
 	pmcd_reading_free(printer->region_events);
 	regions_clear(&printer->regions);
 	if (printer->out != stdout && printer->out != stderr &&
 	    fclose(printer->out) == EOF && !printer->failed) {
-		complain("cannot write to %s: %s", name, strerror(errno));
+		complain("cannot write to %s: %s", printer->out_name,
+		    strerror(errno));
 		printer->failed = true;
 	}
 	free(printer->title);

@@ -30,7 +30,8 @@ struct printer {
 	const struct options *options;
 	const struct format *format;
 	FILE *out;
-	char *title; /* what was counted */
+	const char *out_name; /* for messages */
+	char *title;	      /* what was counted */
 	unsigned view;
 	int run;	    /* from 1 */
 	bool fresh;	    /* nothing has been printed */

@@ -226,16 +226,6 @@ with_rows(const struct regions *regions, const struct pmcd_reading *reading)
 	return (whole);
 }
 
-static struct pmcd_reading *
-parse(const char *text)
-{
-	struct pmcd_reading *reading = pmcd_reading_parse(text);
-
-	if (reading == NULL)
-		die("%s", pmcd_error_message());
-	return (reading);
-}
-
 struct pmcd_reading *
 regions_add(
     struct printer *printer, int region_shm, struct pmcd_reading *reading)
@@ -251,14 +241,16 @@ regions_add(
 		regions->columns--;
 	if (printer->format == &format_table) {
 		pmcd_reading_free(printer->region_events);
-		printer->region_events = parse(pmcd_reading_json(reading));
+		printer->region_events =
+		    must(pmcd_reading_parse(pmcd_reading_json(reading)));
 		return (reading);
 	}
 	text = (printer->options->json ? with_members : with_rows)(
 	    regions, reading);
 	regions_clear(regions);
 	pmcd_reading_free(reading);
-	reading = parse(text);
+	if ((reading = pmcd_reading_parse(text)) == NULL)
+		die("%s", pmcd_error_message());
 	free(text);
 	return (reading);
 }

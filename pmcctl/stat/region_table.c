@@ -29,16 +29,13 @@ static void
 add_values(struct grid *grid, const struct region_cell *cell,
     enum pmcd_state state, long double scale, int decimals)
 {
-	char number[NUMBER_SIZE];
-
 	for (int extent = 0; extent < EXTENTS; extent++)
 		if (state > PMCD_PARTIAL)
 			grid_add(grid, "not counted");
 		else
 			grid_add(grid, "%s%s",
 			    state == PMCD_PARTIAL ? ">= " : "",
-			    format_number(
-				number, cell->value[extent] * scale, decimals));
+			    NUMBER(cell->value[extent] * scale, decimals));
 }
 
 static void
@@ -88,15 +85,13 @@ static void
 add_region(struct grid *grid, const struct regions *regions,
     const struct region *region, const struct pmcd_reading *reading)
 {
-	char number[NUMBER_SIZE];
-
 	if (region->tid != 0)
 		grid_add(grid, "%d", (int)region->tid);
 	else
 		grid_skip(grid, 1);
 	grid_add(grid, "%*s%s", 2 * ((int)region->depth - 1), "", region->name);
 	grid_add(grid, "%s",
-	    format_number(number, (long double)region->calls / regions->runs,
+	    NUMBER((long double)region->calls / regions->runs,
 		region->calls % regions->runs == 0 ? 0 : 1));
 	add_values(grid, &region->cells[0],
 	    region->calls > 0 ? PMCD_EXACT : PMCD_UNCOUNTED,
@@ -118,18 +113,17 @@ static void
 print_cost(FILE *out, const struct regions *regions,
     const struct pmcd_reading *reading)
 {
-	char number[NUMBER_SIZE], *text = NULL;
+	char *text = NULL;
 	size_t len;
 	FILE *list = must(open_memstream(&text, &len));
 
-	fprintf(list, "%s ns", format_number(number, regions->cost[0], 0));
+	fprintf(list, "%s ns", NUMBER(regions->cost[0], 0));
 	for (unsigned c = 1; c < regions->columns; c++) {
 		const struct pmcd_count *count =
 		    pmcd_reading_count(reading, c - 1);
 
 		if (regions->cost[c] > 0 && pmcd_count_unit(count) == NULL)
-			fprintf(list, ", %s %s",
-			    format_number(number, regions->cost[c], 0),
+			fprintf(list, ", %s %s", NUMBER(regions->cost[c], 0),
 			    pmcd_count_event(count));
 	}
 	fclose(list);

@@ -156,17 +156,15 @@ symbols_explain(struct profile *profile)
 
 		if (has[i].nameless && object->problem != NULL)
 			profile_note(profile,
-			    profile_format(profile,
-				"%s %s, so addresses stand for %s functions",
-				object->path, object->problem,
-				has[i].named ? "some" : "its"));
+			    "%s %s, so addresses stand for %s functions",
+			    object->path, object->problem,
+			    has[i].named ? "some" : "its");
 		else if (has[i].named && here &&
 		    (change = change_of(object)) != NULL)
 			profile_note(profile,
-			    profile_format(profile,
-				"%s has been %s; the names are those of the "
-				"file that ran",
-				object->path, change));
+			    "%s has been %s; the names are those of the "
+			    "file that ran",
+			    object->path, change);
 	}
 	free(has);
 }

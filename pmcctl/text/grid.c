@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/ioctl.h>
 
+#include <assert.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -58,6 +59,7 @@ grid_add(struct grid *grid, const char *format, ...)
 {
 	va_list ap;
 
+	assert(grid->ncolumns > 0 && grid->ncolumns <= GRID_COLUMNS_MAX);
 	grid->cells = grow(grid->cells, grid->ncells, sizeof(*grid->cells));
 	va_start(ap, format);
 	grid->cells[grid->ncells++] = format_clean(format, ap);
@@ -128,11 +130,11 @@ grid_print(struct grid *grid, FILE *out, bool headings)
 {
 	int limit = line_width(out);
 
+	assert(grid->ncells % grid->ncolumns == 0);
 	fit_columns(grid);
 	if (headings && grid->ncells > 0)
 		print_row(grid, out, NULL, limit);
-	for (size_t i = 0; i + grid->ncolumns <= grid->ncells;
-	     i += grid->ncolumns)
+	for (size_t i = 0; i < grid->ncells; i += grid->ncolumns)
 		print_row(grid, out, grid->cells + i, limit);
 	while (grid->ncells > 0)
 		free(grid->cells[--grid->ncells]);

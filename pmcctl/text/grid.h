@@ -42,7 +42,11 @@ void grid_print(struct grid *, FILE *, bool headings);
 /* Prints a line.  On a terminal it wraps, with that hanging indent. */
 void grid_paragraph(FILE *, int indent, const char *, ...) PRINTF_LIKE(3);
 
-/* "1,234,567.89", in any locale. */
+/* Formats as "1,234,567.89", in any locale. */
 char *format_number(char[NUMBER_SIZE], long double, int decimals);
+
+/* The same, into a buffer that lasts until the end of the enclosing block. */
+#define NUMBER(value, decimals) \
+	format_number((char[NUMBER_SIZE]){ "" }, value, decimals)
 
 #endif

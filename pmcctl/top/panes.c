@@ -43,7 +43,6 @@ add_short(struct grid *grid, const char *prefix, double value)
 static double
 value_of(const json_t *row, const json_t *cell)
 {
-
 	const json_t *scale = json_object_get(row, "scale");
 
 	return (member_number(cell, "value") *

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/ioctl.h>
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 #include <termios.h>
@@ -134,7 +135,7 @@ screen_draw(const char *title, char *const *panes, size_t count, int *scroll,
 
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == -1 || size.ws_col == 0)
 		size = (struct winsize){ .ws_row = 24, .ws_col = 80 };
-	count = MIN(count, PANES_MAX);
+	assert(count <= PANES_MAX);
 	for (size_t i = 0; i < count; i++)
 		wanted[i] = count_lines(panes[i]);
 	/* The title, the footer, and a blank line after each of the others. */

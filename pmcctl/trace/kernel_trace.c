@@ -52,7 +52,8 @@ ask_for_functions(struct kernel_trace *k)
 		(json_int_t)pmcd_session_id(k->session), "functions",
 		k->functions, "events", param_words(&options->events))));
 	json_array_foreach(json_object_get(result, "events"), i, name)
-		trace_add_counter(k->log, json_string_value(name));
+		records_put_event(
+		    &k->log->writer, &k->log->profile, json_string_value(name));
 	json_decref(result);
 }
 

@@ -16,15 +16,9 @@ trace_open(struct trace_writer *log, const struct options *options)
 		.start_ns = monotonic_ns() };
 	records_start(
 	    &log->writer, &log->profile, options->output, FILE_TRACE, title);
-	records_put_event(&log->writer, "time", "ns");
+	records_put_event(&log->writer, &log->profile, TRACE_TIME);
 	objects_init(&log->objects, &log->profile, &log->writer);
 	free(title);
-}
-
-void
-trace_add_counter(struct trace_writer *log, const char *name)
-{
-	records_put_event(&log->writer, name, records_unit(name));
 }
 
 uint32_t
@@ -34,8 +28,9 @@ trace_add_thread(
 	struct task task = { (uint32_t)pid, (uint32_t)tid, UNKNOWN,
 		profile_text_id(&log->profile, name) };
 
-	steps_put_thread(
-	    &log->writer, records_put_task(&log->writer, &log->profile, &task));
+	put_number(&log->writer.fields,
+	    records_put_task(&log->writer, &log->profile, &task));
+	writer_add(&log->writer, RECORD_THREAD);
 	return (log->nthreads++);
 }
 
@@ -74,10 +69,8 @@ static void
 print_summary(const struct trace_writer *log, uint64_t duration_ns)
 {
 	const struct writer *writer = &log->writer;
-	char calls[NUMBER_SIZE], dropped[NUMBER_SIZE];
+	const char *calls = NUMBER(log->calls, 0);
 
-	format_number(calls, log->calls, 0);
-	format_number(dropped, log->dropped, 0);
 	if (log->options->json)
 		text_json_line(stderr,
 		    json_pack("{so so so so so}", "file",
@@ -91,7 +84,7 @@ print_summary(const struct trace_writer *log, uint64_t duration_ns)
 	else if (log->dropped > 0)
 		complain("wrote %s: %s calls; %s entries and returns were "
 			 "dropped, so trace less%s",
-		    writer->path, calls, dropped,
+		    writer->path, calls, NUMBER(log->dropped, 0),
 		    log->options->kernel.count > 0 ? "" : " or raise --buffer");
 	else if (!log->options->quiet)
 		complain("wrote %s: %s calls", writer->path, calls);

@@ -22,8 +22,6 @@ struct trace_writer {
 /* Dies if the file cannot be made.  See writer_commit() for its name. */
 void trace_open(struct trace_writer *, const struct options *);
 
-void trace_add_counter(struct trace_writer *, const char *name);
-
 /* These return its number. */
 uint32_t trace_add_thread(
     struct trace_writer *, pid_t, pid_t tid, const char *name);

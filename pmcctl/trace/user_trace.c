@@ -68,7 +68,8 @@ choose_counters(struct user_trace *user, const struct options *options)
 		if (pmcd_self_path(self, i) == PMCD_PATH_NONE)
 			die("%s cannot be counted: %s", pmcd_count_event(event),
 			    pmcd_count_reason(event));
-		trace_add_counter(user->log, pmcd_count_event(event));
+		records_put_event(&user->log->writer, &user->log->profile,
+		    pmcd_count_event(event));
 	}
 	pmcd_self_close(self);
 	strlcpy(
@@ -212,8 +213,8 @@ is_gone(const struct ring_reader *reader)
 	    errno == ESRCH);
 }
 
-static bool
-drain_all(struct user_trace *user, bool last)
+bool
+user_trace_drain(struct user_trace *user, bool last)
 {
 	uint32_t nobjects = user->shm->nobjects;
 	uint32_t nrings = user->shm->nrings;
@@ -231,12 +232,6 @@ drain_all(struct user_trace *user, bool last)
 	if (scan)
 		writer_flush(&user->log->writer);
 	return (more);
-}
-
-bool
-user_trace_drain(struct user_trace *user)
-{
-	return (drain_all(user, false));
 }
 
 static void
@@ -266,7 +261,7 @@ user_trace_close(struct user_trace *user)
 
 	/* Processes that outlive the command stop logging. */
 	user_trace_switch(user, false);
-	drain_all(user, true);
+	user_trace_drain(user, true);
 	note_failures(user);
 	if (!reached) {
 		user->filter.count = 0;

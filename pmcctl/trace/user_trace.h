@@ -47,8 +47,8 @@ void user_trace_open(
     struct user_trace *, struct trace_writer *, const struct options *);
 void user_trace_switch(struct user_trace *, bool on);
 
-/* Returns whether more may be waiting. */
-bool user_trace_drain(struct user_trace *);
+/* Returns whether more may be waiting.  The last call empties every ring. */
+bool user_trace_drain(struct user_trace *, bool last);
 
 /* Takes what is left.  Returns -1 if no probe ever ran. */
 int user_trace_close(struct user_trace *);

@@ -106,10 +106,10 @@ begin_trace(struct trace_writer *log, unsigned ncounters)
 	*log = (struct trace_writer){ .writer.fd = open(
 					  FILE_DEFAULT, O_WRONLY | O_APPEND) };
 	profile_init(&log->profile);
-	records_put_event(&log->writer, "time", "ns");
+	records_put_event(&log->writer, &log->profile, TRACE_TIME);
 	objects_init(&log->objects, &log->profile, &log->writer);
 	while (ncounters-- > 0)
-		trace_add_counter(log, "counter");
+		records_put_event(&log->writer, &log->profile, "counter");
 }
 
 /* Whatever the ring holds, the file that comes of it is well formed. */
