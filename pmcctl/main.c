@@ -167,7 +167,6 @@ main(int argc, char **argv)
 	setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
 	options_parse(&options, OPTIONS_COMMON | OPTIONS_WRAPPER, argc, argv);
 	status = run(&options);
-	options_free(&options);
 	if (check_written(stdout, "standard output") == -1)
 		return (failure_status);
 	return (status);

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include <signal.h>
-#include <stdlib.h>
 
 #include "pmcctl/base/event_loop.h"
 #include "pmcctl/base/util.h"
 
 static struct event_base *base;
-static struct event **events;
-static size_t nevents;
 
 static void
 on_stop(int number, short what, void *arg)
@@ -38,10 +35,10 @@ void
 loop_add(int fd, short what, const struct timeval *period,
     event_callback_fn callback, void *arg)
 {
-	events = grow(events, nevents, sizeof(*events));
-	events[nevents] =
+	struct event *event =
 	    must(event_new(base, fd, what | EV_PERSIST, callback, arg));
-	if (event_add(events[nevents++], period) == -1)
+
+	if (event_add(event, period) == -1)
 		die("cannot set up the event loop");
 }
 
@@ -56,13 +53,4 @@ void
 loop_stop(void)
 {
 	event_base_loopexit(base, NULL);
-}
-
-void
-loop_close(void)
-{
-	while (nevents > 0)
-		event_free(events[--nevents]);
-	free(events);
-	event_base_free(base);
 }

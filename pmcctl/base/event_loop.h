@@ -16,6 +16,5 @@ void loop_add(int fd_or_signal, short what, const struct timeval *period,
 
 void loop_run(void);
 void loop_stop(void);
-void loop_close(void);
 
 #endif

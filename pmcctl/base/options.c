@@ -314,15 +314,3 @@ options_print_help(unsigned sets)
 		printf("--%-20s %s\n", name, row->help);
 	}
 }
-
-void
-options_free(struct options *options)
-{
-	free(options->events.items);
-	free(options->metrics.items);
-	free(options->pids.items);
-	free(options->tids.items);
-	free(options->included.items);
-	free(options->excluded.items);
-	free(options->kernel.items);
-}

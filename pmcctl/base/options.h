@@ -84,6 +84,5 @@ void options_parse(struct options *, unsigned sets, int argc, char **argv);
 double options_percent(const char *option, const char *text, double absent);
 
 void options_print_help(unsigned sets);
-void options_free(struct options *);
 
 #endif

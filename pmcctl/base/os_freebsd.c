@@ -64,21 +64,26 @@ os_clean_up(void)
 		unlink(shared_path);
 }
 
+static int
+resized(int fd, size_t size)
+{
+	if (fd == -1 || ftruncate(fd, size) == 0)
+		return (fd);
+	close(fd);
+	return (-1);
+}
+
 int
 os_make_region_shm(void)
 {
-	int fd;
-
 	if (region_shm_path[0] == '\0')
 		atexit(os_clean_up);
 	snprintf(region_shm_path, sizeof(region_shm_path), REGION_SHM_PATH,
 	    getpid());
 	shm_unlink(region_shm_path);
-	fd = shm_open(region_shm_path, O_RDWR | O_CREAT | O_EXCL, 0600);
-	if (fd == -1 || ftruncate(fd, sizeof(struct region_shm)) == 0)
-		return (fd);
-	close(fd);
-	return (-1);
+	return (
+	    resized(shm_open(region_shm_path, O_RDWR | O_CREAT | O_EXCL, 0600),
+		sizeof(struct region_shm)));
 }
 
 /* With no /proc, only a file with a name can be opened by another process. */
@@ -93,10 +98,7 @@ os_shared_memory(size_t size)
 	if ((fd = mkostemp(shared_path, O_CLOEXEC)) == -1)
 		return (-1);
 	atexit(os_clean_up);
-	if (ftruncate(fd, size) == 0)
-		return (fd);
-	close(fd);
-	return (-1);
+	return (resized(fd, size));
 }
 
 char *

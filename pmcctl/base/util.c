@@ -13,47 +13,18 @@
 
 int failure_status = EXIT_FAILURE;
 
-__attribute__((format(printf, 1, 0))) static void
-vcomplain(const char *format, va_list ap)
-{
-	char text[1024], clean[2 * sizeof(text)];
-
-	vsnprintf(text, sizeof(text), format, ap);
-	fprintf(stderr, "pmcctl: %s\n",
-	    proto_text_clean(clean, sizeof(clean), text));
-	fflush(stderr);
-}
-
 void
 complain(const char *format, ...)
 {
+	char text[1024], clean[2 * sizeof(text)];
 	va_list ap;
 
 	va_start(ap, format);
-	vcomplain(format, ap);
+	vsnprintf(text, sizeof(text), format, ap);
 	va_end(ap);
-}
-
-void
-die(const char *format, ...)
-{
-	va_list ap;
-
-	va_start(ap, format);
-	vcomplain(format, ap);
-	va_end(ap);
-	exit(failure_status);
-}
-
-void
-die_usage(const char *format, ...)
-{
-	va_list ap;
-
-	va_start(ap, format);
-	vcomplain(format, ap);
-	va_end(ap);
-	exit(EXIT_USAGE);
+	fprintf(stderr, "pmcctl: %s\n",
+	    proto_text_clean(clean, sizeof(clean), text));
+	fflush(stderr);
 }
 
 void *

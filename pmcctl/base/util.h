@@ -13,6 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "proto/value.h"
@@ -31,8 +32,8 @@ extern int failure_status; /* what die() exits with */
 
 /* These clean the message, so it may quote anyone's text. */
 void complain(const char *, ...) PRINTF_LIKE(1);
-_Noreturn void die(const char *, ...) PRINTF_LIKE(1);
-_Noreturn void die_usage(const char *, ...) PRINTF_LIKE(1);
+#define die(...) (complain(__VA_ARGS__), exit(failure_status))
+#define die_usage(...) (complain(__VA_ARGS__), exit(EXIT_USAGE))
 
 /* Returns what was allocated, and dies if that is NULL. */
 void *must(void *) __attribute__((returns_nonnull));

@@ -176,9 +176,13 @@ describe_ids(FILE *out, const struct words *lists, const char *what)
 		fprintf(out, "%s%s", i == 0 ? what : ",", lists->items[i]);
 }
 
-static void
-describe(FILE *out, const struct options *options)
+char *
+target_title(const struct options *options)
 {
+	char *title = NULL;
+	size_t len;
+	FILE *out = must(open_memstream(&title, &len));
+
 	describe_ids(out, &options->pids, "pid ");
 	describe_ids(out, &options->tids, "tid ");
 	if (options->cgroup != NULL)
@@ -190,16 +194,6 @@ describe(FILE *out, const struct options *options)
 		    options->cpus);
 	else if (options->all_cpus && options->cgroup == NULL)
 		fputs("all CPUs", out);
-}
-
-char *
-target_title(const struct options *options)
-{
-	char *title = NULL;
-	size_t len;
-	FILE *out = must(open_memstream(&title, &len));
-
-	describe(out, options);
 	if (options->noperands > 0 && target_kind(options) != TARGET_NONE)
 		fputs(" during ", out);
 	for (int i = 0; i < options->noperands; i++)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"

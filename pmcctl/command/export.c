@@ -9,7 +9,6 @@
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/export/http.h"
 #include "pmcctl/export/prometheus.h"
 
 static int

@@ -280,6 +280,5 @@ command_top(const struct options *options)
 	}
 	loop_run();
 	screen_leave();
-	loop_close();
 	return (EXIT_SUCCESS);
 }

@@ -15,9 +15,9 @@
 #include "pmcctl/base/event_loop.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
-#include "pmcctl/export/http.h"
 #include "pmcctl/export/prometheus.h"
 
+#define HTTP_DEFAULT_ADDRESS "127.0.0.1:9763"
 #define HEADERS_MAX 8192
 #define IDLE_TIMEOUT_S 120 /* outlasts the usual scrape intervals */
 
@@ -185,5 +185,4 @@ http_serve(const struct options *options)
 					  HTTP_DEFAULT_ADDRESS)));
 	loop_run();
 	evhttp_free(http);
-	loop_close();
 }

@@ -17,4 +17,7 @@ struct prometheus_page {
 /* Asks the daemon. */
 struct prometheus_page prometheus_scrape(const struct options *, bool per_cpu);
 
+/* Serves the page over HTTP, and returns at SIGINT or SIGTERM. */
+void http_serve(const struct options *);
+
 #endif

@@ -11,7 +11,6 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmcctl/hook/hook.h"
 

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include <string.h>
-
 #include "pmcctl/record/recorder.h"
 
 struct process {

@@ -3,8 +3,6 @@
 /* --csv: RFC 4180, with the same columns whatever the other options are. */
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "pmcctl/base/util.h"
 #include "pmcctl/stat/printer.h"

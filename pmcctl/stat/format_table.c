@@ -2,8 +2,6 @@
 
 /* The default format, for people. */
 
-#include <string.h>
-
 #include "pmcctl/stat/derived.h"
 #include "pmcctl/stat/printer.h"
 #include "pmcctl/text/footnotes.h"

@@ -5,7 +5,6 @@
  * are added rows, with names that no event has.
  */
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
