@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl's entry point: the table of commands, their help, and dispatch. */
+
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>

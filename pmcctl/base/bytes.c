@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Encodes and decodes the varints and strings of pmcd.data and pprof files. */
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Base-128 numbers and strings, of which profiles and pprof files are made. */
-
 #ifndef PMCCTL_BASE_BYTES_H
 #define PMCCTL_BASE_BYTES_H
 
@@ -9,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Starts zeroed, and grows.  free(3) its data. */
+/* A growing buffer.  It starts zeroed, and the owner frees its data. */
 struct bytes {
 	unsigned char *data;
 	size_t size, capacity;
@@ -20,10 +18,10 @@ void put_number(struct bytes *, uint64_t);
 void put_numbers(struct bytes *, const uint64_t *, size_t);
 void put_text(struct bytes *, const char *); /* with its NUL; NULL as "" */
 
-/* Moves the second into the first, after its size. */
+/* Appends the second buffer's size and bytes to the first, and empties it. */
 void put_nested(struct bytes *, struct bytes *);
 
-/* It remembers failure, and from then on gives zeroes and empty strings. */
+/* A read position.  After a failure it gives only zeroes and empty strings. */
 struct cursor {
 	const unsigned char *at, *end;
 	bool failed;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Runs the libevent loop of top and export, until a signal stops it. */
+
 #include <signal.h>
 
 #include "pmcctl/base/event_loop.h"
@@ -23,7 +25,7 @@ loop_open(void)
 	for (size_t i = 0; i < nitems(endings); i++) {
 		struct sigaction before;
 
-		/* So that nohup(1) works. */
+		/* An ignored signal stays ignored, so that nohup(1) works. */
 		if (sigaction(endings[i], NULL, &before) == 0 &&
 		    before.sa_handler != SIG_IGN)
 			loop_add(endings[i], EV_SIGNAL, NULL, on_stop, NULL);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The event loop of a command that runs until it is told to stop. */
-
 #ifndef PMCCTL_BASE_EVENT_LOOP_H
 #define PMCCTL_BASE_EVENT_LOOP_H
 
@@ -10,7 +8,7 @@
 /* SIGINT, SIGTERM and SIGHUP end loop_run(), as loop_stop() does. */
 struct event_base *loop_open(void);
 
-/* Adds a lasting event, which loop_close() frees.  The period may be NULL. */
+/* Adds an event that lasts until exit.  The period may be NULL. */
 void loop_add(int fd_or_signal, short what, const struct timeval *period,
     event_callback_fn, void *);
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements a hash table with linear probing, whose keys have dense ids. */
+
 #include <sys/param.h>
 
 #include <assert.h>
@@ -49,7 +51,7 @@ value_words(const struct hash_table *table)
 	return (howmany(table->value_size, sizeof(uint64_t)));
 }
 
-/* The key's slot, or the free one that it would take. */
+/* Returns the key's slot, or the free one that it would take. */
 static struct slot *
 find_slot(
     const struct hash_table *table, uint32_t hash, const void *key, size_t size)

@@ -24,13 +24,13 @@ struct hash_table {
 
 #define HASH_OF(type) ((struct hash_table){ .value_size = sizeof(type) })
 
-/* The key's id.  A new key is copied, and its value starts zeroed. */
+/* Returns the key's id.  A new key is copied, and its value starts zeroed. */
 uint32_t hash_add(struct hash_table *, const void *key, size_t size);
 
-/* NO_ID if it is not there. */
+/* Returns the key's id, or NO_ID if it is not in the table. */
 uint32_t hash_find(const struct hash_table *, const void *key, size_t size);
 
-/* The value of a key, which is added if it is new. */
+/* Returns the value of a key, which is added if it is new. */
 void *hash_at(struct hash_table *, const void *key, size_t size);
 
 /* A NUL follows each key. */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Parses every command's options, from one table that also yields the help. */
+
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
@@ -168,7 +170,7 @@ find_row(int key, unsigned sets)
 	return (NULL);
 }
 
-/* For messages, which call an option by its shortest name. */
+/* Returns the option's shortest name, by which messages call it. */
 static const char *
 spelling(const struct row *row)
 {

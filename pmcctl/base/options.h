@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The options of every command, from one table that also yields their help. */
-
 #ifndef PMCCTL_BASE_OPTIONS_H
 #define PMCCTL_BASE_OPTIONS_H
 
@@ -80,7 +78,7 @@ struct options {
 /* Adds to the options, and dies if they are malformed.  argv[0] is skipped. */
 void options_parse(struct options *, unsigned sets, int argc, char **argv);
 
-/* The value of such an option, or dies.  Its text is NULL if it was absent. */
+/* Parses a percentage, or dies.  A NULL text gives the default, "absent". */
 double options_percent(const char *option, const char *text, double absent);
 
 void options_print_help(unsigned sets);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What each operating system does in its own way. */
+/* Services that Linux and FreeBSD provide in different ways. */
 
 #ifndef PMCCTL_BASE_OS_H
 #define PMCCTL_BASE_OS_H
@@ -11,19 +11,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The absolute path of the running program, for free(3), or NULL. */
+/* Returns the absolute path of the running program, for free(3), or NULL. */
 char *os_own_path(void);
 
-/* wait4(2) without waiting, in a way that lets pmcd count the child whole. */
+/* A non-blocking wait4(2) that lets pmcd still read the child's final usage. */
 pid_t os_reap(pid_t, int *status, struct rusage *);
 
-/* Removes the names of shared memory, as exit(3) would, before a death. */
+/* Unlinks shared memory, as exit(3) would.  Call it before a fatal signal. */
 void os_clean_up(void);
 
-/* A text that is the same until the next boot, or "". */
+/* Returns a string that is the same until the next boot, or "". */
 const char *os_boot_id(void);
 
-/* This process's image of the code that the kernel maps into all, or NULL. */
+/* Returns this process's image of the vDSO, or NULL. */
 char *os_vdso(size_t *size);
 
 struct os_process {
@@ -35,22 +35,22 @@ struct os_process {
 /* Returns -1 if the process is gone, or hidden. */
 int os_process(pid_t, struct os_process *);
 
-/* How to reach a path as another process sees it.  For free(3). */
+/* Returns our path to a file that another process names, for free(3). */
 char *os_path_in(pid_t, const char *path);
 
-/* How another process can open one of our descriptors.  For free(3). */
+/* Returns the path at which other processes can open our fd, for free(3). */
 char *os_path_of(int fd);
 
-/* Zeroes that take no room until touched, and cannot be resized; or -1. */
+/* Returns a descriptor of sparse, zeroed memory of a fixed size, or -1. */
 int os_shared_memory(size_t);
 
 /* Whether the kernel keeps time by the TSC, having found it steady. */
 bool os_trusts_tsc(void);
 
 /*
- * Calls back with each of the kernel's symbols that starts a stretch of code
- * or, with a NULL name, ends one.  Those above the highest address of interest
- * may be left out.  Returns -1 if their addresses are hidden.
+ * Calls back with each kernel symbol that starts a range of code or, with a
+ * NULL name, ends one.  Those above "highest" may be left out.  Returns -1 if
+ * their addresses are hidden.
  */
 int os_kernel_symbols(uint64_t highest,
     void (*)(void *, uint64_t address, const char *name), void *);
@@ -63,7 +63,7 @@ int os_kernel_symbols(uint64_t highest,
  */
 int os_listen(char address[OS_ADDRESS_MAX]);
 
-/* An empty board, where libpmcd will look for it; or -1. */
+/* Makes an empty region table where libpmcd will look for it, or returns -1. */
 int os_make_region_shm(void);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements os.h for FreeBSD. */
+
 #include <sys/param.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -48,7 +50,7 @@ os_reap(pid_t pid, int *status, struct rusage *usage)
 	return (pid);
 }
 
-/* Every socket that can be connected to is a file. */
+/* FreeBSD has no abstract sockets, so any listener would leave a file. */
 int
 os_listen(char address[OS_ADDRESS_MAX] __unused)
 {
@@ -194,7 +196,7 @@ list_functions(
 	return (0);
 }
 
-/* The kernel runs where it was linked.  Its modules do not, and go unnamed. */
+/* The kernel runs at its linked addresses.  Modules do not, so lack names. */
 int
 os_kernel_symbols(uint64_t highest __unused,
     void (*each)(void *, uint64_t, const char *), void *arg)

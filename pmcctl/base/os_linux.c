@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements os.h for Linux. */
+
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -34,7 +36,7 @@ os_reap(pid_t pid, int *status, struct rusage *usage)
 	return (wait4(pid, status, WNOHANG, usage));
 }
 
-/* Here such memory has no name. */
+/* A memfd has no name to remove. */
 void
 os_clean_up(void)
 {
@@ -97,7 +99,7 @@ os_process(pid_t pid, struct os_process *process)
 	uids = strstr(read_start(path, text, sizeof(text)), "\nUid:");
 	if (uids == NULL)
 		return (-1);
-	/* The second is the effective one, which owns the files it makes. */
+	/* The second uid is the effective one, which owns new files. */
 	strtoul(uids + strlen("\nUid:"), &uids, 10);
 	process->uid = (uid_t)strtoul(uids, NULL, 10);
 	process->own_pid = pid;
@@ -123,7 +125,7 @@ os_path_of(int fd)
 	return (formatted("/proc/%s/fd/%d", own, fd));
 }
 
-/* Beyond RLIMIT_FSIZE this fails with SIGXFSZ, which signals_catch() takes. */
+/* Beyond RLIMIT_FSIZE this raises SIGXFSZ, which signals_catch() handles. */
 static int
 sealed_memory(const char *name, size_t size)
 {
@@ -175,7 +177,7 @@ os_kernel_symbols(
 		if (address == 0 || strlen(rest) <= strlen(" T "))
 			continue;
 		result = 0;
-		/* The kernel's own are in order, and below those of modules. */
+		/* The kernel's own symbols are in order, and below modules'. */
 		if (address > highest && strchr(name, '\t') == NULL)
 			break;
 		name[strcspn(name, "\t\n")] = '\0';

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Catches signals during a measurement, and passes them on to the command. */
+
 #include <sys/resource.h>
 
 #include <errno.h>
@@ -61,8 +63,9 @@ signals_catch(bool wrapping)
 		int number = signals[i].number;
 
 		/*
-		 * Heed nohup(1).  But a script's "stat -a &" starts with SIGINT
-		 * ignored, and is ended by "kill -INT" all the same.
+		 * Ignored signals stay ignored, for nohup(1).  But a script's
+		 * "stat -a &" starts with SIGINT ignored, and "kill -INT" must
+		 * still end it.
 		 */
 		sigaction(number, NULL, &signals[i].original);
 		if (signals[i].original.sa_handler == SIG_IGN &&

@@ -16,7 +16,7 @@
 
 #define NEVER INT64_MAX
 
-/* Whether a command is wrapped decides if an ignored SIGINT stays ignored. */
+/* If no command is wrapped, SIGINT is caught even if it was ignored. */
 void signals_catch(bool wrapping);
 
 /* Puts back the dispositions and the mask that the process started with. */
@@ -32,7 +32,7 @@ void signals_wait(struct pollfd *, int64_t deadline, pid_t child);
 /* Whether any signal has asked us to stop. */
 bool signals_interrupted(void);
 
-/* When to stop, which leaves a command a second to end; until then, NEVER. */
+/* Returns NEVER, or after a signal when to stop.  A command gets a second. */
 int64_t signals_deadline(void);
 
 /* Dies of a signal, with no core.  Returns if that signal does not kill. */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Computes the mean and spread of repeated runs, and Welch's interval. */
+
 #include <assert.h>
 #include <math.h>
 
@@ -57,8 +59,8 @@ student_area(double t, double freedom)
 }
 
 /*
- * The 97.5th percentile, for degrees of freedom that need not be whole.  The
- * area is concave, so Newton's method climbs to it from the normal's.
+ * Returns Student's 97.5th percentile, for degrees of freedom that need not be
+ * whole.  The area is concave, so Newton's method converges from the normal's.
  */
 static double
 student_975(double freedom)

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The mean and spread of repeated measurements, and how two of them differ. */
-
 #ifndef PMCCTL_BASE_STATS_H
 #define PMCCTL_BASE_STATS_H
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reports errors, allocates or dies, and holds other small utilities. */
+
 #include <errno.h>
 #include <locale.h>
 #include <stdarg.h>

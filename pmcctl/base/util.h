@@ -30,7 +30,7 @@
 
 extern int failure_status; /* what die() exits with */
 
-/* These clean the message, so it may quote anyone's text. */
+/* These escape unprintable bytes, so a message may quote untrusted text. */
 void complain(const char *, ...) PRINTF_LIKE(1);
 #define die(...) (complain(__VA_ARGS__), exit(failure_status))
 #define die_usage(...) (complain(__VA_ARGS__), exit(EXIT_USAGE))
@@ -41,7 +41,7 @@ void *must(void *) __attribute__((returns_nonnull));
 /* Makes room for one more zeroed element, and returns the array. */
 void *grow(void *array, size_t count, size_t size);
 
-/* These are for free(3). */
+/* These return a new string, for free(3). */
 char *formatted(const char *, ...) PRINTF_LIKE(1);
 char *vformatted(const char *, va_list) __attribute__((format(printf, 1, 0)));
 
@@ -49,13 +49,13 @@ char *vformatted(const char *, va_list) __attribute__((format(printf, 1, 0)));
 void sort(void *array, size_t count, size_t size,
     int (*)(const void *, const void *));
 
-/* What follows the last slash, or all of it. */
+/* Returns what follows the last slash, or the whole path if it has none. */
 const char *last_component(const char *path);
 
-/* A copy that is safe to show on a terminal. */
+/* Returns a copy with unprintable bytes escaped ("cleaned"), for free(3). */
 char *cleaned(const char *);
 
-/* How many cells of a terminal so many bytes of clean text take. */
+/* Returns the width, in terminal cells, of that many bytes of cleaned text. */
 int cells_of(const char *, size_t);
 
 /* Flushes a stream.  Returns -1 if this or any earlier write to it failed. */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Forks a wrapped command, and holds back its exec until it can be counted. */
+
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -17,7 +19,7 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-/* A byte comes through the gate, and back goes an errno or, at exec, EOF. */
+/* Waits for a byte from pmcctl, and answers with an errno or, at exec, EOF. */
 static _Noreturn void
 run(int gate, char *const argv[])
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A wrapped command, which is held back until it can be counted. */
-
 #ifndef PMCCTL_CLIENT_CHILD_H
 #define PMCCTL_CLIENT_CHILD_H
 
@@ -33,8 +31,8 @@ bool child_reap(struct child *);
 void child_wait(struct child *);
 
 /*
- * The status with which to exit, after a command that ended with that status
- * from wait(2).  If a signal killed it, this dies of the same.
+ * Returns pmcctl's exit status, given the command's status from wait(2).  If a
+ * signal killed the command, pmcctl dies of the same signal.
  */
 int child_exit_status(int status, bool not_measured);
 

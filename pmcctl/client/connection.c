@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Keeps pmcctl's one connection to the daemon, and calls methods over it. */
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -144,7 +146,7 @@ param_words(const struct words *words)
 	return (array);
 }
 
-/* Also gives the result's own text, for free(3). */
+/* Calls a method, or dies.  Also gives the result's text, for free(3). */
 static json_t *
 call(const char *method, json_t *params, char **text)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The one connection to the daemon, which is closed at exit. */
-
 #ifndef PMCCTL_CLIENT_CONNECTION_H
 #define PMCCTL_CLIENT_CONNECTION_H
 
@@ -15,13 +13,13 @@ enum fallback {
 	FALLBACK_NONE,
 	FALLBACK_QUIET, /* to a private daemon, unless a socket was named */
 	FALLBACK_ANNOUNCED,
-	FALLBACK_SUMMARY /* announced if stderr's summary is for people */
+	FALLBACK_SUMMARY /* announced unless -q or --json was given */
 };
 
 struct pmcd *connection_open(const struct options *, enum fallback);
 void connection_close(void);
 
-/* What a measured program gives pmcd_connect() to reach the same daemon. */
+/* Returns the address at which a measured program reaches the same daemon. */
 const char *connection_address(void);
 
 /*
@@ -32,10 +30,10 @@ json_t *connection_try_call(
     const struct options *, const char *method, const char *params);
 const char *connection_failure(void);
 
-/* A handle for the session that a user named. */
+/* Returns a handle for the session that the user named, or dies. */
 struct pmcd_session *connection_attach(struct pmcd *, const char *name);
 
-/* Users' text as a parameter; NULL for none.  These die unless it is UTF-8. */
+/* These turn arguments into JSON (NULL for none), and die unless UTF-8. */
 json_t *param_text(const char *);
 json_t *param_words(const struct words *);
 
@@ -45,7 +43,7 @@ json_t *param_words(const struct words *);
  */
 json_t *connection_call(const char *method, json_t *params);
 
-/* Connects, calls, and prints: as it came for --json, or by the function. */
+/* Connects, calls, and prints the result: as is for --json, or by callback. */
 int connection_show(const struct options *, enum fallback, const char *method,
     json_t *params, void (*print)(const struct options *, json_t *));
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Starts and stops a private daemon, which has the user's own privileges. */
+
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -28,7 +30,7 @@ static pid_t daemon_pid;
 static int our_end;
 static char address[OS_ADDRESS_MAX];
 
-/* A pmcctl that was copied below /tmp must not run what a stranger left. */
+/* A pmcctl that was copied into /tmp must not run another user's file there. */
 static bool
 trusted(const char *path, uid_t our_owner)
 {
@@ -59,9 +61,9 @@ find_companion_file(
 }
 
 /*
- * In a process group of its own, it outlives the signals that a terminal or
- * timeout(1) sends to ours, and so can give the last counts.  With SIGTTOU
- * blocked, it can still print an error from there.
+ * The daemon has its own process group, so it outlives the signals that a
+ * terminal or timeout(1) sends to ours, and can give the last counts.  With
+ * SIGTTOU blocked, it can still print an error from that group.
  */
 static int
 spawn(const char *path, int fd, int listener)
@@ -133,7 +135,7 @@ private_stop(void)
 {
 	if (daemon_pid == 0)
 		return;
-	/* Closing is not enough while a child that has not run shares it. */
+	/* close(2) would not do: a child may still share the socket. */
 	shutdown(our_end, SHUT_RDWR);
 	while (waitpid(daemon_pid, NULL, 0) == -1 && errno == EINTR)
 		continue;

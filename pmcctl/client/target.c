@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Opens a session for the events and the target that the options choose. */
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,7 +70,7 @@ target_kind(const struct options *options)
 	return (cpus ? TARGET_CPUS : pids || tids ? TARGET_TASKS : TARGET_NONE);
 }
 
-/* The lists of events in turn, from 0; then NULL. */
+/* Returns the list of events with that index, or NULL after the last. */
 static const char *
 event_list(const struct options *options, size_t index)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From the options that choose events and a target to a session's spec. */
-
 #ifndef PMCCTL_CLIENT_TARGET_H
 #define PMCCTL_CLIENT_TARGET_H
 
@@ -18,13 +16,13 @@ enum target {
 /* Dies if the options conflict, or a pid is malformed. */
 enum target target_kind(const struct options *);
 
-/* With the default events if none were chosen.  Leaves out a TARGET_NONE. */
+/* Returns a spec with the events, or the default ones, and any named target. */
 struct pmcd_spec *target_spec(const struct options *);
 
-/* The same events as one list, without those of metrics; for free(3). */
+/* Returns those events as one list, without the metrics', for free(3). */
 char *target_events(const struct options *);
 
-/* Gives a spec the target alone. */
+/* Sets only the target of a spec. */
 void target_apply(struct pmcd_spec *, const struct options *);
 
 /*
@@ -44,7 +42,7 @@ struct pmcd_session *target_open(
 int target_receive(struct pmcd *, void (*)(void *, const struct pmcd_record *),
     void *, bool *ended);
 
-/* Words such as "CPUs 0-3 during 'make'", for free(3). */
+/* Returns a title such as "CPUs 0-3 during 'make'", for free(3). */
 char *target_title(const struct options *);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl backend chooses the source of hardware counts. */
+
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
 #include "pmcctl/text/grid.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl compare pairs the rows of two stat files, and applies --fail-above. */
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +13,7 @@
 #define EXIT_ROSE 1
 #define EXIT_TROUBLE 2
 
-/* The length of the event's name if a list starts with it, or else 0. */
+/* Returns the length of the row's name if the list starts with it, or 0. */
 static size_t
 starts_with(const char *list, const struct row *row)
 {
@@ -95,7 +97,7 @@ choose(struct comparison *comparison, const struct options *options)
 	free(all.changes);
 }
 
-/* A gate must not pass merely because it could not look. */
+/* Returns the exit status for --fail-above.  A missing count must not pass. */
 static int
 gate_status(const struct comparison *comparison, bool all_needed)
 {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl counters shows what is being counted, and for whom. */
+
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
 #include "pmcctl/text/counters_table.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl events lists the events or metrics, and says which work here. */
+
 #include <stdlib.h>
 
 #include "pmcctl/client/connection.h"
@@ -34,7 +36,7 @@ print_heading(const json_t *event, const char *noun, bool first)
 	    works ? "" : member_text(event, "reason", "no reason was given"));
 }
 
-/* A code's event, with AMD's high bits, its unit mask, and its counters. */
+/* Adds an encoding's event (with AMD's high bits), unit mask and counters. */
 static void
 add_code(struct grid *grid, const json_t *code)
 {
@@ -51,7 +53,7 @@ add_code(struct grid *grid, const json_t *code)
 	    describe_counters(json_object_get(code, "allowed")));
 }
 
-/* The default sampling period, the least, and the most as a power of two. */
+/* Adds the default sampling period, the least, and the most as a power of 2. */
 static void
 add_periods(struct grid *grid, const json_t *period)
 {
@@ -87,7 +89,7 @@ add_event(struct grid *grid, const json_t *event)
 	}
 }
 
-/* Only its first group is shown. */
+/* Only a metric's first group is shown. */
 static void
 add_metric(struct grid *grid, const json_t *metric)
 {

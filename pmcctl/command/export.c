@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl export serves Prometheus's metrics, or prints them once. */
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl info describes the daemon, the machine and the caller's rights. */
+
 #include <string.h>
 
 #include "pmcctl/client/connection.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl list shows the sessions. */
+
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
 #include "pmcctl/text/grid.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl plan shows how events would be encoded and placed on counters. */
+
 #include <stdlib.h>
 
 #include "pmcctl/client/connection.h"

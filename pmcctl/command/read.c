@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl read prints a named session's counts. */
+
 #include <stdlib.h>
 
 #include "pmcctl/base/util.h"

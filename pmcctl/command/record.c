@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl record runs a sampling session, and writes a profile. */
+
 #include <sys/param.h>
 
 #include <inttypes.h>
@@ -174,7 +176,7 @@ drain(struct recording *r)
 	return (more);
 }
 
-/* Returns -1 unless the profile is whole. */
+/* Returns -1 unless the profile is complete. */
 static int
 record(struct recording *r)
 {

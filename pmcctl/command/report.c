@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl report chooses a format and events, and shows a profile or a trace. */
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

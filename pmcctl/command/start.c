@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl start opens a named session, or resumes a stopped one. */
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +43,7 @@ why_unsupported(const struct pmcd_count *count)
 	return (pmcd_count_reason(count));
 }
 
-/* Better to learn now than at the read that an event is not being counted. */
+/* Warns now of events that cannot be counted, rather than at the first read. */
 static void
 warn_of_uncounted(const struct pmcd_reading *reading)
 {

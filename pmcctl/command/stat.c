@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl stat runs a measurement once or repeatedly, and reports its counts. */
+
 #include <sys/wait.h>
 
 #include <signal.h>
@@ -22,7 +24,7 @@ struct outcome {
 	enum pmcd_state required;
 };
 
-/* The worst state that is good enough.  They are listed from best to worst. */
+/* Returns the worst state that passes.  States run from best to worst. */
 static enum pmcd_state
 required_state(const char *level)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* stop, reset and delete, which differ only in the call that they make. */
+/* pmcctl stop, reset and delete each make one call on named sessions. */
 
 #include <stdlib.h>
 

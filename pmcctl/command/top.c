@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A live view.  Off a terminal it prints one frame after another. */
+/* pmcctl top is a live view.  Off a terminal it prints frame after frame. */
 
 #include <signal.h>
 #include <stdlib.h>
@@ -32,7 +32,7 @@ static struct {
 	const struct options *options;
 	bool on_terminal;
 	json_t *info;	 /* NULL while the daemon does not answer */
-	bool on_module;	 /* it has the PMU */
+	bool on_module;	 /* the module has the PMU */
 	json_t *session; /* the id of top's own, on all CPUs */
 	double elapsed_ns;
 	json_t *rates;
@@ -74,7 +74,7 @@ open_session(void)
 	return (top.session != NULL);
 }
 
-/* The session goes with its connection, so a restart needs another. */
+/* The session ends with its connection, so a restart needs a new one. */
 static void
 write_cpus(FILE *out)
 {
@@ -127,7 +127,7 @@ static void (*const writers[PANES])(FILE *) = {
 	[PANE_COUNTERS] = write_counters,
 };
 
-/* For free(3). */
+/* Returns the title line, for free(3). */
 static char *
 make_title(const json_t *daemon)
 {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* pmcctl trace logs the calls of a program's functions, or the kernel's. */
+
 #include <string.h>
 
 #include "pmcctl/base/signals.h"
@@ -9,7 +11,7 @@
 #include "pmcctl/trace/on_off.h"
 #include "pmcctl/trace/user_trace.h"
 
-/* The probes cannot wake us without a system call, so we look this often. */
+/* The hooks cannot wake us without a system call, so we poll this often. */
 #define POLL_NS NS_PER_MS
 #define KERNEL_POLL_NS (10 * NS_PER_MS)
 

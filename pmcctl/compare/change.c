@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Decides whether a count changed between two sets of runs, beyond noise. */
+
 #include <math.h>
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* How one event's count differs between two sets of runs. */
+/* The parts of pmcctl compare: loading two files, comparing, and printing. */
 
 #ifndef PMCCTL_COMPARE_CHANGE_H
 #define PMCCTL_COMPARE_CHANGE_H
@@ -17,7 +17,7 @@ enum change_result {
 
 struct change {
 	const struct row *old, *new; /* either may be NULL */
-	const struct row *row;	     /* one that is not */
+	const struct row *row;	     /* whichever of the two is not NULL */
 	enum change_result result;
 	char reason[640]; /* for CHANGE_UNKNOWN */
 	/* In the event's unit.  The margin is that of a 95% interval. */
@@ -27,11 +27,11 @@ struct change {
 void change_compute(
     struct change *, const struct row *old, const struct row *new);
 
-/* Whether a side was counted whole in each run that had it.  It may be NULL. */
+/* Whether a row, which may be NULL, was fully counted in all its runs. */
 bool row_fully_counted(const struct row *);
 bool change_has_interval(const struct change *);
 
-/* An amount in percent of the old mean; infinite if only that mean is zero. */
+/* Returns an amount in percent of the old mean; infinite if only that is 0. */
 double change_percent(const struct change *, double amount);
 
 /* Whether it rose by more than that percentage, and beyond the noise. */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads back the files that stat --json wrote. */
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +48,7 @@ advance(struct run_file *file, size_t len)
 		file->line += *file->at++ == '\n';
 }
 
-/* Files that were joined with cat(1) may have a mark before any line. */
+/* Files that were joined with cat(1) may have a byte-order mark on any line. */
 static bool
 find_value(struct run_file *file)
 {

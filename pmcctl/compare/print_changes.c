@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Prints what pmcctl compare found, as a table or as JSON. */
+
 #include <math.h>
 #include <stdlib.h>
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes and reads the records that profiles and traces have in common. */
+
 #include <sys/utsname.h>
 
 #include <stdlib.h>
@@ -108,7 +110,7 @@ get_object(struct records *records, struct cursor *in)
 	object.uid = get_u32(in);
 	object.unplaced = get_number(in) != 0;
 	object.problem = get_problem(records, in);
-	/* It becomes part of a path. */
+	/* The build id becomes part of a path, so it must be hex. */
 	if (object.build_id[strspn(object.build_id, "0123456789abcdef")] != 0)
 		in->failed = true;
 	profile_add_object(records->profile, &object);
@@ -276,7 +278,7 @@ void
 records_finish(struct writer *writer, struct profile *profile,
     uint64_t duration_ns, const char *debug_dir)
 {
-	/* The measurements are safe first, as names can take a while. */
+	/* The measurements are written first, as finding names can be slow. */
 	writer_flush(writer);
 	if (writer->failed)
 		return;

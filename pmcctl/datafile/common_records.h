@@ -22,7 +22,7 @@ void records_put_event(struct writer *, struct profile *, const char *name);
 void records_put_object(struct writer *, const struct object *);
 void records_put_note(struct writer *, const char *);
 
-/* Finds and stores the names of the frames, and marks the file as whole. */
+/* Finds and stores the names of the frames, and marks the file as complete. */
 void records_finish(struct writer *, struct profile *, uint64_t duration_ns,
     const char *debug_dir);
 
@@ -32,7 +32,7 @@ uint32_t records_put_frame(
 uint32_t records_put_task(
     struct writer *, struct profile *, const struct task *);
 
-/* What has been read.  It starts zeroed but for the profile. */
+/* The state of reading a file.  It starts zeroed but for the profile. */
 struct records {
 	struct profile *profile;
 	const char **texts;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads a pmcd.data file's header and blocks, and checks their checksums. */
+
 #include <sys/param.h>
 #include <sys/endian.h>
 #include <sys/stat.h>

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes a pmcd.data file's header and blocks, and puts it in place. */
+
 #include <sys/endian.h>
 #include <sys/stat.h>
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Loads a pmcd.data file of either kind into a profile with function names. */
+
 #include <sys/stat.h>
 
 #include <errno.h>
@@ -15,7 +17,7 @@ static void (*const loaders[])(struct records *, struct reader *, bool) = {
 	[FILE_TRACE] = trace_load,
 };
 
-/* A reader needs to know the size, and to go back. */
+/* Copies a pipe to a file, as a reader needs the size and has to rewind. */
 static FILE *
 spool(FILE *in, const char *name)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From a file of any kind to a profile with names. */
-
 #ifndef PMCCTL_DATAFILE_INPUT_H
 #define PMCCTL_DATAFILE_INPUT_H
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes, loads and dumps the records of a sampled profile. */
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -9,7 +11,7 @@
 #include "pmcctl/text/escape.h"
 #include "pmcctl/text/grid.h"
 
-/* What details can tell.  Each becomes an event, such as "ibs-op.l1-miss". */
+/* The details of a sample.  Each becomes an event, such as "ibs-op.l1-miss". */
 static const struct detail_kind {
 	const char *name;
 	enum pmcd_detail detail;

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The records of a profile that was made by sampling. */
-
 #ifndef PMCCTL_DATAFILE_SAMPLE_RECORDS_H
 #define PMCCTL_DATAFILE_SAMPLE_RECORDS_H
 
@@ -17,7 +15,7 @@ struct sample {
 	uint64_t detail[PROTO_DETAILS];
 };
 
-/* What reading and writing both keep.  It starts zeroed. */
+/* The state that both reading and writing keep.  It starts zeroed. */
 struct samples {
 	struct hash_table chains; /* of frame ids, the innermost first */
 	uint64_t time_ns;	  /* of the last sample */
@@ -28,14 +26,14 @@ uint32_t samples_put_chain(
     struct writer *, struct samples *, const uint32_t *frames, size_t depth);
 void samples_put(struct writer *, struct samples *, const struct sample *);
 
-/* These add to the event's earlier figures. */
+/* The numbers are added to those of the event's earlier loss records. */
 void samples_put_loss(
     struct writer *, uint32_t event, uint64_t lost, uint64_t throttled);
 
 /* Fills the profile, or dies.  Tasks have a CPU only if that is asked for. */
 void samples_load(struct records *, struct reader *, bool by_cpu);
 
-/* After that, prints each sample as a line of JSON. */
+/* After samples_load(), prints each sample as a line of JSON. */
 void samples_dump(struct records *, struct reader *, FILE *);
 
 #endif

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Adds up the calls of a trace by call stack, to make a profile. */
+
 #include <stdlib.h>
 
 #include "pmcctl/datafile/trace_replay.h"
 #include "pmcctl/text/grid.h"
 
-/* The key of a place in the call tree. */
+/* The key of a node in the call tree. */
 struct place {
 	uint32_t parent; /* NO_ID for an outermost call */
 	uint32_t task;	 /* of an outermost call; else 0 */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Encodes and decodes a trace's steps: calls, returns, gaps and resumptions. */
+
 #include <assert.h>
 
 #include "pmcctl/datafile/trace_records.h"

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The records of a trace: threads, and their steps.  See pmcd.data(5). */
-
 #ifndef PMCCTL_DATAFILE_TRACE_RECORDS_H
 #define PMCCTL_DATAFILE_TRACE_RECORDS_H
 
@@ -16,7 +14,7 @@ struct step {
 	uint32_t level;
 	uint32_t callee, caller; /* frames, for a call or a resumption */
 	unsigned known; /* bit n is set if since[n] is; bit 0 always is */
-	uint64_t since[TRACE_EVENTS]; /* the thread's previous step */
+	uint64_t since[TRACE_EVENTS]; /* since the previous step */
 };
 
 /* A run of one thread's steps is one record, to be ended before any other. */

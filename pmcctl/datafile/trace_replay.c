@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Turns a trace's steps back into calls that nest, each with its costs. */
+
 #include <stdlib.h>
 
 #include "pmcctl/datafile/trace_replay.h"
@@ -58,7 +60,7 @@ static void
 play(struct player *player, struct replay_thread *thread,
     const struct step *step)
 {
-	/* What happened in a gap is charged to nobody. */
+	/* What happened during a gap is charged to no call. */
 	if (step->kind == STEP_GAP)
 		leave_from(player, thread, 0);
 	thread->time_ns += step->since[0];

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Turns a trace's steps back into calls that nest, each with its costs. */
-
 #ifndef PMCCTL_DATAFILE_TRACE_REPLAY_H
 #define PMCCTL_DATAFILE_TRACE_REPLAY_H
 
@@ -9,8 +7,8 @@
 
 struct replay_call {
 	uint32_t callee, caller, level;
-	bool resumed;	 /* its entry is not in this stretch of the trace */
-	uint32_t cookie; /* the visitor's */
+	bool resumed;	 /* it began before a gap in the trace */
+	uint32_t cookie; /* for the visitor's own use */
 	unsigned known;	 /* the events that were counted all the while */
 	uint64_t start_ns;
 	uint64_t self[TRACE_EVENTS], total[TRACE_EVENTS];
@@ -23,7 +21,10 @@ struct replay_thread {
 	size_t depth, capacity;
 };
 
-/* The call is the thread's innermost.  Its costs are final when it is left. */
+/*
+ * Each gets the thread's innermost call, whose costs are final at "leave".
+ * "enter" may be NULL.
+ */
 struct visitor {
 	void (*enter)(
 	    void *, const struct replay_thread *, struct replay_call *);

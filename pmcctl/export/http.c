@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Serves the HTTP endpoint that Prometheus scrapes. */
+
 #include <sys/socket.h>
 
 #include <errno.h>
@@ -95,7 +97,7 @@ on_pause_over(int fd, short what, void *listener)
 	evconnlistener_enable(listener);
 }
 
-/* Out of descriptors, the socket stays readable; trying at once would spin. */
+/* When descriptors run out the socket stays readable, so we must pause. */
 static void
 on_accept_error(struct evconnlistener *listener, void *arg)
 {
@@ -107,7 +109,7 @@ on_accept_error(struct evconnlistener *listener, void *arg)
 		evconnlistener_disable(listener);
 }
 
-/* "host:port", "[::1]:port", or ":port" for every interface. */
+/* Takes "host:port", "[::1]:port", or ":port" for every interface. */
 static struct addrinfo *
 resolve(const char *address)
 {

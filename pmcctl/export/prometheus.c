@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes the daemon's sessions and health in Prometheus's text format. */
+
 #include <math.h>
 #include <string.h>
 
@@ -152,7 +154,7 @@ add_seconds(enum family family, uint64_t ns)
 	size_t length =
 	    whole + proto_u64_format(text + whole, NS_PER_S + ns % NS_PER_S);
 
-	/* The added second kept the fraction's leading zeros. */
+	/* The point replaces the 1 that kept the fraction's leading zeros. */
 	text[whole] = '.';
 	add_series(family, text, length);
 }
@@ -340,7 +342,10 @@ put_rows(const json_t *rows, const char *key,
 	}
 }
 
-/* Whoever can reach the port reads this, so root's view is not passed on. */
+/*
+ * Anyone who can reach the port sees this, so others' private sessions are left
+ * out even when we run as root.
+ */
 static void
 put_session(const json_t *session, double own_uid)
 {

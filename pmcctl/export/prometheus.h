@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The daemon's sessions and health, in Prometheus's text format. */
-
 #ifndef PMCCTL_EXPORT_PROMETHEUS_H
 #define PMCCTL_EXPORT_PROMETHEUS_H
 
@@ -10,11 +8,10 @@
 struct prometheus_page {
 	const char *text; /* lasts until the next is made */
 	size_t length;
-	bool up; /* if not, it says only that, and connection_failure() says why
-		  */
+	bool up; /* if not, connection_failure() says why */
 };
 
-/* Asks the daemon. */
+/* Asks the daemon for its sessions, and returns the page. */
 struct prometheus_page prometheus_scrape(const struct options *, bool per_cpu);
 
 /* Serves the page over HTTP, and returns at SIGINT or SIGTERM. */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * From addresses to objects.  The probes do this themselves, because a process
- * may be gone by the time that pmcctl reads its steps.
+ * Maps addresses to the loaded objects that hold them.  The hooks do this
+ * themselves, as a process may be gone by the time that pmcctl reads its steps.
  */
 
 #include <sys/param.h>
@@ -17,10 +17,10 @@
 #define RANGES_MAX 4096
 #define RULES_WAIT_MS 10000
 
-/* Entries are only ever added.  One is good until the next dlclose(). */
+/* Entries are only ever added.  Each is valid until the next dlclose(). */
 static struct entry {
 	struct range range;
-	_Atomic uint32_t unloads; /* plus one, and 0 until it is whole */
+	_Atomic uint32_t unloads; /* plus one; 0 until it is filled in */
 } entries[RANGES_MAX];
 static _Atomic uint32_t nentries;
 
@@ -64,7 +64,7 @@ visit(struct dl_phdr_info *info, size_t size, void *arg)
 	return (0);
 }
 
-/* Two threads may post the same file at once, which does no harm. */
+/* Lists a file in shared memory.  Two threads may both add it, harmlessly. */
 static struct trace_shm_object *
 post(const char *name, pid_t pid)
 {

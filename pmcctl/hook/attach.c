@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The start and end of each traced process and thread. */
+/* Sets up and tears down each traced process and thread. */
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -50,7 +50,7 @@ hook_restore(struct thread *t, const struct saved_state *saved)
 
 /*
  * No descriptor is kept, as the program may close or reuse any.  Once pmcctl
- * has gone, the path can lead to some other file, which the token tells.
+ * has gone, the path can lead to another file, which will lack the token.
  */
 static void *
 map(size_t offset, size_t size)

@@ -23,7 +23,7 @@ void __cyg_profile_func_exit(void *, void *);
 
 _Thread_local struct thread hook_thread;
 
-/* One instruction, so no handler can split it; no other CPU is involved. */
+/* This is one instruction, so no handler splits it.  No other CPU writes. */
 HOT bool
 advance_head(struct thread *t, uint64_t from)
 {
@@ -131,7 +131,7 @@ is_shown(uint16_t level)
 	return (level != LEVEL_OUTSIDE && level != LEVEL_HIDDEN);
 }
 
-/* After steps that were not logged, says which calls are in progress. */
+/* After steps were lost, logs a gap and the calls still in progress. */
 COLD bool
 resume(struct thread *t, uint32_t depth, uint32_t generation)
 {
@@ -355,7 +355,7 @@ __cyg_profile_func_exit(void *callee, void *caller)
 	hook_end(t, nested);
 }
 
-/* Frees pmcctl from waiting for the hooks that a handler will not return to. */
+/* Voids the steps of hooks that a longjmp abandons, or pmcctl would wait. */
 static void
 abandon_hooks(struct thread *t)
 {
@@ -386,7 +386,7 @@ hook_jump(uintptr_t sp)
 	if (t->busy != 0 && t->busy <= sp)
 		abandon_hooks(t);
 	nested = hook_begin(t, (uintptr_t)__builtin_dwarf_cfa());
-	/* They are not in order of address if a handler has its own stack. */
+	/* Calls are not in order of address if a handler has its own stack. */
 	for (uint32_t i = 0; i < t->depth; i++)
 		if (t->calls[i].sp >= sp && t->calls[i].sp <= nearest) {
 			nearest = t->calls[i].sp;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The library that "pmcctl trace" preloads.  hooks.c is what runs at every
- * call.  The rest runs when a thread makes its first, or meets a new object.
+ * The library that "pmcctl trace" preloads.  entry_exit.c runs at every call.
+ * The rest runs when a thread makes its first call, or meets a new object.
  */
 
 #ifndef PMCCTL_HOOK_HOOK_H
@@ -30,7 +30,7 @@ struct call {
 /* The addresses of one object in this process.  It never changes. */
 struct range {
 	uintptr_t start, size, bias;
-	uint32_t object; /* as in a spot */
+	uint32_t object; /* as in struct location */
 	uint32_t nrules;
 	const struct rule *rules;
 };
@@ -69,7 +69,7 @@ extern _Atomic uint32_t hook_unloads;
 /* Gives a new thread its ring.  Returns whether the thread is traced. */
 bool hook_attach(struct thread *);
 
-/* Between these, signals wait, hooks do nothing and errno is kept. */
+/* Between these, signals are blocked, hooks do nothing and errno is kept. */
 struct saved_state {
 	sigset_t mask;
 	int state, error, cancel;
@@ -91,7 +91,7 @@ void hook_jump(uintptr_t sp);
 /* Ends all of the thread's calls. */
 void hook_leave(struct thread *);
 
-/* What each operating system does in its own way. */
+/* These are implemented for each operating system. */
 void hook_os_identify(struct ring *);
 const char *hook_os_program(void); /* a link to the running one */
 void hook_os_populate(void *, size_t);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Holds the FreeBSD parts of the hook library, and intercepts longjmp. */
+
 #include <sys/auxv.h>
 
 #include <dlfcn.h>
@@ -11,7 +13,7 @@
 
 #include "pmcctl/hook/hook.h"
 
-/* In every kind of jump buffer, with the return address still on the stack. */
+/* Every jump buffer has the sp here, with the return address still pushed. */
 #define SAVED_SP 2
 
 static void (*next_longjmp)(jmp_buf, int) __dead2;
@@ -36,7 +38,7 @@ hook_os_program(void)
 	return (path);
 }
 
-/* No advice maps pages for writing, so each is touched. */
+/* madvise(2) cannot map pages for writing here, so each is touched. */
 void
 hook_os_populate(void *memory, size_t size)
 {
@@ -45,7 +47,7 @@ hook_os_populate(void *memory, size_t size)
 		    (volatile char *)memory + at, 0, __ATOMIC_SEQ_CST);
 }
 
-/* Ahead of need, since a signal handler cannot call dlsym(). */
+/* This runs at load time, since a signal handler cannot call dlsym(). */
 __attribute__((constructor)) static void
 find_libc_jumps(void)
 {

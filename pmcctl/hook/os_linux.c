@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* It would rename the functions that are defined here. */
+/* Holds the Linux parts of the hook library, and intercepts glibc's longjmp. */
+
+/* Fortification would rename the functions that are defined here. */
 #undef _FORTIFY_SOURCE
 
 #include <sys/mman.h>
@@ -45,7 +47,7 @@ hook_os_populate(void *memory, size_t size)
 	}
 }
 
-/* Ahead of need, since a signal handler cannot call dlsym(). */
+/* This runs at load time, since a signal handler cannot call dlsym(). */
 __attribute__((constructor)) static void
 find_libc_jumps(void)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Each thread's counters, through libpmcd. */
+/* Opens and reads each traced thread's counters, through libpmcd. */
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The memory that "pmcctl trace" shares with the probes in every process below
- * it: a struct arena, and then a ring of steps for each thread.
+ * The memory that "pmcctl trace" shares with the hooks in every process below
+ * it: a struct trace_shm, and then a ring of steps for each thread.
  *
- * The traced program can scribble on all of it.  So pmcctl keeps its own copy
- * of whatever it wrote, copies before it checks, and bounds every loop.
+ * The traced program can overwrite all of it.  So pmcctl keeps its own copy of
+ * whatever it wrote, copies before it checks, and bounds every loop.
  */
 
 #ifndef PMCCTL_HOOK_TRACE_SHM_H
@@ -50,7 +50,7 @@ struct step_count {
 
 #define STEP_COUNTED 0x80 /* in kind: the counts were read */
 
-/* A step is whole once it has the stamp of its position. */
+/* A step is complete once it has the stamp of its position. */
 struct ring_step {
 	_Atomic uint8_t stamp;
 	uint8_t kind;
@@ -73,7 +73,8 @@ struct ring {
 	int32_t pid, tid;
 	char name[16];
 	_Alignas(TRACE_SHM_LINE) _Atomic uint64_t dropped;
-	_Alignas(TRACE_SHM_LINE) _Atomic uint64_t tail; /* pmcctl's */
+	_Alignas(
+	    TRACE_SHM_LINE) _Atomic uint64_t tail; /* only pmcctl writes it */
 };
 
 enum filter_action {
@@ -88,7 +89,7 @@ struct rule {
 
 enum object_state {
 	OBJECT_BLANK,
-	OBJECT_POSTED,	 /* by a probe */
+	OBJECT_POSTED,	 /* by a hook */
 	OBJECT_HAS_RULES /* by pmcctl */
 };
 
@@ -122,7 +123,7 @@ struct trace_shm {
 	_Atomic uint64_t ringless;   /* calls of threads that got no ring */
 	_Atomic uint32_t uncounted;  /* threads that got no counters */
 	_Atomic uint32_t unfiltered; /* objects whose rules came too late */
-	char refusal[256];	     /* why the first got none */
+	char refusal[256];	     /* why the first got no counters */
 	struct ring rings[TRACE_SHM_RINGS];
 	struct trace_shm_object objects[TRACE_SHM_OBJECTS];
 	_Alignas(TRACE_SHM_PAGE) struct rule rules[TRACE_SHM_RULES];
@@ -143,7 +144,7 @@ trace_shm_offset(const struct trace_shm_settings *settings, size_t ring)
 	    (ring * trace_shm_step_size(settings) << settings->ring_shift));
 }
 
-/* The number of the lap, so that a ring never needs clearing. */
+/* Returns the number of the pass round the ring, which so needs no clearing. */
 static inline uint8_t
 trace_shm_stamp(uint64_t position, uint32_t ring_shift)
 {

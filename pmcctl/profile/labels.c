@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements the keys of --sort, and labels each task and frame by them. */
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,7 +124,7 @@ labels_free(struct labels *labels)
 	hash_free(&labels->table);
 }
 
-/* Its key is a string for each sort key, empty for those of the other scope. */
+/* A label's hash key has a string for each sort key, empty if it is unused. */
 static uint32_t
 add_label(struct labels *labels, const struct profile *profile,
     const struct task *task, const struct frame *frame)

@@ -12,7 +12,7 @@
 
 #define KEYS_MAX 6
 
-/* It has one of the two functions, whose result is for free(3). */
+/* A sort key has one of the two functions, whose result is for free(3). */
 struct key {
 	const char *name, *perf_name, *heading;
 	char *(*of_task)(const struct profile *, const struct task *);
@@ -42,14 +42,14 @@ void labelled_init(
 void labelled_free(struct labelled_profile *);
 const struct event *labelled_event(const struct labelled_profile *);
 
-/* The value of the nth key, from whichever of the two labels has it. */
+/* Returns the value of a sort key, from whichever of the two labels has it. */
 const char *labels_value(
     const struct labels *, size_t key, uint32_t task, uint32_t frame);
 
 /* All of a label's values, with spaces between.  "" if it has none. */
 const char *label_text(const struct labels *, uint32_t);
 
-/* Of the first frame that had the label; OBJECT_KINDS for a task's. */
+/* Returns the kind of the label's first frame, or OBJECT_KINDS for a task's. */
 enum object_kind label_kind(const struct labels *, uint32_t);
 
 #endif

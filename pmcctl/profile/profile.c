@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Keeps a profile's events, objects, frames, tasks and stacks in memory. */
+
 #include <assert.h>
 #include <inttypes.h>
 #include <stdarg.h>

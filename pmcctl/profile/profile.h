@@ -38,7 +38,7 @@ enum object_kind {
 	OBJECT_KINDS
 };
 
-/* Something that holds code, and what is needed to know it again. */
+/* Something that holds code, and what is needed to identify it later. */
 struct object {
 	enum object_kind kind;
 	const char *path;     /* for OBJECT_JIT, that of its map */
@@ -88,7 +88,7 @@ struct profile {
 void profile_init(struct profile *);
 void profile_free(struct profile *);
 
-/* The profile's own copy of a string.  Equal strings get the same one. */
+/* Returns the profile's own copy of a string.  Equal strings share one. */
 const char *profile_text(struct profile *, const char *);
 uint32_t profile_text_id(struct profile *, const char *);
 const char *profile_format(struct profile *, const char *, ...) PRINTF_LIKE(2);
@@ -113,10 +113,10 @@ const struct stack *profile_stack(
 
 void cost_add(struct cost *, struct cost);
 
-/* As in "libc.so.6" or "[kernel]". */
+/* Returns a name such as "libc.so.6" or "[kernel]". */
 const char *object_name(const struct object *);
 
-/* The function, or failing that where the address is.  For free(3). */
+/* Returns the function's name, or else the address, for free(3). */
 char *frame_name(const struct profile *, const struct frame *);
 
 #endif

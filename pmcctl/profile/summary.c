@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Adds up a profile's stacks, into a ranking by label or into a call tree. */
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +22,7 @@ struct rank_entry {
 	const char *text;
 };
 
-/* Starts from a zeroed visit. */
+/* Advances to the next stack, if any.  The first call takes a zeroed visit. */
 static bool
 next_stack(const struct selection *selection, struct visit *visit)
 {
@@ -63,7 +65,7 @@ add_stack(const struct selection *selection, struct hash_table *entries,
 	}
 }
 
-/* With no base, which then costs nothing, this is the cost itself. */
+/* Returns the change from the base, or without a base the cost itself. */
 static uint64_t
 change_in(const struct cost costs[PROFILES_MAX])
 {
@@ -117,7 +119,7 @@ summary_rank(const struct selection *selection, bool by_total, size_t *count)
 	return (ranks);
 }
 
-/* An empty label, which has no key of its scope, makes no level. */
+/* Returns the child for a label.  An empty label adds no level to the tree. */
 static struct node *
 descend(const struct selection *selection, struct hash_table *nodes,
     struct node *parent, uint32_t label, const struct visit *visit)

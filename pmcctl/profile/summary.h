@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Adds up a profile's stacks: by label, or by path of labels. */
-
 #ifndef PMCCTL_PROFILE_SUMMARY_H
 #define PMCCTL_PROFILE_SUMMARY_H
 
@@ -20,7 +18,7 @@ struct selection {
 	size_t nprofiles;
 };
 
-/* With callees, a cost is total; without, it is self. */
+/* A total cost includes callees, and a self cost does not. */
 struct costs {
 	struct cost self[PROFILES_MAX], total[PROFILES_MAX];
 };
@@ -30,7 +28,7 @@ struct rank {
 	struct costs costs;   /* a recursive call adds to the total once */
 };
 
-/* For free(3).  The costliest come first or, with a base, the most changed. */
+/* Returns rows for free(3), ordered by cost or, with a base, by change. */
 struct rank *summary_rank(
     const struct selection *, bool by_total, size_t *count);
 
@@ -51,7 +49,7 @@ struct node *summary_tree(
 /* The next node with parents first, or NULL.  Keeps the depth up to date. */
 const struct node *node_next(const struct node *, bool descend, int *depth);
 
-/* Percent of the whole of one side's event. */
+/* Returns a cost in percent of the event's total in one of the profiles. */
 double selection_share(const struct selection *, int which, struct cost);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Tracks the executable mappings of one process. */
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The executable mappings of one process. */
-
 #ifndef PMCCTL_RECORD_ADDRESS_SPACE_H
 #define PMCCTL_RECORD_ADDRESS_SPACE_H
 
@@ -16,7 +14,7 @@ struct mapping {
 
 /* Starts zeroed. */
 struct address_space {
-	struct mapping *mappings; /* in order, and apart */
+	struct mapping *mappings; /* in order, and not overlapping */
 	size_t count;
 };
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Identifies the file behind each mapping, by its build id or its inode. */
+
 #include <sys/param.h>
 
 #include <errno.h>
@@ -13,7 +15,7 @@
 #include "pmcctl/record/mapped_objects.h"
 #include "pmcctl/symbol/binary.h"
 
-/* So many files are kept open, in case they are deleted before the end. */
+/* Up to this many files are kept open, in case they are deleted meanwhile. */
 #define HELD_MAX 256
 
 #define DELETED " (deleted)"
@@ -91,7 +93,7 @@ was_mapped(const struct objects *objects, const struct binary *binary,
 		to_realtime(MAX((int64_t)record->time_ns, objects->start_ns)));
 }
 
-/* Returns why the file cannot be had, or NULL. */
+/* Opens the mapped file.  Returns the reason if that fails, or else NULL. */
 static const char *
 open_mapped(struct objects *objects, struct binary *binary,
     const struct pmcd_record *record, const char *path)
@@ -228,7 +230,7 @@ objects_map(struct objects *objects, const struct pmcd_record *record)
 	const struct file *file;
 
 	if (strcmp(record->name, "[vdso]") == 0) {
-		/* A 32-bit process has another, whose symbols we lack. */
+		/* A 32-bit process has another vDSO, whose symbols we lack. */
 		mapping.object = record->address > UINT32_MAX ?
 		    objects->vdso :
 		    objects->unknown;
@@ -262,7 +264,7 @@ objects_add_jit(struct objects *objects, pid_t pid)
 	char *path, *inside;
 	uint32_t id;
 
-	/* If it has gone, only a map that we could have written will do. */
+	/* If the process has gone, accept only a map that is our own user's. */
 	if (os_process(pid, &process) == -1)
 		process = (struct os_process){ geteuid(), pid,
 			to_realtime(objects->start_ns) };

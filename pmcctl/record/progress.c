@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Prints record's progress line and its summary on standard error. */
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,7 +27,7 @@ progress_init(struct progress *progress, const struct recorder *recorder,
 		shown ? now + INTERVAL_NS : NEVER, false };
 }
 
-/* As in "4,012 samples (3 lost) in 1.0 s, 52 kB".  For free(3). */
+/* Returns, say, "4,012 samples (3 lost) in 1.0 s, 52 kB", for free(3). */
 static char *
 describe(const struct recorder *recorder, int64_t duration)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What record says on standard error, while it runs and at its end. */
-
 #ifndef PMCCTL_RECORD_PROGRESS_H
 #define PMCCTL_RECORD_PROGRESS_H
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Turns the records of a sampling session into a profile file. */
+
 #include <sys/param.h>
 
 #include "pmcctl/record/recorder.h"
@@ -70,7 +72,7 @@ user_frame(struct recorder *recorder, struct process *process, pid_t pid,
 			process->jit = objects_add_jit(&recorder->objects, pid);
 		object = process->jit;
 	}
-	/* Without frame pointers, it may be any of the program's data. */
+	/* Without frame pointers it may be the program's private data. */
 	if (object == recorder->objects.unknown)
 		address = 0;
 	return (records_put_frame(
@@ -86,7 +88,7 @@ take_chain(struct recorder *recorder, const struct pmcd_record *record)
 	uint32_t frames[STACK_DEPTH_MAX];
 	size_t depth = 0;
 
-	/* Time in the kernel is not its caller's own, even if it is hidden. */
+	/* Kernel time gets a kernel frame even if its addresses are hidden. */
 	if (record->mode != PMCD_MODE_USER && record->kernel_depth == 0)
 		frames[depth++] = records_put_frame(
 		    writer, profile, recorder->objects.kernel, 0);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Turns the records of a sampling session into a profile file. */
-
 #ifndef PMCCTL_RECORD_RECORDER_H
 #define PMCCTL_RECORD_RECORDER_H
 

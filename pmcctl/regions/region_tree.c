@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Holds the tree of a command's regions, merged over its threads. */
+
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,12 +80,12 @@ region_state(const struct regions *regions, const struct region *region,
 		*reason = "no call of the region ended";
 		return (PMCD_UNCOUNTED);
 	}
-	if (cell->blind > 0) {
+	if (cell->unread > 0) {
 		*reason = regions->failure != NULL ?
 		    regions->failure :
 		    "a thread could not count it";
-		return (cell->blind < region->calls ? PMCD_PARTIAL :
-						      PMCD_UNCOUNTED);
+		return (cell->unread < region->calls ? PMCD_PARTIAL :
+						       PMCD_UNCOUNTED);
 	}
 	if (cell->running_ns >= cell->enabled_ns)
 		return (PMCD_EXACT);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The regions that a command measured, merged over its threads. */
-
 #ifndef PMCCTL_REGIONS_REGION_TREE_H
 #define PMCCTL_REGIONS_REGION_TREE_H
 
@@ -23,9 +21,9 @@ enum extent {
 
 struct region_cell {
 	uint64_t value[EXTENTS];
-	uint64_t overhead[EXTENTS]; /* what was taken out of the value */
+	uint64_t overhead[EXTENTS]; /* the cost of measuring, taken off value */
 	uint64_t enabled_ns, running_ns;
-	uint64_t blind; /* calls in which it was not read */
+	uint64_t unread; /* calls in which the event was not read */
 };
 
 /* A region directly within one of the same name is merged with that. */
@@ -47,22 +45,22 @@ struct regions {
 	long runs;
 	uint64_t
 	    cost[REGION_SHM_COLUMNS]; /* of a call: the least of any thread's */
-	uint64_t lost; /* calls that had no card, or were too deep */
+	uint64_t lost; /* calls that had no entry, or were too deep */
 	bool damaged;
 	char *failure; /* why some thread had no counters, or NULL */
 };
 
-/* A board for the next command, or -1 if there can be none. */
+/* Returns a region table (proto/region_shm.h) for the next command, or -1. */
 int regions_open_shm(const struct options *);
 
-/* Adds a run's board to the regions, and closes it. */
+/* Adds a run's region table to the regions, and closes it. */
 void regions_read_shm(int region_shm, struct regions *, bool per_thread);
 
-/* The region of that name within another, which is made if need be. */
+/* Returns the region of that name within another, and makes it if need be. */
 struct region *regions_find(
     struct regions *, struct region *parent, const char *name, pid_t tid);
 
-/* Each in turn, parents first, starting from the root. */
+/* Returns the next region, parents first.  Start from the root. */
 const struct region *regions_next(const struct region *);
 void regions_clear(struct regions *);
 

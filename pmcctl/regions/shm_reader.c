@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The command may have scribbled on the board, and may still be writing.  So
- * each card is copied before it is looked at, and can only name earlier ones.
+ * Reads the table that a command's regions were written to.  The command may
+ * have corrupted it, and may still be writing.  So each entry is copied before
+ * it is checked, and can refer only to earlier ones.
  */
 
 #include <sys/param.h>
@@ -17,13 +18,12 @@
 #include "pmcctl/client/target.h"
 #include "pmcctl/regions/region_tree.h"
 
-/* What a card's children need to know of it. */
+/* What an entry's children need to know of it. */
 struct seen {
-	struct region_shm_thread *thread; /* NULL if the card was of no use */
+	struct region_shm_thread *thread; /* NULL if the entry was invalid */
 	struct region *region;		  /* NULL if it was too deep */
-	struct region_shm_thread
-	    *copy;   /* the same, for the thread's own card */
-	bool covers; /* its inclusive figures hold its recursive calls' */
+	struct region_shm_thread *copy;	  /* to free; a thread entry's */
+	bool covers; /* its inclusive counts include its recursive calls */
 };
 
 int
@@ -77,10 +77,10 @@ add_column(struct region_cell *cell, const struct region_shm_region *entry,
 
 	if (c > thread->nevents ||
 	    (c > 0 && (thread->absent >> (c - 1) & 1) != 0)) {
-		cell->blind += entry->calls;
+		cell->unread += entry->calls;
 		return;
 	}
-	cell->blind += c > 0 ? entry->blind : 0;
+	cell->unread += c > 0 ? entry->blind : 0;
 	add_extent(cell, EXTENT_EXCLUSIVE, entry->cells[c].exclusive,
 	    entry->calls * inner + entry->children * (outer - inner));
 	if (covered)
@@ -121,7 +121,7 @@ take_region(struct regions *regions, struct region_shm_region *entry,
 		    recursive && parent->covers);
 }
 
-/* A blank card is one that its thread did not live to fill in. */
+/* An entry is blank if its thread died before filling it in. */
 static void
 take_entry(int fd, size_t i, struct regions *regions, struct seen *seen,
     bool per_thread)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --csv: the rows of --format top, by RFC 4180. */
+/* Implements report --csv: the rows of --format top, by RFC 4180. */
 
 #include <inttypes.h>
 #include <stdlib.h>

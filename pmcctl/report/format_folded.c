@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --format folded: "main;f;g 123", and with a base "main;f;g 100 123". */
+/* Implements --format folded: "main;f;g 123", or with a base "f;g 100 123". */
 
 #include <inttypes.h>
 
@@ -19,7 +19,7 @@ print_path(FILE *out, const struct node *node)
 	text_put(out, node->text, special);
 }
 
-/* Counts are easier to read, but true to the cost only if all weigh alike. */
+/* Sample counts are easier to read, but right only if all weigh alike. */
 static bool
 weights_are_equal(const struct selection *selection)
 {

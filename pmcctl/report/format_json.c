@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --json: an object for each row of --format top. */
+/* Implements report --json: an object for each row of --format top. */
 
 #include <stdlib.h>
 

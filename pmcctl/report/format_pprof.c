@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --format pprof: the protocol buffer of pprof's profile.proto, in gzip. */
+/* Implements --format pprof: pprof's profile.proto, compressed with gzip. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -159,7 +159,7 @@ emit_sample(struct encoder *e, uint32_t id)
 	emit(e, SAMPLE);
 }
 
-/* They claim to have names, or pprof would ask whatever file is there now. */
+/* Mappings claim to have names, or pprof would read today's files. */
 static void
 emit_mappings(struct encoder *e, bool files)
 {

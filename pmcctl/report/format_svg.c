@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * --format svg: a flame graph.  It is complete without its script, which an
- * <img> does not run.  Each frame is a nested <svg>, which clips its own text.
+ * Implements --format svg: a flame graph.  It is complete without its script,
+ * which an <img> does not run.  Each frame is a nested <svg>, which clips text.
  */
 
 #include <sys/param.h>
@@ -29,7 +29,7 @@ struct colour {
 	int red, green, blue;
 };
 
-/* By a label's kind, the ends of a range in which its name picks a shade. */
+/* Each kind of object has a range of colours, in which a name picks a shade. */
 static const struct colour ranges[OBJECT_KINDS + 1][2] = {
 	[OBJECT_UNKNOWN] = { { 200, 200, 200 }, { 200, 200, 200 } },
 	[OBJECT_KERNEL] = { { 130, 180, 235 }, { 170, 215, 240 } },

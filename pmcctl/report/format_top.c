@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --format top: a table of the costliest functions, or of what --sort says. */
+/* Implements --format top: the costliest functions, or other sort keys. */
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --format tree: each function under its caller, the costliest first. */
+/* Implements --format tree: each function under its caller, costliest first. */
 
 #include "pmcctl/report/render.h"
 #include "pmcctl/text/grid.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Holds what report's formats share: row limits, headings and amounts. */
+
 #include <sys/param.h>
 
 #include <stdlib.h>
@@ -8,7 +10,7 @@
 #include "pmcctl/report/render.h"
 #include "pmcctl/text/grid.h"
 
-/* So that one long name does not push the next column off every line. */
+/* This keeps one long name from pushing the next column off every line. */
 #define PADDED_WIDTH_MAX 48
 
 struct rank *
@@ -56,7 +58,7 @@ render_amount(const struct event *event, long double weight)
 
 	if (strcmp(event->unit, "ns") != 0)
 		return (formatted("%s", NUMBER(weight, 0)));
-	/* The whole chooses the unit, so that a column has only one. */
+	/* The event's total chooses the unit, so that a column has only one. */
 	while (i + 1 < nitems(units) &&
 	    event->total.weight < (uint64_t)units[i].ns)
 		i++;

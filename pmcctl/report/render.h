@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The formats in which a profile is shown. */
-
 #ifndef PMCCTL_REPORT_RENDER_H
 #define PMCCTL_REPORT_RENDER_H
 
@@ -30,7 +28,7 @@ struct renderer {
 	bool compares;
 	bool binary;
 	void (*print)(const struct render *);
-	/* Instead of print, for a format of one kind of file's own records. */
+	/* A format that lists one kind of file's records has this instead. */
 	void (*dump)(struct records *, struct reader *, FILE *);
 	enum file_kind kind;
 };
@@ -38,7 +36,7 @@ struct renderer {
 extern const struct renderer render_top, render_json, render_csv, render_tree,
     render_folded, render_pprof, render_svg;
 
-/* These stand in for their namesakes when a trace is shown alone. */
+/* These replace top, json and tree when a trace is shown without a base. */
 extern const struct renderer render_calls_top, render_calls_json,
     render_calls_tree;
 
@@ -48,16 +46,16 @@ struct rank *render_ranks(
 
 void render_omitted(const struct render *, size_t omitted);
 
-/* These two are for free(3).  As in "1.234 s" or "5,678". */
+/* Returns an amount such as "1.234 s" or "5,678", for free(3). */
 char *render_amount(const struct event *, long double weight);
 
-/* As in "cpu-clock: 1.003 s in 4,012 samples of './prog'". */
+/* Returns "cpu-clock: 1.003 s in 4,012 samples of './prog'", for free(3). */
 char *render_heading(const struct labelled_profile *);
 
-/* Prints the heading of each side, between blank lines. */
+/* Prints the heading of each profile, between blank lines. */
 void render_headings(const struct render *);
 
-/* Adds a column of numbers or of names to a grid, whose columns those are. */
+/* Appends a column of numbers or of names to the array that a grid uses. */
 void render_add_column(
     struct grid *, struct column *, const char *heading, bool number);
 

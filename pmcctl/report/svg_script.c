@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Holds the style sheet and the script for a flame graph's zoom and search. */
+
 #include "pmcctl/report/render.h"
 
 /* clang-format off */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --format calls and --format chrome, which show a trace call by call. */
+/* Implements --format calls and --format chrome, which list a trace's calls. */
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -61,7 +61,7 @@ run(struct records *records, struct reader *reader, FILE *out,
 	hash_free(&d.named);
 }
 
-/* A member, and its comma.  Perfetto wants numbers, and jq wants text. */
+/* Prints a member and its comma.  Perfetto wants numbers, and jq strings. */
 static void
 print_counts(struct dumper *d, const struct replay_call *call, bool as_text)
 {

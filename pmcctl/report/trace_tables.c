@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A trace's table, tree and JSON, which show all of its events side by side. */
+/* Implements top, tree and JSON for a trace, with its events side by side. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,7 +90,7 @@ rows_free(struct rows *rows)
 	free(rows->rows);
 }
 
-/* Whether a counter has nothing to say, as opposed to saying 0. */
+/* Whether an event was not counted in these calls, as opposed to being 0. */
 static bool
 is_unknown(const struct costs *const costs[], size_t event)
 {
@@ -172,7 +172,7 @@ print_top(const struct render *render)
 	rows_free(&rows);
 }
 
-/* The same place in the tree of each event. */
+/* The corresponding node in each event's call tree. */
 struct branch {
 	uint64_t weight; /* in that of the chosen event */
 	size_t order;
@@ -246,7 +246,7 @@ print_tree(const struct render *render)
 
 	start_table(&table, render);
 	render_add_column(&table.grid, table.columns, "Function", false);
-	/* In order of text, the trees have one shape. */
+	/* Sorted by text, all the events' trees have the same shape. */
 	for (size_t event = 0; event < table.profile->nevents; event++) {
 		struct selection selection = selection_for(render, event);
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Computes the ratio or rate that stat shows beside a count by default. */
+
 #include <string.h>
 #include <strings.h>
 
@@ -84,7 +86,7 @@ is_event(const struct row *row, const char *name)
 	return (is_named(row, name));
 }
 
-/* A count with a stretch missing would give a figure that looks whole. */
+/* A ratio from a partial count would look complete, so none is given. */
 static bool
 is_whole(const struct row *row)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What is shown unasked beside a count: a ratio to another, or a rate. */
-
 #ifndef PMCCTL_STAT_DERIVED_H
 #define PMCCTL_STAT_DERIVED_H
 
@@ -15,7 +13,7 @@ struct derived {
 	const char *perf_label; /* as perf stat -x spells it */
 };
 
-/* Each is false if the row has no such figure. */
+/* Each returns false if the row has no such value. */
 bool derived_ratio(
     const struct rows *, const struct row *, double elapsed, struct derived *);
 bool derived_rate(const struct row *, double seconds, struct derived *);

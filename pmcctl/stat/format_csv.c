@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* --csv: RFC 4180, with the same columns whatever the other options are. */
+/* Implements stat --csv: RFC 4180, with the same columns for any options. */
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * -x: the fields of perf stat -x, for scripts that already parse them.
+ * Implements -x: the fields of perf stat -x, for scripts that parse them.
  *
  *	[time] [cpu] value unit event [cgroup] [spread] ns percent metric unit
  */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The default format, for people. */
+/* Prints the default format of stat and read, a table for people. */
 
 #include "pmcctl/stat/derived.h"
 #include "pmcctl/stat/printer.h"
@@ -46,7 +46,7 @@ add_value(const struct row *row)
 	}
 }
 
-/* Metrics that were asked for take the place of these unasked figures. */
+/* Metrics that were asked for replace the default ratios and rates. */
 static void
 add_derived(const struct printer *printer, const struct row *row)
 {

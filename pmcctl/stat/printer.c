@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Collects the readings of stat and read, and prints them in some format. */
+
 #include <sys/stat.h>
 
 #include <errno.h>

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Where the readings of stat and read go, and the formats that print them. */
-
 #ifndef PMCCTL_STAT_PRINTER_H
 #define PMCCTL_STAT_PRINTER_H
 
@@ -21,7 +19,7 @@ struct format {
 
 extern const struct format format_csv, format_perf, format_table;
 
-/* A command's, in seconds. */
+/* The times that a command took, in seconds. */
 struct times {
 	double elapsed, user, system;
 };
@@ -36,7 +34,7 @@ struct printer {
 	int run;	    /* from 1 */
 	bool fresh;	    /* nothing has been printed */
 	bool appending;	    /* to a file that is not empty */
-	bool failed;	    /* a write did */
+	bool failed;	    /* a write has failed */
 	uint64_t lap_start; /* in elapsed nanoseconds */
 	double time; /* seconds from the start of counting to the reading */
 
@@ -53,10 +51,10 @@ struct printer {
 /* Dies if the options conflict.  The stream is used unless there is a -o. */
 void printer_init(struct printer *, const struct options *, FILE *);
 
-/* Opens the output, and takes the title. */
+/* Opens the output, and takes ownership of the title. */
 void printer_open(struct printer *, char *title);
 
-/* Takes a run's reading or a lap's.  The times may be NULL. */
+/* Takes ownership of a run's reading or a lap's.  The times may be NULL. */
 int printer_add(struct printer *, struct pmcd_reading *, const struct times *);
 void printer_next_run(struct printer *);
 
@@ -64,14 +62,14 @@ void printer_next_run(struct printer *);
 int printer_close(struct printer *);
 
 /*
- * Takes a run's board and its last reading, whose first events are the regions'
- * too.  Returns the reading to report, which for a format other than the table
- * has the regions in it.
+ * Takes a run's region table and its last reading, whose first events are the
+ * regions' too.  Returns the reading to print, which for a format other than
+ * the table has the regions in it.
  */
 struct pmcd_reading *regions_add(
     struct printer *, int region_shm, struct pmcd_reading *);
 
-/* Prints the mean of all runs, as a table. */
+/* Prints the regions' means over all runs, as a table. */
 void regions_print(FILE *, const struct regions *, const struct pmcd_reading *);
 
 #endif

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * For --json, regions are added members of the reading.  For --csv and -x they
- * are added rows, with names that no event has.
+ * Adds regions to a reading.  For --json they become members of it.  For --csv
+ * and -x they become rows, with names that no event has.
  */
 
 #include <stdlib.h>
@@ -147,7 +147,7 @@ with_members(const struct regions *regions, const struct pmcd_reading *reading)
 	return (whole);
 }
 
-/* Under -I it comes with the last lap, and so is its own lap. */
+/* Under -I a region's row comes with the last lap, and so is its own lap. */
 static void
 append_row(json_t *rows, const char *prefix, const char *extent, json_t *row)
 {

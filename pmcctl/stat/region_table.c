@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Regions for people: a line for the time of each, and one for each event. */
+/* Prints the table of regions, with lines for each one's time and events. */
 
 #include <inttypes.h>
 #include <math.h>
@@ -108,7 +108,7 @@ add_region(struct grid *grid, const struct regions *regions,
 	}
 }
 
-/* The clocks would only say the same again. */
+/* Clock events are left out, as they would only repeat the time. */
 static void
 print_cost(FILE *out, const struct regions *regions,
     const struct pmcd_reading *reading)

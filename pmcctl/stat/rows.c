@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Gathers counts into rows by event and CPU, over one run or several. */
+
 #include <sys/param.h>
 
 #include <math.h>

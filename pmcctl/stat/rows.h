@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Counts gathered by event and CPU, over one reading or several runs. */
-
 #ifndef PMCCTL_STAT_ROWS_H
 #define PMCCTL_STAT_ROWS_H
 
 #include "pmcctl/base/stats.h"
 #include "pmcd.h"
 
-/* Its strings are as the daemon sent them. */
+/* A row's strings are as the daemon sent them, not cleaned. */
 struct row {
 	char *event;
 	char *unit;   /* "" for a plain count */
@@ -47,7 +45,7 @@ void rows_clear(struct rows *);
 
 bool row_has_value(const struct row *);
 long double row_value(const struct row *); /* the mean, in its unit */
-int row_decimals(const struct row *);	   /* that are worth showing of it */
+int row_decimals(const struct row *);	   /* the decimals worth showing */
 double row_share_measured(const struct row *);
 
 /* What perf adds to the name of an event that it narrowed: "", "u" or ":u". */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Performs one run of stat, from opening its session to the last reading. */
+
 #include <sys/param.h>
 
 #include "pmcctl/base/signals.h"
@@ -47,7 +49,7 @@ take_reading(struct measurement *m)
 	return (reading);
 }
 
-/* Laps keep to their schedule, and those that were slept through merge. */
+/* Laps keep to their schedule.  Any that were missed merge into one. */
 static int
 end_lap(struct measurement *m, int64_t now)
 {

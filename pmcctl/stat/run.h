@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* One run of stat: a session, from its opening to its last reading. */
-
 #ifndef PMCCTL_STAT_RUN_H
 #define PMCCTL_STAT_RUN_H
 
@@ -20,13 +18,13 @@ enum ending {
 struct run {
 	enum ending ending;
 	struct pmcd_reading *reading; /* the last; NULL if not run, or failed */
-	int region_shm;	    /* with its regions, if there is a reading; or -1 */
+	int region_shm;		      /* its regions, or -1 */
 	int64_t closing;    /* the request that closes its session, or -1 */
 	struct child child; /* which may still be running */
 };
 
 /*
- * Adds each interval but the last to the report.  Dies if the session cannot
+ * Passes each interval but the last to the printer.  Dies if the session cannot
  * be opened, and then the command is not run.
  */
 void measure(

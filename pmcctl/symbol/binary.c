@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Opens an ELF file safely, and reads its build id. */
+
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +14,7 @@ open_regular(const char *path, int flags, struct stat *st)
 {
 	int fd;
 
-	/* Merely opening a device can set it going. */
+	/* Merely opening a device can have side effects. */
 	if (stat(path, st) == -1)
 		return (-1);
 	if (S_ISREG(st->st_mode)) {
@@ -42,7 +44,7 @@ binary_adopt(struct binary *binary, int fd)
 	if (fd == -1)
 		return (-1);
 	elf_version(EV_CURRENT);
-	/* Not mapped: a file that is cut meanwhile would raise SIGBUS. */
+	/* The file is not mapped, as truncating it would then raise SIGBUS. */
 	binary->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (elf_kind(binary->elf) != ELF_K_ELF ||
 	    fstat(fd, &binary->st) == -1) {

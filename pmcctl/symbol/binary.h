@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* An ELF file that is open. */
-
 #ifndef PMCCTL_SYMBOL_BINARY_H
 #define PMCCTL_SYMBOL_BINARY_H
 
@@ -21,7 +19,7 @@ struct binary {
 };
 
 /*
- * Opens a path that a stranger may have chosen, if it is a regular file.
+ * Opens a path that another user may have chosen, if it is a regular file.
  * Returns the descriptor, or -1 with errno set.
  */
 int open_regular(const char *path, int flags, struct stat *);

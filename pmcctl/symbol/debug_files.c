@@ -80,7 +80,7 @@ try_path(struct lookup *lookup, const char *format, ...)
 	free(path);
 }
 
-/* The places where gdb looks, and the folder that the user named. */
+/* Tries the places where gdb looks, and the folder that the user named. */
 static void
 try_debug_files(struct lookup *lookup)
 {
@@ -149,7 +149,7 @@ search_file(struct search *search)
 	return (lookup.has_symbols ? NULL : problem);
 }
 
-/* It is always stripped, and nothing can be done about that. */
+/* The vDSO is always stripped, so missing names are not reported. */
 const char *
 search_vdso(struct search *search)
 {

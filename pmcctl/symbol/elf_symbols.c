@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Names frames from one ELF image.  A frame keeps any name that it has. */
+
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +13,7 @@ struct candidate {
 	GElf_Sym symbol;
 };
 
-/* The innermost; among aliases, the one that a programmer would have called. */
+/* Prefers the innermost symbol, and among aliases the most public name. */
 static bool
 better(const struct candidate *a, const struct candidate *b)
 {

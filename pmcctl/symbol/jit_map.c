@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The map that a JIT compiler writes for perf: lines of "START SIZE name", in
- * hex.  It is in /tmp, where anyone can put one, and it outlasts its process.
+ * Reads the map that a JIT compiler writes for perf: lines of "START SIZE
+ * name", in hex.  It is in /tmp, where anyone can put one, and outlasts its
+ * process.
  */
 
 #include <errno.h>
@@ -16,7 +17,7 @@
 
 #define LINE_SIZE 4096
 
-/* The clocks of files and of processes both go in ticks. */
+/* File times and process start times are both rounded to clock ticks. */
 #define CLOCK_SLACK_NS (50 * NS_PER_MS)
 
 /* A later line wins, as the compiler has then used the memory again. */

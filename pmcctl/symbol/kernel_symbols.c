@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The kernel's symbols have no sizes, so each reaches to the next. */
+/* Names kernel frames.  A symbol has no size, so it ends at the next. */
 
 #include <stdlib.h>
 #include <string.h>

@@ -32,17 +32,17 @@ const char *search_vdso(struct search *);
 const char *search_kernel(struct search *);
 const char *search_jit(struct search *);
 
-/* From SHT_SYMTAB or SHT_DYNSYM.  False if the image has no such table. */
+/* Names frames from SHT_SYMTAB or SHT_DYNSYM.  False if that is absent. */
 bool elf_name_functions(struct search *, Elf *, GElf_Word type);
 
 /* Calls back with each function in either table. */
 void elf_each_function(
     Elf *, void (*)(void *, uint64_t address, const char *symbol), void *);
 
-/* Calls the stubs that lead to other libraries "[plt]". */
+/* Gives the name "[plt]" to the stubs that lead to other libraries. */
 void elf_name_stubs(struct search *, Elf *);
 
-/* False if the image has no debugging information. */
+/* Finds frames' source lines.  False if the image has no DWARF data. */
 bool elf_name_lines(struct search *, Elf *);
 
 #endif

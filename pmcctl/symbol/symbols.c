@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Gives a profile's frames their function names and source lines. */
+
 #include <sys/stat.h>
 
 #include <errno.h>
@@ -72,7 +74,7 @@ run(struct search *search)
 	struct object *object = search->object;
 	const char *problem;
 
-	/* Only a file can be known again, and come with better symbols. */
+	/* Only a file can be identified again, and gain better symbols. */
 	if (kinds[object->kind].search == NULL || object->unplaced ||
 	    (object->named &&
 		(object->kind != OBJECT_FILE ||
@@ -122,7 +124,7 @@ symbols_find(struct profile *profile, const char *debug_dir)
 	free(frames);
 }
 
-/* Its source has probably changed too, so its line numbers may mislead. */
+/* A changed file's source has probably changed too, so lines may mislead. */
 static const char *
 change_of(const struct object *object)
 {

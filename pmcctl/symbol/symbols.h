@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Gives a profile's frames their functions and source lines. */
-
 #ifndef PMCCTL_SYMBOL_SYMBOLS_H
 #define PMCCTL_SYMBOL_SYMBOLS_H
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Prints who is on which counter, from the result of counters.list. */
+
 #include <string.h>
 
 #include "pmcctl/text/counters_table.h"
@@ -23,7 +25,7 @@ static const struct column hardware_columns[] = {
 	{ .heading = "CLIENTS", .gap = 2, .wraps = true },
 };
 
-/* "alice/build, bob (2), another user (3)": the unnamed are only counted. */
+/* Adds "alice/build, bob (2), another user (3)".  Unnamed ones are counted. */
 static void
 add_clients(struct grid *grid, json_t *clients)
 {

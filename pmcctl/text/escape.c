@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes untrusted text and large numbers safely as JSON, CSV and the like. */
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Strangers' text and large numbers, in the forms that keep them intact. */
-
 #ifndef PMCCTL_TEXT_ESCAPE_H
 #define PMCCTL_TEXT_ESCAPE_H
 
@@ -15,10 +13,10 @@ void text_put(FILE *, const char *text, const char *const special[][2]);
 json_t *text_json(const char *); /* cleaned; null for NULL */
 json_t *text_json_count(uint64_t);
 
-/* Takes the reference. */
+/* Prints a value on one line, and drops the reference to it. */
 void text_json_line(FILE *, json_t *);
 
-/* Writes a comma and a field that stays text.  NULL is an empty one. */
+/* Writes a comma and a CSV field that cannot be a formula.  NULL is empty. */
 void csv_put_text(FILE *, const char *);
 
 #endif

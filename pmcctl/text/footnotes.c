@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Numbers footnotes, so that a reason which many rows share is given once. */
+
 #include <stdarg.h>
 #include <string.h>
 

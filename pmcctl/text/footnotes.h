@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Numbered footnotes, so that a reason which many rows share is given once. */
-
 #ifndef PMCCTL_TEXT_FOOTNOTES_H
 #define PMCCTL_TEXT_FOOTNOTES_H
 

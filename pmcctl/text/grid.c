@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Prints text in aligned columns, and escapes unprintable bytes in it. */
+
 #include <sys/param.h>
 #include <sys/ioctl.h>
 
@@ -97,7 +99,7 @@ fit_columns(struct grid *grid)
 	}
 }
 
-/* NULL cells are the headings.  Spaces are held back, so none trail. */
+/* If cells is NULL, prints the headings.  No line ends in spaces. */
 static void
 print_row(const struct grid *grid, FILE *out, char *const *cells, int limit)
 {

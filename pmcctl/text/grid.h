@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Text in aligned columns.  All that goes through here is cleaned. */
-
 #ifndef PMCCTL_TEXT_GRID_H
 #define PMCCTL_TEXT_GRID_H
 

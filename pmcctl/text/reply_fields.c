@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads members of the daemon's JSON replies, and describes values in words. */
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

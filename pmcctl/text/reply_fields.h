@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Words for the JSON in the daemon's replies.  None of them is cleaned yet. */
-
 #ifndef PMCCTL_TEXT_REPLY_FIELDS_H
 #define PMCCTL_TEXT_REPLY_FIELDS_H
 
 #include <jansson.h>
 #include <stdbool.h>
 
-/* A member that is a string, or the default. */
+/* Returns a member that is a string, or the default.  It is not cleaned. */
 const char *member_text(const json_t *, const char *key, const char *absent);
 
 /* Returns a member that is a number, or a count in a string; otherwise NAN. */
@@ -24,7 +22,7 @@ bool same_member(const json_t *, const json_t *, const char *key);
  */
 const char *describe(json_t *);
 
-/* An array of counters' names as "0-3,F0", or "-".  It lasts likewise. */
+/* Describes counters' names as "0-3,F0", or "-".  The next call reuses it. */
 const char *describe_counters(const json_t *);
 
 #endif

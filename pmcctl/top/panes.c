@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes the text of top's panes for CPUs and for sessions. */
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +19,7 @@ static const struct column session_columns[] = {
 	{ .heading = "CGROUP", .gap = 2 },
 };
 
-/* Three or four digits and a multiple, as in "12.3M"; NAN is "-". */
+/* Adds three or four digits and a multiple, as in "12.3M", or "-" for NAN. */
 static void
 add_short(struct grid *grid, const char *prefix, double value)
 {
@@ -39,7 +41,7 @@ add_short(struct grid *grid, const char *prefix, double value)
 		    multiples[power]);
 }
 
-/* In the row's unit; NAN if there is none. */
+/* Returns a cell's value in the row's unit, or NAN if there is none. */
 static double
 value_of(const json_t *row, const json_t *cell)
 {

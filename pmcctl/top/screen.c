@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Takes over the terminal for top, and draws its panes there. */
+
 #include <sys/param.h>
 #include <sys/ioctl.h>
 
@@ -91,7 +93,7 @@ put_line(const char *style, const char *text, int width)
 	    (int)(cells > width ? cut : len), text, cells > width ? ">" : "");
 }
 
-/* A line at a time, so that short panes leave the rest to long ones. */
+/* Deals out a line at a time, so short panes leave the rest to long ones. */
 static void
 share_height(const int *wanted, int *given, size_t count, int lines)
 {

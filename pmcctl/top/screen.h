@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The terminal, while top has all of it. */
-
 #ifndef PMCCTL_TOP_SCREEN_H
 #define PMCCTL_TOP_SCREEN_H
 
 #include <stddef.h>
 
-/* Each does nothing if it is already so. */
+/* Each does nothing if the terminal is already in that state. */
 void screen_enter(void);
 void screen_leave(void);
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Turns the patterns of -F and -N into the addresses that the hooks compare. */
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From the patterns of -F and -N to the addresses that the probes compare. */
-
 #ifndef PMCCTL_TRACE_FUNCTION_FILTER_H
 #define PMCCTL_TRACE_FUNCTION_FILTER_H
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements trace -k, by turning the daemon's kprobe records into steps. */
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,7 +101,7 @@ put(struct kernel_trace *k, const struct thread *thread,
 	steps_end(&k->log->writer);
 }
 
-/* Ends calls whose return was not seen, and charges nobody for the gap. */
+/* Ends calls whose return was not seen, and charges the gap to no call. */
 static void
 end_unseen_calls(struct kernel_trace *k, struct thread *thread, uint32_t depth)
 {
@@ -134,7 +136,7 @@ step_to(struct thread *thread, const struct pmcd_record *record)
 	return (step);
 }
 
-/* The kernel watches only so many returns of a function at once. */
+/* The kernel tracks only so many returns of a function, so some are missed. */
 static void
 take_call(struct kernel_trace *k, struct thread *thread,
     const struct pmcd_record *record)
@@ -196,7 +198,7 @@ take_return(struct kernel_trace *k, struct thread *thread,
 	put(k, thread, &step);
 }
 
-/* The file's threads have one name each, so a new name waits for a lull. */
+/* A thread in the file has one name, so it changes only between calls. */
 static void
 take_name(struct thread *thread, const char *name)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* "pmcctl trace -k": from the daemon's records of kprobes to steps. */
-
 #ifndef PMCCTL_TRACE_KERNEL_TRACE_H
 #define PMCCTL_TRACE_KERNEL_TRACE_H
 
@@ -16,7 +14,7 @@ struct kernel_trace {
 	json_t *functions;
 	pid_t command;		   /* followed from its exec */
 	struct hash_table threads; /* by tid */
-	bool lost;		   /* the daemon is */
+	bool lost;		   /* the daemon has been lost */
 	bool missed_tasks;
 };
 
@@ -28,7 +26,7 @@ void kernel_trace_switch(struct kernel_trace *, bool on);
 /* Returns whether more may be waiting. */
 bool kernel_trace_drain(struct kernel_trace *);
 
-/* Takes what is left.  Returns -1 if the daemon was lost. */
+/* Reads the remaining records.  Returns -1 if the daemon was lost. */
 int kernel_trace_close(struct kernel_trace *);
 
 #endif

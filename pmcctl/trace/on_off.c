@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Switches a trace on and off: by SIGUSR1 and SIGUSR2, or through a fifo. */
+
 #include <sys/stat.h>
 
 #include <errno.h>
@@ -17,7 +19,7 @@
 
 static volatile sig_atomic_t last_signal, nsignals;
 
-/* For both reading and writing, so that it never blocks or reaches its end. */
+/* Opens for reading and writing, so that it never blocks or reaches its end. */
 static int
 open_fifo(const char *path)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Switching a trace on and off: by SIGUSR1 and SIGUSR2, or through a fifo. */
-
 #ifndef PMCCTL_TRACE_ON_OFF_H
 #define PMCCTL_TRACE_ON_OFF_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From one thread's ring to the file. */
+/* Copies the steps from one traced thread's ring to the file. */
 
 #include <sys/param.h>
 #include <sys/mman.h>
@@ -52,7 +52,7 @@ open_reader(struct user_trace *user, size_t index)
 	reader->counted = false;
 }
 
-/* A new frame is a record, so it interrupts the run. */
+/* A new frame needs its own record, so the record of steps is ended first. */
 static uint32_t
 frame_of(struct user_trace *user, const struct ring_reader *reader,
     uint32_t object, uint32_t address)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes a trace file, whether its steps come from the hooks or the kernel. */
+
 #include <stdlib.h>
 
 #include "pmcctl/client/target.h"

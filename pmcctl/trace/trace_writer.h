@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A trace file that is being written, from the probes or from the kernel. */
-
 #ifndef PMCCTL_TRACE_TRACE_WRITER_H
 #define PMCCTL_TRACE_TRACE_WRITER_H
 
@@ -22,7 +20,7 @@ struct trace_writer {
 /* Dies if the file cannot be made.  See writer_commit() for its name. */
 void trace_open(struct trace_writer *, const struct options *);
 
-/* These return its number. */
+/* These return the number that the thread or the frame has in the file. */
 uint32_t trace_add_thread(
     struct trace_writer *, pid_t, pid_t tid, const char *name);
 uint32_t trace_add_frame(
@@ -30,10 +28,10 @@ uint32_t trace_add_frame(
 
 void trace_drop(struct trace_writer *, uint64_t steps);
 
-/* Tells the user now, and whoever reads the file. */
+/* Prints a warning now, and stores it in the file as a note. */
 void trace_note(struct trace_writer *, const char *, ...) PRINTF_LIKE(2);
 
-/* Stores the names, and sums up.  Returns -1 if any of the file was lost. */
+/* Stores the names, and prints a summary.  Returns -1 if a write failed. */
 int trace_close(struct trace_writer *);
 
 #endif

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Converts the hooks' timestamps to CLOCK_MONOTONIC. */
+
 #include "pmcctl/base/os.h"
 #include "pmcctl/hook/trace_shm.h"
 #include "pmcctl/trace/tsc_clock.h"
 
 #define TRIES 4
 
-/* The best of several, as any one may be interrupted. */
+/* Reads both clocks.  It tries several times, as any try may be delayed. */
 static struct clock_pair
 now(void)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From the probes' timestamps to CLOCK_MONOTONIC. */
-
 #ifndef PMCCTL_TRACE_TSC_CLOCK_H
 #define PMCCTL_TRACE_TSC_CLOCK_H
 

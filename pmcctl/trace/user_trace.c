@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Traces a program's own functions: sets up hooks, and polls their rings. */
+
 #include <sys/param.h>
 #include <sys/mman.h>
 
@@ -20,7 +22,7 @@
 #define LIBRARY "pmcd-probe.so"
 #define EXIT_SCAN_NS (20 * NS_PER_MS)
 
-/* Steps in a ring, as powers of two.  Reading counters slows their coming. */
+/* A ring's sizes, as powers of two.  Steps come slower if counters are read. */
 #define SHIFT_TIMED 19
 #define SHIFT_COUNTED 17
 #define SHIFT_LEAST 10
@@ -41,7 +43,7 @@ choose_shift(const struct options *options)
 	return (shift);
 }
 
-/* Tries the events on our own thread, so that a refusal comes first. */
+/* Tries the events on our own thread, so that any refusal comes early. */
 static void
 choose_counters(struct user_trace *user, const struct options *options)
 {
@@ -76,7 +78,7 @@ choose_counters(struct user_trace *user, const struct options *options)
 	    settings->daemon, connection_address(), sizeof(settings->daemon));
 }
 
-/* Takes the value, which is for free(3), and puts it ahead of any other. */
+/* Puts a value, which this frees, at the start of an environment variable. */
 static void
 prepend(const char *name, char *value)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* pmcctl's side of the probes: the arena, and what is read from it. */
-
 #ifndef PMCCTL_TRACE_USER_TRACE_H
 #define PMCCTL_TRACE_USER_TRACE_H
 
@@ -34,7 +32,7 @@ struct user_trace {
 	uint32_t nrules;
 	int64_t next_scan;
 	uint32_t
-	    objects[TRACE_SHM_OBJECTS + 1]; /* by a spot's; 0 until known */
+	    objects[TRACE_SHM_OBJECTS + 1]; /* by a location's; 0 if unknown */
 	struct ring_reader readers[TRACE_SHM_RINGS];
 	struct {
 		uint64_t location;
@@ -50,13 +48,13 @@ void user_trace_switch(struct user_trace *, bool on);
 /* Returns whether more may be waiting.  The last call empties every ring. */
 bool user_trace_drain(struct user_trace *, bool last);
 
-/* Takes what is left.  Returns -1 if no probe ever ran. */
+/* Reads the remaining steps.  Returns -1 if no hook ever ran. */
 int user_trace_close(struct user_trace *);
 
-/* For drain.c: the profile's object for that of a spot. */
+/* Returns the profile's object for the object number of a location. */
 uint32_t user_trace_object(struct user_trace *, uint32_t);
 
-/* In drain.c.  Once its thread has ended, a ring is emptied and freed. */
+/* Reads one ring.  Once its thread has ended, the ring is emptied and freed. */
 bool drain_ring(struct user_trace *, size_t ring, bool ended);
 
 #endif

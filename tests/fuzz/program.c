@@ -2,7 +2,7 @@
 
 /*
  * What a measured program leaves for pmcctl to read.  The first byte of an
- * input says which: a JIT map, the board of regions, or a ring of the probes.
+ * input says which: a JIT map, the region table, or a ring of the hooks.
  */
 
 #include <fcntl.h>
@@ -57,7 +57,7 @@ print_regions(const struct options *options)
 	return (printer_close(&printer));
 }
 
-/* Cards are large, so an input gives the start of each. */
+/* Entries are large, so an input gives the start of each. */
 static void
 read_regions(struct fuzz_input input)
 {
