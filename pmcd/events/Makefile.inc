@@ -1,28 +1,30 @@
 DAEMON_SRCS+=	pmcd/events/breakpoint.c \
-		pmcd/events/builtin.c \
-		pmcd/events/catalogue.c \
-		pmcd/events/core.c \
+		pmcd/events/data_file.c \
 		pmcd/events/event.c \
-		pmcd/events/eventfile.c \
-		pmcd/events/format.c \
-		pmcd/events/generic.c \
-		pmcd/events/ibs.c \
-		pmcd/events/libpfm.c \
-		pmcd/events/string_list.c \
-		pmcd/events/p6.c \
-		pmcd/events/perfmon.c \
+		pmcd/events/generic_names.c \
+		pmcd/events/libpfm_load.c \
+		pmcd/events/modifiers.c \
 		pmcd/events/period.c \
-		pmcd/events/pfm.c \
-		pmcd/events/x86/preview.c \
-		pmcd/events/pmu.c \
-		pmcd/events/query.c \
-		pmcd/events/roster.c \
+		pmcd/events/resolver.c \
 		pmcd/events/search.c \
-		pmcd/events/select.c \
 		pmcd/events/software.c \
+		pmcd/events/string_list.c \
 		pmcd/events/syntax.c \
+		pmcd/events/sysfs.c \
+		pmcd/events/sysfs_cache.c \
+		pmcd/events/sysfs_format.c \
+		pmcd/events/sysfs_pmu.c \
 		pmcd/events/tracepoint.c \
-		pmcd/events/tree.c
+		pmcd/events/x86/catalogue.c \
+		pmcd/events/x86/catalogue_builtin.c \
+		pmcd/events/x86/catalogue_libpfm.c \
+		pmcd/events/x86/catalogue_p6.c \
+		pmcd/events/x86/catalogue_perfmon.c \
+		pmcd/events/x86/core_events.c \
+		pmcd/events/x86/ibs_events.c \
+		pmcd/events/x86/perfmon_json.c \
+		pmcd/events/x86/pmu_info.c \
+		pmcd/events/x86/preview.c
 
 install-events:
 	install -d "${DESTDIR}${MANDIR}/man7"

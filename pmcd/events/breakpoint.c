@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* mem:address[/length][:access], counted by a debug register. */
+/* Resolves mem:address[/length][:access], which a debug register counts. */
 
 #include <string.h>
 
-#include "events/resolve.h"
+#include "events/resolver.h"
 
 enum {
 	ACCESS_READ = 1,
@@ -12,7 +12,7 @@ enum {
 	ACCESS_EXECUTE = 4
 };
 
-/* 0 if the text is not a kind of access that can be watched. */
+/* Returns 0 if the text is not a kind of access that can be watched. */
 static uint64_t
 parse_access(const char *text)
 {

@@ -1,65 +1,63 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Parses a list of events: offers each to the resolvers in turn, and binds the
+ * members of groups.  Also lists what every known name resolves to.
+ */
+
+#include <assert.h>
 #include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "events/catalogue.h"
-#include "events/format.h"
-#include "events/generic.h"
+#include "events/arch.h"
+#include "events/search.h"
+#include "events/sysfs_format.h"
 #include "proto/value.h"
 
-#define DOUBTS_MAX 6 /* each costs a search of the catalogues */
+#define AMBIGUOUS_MAX 6 /* each costs a search of the catalogues */
+
+struct search {
+	const char *pattern;
+	bool tracing;
+	event_visitor *visit;
+	void *argument;
+};
 
 /*
- * The cheap ones come first, so that common names load no catalogue.  And a:b
- * is a tracepoint only if it is nothing else.
+ * The cheap resolvers come first, so that common names load no catalogue.
+ * Tracepoints come last, because a:b may also be an event and its unit mask.
  */
-static resolver *const resolvers[] = { software_resolve, breakpoint_resolve,
-	ibs_resolve, core_resolve, pmu_resolve, pmu_resolve_alias,
-	vendor_resolve, tracepoint_resolve };
-
-/* Whether the catalogues have the event, and with a word, that unit mask. */
-static int
-look_up(const char *head, const char *word)
-{
-	char name[2 * EVENT_TEXT_MAX];
-	const struct lookup lookup = { x86_host(), 0, name };
-	struct x86_event event;
-	struct fault fault;
-	int found;
-
-	snprintf(name, sizeof(name), "%s.%s", head, word);
-	found = catalogue_find(&lookup, &event, &fault);
-	return (found == -1 && fault.kind != FAULT_UNKNOWN_EVENT ? 1 : found);
-}
+static event_resolver *const resolvers[] = { software_resolve,
+	breakpoint_resolve, arch_resolve_sampling, arch_resolve_core,
+	pmu_resolve, pmu_resolve_alias, arch_resolve_vendor,
+	tracepoint_resolve };
 
 /*
  * Marks the words that could be modifiers but are unit masks of this event, as
  * in L2_RQSTS:M:E:S:I.  Words in lower case are always modifiers.
  */
 static int
-find_masks(struct phrase *phrase, struct fault *fault)
+find_masks(struct parsed_event *parsed, struct fault *fault)
 {
 	uint64_t config;
 	uint32_t type;
-	int doubts = 0;
+	int ambiguous = 0;
 
-	for (size_t i = 0; i < phrase->count && !phrase->slashes; i++) {
-		struct part *part = &phrase->parts[i];
+	for (size_t i = 0; i < parsed->count && !parsed->slashes; i++) {
+		struct part *part = &parsed->parts[i];
 
 		if (part->kind != PART_WORD || part->value != NULL ||
 		    !isupper((unsigned char)part->key[0]) ||
-		    query_is_mask(part) || software_knows(phrase->head) ||
-		    generic_find(phrase->head, false, &type, &config) ||
-		    format_raw(phrase->head, false, &config))
+		    modifiers_is_mask(part) ||
+		    software_find(parsed->head) != -1 ||
+		    generic_find(parsed->head, false, &type, &config) ||
+		    format_raw(parsed->head, false, &config))
 			continue;
-		if (++doubts > DOUBTS_MAX)
+		if (++ambiguous > AMBIGUOUS_MAX)
 			return (fail(fault, FAULT_BAD_EVENT,
 			    "\"%.160s\" has more than %d words that may be modifiers or unit masks; write modifiers in one word, and masks after dots",
-			    phrase->text, DOUBTS_MAX));
-		if (look_up(phrase->head, part->key) == 1)
+			    parsed->text, AMBIGUOUS_MAX));
+		if (arch_find_mask(parsed->head, part->key) == 1)
 			part->kind = PART_MASK;
 	}
 	return (0);
@@ -77,7 +75,7 @@ resolve(const struct query *query, struct event_list *list, struct fault *fault)
 		if (resolvers[i] == tracepoint_resolve &&
 		    query->mask_count == 1 &&
 		    (strchr(query->head, '.') != NULL ||
-			look_up(query->head, query->masks[0]) != 0))
+			arch_find_mask(query->head, query->masks[0]) != 0))
 			break;
 		found = resolvers[i](query, list, fault);
 		if (found != 0)
@@ -89,12 +87,8 @@ resolve(const struct query *query, struct event_list *list, struct fault *fault)
 		    "there is no PMU or event \"%.100s\" on this machine; "
 		    "\"pmcctl events\" lists them",
 		    query->head));
-	strlcpy(name, query->head, sizeof(name));
-	for (size_t i = 0; i < query->mask_count; i++) {
-		strlcat(name, ":", sizeof(name));
-		strlcat(name, query->masks[i], sizeof(name));
-	}
-	return (suggest(name, query->tracing, fault));
+	query_join_masks(query, query->head, ":", name);
+	return (search_unknown_event(name, query->tracing, fault));
 }
 
 static unsigned
@@ -106,13 +100,14 @@ new_group(const struct event_list *list)
 	return (1);
 }
 
-/* Binds the events from the given one on.  One weak member weakens all. */
+/* Groups the events from the given one on.  One weak member makes all weak. */
 static int
 make_group(struct event_list *list, size_t first, struct fault *fault)
 {
 	unsigned group = new_group(list);
 	bool weak = false;
 
+	assert(first < list->count);
 	if (list->count - first > GROUP_MAX)
 		return (fail(fault, FAULT_BAD_EVENT,
 		    "the group of \"%.100s\" comes to %zu events, and a group "
@@ -132,14 +127,14 @@ add_item(struct event_list *list, const struct item *item, bool tracing,
     struct fault *fault)
 {
 	size_t first = list->count;
-	struct phrase phrase;
+	struct parsed_event parsed;
 	struct query query;
 
 	for (size_t i = 0; i < item->count; i++) {
-		if (syntax_phrase(item->events[i], &phrase, fault) == -1 ||
-		    find_masks(&phrase, fault) == -1 ||
-		    query_build(&query, &phrase, item->letters, list->sampling,
-			fault) == -1)
+		if (syntax_parse_event(item->events[i], &parsed, fault) == -1 ||
+		    find_masks(&parsed, fault) == -1 ||
+		    modifiers_build_query(&query, &parsed, item->letters,
+			list->sampling, fault) == -1)
 			return (-1);
 		query.tracing = tracing;
 		if (resolve(&query, list, fault) == -1)
@@ -158,11 +153,47 @@ event_parse(struct event_list *list, const char *text, bool tracing,
 	int result = 0;
 
 	while (result == 0 && text != NULL)
-		if (syntax_item(&text, &item, fault) == -1 ||
+		if (syntax_next_item(&text, &item, fault) == -1 ||
 		    add_item(list, &item, tracing, fault) == -1)
 			result = -1;
 	if (fault_since(shortages, fault) == 0 && result == 0)
 		return (0);
 	event_list_truncate(list, before);
 	return (-1);
+}
+
+static int
+visit_match(const struct event_info *row, void *argument)
+{
+	const struct search *search = argument;
+	struct event_info info = *row;
+	struct event_list list = { .sampling = true };
+	struct fault fault;
+	struct event_spec refused = { .scale = 1,
+		.unsupported = fault.message };
+	int result;
+
+	if (search->pattern != NULL &&
+	    !search_matches(search->pattern, row->name) &&
+	    !search_matches(search->pattern, row->alias) &&
+	    !search_matches(search->pattern, row->description))
+		return (0);
+	/* A name that cannot be used as it stands is listed with the reason. */
+	result = event_parse(&list, row->name, search->tracing, &fault);
+	info.spec = result == 0 ? list.specs : &refused;
+	result = search->visit(&info, search->argument);
+	event_list_free(&list);
+	return (result);
+}
+
+int
+event_foreach(
+    const char *pattern, bool tracing, event_visitor *visit, void *argument)
+{
+	struct search search = { pattern, tracing, visit, argument };
+
+	if (pattern != NULL && strlen(pattern) >= EVENT_TEXT_MAX)
+		return (0);
+	return ((tracing ? search_list_all : search_list_untraced)(
+	    visit_match, &search));
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From the names that users type to encodings. */
+/* The translation of the event names that users type into encodings. */
 
 #ifndef PMCD_EVENTS_EVENT_H
 #define PMCD_EVENTS_EVENT_H
@@ -8,8 +8,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "core/event_list.h"
 #include "base/fault.h"
+#include "core/event_list.h"
 
 /*
  * Appends the events of one comma-separated list to an event_list that began
@@ -21,7 +21,7 @@
 int event_parse(
     struct event_list *, const char *, bool tracing, struct fault *);
 
-/* A row of the catalogue.  The strings last for the visit only. */
+/* One event in a listing.  The strings last only for the visit. */
 struct event_info {
 	const char *name;
 	const char *alias; /* or NULL */
@@ -30,21 +30,22 @@ struct event_info {
 	const struct event_spec *spec; /* what the name alone resolves to */
 };
 
+typedef int event_visitor(const struct event_info *, void *);
+
 /*
  * Visits each event whose name or description matches the pattern (a glob, or
  * else a substring; case is ignored; NULL matches all).  Stops at the first
  * visit that returns -1, and returns that.
  */
-int event_foreach(const char *pattern, bool tracing,
-    int (*visit)(const struct event_info *, void *), void *);
+int event_foreach(const char *pattern, bool tracing, event_visitor *, void *);
 
 /*
- * Names the folder of Intel's event files, which until then is none.  They are
- * read when first needed, and again after each call of this.
+ * Sets the folder of the vendor's event files; until then there is none.  The
+ * files are read when first needed, and again after each call of this.
  */
 void event_set_folder(const char *);
 
-/* What was wrong with the files read so far, in turn from 0; then NULL. */
+/* Returns the nth mistake in the files read so far, or NULL past the last. */
 const char *event_problem(size_t);
 
 #endif

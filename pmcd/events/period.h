@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* How often an event may be sampled, which is the same on each source. */
+/* The limits on sampling an event, which are the same on each source. */
 
 #ifndef PMCD_EVENTS_PERIOD_H
 #define PMCD_EVENTS_PERIOD_H
 
 #include "events/event.h"
 
-/* Why an event that can be counted cannot be sampled, or NULL. */
+/* Returns why an event that can be counted cannot be sampled, or NULL. */
 const char *period_obstacle(const struct event_spec *);
 
-/* For an event with no such obstacle. */
+/* Returns the periods that an event with no such obstacle allows. */
 struct periods period_limits(const struct event_spec *);
 
 /* Whether it is one of the clocks, whose periods are nanoseconds. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Finds names in all families of events: by pattern, and by likeness. */
+/* Searches names by pattern, or for those nearest to a misspelt one. */
 
 #include <sys/param.h>
 
@@ -8,18 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "events/arch.h"
 #include "events/search.h"
 #include "proto/value.h"
 
-#define NEAR_NAME_MAX 96 /* no longer name is compared */
+#define NEAR_NAME_MAX 96 /* longer names are not compared */
 #define NEAREST 3
-
-struct search {
-	const char *pattern;
-	bool tracing;
-	name_visitor *visit;
-	void *argument;
-};
 
 struct nearest {
 	const char *wanted;
@@ -28,24 +22,24 @@ struct nearest {
 	size_t count;
 };
 
-static int
-walk_untraced(name_visitor *visit, void *argument)
+int
+search_list_untraced(event_visitor *visit, void *argument)
 {
-	if (generic_walk(visit, argument) == -1 ||
-	    software_walk(visit, argument) == -1 ||
-	    ibs_walk(visit, argument) == -1 ||
-	    pmu_walk(visit, argument) == -1 ||
-	    catalogue_walk(visit, argument) == -1)
-		return (-1);
+	static event_lister *const listers[] = { generic_list, software_list,
+		arch_list_sampling, pmu_list, arch_list_vendor };
+
+	for (size_t i = 0; i < nitems(listers); i++)
+		if (listers[i](visit, argument) == -1)
+			return (-1);
 	return (0);
 }
 
-static int
-walk_all(name_visitor *visit, void *argument)
+int
+search_list_all(event_visitor *visit, void *argument)
 {
-	if (walk_untraced(visit, argument) == -1)
+	if (search_list_untraced(visit, argument) == -1)
 		return (-1);
-	return (tracepoint_walk(visit, argument));
+	return (tracepoint_list(visit, argument));
 }
 
 bool
@@ -58,41 +52,6 @@ search_matches(const char *pattern, const char *text)
 	return (strcasestr(text, pattern) != NULL);
 }
 
-static int
-visit_match(const struct event_info *row, void *argument)
-{
-	const struct search *search = argument;
-	struct event_info info = *row;
-	struct event_list list = { .sampling = true };
-	struct fault fault;
-	struct event_spec refused = { .scale = 1,
-		.unsupported = fault.message };
-	int result;
-
-	if (search->pattern != NULL &&
-	    !search_matches(search->pattern, row->name) &&
-	    !search_matches(search->pattern, row->alias) &&
-	    !search_matches(search->pattern, row->description))
-		return (0);
-	/* A name that cannot be used as it stands is listed with the reason. */
-	result = event_parse(&list, row->name, search->tracing, &fault);
-	info.spec = result == 0 ? list.specs : &refused;
-	result = search->visit(&info, search->argument);
-	event_list_free(&list);
-	return (result);
-}
-
-int
-event_foreach(
-    const char *pattern, bool tracing, name_visitor *visit, void *argument)
-{
-	struct search search = { pattern, tracing, visit, argument };
-
-	if (pattern != NULL && strlen(pattern) >= EVENT_TEXT_MAX)
-		return (0);
-	return ((tracing ? walk_all : walk_untraced)(visit_match, &search));
-}
-
 static bool
 alike(char a, char b)
 {
@@ -100,7 +59,10 @@ alike(char a, char b)
 	    syntax_fold(a == ':' ? '.' : a) == syntax_fold(b == ':' ? '.' : b));
 }
 
-/* Edit distance, a swap counting as one edit; or any figure over the limit. */
+/*
+ * Returns the edit distance, in which a swap of neighbours is one edit, or else
+ * some number above the limit.
+ */
 static size_t
 distance(const char *a, const char *b, size_t limit)
 {
@@ -157,40 +119,42 @@ visit_near(const struct event_info *row, void *nearest)
 	return (0);
 }
 
-bool
-search_nearest(
-    const char *name, walker *walk_names, char names[SEARCH_NEAREST_MAX])
+void
+search_suggest(const char *name, event_lister *list_names, bool metric,
+    struct fault *fault)
 {
 	struct nearest nearest = { .wanted = name,
 		.limit = MIN(strlen(name) / 3 + 1, 8) };
+	char advice[FAULT_MESSAGE_MAX] = "did you mean ";
 
-	walk_names(visit_near, &nearest);
-	names[0] = '\0';
+	list_names(visit_near, &nearest);
 	for (size_t i = 0; i < nearest.count; i++) {
-		if (i > 0)
-			strlcat(names, i + 1 < nearest.count ? ", " : " or ",
-			    SEARCH_NEAREST_MAX);
-		strlcat(names, nearest.names[i], SEARCH_NEAREST_MAX);
+		size_t left = nearest.count - i - 1;
+
+		strlcat(advice, nearest.names[i], sizeof(advice));
+		strlcat(advice,
+		    left > 1	  ? ", " :
+			left == 1 ? " or " :
+				    "?",
+		    sizeof(advice));
 	}
-	return (nearest.count > 0);
+	if (nearest.count == 0)
+		snprintf(advice, sizeof(advice),
+		    "\"pmcctl events%s\" lists them",
+		    metric ? " --metrics" : "");
+	fault_set(fault, metric ? FAULT_UNKNOWN_METRIC : FAULT_UNKNOWN_EVENT,
+	    "there is no %s \"%.100s\"; %s", metric ? "metric" : "event", name,
+	    advice);
 }
 
 int
-suggest(const char *name, bool tracing, struct fault *fault)
+search_unknown_event(const char *name, bool tracing, struct fault *fault)
 {
-	char names[SEARCH_NEAREST_MAX];
-
-	if (search_nearest(name,
-		tracing && strchr(name, ':') != NULL ? walk_all : walk_untraced,
-		names))
-		fault_set(fault, FAULT_UNKNOWN_EVENT,
-		    "there is no event \"%.100s\"; did you mean %s?", name,
-		    names);
-	else
-		fault_set(fault, FAULT_UNKNOWN_EVENT,
-		    "there is no event \"%.100s\"; \"pmcctl events\" lists them",
-		    name);
-	/* The name may be in what could not be read. */
+	search_suggest(name,
+	    tracing && strchr(name, ':') != NULL ? search_list_all :
+						   search_list_untraced,
+	    false, fault);
+	/* The name may be in a file that could not be read. */
 	if (event_problem(0) != NULL)
 		fault_set(fault, FAULT_UNKNOWN_EVENT,
 		    "%s (an event file is broken: %s)", fault->message,

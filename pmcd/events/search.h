@@ -1,18 +1,23 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Matching of names, for whatever else has names as events do. */
+/* Searches among the names of events, and of metrics. */
 
 #ifndef PMCD_EVENTS_SEARCH_H
 #define PMCD_EVENTS_SEARCH_H
 
-#include "events/resolve.h"
+#include "events/resolver.h"
 
-#define SEARCH_NEAREST_MAX 320
+/* List the names of all events, with or without the tracepoints. */
+event_lister search_list_all, search_list_untraced;
 
-/* As event_foreach() matches.  NULL text matches nothing. */
+/* Matches as event_foreach() does.  NULL text matches nothing. */
 bool search_matches(const char *pattern, const char *text);
 
-/* Words the walk's nearest names as "a, b or c".  False if none is near. */
-bool search_nearest(const char *, walker *, char names[SEARCH_NEAREST_MAX]);
+/* Sets the fault for an unknown event or metric, with the nearest names. */
+void search_suggest(
+    const char *name, event_lister *, bool metric, struct fault *);
+
+/* Does that for an event, and returns -1. */
+int search_unknown_event(const char *name, bool tracing, struct fault *);
 
 #endif

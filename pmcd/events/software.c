@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The events that need no counter: the kernel's own, and elapsed time. */
+/* Resolves and lists the kernel's software events, and elapsed time. */
 
 #include <string.h>
 
-#include "events/resolve.h"
+#include "events/resolver.h"
 #include "proto/value.h"
 
 /* A row's index is its number in the kernel's ABI. */
 static const struct software {
 	const char *name, *alias, *description;
-	bool whole, clock;
+	bool whole; /* as in struct event_spec */
+	bool clock;
 } events[] = {
 	{ "cpu-clock", NULL, "Time by each CPU's clock", true, true },
 	{ "task-clock", NULL, "Time that the target ran", true, true },
@@ -57,24 +58,8 @@ software_finish(
 	return (0);
 }
 
-static int
-resolve_duration(
-    const struct query *query, struct event_list *list, struct fault *fault)
-{
-	struct event_spec *spec;
-
-	if (query_plain(query, fault) == -1 ||
-	    (spec = query_add(query, list, NULL, fault)) == NULL)
-		return (-1);
-	spec->encoding.class = EVENT_DURATION;
-	spec->encoding.codes[0].valid = 1;
-	spec->whole = true;
-	strlcpy(spec->unit, "ns", sizeof(spec->unit));
-	return (1);
-}
-
-static int
-find(const char *name)
+int
+software_find(const char *name)
 {
 	for (size_t i = 0; i < nitems(events); i++)
 		if (syntax_same(name, events[i].name) ||
@@ -84,39 +69,39 @@ find(const char *name)
 	return (-1);
 }
 
-bool
-software_knows(const char *name)
-{
-	return (find(name) != -1);
-}
-
 int
 software_resolve(
     const struct query *query, struct event_list *list, struct fault *fault)
 {
 	const char *name = query->head;
+	int config = software_find(name);
 	struct event_spec *spec;
 
 	if (query->prefix != NULL && strcasecmp(query->prefix, "perf") != 0)
 		return (0);
-	if (syntax_same(name, duration.name))
-		return (resolve_duration(query, list, fault));
 	if (syntax_same(name, "user_time") || syntax_same(name, "system_time"))
 		return (query_fail(query, fault,
 		    "%s is not implemented; task-clock counts user and system "
 		    "time together",
 		    name));
-	if (!software_knows(name))
+	if (config == -1 && !syntax_same(name, duration.name))
 		return (0);
-	if (query_plain(query, fault) == -1 ||
+	if (query_no_terms(query, fault) == -1 ||
 	    (spec = query_add(query, list, NULL, fault)) == NULL)
 		return (-1);
-	spec->encoding.codes[0].config[0] = find(name);
-	return (software_finish(query, spec, fault) == -1 ? -1 : 1);
+	if (config != -1) {
+		spec->encoding.codes[0].config[0] = config;
+		return (software_finish(query, spec, fault) == -1 ? -1 : 1);
+	}
+	spec->encoding.class = EVENT_DURATION;
+	spec->encoding.codes[0].valid = 1;
+	spec->whole = true;
+	strlcpy(spec->unit, "ns", sizeof(spec->unit));
+	return (1);
 }
 
 int
-software_walk(name_visitor *visit, void *argument)
+software_list(event_visitor *visit, void *argument)
 {
 	for (size_t i = 0; i < nitems(events); i++) {
 		struct event_info info = { .name = events[i].name,

@@ -1,50 +1,38 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* A growing list of strings. */
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "events/string_list.h"
-#include "base/log.h"
-
-#define PROBLEMS_MAX 32
 
 int
-string_list_add(struct string_list *names, const char *name)
+string_list_add(struct string_list *list, const char *name)
 {
 	char **items =
-	    reallocarray(names->items, names->count + 1, sizeof(*items));
+	    reallocarray(list->items, list->count + 1, sizeof(*items));
 
 	if (items == NULL)
 		return (-1);
-	names->items = items;
-	if ((items[names->count] = strdup(name)) == NULL)
+	list->items = items;
+	if ((items[list->count] = strdup(name)) == NULL)
 		return (-1);
-	names->count++;
+	list->count++;
 	return (0);
 }
 
 void
-string_list_free(struct string_list *names)
+string_list_free(struct string_list *list)
 {
-	for (size_t i = 0; i < names->count; i++)
-		free(names->items[i]);
-	free(names->items);
-	*names = (struct string_list){ 0 };
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct string_list){ 0 };
 }
 
 const char *
-string_list_at(const struct string_list *names, size_t n)
+string_list_at(const struct string_list *list, size_t n)
 {
-	return (n < names->count ? names->items[n] : NULL);
-}
-
-void
-names_report(struct string_list *problems, const char *problem)
-{
-	if (problems->count == PROBLEMS_MAX)
-		return;
-	if (problems->count == PROBLEMS_MAX - 1)
-		problem = "the files have more mistakes than these";
-	log_warn("%s", problem);
-	(void)string_list_add(problems, problem);
+	return (n < list->count ? list->items[n] : NULL);
 }

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-/* Starts zeroed. */
+/* A list starts zeroed. */
 struct string_list {
 	char **items;
 	size_t count;
@@ -17,10 +17,7 @@ struct string_list {
 int string_list_add(struct string_list *, const char *);
 void string_list_free(struct string_list *);
 
-/* NULL past the last. */
+/* Returns the nth string, or NULL past the last. */
 const char *string_list_at(const struct string_list *, size_t);
-
-/* Logs a mistake in a file and keeps it for users, unless there are many. */
-void names_report(struct string_list *, const char *problem);
 
 #endif

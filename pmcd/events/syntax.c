@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Splits event lists into groups, events and parts, and compares names. */
+
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +14,7 @@
 
 #define BLANKS " \t"
 
-/* The only words after a comma that do not begin another event. */
+/* After a comma, these words continue an event; any other begins the next. */
 static const char *const qualifiers[] = { "usr", "os", "edge", "inv", "cmask",
 	"rsp", "count", "mask", "l3miss", "opcount", "randomize", "ldlat" };
 
@@ -70,7 +73,7 @@ take_event(const char **cursor, struct span *span, struct fault *fault)
 	return (0);
 }
 
-/* From the opening brace to the end of the group's modifiers. */
+/* Reads from the opening brace to the end of the group's modifiers. */
 static int
 take_group(const char **cursor, struct item *item, struct fault *fault)
 {
@@ -100,14 +103,14 @@ take_group(const char **cursor, struct item *item, struct fault *fault)
 		strlcpy(item->letters, p, length + 1);
 		p += length;
 	}
-	/* Blanks count against the limit too, as a session's text is kept. */
+	/* Blanks are limited too, because a session stores its events' text. */
 	length = strspn(p, BLANKS);
 	*cursor = p + (length < EVENT_TEXT_MAX ? length : 0);
 	return (0);
 }
 
 int
-syntax_item(const char **cursor, struct item *item, struct fault *fault)
+syntax_next_item(const char **cursor, struct item *item, struct fault *fault)
 {
 	const struct span *label = &item->events[0];
 	const char *p = *cursor;
@@ -140,7 +143,7 @@ trim(char *text)
 	return (text + strspn(text, BLANKS));
 }
 
-/* strsep(3) for one separator, which does not count between quotes. */
+/* Works as strsep(3) does, but ignores a separator between quotes. */
 static char *
 cut(char **rest, char separator)
 {
@@ -172,8 +175,8 @@ unquote(char *text)
 }
 
 static int
-add_parts(
-    struct phrase *phrase, enum part_kind kind, char *rest, struct fault *fault)
+add_parts(struct parsed_event *parsed, enum part_kind kind, char *rest,
+    struct fault *fault)
 {
 	while (rest != NULL && *rest != '\0') {
 		char *value = cut(&rest, kind == PART_WORD ? ':' : ',');
@@ -183,12 +186,12 @@ add_parts(
 			return (fail(fault, FAULT_BAD_EVENT,
 			    "\"%.200s\" has an empty term or modifier; remove "
 			    "it",
-			    phrase->text));
-		if (phrase->count == PARTS_MAX)
+			    parsed->text));
+		if (parsed->count == PARTS_MAX)
 			return (fail(fault, FAULT_BAD_EVENT,
 			    "\"%.200s\" has more than %d terms and modifiers",
-			    phrase->text, PARTS_MAX));
-		phrase->parts[phrase->count++] = (struct part){ kind, key,
+			    parsed->text, PARTS_MAX));
+		parsed->parts[parsed->count++] = (struct part){ kind, key,
 			value != NULL ? unquote(trim(value)) : NULL };
 	}
 	return (0);
@@ -212,21 +215,23 @@ check_text(const char *text, struct fault *fault)
 }
 
 int
-syntax_phrase(struct span span, struct phrase *phrase, struct fault *fault)
+syntax_parse_event(
+    struct span span, struct parsed_event *parsed, struct fault *fault)
 {
-	char *rest = phrase->store, *words, *colons;
+	char *rest = parsed->store, *words, *colons;
 
-	memcpy(phrase->text, span.text, span.length);
-	phrase->text[span.length] = '\0';
-	if (check_text(phrase->text, fault) == -1)
+	assert(span.length < EVENT_TEXT_MAX);
+	memcpy(parsed->text, span.text, span.length);
+	parsed->text[span.length] = '\0';
+	if (check_text(parsed->text, fault) == -1)
 		return (-1);
-	memcpy(phrase->store, phrase->text, span.length + 1);
-	phrase->prefix = NULL;
-	phrase->count = 0;
-	phrase->slashes = !is_breakpoint(rest) && strchr(rest, '/') != NULL;
-	if (phrase->slashes) {
-		phrase->head = trim(strsep(&rest, "/"));
-		if (add_parts(phrase, PART_TERM, cut(&rest, '/'), fault) == -1)
+	memcpy(parsed->store, parsed->text, span.length + 1);
+	parsed->prefix = NULL;
+	parsed->count = 0;
+	parsed->slashes = !is_breakpoint(rest) && strchr(rest, '/') != NULL;
+	if (parsed->slashes) {
+		parsed->head = trim(strsep(&rest, "/"));
+		if (add_parts(parsed, PART_TERM, cut(&rest, '/'), fault) == -1)
 			return (-1);
 		if (rest == NULL)
 			return (0);
@@ -236,14 +241,14 @@ syntax_phrase(struct span span, struct phrase *phrase, struct fault *fault)
 		words = cut(&rest, ',');
 		colons = strchr(words, ':');
 		if (colons != NULL && colons[1] == ':') {
-			phrase->prefix = strsep(&words, ":");
+			parsed->prefix = strsep(&words, ":");
 			words += strspn(words, ":");
 		}
-		phrase->head = cut(&words, ':');
+		parsed->head = cut(&words, ':');
 	}
-	if (add_parts(phrase, PART_WORD, words, fault) == -1)
+	if (add_parts(parsed, PART_WORD, words, fault) == -1)
 		return (-1);
-	return (add_parts(phrase, PART_QUALIFIER, rest, fault));
+	return (add_parts(parsed, PART_QUALIFIER, rest, fault));
 }
 
 bool
@@ -290,4 +295,16 @@ syntax_after(const char *text, const char *name)
 	if (*text == '\0')
 		return (text);
 	return (syntax_fold(*text) == '-' && text[1] != '\0' ? text + 1 : NULL);
+}
+
+bool
+syntax_has_word(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *p = list; (p = strstr(p, word)) != NULL; p += length)
+		if ((p == list || p[-1] == ' ') &&
+		    (p[length] == ' ' || p[length] == '\0'))
+			return (true);
+	return (false);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Cuts event text into its parts, knowing no event's name.  Three spellings
- * meet here:
+ * The syntax of event lists, which knows no event's name.  It accepts three
+ * spellings:
  *
  *	perf	head/term,term=value/letters   and   head:letters
  *	libpfm4	prefix::head:word:word=value
@@ -16,8 +16,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "core/encoding.h"
 #include "base/fault.h"
+#include "core/encoding.h"
 
 #define EVENT_TEXT_MAX 512 /* bytes in one event, with the NUL */
 #define PARTS_MAX 32	   /* terms, words and qualifiers in one event */
@@ -48,8 +48,8 @@ struct part {
 	char *value; /* NULL without "=" */
 };
 
-/* One event.  Its pointers lead into its own store. */
-struct phrase {
+/* One event, split into its parts.  The pointers lead into its own store. */
+struct parsed_event {
 	char text[EVENT_TEXT_MAX];
 	char store[EVENT_TEXT_MAX];
 	const char *prefix; /* or NULL */
@@ -60,25 +60,28 @@ struct phrase {
 };
 
 /* Takes an item and its comma.  The cursor becomes NULL after the last. */
-int syntax_item(const char **cursor, struct item *, struct fault *);
-int syntax_phrase(struct span, struct phrase *, struct fault *);
+int syntax_next_item(const char **cursor, struct item *, struct fault *);
+int syntax_parse_event(struct span, struct parsed_event *, struct fault *);
 
-/* A whole string as a decimal, hex or octal number of up to 64 bits. */
+/* Parses a whole string as a decimal, hex or octal number of up to 64 bits. */
 bool syntax_number(const char *, uint64_t *);
 
 /* Whether two names differ only in case and among space, '.', '_' and '-'. */
 bool syntax_same(const char *, const char *);
 
 /*
- * What follows a name at the start of a text, and the separator after it; NULL
- * if the text does not start so.
+ * If the text starts with the name, returns what follows it and the separator
+ * after it.  Otherwise returns NULL.
  */
 const char *syntax_after(const char *text, const char *name);
 
-/* Whether fnmatch(3) would take it for more than itself. */
+/* Whether the text holds one of the wildcards of fnmatch(3). */
 bool syntax_is_glob(const char *);
 
-/* Makes the characters that syntax_same() holds alike into one. */
+/* Maps the characters that syntax_same() treats as equal to one character. */
 int syntax_fold(int character);
+
+/* Whether a space-separated list of words holds this one. */
+bool syntax_has_word(const char *list, const char *word);
 
 #endif

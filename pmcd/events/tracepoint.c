@@ -1,84 +1,52 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* subsystem:tracepoint, where either half may be a glob. */
+/* Resolves and lists subsystem:tracepoint, where either half may be a glob. */
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "events/resolve.h"
-#include "events/tree.h"
+#include "events/resolver.h"
+#include "events/sysfs.h"
 
-typedef int tracepoint_visitor(const char *name, uint64_t id, void *);
-
-struct addition {
+/* A search adds what it finds to a list if it has one, and else visits it. */
+struct search {
+	const char *subsystem, *event; /* patterns */
 	const struct query *query;
 	struct event_list *list;
 	struct fault *fault;
-	bool glob;
-};
-
-struct listing {
-	name_visitor *visit;
+	event_visitor *visit;
 	void *argument;
 };
 
+static bool
+is_glob(const struct search *search)
+{
+	return (
+	    syntax_is_glob(search->subsystem) || syntax_is_glob(search->event));
+}
+
 static int
-visit_one(const char *subsystem, const char *event, tracepoint_visitor *visit,
-    void *argument)
+take_tracepoint(
+    const struct search *search, const char *subsystem, const char *event)
 {
 	char name[EVENT_TEXT_MAX];
+	const struct event_info info = {
+		.name = name, .kind = "tracepoint", .description = "Tracepoint"
+	};
+	struct event_spec *spec;
 	uint64_t id;
 
-	/* What has no id is one of the control files among the folders. */
-	if (tree_read_number(TREE_TRACEPOINTS, subsystem, event, "id", &id) ==
+	/* An entry without an id is a control file, not a tracepoint. */
+	if (sysfs_read_number(SYSFS_TRACEPOINTS, subsystem, event, "id", &id) ==
 	    -1)
 		return (0);
 	snprintf(name, sizeof(name), "%s:%s", subsystem, event);
-	return (visit(name, id, argument));
-}
-
-static int
-visit_subsystem(const char *subsystem, const char *pattern,
-    tracepoint_visitor *visit, void *argument)
-{
-	struct string_list events;
-	int result = 0;
-
-	if (!syntax_is_glob(pattern))
-		return (visit_one(subsystem, pattern, visit, argument));
-	tree_list(TREE_TRACEPOINTS, subsystem, NULL, &events);
-	for (size_t i = 0; i < events.count && result == 0; i++)
-		if (fnmatch(pattern, events.items[i], 0) == 0)
-			result = visit_one(
-			    subsystem, events.items[i], visit, argument);
-	string_list_free(&events);
-	return (result);
-}
-
-/* Frees the list of subsystems. */
-static int
-visit_all(struct string_list *subsystems, const char *subsystem,
-    const char *event, tracepoint_visitor *visit, void *argument)
-{
-	int result = 0;
-
-	for (size_t i = 0; i < subsystems->count && result == 0; i++)
-		if (fnmatch(subsystem, subsystems->items[i], 0) == 0)
-			result = visit_subsystem(
-			    subsystems->items[i], event, visit, argument);
-	string_list_free(subsystems);
-	return (result);
-}
-
-static int
-add(const char *name, uint64_t id, void *argument)
-{
-	const struct addition *addition = argument;
-	struct event_spec *spec = query_add(addition->query, addition->list,
-	    addition->glob ? name : NULL, addition->fault);
-
+	if (search->list == NULL)
+		return (search->visit(&info, search->argument));
+	spec = query_add(search->query, search->list,
+	    is_glob(search) ? name : NULL, search->fault);
 	if (spec == NULL)
 		return (-1);
 	spec->encoding.class = EVENT_TRACEPOINT;
@@ -86,6 +54,36 @@ add(const char *name, uint64_t id, void *argument)
 		.valid = 1, .type = TYPE_TRACEPOINT, .config = { id }
 	};
 	return (0);
+}
+
+static int
+search_subsystem(const struct search *search, const char *subsystem)
+{
+	struct string_list events;
+	int result = 0;
+
+	if (!syntax_is_glob(search->event))
+		return (take_tracepoint(search, subsystem, search->event));
+	sysfs_list(SYSFS_TRACEPOINTS, subsystem, NULL, &events);
+	for (size_t i = 0; i < events.count && result == 0; i++)
+		if (fnmatch(search->event, events.items[i], 0) == 0)
+			result =
+			    take_tracepoint(search, subsystem, events.items[i]);
+	string_list_free(&events);
+	return (result);
+}
+
+/* Searches each subsystem that matches, and frees the list of them. */
+static int
+search_subsystems(const struct search *search, struct string_list *subsystems)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < subsystems->count && result == 0; i++)
+		if (fnmatch(search->subsystem, subsystems->items[i], 0) == 0)
+			result = search_subsystem(search, subsystems->items[i]);
+	string_list_free(subsystems);
+	return (result);
 }
 
 int
@@ -103,7 +101,8 @@ int
 tracepoint_resolve(
     const struct query *query, struct event_list *list, struct fault *fault)
 {
-	struct addition addition = { query, list, fault, false };
+	const struct search search = { query->head, query->masks[0], query,
+		list, fault, NULL, NULL };
 	size_t before = list->count;
 	struct string_list subsystems;
 
@@ -112,42 +111,27 @@ tracepoint_resolve(
 		return (0);
 	if (tracepoint_check(query, fault) == -1)
 		return (-1);
-	addition.glob =
-	    syntax_is_glob(query->head) || syntax_is_glob(query->masks[0]);
-	if (!addition.glob &&
-	    visit_one(query->head, query->masks[0], add, &addition) == -1)
+	if (!is_glob(&search) && search_subsystem(&search, query->head) == -1)
 		return (-1);
 	if (list->count > before)
 		return (1);
-	if (tree_list(TREE_TRACEPOINTS, NULL, NULL, &subsystems) == -1)
+	if (sysfs_list(SYSFS_TRACEPOINTS, NULL, NULL, &subsystems) == -1)
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "\"%.160s\" names no event, and the tracepoints cannot be "
 		    "read (%s); pmcd must run as root on Linux with tracefs",
 		    query->text, strerror(errno)));
-	if (visit_all(&subsystems, query->head, query->masks[0], add,
-		&addition) == -1)
+	if (search_subsystems(&search, &subsystems) == -1)
 		return (-1);
 	return (list->count > before);
 }
 
-static int
-list_one(const char *name, uint64_t id, void *argument)
-{
-	const struct listing *listing = argument;
-	const struct event_info info = {
-		.name = name, .kind = "tracepoint", .description = "Tracepoint"
-	};
-
-	(void)id;
-	return (listing->visit(&info, listing->argument));
-}
-
 int
-tracepoint_walk(name_visitor *visit, void *argument)
+tracepoint_list(event_visitor *visit, void *argument)
 {
-	struct listing listing = { visit, argument };
+	const struct search search = { "*", "*", .visit = visit,
+		.argument = argument };
 	struct string_list subsystems;
 
-	tree_list(TREE_TRACEPOINTS, NULL, NULL, &subsystems);
-	return (visit_all(&subsystems, "*", "*", list_one, &listing));
+	sysfs_list(SYSFS_TRACEPOINTS, NULL, NULL, &subsystems);
+	return (search_subsystems(&search, &subsystems));
 }

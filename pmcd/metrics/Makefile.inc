@@ -1,13 +1,13 @@
 DAEMON_SRCS+=	pmcd/metrics/definition.c \
+		pmcd/metrics/definition_file.c \
 		pmcd/metrics/evaluate.c \
+		pmcd/metrics/event_grouping.c \
 		pmcd/metrics/expression.c \
-		pmcd/metrics/file.c \
-		pmcd/metrics/group.c \
 		pmcd/metrics/interval.c \
 		pmcd/metrics/metric.c \
-		pmcd/metrics/name.c
+		pmcd/metrics/metric_names.c
 
-pmcd/metrics/definition.o: pmcd/metrics/builtin.metrics
+pmcd/metrics/definition_file.o: pmcd/metrics/builtin.metrics
 
 # pmcd has the definitions compiled in; this copy is to be read and borrowed.
 install-metrics:

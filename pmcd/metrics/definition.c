@@ -1,32 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-#include <dirent.h>
-#include <errno.h>
+/* Holds the definitions of metrics, and finds them by name and by PMU. */
+
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/config.h"
-#include "events/eventfile.h"
-#include "events/syntax.h"
 #include "base/log.h"
+#include "events/data_file.h"
 #include "metrics/definition.h"
-
-/* The assembler includes the text, so that it needs no step in the build. */
-__asm__(".pushsection .rodata\n"
-	".globl definitions_builtin\n"
-	".hidden definitions_builtin\n"
-	"definitions_builtin: .incbin \"pmcd/metrics/builtin.metrics\"\n"
-	".byte 0\n"
-	".popsection\n");
-extern char definitions_builtin[];
 
 static struct definition *first;
 static struct string_list problems;
 
 bool
-names_have(const struct string_list *names, const char *name)
+name_list_has(const struct string_list *names, const char *name)
 {
 	for (size_t i = 0; i < names->count; i++)
 		if (syntax_same(names->items[i], name))
@@ -48,7 +35,7 @@ definitions_add(struct definition *added)
 void
 definitions_report(const char *problem)
 {
-	names_report(&problems, problem);
+	data_file_report(&problems, problem);
 }
 
 const char *
@@ -58,33 +45,26 @@ definitions_problem(size_t n)
 }
 
 static void
-free_definition(struct definition *definition)
-{
-	struct formula *formula;
-
-	while ((formula = definition->formulas) != NULL) {
-		definition->formulas = formula->next;
-		string_list_free(&formula->pmus);
-		expression_free(&formula->expression);
-		free(formula);
-	}
-	string_list_free(&definition->aliases);
-	string_list_free(&definition->groups);
-	free(definition->name);
-	free(definition->origin);
-	free(definition->description);
-	free(definition->unit);
-	free(definition);
-}
-
-static void
 free_all(struct definition *next)
 {
 	struct definition *definition;
+	struct formula *formula;
 
 	while ((definition = next) != NULL) {
 		next = definition->next;
-		free_definition(definition);
+		while ((formula = definition->formulas) != NULL) {
+			definition->formulas = formula->next;
+			string_list_free(&formula->pmus);
+			expression_free(&formula->expression);
+			free(formula);
+		}
+		string_list_free(&definition->aliases);
+		string_list_free(&definition->groups);
+		free(definition->name);
+		free(definition->origin);
+		free(definition->description);
+		free(definition->unit);
+		free(definition);
 	}
 }
 
@@ -96,61 +76,8 @@ definitions_free(void)
 	string_list_free(&problems);
 }
 
-static void
-report_unreadable(const char *path)
-{
-	struct fault fault;
-
-	fault_set(&fault, fault_of_errno(FAULT_PARAMS),
-	    "cannot read %.300s: %s", path, strerror(errno));
-	definitions_report(fault.message);
-}
-
-static void
-load_file(FILE *file, const char *path)
-{
-	if (file == NULL) {
-		report_unreadable(path);
-		return;
-	}
-	definitions_read(file, path);
-	fclose(file);
-}
-
-static int
-is_metric_file(const struct dirent *entry)
-{
-	return (fnmatch("*.metrics", entry->d_name,
-		    FNM_PERIOD | FNM_CASEFOLD) == 0);
-}
-
-static void
-load_all(const char *folder)
-{
-	struct dirent **entries;
-	char path[PATH_MAX + NAME_MAX + 1];
-	int count;
-
-	load_file(
-	    fmemopen(definitions_builtin, strlen(definitions_builtin), "r"),
-	    "builtin.metrics");
-	count = scandir(folder, &entries, is_metric_file, alphasort);
-	if (count == -1) {
-		if (errno != ENOENT || strcmp(folder, CONFIG_METRIC_DIR) != 0)
-			report_unreadable(folder);
-		return;
-	}
-	for (int i = 0; i < count; i++) {
-		snprintf(
-		    path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
-		load_file(eventfile_open(path), path);
-		free(entries[i]);
-	}
-	free(entries);
-}
-
 int
-definitions_load(const char *folder)
+definitions_replace(void (*load)(const char *), const char *folder)
 {
 	struct definition *old = first;
 	unsigned shortages = fault_shortages();
@@ -158,7 +85,7 @@ definitions_load(const char *folder)
 
 	first = NULL;
 	string_list_free(&problems);
-	load_all(folder);
+	load(folder);
 	if (fault_since(shortages, &fault) == 0) {
 		free_all(old);
 		return (0);
@@ -186,13 +113,13 @@ definition_find(const char *name, bool terms)
 	for (const struct definition *d = first; d != NULL; d = d->next)
 		if (!d->replaced && (terms || !d->term) &&
 		    (syntax_same(d->name, name) ||
-			names_have(&d->aliases, name)))
+			name_list_has(&d->aliases, name)))
 			found = d;
 	return (found);
 }
 
 static bool
-applies(const struct string_list *patterns, const struct x86_pmu *pmu)
+applies(const struct string_list *patterns, const struct arch_pmu *pmu)
 {
 	for (size_t i = 0; i < patterns->count; i++)
 		if (fnmatch(patterns->items[i], pmu->name, FNM_CASEFOLD) == 0 ||
@@ -203,7 +130,7 @@ applies(const struct string_list *patterns, const struct x86_pmu *pmu)
 
 const struct formula *
 definition_formula(
-    const struct definition *definition, const struct x86_pmu *pmu)
+    const struct definition *definition, const struct arch_pmu *pmu)
 {
 	const struct formula *formula = definition->formulas;
 

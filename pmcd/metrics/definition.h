@@ -7,9 +7,9 @@
 
 #include <stdio.h>
 
+#include "events/arch.h"
 #include "events/string_list.h"
 #include "metrics/expression.h"
-#include "x86/pmu.h"
 
 #define METRIC_NAME_MAX 64 /* bytes, with the NUL */
 
@@ -28,36 +28,37 @@ struct definition {
 	struct string_list aliases, groups;
 	struct formula *formulas;
 	bool term;     /* only other definitions can use it */
-	bool replaced; /* by a later one of its name */
+	bool replaced; /* a later definition has the same name */
 };
 
 /*
- * Replaces all definitions with the built-in ones and then the folder's.
- * Mistakes are logged, and spoil only the definition that they are in.  If
- * memory or descriptors run out, it logs that, keeps the old ones and fails.
+ * Replaces all definitions with the built-in ones and then the folder's.  A
+ * mistake is logged, and disables only the definition that it is in.  If memory
+ * or descriptors run out, this logs that, keeps the old definitions and fails.
  */
 int definitions_load(const char *folder);
 void definitions_read(FILE *, const char *path);
 void definitions_free(void);
 
-/* The mistakes that were found, in turn from 0; then NULL. */
+/* Returns the nth mistake that was found, or NULL past the last. */
 const char *definitions_problem(size_t);
 
-/* The metrics, in the order of their files, starting from NULL. */
+/* Returns the next metric in the order of the files; with NULL, the first. */
 const struct definition *definition_next(const struct definition *);
 
-/* By name or alias; with terms, those too.  NULL if there is none. */
+/* Finds a metric, or with terms also a term, by name or alias; else NULL. */
 const struct definition *definition_find(const char *, bool terms);
 
-/* Its first formula for that PMU, or NULL. */
+/* Returns the definition's first formula for that PMU, or NULL. */
 const struct formula *definition_formula(
-    const struct definition *, const struct x86_pmu *);
+    const struct definition *, const struct arch_pmu *);
 
-/* As syntax_same() compares them. */
-bool names_have(const struct string_list *, const char *);
+/* Whether the list has the name, as syntax_same() compares names. */
+bool name_list_has(const struct string_list *, const char *);
 
-/* For the reader of files.  The first takes the definition. */
+/* These are for definition_file.c.  Adding a definition takes ownership. */
 void definitions_add(struct definition *);
 void definitions_report(const char *problem);
+int definitions_replace(void (*load)(const char *folder), const char *folder);
 
 #endif

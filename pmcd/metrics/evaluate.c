@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Computes a metric's value and bounds from those of its events. */
+
+#include <assert.h>
 #include <math.h>
 
 #include "metrics/expression.h"
 
-/* Leaves the result in a, or says why there is none. */
+/* Leaves the result in a and returns NULL, or returns why there is none. */
 static const char *
 apply(const struct step *step, struct interval *a, struct interval b)
 {
@@ -33,7 +36,8 @@ expression_evaluate(const struct expression *expression,
 			*++top = figure.range;
 		} else if (step->kind == STEP_NUMBER) {
 			*++top = interval_point(step->number);
-		} else if (top > stack + 1) {
+		} else {
+			assert(step->kind == STEP_OPERATOR && top > stack + 1);
 			top--;
 			if (failure == NULL)
 				failure = apply(step, top, top[1]);

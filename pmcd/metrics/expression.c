@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Parses a metric's formula into steps in postfix order. */
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +12,7 @@
 
 #define NESTING_MAX 32
 
-/* From the loosest binding to the tightest. */
+/* The operators are listed from the loosest binding to the tightest. */
 static const struct level {
 	char signs[3];
 	interval_operator *apply[2];
@@ -146,7 +148,7 @@ parse_quoted(struct parser *p)
 	return (0);
 }
 
-/* Steps over an opening mark, and reads up to the closing one. */
+/* Reads from a bracket or comma up to a comma, or past a closing bracket. */
 static int
 parse_until(struct parser *p, char closing)
 {
@@ -157,15 +159,7 @@ parse_until(struct parser *p, char closing)
 		return (expected(p,
 		    closing == ',' ? "an operator or \",\"" :
 				     "an operator or \")\""));
-	return (0);
-}
-
-static int
-parse_brackets(struct parser *p)
-{
-	if (parse_until(p, ')') == -1)
-		return (-1);
-	p->at++;
+	p->at += closing == ')';
 	return (0);
 }
 
@@ -184,7 +178,7 @@ parse_word(struct parser *p)
 		    strncasecmp(functions[i].name, p->at, length) != 0)
 			continue;
 		p->at = after;
-		if (parse_until(p, ',') == -1 || parse_brackets(p) == -1)
+		if (parse_until(p, ',') == -1 || parse_until(p, ')') == -1)
 			return (-1);
 		return (emit_operator(p, functions[i].apply));
 	}
@@ -197,7 +191,7 @@ parse_operand(struct parser *p)
 	char first = peek(p);
 
 	if (first == '(')
-		return (parse_brackets(p));
+		return (parse_until(p, ')'));
 	if (first == '"' || first == '\'')
 		return (parse_quoted(p));
 	if (first == '$')

@@ -7,8 +7,8 @@
 
 #include <stddef.h>
 
-#include "core/count.h"
 #include "base/fault.h"
+#include "core/count.h"
 #include "metrics/interval.h"
 
 #define STEPS_MAX 256
@@ -32,7 +32,7 @@ struct step {
 	};
 };
 
-/* Starts zeroed, and must be freed even after a failure. */
+/* An expression starts zeroed, and must be freed even after a failure. */
 struct expression {
 	struct step *steps;
 	size_t count;
@@ -40,21 +40,21 @@ struct expression {
 
 int expression_parse(struct expression *, const char *, struct fault *);
 
-/* Takes the step's name, even if it fails. */
+/* Takes ownership of the step's name, even if it fails. */
 int expression_append(struct expression *, struct step, struct fault *);
 void expression_free(struct expression *);
 
 /* What is known of an input or a result. */
 struct figure {
 	enum count_state state;
-	struct interval range; /* up to COUNT_PARTIAL */
-	const char *reason;    /* from COUNT_PARTIAL on */
-	const char *event;     /* that the reason is about, or NULL */
+	struct interval range; /* valid for states up to COUNT_PARTIAL */
+	const char *reason;    /* set for states from COUNT_PARTIAL on */
+	const char *event;     /* the event that the reason is about, or NULL */
 };
 
 /*
- * For an expression of numbers, operators and rows.  The result is in the state
- * of its worst input, or is uncounted if it has no finite value.
+ * Evaluates an expression of numbers, operators and rows.  The result has the
+ * state of its worst input, or is uncounted if it has no finite value.
  */
 struct figure expression_evaluate(const struct expression *,
     struct figure (*input)(unsigned row, const void *), const void *);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Carries the bounds of estimates through arithmetic. */
+
 #include <math.h>
 
 #include "metrics/interval.h"
@@ -25,8 +27,9 @@ interval_subtract(struct interval a, struct interval b)
 }
 
 /*
- * The extremes of a product or quotient are at the corners.  One that is NaN,
- * as 0 * infinity is, adds nothing to its neighbours, and fmin() skips it.
+ * The extremes of a product or quotient are among the four combinations of
+ * bounds.  One that is NaN, as 0 * infinity is, adds nothing to the other
+ * three, and fmin() and fmax() skip it.
  */
 static struct interval
 enclose(double value, const double corners[4])

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Arithmetic on figures that are known only within bounds.  If each operand's
- * truth lies within its bounds, the result's does, however their errors are
- * related.
+ * Arithmetic on values that are known only within bounds.  If each operand's
+ * true value lies within its bounds, so does the result's, however their errors
+ * are related.
  */
 
 #ifndef PMCD_METRICS_INTERVAL_H

@@ -1,63 +1,69 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Adds a metric to a request: expands its formula for the host's PMU, and gives
+ * each of its events a row in the request's list.
+ */
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "metrics/metric.h"
 
-#define REFERENCES_MAX 16 /* deep */
+#define REFERENCES_MAX 16 /* levels of nesting */
 
-/* A metric on its way from a definition.  Its rows are in its own list. */
-struct draft {
-	const struct metric_request *request; /* NULL leaves events unread */
+/* A metric while it is expanded.  Its rows index the builder's own events. */
+struct builder {
+	const struct metric_request
+	    *request; /* if NULL, events are not parsed */
 	struct expression expression;
 	struct event_list events;
-	bool foreign; /* it failed for want of a formula for this PMU */
+	bool other_cpus; /* it failed as it has no formula for this PMU */
 	struct fault *fault;
 };
 
 static int
-append(struct draft *draft, struct step step)
+append(struct builder *builder, struct step step)
 {
-	return (expression_append(&draft->expression, step, draft->fault));
+	return (expression_append(&builder->expression, step, builder->fault));
 }
 
 /* A name that means several events, as an uncore PMU's may, is their sum. */
 static int
-expand_event(struct draft *draft, const char *text)
+expand_event(struct builder *builder, const char *text)
 {
 	const struct step add = { .kind = STEP_OPERATOR,
 		.apply = interval_add };
-	unsigned first = (unsigned)draft->events.count;
+	unsigned first = (unsigned)builder->events.count;
 
-	if (draft->request == NULL)
-		return (append(draft, (struct step){ .kind = STEP_ROW }));
-	if (event_parse(&draft->events, text, draft->request->tracing,
-		draft->fault) == -1)
+	if (builder->request == NULL)
+		return (append(builder, (struct step){ .kind = STEP_ROW }));
+	if (event_parse(&builder->events, text, builder->request->tracing,
+		builder->fault) == -1)
 		return (-1);
-	for (unsigned row = first; row < draft->events.count; row++)
-		if (append(draft,
+	for (unsigned row = first; row < builder->events.count; row++)
+		if (append(builder,
 			(struct step){ .kind = STEP_ROW, .row = row }) == -1 ||
-		    (row > first && append(draft, add) == -1))
+		    (row > first && append(builder, add) == -1))
 			return (-1);
 	return (0);
 }
 
 static int
-expand(struct draft *draft, const struct definition *definition, int depth)
+expand(struct builder *builder, const struct definition *definition, int depth)
 {
-	const struct x86_pmu *pmu = x86_host();
-	const struct formula *formula = definition_formula(definition, pmu);
-	struct fault *fault = draft->fault;
+	const struct arch_pmu pmu = arch_host_pmu();
+	const struct formula *formula = definition_formula(definition, &pmu);
+	struct fault *fault = builder->fault;
 	int result = 0;
 
 	if (definition->problem[0] != '\0')
 		return (fail(fault, FAULT_PARAMS, "%s", definition->problem));
-	if ((draft->foreign = formula == NULL))
+	if ((builder->other_cpus = formula == NULL))
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "it has no formula for this CPU (%s, %s); pmcd-metrics(5) "
 		    "shows how to add one",
-		    pmu->title, pmu->name));
+		    pmu.title, pmu.name));
 	if (depth > REFERENCES_MAX)
 		return (fail(fault, FAULT_PARAMS,
 		    "%s: references nest more than %d deep", definition->origin,
@@ -66,21 +72,14 @@ expand(struct draft *draft, const struct definition *definition, int depth)
 		const struct step *step = &formula->expression.steps[i];
 
 		if (step->kind == STEP_REFERENCE)
-			result = expand(draft, step->target, depth + 1);
+			result = expand(builder, step->target, depth + 1);
 		else if (step->kind != STEP_EVENT)
-			result = append(draft, *step);
-		else if ((result = expand_event(draft, step->name)) == -1)
+			result = append(builder, *step);
+		else if ((result = expand_event(builder, step->name)) == -1)
 			fault_set(fault, fault->kind, "%s (%s)", fault->message,
 			    definition->origin);
 	}
 	return (result);
-}
-
-static void
-discard(struct draft *draft)
-{
-	expression_free(&draft->expression);
-	event_list_free(&draft->events);
 }
 
 static bool
@@ -119,44 +118,48 @@ place_event(struct event_list *list, struct event_spec *spec, unsigned *row,
 	return (0);
 }
 
-/* Vets first, as narrowing can make two events the same. */
+/*
+ * Moves the builder's events to the request, and its expression to the metric.
+ * Each event is checked first, because narrowing can make two events the same.
+ */
 static int
-adopt(struct draft *draft, struct metric *metric)
+move_to_request(struct builder *builder, struct metric *metric)
 {
-	const struct metric_request *request = draft->request;
+	const struct metric_request *request = builder->request;
 
-	for (size_t i = 0; i < draft->expression.count; i++) {
-		struct step *step = &draft->expression.steps[i];
+	for (size_t i = 0; i < builder->expression.count; i++) {
+		struct step *step = &builder->expression.steps[i];
 		struct event_spec *spec;
 
 		if (step->kind != STEP_ROW)
 			continue;
-		spec = &draft->events.specs[step->row];
-		if (request->vet != NULL &&
-		    request->vet(spec, request->argument, draft->fault) == -1)
+		spec = &builder->events.specs[step->row];
+		if (request->check_event != NULL &&
+		    request->check_event(
+			spec, request->argument, builder->fault) == -1)
 			return (-1);
 		metric->narrowed |= spec->narrowed;
-		if (place_event(
-			request->events, spec, &step->row, draft->fault) == -1)
+		if (place_event(request->events, spec, &step->row,
+			builder->fault) == -1)
 			return (-1);
 	}
-	metric->expression = draft->expression;
-	draft->expression = (struct expression){ 0 };
+	metric->expression = builder->expression;
+	builder->expression = (struct expression){ 0 };
 	return (0);
 }
 
 static int
-fill(struct metric *metric, struct draft *draft,
+fill(struct metric *metric, struct builder *builder,
     const struct definition *definition)
 {
-	struct fault *fault = draft->fault;
+	struct fault *fault = builder->fault;
 
 	strlcpy(metric->name, definition->name, sizeof(metric->name));
 	if (definition->unit != NULL &&
 	    (metric->unit = strdup(definition->unit)) == NULL)
 		return (fail_memory(fault));
-	if (expand(draft, definition, 0) == 0)
-		return (adopt(draft, metric));
+	if (expand(builder, definition, 0) == 0)
+		return (move_to_request(builder, metric));
 	if (fault->kind == FAULT_DENIED || fault->kind == FAULT_RESOURCES)
 		return (-1);
 	metric->unsupported = strdup(fault->message);
@@ -167,7 +170,7 @@ int
 metric_add(const struct metric_request *request,
     const struct definition *definition, struct fault *fault)
 {
-	struct draft draft = { .request = request, .fault = fault };
+	struct builder builder = { .request = request, .fault = fault };
 	struct metric_list *list = request->metrics;
 	struct metric *items;
 	int result;
@@ -183,10 +186,11 @@ metric_add(const struct metric_request *request,
 		return (fail_memory(fault));
 	list->items = items;
 	memset(&items[list->count], 0, sizeof(*items));
-	if ((result = fill(&items[list->count++], &draft, definition)) == -1)
+	if ((result = fill(&items[list->count++], &builder, definition)) == -1)
 		fault_set(fault, fault->kind, "metric %s: %s", definition->name,
 		    fault->message);
-	discard(&draft);
+	expression_free(&builder.expression);
+	event_list_free(&builder.events);
 	return (result);
 }
 
@@ -222,12 +226,12 @@ metric_rows(const struct metric *metric, unsigned rows[STEPS_MAX])
 }
 
 bool
-metric_is_foreign(const struct definition *definition)
+metric_is_for_other_cpus(const struct definition *definition)
 {
 	struct fault fault;
-	struct draft draft = { .fault = &fault };
+	struct builder builder = { .fault = &fault };
 
-	(void)expand(&draft, definition, 0);
-	discard(&draft);
-	return (draft.foreign);
+	(void)expand(&builder, definition, 0);
+	expression_free(&builder.expression);
+	return (builder.other_cpus);
 }

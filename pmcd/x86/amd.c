@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* AMD's CPUs, and Hygon's. */
+/* The tables of AMD's and Hygon's models, and of how each counts. */
 
 #include <stddef.h>
 
-#include "x86/design.h"
+#include "x86/model.h"
 
 /* clang-format off */
 #define COMMON [CYCLES] = 0x0076, [INSTRUCTIONS] = 0x00c0, \
@@ -81,58 +81,58 @@ static const struct x86_rule zen_rules[] = {
 
 static const struct x86_extra none[] = { { 0 } };
 
-#define DESIGN static const struct x86_design
+#define UARCH static const struct x86_uarch
 
-DESIGN k7 = { k7_generics, k7_caches, k7_rules, none, QUIRK_LEGACY_AMD,
+UARCH k7 = { k7_generics, k7_caches, k7_rules, none, QUIRK_LEGACY_AMD,
 	0, 4, 0, 48 };
-DESIGN k8 = { k7_generics, k8_caches, k8_rules, none,
+UARCH k8 = { k7_generics, k8_caches, k8_rules, none,
 	QUIRK_LEGACY_AMD | QUIRK_NORTHBRIDGE, 0, 4, 0, 48 };
-DESIGN fam10h = { k7_generics, k8_caches, k8_rules, none, QUIRK_NORTHBRIDGE,
+UARCH fam10h = { k7_generics, k8_caches, k8_rules, none, QUIRK_NORTHBRIDGE,
 	0, 4, 0, 48 };
-DESIGN fam15h = { k7_generics, k7_caches, fam15h_rules, none, QUIRK_SIX,
+UARCH fam15h = { k7_generics, k7_caches, fam15h_rules, none, QUIRK_SIX_COUNTERS,
 	0, 6, 0, 48 };
-DESIGN zen1 = { zen1_generics, zen_caches, zen_rules, none, QUIRK_SIX,
+UARCH zen1 = { zen1_generics, zen_caches, zen_rules, none, QUIRK_SIX_COUNTERS,
 	0, 6, 0, 48 };
-DESIGN zen2 = { zen2_generics, zen_caches, zen_rules, none, QUIRK_SIX,
+UARCH zen2 = { zen2_generics, zen_caches, zen_rules, none, QUIRK_SIX_COUNTERS,
 	0, 6, 0, 48 };
-DESIGN zen4 = { zen4_generics, zen_caches, zen_rules, none, QUIRK_SIX,
+UARCH zen4 = { zen4_generics, zen_caches, zen_rules, none, QUIRK_SIX_COUNTERS,
 	2, 6, 0, 48 };
 
-#define PFM CHIP_PFM
-#define IBS (CHIP_PFM | CHIP_IBS)
-#define MORE CHIP_REVISED
-#define CHIP(n, t, fam, m, d, f) { .name = "amd64_" n, .title = (t), \
-	.family = (fam), .models = (m), .design = &(d), .flags = (f) }
+#define PFM MODEL_LIBPFM
+#define IBS (MODEL_LIBPFM | MODEL_IBS)
+#define MORE MODEL_REVISED
+#define MODEL(n, t, fam, m, d, f) { .name = "amd64_" n, .title = (t), \
+	.family = (fam), .numbers = (m), .uarch = &(d), .flags = (f) }
 
-const struct x86_chip x86_amd_chips[] = {
-	CHIP("k7", "K7", 0x06, NULL, k7, PFM),
-	CHIP("k8_revb", "K8 revision B", 0x0f, "04/0 05/0-1", k8, PFM | MORE),
-	CHIP("k8_revc", "K8 revision C", 0x0f, "07 00-0f", k8, PFM | MORE),
-	CHIP("k8_revd", "K8 revision D", 0x0f, "10-1f", k8, PFM | MORE),
-	CHIP("k8_reve", "K8 revision E", 0x0f, "20-3f", k8, PFM | MORE),
-	CHIP("k8_revf", "K8 revision F", 0x0f, "40-5f c0-cf", k8, PFM | MORE),
-	CHIP("k8_revg", "K8 revision G", 0x0f, "60-8f", k8, PFM),
-	CHIP("k8_revb", "K8", 0x0f, NULL, k8, PFM),
-	CHIP("fam10h_barcelona", "family 10h revision B", 0x10,
+const struct x86_model x86_amd_models[] = {
+	MODEL("k7", "K7", 0x06, NULL, k7, PFM),
+	MODEL("k8_revb", "K8 revision B", 0x0f, "04/0 05/0-1", k8, PFM | MORE),
+	MODEL("k8_revc", "K8 revision C", 0x0f, "07 00-0f", k8, PFM | MORE),
+	MODEL("k8_revd", "K8 revision D", 0x0f, "10-1f", k8, PFM | MORE),
+	MODEL("k8_reve", "K8 revision E", 0x0f, "20-3f", k8, PFM | MORE),
+	MODEL("k8_revf", "K8 revision F", 0x0f, "40-5f c0-cf", k8, PFM | MORE),
+	MODEL("k8_revg", "K8 revision G", 0x0f, "60-8f", k8, PFM),
+	MODEL("k8_revb", "K8", 0x0f, NULL, k8, PFM),
+	MODEL("fam10h_barcelona", "family 10h revision B", 0x10,
 	    "02 00-03 07 0b-ff", fam10h, IBS | MORE),
-	CHIP("fam10h_shanghai", "family 10h revision C", 0x10, "04-06", fam10h,
+	MODEL("fam10h_shanghai", "family 10h revision C", 0x10, "04-06", fam10h,
 	    IBS | MORE),
-	CHIP("fam10h_istanbul", "family 10h revision D", 0x10, "08-09", fam10h,
+	MODEL("fam10h_istanbul", "family 10h revision D", 0x10, "08-09", fam10h,
 	    IBS),
-	CHIP("fam10h_istanbul", "family 10h revision E", 0x10, "0a", fam10h,
+	MODEL("fam10h_istanbul", "family 10h revision E", 0x10, "0a", fam10h,
 	    IBS),
-	CHIP("fam11h_turion", "family 11h", 0x11, NULL, fam10h, PFM),
-	CHIP("fam12h_llano", "family 12h", 0x12, NULL, fam10h, IBS),
-	CHIP("fam14h_bobcat", "family 14h", 0x14, NULL, fam10h, IBS),
-	CHIP("fam15h_interlagos", "family 15h", 0x15, NULL, fam15h, IBS),
-	CHIP("fam16h", "family 16h", 0x16, NULL, fam10h, IBS),
-	CHIP("fam17h_zen1", "Zen 1", 0x17, "00-2f 50-5f", zen1, IBS),
-	CHIP("fam17h_zen2", "Zen 2", 0x17, "31 30-ff", zen2, IBS),
-	CHIP("fam17h_zen1", "Hygon Dhyana", 0x18, NULL, zen1, IBS),
-	CHIP("fam19h_zen3", "Zen 3", 0x19, "00-0f 20-5f", zen2, IBS),
-	CHIP("fam19h_zen4", "Zen 4", 0x19, "11 10-ff", zen4, IBS),
-	CHIP("fam1ah_zen5", "Zen 5", 0x1a, NULL, zen4, CHIP_IBS),
-	CHIP("zen", "a later Zen", 0, NULL, zen4, CHIP_IBS),
+	MODEL("fam11h_turion", "family 11h", 0x11, NULL, fam10h, PFM),
+	MODEL("fam12h_llano", "family 12h", 0x12, NULL, fam10h, IBS),
+	MODEL("fam14h_bobcat", "family 14h", 0x14, NULL, fam10h, IBS),
+	MODEL("fam15h_interlagos", "family 15h", 0x15, NULL, fam15h, IBS),
+	MODEL("fam16h", "family 16h", 0x16, NULL, fam10h, IBS),
+	MODEL("fam17h_zen1", "Zen 1", 0x17, "00-2f 50-5f", zen1, IBS),
+	MODEL("fam17h_zen2", "Zen 2", 0x17, "31 30-ff", zen2, IBS),
+	MODEL("fam17h_zen1", "Hygon Dhyana", 0x18, NULL, zen1, IBS),
+	MODEL("fam19h_zen3", "Zen 3", 0x19, "00-0f 20-5f", zen2, IBS),
+	MODEL("fam19h_zen4", "Zen 4", 0x19, "11 10-ff", zen4, IBS),
+	MODEL("fam1ah_zen5", "Zen 5", 0x1a, NULL, zen4, MODEL_IBS),
+	MODEL("zen", "a later Zen", 0, NULL, zen4, MODEL_IBS),
 	{ .name = NULL }
 };
 /* clang-format on */

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Works out from CPUID which model the CPU is and what its PMU has. */
+
 #include <sys/param.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "kmod/abi.h"
-#include "x86/design.h"
+#include "x86/model.h"
 
 #define EXTENDED 0x80000000
 #define HYPERVISOR 0x40000000
@@ -40,7 +43,7 @@ bit(uint64_t word, int n)
 	return ((word >> n & 1) != 0);
 }
 
-/* The first n counters, as far as the module can number them. */
+/* Returns the first n counters, as far as the module can number them. */
 static uint64_t
 first(uint32_t n)
 {
@@ -54,9 +57,10 @@ counter_set(uint64_t general, uint64_t fixed)
 	    (fixed & first(PMK_COUNTERS - PMK_FIXED)) << COUNTER_FIXED);
 }
 
-/* A leaf above the highest would give another's data, so it gives zeroes. */
+/* CPUID answers a leaf above the highest with another's data; this gives 0. */
 static struct leaf
-ask(const struct cpuid_reader *reader, int cpu, uint32_t leaf, uint32_t subleaf)
+read_leaf(
+    const struct cpuid_reader *reader, int cpu, uint32_t leaf, uint32_t subleaf)
 {
 	uint32_t r[4], highest = reader->highest;
 
@@ -80,10 +84,55 @@ signature(char text[13], uint32_t a, uint32_t b, uint32_t c)
 			*p = '?';
 }
 
+/* Steps over "N" or "LOW-HIGH" in hex, and returns whether it includes n. */
+static bool
+take_range(const char **text, unsigned n)
+{
+	char *end;
+	unsigned long low = strtoul(*text, &end, 16);
+	unsigned long high = *end == '-' ? strtoul(end + 1, &end, 16) : low;
+
+	*text = end;
+	return (n >= low && n <= high);
+}
+
+static bool
+has_number(
+    const struct x86_model *model, unsigned model_number, unsigned stepping)
+{
+	const char *text = model->numbers;
+	bool found = text == NULL;
+
+	while (!found && *text != '\0') {
+		found = take_range(&text, model_number);
+		if (*text == '/') {
+			text++;
+			found &= take_range(&text, stepping);
+		}
+	}
+	return (found);
+}
+
+const struct x86_model *
+x86_find_model(enum x86_vendor vendor, unsigned family, unsigned model_number,
+    unsigned stepping)
+{
+	const struct x86_model *model =
+	    vendor == X86_AMD ? x86_amd_models : x86_intel_models;
+
+	if (vendor == X86_OTHER)
+		return (&x86_unknown_model);
+	while (model->family != 0 &&
+	    (model->family != family ||
+		!has_number(model, model_number, stepping)))
+		model++;
+	return (model);
+}
+
 static void
 identify(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
-	struct leaf leaf = ask(reader, -1, 0, 0);
+	struct leaf leaf = read_leaf(reader, -1, 0, 0);
 	uint32_t id;
 
 	reader->highest = leaf.eax;
@@ -93,23 +142,23 @@ identify(struct x86_pmu *pmu, struct cpuid_reader *reader)
 	if (strcmp(pmu->vendor_name, "AuthenticAMD") == 0 ||
 	    strcmp(pmu->vendor_name, "HygonGenuine") == 0)
 		pmu->vendor = X86_AMD;
-	reader->basic = ask(reader, -1, 1, 0);
+	reader->basic = read_leaf(reader, -1, 1, 0);
 	id = reader->basic.eax;
 	pmu->family = bits(id, 11, 8);
-	pmu->model = bits(id, 7, 4);
+	pmu->model_number = bits(id, 7, 4);
 	pmu->stepping = bits(id, 3, 0);
 	if (pmu->family == 6 || pmu->family == 15)
-		pmu->model |= bits(id, 19, 16) << 4;
+		pmu->model_number |= bits(id, 19, 16) << 4;
 	if (pmu->family == 15)
 		pmu->family += bits(id, 27, 20);
 	snprintf(pmu->id, sizeof(pmu->id), "%s-%u-%X-%X", pmu->vendor_name,
-	    pmu->family, pmu->model, pmu->stepping);
-	pmu->chip =
-	    x86_find_chip(pmu->vendor, pmu->family, pmu->model, pmu->stepping);
-	pmu->name = pmu->chip->name;
-	pmu->title = pmu->chip->title;
+	    pmu->family, pmu->model_number, pmu->stepping);
+	pmu->model = x86_find_model(
+	    pmu->vendor, pmu->family, pmu->model_number, pmu->stepping);
+	pmu->name = pmu->model->name;
+	pmu->title = pmu->model->title;
 	if ((pmu->guest = bit(reader->basic.ecx, 31))) {
-		leaf = ask(reader, -1, HYPERVISOR, 0);
+		leaf = read_leaf(reader, -1, HYPERVISOR, 0);
 		signature(pmu->hypervisor, leaf.ebx, leaf.ecx, leaf.edx);
 	}
 }
@@ -117,60 +166,61 @@ identify(struct x86_pmu *pmu, struct cpuid_reader *reader)
 static void
 detect_amd(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
-	struct x86_core_type *kind = &pmu->core_types[0];
+	struct x86_core_type *core = &pmu->core_types[0];
 	struct leaf more, v2;
 	bool six;
 
-	reader->highest_extended = ask(reader, -1, EXTENDED, 0).eax;
-	more = ask(reader, -1, EXTENDED + 1, 0);
-	v2 = ask(reader, -1, EXTENDED + 0x22, 0);
+	reader->highest_extended = read_leaf(reader, -1, EXTENDED, 0).eax;
+	more = read_leaf(reader, -1, EXTENDED + 1, 0);
+	v2 = read_leaf(reader, -1, EXTENDED + 0x22, 0);
 	six = bit(more.ecx, 23);
 	pmu->ibs = bit(more.ecx, 10);
 	if (pmu->ibs)
-		pmu->ibs_abilities = ask(reader, -1, EXTENDED + 0x1b, 0).eax;
-	/* Without that leaf there are both units, and no more. */
+		pmu->ibs_abilities =
+		    read_leaf(reader, -1, EXTENDED + 0x1b, 0).eax;
+	/* Without that leaf, IBS has both units and no other ability. */
 	if (pmu->ibs && !bit(pmu->ibs_abilities, 0))
 		pmu->ibs_abilities = 0x6;
 	pmu->full_width = true;
 	pmu->select_msr = six ? 0xc0010200 : 0xc0010000;
 	pmu->counter_msr = six ? 0xc0010201 : 0xc0010004;
 	pmu->stride = six ? 2 : 1;
-	kind->counters = pmu->family < 6 ? 0 : first(six ? 6 : 4);
-	kind->width = 48;
+	core->counters = pmu->family < 6 ? 0 : first(six ? 6 : 4);
+	core->width = 48;
 	if (six && bit(v2.eax, 0)) {
 		pmu->version = 2;
 		pmu->global_msr = 0xc0000301;
-		kind->counters = first(bits(v2.ebx, 3, 0));
+		core->counters = first(bits(v2.ebx, 3, 0));
 	}
-	kind->select_bits = SELECT_COMMON |
-	    ((kind->design->quirks & QUIRK_LEGACY_AMD) != 0 ?
+	core->select_bits = SELECT_COMMON |
+	    ((core->uarch->quirks & QUIRK_LEGACY_AMD) != 0 ?
 		    0x03000000 :
 		    SELECT_CMASK | AMD_EVENT_HIGH | AMD_GUEST | AMD_HOST);
 }
 
-/* Leaf 0x23 describes each kind of core, where leaf 0xa has what all share. */
+/* Leaf 0x23 describes each core type, but leaf 0xa only what all share. */
 static void
 read_extended_leaf(
-    const struct cpuid_reader *reader, int cpu, struct x86_core_type *kind)
+    const struct cpuid_reader *reader, int cpu, struct x86_core_type *core)
 {
 	struct leaf leaf;
 
-	if (reader->highest < 0x23 || !bit(ask(reader, cpu, 7, 1).eax, 8))
+	if (reader->highest < 0x23 || !bit(read_leaf(reader, cpu, 7, 1).eax, 8))
 		return;
-	leaf = ask(reader, cpu, 0x23, 0);
-	kind->select_bits |= (bit(leaf.ebx, 0) ? INTEL_UMASK2 : 0) |
+	leaf = read_leaf(reader, cpu, 0x23, 0);
+	core->select_bits |= (bit(leaf.ebx, 0) ? INTEL_UMASK2 : 0) |
 	    (bit(leaf.ebx, 1) ? INTEL_EQ : 0);
 	if (!bit(leaf.eax, 1))
 		return;
-	leaf = ask(reader, cpu, 0x23, 1);
-	kind->counters = counter_set(leaf.eax, leaf.ebx);
+	leaf = read_leaf(reader, cpu, 0x23, 1);
+	core->counters = counter_set(leaf.eax, leaf.ebx);
 }
 
 static void
-detect_intel_kind(struct x86_pmu *pmu, const struct cpuid_reader *reader,
-    int cpu, struct x86_core_type *kind)
+detect_core_type(struct x86_pmu *pmu, const struct cpuid_reader *reader,
+    int cpu, struct x86_core_type *core)
 {
-	struct leaf leaf = ask(reader, cpu, 0xa, 0);
+	struct leaf leaf = read_leaf(reader, cpu, 0xa, 0);
 	uint32_t general = bits(leaf.eax, 15, 8), fixed = bits(leaf.edx, 4, 0);
 	uint32_t version = bits(leaf.eax, 7, 0), known = bits(leaf.eax, 31, 24);
 
@@ -180,51 +230,52 @@ detect_intel_kind(struct x86_pmu *pmu, const struct cpuid_reader *reader,
 	if (version == 1)
 		fixed = 0;
 	else if (version < 5 && !pmu->guest)
-		fixed = MAX(fixed, 3); /* early parts tell of too few */
-	if ((pmu->chip->flags & CHIP_E_COUNTS) != 0 &&
-	    pmu->core_type_count > 1 && kind == pmu->core_types &&
+		fixed = MAX(fixed, 3); /* early parts report too few */
+	if ((pmu->model->flags & MODEL_E_COUNTS) != 0 &&
+	    pmu->core_type_count > 1 && core == pmu->core_types &&
 	    general + 2 <= 8 && fixed + 1 <= 4) {
 		general += 2;
 		fixed++;
 	}
-	kind->counters = counter_set(
+	core->counters = counter_set(
 	    first(general), first(fixed) | (version >= 5 ? leaf.ecx : 0));
-	kind->width = bits(leaf.eax, 23, 16);
-	kind->fixed_width = bits(leaf.edx, 12, 5);
-	if (kind->fixed_width == 0 && fixed > 0)
-		kind->fixed_width = kind->width;
-	kind->missing = leaf.ebx | (uint32_t)~first(known);
+	core->width = bits(leaf.eax, 23, 16);
+	core->fixed_width = bits(leaf.edx, 12, 5);
+	if (core->fixed_width == 0 && fixed > 0)
+		core->fixed_width = core->width;
+	core->missing = leaf.ebx | (uint32_t)~first(known);
 	if (version >= 3 && !bit(leaf.edx, 15))
-		kind->select_bits |= SELECT_ANYTHREAD;
-	read_extended_leaf(reader, cpu, kind);
-	if ((kind->design->quirks & QUIRK_FORCE_ABORT) != 0 &&
+		core->select_bits |= SELECT_ANYTHREAD;
+	read_extended_leaf(reader, cpu, core);
+	if ((core->uarch->quirks & QUIRK_FORCE_ABORT) != 0 &&
 	    bit(reader->features.edx, 13) && !bit(reader->features.edx, 11))
-		kind->unsafe = COUNTER_BIT(3);
+		core->unsafe = COUNTER_BIT(3);
 }
 
 static void
 sort_cores(struct x86_pmu *pmu, const struct cpuid_reader *reader)
 {
-	const struct x86_design *e_core = pmu->chip->e_core;
-	struct x86_core_type *kinds = pmu->core_types;
+	const struct x86_uarch *e_core = pmu->model->e_core;
+	struct x86_core_type *core_types = pmu->core_types;
 
 	pmu->core_type_count = 2;
-	kinds[0].cpus = (struct cpus){ 0 };
-	kinds[1] = kinds[0];
-	kinds[0].name = "cpu_core";
-	kinds[1].name = "cpu_atom";
-	kinds[1].design = e_core != NULL ? e_core : &x86_architectural;
+	core_types[0].cpus = (struct cpus){ 0 };
+	core_types[1] = core_types[0];
+	core_types[0].name = "cpu_core";
+	core_types[1].name = "cpu_atom";
+	core_types[1].uarch = e_core != NULL ? e_core : &x86_architectural;
 	CPUS_FOREACH(cpu, reader->online) {
-		uint32_t core = ask(reader, cpu, 0x1a, 0).eax;
-		struct x86_core_type *kind = &kinds[core >> 24 == E_CORE];
+		uint32_t core_id = read_leaf(reader, cpu, 0x1a, 0).eax;
+		struct x86_core_type *core =
+		    &core_types[core_id >> 24 == E_CORE];
 
-		if (core == 0)
+		if (core_id == 0)
 			continue;
 		/* No one event file is right for two models of E-core. */
-		if (kind->core != 0 && kind->core != core)
-			core &= 0xff000000;
-		kind->core = core;
-		cpus_add(&kind->cpus, cpu);
+		if (core->core_id != 0 && core->core_id != core_id)
+			core_id &= 0xff000000;
+		core->core_id = core_id;
+		cpus_add(&core->cpus, cpu);
 	}
 }
 
@@ -234,7 +285,7 @@ pebs_obstacle(const struct x86_pmu *pmu, const struct cpuid_reader *reader)
 	if (pmu->version == 0 || !bit(reader->basic.edx, 21) ||
 	    !bit(reader->basic.ecx, 2))
 		return ("the CPU has no 64-bit debug store");
-	if ((pmu->chip->flags & CHIP_NO_PEBS) != 0)
+	if ((pmu->model->flags & MODEL_NO_PEBS) != 0)
 		return ("errata make it unusable on this model");
 	if (strcmp(pmu->hypervisor, "Microsoft Hv") == 0)
 		return ("Hyper-V may offer it and then fault on its use");
@@ -244,30 +295,32 @@ pebs_obstacle(const struct x86_pmu *pmu, const struct cpuid_reader *reader)
 static void
 detect_intel(struct x86_pmu *pmu, struct cpuid_reader *reader)
 {
-	struct x86_core_type *kinds = pmu->core_types;
+	struct x86_core_type *core_types = pmu->core_types;
 
-	reader->features = ask(reader, -1, 7, 0);
+	reader->features = read_leaf(reader, -1, 7, 0);
 	pmu->tsx =
 	    bit(reader->features.ebx, 4) || bit(reader->features.ebx, 11);
 	pmu->pt = bit(reader->features.ebx, 25);
 	pmu->has_capabilities = bit(reader->basic.ecx, 15);
-	kinds[0].select_bits = SELECT_COMMON | SELECT_CMASK |
+	core_types[0].select_bits = SELECT_COMMON | SELECT_CMASK |
 	    (pmu->tsx ? INTEL_IN_TX | INTEL_IN_TX_CP : 0);
 	if (bit(reader->features.edx, 15))
 		sort_cores(pmu, reader);
-	else if (pmu->chip->e_core != NULL) /* with its E-cores turned off */
-		kinds[0].core = ask(reader, -1, 0x1a, 0).eax;
-	for (int k = 0; k < pmu->core_type_count; k++)
-		detect_intel_kind(pmu, reader,
-		    pmu->core_type_count > 1 ? cpus_next(&kinds[k].cpus, 0) :
-					       -1,
-		    &kinds[k]);
-	if (pmu->version == 0 && (pmu->chip->flags & CHIP_P6) != 0) {
-		kinds[0].counters = first(2);
-		kinds[0].width = 32; /* of its 40 bits, those that can be set */
+	else if (pmu->model->e_core != NULL) /* its E-cores are turned off */
+		core_types[0].core_id = read_leaf(reader, -1, 0x1a, 0).eax;
+	for (int core_type = 0; core_type < pmu->core_type_count; core_type++)
+		detect_core_type(pmu, reader,
+		    pmu->core_type_count > 1 ?
+			cpus_next(&core_types[core_type].cpus, 0) :
+			-1,
+		    &core_types[core_type]);
+	if (pmu->version == 0 && (pmu->model->flags & MODEL_P6) != 0) {
+		core_types[0].counters = first(2);
+		core_types[0].width =
+		    32; /* of its 40 bits, those that can be set */
 	}
-	if (pmu->chip->uncore != NULL && pmu->version > 0 && !pmu->guest)
-		kinds[0].counters |= first(9) << COUNTER_UNCORE;
+	if (pmu->model->uncore != NULL && pmu->version > 0 && !pmu->guest)
+		core_types[0].counters |= first(9) << COUNTER_UNCORE;
 	pmu->select_msr = pmu->version >= 6 ? 0x1901 : 0x186;
 	pmu->counter_msr = pmu->version >= 6 ? 0x1900 : 0xc1;
 	pmu->stride = pmu->version >= 6 ? 4 : 1;
@@ -284,18 +337,18 @@ detect_topology(struct x86_pmu *pmu, const struct cpuid_reader *reader)
 	struct cpus packages = { 0 };
 
 	if (pmu->vendor == X86_AMD) {
-		cores = ask(reader, -1, EXTENDED + 8, 0).ecx;
+		cores = read_leaf(reader, -1, EXTENDED + 8, 0).ecx;
 		package_shift = bits(cores, 15, 12);
 		if (package_shift == 0 && bits(cores, 7, 0) > 0)
 			package_shift = 32 - __builtin_clz(bits(cores, 7, 0));
-	} else if (ask(reader, -1, 0xb, 0).ebx != 0) {
-		thread_bits = bits(ask(reader, -1, 0xb, 0).eax, 4, 0);
-		package_shift = bits(ask(reader, -1, 0xb, 1).eax, 4, 0);
+	} else if (read_leaf(reader, -1, 0xb, 0).ebx != 0) {
+		thread_bits = bits(read_leaf(reader, -1, 0xb, 0).eax, 4, 0);
+		package_shift = bits(read_leaf(reader, -1, 0xb, 1).eax, 4, 0);
 	}
 	CPUS_FOREACH(cpu, reader->online) {
 		uint32_t id = pmu->vendor == X86_AMD ?
-		    bits(ask(reader, cpu, 1, 0).ebx, 31, 24) :
-		    ask(reader, cpu, 0xb, 0).edx;
+		    bits(read_leaf(reader, cpu, 1, 0).ebx, 31, 24) :
+		    read_leaf(reader, cpu, 0xb, 0).edx;
 		int package = (id >> package_shift) % CPUS_MAX;
 
 		if (!cpus_has(&packages, package))
@@ -315,14 +368,14 @@ x86_detect(struct x86_pmu *pmu, x86_cpuid *cpuid, const struct cpus *online)
 		.pebs_obstacle = "only Intel's CPUs have it" };
 	identify(pmu, &reader);
 	pmu->core_types[0].name = "cpu";
-	pmu->core_types[0].design = pmu->chip->design;
+	pmu->core_types[0].uarch = pmu->model->uarch;
 	pmu->core_types[0].cpus = *online;
 	if (pmu->vendor == X86_AMD)
 		detect_amd(pmu, &reader);
 	if (pmu->vendor == X86_INTEL)
 		detect_intel(pmu, &reader);
 	if (pmu->core_types[0].counters != 0 &&
-	    (pmu->chip->design->quirks & TOPOLOGY) != 0)
+	    (pmu->model->uarch->quirks & TOPOLOGY) != 0)
 		detect_topology(pmu, &reader);
 }
 
@@ -344,12 +397,12 @@ x86_set_host(const struct x86_pmu *pmu)
 const struct x86_pmu *
 x86_host(void)
 {
-	static const struct x86_pmu unknown = { .chip = &x86_unknown_chip,
+	static const struct x86_pmu unknown = { .model = &x86_unknown_model,
 		.name = "unknown",
 		.title = "unknown CPU",
 		.core_type_count = 1,
 		.core_types = {
-		    { .name = "cpu", .design = &x86_architectural } } };
+		    { .name = "cpu", .uarch = &x86_architectural } } };
 
 	return (host != NULL ? host : &unknown);
 }

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Checks an event against a PMU, and finds the registers that it may use. */
+
+#include <assert.h>
 #include <inttypes.h>
 
 #include "proto/value.h"
-#include "x86/design.h"
+#include "x86/model.h"
 
 #define UNCORE_BITS (SELECT_CODE | SELECT_EDGE | SELECT_INVERT | SELECT_CMASK)
 #define METRICS_FIRST 0x8000 /* Linux's codes for PERF_METRICS start here */
@@ -25,7 +28,7 @@ static const uint8_t missing_bits[GENERICS] = { [CYCLES] = 1 << 0,
 	[BRANCHES] = 1 << 5,
 	[BRANCH_MISSES] = 1 << 6 };
 
-/* What to say of bits that a PMU lacks. */
+/* These explain the select bits that a PMU lacks. */
 static const struct {
 	enum x86_vendor vendor;
 	uint64_t bits;
@@ -44,33 +47,33 @@ static const struct {
 
 static bool
 generic_hardware(
-    const struct x86_core_type *kind, uint64_t config, struct x86_event *event)
+    const struct x86_core_type *core, uint64_t config, struct x86_event *event)
 {
 	if (config >= GENERICS)
 		return (false);
-	event->select = kind->design->generics[config];
+	event->select = core->uarch->generics[config];
 	if (event->select == 0x0300 &&
-	    (kind->counters & COUNTER_BIT(COUNTER_FIXED + 2)) == 0)
+	    (core->counters & COUNTER_BIT(COUNTER_FIXED + 2)) == 0)
 		return (false);
-	if ((kind->missing & missing_bits[config]) == 0)
+	if ((core->missing & missing_bits[config]) == 0)
 		return (event->select != 0);
 	event->select = 0x7f89;
 	return (config == BRANCH_MISSES &&
-	    (kind->design->quirks & QUIRK_BRANCH_MISSES) != 0);
+	    (core->uarch->quirks & QUIRK_BRANCH_MISSES) != 0);
 }
 
 bool
-x86_generic(const struct x86_pmu *pmu, int k, bool cache, uint64_t config,
-    struct x86_event *event)
+x86_generic(const struct x86_pmu *pmu, int core_type, bool cache,
+    uint64_t config, struct x86_event *event)
 {
-	const struct x86_core_type *kind = &pmu->core_types[k];
+	const struct x86_core_type *core = &pmu->core_types[core_type];
 
 	*event = (struct x86_event){ 0 };
 	if (pmu->vendor == X86_OTHER)
 		return (false);
 	if (!cache)
-		return (generic_hardware(kind, config, event));
-	for (const struct x86_cache *row = kind->design->caches;
+		return (generic_hardware(core, config, event));
+	for (const struct x86_cache *row = core->uarch->caches;
 	     row->select != 0; row++)
 		if (row->config == config) {
 			event->select = row->select;
@@ -119,14 +122,14 @@ extra_term(uint32_t extras)
 	return (extras == EXTRA_LATENCY ? "ldlat" : "frontend");
 }
 
-/* A value for an event that the table does not know to have one. */
+/* Handles an extra value for a code that the table does not list. */
 static int
-encode_stray_extra(const struct x86_pmu *pmu, const struct x86_design *design,
+encode_unlisted_extra(const struct x86_pmu *pmu, const struct x86_uarch *uarch,
     const struct x86_event *event, struct code *code, struct fault *fault)
 {
-	if (event->vouched && event->extras != 0)
+	if (event->from_file && event->extras != 0)
 		code->extras = event->extras & -event->extras;
-	else if ((design->quirks & QUIRK_UNCHARTED) == 0)
+	else if ((uarch->quirks & QUIRK_UNKNOWN_EXTRAS) == 0)
 		return (fail(fault, FAULT_BAD_EVENT,
 		    "on %s the code %#06" PRIx64 " takes no %s; remove it",
 		    pmu->title, event->select & SELECT_CODE,
@@ -136,10 +139,10 @@ encode_stray_extra(const struct x86_pmu *pmu, const struct x86_design *design,
 }
 
 static int
-encode_extra(const struct x86_pmu *pmu, const struct x86_design *design,
+encode_extra(const struct x86_pmu *pmu, const struct x86_uarch *uarch,
     const struct x86_event *event, struct code *code, struct fault *fault)
 {
-	const struct x86_extra *row = design->extras;
+	const struct x86_extra *row = uarch->extras;
 	uint64_t valid;
 
 	code->extra = event->extra;
@@ -149,19 +152,19 @@ encode_extra(const struct x86_pmu *pmu, const struct x86_design *design,
 	    (event->extras != 0 && (event->extras & row->extra) == 0))
 		return (code->extra == 0 ?
 			0 :
-			encode_stray_extra(pmu, design, event, code, fault));
+			encode_unlisted_extra(pmu, uarch, event, code, fault));
 	/* The two off-core events are one; placement chooses between them. */
 	if (row->extra == EXTRA_OFFCORE_1)
 		code->select = (code->select & ~SELECT_CODE) | (--row)->code;
 	code->extras = row->extra | (row[1].extra & EXTRA_OFFCORE_1);
-	if (event->vouched && event->extras != 0)
+	if (event->from_file && event->extras != 0)
 		code->extras &= event->extras;
 	if (code->extra == 0 && (code->extra = row->implied) == 0)
 		return (fail(fault, FAULT_BAD_EVENT,
 		    "this event counts nothing without a value for %s; give "
 		    "one, or choose unit masks",
 		    extra_term(row->extra)));
-	valid = row->bits != 0 ? row->bits : pmu->chip->offcore;
+	valid = row->bits != 0 ? row->bits : pmu->model->offcore;
 	if ((code->extra & ~valid) != 0)
 		return (fail(fault, FAULT_BAD_EVENT,
 		    "%s=%#" PRIx64 " is too wide for its register, which on %s "
@@ -180,10 +183,10 @@ matches(const struct x86_rule *rule, uint64_t select)
 }
 
 static int
-allow_general(const struct x86_pmu *pmu, const struct x86_core_type *kind,
+allow_general(const struct x86_pmu *pmu, const struct x86_core_type *core,
     struct code *code, struct fault *fault)
 {
-	const struct x86_rule *rule = kind->design->rules;
+	const struct x86_rule *rule = core->uarch->rules;
 
 	code->allowed = COUNTERS_GENERAL;
 	for (; rule->counters != 0 || rule->refusal != NULL; rule++) {
@@ -192,7 +195,8 @@ allow_general(const struct x86_pmu *pmu, const struct x86_core_type *kind,
 		if (rule->refusal != NULL)
 			return (fail(fault, FAULT_BAD_EVENT,
 			    "on %s this event %s", pmu->title, rule->refusal));
-		if ((kind->design->quirks & QUIRK_SIX) != 0 && pmu->stride == 1)
+		if ((core->uarch->quirks & QUIRK_SIX_COUNTERS) != 0 &&
+		    pmu->stride == 1)
 			break;
 		code->allowed = rule->counters;
 		code->traits = rule->traits;
@@ -240,9 +244,9 @@ encode_uncore(
 	return (0);
 }
 
-/* Whether it is for the kernel alone to make something of the event. */
+/* Whether only perf, and not the module, can count the event. */
 static bool
-is_perfs(const struct x86_pmu *pmu, const struct code *code, uint32_t flags)
+needs_perf(const struct x86_pmu *pmu, const struct code *code, uint32_t flags)
 {
 	if (pmu->vendor != X86_INTEL)
 		return (false);
@@ -253,12 +257,14 @@ is_perfs(const struct x86_pmu *pmu, const struct code *code, uint32_t flags)
 }
 
 int
-x86_encode(const struct x86_pmu *pmu, int k, const struct x86_event *event,
-    uint32_t flags, struct code *code, struct fault *fault)
+x86_encode(const struct x86_pmu *pmu, int core_type,
+    const struct x86_event *event, uint32_t flags, struct code *code,
+    struct fault *fault)
 {
-	const struct x86_core_type *kind = &pmu->core_types[k];
+	const struct x86_core_type *core = &pmu->core_types[core_type];
 	uint64_t select = event->select;
 
+	assert(core_type >= 0 && core_type < pmu->core_type_count);
 	*code = (struct code){ .valid = 1, .select = select };
 	if (event->uncore)
 		return (encode_uncore(event, code, fault));
@@ -266,22 +272,22 @@ x86_encode(const struct x86_pmu *pmu, int k, const struct x86_event *event,
 		select |= ((flags & ENC_GUEST_ONLY) != 0 ? AMD_GUEST : 0) |
 		    ((flags & ENC_HOST_ONLY) != 0 ? AMD_HOST : 0);
 	if (check_bits(pmu, select,
-		kind->counters != 0 ? kind->select_bits : UINT64_MAX,
+		core->counters != 0 ? core->select_bits : UINT64_MAX,
 		fault) == -1 ||
-	    encode_extra(pmu, kind->design, event, code, fault) == -1)
+	    encode_extra(pmu, core->uarch, event, code, fault) == -1)
 		return (-1);
 	code->config[0] = code->select;
 	code->config[1] = code->extra;
 	code->select |= select & ~event->select;
 	if (pmu->vendor == X86_INTEL && (select & SELECT_EVENT) == 0 ?
 		allow_fixed(code, fault) == -1 :
-		allow_general(pmu, kind, code, fault) == -1)
+		allow_general(pmu, core, code, fault) == -1)
 		return (-1);
-	/* A file lists no fixed counter beside the general ones. */
+	/* An event file's list of general counters omits the fixed ones. */
 	if (event->limit != 0)
 		code->allowed &= event->limit | COUNTERS_FIXED;
-	code->allowed &= kind->counters & ~kind->unsafe;
-	if (kind->counters == 0 || is_perfs(pmu, code, flags))
+	code->allowed &= core->counters & ~core->unsafe;
+	if (core->counters == 0 || needs_perf(pmu, code, flags))
 		code->allowed = 0;
 	else if (code->allowed == 0)
 		return (fail(fault, FAULT_BAD_EVENT,
@@ -294,8 +300,8 @@ x86_obstacle(const struct x86_pmu *pmu, const struct encoding *encoding)
 {
 	if (pmu->core_types[0].counters == 0)
 		return ("CPUID shows no performance counters");
-	for (int k = 0; k < pmu->core_type_count; k++) {
-		const struct code *code = &encoding->codes[k];
+	for (int core_type = 0; core_type < pmu->core_type_count; core_type++) {
+		const struct code *code = &encoding->codes[core_type];
 
 		if (code->valid == 0 || code->allowed != 0)
 			continue;

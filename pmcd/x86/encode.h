@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From an event's fields to a code that this PMU is known to take. */
+/* The translation of an event's fields into a code that the PMU accepts. */
 
 #ifndef PMCD_X86_ENCODE_H
 #define PMCD_X86_ENCODE_H
@@ -40,16 +40,16 @@
 
 struct x86_event {
 	uint64_t select;
-	uint64_t extra;	 /* or 0 */
+	uint64_t extra;	 /* the value for an extra register, or 0 */
 	uint32_t extras; /* the registers that it is meant for; 0 if not said */
 	uint64_t limit; /* if not 0, the only counters that its source allows */
-	bool vouched; /* by Intel's file, which may know more than the tables */
+	bool from_file; /* an event file may know more than the tables */
 	bool uncore;
 };
 
 /* Looks up one of perf's hardware events, or cache events, by its config. */
-bool x86_generic(const struct x86_pmu *, int kind, bool cache, uint64_t config,
-    struct x86_event *);
+bool x86_generic(const struct x86_pmu *, int core_type, bool cache,
+    uint64_t config, struct x86_event *);
 
 /* Whether this PMU has the uncore that the module drives. */
 bool x86_has_uncore(const struct x86_pmu *);
@@ -58,10 +58,10 @@ bool x86_has_uncore(const struct x86_pmu *);
  * Fills in all of a code but its type, given the encoding's flags.  Refuses a
  * bit that this PMU reserves, and an event that none of its counters counts.
  */
-int x86_encode(const struct x86_pmu *, int kind, const struct x86_event *,
+int x86_encode(const struct x86_pmu *, int core_type, const struct x86_event *,
     uint32_t flags, struct code *, struct fault *);
 
-/* Why the module cannot count an event of EVENT_CORE, or NULL if it can. */
+/* Returns why the module cannot count an event of EVENT_CORE, or NULL. */
 const char *x86_obstacle(const struct x86_pmu *, const struct encoding *);
 
 #endif

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Encodes AMD's IBS events, and decodes the registers of their samples. */
+
 #include "kmod/abi.h"
 #include "proto/value.h"
 #include "x86/ibs.h"
 
 #define BIT(n) (UINT64_C(1) << (n))
 
-/* Abilities. */
+/* These are bits of ibs_abilities. */
 #define COUNTS_OPS BIT(4)
 #define HAS_TARGET BIT(5)
 #define LONG_PERIODS BIT(6)
@@ -62,7 +64,7 @@ ibs_counters(const struct x86_pmu *pmu)
 	return ((uint64_t)(pmu->ibs_abilities >> 1 & 0x3) << COUNTER_IBS);
 }
 
-/* Perf takes the same bits, but the latency as a number of its own. */
+/* perf takes the same bits in config, but the latency in config1. */
 const char *
 ibs_encode(
     const struct x86_pmu *pmu, const struct ibs_event *event, struct code *code)
@@ -95,7 +97,7 @@ ibs_encode(
 	return (NULL);
 }
 
-/* The least is the floor that stops storms, not the hardware's. */
+/* The minimum prevents interrupt storms; the hardware allows less. */
 struct periods
 ibs_periods(const struct x86_pmu *pmu, enum ibs_unit unit)
 {
@@ -107,18 +109,18 @@ ibs_periods(const struct x86_pmu *pmu, enum ibs_unit unit)
 }
 
 static void
-give(struct details *details, enum proto_detail detail, uint64_t value)
+set_detail(struct details *details, enum proto_detail detail, uint64_t value)
 {
 	details->given |= 1U << detail;
 	details->values[detail] = value;
 }
 
-/* The flags that are reserved on this CPU, or that errata spoil. */
+/* Returns the flags that this CPU reserves, or that errata make unreliable. */
 static unsigned
-meaningless(
+invalid_flags(
     const struct x86_pmu *pmu, enum ibs_unit unit, const uint64_t *words)
 {
-	bool erratum_1293 = pmu->family == 0x19 && pmu->model < 0x10 &&
+	bool erratum_1293 = pmu->family == 0x19 && pmu->model_number < 0x10 &&
 	    unit == IBS_OP &&
 	    (words[OP_DATA_3] & (DATA_NO_BUFFER | DATA_PREFETCH)) != 0;
 
@@ -138,21 +140,24 @@ decode(const struct x86_pmu *pmu, enum ibs_unit unit,
 		if (f->unit == unit && (words[f->word] & BIT(f->bit)) != 0)
 			set |= f->flag;
 	details->given = 0;
-	give(details, PROTO_DETAIL_FLAGS, set & ~meaningless(pmu, unit, words));
-	give(details, PROTO_DETAIL_LATENCY,
+	set_detail(details, PROTO_DETAIL_FLAGS,
+	    set & ~invalid_flags(pmu, unit, words));
+	set_detail(details, PROTO_DETAIL_LATENCY,
 	    (unit == IBS_FETCH ? words[CONTROL] >> 32 :
 				 words[OP_DATA_1] >> 16) &
 		0xffff);
 	if (unit == IBS_FETCH)
 		return;
 	if ((set & missed_load) == missed_load)
-		give(details, PROTO_DETAIL_MISS_LATENCY,
+		set_detail(details, PROTO_DETAIL_MISS_LATENCY,
 		    words[OP_DATA_3] >> 32 & 0xffff);
 	if ((words[OP_DATA_3] & DATA_ADDRESS_VALID) != 0)
-		give(details, PROTO_DETAIL_DATA_ADDRESS, words[DATA_ADDRESS]);
+		set_detail(
+		    details, PROTO_DETAIL_DATA_ADDRESS, words[DATA_ADDRESS]);
 	if ((set & PROTO_SAMPLE_BRANCH) != 0 &&
 	    (pmu->ibs_abilities & HAS_TARGET) != 0 && words[BRANCH_TARGET] != 0)
-		give(details, PROTO_DETAIL_BRANCH_TARGET, words[BRANCH_TARGET]);
+		set_detail(
+		    details, PROTO_DETAIL_BRANCH_TARGET, words[BRANCH_TARGET]);
 }
 
 bool

@@ -22,7 +22,7 @@ struct ibs_event {
 	enum ibs_unit unit;
 	bool l3_misses;	  /* sample only what missed the L3 cache */
 	bool randomize;	  /* vary the period a little; an op unit always does */
-	bool count_ops;	  /* and not cycles */
+	bool count_ops;	  /* count ops instead of cycles */
 	uint64_t latency; /* sample only loads slower than this, unless 0 */
 };
 
@@ -30,7 +30,7 @@ struct ibs_event {
 #define code_ibs_unit(code) \
 	(((code)->allowed & COUNTER_BIT(COUNTER_IBS)) != 0 ? IBS_FETCH : IBS_OP)
 
-/* The units that a PMU has, as counters. */
+/* Returns the units that a PMU has, as a set of counters. */
 uint64_t ibs_counters(const struct x86_pmu *);
 
 /* Fills in a code, but not its type.  Returns why the PMU lacks it, or NULL. */
@@ -40,9 +40,9 @@ const char *ibs_encode(
 struct periods ibs_periods(const struct x86_pmu *, enum ibs_unit);
 
 /*
- * Gives a sample its details, from the registers of its probe's unit in the
- * order of their MSRs.  IBS samples every mode, so this returns false for one
- * that the probe did not ask for.
+ * Fills in a sample's details from its unit's registers, given in the order of
+ * their MSRs.  IBS samples every mode, so this returns false for a sample in a
+ * mode that the event did not ask for.
  */
 bool ibs_take(
     const struct x86_pmu *, const uint64_t words[IBS_WORDS], struct record *);

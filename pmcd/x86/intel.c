@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Intel's CPUs.  Where Intel's event files and Linux disagree on the counters
- * that an event may use, the rules allow only those that both do.
+ * The tables of Intel's models, and of how each counts.  Where Intel's event
+ * files and Linux disagree on the counters that an event may use, the rules
+ * allow only those that both allow.
  */
 
 #include <stddef.h>
 
-#include "x86/design.h"
+#include "x86/model.h"
 
 #define LOW ON(0, 3)
 
@@ -187,88 +188,88 @@ static const struct x86_extra grt_extras[] = {
 	OFFCORE(0x01b7, 0x02b7), LATENCY(0x05d0), { 0 } };
 
 #define NEHALEM (QUIRK_SHARED_EXTRAS | QUIRK_BRANCH_MISSES)
-#define DESIGN static const struct x86_design
-#define UNCHARTED generics, caches, no_rules, no_extras, QUIRK_UNCHARTED
+#define UARCH static const struct x86_uarch
+#define BASIC generics, caches, no_rules, no_extras, QUIRK_UNKNOWN_EXTRAS
 
-DESIGN p6 = { p6_generics, p6_caches, p6_rules, no_extras, 0, 0, 2, 0, 32 };
-DESIGN duo = { generics, caches, duo_rules, no_extras, 0, 1, 2, 0, 40 };
-DESIGN core2 = { generics, core2_caches, core2_rules, no_extras, 0,
+UARCH p6 = { p6_generics, p6_caches, p6_rules, no_extras, 0, 0, 2, 0, 32 };
+UARCH duo = { generics, caches, duo_rules, no_extras, 0, 1, 2, 0, 40 };
+UARCH core2 = { generics, core2_caches, core2_rules, no_extras, 0,
 	2, 2, 0x7, 40 };
-DESIGN nhm = { nhm_generics, nhm_caches, nhm_rules, nhm_extras, NEHALEM,
+UARCH nhm = { nhm_generics, nhm_caches, nhm_rules, nhm_extras, NEHALEM,
 	3, 4, 0x7, 48 };
-DESIGN wsm = { nhm_generics, nhm_caches, wsm_rules, wsm_extras,
+UARCH wsm = { nhm_generics, nhm_caches, wsm_rules, wsm_extras,
 	QUIRK_SHARED_EXTRAS, 3, 4, 0x7, 48 };
-DESIGN snb = { snb_generics, snb_caches, snb_rules, snb_extras, QUIRK_LEAKS,
+UARCH snb = { snb_generics, snb_caches, snb_rules, snb_extras, QUIRK_LEAKS,
 	3, 8, 0x7, 48 };
-DESIGN ivb = { ivb_generics, ivb_caches, ivb_rules, snb_extras, QUIRK_LEAKS,
+UARCH ivb = { ivb_generics, ivb_caches, ivb_rules, snb_extras, QUIRK_LEAKS,
 	3, 8, 0x7, 48 };
-DESIGN hsw = { generics, hsw_caches, hsw_rules, snb_extras, QUIRK_LEAKS,
+UARCH hsw = { generics, hsw_caches, hsw_rules, snb_extras, QUIRK_LEAKS,
 	3, 8, 0x7, 48 };
-DESIGN bdw = { generics, hsw_caches, bdw_rules, snb_extras, 0, 3, 8, 0x7, 48 };
-DESIGN skl = { generics, skl_caches, skl_rules, skl_extras, QUIRK_FORCE_ABORT,
+UARCH bdw = { generics, hsw_caches, bdw_rules, snb_extras, 0, 3, 8, 0x7, 48 };
+UARCH skl = { generics, skl_caches, skl_rules, skl_extras, QUIRK_FORCE_ABORT,
 	4, 8, 0x7, 48 };
-DESIGN icl = { generics, skl_caches, icl_rules, skl_extras, 0, 5, 8, 0xf, 48 };
-DESIGN spr = { generics, spr_caches, spr_rules, spr_extras, 0, 5, 8, 0xf, 48 };
-DESIGN gracemont = { generics, caches, no_rules, grt_extras, 0, 5, 6, 0x7, 48 };
-DESIGN old_atom = { UNCHARTED, 3, 2, 0x7, 40 };
-DESIGN atom = { UNCHARTED, 4, 4, 0x7, 48 };
-DESIGN crestmont = { UNCHARTED, 5, 8, 0x7, 48 };
-DESIGN lion_cove = { UNCHARTED, 6, 10, 0xf, 48 };
-DESIGN skymont = { UNCHARTED, 6, 8, 0x77, 48 };
-const struct x86_design x86_architectural = { UNCHARTED, 5, 8, 0xf, 48 };
+UARCH icl = { generics, skl_caches, icl_rules, skl_extras, 0, 5, 8, 0xf, 48 };
+UARCH spr = { generics, spr_caches, spr_rules, spr_extras, 0, 5, 8, 0xf, 48 };
+UARCH gracemont = { generics, caches, no_rules, grt_extras, 0, 5, 6, 0x7, 48 };
+UARCH old_atom = { BASIC, 3, 2, 0x7, 40 };
+UARCH atom = { BASIC, 4, 4, 0x7, 48 };
+UARCH crestmont = { BASIC, 5, 8, 0x7, 48 };
+UARCH lion_cove = { BASIC, 6, 10, 0xf, 48 };
+UARCH skymont = { BASIC, 6, 8, 0x77, 48 };
+const struct x86_uarch x86_architectural = { BASIC, 5, 8, 0xf, 48 };
 
-#define PFM CHIP_PFM
-#define TSX (CHIP_PFM | CHIP_TSX)
+#define PFM MODEL_LIBPFM
+#define TSX (MODEL_LIBPFM | MODEL_TSX)
 #define CLIENT 0x3f807f8fff
 #define SERVER 0x3fffff8fff
-#define CHIP(n, t, m, d, f) \
-	.name = (n), .title = (t), .family = 6, .models = (m), .design = &(d), \
+#define MODEL(n, t, m, d, f) \
+	.name = (n), .title = (t), .family = 6, .numbers = (m), .uarch = &(d), \
 	.flags = (f)
 
-const struct x86_chip x86_intel_chips[] = {
-	{ CHIP("p6", "P6", "08 01 03 05-0b 0d", p6, CHIP_P6) },
-	{ CHIP("coreduo", "Core Duo", "0e", duo, 0) },
-	{ CHIP("core", "Core 2", "17 16 1d", core2, PFM) },
-	{ CHIP("core", "Core 2", "0f", core2, PFM | CHIP_NO_PEBS) },
-	{ CHIP("nhm", "Nehalem", "1a 1e 1f", nhm, PFM), 0xffff, "nhm_unc" },
-	{ CHIP("nhm_ex", "Nehalem-EX", "2e", nhm, PFM), 0xffff },
-	{ CHIP("wsm", "Westmere", "25", wsm, PFM), 0xffff, "wsm_unc" },
-	{ CHIP("wsm_dp", "Westmere-EP", "2c", wsm, PFM), 0xffff, "wsm_unc" },
-	{ CHIP("wsm_dp", "Westmere-EX", "2f", wsm, PFM), 0xffff },
-	{ CHIP("snb", "Sandy Bridge", "2a", snb, PFM), CLIENT },
-	{ CHIP("snb_ep", "Sandy Bridge-EP", "2d", snb, PFM), SERVER },
-	{ CHIP("ivb", "Ivy Bridge", "3a", ivb, PFM), CLIENT },
-	{ CHIP("ivb_ep", "Ivy Bridge-EP", "3e", ivb, PFM), SERVER },
-	{ CHIP("hsw", "Haswell", "3c 45 46", hsw, TSX), SERVER },
-	{ CHIP("hsw_ep", "Haswell-EP", "3f", hsw, TSX), SERVER },
-	{ CHIP("bdw", "Broadwell", "3d 47", bdw, TSX), SERVER },
-	{ CHIP("bdw_ep", "Broadwell-EP", "4f 56", bdw, TSX), SERVER },
-	{ CHIP("skl", "Skylake", "5e 4e 8e 9e a5 a6", skl, TSX), SERVER },
-	{ CHIP("skx", "Skylake-X", "55/4 55/0-3", skl, TSX), SERVER },
-	{ CHIP("clx", "Cascade Lake", "55/5-f", skl, TSX), SERVER },
-	{ CHIP("icl", "Ice Lake", "7e 7d 8c 8d a7", icl, TSX), 0x3fffffbfff },
-	{ CHIP("icx", "Ice Lake-X", "6a 6c", icl, TSX), 0x3fffffbfff },
-	{ CHIP("spr", "Sapphire Rapids", "8f", spr, TSX), 0x3fffffffff },
-	{ CHIP("spr", "Emerald Rapids", "cf", spr, TSX), 0x3fffffffff },
-	{ CHIP("adl", "Alder or Raptor Lake", "97 9a b7 ba bf", spr,
-	    CHIP_E_COUNTS), 0x3fffffffff, .e_core = &gracemont, .native = 1 },
-	{ CHIP("adl_n", "Alder Lake-N", "be", gracemont, 0), 0x3fffffffff },
-	{ CHIP("mtl", "Meteor Lake", "aa ac b5", x86_architectural, 0),
+const struct x86_model x86_intel_models[] = {
+	{ MODEL("p6", "P6", "08 01 03 05-0b 0d", p6, MODEL_P6) },
+	{ MODEL("coreduo", "Core Duo", "0e", duo, 0) },
+	{ MODEL("core", "Core 2", "17 16 1d", core2, PFM) },
+	{ MODEL("core", "Core 2", "0f", core2, PFM | MODEL_NO_PEBS) },
+	{ MODEL("nhm", "Nehalem", "1a 1e 1f", nhm, PFM), 0xffff, "nhm_unc" },
+	{ MODEL("nhm_ex", "Nehalem-EX", "2e", nhm, PFM), 0xffff },
+	{ MODEL("wsm", "Westmere", "25", wsm, PFM), 0xffff, "wsm_unc" },
+	{ MODEL("wsm_dp", "Westmere-EP", "2c", wsm, PFM), 0xffff, "wsm_unc" },
+	{ MODEL("wsm_dp", "Westmere-EX", "2f", wsm, PFM), 0xffff },
+	{ MODEL("snb", "Sandy Bridge", "2a", snb, PFM), CLIENT },
+	{ MODEL("snb_ep", "Sandy Bridge-EP", "2d", snb, PFM), SERVER },
+	{ MODEL("ivb", "Ivy Bridge", "3a", ivb, PFM), CLIENT },
+	{ MODEL("ivb_ep", "Ivy Bridge-EP", "3e", ivb, PFM), SERVER },
+	{ MODEL("hsw", "Haswell", "3c 45 46", hsw, TSX), SERVER },
+	{ MODEL("hsw_ep", "Haswell-EP", "3f", hsw, TSX), SERVER },
+	{ MODEL("bdw", "Broadwell", "3d 47", bdw, TSX), SERVER },
+	{ MODEL("bdw_ep", "Broadwell-EP", "4f 56", bdw, TSX), SERVER },
+	{ MODEL("skl", "Skylake", "5e 4e 8e 9e a5 a6", skl, TSX), SERVER },
+	{ MODEL("skx", "Skylake-X", "55/4 55/0-3", skl, TSX), SERVER },
+	{ MODEL("clx", "Cascade Lake", "55/5-f", skl, TSX), SERVER },
+	{ MODEL("icl", "Ice Lake", "7e 7d 8c 8d a7", icl, TSX), 0x3fffffbfff },
+	{ MODEL("icx", "Ice Lake-X", "6a 6c", icl, TSX), 0x3fffffbfff },
+	{ MODEL("spr", "Sapphire Rapids", "8f", spr, TSX), 0x3fffffffff },
+	{ MODEL("spr", "Emerald Rapids", "cf", spr, TSX), 0x3fffffffff },
+	{ MODEL("adl", "Alder or Raptor Lake", "97 9a b7 ba bf", spr,
+	    MODEL_E_COUNTS), 0x3fffffffff, .e_core = &gracemont, .native = 1 },
+	{ MODEL("adl_n", "Alder Lake-N", "be", gracemont, 0), 0x3fffffffff },
+	{ MODEL("mtl", "Meteor Lake", "aa ac b5", x86_architectural, 0),
 	    .e_core = &crestmont, .native = 2 },
-	{ CHIP("lnl", "Lunar or Arrow Lake", "bd c5 c6", lion_cove, 0),
+	{ MODEL("lnl", "Lunar or Arrow Lake", "bd c5 c6", lion_cove, 0),
 	    .e_core = &skymont, .native = 3 },
-	{ CHIP("atom", "Atom", "1c 26 27 35 36", old_atom, PFM) },
-	{ CHIP("slm", "Silvermont", "37 4a 4c 4d 5a", old_atom, PFM) },
-	{ CHIP("knl", "Knights Landing", "57", old_atom, PFM) },
-	{ CHIP("knm", "Knights Mill", "85", old_atom, PFM) },
-	{ CHIP("glm", "Goldmont", "5c 5f", atom, PFM) },
-	{ CHIP("tmt", "Tremont", "86 96 9c", atom, PFM) },
+	{ MODEL("atom", "Atom", "1c 26 27 35 36", old_atom, PFM) },
+	{ MODEL("slm", "Silvermont", "37 4a 4c 4d 5a", old_atom, PFM) },
+	{ MODEL("knl", "Knights Landing", "57", old_atom, PFM) },
+	{ MODEL("knm", "Knights Mill", "85", old_atom, PFM) },
+	{ MODEL("glm", "Goldmont", "5c 5f", atom, PFM) },
+	{ MODEL("tmt", "Tremont", "86 96 9c", atom, PFM) },
 	{ .name = "ix86arch", .title = "Intel architectural",
-	    .design = &x86_architectural },
+	    .uarch = &x86_architectural },
 	{ .name = NULL }
 };
 
-const struct x86_chip x86_unknown_chip = {
-	.name = "unknown", .title = "unknown CPU", .design = &x86_architectural
+const struct x86_model x86_unknown_model = {
+	.name = "unknown", .title = "unknown CPU", .uarch = &x86_architectural
 };
 /* clang-format on */

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What an x86 machine's PMU is, by its CPUID.  Nothing in x86/ does I/O. */
+/* An x86 PMU, as CPUID describes it.  Nothing in x86/ does I/O. */
 
 #ifndef PMCD_X86_PMU_H
 #define PMCD_X86_PMU_H
 
+#include "base/fault.h"
 #include "core/cpus.h"
 #include "core/encoding.h"
-#include "base/fault.h"
 
 #define X86_MSR_MISC_ENABLE 0x1a0
 #define X86_MSR_PERF_CAPABILITIES 0x345
@@ -18,30 +18,30 @@ enum x86_vendor {
 	X86_AMD
 };
 
-/* A kind of core.  A hybrid machine's P-cores are kind 0, its E-cores 1. */
+/* One core type.  A hybrid machine's P-cores are type 0, its E-cores type 1. */
 struct x86_core_type {
 	const char *name; /* as Linux has it: cpu, cpu_core or cpu_atom */
-	const struct x86_design *design;
-	struct cpus cpus;  /* that were online at detection */
-	uint64_t counters; /* that exist; see core/encoding.h */
-	uint64_t unsafe;   /* of those, the ones that an erratum rules out */
+	const struct x86_uarch *uarch;
+	struct cpus cpus;  /* those that were online at detection */
+	uint64_t counters; /* those that exist; see core/encoding.h */
+	uint64_t unsafe;   /* those that an erratum rules out */
 	int width, fixed_width;
-	uint64_t select_bits; /* that an event may set in a select */
+	uint64_t select_bits; /* the bits that an event may set */
 	uint32_t missing;     /* CPUID's bits for absent architectural events */
-	uint32_t core;	      /* core type << 24 | native model; may be 0 */
+	uint32_t core_id;     /* CPUID's type << 24 | native model, or 0 */
 };
 
 struct x86_pmu {
-	const struct x86_chip *chip;
+	const struct x86_model *model;
 	const char *name;  /* libpfm4's where it has one: "skx" */
 	const char *title; /* "Skylake-X" */
 	char id[48];	   /* "GenuineIntel-6-55-4" */
 	char vendor_name[13];
 	enum x86_vendor vendor;
-	unsigned family, model, stepping;
+	unsigned family, model_number, stepping;
 	int version; /* Intel's architectural one; 2 for PerfMonV2; else 0 */
 
-	/* With no PMU there is one kind, which has no counters. */
+	/* With no PMU there is one core type, which has no counters. */
 	int core_type_count;
 	struct x86_core_type core_types[KINDS_MAX];
 
@@ -58,21 +58,21 @@ struct x86_pmu {
 	bool pt, ibs, tsx;
 	uint32_t ibs_abilities; /* as CPUID has them */
 
-	/* Known only on the CPUs whose events or errata depend on them. */
+	/* These are set only where events or errata depend on them. */
 	struct cpus leaders;  /* the first CPU of each package */
 	struct cpus siblings; /* the second thread of each core */
 };
 
-/* As machine_cpuid(): EAX to EDX of a leaf on a CPU, or with -1 on any. */
+/* Gives EAX to EDX of a leaf on a CPU, or with -1 on any CPU. */
 typedef int x86_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t[4]);
 
 /*
- * Asks about a dozen leaves of any one CPU.  It visits each online CPU only
- * where they can differ: on hybrid machines, and for the two sets above.
+ * Reads about a dozen leaves on any one CPU.  It visits each online CPU only
+ * where they can differ: on hybrid machines, and to find leaders and siblings.
  */
 void x86_detect(struct x86_pmu *, x86_cpuid *, const struct cpus *online);
 
-/* Adds what only Intel's MSRs tell.  Pass 0 for one that cannot be read. */
+/* Adds what only Intel's MSRs show.  Pass 0 for one that cannot be read. */
 void x86_refine(struct x86_pmu *, uint64_t capabilities, uint64_t misc_enable);
 
 /*
@@ -82,8 +82,8 @@ void x86_refine(struct x86_pmu *, uint64_t capabilities, uint64_t misc_enable);
 int x86_describe(struct x86_pmu *, const char *name, struct fault *);
 
 /*
- * The PMU that events are encoded for.  The caller keeps it alive.  Until one
- * is set, or after NULL, it is an unknown CPU without counters.
+ * The host is the PMU that events are encoded for.  The caller keeps it alive.
+ * Until one is set, or after NULL, it is an unknown CPU without counters.
  */
 void x86_set_host(const struct x86_pmu *);
 const struct x86_pmu *x86_host(void);

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Checks that groups fit, and gives the register values for placed events. */
+
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "x86/design.h"
 #include "x86/ibs.h"
+#include "x86/model.h"
 #include "x86/program.h"
 
 #define UNCORE_GENERAL (UNCORE_COUNTERS - 1)
@@ -24,29 +27,29 @@ x86_from_module(uint32_t set)
 }
 
 static uint64_t
-safe_counters(const struct x86_pmu *pmu, int k)
+safe_counters(const struct x86_pmu *pmu, int core_type)
 {
-	return ((pmu->core_types[k].counters | ibs_counters(pmu)) &
-	    ~pmu->core_types[k].unsafe);
+	return ((pmu->core_types[core_type].counters | ibs_counters(pmu)) &
+	    ~pmu->core_types[core_type].unsafe);
 }
 
 void
-x86_begin(const struct x86_pmu *pmu, int k, bool sibling, uint64_t held,
+x86_begin(const struct x86_pmu *pmu, int core_type, bool sibling, uint64_t held,
     const struct encoding *const *live, size_t count, struct placement *p)
 {
-	const struct x86_core_type *kind = &pmu->core_types[k];
+	const struct x86_core_type *core = &pmu->core_types[core_type];
 
-	place_init(p, safe_counters(pmu, k) & ~held);
+	place_init(p, safe_counters(pmu, core_type) & ~held);
 	if (cpus_next(&pmu->siblings, 0) == -1)
 		return;
 	for (size_t i = 0; i < count; i++) {
-		const struct code *code = &live[i]->codes[k];
+		const struct code *code = &live[i]->codes[core_type];
 
 		if ((code->traits & CODE_LEAKS) != 0) {
 			p->leaky = COUNTER_BIT(sibling);
 			p->usable &= ~COUNTER_BIT(!sibling);
 		}
-		if ((kind->design->quirks & QUIRK_SHARED_EXTRAS) != 0)
+		if ((core->uarch->quirks & QUIRK_SHARED_EXTRAS) != 0)
 			(void)place_reserve(p, code);
 	}
 }
@@ -76,10 +79,11 @@ never_fits(const struct x86_pmu *pmu, uint64_t usable,
 }
 
 int
-x86_check_group(const struct x86_pmu *pmu, int k, const struct placement *empty,
-    const struct code *const *codes, size_t count, struct fault *fault)
+x86_check_group(const struct x86_pmu *pmu, int core_type,
+    const struct placement *empty, const struct code *const *codes,
+    size_t count, struct fault *fault)
 {
-	uint64_t all = safe_counters(pmu, k), held = 0;
+	uint64_t all = safe_counters(pmu, core_type), held = 0;
 	char list[COUNTER_LIST_MAX];
 	struct placement p = *empty;
 
@@ -113,15 +117,15 @@ x86_check_group(const struct x86_pmu *pmu, int k, const struct placement *empty,
 }
 
 uint64_t
-x86_select(const struct x86_pmu *pmu, int k, const struct encoding *encoding,
-    int extra)
+x86_select(const struct x86_pmu *pmu, int core_type,
+    const struct encoding *encoding, int extra)
 {
-	const struct x86_extra *row = pmu->core_types[k].design->extras;
-	uint64_t select = encoding->codes[k].select | SELECT_ENABLE;
+	const struct x86_extra *row = pmu->core_types[core_type].uarch->extras;
+	uint64_t select = encoding->codes[core_type].select | SELECT_ENABLE;
 
-	if (code_is_ibs(&encoding->codes[k]))
-		return (encoding->codes[k].select);
-	if ((encoding->codes[k].allowed & COUNTERS_UNCORE) != 0)
+	if (code_is_ibs(&encoding->codes[core_type]))
+		return (encoding->codes[core_type].select);
+	if ((encoding->codes[core_type].allowed & COUNTERS_UNCORE) != 0)
 		return (select);
 	/* Each off-core register has an event code of its own. */
 	for (; extra == PMK_OFFCORE_1 && row->code != 0; row++)
@@ -132,22 +136,23 @@ x86_select(const struct x86_pmu *pmu, int k, const struct encoding *encoding,
 }
 
 struct pmk_setting *
-x86_setting(const struct x86_pmu *pmu, int k, const struct placement *p,
+x86_setting(const struct x86_pmu *pmu, int core_type, const struct placement *p,
     size_t n, const struct encoding *encoding, struct pmk_slice *slice)
 {
 	int counter = place_counter(p, n), extra = place_extra(p, n);
-	const struct code *code = &encoding->codes[k];
+	const struct code *code = &encoding->codes[core_type];
 	struct pmk_setting *setting;
 
 	if (counter >= COUNTER_UNCORE)
 		return (NULL);
 	if (counter >= COUNTER_FIXED)
 		counter += PMK_FIXED - COUNTER_FIXED;
+	assert((slice->counters & 1U << counter) == 0);
 	slice->counters |= 1U << counter;
 	if (extra != -1)
 		slice->extra[extra] = code->extra;
 	setting = &slice->settings[counter];
-	setting->select = x86_select(pmu, k, encoding, extra);
+	setting->select = x86_select(pmu, core_type, encoding, extra);
 	setting->flags = (code->traits & CODE_PAIR) != 0 ? PMK_PAIR : 0;
 	return (setting);
 }
@@ -196,8 +201,8 @@ x86_uncore_enable(uint64_t counters)
 }
 
 void
-x86_counter(
-    const struct x86_pmu *pmu, int k, int counter, struct x86_counter *out)
+x86_counter(const struct x86_pmu *pmu, int core_type, int counter,
+    struct x86_counter *out)
 {
 	int fixed = counter - COUNTER_FIXED;
 
@@ -209,16 +214,16 @@ x86_counter(
 			.running_mask = UINT64_C(0x3) << 4 * fixed,
 			.counter_msr = pmu->version >= 6 ? 0x1980 + 4 * fixed :
 							   0x309 + fixed,
-			.width = pmu->core_types[k].fixed_width };
+			.width = pmu->core_types[core_type].fixed_width };
 	else
 		*out = (struct x86_counter){ .control_msr = pmu->select_msr +
 			    counter * pmu->stride,
 			.control_mask = UINT64_MAX,
 			.running_mask = SELECT_ENABLE,
 			.counter_msr = pmu->counter_msr + counter * pmu->stride,
-			.width = pmu->core_types[k].width };
-	/* P6 has one enable bit for both, so only the ring bits tell. */
-	if ((pmu->chip->flags & CHIP_P6) != 0 && pmu->version == 0)
+			.width = pmu->core_types[core_type].width };
+	/* P6's counters share an enable bit, so only the ring bits show use. */
+	if ((pmu->model->flags & MODEL_P6) != 0 && pmu->version == 0)
 		out->running_mask = SELECT_USER | SELECT_KERNEL;
 	name_counter(counter, out->name);
 }
@@ -229,6 +234,7 @@ x86_extra_msr(int extra)
 	static const uint32_t addresses[EXTRAS_MAX] = { 0x1a6, 0x1a7, 0x3f6,
 		0x3f7 };
 
+	assert(extra >= 0 && extra < EXTRAS_MAX);
 	return (addresses[extra]);
 }
 

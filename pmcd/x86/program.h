@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * From encodings to what the module is told.  To plan a CPU's table, call
- * x86_begin() once; then for each slice copy that placement, place_add() the
- * events' codes[kind], and x86_setting() each one that was placed.
+ * The translation of encodings into the module's register settings.  To plan a
+ * CPU's table, call x86_begin() once; then for each slice copy that placement,
+ * place_add() the events' codes for the core type, and call x86_setting() for
+ * each one that was placed.
  */
 
 #ifndef PMCD_X86_PROGRAM_H
@@ -21,46 +22,48 @@
 uint64_t x86_from_module(uint32_t);
 
 /*
- * The empty placement for a CPU, less its held counters.  Two errata reach
- * across a core's threads, so it needs every live event on the machine, in the
- * same order for all CPUs, and the CPU's place in the PMU's siblings:
+ * Makes a CPU's empty placement, without the counters that others hold.  Two
+ * errata reach across a core's threads, so it needs every live event on the
+ * machine, in the same order for all CPUs, and whether the CPU is a sibling:
  *
  * - While an event with CODE_LEAKS is live, each thread keeps those to one
  *   counter, which the other thread leaves idle.
  * - Where threads share the extra registers, their values cannot rotate: the
  *   first to ask have them, and an event with another value finds no place.
  */
-void x86_begin(const struct x86_pmu *, int kind, bool sibling, uint64_t held,
-    const struct encoding *const *live, size_t count, struct placement *);
+void x86_begin(const struct x86_pmu *, int core_type, bool sibling,
+    uint64_t held, const struct encoding *const *live, size_t count,
+    struct placement *);
 
 /*
  * Fails if a group does not fit into a placement from x86_begin(): as
  * FAULT_BAD_EVENT if it never could, else as FAULT_BUSY, naming the counters
  * that are in the way.
  */
-int x86_check_group(const struct x86_pmu *, int kind, const struct placement *,
-    const struct code *const *, size_t count, struct fault *);
+int x86_check_group(const struct x86_pmu *, int core_type,
+    const struct placement *, const struct code *const *, size_t count,
+    struct fault *);
 
 /*
- * An event's select in the general counters' format, with its ring and enable
- * bits, for the given extra register or with -1 for its first.
+ * Returns an event's select in the general counters' format, with its ring and
+ * enable bits, for the given extra register or with -1 for its first.
  */
 uint64_t x86_select(
-    const struct x86_pmu *, int kind, const struct encoding *, int extra);
+    const struct x86_pmu *, int core_type, const struct encoding *, int extra);
 
 /*
  * Enters a placement's nth event, which has this encoding, into a slice that
- * began zeroed.  The caller adds the slot and any period to the result.  NULL
- * for an event of the uncore.
+ * began zeroed.  The caller adds the slot and any period to the result.
+ * Returns NULL for an event of the uncore.
  */
-struct pmk_setting *x86_setting(const struct x86_pmu *, int kind,
+struct pmk_setting *x86_setting(const struct x86_pmu *, int core_type,
     const struct placement *, size_t n, const struct encoding *,
     struct pmk_slice *);
 
-/* What goes into the control register of an uncore event's counter. */
+/* Returns the value for the control register of an uncore event's counter. */
 uint64_t x86_uncore_control(const struct code *);
 
-/* The write that lets these counters of the uncore run, and no others. */
+/* Returns the write that lets these uncore counters run, and no others. */
 struct pmk_op x86_uncore_enable(uint64_t counters);
 
 struct x86_counter {
@@ -73,12 +76,12 @@ struct x86_counter {
 };
 
 void x86_counter(
-    const struct x86_pmu *, int kind, int counter, struct x86_counter *);
+    const struct x86_pmu *, int core_type, int counter, struct x86_counter *);
 
-/* An extra register's address. */
+/* Returns an extra register's address. */
 uint32_t x86_extra_msr(int extra);
 
-/* The names of a set of counters, as "0,1,F0". */
+/* Writes the names of a set of counters, as "0,1,F0". */
 char *x86_counter_list(uint64_t, char[COUNTER_LIST_MAX]);
 
 #endif

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/catalogue.h"
-#include "events/eventfile.h"
+#include "events/x86/catalogue.h"
+#include "events/x86/perfmon_json.h"
 #include "support/events.h"
 
 /*
@@ -51,7 +51,8 @@ static int
 encode(const char *name, const char *description, void *argument)
 {
 	struct lookup lookup = *(struct lookup *)argument;
-	const struct x86_core_type *kind = &lookup.pmu->core_types[lookup.kind];
+	const struct x86_core_type *core =
+	    &lookup.pmu->core_types[lookup.core_type];
 	struct fault fault = { 0 };
 	struct code code = { 0 };
 	struct x86_event event;
@@ -61,12 +62,12 @@ encode(const char *name, const char *description, void *argument)
 	lookup.name = name;
 	require((found = perfmon_find(&lookup, &event, &fault)) != 0);
 	if (found == -1 ||
-	    x86_encode(
-		lookup.pmu, lookup.kind, &event, ENC_USER, &code, &fault) == -1)
+	    x86_encode(lookup.pmu, lookup.core_type, &event, ENC_USER, &code,
+		&fault) == -1)
 		require(fuzz_is_clear(fault.message));
 	else
-		require((code.select & ~kind->select_bits) == 0 &&
-		    (code.allowed & ~kind->counters) == 0);
+		require((code.select & ~core->select_bits) == 0 &&
+		    (code.allowed & ~core->counters) == 0);
 	return (0);
 }
 
@@ -75,21 +76,21 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const pmus[] = { "skx", "adl" };
 	struct fuzz_input input = { data, size };
-	struct eventfile file;
+	struct perfmon_file file;
 	struct x86_pmu pmu;
 	struct fault fault;
 
 	fuzz_write("core.json", fuzz_part(&input));
 	write_mapfile(input);
 	reports = 0;
-	eventfile_load(&file, "core.json", report);
+	perfmon_file_load(&file, "core.json", report);
 	require(file.count > 0 || reports > 0);
-	eventfile_free(&file);
+	perfmon_file_free(&file);
 	for (size_t i = 0; i < nitems(pmus); i++) {
 		require(x86_describe(&pmu, pmus[i], &fault) == 0);
 		for (struct lookup at = { .pmu = &pmu };
-		     at.kind < pmu.core_type_count; at.kind++)
-			require(perfmon_walk(&at, encode, &at) == 0);
+		     at.core_type < pmu.core_type_count; at.core_type++)
+			require(perfmon_list(&at, encode, &at) == 0);
 	}
 	for (size_t i = 0; event_problem(i) != NULL; i++)
 		require(fuzz_is_clear(event_problem(i)));

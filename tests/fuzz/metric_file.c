@@ -90,7 +90,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	     (d = definition_next(d)) != NULL;) {
 		require(d->formulas != NULL || d->problem[0] != '\0');
 		require(definition_find(d->name, false) != NULL);
-		(void)metric_is_foreign(d);
+		(void)metric_is_for_other_cpus(d);
 	}
 	ask_for(names = fuzz_string(input));
 	free(names);

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "events.h"
-#include "events/catalogue.h"
-#include "events/libpfm.h"
-#include "x86/design.h"
+#include "events/libpfm_load.h"
+#include "events/x86/catalogue.h"
+#include "x86/model.h"
 
 #define RUNNING 0x530000 /* the ring, interrupt and enable bits */
 
@@ -26,8 +26,8 @@ static bool
 is_corrected(const char *pmu, const char *event)
 {
 	for (size_t i = 0; i < nitems(corrected); i++)
-		if (catalogue_lists(corrected[i][0], pmu) &&
-		    catalogue_lists(corrected[i][1], event))
+		if (syntax_has_word(corrected[i][0], pmu) &&
+		    syntax_has_word(corrected[i][1], event))
 			return (true);
 	return (false);
 }
@@ -52,7 +52,7 @@ compare(const char *pmu)
 		snprintf(request, sizeof(request), "%s::%s", pmu, name);
 		if (libpfm_encode(request, &code) != LIBPFM_OK)
 			continue;
-		if (pfm_find(&lookup, &event, &fault) != 1)
+		if (libpfm_find(&lookup, &event, &fault) != 1)
 			fail_msg("%s was not found", request);
 		if ((event.select != (code.select & ~RUNNING) ||
 			event.extra != code.extra) &&
@@ -65,8 +65,8 @@ compare(const char *pmu)
 static void
 only_the_corrections_differ(void **state)
 {
-	const struct x86_chip *const vendors[] = { x86_intel_chips,
-		x86_amd_chips };
+	const struct x86_model *const vendors[] = { x86_intel_models,
+		x86_amd_models };
 
 	(void)state;
 	if (libpfm_names("skx")->count == 0) {
@@ -74,10 +74,10 @@ only_the_corrections_differ(void **state)
 		skip();
 	}
 	for (size_t v = 0; v < nitems(vendors); v++)
-		for (const struct x86_chip *chip = vendors[v];
-		     chip->name != NULL; chip++)
-			if ((chip->flags & CHIP_PFM) != 0)
-				compare(chip->name);
+		for (const struct x86_model *model = vendors[v];
+		     model->name != NULL; model++)
+			if ((model->flags & MODEL_LIBPFM) != 0)
+				compare(model->name);
 }
 
 int

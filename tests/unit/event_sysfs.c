@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include "events.h"
-#include "events/tree.h"
+#include "events/sysfs.h"
 #include "fixture.h"
 
 static int
-make_trees(void **state)
+make_sysfs(void **state)
 {
 	static const char *const files[][2] = {
 		{ "pmus/software/type", "1\n" },
@@ -39,8 +39,8 @@ make_trees(void **state)
 		fixture_write(files[i][0], files[i][1]);
 	snprintf(pmus, sizeof(pmus), "%s/pmus", fixture);
 	snprintf(trace, sizeof(trace), "%s/trace", fixture);
-	tree_set_root(TREE_PMUS, pmus);
-	tree_set_root(TREE_TRACEPOINTS, trace);
+	sysfs_set_root(SYSFS_PMUS, pmus);
+	sysfs_set_root(SYSFS_TRACEPOINTS, trace);
 	return (0);
 }
 
@@ -124,14 +124,15 @@ tracepoints_are_for_those_who_may_trace(void **state)
 }
 
 static void
-names_cannot_leave_the_tree(void **state)
+names_cannot_leave_the_root(void **state)
 {
 	uint64_t id;
 
 	(void)state;
 	assert_int_equal(
-	    tree_read_number(TREE_TRACEPOINTS, "..", "outside", "id", &id), -1);
-	assert_int_equal(tree_read_number(TREE_TRACEPOINTS,
+	    sysfs_read_number(SYSFS_TRACEPOINTS, "..", "outside", "id", &id),
+	    -1);
+	assert_int_equal(sysfs_read_number(SYSFS_TRACEPOINTS,
 			     "sched/../../outside", "id", NULL, &id),
 	    -1);
 	refused("..:outside", "no event");
@@ -171,9 +172,9 @@ main(void)
 		cmocka_unit_test(a_name_may_match_several_pmus),
 		cmocka_unit_test(the_class_follows_the_final_encoding),
 		cmocka_unit_test(tracepoints_are_for_those_who_may_trace),
-		cmocka_unit_test(names_cannot_leave_the_tree),
+		cmocka_unit_test(names_cannot_leave_the_root),
 		cmocka_unit_test(patterns_search_names_and_descriptions),
 	};
 
-	return (cmocka_run_group_tests(tests, make_trees, fixture_remove));
+	return (cmocka_run_group_tests(tests, make_sysfs, fixture_remove));
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "metrics/metric.h"
 #include "unit.h"
+#include "x86/pmu.h"
 
 #define HEAD "pmcd-metrics 1\n"
 #define GOOD "metric good\nvalue 1\n"
@@ -47,7 +48,7 @@ a_file_may_be_saved_in_any_way(void **state)
 }
 
 static void
-a_mistake_spoils_only_its_own_definition(void **state)
+a_mistake_disables_only_its_own_definition(void **state)
 {
 	static const char *const cases[][2] = { { "metric m\nvalue 1 +\nvalue",
 						    "f:3: expected a number" },
@@ -96,14 +97,14 @@ static void
 the_first_formula_for_the_pmu_is_used(void **state)
 {
 	static const char *const pmus[] = { "hsw_ep", "skx", "p6" };
-	struct x86_pmu pmu;
+	struct arch_pmu pmu;
 	struct fault fault;
 
 	(void)state;
 	load(HEAD "metric m\npmu snb HSW*\nvalue 0\n"
 		  "pmu hsw_ep\npmu GenuineIntel-6-55-*\nvalue 1\nvalue 2");
 	for (size_t i = 0; i < nitems(pmus); i++) {
-		assert_int_equal(x86_describe(&pmu, pmus[i], &fault), 0);
+		assert_int_equal(arch_find_pmu(pmus[i], &pmu, &fault), 0);
 		assert_true(
 		    definition_formula(definition_find("m", false), &pmu)
 			->expression.steps[0]
@@ -174,7 +175,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_file_may_be_saved_in_any_way),
-		cmocka_unit_test(a_mistake_spoils_only_its_own_definition),
+		cmocka_unit_test(a_mistake_disables_only_its_own_definition),
 		cmocka_unit_test(another_format_is_not_guessed_at),
 		cmocka_unit_test(the_first_formula_for_the_pmu_is_used),
 		cmocka_unit_test(references_cannot_grow_without_limit),

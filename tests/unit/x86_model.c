@@ -6,7 +6,7 @@
 
 #include "events.h"
 #include "tests/sim/model/pmu.h"
-#include "x86/design.h"
+#include "x86/model.h"
 #include "x86/program.h"
 
 #define CPUS 4
@@ -120,7 +120,7 @@ cpuid_can_take_things_away(void **state)
 }
 
 static void
-each_kind_of_core_has_its_own_code(void **state)
+each_core_type_has_its_own_code(void **state)
 {
 	char text[CPUS_TEXT_MAX];
 	const struct event_spec *spec;
@@ -153,17 +153,17 @@ put(int cpu, uint32_t msr, uint64_t value)
 
 /* Runs a counter over 1,000 steps in which each signal n occurs n + 1 times. */
 static uint64_t
-count_on(int kind, const struct encoding *encoding, int n)
+count_on(int core_type, const struct encoding *encoding, int n)
 {
-	int cpu = cpus_next(&pmu.core_types[kind].cpus, 0);
-	uint64_t select = x86_select(&pmu, kind, encoding, -1);
+	int cpu = cpus_next(&pmu.core_types[core_type].cpus, 0);
+	uint64_t select = x86_select(&pmu, core_type, encoding, -1);
 	uint64_t step[PMU_SIGNALS], count;
 	struct x86_counter counter;
 
 	for (int signal = 0; signal < PMU_SIGNALS; signal++)
 		step[signal] = signal + 1;
 	pmu_reset(model, cpu);
-	x86_counter(&pmu, kind, n, &counter);
+	x86_counter(&pmu, core_type, n, &counter);
 	if (strcmp(pmu.name, "p6") == 0 && n == 1) {
 		put(cpu, pmu.select_msr, SELECT_ENABLE | P6_IDLE);
 		select &= ~SELECT_ENABLE;
@@ -184,12 +184,12 @@ check_event(const char *name, enum pmu_signal signal)
 	int checked = 0;
 
 	for (int i = 0; i < pmu.core_type_count * COUNTERS_MAX; i++) {
-		int kind = i / COUNTERS_MAX, n = i % COUNTERS_MAX;
+		int core_type = i / COUNTERS_MAX, n = i % COUNTERS_MAX;
 		uint64_t count;
 
-		if ((encoding->codes[kind].allowed & COUNTER_BIT(n)) == 0)
+		if ((encoding->codes[core_type].allowed & COUNTER_BIT(n)) == 0)
 			continue;
-		count = count_on(kind, encoding, n);
+		count = count_on(core_type, encoding, n);
 		if (count != 1000 * (signal + UINT64_C(1)))
 			fail_msg("%s: %s on counter %d counted signal %d",
 			    pmu.title, name, n, (int)(count / 1000 - 1));
@@ -227,25 +227,26 @@ no_code_is_allowed_a_counter_that_cannot_count_it(void **state)
 	(void)state;
 	for (int i = 0; pmu_family_name(i) != NULL; i++) {
 		boot(pmu_family_name(i));
-		if ((pmu.core_types[0].design->quirks & QUIRK_UNCHARTED) != 0)
+		if ((pmu.core_types[0].uarch->quirks & QUIRK_UNKNOWN_EXTRAS) !=
+		    0)
 			continue;
 		for (size_t c = 0;
 		     c < 256 * nitems(masks) * pmu.core_type_count; c++) {
-			int kind = c / 256 / nitems(masks);
+			int core_type = c / 256 / nitems(masks);
 			struct x86_event event = { .select = c % 256 |
 				    masks[c / 256 % nitems(masks)] << 8 };
 			struct encoding encoding = { .flags = ENC_MODES };
-			struct code *code = &encoding.codes[kind];
+			struct code *code = &encoding.codes[core_type];
 			struct fault fault;
 
-			if (x86_encode(&pmu, kind, &event, 0, code, &fault) ==
-				-1 ||
+			if (x86_encode(&pmu, core_type, &event, 0, code,
+				&fault) == -1 ||
 			    (code->traits & CODE_PAIR) != 0 ||
 			    code->extra != 0 || event.select == P6_IDLE)
 				continue;
 			for (uint64_t set = code->allowed; set != 0;
 			     set &= set - 1, checked++)
-				if (count_on(kind, &encoding,
+				if (count_on(core_type, &encoding,
 					__builtin_ctzll(set)) == 0)
 					fail_msg("%s: %#jx on counter %d: %s",
 					    pmu.title, (uintmax_t)event.select,
@@ -382,7 +383,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(families_are_recognised),
 		cmocka_unit_test(cpuid_can_take_things_away),
-		cmocka_unit_test(each_kind_of_core_has_its_own_code),
+		cmocka_unit_test(each_core_type_has_its_own_code),
 		cmocka_unit_test(generic_events_count_on_every_allowed_counter),
 		cmocka_unit_test(
 		    no_code_is_allowed_a_counter_that_cannot_count_it),

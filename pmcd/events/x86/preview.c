@@ -1,27 +1,36 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Places a list of events on the counters of an idle CPU, without counting
+ * them, for events.plan and for the grouping of metrics' events.
+ */
+
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "events/arch.h"
 #include "events/x86/preview.h"
 #include "x86/program.h"
 
 /* Events that go on and off the counters together: a group, or a lone event. */
-struct unit {
-	size_t first, end; /* in the list */
+struct group {
+	size_t first, end; /* positions in the preview's order */
 	bool pinned, placed;
 };
 
-struct planner {
+struct preview {
 	const struct event_list *list;
-	int kind;
+	int core_type;
 	struct placement empty;
-	struct unit units[EVENT_LIST_MAX];
+	struct group groups[EVENT_LIST_MAX];
 	size_t count;
-	size_t placed[PLACE_MAX], placed_count; /* units that added a code */
-	const struct encoding *live[EVENT_LIST_MAX];
+	size_t placed[PLACE_MAX], placed_count; /* groups that added a code */
 
-	/* For each event, the code of the first that is the same, or NULL. */
+	/* These are in an order that makes a group's members adjacent. */
+	const struct event_spec *specs[EVENT_LIST_MAX];
+	const struct encoding *live[EVENT_LIST_MAX];
+	/* Equal events share the first one's code; NULL needs no counter. */
 	const struct code *codes[EVENT_LIST_MAX];
 };
 
@@ -33,19 +42,18 @@ same_count(const struct encoding *a, const struct encoding *b)
 }
 
 static void
-find_codes(struct planner *planner)
+add_event(struct preview *preview, size_t n, const struct event_spec *spec)
 {
-	for (size_t i = 0; i < planner->list->count; i++) {
-		const struct encoding *own = &planner->list->specs[i].encoding;
-		size_t first = 0;
+	int core_type = preview->core_type;
+	size_t first = 0;
 
-		planner->live[i] = own;
-		if (own->codes[planner->kind].allowed == 0)
-			continue;
-		while (!same_count(planner->live[first], own))
-			first++;
-		planner->codes[i] = &planner->live[first]->codes[planner->kind];
-	}
+	preview->specs[n] = spec;
+	preview->live[n] = &spec->encoding;
+	if (spec->encoding.codes[core_type].allowed == 0)
+		return;
+	while (!same_count(preview->live[first], &spec->encoding))
+		first++;
+	preview->codes[n] = &preview->live[first]->codes[core_type];
 }
 
 static size_t
@@ -58,15 +66,15 @@ position(const struct code *const *codes, size_t count, const struct code *code)
 	return (n);
 }
 
-/* The codes of a unit that a placement does not have yet.  Returns how many. */
+/* Collects a group's codes that a placement lacks, and returns how many. */
 static size_t
-missing(const struct planner *planner, const struct unit *unit,
+missing(const struct preview *preview, const struct group *group,
     const struct placement *p, const struct code *codes[GROUP_MAX])
 {
 	size_t count = 0;
 
-	for (size_t i = unit->first; i < unit->end; i++) {
-		const struct code *code = planner->codes[i];
+	for (size_t i = group->first; i < group->end; i++) {
+		const struct code *code = preview->codes[i];
 
 		if (code != NULL &&
 		    position(p->codes, p->count, code) == p->count &&
@@ -77,135 +85,137 @@ missing(const struct planner *planner, const struct unit *unit,
 }
 
 static bool
-place(
-    const struct planner *planner, const struct unit *unit, struct placement *p)
+place(const struct preview *preview, const struct group *group,
+    struct placement *p)
 {
 	const struct code *codes[GROUP_MAX];
-	size_t count = missing(planner, unit, p, codes);
+	size_t count = missing(preview, group, p, codes);
 
 	return (count == 0 || place_add(p, codes, count));
 }
 
 static void
-add_unit(struct planner *planner, size_t first, size_t end)
+add_group(struct preview *preview, size_t first, size_t end)
 {
-	struct unit *unit = &planner->units[planner->count++];
+	struct group *group = &preview->groups[preview->count++];
 
-	*unit = (struct unit){ .first = first, .end = end };
+	*group = (struct group){ .first = first, .end = end };
 	for (size_t i = first; i < end; i++)
-		unit->pinned |= (planner->live[i]->flags & ENC_PINNED) != 0;
+		group->pinned |= (preview->live[i]->flags & ENC_PINNED) != 0;
 }
 
 static int
-make_units(
-    struct planner *planner, const struct x86_pmu *pmu, struct fault *fault)
+make_groups(
+    struct preview *preview, const struct x86_pmu *pmu, struct fault *fault)
 {
-	const struct event_spec *specs = planner->list->specs;
 	const struct code *codes[GROUP_MAX];
 
-	for (struct unit unit = { 0 }; unit.end < planner->list->count;) {
-		const struct event_spec *spec = &specs[unit.first = unit.end++];
+	for (struct group group = { 0 }; group.end < preview->list->count;) {
+		const struct event_spec *spec =
+		    preview->specs[group.first = group.end++];
 
-		while (unit.end < planner->list->count && spec->group != 0 &&
-		    specs[unit.end].group == spec->group)
-			unit.end++;
-		if (x86_check_group(pmu, planner->kind, &planner->empty, codes,
-			missing(planner, &unit, &planner->empty, codes),
+		while (group.end < preview->list->count && spec->group != 0 &&
+		    preview->specs[group.end]->group == spec->group)
+			group.end++;
+		if (x86_check_group(pmu, preview->core_type, &preview->empty,
+			codes, missing(preview, &group, &preview->empty, codes),
 			fault) == 0)
-			add_unit(planner, unit.first, unit.end);
+			add_group(preview, group.first, group.end);
 		else if (!spec->weak)
 			return (fail(fault, fault->kind, "\"%.100s\": %s",
 			    spec->name, fault->message));
 		else
-			for (size_t i = unit.first; i < unit.end; i++)
-				add_unit(planner, i, i + 1);
+			for (size_t i = group.first; i < group.end; i++)
+				add_group(preview, i, i + 1);
 	}
 	return (0);
 }
 
+/* Adds to the first slice either the pinned groups or the others. */
 static int
-first_slice(struct planner *planner, struct placement *p, struct fault *fault)
+fill_slice(struct preview *preview, bool pinned, struct placement *p,
+    struct fault *fault)
 {
-	*p = planner->empty;
-	if (planner->count == 0)
-		return (0);
-	for (size_t i = 0; i < 2 * planner->count; i++) {
-		struct unit *unit = &planner->units[i % planner->count];
+	for (size_t i = 0; i < preview->count; i++) {
+		struct group *group = &preview->groups[i];
 		size_t before = p->count;
 
-		if (unit->pinned != (i < planner->count))
+		if (group->pinned != pinned)
 			continue;
-		unit->placed = place(planner, unit, p);
+		group->placed = place(preview, group, p);
 		if (p->count > before)
-			planner->placed[planner->placed_count++] =
-			    i % planner->count;
-		if (unit->pinned && !unit->placed)
+			preview->placed[preview->placed_count++] = i;
+		if (pinned && !group->placed)
 			return (fail(fault, FAULT_BUSY,
 			    "\"%.100s\" cannot be pinned beside the pinned "
 			    "events before it; drop :D from some",
-			    planner->list->specs[unit->first].name));
+			    preview->specs[group->first]->name));
 	}
 	return (0);
 }
 
-/* Whether a waiting unit's turn would come at this placed one's expense. */
+/* Whether scheduling the waiting group would push out the placed one. */
 static bool
-displaces(const struct planner *planner, const struct unit *waiting,
-    const struct unit *placed)
+displaces(const struct preview *preview, const struct group *waiting,
+    const struct group *placed)
 {
-	struct placement p = planner->empty;
-	const struct unit *units = planner->units;
+	struct placement p = preview->empty;
+	const struct group *groups = preview->groups;
 	size_t i = 0;
 
-	while (i < planner->placed_count && units[planner->placed[i]].pinned)
-		(void)place(planner, &units[planner->placed[i++]], &p);
-	if (!place(planner, waiting, &p))
+	while (i < preview->placed_count && groups[preview->placed[i]].pinned)
+		(void)place(preview, &groups[preview->placed[i++]], &p);
+	if (!place(preview, waiting, &p))
 		return (false);
-	for (; i < planner->placed_count; i++)
-		if (&units[planner->placed[i]] != placed)
-			(void)place(planner, &units[planner->placed[i]], &p);
-	return (!place(planner, placed, &p));
+	for (; i < preview->placed_count; i++)
+		if (&groups[preview->placed[i]] != placed)
+			(void)place(preview, &groups[preview->placed[i]], &p);
+	return (!place(preview, placed, &p));
 }
 
-/* Marks the events that hold a counter in the first slice but not for good. */
+/* Marks the events that are in the first slice but would not be in all. */
 static void
-find_rotating(const struct planner *planner, const struct placement *p,
+find_rotating(const struct preview *preview, const struct placement *p,
     bool rotates[PLACE_MAX])
 {
 	for (size_t n = 0; n < p->count; n++)
 		rotates[n] = true;
-	for (size_t i = 0; i < planner->placed_count; i++) {
-		const struct unit *unit = &planner->units[planner->placed[i]];
+	for (size_t i = 0; i < preview->placed_count; i++) {
+		const struct group *group =
+		    &preview->groups[preview->placed[i]];
 		bool stays = true;
 
-		for (size_t w = 0; w < planner->count && stays; w++)
-			stays = planner->units[w].placed ||
-			    !displaces(planner, &planner->units[w], unit);
-		for (size_t e = unit->first; e < unit->end && stays; e++)
-			if (planner->codes[e] != NULL)
+		for (size_t w = 0; w < preview->count && stays; w++)
+			stays = preview->groups[w].placed ||
+			    !displaces(preview, &preview->groups[w], group);
+		for (size_t e = group->first; e < group->end && stays; e++)
+			if (preview->codes[e] != NULL)
 				rotates[position(p->codes, p->count,
-				    planner->codes[e])] = false;
+				    preview->codes[e])] = false;
 	}
 }
 
 static void
-give_seats(const struct planner *planner, const struct placement *p,
-    struct preview_assignment *seats)
+assign(const struct preview *preview, const struct placement *p,
+    struct preview_assignment *assignments)
 {
 	bool rotates[PLACE_MAX];
 
-	find_rotating(planner, p, rotates);
-	for (size_t u = 0; u < planner->count; u++) {
-		const struct unit *unit = &planner->units[u];
+	find_rotating(preview, p, rotates);
+	for (size_t u = 0; u < preview->count; u++) {
+		const struct group *group = &preview->groups[u];
 
-		for (size_t i = unit->first; i < unit->end; i++) {
+		for (size_t i = group->first; i < group->end; i++) {
 			size_t n =
-			    position(p->codes, p->count, planner->codes[i]);
+			    position(p->codes, p->count, preview->codes[i]);
+			struct preview_assignment *own =
+			    &assignments[preview->specs[i] -
+				preview->list->specs];
 
-			seats[i] = (struct preview_assignment){ -1, -1,
-				!unit->placed };
-			if (unit->placed && n < p->count)
-				seats[i] = (struct preview_assignment){
+			*own = (struct preview_assignment){ -1, -1,
+				!group->placed };
+			if (group->placed && n < p->count)
+				*own = (struct preview_assignment){
 					place_counter(p, n), place_extra(p, n),
 					rotates[n]
 				};
@@ -213,55 +223,48 @@ give_seats(const struct planner *planner, const struct placement *p,
 	}
 }
 
-static int
-plan_neighbours(const struct x86_pmu *pmu, int kind,
-    const struct event_list *list, struct preview_assignment *seats,
+int
+preview_assign(const struct x86_pmu *pmu, int core_type,
+    const struct event_list *list, struct preview_assignment *assignments,
     struct fault *fault)
 {
-	struct planner *planner = calloc(1, sizeof(*planner));
+	struct preview *preview = calloc(1, sizeof(*preview));
 	struct placement p;
+	size_t added = 0;
 	int result = -1;
 
-	if (planner == NULL)
+	if (preview == NULL)
 		return (fail_memory(fault));
-	planner->list = list;
-	planner->kind = kind;
-	find_codes(planner);
-	x86_begin(
-	    pmu, kind, false, 0, planner->live, list->count, &planner->empty);
-	if (make_units(planner, pmu, fault) == 0 &&
-	    (result = first_slice(planner, &p, fault)) == 0)
-		give_seats(planner, &p, seats);
-	free(planner);
+	preview->list = list;
+	preview->core_type = core_type;
+	for (unsigned first = 0; first < list->count; first++)
+		if (event_leads(list, first))
+			for (unsigned i = first; i < list->count;
+			     i = event_next_member(list, i))
+				add_event(preview, added++, &list->specs[i]);
+	assert(added == list->count);
+	x86_begin(pmu, core_type, false, 0, preview->live, list->count,
+	    &preview->empty);
+	p = preview->empty;
+	if (make_groups(preview, pmu, fault) == 0 &&
+	    fill_slice(preview, true, &p, fault) == 0 &&
+	    (result = fill_slice(preview, false, &p, fault)) == 0)
+		assign(preview, &p, assignments);
+	free(preview);
 	return (result);
 }
 
-/* The planner takes each group as a run of neighbours. */
-int
-preview_assign(const struct x86_pmu *pmu, int kind,
-    const struct event_list *list, struct preview_assignment *seats,
-    struct fault *fault)
+bool
+arch_group_fits(const struct event_list *list)
 {
-	struct event_list runs = { 0 };
-	struct preview_assignment found[EVENT_LIST_MAX];
-	unsigned origins[EVENT_LIST_MAX] = { 0 };
-	int result;
+	const struct x86_pmu *pmu = x86_host();
+	struct preview_assignment assignments[GROUP_MAX];
+	struct fault fault;
 
-	runs.specs = calloc(list->count + 1, sizeof(*runs.specs));
-	if (runs.specs == NULL)
-		return (fail_memory(fault));
-	for (unsigned first = 0; first < list->count; first++) {
-		if (!event_leads(list, first))
-			continue;
-		for (unsigned i = first; i < list->count;
-		     i = event_next_member(list, i)) {
-			origins[runs.count] = i;
-			runs.specs[runs.count++] = list->specs[i];
-		}
-	}
-	result = plan_neighbours(pmu, kind, &runs, found, fault);
-	for (size_t i = 0; i < runs.count && result == 0; i++)
-		seats[origins[i]] = found[i];
-	free(runs.specs);
-	return (result);
+	assert(list->count <= GROUP_MAX);
+	for (int core_type = 0; core_type < pmu->core_type_count; core_type++)
+		if (preview_assign(pmu, core_type, list, assignments, &fault) ==
+		    -1)
+			return (false);
+	return (true);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* How a list of events would share the counters of an idle CPU. */
+/* A preview of how a list of events would share the counters of an idle CPU. */
 
 #ifndef PMCD_EVENTS_X86_PREVIEW_H
 #define PMCD_EVENTS_X86_PREVIEW_H
@@ -16,10 +16,10 @@ struct preview_assignment {
 };
 
 /*
- * Gives each event of the list a seat on one kind of core.  Refuses a group
+ * Gives each event of the list an assignment on one core type.  Refuses a group
  * that can never fit, and pinned events that do not fit together.
  */
-int preview_assign(const struct x86_pmu *, int kind, const struct event_list *,
-    struct preview_assignment *, struct fault *);
+int preview_assign(const struct x86_pmu *, int core_type,
+    const struct event_list *, struct preview_assignment *, struct fault *);
 
 #endif

@@ -4,11 +4,11 @@
 
 #include <errno.h>
 
-#include "events/tree.h"
+#include "os/sysfs.h"
 
 int
-os_open_in_tree(enum tree tree, const char *path __unused)
+sysfs_open(enum sysfs_root root, const char *path __unused)
 {
-	errno = tree == TREE_PMUS ? ENOENT : EOPNOTSUPP;
+	errno = root == SYSFS_PMUS ? ENOENT : EOPNOTSUPP;
 	return (-1);
 }

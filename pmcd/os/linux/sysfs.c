@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Where Linux describes its events: sysfs for PMUs, and tracefs. */
+/* Opens the files that describe events: in sysfs for PMUs, and in tracefs. */
 
 #include <sys/mount.h>
 
@@ -10,12 +10,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "events/tree.h"
+#include "os/sysfs.h"
 
 #define PMUS "/sys/bus/event_source/devices"
 #define TRACEPOINTS "/sys/kernel/tracing/events"
 
-/* A mount that is attached nowhere, so the machine's own stay as they are. */
+/* The mount is attached nowhere, so the machine's own mounts do not change. */
 static int
 mount_tracefs(void)
 {
@@ -41,11 +41,11 @@ open_below(int folder, const char *top, const char *path)
 }
 
 int
-os_open_in_tree(enum tree tree, const char *path)
+sysfs_open(enum sysfs_root root, const char *path)
 {
 	static int detached = -1;
 
-	if (tree == TREE_PMUS)
+	if (root == SYSFS_PMUS)
 		return (open_below(AT_FDCWD, PMUS, path));
 	if (detached == -1 && access(TRACEPOINTS, F_OK) == 0)
 		return (open_below(AT_FDCWD, TRACEPOINTS, path));

@@ -5,22 +5,22 @@
 #include <string.h>
 
 #include "events.h"
-#include "events/resolve.h"
-#include "events/tree.h"
+#include "events/search.h"
+#include "events/sysfs.h"
 #include "x86/encode.h"
 
-WRAP(suggest);
+WRAP(search_unknown_event);
 
 /* Most names are unknown here, and a search for the nearest is slow. */
 int
-wrap_suggest(const char *name, bool tracing, struct fault *fault)
+wrap_search_unknown_event(const char *name, bool tracing, struct fault *fault)
 {
 	unsigned sum = 0;
 
 	for (const char *p = name; *p != '\0'; p++)
 		sum += (unsigned char)*p;
 	if (sum % 32 == 0)
-		return (real_suggest(name, tracing, fault));
+		return (real_search_unknown_event(name, tracing, fault));
 	return (fail(fault, FAULT_UNKNOWN_EVENT, "unknown event"));
 }
 
@@ -47,8 +47,8 @@ fuzz_make_trees(void)
 
 	for (size_t i = 0; i < nitems(files); i++)
 		fuzz_write_text(files[i][0], files[i][1]);
-	tree_set_root(TREE_PMUS, "pmus");
-	tree_set_root(TREE_TRACEPOINTS, "trace");
+	sysfs_set_root(SYSFS_PMUS, "pmus");
+	sysfs_set_root(SYSFS_TRACEPOINTS, "trace");
 }
 
 bool
@@ -66,16 +66,16 @@ fuzz_use_pmu(struct fuzz_input part)
 }
 
 static void
-check_code(const struct code *code, const struct x86_core_type *kind)
+check_code(const struct code *code, const struct x86_core_type *core)
 {
 	const uint64_t not_its_own = SELECT_USER | SELECT_KERNEL | SELECT_PIN |
 	    SELECT_INTERRUPT | SELECT_ENABLE;
 
 	if (!code->valid || (code->allowed & COUNTERS_GENERAL) == 0)
 		return;
-	require((code->allowed & COUNTERS_GENERAL & ~kind->counters) == 0);
+	require((code->allowed & COUNTERS_GENERAL & ~core->counters) == 0);
 	require((code->select & not_its_own) == 0);
-	require((code->select & ~kind->select_bits) == 0);
+	require((code->select & ~core->select_bits) == 0);
 }
 
 void

@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* libpfm4's names as a catalogue, less the encodings that it gets wrong. */
+/* The catalogue of libpfm4's names, with its wrong encodings corrected. */
 
 #include <stdio.h>
 #include <string.h>
 
-#include "events/catalogue.h"
-#include "events/libpfm.h"
+#include "events/libpfm_load.h"
+#include "events/x86/catalogue.h"
 #include "proto/value.h"
-#include "x86/design.h"
+#include "x86/model.h"
 
 #define SELECT_RUN \
 	(SELECT_USER | SELECT_KERNEL | SELECT_INTERRUPT | SELECT_ENABLE)
 #define REQUEST_MAX (2 * EVENT_TEXT_MAX)
 
-/* What the vendor gives, where version 4.13 has something else. */
+/* These are the vendor's encodings, where libpfm4 4.13 has others. */
 static const struct correction {
 	const char *pmus, *event, *mask;
 	uint64_t select, extra;
@@ -38,7 +38,10 @@ static const struct correction {
 	    0xff03, 0 },
 };
 
-/* The longest name that the text begins with: an event, or one of its masks. */
+/*
+ * Steps over the longest name that starts the text, and returns it: that of an
+ * event or, given an event, that of one of its unit masks.
+ */
 static const struct libpfm_name *
 take_name(const struct libpfm_names *list, const struct libpfm_name *event,
     const char **text)
@@ -55,7 +58,7 @@ take_name(const struct libpfm_names *list, const struct libpfm_name *event,
 			continue;
 		rest =
 		    syntax_after(start, event != NULL ? at->mask : at->event);
-		/* UOPS_DISPATCHED.PORT_1 is not of UOPS_DISPATCHED_PORT. */
+		/* UOPS_DISPATCHED.PORT_1 is not UOPS_DISPATCHED_PORT.1. */
 		if (rest != NULL && event == NULL &&
 		    memchr(start, '.', strlen(at->event)) != NULL)
 			continue;
@@ -67,7 +70,7 @@ take_name(const struct libpfm_names *list, const struct libpfm_name *event,
 	return (best);
 }
 
-/* From an alias that has no unit masks of its own to the event that has. */
+/* Follows an alias that has no unit masks to the event that has them. */
 static const struct libpfm_name *
 follow(const struct libpfm_names *list, const struct libpfm_name *event)
 {
@@ -81,7 +84,7 @@ follow(const struct libpfm_names *list, const struct libpfm_name *event)
 	return (other != NULL ? other : event);
 }
 
-/* Spells a name as the library does, which checks each part of it too. */
+/* Respells a name as libpfm4 does, checking each part.  Returns as a finder. */
 static int
 make_request(const char *pmu, const char *name, char request[REQUEST_MAX],
     struct fault *fault)
@@ -120,7 +123,7 @@ make_request(const char *pmu, const char *name, char request[REQUEST_MAX],
 	return (1);
 }
 
-/* Goes by the library's full spelling, which has the default masks too. */
+/* Applies a correction.  The text is libpfm4's, and has the default masks. */
 static int
 correct(
     const char *pmu, char *text, struct x86_event *event, struct fault *fault)
@@ -137,7 +140,7 @@ correct(
 		for (size_t i = 0; i < nitems(corrections); i++)
 			if (strcmp(corrections[i].mask, word) == 0 &&
 			    strcmp(corrections[i].event, name) == 0 &&
-			    catalogue_lists(corrections[i].pmus, pmu))
+			    syntax_has_word(corrections[i].pmus, pmu))
 				found = &corrections[i];
 	}
 	if (found == NULL)
@@ -181,36 +184,37 @@ find_in(const char *pmu, const char *name, struct x86_event *event,
 	}
 }
 
-/* Fails if the name is one that a later revision of the chip has. */
+/* Fails if only a later revision of this model has the name. */
 static int
 check_revisions(const struct lookup *lookup, struct fault *fault)
 {
-	const struct x86_chip *chip = lookup->pmu->chip;
+	const struct x86_model *model = lookup->pmu->model;
 	char request[REQUEST_MAX];
 	struct fault ignored;
 
-	while ((chip++->flags & CHIP_REVISED) != 0)
-		if (make_request(chip->name, lookup->name, request, &ignored) ==
-		    1)
+	while ((model++->flags & MODEL_REVISED) != 0)
+		if (make_request(
+			model->name, lookup->name, request, &ignored) == 1)
 			return (fail(fault, FAULT_BAD_EVENT,
-			    "it needs %s or later, and this is %s", chip->title,
-			    lookup->pmu->title));
+			    "it needs %s or later, and this is %s",
+			    model->title, lookup->pmu->title));
 	return (0);
 }
 
 int
-pfm_find(
+libpfm_find(
     const struct lookup *lookup, struct x86_event *event, struct fault *fault)
 {
 	const struct x86_pmu *pmu = lookup->pmu;
 	int found;
 
-	if ((pmu->chip->flags & CHIP_PFM) == 0)
+	if ((pmu->model->flags & MODEL_LIBPFM) == 0)
 		return (0);
 	found = find_in(pmu->name, lookup->name, event, fault);
 	if (found == 0 && x86_has_uncore(pmu)) {
 		event->uncore = true;
-		return (find_in(pmu->chip->uncore, lookup->name, event, fault));
+		return (
+		    find_in(pmu->model->uncore, lookup->name, event, fault));
 	}
 	if ((found == 0 ||
 		(found == -1 && fault->kind == FAULT_UNKNOWN_EVENT)) &&
@@ -221,7 +225,7 @@ pfm_find(
 
 /* An event that has unit masks is listed once with each. */
 static int
-walk_pmu(const char *pmu, entry_visitor *visit, void *argument)
+list_pmu(const char *pmu, catalogue_visitor *visit, void *argument)
 {
 	const struct libpfm_names *list = libpfm_names(pmu);
 	char name[EVENT_TEXT_MAX], description[2048];
@@ -250,15 +254,16 @@ walk_pmu(const char *pmu, entry_visitor *visit, void *argument)
 }
 
 int
-pfm_walk(const struct lookup *lookup, entry_visitor *visit, void *argument)
+libpfm_list(
+    const struct lookup *lookup, catalogue_visitor *visit, void *argument)
 {
 	const struct x86_pmu *pmu = lookup->pmu;
 
-	if ((pmu->chip->flags & CHIP_PFM) == 0)
+	if ((pmu->model->flags & MODEL_LIBPFM) == 0)
 		return (0);
-	if (walk_pmu(pmu->name, visit, argument) == -1)
+	if (list_pmu(pmu->name, visit, argument) == -1)
 		return (-1);
 	return (x86_has_uncore(pmu) ?
-		walk_pmu(pmu->chip->uncore, visit, argument) :
+		list_pmu(pmu->model->uncore, visit, argument) :
 		0);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Turns terms into config words, by a PMU's format/ and events/ folders. */
+
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -7,11 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/format.h"
-#include "events/tree.h"
+#include "events/sysfs.h"
+#include "events/sysfs_format.h"
 #include "proto/text.h"
 
-/* Every PMU has these three terms. */
+/* Every PMU has these three terms, each of which sets a whole config word. */
 static bool
 find_whole_word(const char *key, struct field *field)
 {
@@ -48,6 +51,7 @@ format_put(const struct query *query, const struct term *term,
 {
 	uint64_t value = term->value, bits = 0;
 
+	assert(field.word < 3 && field.mask != 0);
 	for (uint64_t rest = field.mask; rest != 0; rest &= rest - 1) {
 		bits |= (value & 1) != 0 ? rest & -rest : 0;
 		value >>= 1;
@@ -62,7 +66,7 @@ format_put(const struct query *query, const struct term *term,
 	return (0);
 }
 
-/* Reads the likes of "config:0-7,32-35". */
+/* Parses a format such as "config:0-7,32-35". */
 static bool
 parse_field(char *text, struct field *field)
 {
@@ -90,7 +94,7 @@ unknown_term(const struct query *query, const char *pmu,
 	char known[200] = "config";
 	struct string_list names;
 
-	tree_list(TREE_PMUS, pmu, "format", &names);
+	sysfs_list(SYSFS_PMUS, pmu, "format", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		strlcat(known, " ", sizeof(known));
 		strlcat(known, names.items[i], sizeof(known));
@@ -114,9 +118,9 @@ put_term(const struct query *query, const char *pmu, const struct term *term,
 		return (0);
 	if (find_whole_word(term->key, &field))
 		return (format_put(query, term, field, config, fault));
-	if (tree_read(
-		TREE_PMUS, pmu, "format", term->key, text, sizeof(text)) == -1)
-		return (tree_absent() ?
+	if (sysfs_read(
+		SYSFS_PMUS, pmu, "format", term->key, text, sizeof(text)) == -1)
+		return (sysfs_absent() ?
 			unknown_term(query, pmu, term, fault) :
 			fail(fault, FAULT_RESOURCES,
 			    "cannot read the format of the PMU %s: %s", pmu,
@@ -128,16 +132,17 @@ put_term(const struct query *query, const char *pmu, const struct term *term,
 	return (format_put(query, term, field, config, fault));
 }
 
+/* Reads the file name.suffix.  If there is none, the text stays as it is. */
 static int
-read_beside(const char *pmu, const char *name, const char *suffix, char *text,
-    size_t size)
+read_attribute(const char *pmu, const char *name, const char *suffix,
+    char *text, size_t size)
 {
 	char file[EVENT_TEXT_MAX + 16];
 
 	snprintf(file, sizeof(file), "%s.%s", name, suffix);
-	if (tree_read(TREE_PMUS, pmu, "events", file, text, size) == 0)
-		return (1);
-	return (tree_absent() ? 0 : -1);
+	if (sysfs_read(SYSFS_PMUS, pmu, "events", file, text, size) == 0)
+		return (0);
+	return (sysfs_absent() ? 0 : -1);
 }
 
 static int
@@ -146,8 +151,8 @@ read_unit(const struct query *query, const char *pmu, const char *name,
 {
 	char unit[sizeof(spec->unit) + 1] = "", scale[128] = "1", *end;
 
-	if (read_beside(pmu, name, "unit", unit, sizeof(unit)) == -1 ||
-	    read_beside(pmu, name, "scale", scale, sizeof(scale)) == -1)
+	if (read_attribute(pmu, name, "unit", unit, sizeof(unit)) == -1 ||
+	    read_attribute(pmu, name, "scale", scale, sizeof(scale)) == -1)
 		return (query_fail(query, fault,
 		    "its unit or scale cannot be read: %s", strerror(errno)));
 	proto_text_clean(spec->unit, sizeof(spec->unit), unit);
@@ -169,22 +174,16 @@ has_term(const struct query *query, const char *key)
 	return (false);
 }
 
-/* A name with a dot is a file that describes an event, not an event. */
-static bool
-read_alias(const char *pmu, const char *name, char text[EVENT_TEXT_MAX])
-{
-	return (strchr(name, '.') == NULL &&
-	    tree_read(TREE_PMUS, pmu, "events", name, text, EVENT_TEXT_MAX) ==
-		0);
-}
-
 int
 format_alias(const struct query *query, const char *pmu, const char *name,
     uint64_t config[3], struct event_spec *spec, struct fault *fault)
 {
 	char text[EVENT_TEXT_MAX], *rest = text;
 
-	if (!read_alias(pmu, name, text))
+	/* A file with a dot in its name describes an event, but is not one. */
+	if (strchr(name, '.') != NULL ||
+	    sysfs_read(SYSFS_PMUS, pmu, "events", name, text, sizeof(text)) ==
+		-1)
 		return (0);
 	while (rest != NULL) {
 		char *value = strsep(&rest, ",");

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-#include <sys/stat.h>
+/* Reads one of Intel's perfmon JSON files. */
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "events/eventfile.h"
+#include "events/data_file.h"
 #include "events/syntax.h"
+#include "events/x86/perfmon_json.h"
 #include "proto/json.h"
 #include "proto/text.h"
 #include "proto/value.h"
@@ -35,30 +34,7 @@ static const struct {
 	{ "CounterMask", 24, 0xff }, { "Equal", 36, 1 },
 	{ "UMaskExt", 40, 0xff } };
 
-FILE *
-eventfile_open(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	char mark[3];
-	struct stat st;
-	FILE *file;
-
-	if (fd == -1)
-		return (NULL);
-	/* Reading anything else could block the daemon. */
-	errno = EINVAL;
-	if (fstat(fd, &st) == -1 || !S_ISREG(st.st_mode) ||
-	    (file = fdopen(fd, "r")) == NULL) {
-		close(fd);
-		return (NULL);
-	}
-	if (fread(mark, 1, 3, file) != 3 ||
-	    memcmp(mark, "\xef\xbb\xbf", 3) != 0)
-		rewind(file);
-	return (file);
-}
-
-/* Decimal or hex, between commas.  A leading zero does not mean octal here. */
+/* Parses a list of decimal or hex numbers.  A leading zero is not octal. */
 static bool
 parse_numbers(const char *text, struct numbers *list)
 {
@@ -99,7 +75,7 @@ get_numbers(const json_t *entry, const char *key, uint64_t most,
 	return (0);
 }
 
-/* The N of "Fixed counter N", or -1. */
+/* Returns the N of "Fixed counter N", or -1. */
 static int
 fixed_number(const json_t *entry, const char *key)
 {
@@ -182,10 +158,10 @@ get_select(
 }
 
 static int
-get_event(const json_t *entry, int first_fixed, struct file_event *out,
+get_event(const json_t *entry, int first_fixed, struct perfmon_event *out,
     struct fault *fault)
 {
-	out->event.vouched = true;
+	out->event.from_file = true;
 	if (json_object_get(entry, "Unit") != NULL)
 		return (fail(fault, FAULT_BAD_EVENT,
 		    "it has a Unit, and so is not a core event"));
@@ -193,7 +169,7 @@ get_event(const json_t *entry, int first_fixed, struct file_event *out,
 	    get_extra(entry, &out->event, fault) == -1 ||
 	    get_counters(entry, "Counter", &out->event.limit, fault) == -1)
 		return (-1);
-	return (get_counters(entry, "CounterHTOff", &out->limit_alone, fault));
+	return (get_counters(entry, "CounterHTOff", &out->limit_ht_off, fault));
 }
 
 static char *
@@ -207,7 +183,7 @@ copy_text(const json_t *entry, const char *key)
 }
 
 static void
-free_event(struct file_event *event)
+free_event(struct perfmon_event *event)
 {
 	free(event->name);
 	free(event->description);
@@ -216,11 +192,11 @@ free_event(struct file_event *event)
 
 /* A broken entry that has a name is kept, so that its users learn why. */
 static int
-add_entry(struct eventfile *file, const char *path, const json_t *entries,
+add_entry(struct perfmon_file *file, const char *path, const json_t *entries,
     size_t n, int first_fixed, struct fault *fault)
 {
 	const json_t *entry = json_array_get(entries, n);
-	struct file_event event = { .name = copy_text(entry, "EventName"),
+	struct perfmon_event event = { .name = copy_text(entry, "EventName"),
 		.description = copy_text(entry, "BriefDescription") };
 	int result = get_event(entry, first_fixed, &event, fault);
 
@@ -260,18 +236,20 @@ first_fixed_number(const json_t *entries)
 static json_t *
 read_json(const char *path, struct fault *fault)
 {
-	FILE *stream = eventfile_open(path);
+	FILE *stream = data_file_open(path);
 	json_error_t error;
 	json_t *root = NULL;
 	char *text = NULL;
 	size_t size = 0;
 	ssize_t len =
 	    stream != NULL ? getdelim(&text, &size, '\0', stream) : -1;
+	const char *json = len > 0 ? text : "";
+	size_t length = len > 0 ? len : 0, bom = proto_text_bom(json, length);
 
 	if (len == -1 && (stream == NULL || !feof(stream)))
 		fault_set(
 		    fault, FAULT_BAD_EVENT, "%s: %s", path, strerror(errno));
-	else if ((root = proto_json_load(len > 0 ? text : "", len > 0 ? len : 0,
+	else if ((root = proto_json_load(json + bom, length - bom,
 		      JSON_REJECT_DUPLICATES, &error)) == NULL)
 		fault_set(fault, FAULT_BAD_EVENT, "%s:%d:%d: %s", path,
 		    error.line, error.column, error.text);
@@ -282,8 +260,8 @@ read_json(const char *path, struct fault *fault)
 }
 
 void
-eventfile_load(
-    struct eventfile *file, const char *path, void (*report)(const char *))
+perfmon_file_load(
+    struct perfmon_file *file, const char *path, void (*report)(const char *))
 {
 	struct fault fault;
 	json_t *root = read_json(path, &fault);
@@ -292,7 +270,7 @@ eventfile_load(
 	size_t count = json_array_size(entries);
 	int first_fixed = first_fixed_number(entries);
 
-	*file = (struct eventfile){ 0 };
+	*file = (struct perfmon_file){ 0 };
 	if (count == 0 ||
 	    (file->events = calloc(count, sizeof(*file->events))) == NULL) {
 		if (root != NULL)
@@ -311,10 +289,10 @@ eventfile_load(
 }
 
 void
-eventfile_free(struct eventfile *file)
+perfmon_file_free(struct perfmon_file *file)
 {
 	for (size_t i = 0; i < file->count; i++)
 		free_event(&file->events[i]);
 	free(file->events);
-	*file = (struct eventfile){ 0 };
+	*file = (struct perfmon_file){ 0 };
 }

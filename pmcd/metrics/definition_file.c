@@ -1,16 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Reads a file in the format of pmcd-metrics(5). */
+/* Reads the built-in and installed metric files; see pmcd-metrics(5). */
 
 #include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/syntax.h"
+#include "base/config.h"
 #include "base/line.h"
+#include "events/data_file.h"
 #include "metrics/definition.h"
 #include "proto/text.h"
-#include "proto/value.h"
 
 #define HEADING "pmcd-metrics"
 #define VERSION "1"
@@ -19,13 +23,37 @@
 #define NAME_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
+/* The assembler includes the text, so that it needs no step in the build. */
+__asm__(".pushsection .rodata\n"
+	".globl definitions_builtin\n"
+	".hidden definitions_builtin\n"
+	"definitions_builtin: .incbin \"pmcd/metrics/builtin.metrics\"\n"
+	".byte 0\n"
+	".popsection\n");
+extern char definitions_builtin[];
+
+enum key {
+	METRIC,
+	TERM,
+	ALIAS,
+	DESCRIPTION,
+	UNIT,
+	GROUP,
+	PMU,
+	VALUE,
+	KEYS
+};
+
+static const char *const keys[KEYS] = { "metric", "term", "alias",
+	"description", "unit", "group", "pmu", "value" };
+
 struct reader {
 	const char *path;
 	int line;
-	struct definition *open; /* not yet known to the others */
+	struct definition *open; /* being read, and not yet added */
 	int opened_at;
-	bool skipping; /* the rest of a definition that has a mistake */
-	struct string_list pmus; /* for the next value */
+	bool skipping;		 /* the open definition has a mistake */
+	struct string_list pmus; /* the patterns for the next value */
 	struct fault fault;
 };
 
@@ -37,9 +65,9 @@ copy(struct reader *r, char **to, const char *text)
 	return ((*to = strdup(text)) == NULL ? fail_memory(&r->fault) : 0);
 }
 
-/* Reports the reader's fault, which spoils the open definition. */
+/* Reports the reader's fault, and marks the open definition as unusable. */
 static void
-blame(struct reader *r, int line)
+report_mistake(struct reader *r, int line)
 {
 	(void)refuse(r, "%.200s:%d: %s", r->path, line, r->fault.message);
 	definitions_report(r->fault.message);
@@ -56,7 +84,7 @@ close_definition(struct reader *r)
 	    (r->open->formulas == NULL || r->pmus.count > 0)) {
 		(void)refuse(r, "%s needs a \"value\" line%s", r->open->name,
 		    r->pmus.count > 0 ? " after its last \"pmu\" line" : "");
-		blame(r, r->opened_at);
+		report_mistake(r, r->opened_at);
 	}
 	if (r->open != NULL)
 		definitions_add(r->open);
@@ -78,7 +106,7 @@ check_name(struct reader *r, const char *name)
 }
 
 static int
-open_metric(struct reader *r, char *name)
+open_definition(struct reader *r, char *name, bool term)
 {
 	struct definition *definition;
 
@@ -93,17 +121,9 @@ open_metric(struct reader *r, char *name)
 		free(definition);
 		return (-1);
 	}
+	definition->term = term;
 	r->open = definition;
 	r->opened_at = r->line;
-	return (0);
-}
-
-static int
-open_term(struct reader *r, char *name)
-{
-	if (open_metric(r, name) == -1)
-		return (-1);
-	r->open->term = true;
 	return (0);
 }
 
@@ -124,38 +144,20 @@ add_words(struct reader *r, struct string_list *names, char *text,
 	return (0);
 }
 
-static int
-add_aliases(struct reader *r, char *text)
-{
-	return (add_words(r, &r->open->aliases, text, check_name));
-}
-
-static int
-add_groups(struct reader *r, char *text)
-{
-	return (add_words(r, &r->open->groups, text, check_name));
-}
-
-/* A misspelt PMU would only show as a metric that no CPU has. */
+/* Unchecked, a misspelt PMU would only look like a metric for other CPUs. */
 static int
 check_pmu(struct reader *r, const char *name)
 {
-	struct x86_pmu pmu;
+	struct arch_pmu pmu;
 
 	if (syntax_is_glob(name))
 		return (0);
-	if (x86_describe(&pmu, name, &r->fault) == -1)
+	if (arch_find_pmu(name, &pmu, &r->fault) == -1)
 		return (-1);
 	if (strcasecmp(name, pmu.name) == 0 || strcasecmp(name, pmu.id) == 0)
 		return (0);
 	return (refuse(
 	    r, "write the PMU \"%.60s\" as %s or %s", name, pmu.name, pmu.id));
-}
-
-static int
-add_pmus(struct reader *r, char *text)
-{
-	return (add_words(r, &r->pmus, text, check_pmu));
 }
 
 static int
@@ -168,19 +170,7 @@ set_text(struct reader *r, char **field, const char *key, const char *text)
 	return (copy(r, field, proto_text_clean(clean, sizeof(clean), text)));
 }
 
-static int
-set_description(struct reader *r, char *text)
-{
-	return (set_text(r, &r->open->description, "description", text));
-}
-
-static int
-set_unit(struct reader *r, char *text)
-{
-	return (set_text(r, &r->open->unit, "unit", text));
-}
-
-/* Only what came before can be named, so no definition leads back to itself. */
+/* Only earlier definitions can be named, so references cannot form a cycle. */
 static int
 link_references(struct reader *r, struct expression *expression)
 {
@@ -217,43 +207,49 @@ add_value(struct reader *r, char *text)
 	return (link_references(r, &formula->expression));
 }
 
-static const struct key {
-	const char *name;
-	int (*take)(struct reader *, char *);
-	bool opens;
-} keys[] = {
-	{ "metric", open_metric, true },
-	{ "term", open_term, true },
-	{ "alias", add_aliases, false },
-	{ "description", set_description, false },
-	{ "unit", set_unit, false },
-	{ "group", add_groups, false },
-	{ "pmu", add_pmus, false },
-	{ "value", add_value, false },
-};
+static int
+take_key(struct reader *r, enum key key, char *text)
+{
+	switch (key) {
+	case ALIAS:
+		return (add_words(r, &r->open->aliases, text, check_name));
+	case DESCRIPTION:
+		return (set_text(r, &r->open->description, keys[key], text));
+	case UNIT:
+		return (set_text(r, &r->open->unit, keys[key], text));
+	case GROUP:
+		return (add_words(r, &r->open->groups, text, check_name));
+	case PMU:
+		return (add_words(r, &r->pmus, text, check_pmu));
+	default:
+		return (add_value(r, text));
+	}
+}
 
 static int
 take_line(struct reader *r, const char *word, char *rest)
 {
-	const struct key *key = keys;
+	enum key key = 0;
 
-	while (key < keys + nitems(keys) && strcasecmp(key->name, word) != 0)
+	while (key < KEYS && strcasecmp(keys[key], word) != 0)
 		key++;
-	if (key < keys + nitems(keys) && key->opens)
+	if (key == METRIC || key == TERM)
 		close_definition(r);
 	if (r->skipping)
 		return (0);
-	if (key == keys + nitems(keys))
+	if (key == KEYS)
 		return (refuse(r,
 		    "unknown key \"%.60s\"; a line starts with metric, term, "
 		    "alias, description, unit, group, pmu or value",
 		    word));
 	if (*rest == '\0')
-		return (refuse(r, "nothing follows \"%s\"", key->name));
-	if (r->open == NULL && !key->opens)
+		return (refuse(r, "nothing follows \"%s\"", keys[key]));
+	if (key == METRIC || key == TERM)
+		return (open_definition(r, rest, key == TERM));
+	if (r->open == NULL)
 		return (refuse(
-		    r, "\"%s\" needs a \"metric\" line before it", key->name));
-	return (key->take(r, rest));
+		    r, "\"%s\" needs a \"metric\" line before it", keys[key]));
+	return (take_key(r, key, rest));
 }
 
 static int
@@ -289,10 +285,69 @@ definitions_read(FILE *file, const char *path)
 				break;
 			headed = true;
 		} else if (take_line(&r, word, rest) == -1) {
-			blame(&r, r.line);
+			report_mistake(&r, r.line);
 		}
 	}
 	if (got == -1)
-		blame(&r, r.line);
+		report_mistake(&r, r.line);
 	close_definition(&r);
+}
+
+static void
+report_unreadable(const char *path)
+{
+	struct fault fault;
+
+	fault_set(&fault, fault_of_errno(FAULT_PARAMS),
+	    "cannot read %.300s: %s", path, strerror(errno));
+	definitions_report(fault.message);
+}
+
+static void
+load_file(FILE *file, const char *path)
+{
+	if (file == NULL) {
+		report_unreadable(path);
+		return;
+	}
+	definitions_read(file, path);
+	fclose(file);
+}
+
+static int
+is_metric_file(const struct dirent *entry)
+{
+	return (fnmatch("*.metrics", entry->d_name,
+		    FNM_PERIOD | FNM_CASEFOLD) == 0);
+}
+
+static void
+load_all(const char *folder)
+{
+	struct dirent **entries;
+	char path[PATH_MAX + NAME_MAX + 1];
+	int count;
+
+	load_file(
+	    fmemopen(definitions_builtin, strlen(definitions_builtin), "r"),
+	    "builtin.metrics");
+	count = scandir(folder, &entries, is_metric_file, alphasort);
+	if (count == -1) {
+		if (errno != ENOENT || strcmp(folder, CONFIG_METRIC_DIR) != 0)
+			report_unreadable(folder);
+		return;
+	}
+	for (int i = 0; i < count; i++) {
+		snprintf(
+		    path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
+		load_file(data_file_open(path), path);
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+int
+definitions_load(const char *folder)
+{
+	return (definitions_replace(load_all, folder));
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The PMUs that the kernel describes, other than the CPU's own. */
+/* Resolves and lists the events of the PMUs in sysfs, except the core PMU. */
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -8,13 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/format.h"
-#include "events/resolve.h"
-#include "events/roster.h"
+#include "events/sysfs.h"
+#include "events/sysfs_format.h"
 
 #define UNCORE "uncore_"
 
-/* Their config words are addresses in the memory of whoever opens them. */
+/* These PMUs' config words are addresses in the process that opens them. */
 static bool
 is_probe(const char *pmu)
 {
@@ -32,9 +31,9 @@ read_cpus(const char *pmu, struct event_spec *spec, struct fault *fault)
 {
 	char text[CPUS_TEXT_MAX];
 
-	if (tree_read(TREE_PMUS, pmu, "cpumask", NULL, text, sizeof(text)) ==
+	if (sysfs_read(SYSFS_PMUS, pmu, "cpumask", NULL, text, sizeof(text)) ==
 	    -1)
-		return (tree_absent() ?
+		return (sysfs_absent() ?
 			0 :
 			fail(fault, FAULT_RESOURCES,
 			    "cannot read the CPUs of the PMU %s: %s", pmu,
@@ -62,7 +61,7 @@ finish_tsc(struct event_spec *spec, struct fault *fault)
 	return (0);
 }
 
-/* Access goes by the class, so the class goes by what the kernel will get. */
+/* Access is decided by class, so the class follows the final encoding. */
 static int
 classify(const struct query *query, const char *pmu, struct event_spec *spec,
     struct fault *fault)
@@ -98,7 +97,7 @@ add(const struct query *query, const char *pmu, const char *name,
 		    "the PMU %s takes pointers, which no client may supply; "
 		    "define the probe in tracefs and count its tracepoint",
 		    pmu));
-	if (tree_read_number(TREE_PMUS, pmu, "type", NULL, &type) == -1)
+	if (sysfs_read_number(SYSFS_PMUS, pmu, "type", NULL, &type) == -1)
 		return (fail(fault, FAULT_RESOURCES,
 		    "cannot read the type of the PMU %s: %s", pmu,
 		    strerror(errno)));
@@ -130,50 +129,45 @@ name_matches(const char *wanted, const char *pmu)
 }
 
 static bool
-has_name(const struct string_list *list, const char *name)
-{
-	for (size_t i = 0; i < list->count; i++)
-		if (strcmp(list->items[i], name) == 0)
-			return (true);
-	return (false);
-}
-
-static bool
 is_wanted(
-    const char *head, bool by_event, const struct roster *roster, size_t n)
+    const char *head, bool by_event, const struct sysfs_cache *cache, size_t n)
 {
-	const char *pmu = roster->pmus.items[n];
+	const char *pmu = cache->pmus.items[n];
 
 	if (is_core(pmu))
 		return (false);
-	if (by_event)
-		return (has_name(&roster->events[n], head));
+	if (by_event) {
+		for (size_t i = 0; i < cache->events[n].count; i++)
+			if (strcmp(cache->events[n].items[i], head) == 0)
+				return (true);
+		return (false);
+	}
 	return (name_matches(head, pmu) ||
 	    (strncmp(pmu, UNCORE, strlen(UNCORE)) == 0 &&
 		name_matches(head, pmu + strlen(UNCORE))));
 }
 
 /*
- * Adds the event once for each PMU that the query's head names, or that has an
- * event of that name.  A resolver's result.
+ * Adds the event once for each PMU that the query's head names or, with
+ * by_event, that has an event of that name.  Returns as a resolver does.
  */
 static int
 add_each(const struct query *query, bool by_event, struct event_list *list,
     struct fault *fault)
 {
-	const struct roster *roster = roster_get();
+	const struct sysfs_cache *cache = sysfs_cache_get();
 	char name[2 * EVENT_TEXT_MAX];
 	size_t count = 0;
 
-	if (roster == NULL)
+	if (cache == NULL)
 		return (fail(fault, FAULT_RESOURCES,
 		    "cannot list the kernel's PMUs: %s", strerror(errno)));
-	for (size_t n = 0; n < roster->pmus.count; n++)
-		count += is_wanted(query->head, by_event, roster, n);
-	for (size_t n = 0; n < roster->pmus.count && count > 0; n++) {
-		const char *pmu = roster->pmus.items[n];
+	for (size_t n = 0; n < cache->pmus.count; n++)
+		count += is_wanted(query->head, by_event, cache, n);
+	for (size_t n = 0; n < cache->pmus.count && count > 0; n++) {
+		const char *pmu = cache->pmus.items[n];
 
-		if (!is_wanted(query->head, by_event, roster, n))
+		if (!is_wanted(query->head, by_event, cache, n))
 			continue;
 		if (by_event)
 			snprintf(
@@ -217,7 +211,7 @@ pmu_resolve(
 	return (found);
 }
 
-/* A PMU's event by its name alone, as in "tsc" and "energy-pkg". */
+/* Resolves a PMU's event by its name alone, as in "tsc" and "energy-pkg". */
 int
 pmu_resolve_alias(
     const struct query *query, struct event_list *list, struct fault *fault)
@@ -230,7 +224,7 @@ pmu_resolve_alias(
 	    strchr(query->head, '.') != NULL)
 		return (0);
 	if (query->mask_count > 0)
-		return (tsc ? query_plain(query, fault) : 0);
+		return (tsc ? query_no_terms(query, fault) : 0);
 	if (tsc)
 		full.head = "tsc";
 	full.terms[full.term_count++] = (struct term){ full.head, 1, true };
@@ -241,13 +235,13 @@ pmu_resolve_alias(
 }
 
 static int
-walk_events(const char *pmu, name_visitor *visit, void *argument)
+list_events(const char *pmu, event_visitor *visit, void *argument)
 {
 	char name[EVENT_TEXT_MAX], terms[EVENT_TEXT_MAX];
 	struct string_list events;
 	int result = 0;
 
-	tree_list(TREE_PMUS, pmu, "events", &events);
+	sysfs_list(SYSFS_PMUS, pmu, "events", &events);
 	for (size_t i = 0; i < events.count && result == 0; i++) {
 		struct event_info info = {
 			.name = name, .kind = "pmu", .description = terms
@@ -255,7 +249,7 @@ walk_events(const char *pmu, name_visitor *visit, void *argument)
 		const char *event = events.items[i];
 
 		if (strchr(event, '.') != NULL ||
-		    tree_read(TREE_PMUS, pmu, "events", event, terms,
+		    sysfs_read(SYSFS_PMUS, pmu, "events", event, terms,
 			sizeof(terms)) == -1)
 			continue;
 		snprintf(name, sizeof(name), "%s/%s/", pmu, event);
@@ -270,14 +264,14 @@ walk_events(const char *pmu, name_visitor *visit, void *argument)
 }
 
 int
-pmu_walk(name_visitor *visit, void *argument)
+pmu_list(event_visitor *visit, void *argument)
 {
 	struct string_list pmus;
 	int result = 0;
 
-	tree_list(TREE_PMUS, NULL, NULL, &pmus);
+	sysfs_list(SYSFS_PMUS, NULL, NULL, &pmus);
 	for (size_t i = 0; i < pmus.count && result == 0; i++)
-		result = walk_events(pmus.items[i], visit, argument);
+		result = list_events(pmus.items[i], visit, argument);
 	string_list_free(&pmus);
 	return (result);
 }

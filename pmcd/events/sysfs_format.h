@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From terms to config words, by a PMU's format/ and events/ folders. */
+/* The translation of terms into config words, as sysfs describes it. */
 
-#ifndef PMCD_EVENTS_FORMAT_H
-#define PMCD_EVENTS_FORMAT_H
+#ifndef PMCD_EVENTS_SYSFS_FORMAT_H
+#define PMCD_EVENTS_SYSFS_FORMAT_H
 
-#include "events/query.h"
+#include "events/resolver.h"
 
 /* Where a term's value goes: its bits fill those of the mask, lowest first. */
 struct field {
@@ -13,13 +13,13 @@ struct field {
 	uint64_t mask;
 };
 
-/* Fails if the value is too wide for the field. */
+/* Puts a term's value into its field, or fails if it is too wide. */
 int format_put(const struct query *, const struct term *, struct field,
     uint64_t config[3], struct fault *);
 
 /*
- * Puts the PMU's own event of this name into the config words, and its unit
- * and scale into the spec.  Returns 1, or 0 if the PMU has no such event.
+ * Puts the PMU's own event of this name into the config words, and its unit and
+ * scale into the spec.  Returns 1, or 0 if the PMU has no such event.
  */
 int format_alias(const struct query *, const char *pmu, const char *name,
     uint64_t config[3], struct event_spec *, struct fault *);
@@ -28,7 +28,7 @@ int format_alias(const struct query *, const char *pmu, const char *name,
 int format_terms(const struct query *, const char *pmu, uint64_t config[3],
     struct event_spec *, struct fault *);
 
-/* Whether the text is rHEX, or between slashes r0xHEX, and its value. */
+/* Parses a raw code: rHEX or, between slashes, also r0xHEX. */
 bool format_raw(const char *, bool slashes, uint64_t *);
 
 #endif

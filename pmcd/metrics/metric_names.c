@@ -1,25 +1,25 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* From the names that users type to metrics. */
+/* Resolves the names of metrics and of groups of metrics that users type. */
 
 #include <string.h>
 
 #include "events/search.h"
 #include "metrics/metric.h"
 
-/* Offers each name once, though many metrics are in one group. */
+/* Whether this is a group's first metric, so that the group is listed once. */
 static bool
 is_first_in(const struct definition *definition, const char *group)
 {
 	const struct definition *d = definition_next(NULL);
 
-	while (!names_have(&d->groups, group))
+	while (!name_list_has(&d->groups, group))
 		d = definition_next(d);
 	return (d == definition);
 }
 
 static int
-walk(name_visitor *visit, void *argument)
+list_names(event_visitor *visit, void *argument)
 {
 	const struct definition *d = NULL;
 
@@ -41,34 +41,24 @@ walk(name_visitor *visit, void *argument)
 static int
 unknown(const char *name, struct fault *fault)
 {
-	char nearest[SEARCH_NEAREST_MAX];
-
-	if (search_nearest(name, walk, nearest))
-		fault_set(fault, FAULT_UNKNOWN_METRIC,
-		    "there is no metric \"%s\"; did you mean %s?", name,
-		    nearest);
-	else
-		fault_set(fault, FAULT_UNKNOWN_METRIC,
-		    "there is no metric \"%s\"; \"pmcctl events --metrics\" "
-		    "lists them",
-		    name);
+	search_suggest(name, list_names, true, fault);
 	if (definitions_problem(0) != NULL)
 		fault_set(fault, fault->kind, "%s (a file has a mistake: %s)",
 		    fault->message, definitions_problem(0));
 	return (-1);
 }
 
-/* Returns how many members it found. */
+/* Adds a group's metrics, and returns how many it found. */
 static int
-add_group(const struct metric_request *request, const char *group, bool foreign,
-    struct fault *fault)
+add_group(const struct metric_request *request, const char *group,
+    bool other_cpus, struct fault *fault)
 {
 	const struct definition *d = NULL;
 	int count = 0;
 
 	while ((d = definition_next(d)) != NULL) {
-		if (!names_have(&d->groups, group) ||
-		    (!foreign && metric_is_foreign(d)))
+		if (!name_list_has(&d->groups, group) ||
+		    (!other_cpus && metric_is_for_other_cpus(d)))
 			continue;
 		if (metric_add(request, d, fault) == -1)
 			return (-1);

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A folder of Intel's event files as a catalogue, through its mapfile.csv. */
+/*
+ * The catalogue of a folder of Intel's perfmon files, whose mapfile.csv says
+ * which files are for which CPU.
+ */
 
 #include <sys/queue.h>
 
@@ -11,10 +14,11 @@
 #include <string.h>
 
 #include "base/config.h"
-#include "events/catalogue.h"
-#include "events/eventfile.h"
-#include "events/string_list.h"
 #include "base/line.h"
+#include "events/data_file.h"
+#include "events/x86/catalogue.h"
+#include "events/x86/perfmon_json.h"
+#include "proto/text.h"
 
 #define PADDING BLANKS "\""
 
@@ -32,11 +36,11 @@ enum column {
 struct map_row {
 	STAILQ_ENTRY(map_row) link;
 	regex_t cpus;
-	uint32_t core; /* as in struct x86_core_type, for a hybrid CPU's file */
-	bool matches;  /* the CPU that was last looked up */
-	struct map_row *owner;
+	uint32_t core_id;      /* a hybrid CPU's core_id, or 0 */
+	bool matches;	       /* it is for the CPU in folder.id */
+	struct map_row *owner; /* the first line that names its file */
 	bool loaded;
-	struct eventfile file;
+	struct perfmon_file file;
 	char path[];
 };
 
@@ -51,7 +55,7 @@ static struct {
 static void
 report(const char *message)
 {
-	names_report(&folder.problems, message);
+	data_file_report(&folder.problems, message);
 }
 
 const char *
@@ -68,7 +72,7 @@ event_set_folder(const char *path)
 	while ((mapping = STAILQ_FIRST(&folder.mappings)) != NULL) {
 		STAILQ_REMOVE_HEAD(&folder.mappings, link);
 		regfree(&mapping->cpus);
-		eventfile_free(&mapping->file);
+		perfmon_file_free(&mapping->file);
 		free(mapping);
 	}
 	strlcpy(folder.path, path, sizeof(folder.path));
@@ -96,7 +100,7 @@ split(char *line, const char *columns[COLUMNS])
 
 /* Returns what is wrong with the line, or NULL. */
 static const char *
-add_mapping(const char *const columns[COLUMNS], uint32_t core)
+add_mapping(const char *const columns[COLUMNS], uint32_t core_id)
 {
 	const char *name = columns[FILENAME] + (columns[FILENAME][0] == '/');
 	size_t size = strlen(folder.path) + strlen(name) + 2;
@@ -110,7 +114,7 @@ add_mapping(const char *const columns[COLUMNS], uint32_t core)
 		return ("the first column is not a regular expression");
 	}
 	snprintf(mapping->path, size, "%s/%s", folder.path, name);
-	mapping->core = core;
+	mapping->core_id = core_id;
 	STAILQ_INSERT_TAIL(&folder.mappings, mapping, link);
 	STAILQ_FOREACH(other, &folder.mappings, link)
 		if (mapping->owner == NULL &&
@@ -125,7 +129,7 @@ take_line(char *line)
 	const char *columns[COLUMNS];
 	uint64_t type, model = 0;
 
-	split(line, columns);
+	split(line + proto_text_bom(line, strlen(line)), columns);
 	if (*columns[CPUS] == '#' ||
 	    (*columns[CPUS] == '\0' && *columns[TYPE] == '\0'))
 		return (NULL);
@@ -143,7 +147,7 @@ take_line(char *line)
 	return (add_mapping(columns, type << 24 | model));
 }
 
-/* A folder without a mapfile is a fault; no folder at all is usual. */
+/* A missing mapfile is reported, except in the default folder. */
 static void
 read_mapfile(void)
 {
@@ -154,7 +158,7 @@ read_mapfile(void)
 
 	STAILQ_INIT(&folder.mappings);
 	snprintf(path, sizeof(path), "%s/mapfile.csv", folder.path);
-	if ((file = eventfile_open(path)) == NULL) {
+	if ((file = data_file_open(path)) == NULL) {
 		fault_set(
 		    &fault, FAULT_BAD_EVENT, "%s: %s", path, strerror(errno));
 		if (errno != ENOENT ||
@@ -207,11 +211,11 @@ select_cpu(const struct x86_pmu *pmu)
 		mapping->matches = is_for(mapping, pmu->id);
 }
 
-/* The next file for a kind of core, or with *at NULL the first. */
-static const struct eventfile *
+/* Returns the core type's next file, or with *at NULL its first. */
+static const struct perfmon_file *
 next_file(const struct lookup *lookup, struct map_row **at)
 {
-	uint32_t core = lookup->pmu->core_types[lookup->kind].core;
+	uint32_t core_id = lookup->pmu->core_types[lookup->core_type].core_id;
 
 	if (*at == NULL)
 		select_cpu(lookup->pmu);
@@ -221,20 +225,20 @@ next_file(const struct lookup *lookup, struct map_row **at)
 		struct map_row *owner = (*at)->owner;
 
 		if (!(*at)->matches ||
-		    ((*at)->core != 0 && (*at)->core != core))
+		    ((*at)->core_id != 0 && (*at)->core_id != core_id))
 			continue;
 		if (!owner->loaded)
-			eventfile_load(&owner->file, owner->path, report);
+			perfmon_file_load(&owner->file, owner->path, report);
 		owner->loaded = true;
 		return (&owner->file);
 	}
 	return (NULL);
 }
 
-static const struct file_event *
+static const struct perfmon_event *
 find_event(const struct lookup *lookup)
 {
-	const struct eventfile *file;
+	const struct perfmon_file *file;
 	struct map_row *at = NULL;
 
 	while ((file = next_file(lookup, &at)) != NULL)
@@ -248,7 +252,7 @@ int
 perfmon_find(
     const struct lookup *lookup, struct x86_event *event, struct fault *fault)
 {
-	const struct file_event *found = find_event(lookup);
+	const struct perfmon_event *found = find_event(lookup);
 
 	if (found == NULL)
 		return (0);
@@ -256,17 +260,18 @@ perfmon_find(
 		return (fail(fault, FAULT_BAD_EVENT, "%s", found->refusal));
 	*event = found->event;
 	/* Without its sibling, a thread has counters 4 to 7 as well. */
-	if (found->limit_alone != 0 &&
-	    (lookup->pmu->core_types[lookup->kind].counters & COUNTER_BIT(7)) !=
-		0)
-		event->limit = found->limit_alone;
+	if (found->limit_ht_off != 0 &&
+	    (lookup->pmu->core_types[lookup->core_type].counters &
+		COUNTER_BIT(7)) != 0)
+		event->limit = found->limit_ht_off;
 	return (1);
 }
 
 int
-perfmon_walk(const struct lookup *lookup, entry_visitor *visit, void *argument)
+perfmon_list(
+    const struct lookup *lookup, catalogue_visitor *visit, void *argument)
 {
-	const struct eventfile *file, *first = NULL;
+	const struct perfmon_file *file, *first = NULL;
 	struct lookup named = *lookup;
 	struct map_row *at = NULL;
 
@@ -276,7 +281,7 @@ perfmon_walk(const struct lookup *lookup, entry_visitor *visit, void *argument)
 		if (first == NULL)
 			first = file;
 		for (size_t i = 0; i < file->count; i++) {
-			const struct file_event *event = &file->events[i];
+			const struct perfmon_event *event = &file->events[i];
 
 			named.name = event->name;
 			if ((file == first || find_event(&named) == event) &&

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads files and lists folders below the roots of sysfs and tracefs. */
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,32 +10,32 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "events/syntax.h"
-#include "events/tree.h"
 #include "base/fault.h"
+#include "events/syntax.h"
+#include "events/sysfs.h"
 
-static const char *roots[TREES];
+static const char *roots[SYSFS_ROOTS];
 
 void
-tree_set_root(enum tree tree, const char *path)
+sysfs_set_root(enum sysfs_root root, const char *path)
 {
-	roots[tree] = path;
+	roots[root] = path;
 }
 
 bool
-tree_absent(void)
+sysfs_absent(void)
 {
 	return (errno == ENOENT || errno == ENOTDIR || errno == EISDIR ||
 	    errno == ENAMETOOLONG);
 }
 
 static int
-open_path(enum tree tree, const char *a, const char *b, const char *c)
+open_path(enum sysfs_root root, const char *a, const char *b, const char *c)
 {
 	const char *const names[] = { a, b, c };
 	char path[PATH_MAX];
 
-	strlcpy(path, roots[tree] != NULL ? roots[tree] : ".", sizeof(path));
+	strlcpy(path, roots[root] != NULL ? roots[root] : ".", sizeof(path));
 	for (int i = 0; i < 3 && names[i] != NULL; i++) {
 		strlcat(path, "/", sizeof(path));
 		if (names[i][0] == '.' || names[i][0] == '\0' ||
@@ -43,11 +45,11 @@ open_path(enum tree tree, const char *a, const char *b, const char *c)
 			return (-1);
 		}
 	}
-	return (roots[tree] != NULL ? open(path, O_RDONLY | O_CLOEXEC) :
-				      os_open_in_tree(tree, path));
+	return (roots[root] != NULL ? open(path, O_RDONLY | O_CLOEXEC) :
+				      sysfs_open(root, path));
 }
 
-/* Callers take a failure to mean that there is no such thing. */
+/* Callers take any failure for a missing file, so a shortage is noted here. */
 static int
 failure(int error)
 {
@@ -57,10 +59,10 @@ failure(int error)
 }
 
 int
-tree_read(enum tree tree, const char *a, const char *b, const char *c,
+sysfs_read(enum sysfs_root root, const char *a, const char *b, const char *c,
     char *text, size_t size)
 {
-	int fd = open_path(tree, a, b, c), error;
+	int fd = open_path(root, a, b, c), error;
 	ssize_t length;
 
 	if (fd == -1)
@@ -75,12 +77,12 @@ tree_read(enum tree tree, const char *a, const char *b, const char *c,
 }
 
 int
-tree_read_number(enum tree tree, const char *a, const char *b, const char *c,
-    uint64_t *number)
+sysfs_read_number(enum sysfs_root root, const char *a, const char *b,
+    const char *c, uint64_t *number)
 {
 	char text[32];
 
-	if (tree_read(tree, a, b, c, text, sizeof(text)) == -1)
+	if (sysfs_read(root, a, b, c, text, sizeof(text)) == -1)
 		return (-1);
 	if (syntax_number(text, number))
 		return (0);
@@ -95,10 +97,10 @@ compare(const void *a, const void *b)
 }
 
 int
-tree_list(
-    enum tree tree, const char *a, const char *b, struct string_list *list)
+sysfs_list(enum sysfs_root root, const char *a, const char *b,
+    struct string_list *list)
 {
-	int fd = open_path(tree, a, b, NULL), error = 0;
+	int fd = open_path(root, a, b, NULL), error = 0;
 	const struct dirent *entry;
 	DIR *folder;
 

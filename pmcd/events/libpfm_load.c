@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Loads libpfm4 when a name first needs it, and wraps its calls. */
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/libpfm.h"
 #include "base/fault.h"
 #include "base/log.h"
+#include "events/libpfm_load.h"
 
 static const struct libpfm_names no_names;
 

@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
+/*
+ * Interprets an event's modifiers, terms and qualifiers, in perf's, libpfm4's
+ * or pmcstat's spelling, and so makes a query of a parsed event.
+ */
+
+#include <assert.h>
 #include <string.h>
 
-#include "events/query.h"
+#include "events/resolver.h"
 #include "proto/value.h"
 
 #define UNSAMPLED "is for sampling, and pmcd does not implement it"
 #define MISSING "is not implemented"
 
-/* The one refusal that sampling lifts. */
+/* This refusal, unlike the others, does not apply to a sampled event. */
 static const char sampling_only[] =
     "is for sampling, and this event is being counted";
 
@@ -119,7 +122,7 @@ is_letters(const struct part *part)
 }
 
 bool
-query_is_mask(const struct part *part)
+modifiers_is_mask(const struct part *part)
 {
 	if (part->kind == PART_MASK)
 		return (true);
@@ -127,17 +130,17 @@ query_is_mask(const struct part *part)
 	    !is_letters(part) && find_keyword(part) == NULL);
 }
 
-/* Whether the event shows itself to be in libpfm4's spelling. */
+/* Whether :e means edge, as it does if the event is in libpfm4's spelling. */
 static bool
-e_is_edge(const struct phrase *phrase)
+e_is_edge(const struct parsed_event *parsed)
 {
-	if (phrase->slashes)
+	if (parsed->slashes)
 		return (false);
-	for (size_t i = 0; i < phrase->count; i++)
-		if (phrase->parts[i].value != NULL ||
-		    query_is_mask(&phrase->parts[i]))
+	for (size_t i = 0; i < parsed->count; i++)
+		if (parsed->parts[i].value != NULL ||
+		    modifiers_is_mask(&parsed->parts[i]))
 			return (true);
-	return (phrase->prefix != NULL || strchr(phrase->head, '.') != NULL);
+	return (parsed->prefix != NULL || strchr(parsed->head, '.') != NULL);
 }
 
 static bool
@@ -213,6 +216,7 @@ take_term(struct query *query, const char *key, const struct part *part,
 		if (strcasecmp(query->terms[i].key, key) == 0)
 			return (query_fail(
 			    query, fault, "%.40s is given twice", key));
+	assert(query->term_count < PARTS_MAX);
 	query->term_count++;
 	term->key = key;
 	term->bare = part->value == NULL;
@@ -270,18 +274,18 @@ take_mask(struct query *query, const char *mask, struct fault *fault)
 }
 
 static int
-take_part(struct query *query, const struct phrase *phrase, struct part *part,
-    struct fault *fault)
+take_part(struct query *query, const struct parsed_event *parsed,
+    struct part *part, struct fault *fault)
 {
 	const struct keyword *keyword = find_keyword(part);
-	bool edge = strcmp(part->key, "e") == 0 && e_is_edge(phrase);
+	bool edge = strcmp(part->key, "e") == 0 && e_is_edge(parsed);
 
 	if (is_letters(part) && !edge)
 		return (take_letters(query, part->key, fault));
 	if (keyword != NULL)
 		return (take_keyword(query, keyword, part, fault));
-	if (query_is_mask(part))
-		return (phrase->slashes ?
+	if (modifiers_is_mask(part))
+		return (parsed->slashes ?
 			take_letters(query, part->key, fault) :
 			take_mask(query, part->key, fault));
 	if (part->kind == PART_WORD)
@@ -296,7 +300,7 @@ take_part(struct query *query, const struct phrase *phrase, struct part *part,
 		query->label = part->value;
 		return (0);
 	}
-	/* The one qualifier left is mask=a+b. */
+	/* The only qualifier that is not a keyword is mask=a+b. */
 	while (part->value != NULL)
 		if (take_mask(query, strsep(&part->value, "+"), fault) == -1)
 			return (-1);
@@ -304,16 +308,16 @@ take_part(struct query *query, const struct phrase *phrase, struct part *part,
 }
 
 int
-query_build(struct query *query, struct phrase *phrase,
+modifiers_build_query(struct query *query, struct parsed_event *parsed,
     const char *group_letters, bool sampling, struct fault *fault)
 {
-	*query = (struct query){ .text = phrase->text,
-		.prefix = phrase->prefix,
-		.head = phrase->head,
-		.slashes = phrase->slashes,
+	*query = (struct query){ .text = parsed->text,
+		.prefix = parsed->prefix,
+		.head = parsed->head,
+		.slashes = parsed->slashes,
 		.sampling = sampling };
-	for (size_t i = 0; i < phrase->count; i++)
-		if (take_part(query, phrase, &phrase->parts[i], fault) == -1)
+	for (size_t i = 0; i < parsed->count; i++)
+		if (take_part(query, parsed, &parsed->parts[i], fault) == -1)
 			return (-1);
 	if (take_letters(query, group_letters, fault) == -1)
 		return (-1);
@@ -327,76 +331,4 @@ query_build(struct query *query, struct phrase *phrase,
 	if ((query->flags & ENC_SIDES) == ENC_SIDES)
 		query->flags &= ~ENC_SIDES;
 	return (0);
-}
-
-struct event_spec *
-query_add(const struct query *query, struct event_list *list, const char *name,
-    struct fault *fault)
-{
-	struct event_spec *specs, *spec;
-
-	if (list->count >= EVENT_LIST_MAX) {
-		fault_set(fault, FAULT_LIMIT,
-		    "a request may name at most %d events; split it",
-		    EVENT_LIST_MAX);
-		return (NULL);
-	}
-	if (query->label != NULL || name == NULL)
-		name = query->label != NULL ? query->label : query->text;
-	specs = reallocarray(list->specs, list->count + 1, sizeof(*specs));
-	if (specs != NULL) {
-		list->specs = specs;
-		spec = memset(&specs[list->count], 0, sizeof(*spec));
-		spec->name = strdup(name);
-	}
-	if (specs == NULL || spec->name == NULL) {
-		(void)fail_memory(fault);
-		return (NULL);
-	}
-	list->count++;
-	spec->scale = 1;
-	spec->weak = query->weak;
-	spec->rate = query->rate;
-	spec->modes_named = (query->flags & ENC_MODES) != 0;
-	spec->encoding.flags =
-	    query->flags | (spec->modes_named ? 0 : ENC_MODES);
-	return (spec);
-}
-
-int
-query_no_masks(const struct query *query, struct fault *fault)
-{
-	if (query->mask_count == 0)
-		return (0);
-	return (query_fail(query, fault,
-	    "%.40s has no modifier or unit mask \"%.40s\"; modifiers "
-	    "are u k h I G H D W",
-	    query->head, query->masks[0]));
-}
-
-int
-query_plain(const struct query *query, struct fault *fault)
-{
-	if (query->term_count > 0)
-		return (query_fail(query, fault,
-		    "%.40s has no term \"%.40s\"; remove it", query->head,
-		    query->terms[0].key));
-	return (query_no_masks(query, fault));
-}
-
-int
-query_unsupported(
-    struct event_spec *spec, struct fault *fault, const char *format, ...)
-{
-	va_list ap;
-	int length;
-
-	free(spec->unsupported);
-	va_start(ap, format);
-	length = vasprintf(&spec->unsupported, format, ap);
-	va_end(ap);
-	if (length != -1)
-		return (0);
-	spec->unsupported = NULL;
-	return (fail_memory(fault));
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Knows the hardware and cache events that mean the same on every CPU. */
+
 #include <stdio.h>
 #include <string.h>
 
-#include "events/generic.h"
+#include "events/resolver.h"
 #include "proto/value.h"
 
 #define SPELLINGS 6
@@ -67,10 +69,10 @@ static const struct row results[] = {
 	{ "miss", { "misses", "miss" } },
 };
 
-/* For each cache, a bit for each operation that it can see. */
+/* For each cache, a bit is set for each operation that applies to it. */
 static const unsigned possible[nitems(caches)] = { 7, 5, 7, 7, 1, 1, 7 };
 
-/* Steps over a row's name and the dash after it.  -1 if none is there. */
+/* Steps over a row's name and the dash after it.  Returns the row, or -1. */
 static int
 take(const char **text, const struct row *rows, size_t count)
 {
@@ -122,7 +124,7 @@ generic_find(const char *name, bool loosely, uint32_t *type, uint64_t *config)
 }
 
 static int
-walk_cache(size_t cache, name_visitor *visit, void *argument)
+list_cache(size_t cache, event_visitor *visit, void *argument)
 {
 	char name[64], description[96];
 	const struct event_info info = {
@@ -147,7 +149,7 @@ walk_cache(size_t cache, name_visitor *visit, void *argument)
 }
 
 int
-generic_walk(name_visitor *visit, void *argument)
+generic_list(event_visitor *visit, void *argument)
 {
 	for (size_t i = 0; i < nitems(hardware); i++) {
 		const struct event_info info = { .name = hardware[i].names[0],
@@ -159,7 +161,7 @@ generic_walk(name_visitor *visit, void *argument)
 			return (-1);
 	}
 	for (size_t i = 0; i < nitems(caches); i++)
-		if (walk_cache(i, visit, argument) == -1)
+		if (list_cache(i, visit, argument) == -1)
 			return (-1);
 	return (0);
 }

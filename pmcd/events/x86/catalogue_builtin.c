@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Names that need no file and no library: Intel's architectural events, some
- * that libpfm4 lacks or spells otherwise than the manuals, and the commonest
- * of Zen's under the names in AMD's manuals.
+ * The catalogue of names that need no file and no library: Intel's
+ * architectural events, some that libpfm4 lacks or spells differently from the
+ * manuals, and the commonest of Zen's under the names in AMD's manuals.
  */
 
 #include <string.h>
 
-#include "events/catalogue.h"
+#include "events/x86/catalogue.h"
 #include "proto/value.h"
-#include "x86/design.h"
+#include "x86/model.h"
 
 #define SLOTS 0x0400 /* only some cores have its counter */
 
@@ -26,9 +26,9 @@
 
 #define ALL_FLOPS "SSE and AVX floating-point operations retired"
 
-/* The first row for a name and chip counts. */
+/* The first row that matches both the name and the model is used. */
 static const struct row {
-	const char *chips; /* NULL for Intel's from Core Duo on */
+	const char *models; /* NULL for Intel's from Core Duo on */
 	const char *name;
 	uint64_t select, extra;
 	const char *description;
@@ -130,7 +130,7 @@ static const struct row {
 	/* clang-format on */
 };
 
-/* Intel has a name for each of a range of thresholds, which ends with it. */
+/* These names are followed by a latency threshold, as in ..._GT_32. */
 static const struct row thresholds[] = {
 	{ NHM_WSM, "MEM_INST_RETIRED.LATENCY_ABOVE_THRESHOLD", 0x100b, 0,
 	    NULL },
@@ -143,12 +143,13 @@ applies(const struct row *row, const struct lookup *lookup)
 	const struct x86_pmu *pmu = lookup->pmu;
 
 	if (row->select == SLOTS &&
-	    (pmu->core_types[lookup->kind].counters &
+	    (pmu->core_types[lookup->core_type].counters &
 		COUNTER_BIT(COUNTER_FIXED + 3)) == 0)
 		return (false);
-	if (row->chips != NULL)
-		return (catalogue_lists(row->chips, pmu->name));
-	return (pmu->vendor == X86_INTEL && (pmu->chip->flags & CHIP_P6) == 0);
+	if (row->models != NULL)
+		return (syntax_has_word(row->models, pmu->name));
+	return (
+	    pmu->vendor == X86_INTEL && (pmu->model->flags & MODEL_P6) == 0);
 }
 
 static const struct row *
@@ -161,14 +162,15 @@ find_row(const struct lookup *lookup)
 	return (NULL);
 }
 
-/* CPUID may disown an architectural event, and an erratum may replace it. */
+/* CPUID may mark an architectural event absent, or an erratum replace it. */
 static int
 check_architectural(
     const struct lookup *lookup, struct x86_event *event, struct fault *fault)
 {
 	for (int i = 0; i < BUS_CYCLES; i++)
 		if (x86_architectural.generics[i] == event->select &&
-		    !x86_generic(lookup->pmu, lookup->kind, false, i, event))
+		    !x86_generic(
+			lookup->pmu, lookup->core_type, false, i, event))
 			return (fail(fault, FAULT_BAD_EVENT,
 			    "CPUID says that this CPU lacks the event"));
 	return (1);
@@ -184,7 +186,7 @@ builtin_find(
 	if (row != NULL) {
 		event->select = row->select;
 		event->extra = row->extra;
-		return (row->chips == NULL ?
+		return (row->models == NULL ?
 			check_architectural(lookup, event, fault) :
 			1);
 	}
@@ -199,7 +201,8 @@ builtin_find(
 }
 
 int
-builtin_walk(const struct lookup *lookup, entry_visitor *visit, void *argument)
+builtin_list(
+    const struct lookup *lookup, catalogue_visitor *visit, void *argument)
 {
 	struct lookup named = *lookup;
 

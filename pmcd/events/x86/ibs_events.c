@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* ibs-fetch and ibs-op, with pmcstat's qualifiers or perf's terms. */
+/* Resolves ibs-fetch and ibs-op, with pmcstat's qualifiers or perf's terms. */
 
 #include <strings.h>
 
-#include "events/resolve.h"
-#include "events/tree.h"
+#include "events/arch.h"
+#include "events/sysfs.h"
 #include "proto/value.h"
 #include "x86/ibs.h"
 
@@ -73,11 +73,11 @@ add_event(const struct query *query, const struct ibs_event *event,
 	if (spec == NULL)
 		return (-1);
 	spec->encoding.class = EVENT_CORE;
-	/* Its samples are as precise as can be already. */
+	/* IBS samples are always precise, so :p changes nothing. */
 	spec->encoding.flags &= ~(ENC_PRECISE | ENC_MOST_PRECISE);
 	why = ibs_encode(x86_host(), event, &spec->encoding.codes[0]);
-	if (tree_read_number(
-		TREE_PMUS, units[event->unit].pmu, "type", NULL, &type) == -1)
+	if (sysfs_read_number(
+		SYSFS_PMUS, units[event->unit].pmu, "type", NULL, &type) == -1)
 		type = TYPE_NONE;
 	spec->encoding.codes[0].type = (uint32_t)type;
 	if (why == NULL && !query->sampling)
@@ -86,7 +86,7 @@ add_event(const struct query *query, const struct ibs_event *event,
 }
 
 int
-ibs_resolve(
+arch_resolve_sampling(
     const struct query *query, struct event_list *list, struct fault *fault)
 {
 	struct ibs_event event = { .unit = IBS_FETCH };
@@ -107,7 +107,7 @@ ibs_resolve(
 }
 
 int
-ibs_walk(name_visitor *visit, void *argument)
+arch_list_sampling(event_visitor *visit, void *argument)
 {
 	for (size_t i = 0; x86_host()->vendor == X86_AMD && i < nitems(units);
 	     i++) {

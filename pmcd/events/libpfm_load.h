@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * libpfm4, which is loaded at the first call: relocating its tables would
- * cost every start of the daemon more than all the rest.  Where the library is
- * absent, or pmcd was built without it, it has no PMUs.
+ * libpfm4, which is loaded at the first call, because relocating its tables
+ * would take longer than all the rest of the daemon's start.  If the library is
+ * absent, or pmcd was built without it, no PMU has any names.
  */
 
-#ifndef PMCD_EVENTS_LIBPFM_H
-#define PMCD_EVENTS_LIBPFM_H
+#ifndef PMCD_EVENTS_LIBPFM_LOAD_H
+#define PMCD_EVENTS_LIBPFM_LOAD_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* An event, or with a mask one of its unit masks, which follow it. */
+/* An event or, if mask is set, one of the unit masks that follow it. */
 struct libpfm_name {
 	const char *event, *mask, *description;
 	const char *same_as; /* the event whose masks it has, or NULL */
@@ -36,10 +36,10 @@ struct libpfm_code {
 	char text[1024]; /* "pmu::EVENT:MASK:k=1...", or why it was refused */
 };
 
-/* A PMU's names.  An unknown PMU has none. */
+/* Returns a PMU's names.  An unknown PMU has none. */
 const struct libpfm_names *libpfm_names(const char *pmu);
 
-/* Takes "pmu::EVENT:MASK", from names that the call above gave. */
+/* Encodes "pmu::EVENT:MASK", made of names that libpfm_names() gave. */
 enum libpfm_result libpfm_encode(const char *, struct libpfm_code *);
 
 #endif

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The events of P6, from the Pentium Pro to the Pentium III. */
+/* The catalogue of P6's events, from the Pentium Pro to the Pentium III. */
 
 #include <stdio.h>
 #include <string.h>
 
-#include "events/catalogue.h"
+#include "events/x86/catalogue.h"
 #include "proto/value.h"
-#include "x86/design.h"
+#include "x86/model.h"
 
 struct mask {
 	const char *name;
@@ -210,7 +210,7 @@ p6_find(
 	const struct row *best = NULL;
 	const char *masks = NULL;
 
-	if ((lookup->pmu->chip->flags & CHIP_P6) == 0)
+	if ((lookup->pmu->model->flags & MODEL_P6) == 0)
 		return (0);
 	/* One name may begin with another, so the longest wins. */
 	for (size_t i = 0; i < nitems(rows) * 2; i++) {
@@ -228,11 +228,11 @@ p6_find(
 }
 
 int
-p6_walk(const struct lookup *lookup, entry_visitor *visit, void *argument)
+p6_list(const struct lookup *lookup, catalogue_visitor *visit, void *argument)
 {
 	char name[64];
 
-	if ((lookup->pmu->chip->flags & CHIP_P6) == 0)
+	if ((lookup->pmu->model->flags & MODEL_P6) == 0)
 		return (0);
 	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
 		if (visit(row->name, row->description, argument) == -1)

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * What events/ and metrics/ need from a CPU architecture.  Each architecture
+ * implements this header, event_set_folder() and event_problem() in a folder of
+ * its own, such as events/x86/.  "The host" is the PMU that events are being
+ * encoded for.
+ */
+
+#ifndef PMCD_EVENTS_ARCH_H
+#define PMCD_EVENTS_ARCH_H
+
+#include "events/resolver.h"
+
+/* Default periods are primes, so that samples do not keep step with a loop. */
+#define PERIOD_COMMON 2000003
+#define PERIOD_RARE 100003
+
+struct arch_pmu {
+	const char *name;  /* "skx" */
+	const char *title; /* "Skylake-X" */
+	char id[48];	   /* "GenuineIntel-6-55-4" */
+};
+
+struct arch_pmu arch_host_pmu(void);
+
+/* Finds a core PMU, which need not be the host's, by its name or id. */
+int arch_find_pmu(const char *, struct arch_pmu *, struct fault *);
+
+/*
+ * Resolvers for hardware that only samples (IBS), for the core PMU's generic
+ * and raw events, and for vendors' names, which may load a catalogue.
+ */
+event_resolver arch_resolve_sampling, arch_resolve_core, arch_resolve_vendor;
+event_lister arch_list_sampling, arch_list_vendor;
+
+/* Returns 1 if a vendor's event has the mask, -1 if not, 0 for no event. */
+int arch_find_mask(const char *event, const char *mask);
+
+/* Whether a list that is one group fits the counters of an idle CPU. */
+bool arch_group_fits(const struct event_list *);
+
+/* Returns why the host cannot take precise samples, or NULL if it can. */
+const char *arch_precision_obstacle(void);
+
+/* Returns the sample periods that an event of the core PMU allows. */
+struct periods arch_periods(const struct code *);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* What the readers of event files and of metric files share. */
+
+#ifndef PMCD_EVENTS_DATA_FILE_H
+#define PMCD_EVENTS_DATA_FILE_H
+
+#include <stdio.h>
+
+#include "events/string_list.h"
+
+/* Opens a regular file for reading, or sets errno. */
+FILE *data_file_open(const char *path);
+
+/* Logs a mistake and adds it to a list for users, unless the list is full. */
+void data_file_report(struct string_list *problems, const char *problem);
+
+#endif

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* Searches and lists all the catalogues of vendors' names as one. */
+
+#include <stdio.h>
+
+#include "events/x86/catalogue.h"
+#include "proto/value.h"
+
+static const struct {
+	catalogue_finder *find;
+	catalogue_lister *list;
+} catalogues[] = {
+	{ perfmon_find, perfmon_list },
+	{ builtin_find, builtin_list },
+	{ p6_find, p6_list },
+	{ libpfm_find, libpfm_list },
+};
+
+struct listing {
+	struct lookup lookup;
+	size_t catalogue;
+	event_visitor *visit;
+	void *argument;
+};
+
+/* Asks the first count catalogues. */
+static int
+find(const struct lookup *lookup, size_t count, struct x86_event *event,
+    struct fault *fault)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		int found;
+
+		*event = (struct x86_event){ 0 };
+		found = catalogues[i].find(lookup, event, fault);
+		if (found == 1 ||
+		    (found == -1 && fault->kind != FAULT_UNKNOWN_EVENT))
+			return (found);
+		if (found == -1)
+			result = -1;
+	}
+	return (result);
+}
+
+int
+catalogue_find(
+    const struct lookup *lookup, struct x86_event *event, struct fault *fault)
+{
+	return (find(lookup, nitems(catalogues), event, fault));
+}
+
+/* As find(), but a name that is known and refused counts as found. */
+static int
+find_known(const struct lookup *lookup, size_t count)
+{
+	struct x86_event event;
+	struct fault fault;
+	int found = find(lookup, count, &event, &fault);
+
+	return (found == -1 && fault.kind != FAULT_UNKNOWN_EVENT ? 1 : found);
+}
+
+int
+arch_find_mask(const char *event, const char *mask)
+{
+	char name[2 * EVENT_TEXT_MAX];
+	const struct lookup lookup = { x86_host(), 0, name };
+
+	snprintf(name, sizeof(name), "%s.%s", event, mask);
+	return (find_known(&lookup, nitems(catalogues)));
+}
+
+/* Skips a name that an earlier catalogue or core type has already given. */
+static int
+visit_entry(const char *name, const char *description, void *argument)
+{
+	const struct listing *listing = argument;
+	const struct event_info info = {
+		.name = name, .kind = "vendor", .description = description
+	};
+	struct lookup lookup = { listing->lookup.pmu, listing->lookup.core_type,
+		name };
+
+	if (find_known(&lookup, listing->catalogue) == 1)
+		return (0);
+	while (--lookup.core_type >= 0)
+		if (find_known(&lookup, nitems(catalogues)) == 1)
+			return (0);
+	return (listing->visit(&info, listing->argument));
+}
+
+int
+arch_list_vendor(event_visitor *visit, void *argument)
+{
+	struct listing listing = { { .pmu = x86_host() }, 0, visit, argument };
+	struct lookup *at = &listing.lookup;
+
+	for (at->core_type = 0; at->core_type < at->pmu->core_type_count;
+	     at->core_type++)
+		for (size_t i = 0; i < nitems(catalogues); i++) {
+			listing.catalogue = i;
+			if (catalogues[i].list(at, visit_entry, &listing) == -1)
+				return (-1);
+		}
+	return (0);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * The catalogues of vendors' event names.  They are asked in this order:
+ * Intel's perfmon files, the built-in tables, P6's table, and libpfm4.  Each
+ * loads itself when it is first asked.
+ */
+
+#ifndef PMCD_EVENTS_X86_CATALOGUE_H
+#define PMCD_EVENTS_X86_CATALOGUE_H
+
+#include "events/arch.h"
+#include "x86/encode.h"
+
+struct lookup {
+	const struct x86_pmu *pmu;
+	int core_type;
+	const char *name; /* with its unit masks after dots: "L2_RQSTS.MISS" */
+};
+
+/*
+ * Returns 1 if it finds the event, 0 if not, or fails.  FAULT_UNKNOWN_EVENT
+ * means that the event lacks one of the unit masks, which a later catalogue may
+ * have; any other fault ends the search.
+ */
+typedef int catalogue_finder(
+    const struct lookup *, struct x86_event *, struct fault *);
+
+/* A lister visits every name for the lookup's core type, and stops at -1. */
+typedef int catalogue_visitor(
+    const char *name, const char *description, void *);
+typedef int catalogue_lister(
+    const struct lookup *, catalogue_visitor *, void *);
+
+catalogue_finder perfmon_find, builtin_find, p6_find, libpfm_find;
+catalogue_lister perfmon_list, builtin_list, p6_list, libpfm_list;
+
+/* Asks each catalogue in turn. */
+catalogue_finder catalogue_find;
+
+#endif

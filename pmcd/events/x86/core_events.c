@@ -1,0 +1,429 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Resolves events of the x86 core PMU.  However one is named, it becomes an x86
+ * code wherever pmcd knows that code, so that both sources count the same thing
+ * and all its spellings are shared as one event.
+ */
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "events/arch.h"
+#include "events/search.h"
+#include "events/sysfs.h"
+#include "events/sysfs_format.h"
+#include "events/x86/catalogue.h"
+#include "proto/value.h"
+#include "x86/model.h"
+
+#define RINGS (ENC_USER | ENC_KERNEL)
+
+/* perf's terms for the core PMU, which pmcd knows without the kernel's help. */
+static const struct term_row {
+	const char *key;
+	struct field field;
+	bool intel;	 /* only Intel has it */
+	uint32_t extras; /* the register that it is for */
+} term_rows[] = {
+	{ "config", { 0, UINT64_MAX }, false, 0 },
+	{ "event", { 0, SELECT_EVENT }, false, 0 },
+	{ "umask", { 0, SELECT_UMASK }, false, 0 },
+	{ "edge", { 0, SELECT_EDGE }, false, 0 },
+	{ "pc", { 0, SELECT_PIN }, false, 0 },
+	{ "inv", { 0, SELECT_INVERT }, false, 0 },
+	{ "cmask", { 0, SELECT_CMASK }, false, 0 },
+	{ "any", { 0, SELECT_ANYTHREAD }, true, 0 },
+	{ "in_tx", { 0, INTEL_IN_TX }, true, 0 },
+	{ "in_tx_cp", { 0, INTEL_IN_TX_CP }, true, 0 },
+	{ "eq", { 0, INTEL_EQ }, true, 0 },
+	{ "config1", { 1, UINT64_MAX }, true, 0 },
+	{ "offcore_rsp", { 1, UINT64_MAX }, true, EXTRA_OFFCORE },
+	{ "ldlat", { 1, 0xffff }, true, EXTRA_LATENCY },
+	{ "frontend", { 1, 0xffffff }, true, EXTRA_FRONTEND },
+	{ "fe_thres", { 1, 0xfff00 }, true, EXTRA_FRONTEND },
+};
+
+/* The state of one query while its encoding is being built. */
+struct builder {
+	struct query query; /* without the term that named the event */
+	const struct x86_pmu *pmu;
+	const char *name; /* NULL if terms alone make it */
+	int only_type;	  /* or -1 for all */
+	bool uncore;
+	bool vendors; /* whether to ask the catalogues */
+	struct event_spec spec;
+	int core_type;		/* the one whose code is being built, */
+	struct x86_event event; /* and the event on it */
+	struct fault *fault;
+};
+
+/* Returns the kernel's type number for one of the host's PMUs. */
+static uint32_t
+perf_type(const struct builder *b, const char *name, uint32_t otherwise)
+{
+	uint64_t type;
+
+	if (b->pmu->typical || strcmp(name, "cpu") == 0 ||
+	    sysfs_read_number(SYSFS_PMUS, name, "type", NULL, &type) == -1)
+		return (otherwise);
+	return (type);
+}
+
+/* Puts the event's text in front of the fault's message, and returns -1. */
+static int
+prefix_fault(const struct builder *b)
+{
+	return (fail(b->fault, b->fault->kind, "\"%.160s\": %s", b->query.text,
+	    b->fault->message));
+}
+
+static int
+find_vendor_name(struct builder *b)
+{
+	const char *pmu =
+	    b->uncore ? "uncore" : b->pmu->core_types[b->core_type].name;
+	char name[EVENT_TEXT_MAX];
+	const struct lookup lookup = { b->pmu, b->core_type, name };
+	uint64_t config[3] = { 0 };
+	int found;
+
+	query_join_masks(&b->query, b->name, ".", name);
+	if ((found = catalogue_find(&lookup, &b->event, b->fault)) == 1)
+		return (1);
+	if (found == -1 && b->fault->kind != FAULT_UNKNOWN_EVENT)
+		return (prefix_fault(b));
+	if (b->pmu->typical || b->query.mask_count > 0)
+		return (0);
+	/* The kernel has a few names of its own, such as "slots". */
+	found =
+	    format_alias(&b->query, pmu, b->name, config, &b->spec, b->fault);
+	b->event =
+	    (struct x86_event){ .select = config[0], .extra = config[1] };
+	return (found);
+}
+
+/* A generic event that the tables lack is left for the kernel to encode. */
+static int
+leave_to_perf(struct builder *b, uint32_t type, uint64_t config)
+{
+	uint64_t pmu = perf_type(b, b->pmu->core_types[b->core_type].name, 0);
+
+	if (b->query.term_count > 0)
+		return (query_fail(&b->query, b->fault,
+		    "pmcd knows no code for %s on this CPU, so it cannot "
+		    "apply %.40s; write a raw code",
+		    b->name, b->query.terms[0].key));
+	b->spec.encoding.codes[b->core_type] = (struct code){ .valid = 1,
+		.type = type,
+		.config = { config | pmu << 32 },
+		.traits = CODE_UNKNOWN };
+	return (1);
+}
+
+static const struct term_row *
+find_term(const char *key)
+{
+	for (size_t i = 0; i < nitems(term_rows); i++)
+		if (strcmp(term_rows[i].key, key) == 0)
+			return (&term_rows[i]);
+	return (NULL);
+}
+
+/* Amends an event by one term. */
+static int
+apply_term(struct builder *b, const struct term *term)
+{
+	const struct query *query = &b->query;
+	const struct x86_pmu *pmu = b->pmu;
+	struct x86_event *event = &b->event;
+	const struct term_row *row = find_term(term->key);
+	uint64_t config[3] = { event->select, event->extra };
+	struct field field;
+
+	if (row == NULL)
+		return (query_fail(query, b->fault,
+		    "the core PMU has no term \"%.40s\"; it has event umask edge "
+		    "inv cmask config%s",
+		    term->key,
+		    pmu->vendor == X86_AMD ?
+			"" :
+			" any in_tx in_tx_cp offcore_rsp ldlat frontend"));
+	if (row->intel && pmu->vendor == X86_AMD && term->value != 0)
+		return (query_fail(query, b->fault,
+		    "only Intel's CPUs have the term %s; remove it", row->key));
+	if (row->intel && pmu->vendor == X86_AMD)
+		return (0);
+	field = row->field;
+	if (field.mask == SELECT_EVENT && pmu->vendor == X86_AMD)
+		field.mask |= AMD_EVENT_HIGH;
+	if (field.mask == SELECT_UMASK && pmu->vendor == X86_INTEL)
+		field.mask |=
+		    pmu->core_types[b->core_type].select_bits & INTEL_UMASK2;
+	if (format_put(query, term, field, config, b->fault) == -1)
+		return (-1);
+	/* What a file said of one event does not hold for another. */
+	if (((config[0] ^ event->select) & SELECT_CODE) != 0 ||
+	    (row->extras != 0 && (row->extras & event->extras) == 0)) {
+		event->from_file = false;
+		event->limit = 0;
+	}
+	if (row->extras != 0 && !event->from_file)
+		event->extras = row->extras;
+	event->select = config[0];
+	event->extra = config[1];
+	return (0);
+}
+
+/*
+ * A user may paste a whole register value.  This turns its ring, guest and host
+ * bits into flags, unless the query names modes, and clears the bits that do
+ * not select the event.
+ */
+static void
+extract_flags(
+    const struct x86_pmu *pmu, struct x86_event *event, uint32_t *flags)
+{
+	uint64_t rings = event->select & (SELECT_USER | SELECT_KERNEL);
+
+	if ((*flags & ENC_MODES) == 0 && rings == SELECT_USER)
+		*flags |= ENC_USER;
+	if ((*flags & ENC_MODES) == 0 && rings == SELECT_KERNEL)
+		*flags |= ENC_KERNEL;
+	event->select &= ~(rings | SELECT_INTERRUPT | SELECT_ENABLE);
+	if (pmu->vendor != X86_AMD)
+		return;
+	*flags |= ((event->select & AMD_GUEST) != 0 ? ENC_GUEST_ONLY : 0) |
+	    ((event->select & AMD_HOST) != 0 ? ENC_HOST_ONLY : 0);
+	if ((*flags & ENC_SIDES) == ENC_SIDES)
+		*flags &= ~ENC_SIDES;
+	event->select &= ~(AMD_GUEST | AMD_HOST);
+}
+
+static int
+encode(struct builder *b)
+{
+	struct code *code = &b->spec.encoding.codes[b->core_type];
+	struct query *query = &b->query;
+	struct x86_event *event = &b->event;
+
+	event->uncore |= b->uncore;
+	for (size_t i = 0; i < query->term_count; i++)
+		if (apply_term(b, &query->terms[i]) == -1)
+			return (-1);
+	extract_flags(b->pmu, event, &query->flags);
+	if (x86_encode(b->pmu, b->core_type, event, query->flags, code,
+		b->fault) == -1)
+		return (prefix_fault(b));
+	code->type = event->uncore ?
+	    perf_type(b, "uncore", TYPE_NONE) :
+	    perf_type(b, b->pmu->core_types[b->core_type].name, TYPE_RAW);
+	return (1);
+}
+
+static int
+build_generic(struct builder *b, bool loosely)
+{
+	uint64_t config;
+	uint32_t type;
+
+	if (b->uncore || !generic_find(b->name, loosely, &type, &config))
+		return (0);
+	if (query_no_masks(&b->query, b->fault) == -1)
+		return (-1);
+	if (x86_generic(
+		b->pmu, b->core_type, type == TYPE_CACHE, config, &b->event))
+		return (encode(b));
+	return (leave_to_perf(b, type, config));
+}
+
+/* Builds the code for one core type.  Returns as a resolver does. */
+static int
+build_code(struct builder *b)
+{
+	int found;
+
+	b->event = (struct x86_event){ 0 };
+	if (b->name == NULL ||
+	    format_raw(b->name, b->name != b->query.head, &b->event.select))
+		return (
+		    query_no_masks(&b->query, b->fault) == -1 ? -1 : encode(b));
+	found = build_generic(b, false);
+	if (found != 0 || !b->vendors)
+		return (found);
+	found = find_vendor_name(b);
+	if (found == 0 && b->query.mask_count == 0)
+		return (build_generic(b, true));
+	return (found == 1 ? encode(b) : found);
+}
+
+/* Checks libpfm4's prefix, as in "skx::", which has to name this CPU. */
+static int
+check_prefix(struct builder *b)
+{
+	const char *prefix = b->query.prefix;
+	struct x86_pmu named;
+
+	if (prefix == NULL || strcasecmp(prefix, "perf") == 0 ||
+	    (strcasecmp(prefix, "ix86arch") == 0 &&
+		b->pmu->vendor == X86_INTEL))
+		return (0);
+	if (x86_describe(&named, prefix, b->fault) == -1)
+		return (fail(b->fault, FAULT_UNKNOWN_EVENT,
+		    "\"%.160s\": unknown PMU \"%.40s\"; this CPU's is %s, and "
+		    "the kernel's other PMUs are written pmu/event/",
+		    b->query.text, prefix, b->pmu->name));
+	if (strcmp(named.name, b->pmu->name) == 0 ||
+	    (x86_has_uncore(b->pmu) &&
+		strcasecmp(prefix, b->pmu->model->uncore) == 0))
+		return (0);
+	return (query_fail(&b->query, b->fault,
+	    "it is an event of %s, and this CPU is %s (%s); drop \"%.40s::\"",
+	    named.title, b->pmu->title, b->pmu->name, prefix));
+}
+
+/* In cpu/.../ the first bare word that is not a term names the event. */
+static int
+take_pmu(struct builder *b)
+{
+	struct query *query = &b->query;
+	bool e_core = strcmp(query->head, "cpu_atom") == 0;
+	bool hybrid = e_core || strcmp(query->head, "cpu_core") == 0;
+
+	b->uncore =
+	    strcmp(query->head, "uncore") == 0 && x86_has_uncore(b->pmu);
+	if (!hybrid && !b->uncore && strcmp(query->head, "cpu") != 0)
+		return (0);
+	/* A hybrid model without E-cores, or with them off, has its P-cores. */
+	if (hybrid && b->pmu->core_type_count == 1 &&
+	    (e_core || b->pmu->model->e_core == NULL))
+		return (query_fail(query, b->fault,
+		    "this CPU has one kind of core; write cpu/.../"));
+	if (hybrid)
+		b->only_type = e_core;
+	if (query->term_count == 0)
+		return (query_fail(
+		    query, b->fault, "it names no event; write cpu/event=N/"));
+	b->name = NULL;
+	b->vendors = true;
+	for (size_t i = 0; i < query->term_count && b->name == NULL; i++) {
+		struct term *term = &query->terms[i];
+
+		if (!term->bare || find_term(term->key) != NULL)
+			continue;
+		b->name = term->key;
+		memmove(
+		    term, term + 1, (--query->term_count - i) * sizeof(*term));
+	}
+	return (0);
+}
+
+static int
+check_modes(const struct builder *b)
+{
+	const struct query *query = &b->query;
+	uint32_t modes = query->flags & ENC_MODES;
+
+	if ((query->flags & ENC_NOT_IDLE) != 0)
+		return (query_fail(query, b->fault,
+		    "the modifier :I (not idle) is not implemented for x86 "
+		    "counters; remove it"));
+	if (modes == ENC_HYPERVISOR)
+		return (query_fail(query, b->fault,
+		    "x86 has no hypervisor mode, so :h alone would count "
+		    "nothing; host only is :H"));
+	if ((b->spec.encoding.codes[0].allowed & COUNTERS_UNCORE) != 0 &&
+	    ((modes != 0 && (modes & RINGS) != RINGS) ||
+		(query->flags & ENC_SIDES) != 0))
+		return (query_fail(query, b->fault,
+		    "the uncore cannot tell one mode from another; remove the "
+		    "modifier"));
+	return (0);
+}
+
+static int
+finish(struct builder *b, struct event_list *list)
+{
+	const struct x86_pmu *pmu = b->pmu;
+	const struct code *codes = b->spec.encoding.codes;
+	const struct cpus *cpus = NULL;
+	char name[EVENT_TEXT_MAX + 16];
+	struct event_spec *spec;
+	uint32_t *flags;
+
+	assert(codes[0].valid || codes[1].valid);
+	strlcpy(name, b->query.text, sizeof(name));
+	if (pmu->core_type_count > 1 && codes[0].valid != codes[1].valid) {
+		const struct x86_core_type *core =
+		    &pmu->core_types[codes[1].valid];
+
+		/* The name must show that the count is not of all cores. */
+		cpus = &core->cpus;
+		if (b->only_type == -1)
+			snprintf(name, sizeof(name), "%s/%s/", core->name,
+			    b->query.text);
+	}
+	if (check_modes(b) == -1 ||
+	    (spec = query_add(&b->query, list, name, b->fault)) == NULL)
+		return (-1);
+	memcpy(spec->encoding.codes, codes, sizeof(spec->encoding.codes));
+	memcpy(spec->unit, b->spec.unit, sizeof(spec->unit));
+	spec->scale = b->spec.scale;
+	spec->encoding.class = EVENT_CORE;
+	/* x86 has no hypervisor mode, so it must not make encodings differ. */
+	flags = &spec->encoding.flags;
+	*flags = (*flags & RINGS) == RINGS ? *flags | ENC_HYPERVISOR :
+					     *flags & ~ENC_HYPERVISOR;
+	if (((codes[0].select | codes[1].select) & SELECT_ANYTHREAD) != 0)
+		*flags |= ENC_ANYTHREAD;
+	if ((codes[0].traits & CODE_PACKAGE) != 0) {
+		*flags |= ENC_ANYTHREAD;
+		cpus = &pmu->leaders;
+	}
+	if (cpus == NULL)
+		return (1);
+	if ((spec->cpus = malloc(sizeof(*cpus))) == NULL)
+		return (fail_memory(b->fault));
+	*spec->cpus = *cpus;
+	return (1);
+}
+
+static int
+resolve(const struct query *query, bool vendors, struct event_list *list,
+    struct fault *fault)
+{
+	struct builder b = { .query = *query,
+		.pmu = x86_host(),
+		.name = query->head,
+		.only_type = -1,
+		.vendors = vendors,
+		.spec.scale = 1,
+		.fault = fault };
+	int found = 0;
+
+	if (check_prefix(&b) == -1 || (query->slashes && take_pmu(&b) == -1))
+		return (-1);
+	for (; b.core_type < b.pmu->core_type_count && found != -1;
+	     b.core_type++)
+		if (b.only_type == -1 || b.only_type == b.core_type)
+			found |= build_code(&b);
+	if (found == 0 && b.name != query->head)
+		return (search_unknown_event(b.name, false, fault));
+	return (found == 1 ? finish(&b, list) : found);
+}
+
+int
+arch_resolve_core(
+    const struct query *query, struct event_list *list, struct fault *fault)
+{
+	return (resolve(query, false, list, fault));
+}
+
+int
+arch_resolve_vendor(
+    const struct query *query, struct event_list *list, struct fault *fault)
+{
+	return (resolve(query, true, list, fault));
+}
