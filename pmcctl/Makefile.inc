@@ -74,6 +74,7 @@ PMCCTL_SRCS=	pmcctl/base/bytes.c \
 		pmcctl/symbol/elf_symbols.c \
 		pmcctl/symbol/jit_map.c \
 		pmcctl/symbol/kernel_symbols.c \
+		pmcctl/symbol/search.c \
 		pmcctl/symbol/symbols.c \
 		pmcctl/text/counters_table.c \
 		pmcctl/text/escape.c \

@@ -9,34 +9,26 @@
 #include "pmcctl/base/util.h"
 #include "pmcctl/regions/region_tree.h"
 
-static int
-compare(const struct region *a, const struct region *b)
-{
-	if (a->parent != b->parent)
-		return (ORDER((uintptr_t)a->parent, (uintptr_t)b->parent));
-	return (a->tid != b->tid ? ORDER(a->tid, b->tid) :
-				   strcmp(a->name, b->name));
-}
-
-RB_PROTOTYPE(region_tree, region, node, compare)
-RB_GENERATE(region_tree, region, node, compare)
-
 struct region *
 regions_find(
     struct regions *regions, struct region *parent, const char *name, pid_t tid)
 {
-	struct region *region = must(calloc(1, sizeof(*region))), *twin;
+	char *clean = cleaned(name);
+	char *key = formatted("%p %d:%s", (void *)parent, (int)tid, clean);
+	struct region *region;
+	uint32_t id;
 
 	assert(parent->depth < REGION_DEPTH_MAX);
+	regions->table.value_size = sizeof(*region);
+	id = hash_add(&regions->table, key, strlen(key));
+	free(key);
+	free(clean);
+	if ((region = hash_value(&regions->table, id))->parent != NULL)
+		return (region);
 	region->parent = parent;
-	region->name = cleaned(name);
+	region->name = strchr(hash_key(&regions->table, id), ':') + 1;
 	region->tid = tid;
 	region->depth = parent->depth + 1;
-	if ((twin = RB_INSERT(region_tree, &regions->tree, region)) != NULL) {
-		free(region->name);
-		free(region);
-		return (twin);
-	}
 	if (parent->child == NULL)
 		parent->child = region;
 	else
@@ -58,13 +50,7 @@ regions_next(const struct region *region)
 void
 regions_clear(struct regions *regions)
 {
-	struct region *region, *next;
-
-	RB_FOREACH_SAFE(region, region_tree, &regions->tree, next) {
-		RB_REMOVE(region_tree, &regions->tree, region);
-		free(region->name);
-		free(region);
-	}
+	hash_free(&regions->table);
 	free(regions->failure);
 	*regions = (struct regions){ 0 };
 }

@@ -4,10 +4,10 @@
 #define PMCCTL_REGIONS_REGION_TREE_H
 
 #include <sys/queue.h>
-#include <sys/tree.h>
 
 #include <stdio.h>
 
+#include "pmcctl/base/hash_table.h"
 #include "pmcctl/base/options.h"
 #include "proto/region_shm.h"
 
@@ -28,18 +28,17 @@ struct region_cell {
 
 /* A region directly within one of the same name is merged with that. */
 struct region {
-	RB_ENTRY(region) node;
 	struct region *parent, *child, *last_child, *sibling;
-	char *name;	/* cleaned */
-	pid_t tid;	/* 0 unless threads are kept apart */
-	unsigned depth; /* from 1 */
+	const char *name; /* cleaned */
+	pid_t tid;	  /* 0 unless threads are kept apart */
+	unsigned depth;	  /* from 1 */
 	uint64_t threads, calls, unended, unbegun;
 	struct region_cell cells[REGION_SHM_COLUMNS];
 };
 
 /* Starts zeroed. */
 struct regions {
-	RB_HEAD(region_tree, region) tree;
+	struct hash_table table; /* by parent, thread and name */
 	struct region root;
 	unsigned columns; /* 0 if no region was used */
 	long runs;

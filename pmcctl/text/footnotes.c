@@ -5,11 +5,12 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "pmcctl/base/hash_table.h"
 #include "pmcctl/text/footnotes.h"
 #include "pmcctl/text/grid.h"
 
-static char **notes;
-static size_t count, printed;
+static struct hash_table notes;
+static uint32_t printed;
 
 size_t
 footnotes_add(const char *format, ...)
@@ -20,24 +21,19 @@ footnotes_add(const char *format, ...)
 	va_start(ap, format);
 	vsnprintf(text, sizeof(text), format, ap);
 	va_end(ap);
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(notes[i], text) == 0)
-			return (i + 1);
-	notes = grow(notes, count, sizeof(*notes));
-	notes[count] = must(strdup(text));
-	return (++count);
+	return (hash_add(&notes, text, strlen(text)) + 1);
 }
 
 bool
 footnotes_pending(void)
 {
-	return (printed < count);
+	return (printed < notes.count);
 }
 
 void
 footnotes_print(FILE *out)
 {
-	for (; printed < count; printed++)
-		grid_paragraph(out, (int)strlen(" [1] "), " [%zu] %s",
-		    printed + 1, notes[printed]);
+	for (; printed < notes.count; printed++)
+		grid_paragraph(out, (int)strlen(" [1] "), " [%u] %s",
+		    printed + 1, (const char *)hash_key(&notes, printed));
 }
