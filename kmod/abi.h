@@ -25,8 +25,8 @@
  * left the CPU, unless the kernel lets user mode use RDPMC.  It is stopped when
  * its table is unbound, if not before.
  *
- * A SEGMENT is the part of a slice between two charges of the counters, which
- * come at each task switch, tick, read and bind.
+ * A SEGMENT is the part of a slice between two charges of the counters, as at
+ * a task switch, a tick, a read or a bind.
  *
  * Totals have 64 bits, start anywhere and only grow: take differences.  Over
  * an interval in which a slot's running_ns grew by as much as its owner's

@@ -31,9 +31,7 @@ pmk_cpu_find(uint64_t id)
 struct pmk_cpu *
 pmk_this_cpu(void)
 {
-	unsigned id = pmk_os_cpu();
-
-	return (id < PMK_CPUS_MAX ? pmk_cpus[id] : NULL);
+	return (pmk_cpu_find(pmk_os_cpu()));
 }
 
 void

@@ -14,9 +14,3 @@ random_unit(uint64_t *seed)
 	z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
 	return ((double)((z ^ z >> 31) >> 11) * 0x1p-53);
 }
-
-unsigned
-random_below(uint64_t *seed, unsigned limit)
-{
-	return ((unsigned)(random_unit(seed) * limit));
-}

@@ -10,7 +10,4 @@
 /* From 0 up to but not including 1. */
 double random_unit(uint64_t *seed);
 
-/* From 0 to limit - 1. */
-unsigned random_below(uint64_t *seed, unsigned limit);
-
 #endif

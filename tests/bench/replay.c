@@ -9,11 +9,11 @@
 #include <string.h>
 
 #include "core/estimate.h"
-#include "core/random.h"
 #include "core/scale.h"
 #include "core/schedule.h"
 #include "os/machine.h"
 #include "replay.h"
+#include "tests/unit/random.h"
 
 #define COUNTERS 4
 #define TICK_MS \

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "core/estimate.h"
-#include "core/random.h"
+#include "tests/unit/random.h"
 #include "unit.h"
 
 #define SLICE_NS 4000000

@@ -2,8 +2,8 @@
 
 /* What the module refuses of sampling, and the samples that it must skip. */
 
-#include "core/random.h"
 #include "tests/unit/kmod.h"
+#include "tests/unit/random.h"
 
 #define COUNT_OPS (1ULL << 19)
 #define L3_MISSES (1ULL << 16)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/random.h"
 #include "core/schedule.h"
+#include "tests/unit/random.h"
 #include "unit.h"
 
 #define EVENTS 256

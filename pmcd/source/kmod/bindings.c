@@ -110,16 +110,6 @@ cpu_groups_clear(void)
 	cpu_groups = NULL;
 }
 
-static unsigned
-count_slots(const struct table *table)
-{
-	unsigned count = 0;
-
-	for (unsigned i = 0; i < table->nslots; i++)
-		count += table->slots[i].assignment.select != 0;
-	return (count);
-}
-
 /* Binding restarts a table, so one that is already in force is left to run. */
 static int
 bind_table(uint32_t context, const struct bindings *old,
@@ -143,7 +133,7 @@ bind_table(uint32_t context, const struct bindings *old,
 			  "slots %u, starved %u",
 		    text, context, table->id,
 		    table->schedule.rotates ? SCHEDULE_SLICES : 1,
-		    count_slots(table), table->nstarved);
+		    table->nwanted, table->nstarved);
 	return (module_bind(
 	    context, &new->cpus, table != NULL ? table->id : 0, fault));
 }

@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/session.h"
 #include "source/kmod/collect.h"
@@ -73,6 +74,12 @@ commit_remove(struct request *request)
 {
 	struct task_set *set = request->set;
 
+	/* A view must be revoked before any of its slots can be reused. */
+	if (set != NULL && set->view != 0) {
+		module_drop(set->view);
+		close(set->view_fd);
+		set->view = 0;
+	}
 	if (request->running)
 		commit_run(request, false);
 	LIST_REMOVE(request, link);
@@ -300,23 +307,19 @@ attach(struct task_set *set, struct fault *fault)
 }
 
 /* A context's tables replace the CPUs', so they starve the CPUs' slots too. */
-static bool
+static void
 mark_starved(const struct bindings *bindings, struct totals *own)
 {
-	bool any = false;
-
 	for (size_t i = 0; i < bindings->count; i++) {
 		const struct binding *binding = &bindings->list[i];
 
 		if (binding->table == NULL || binding->table->nstarved == 0)
 			continue;
-		any = true;
 		if (own != NULL)
 			totals_mark_starved(own, binding->table);
 		CPUS_FOREACH(cpu, &binding->cpus)
 			totals_mark_starved(&cpu_totals[cpu], binding->table);
 	}
-	return (any);
 }
 
 /* Marks in the totals the slots that the tables in force have no room for. */
@@ -333,10 +336,11 @@ review_starved(void)
 	for (struct context *c = context_next(NULL); marked && c != NULL;
 	     c = context_next(c))
 		totals_clear_starved(&c->totals);
-	marked = mark_starved(&cpu_bindings, NULL);
+	marked = table_any_starves();
+	mark_starved(&cpu_bindings, NULL);
 	for (struct context *c = context_next(NULL); c != NULL;
 	     c = context_next(c))
-		marked |= mark_starved(&c->bindings, &c->totals);
+		mark_starved(&c->bindings, &c->totals);
 }
 
 static int

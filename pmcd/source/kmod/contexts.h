@@ -22,6 +22,8 @@ struct task_set {
 	uid_t user;
 	unsigned events;     /* in its requests */
 	uint64_t generation; /* of the last read */
+	uint32_t view;	     /* the id of its thread's view, or 0 */
+	int view_fd;
 	bool attached;
 	bool awaits_exec;
 

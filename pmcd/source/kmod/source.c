@@ -26,14 +26,6 @@
 
 _Static_assert(PROTO_SELF_MAX <= PMK_VIEW_SLOTS, "one view shows all rows");
 
-struct view {
-	LIST_ENTRY(view) link;
-	const struct tasks *tasks;
-	uint32_t id;
-	int fd;
-};
-
-static LIST_HEAD(, view) views = LIST_HEAD_INITIALIZER(views);
 static struct event_base *loop;
 static struct event *wake, *timer;
 static unsigned ninstances;
@@ -226,7 +218,7 @@ grant_view(struct grants *grants, const struct session *session)
 	const struct tasks *tasks = session->target.tasks;
 	struct grant grant = { .kind = "view", .nfds = 1 };
 	struct pmk_view arg = { 0 };
-	struct view *view;
+	struct task_set *set = NULL;
 
 	for (unsigned r = 0; r < session->nrows; r++) {
 		const struct row *row = &session->rows[r];
@@ -235,41 +227,20 @@ grant_view(struct grants *grants, const struct session *session)
 		if (row->ref == NULL || row->ref->group->source != &kmod_source)
 			continue;
 		request = row->ref->group->instances[0]->handle;
+		set = request->set;
 		arg.slots[arg.nslots++] = request->slots[row->member]->number;
 		grant.rows[grant.nrows++] = r;
 	}
-	if (grant.nrows == 0 || tasks->count != 1 ||
-	    (view = malloc(sizeof(*view))) == NULL)
+	if (set == NULL || tasks->count != 1)
 		return;
+	assert(set->view == 0);
 	arg.tid = (uint32_t)tasks->list[0].tid;
 	/* Not module_call(): a thread at its limit of views is not logged. */
-	if (device_ioctl(module_fd(), PMK_VIEW, &arg) == -1) {
-		free(view);
+	if (device_ioctl(module_fd(), PMK_VIEW, &arg) == -1)
 		return;
-	}
-	*view = (struct view){ .tasks = tasks, .id = arg.id, .fd = arg.fd };
-	LIST_INSERT_HEAD(&views, view, link);
-	grant.fds[0] = view->fd;
+	set->view = arg.id;
+	grant.fds[0] = set->view_fd = arg.fd;
 	grants->list[grants->count++] = grant;
-}
-
-/* This must precede the release of the tasks' slots, which may be reused. */
-static void
-view_revoke(const struct tasks *tasks)
-{
-	struct view *view;
-
-	if (tasks == NULL || !tasks->granted)
-		return;
-	LIST_FOREACH(view, &views, link)
-		if (view->tasks == tasks)
-			break;
-	if (view == NULL)
-		return;
-	module_drop(view->id);
-	close(view->fd);
-	LIST_REMOVE(view, link);
-	free(view);
 }
 
 static void
@@ -278,7 +249,6 @@ kmod_close(struct instance *instance)
 	if (uncore_owns(instance->group)) {
 		uncore_close(instance);
 	} else {
-		view_revoke(instance->group->tasks);
 		commit_remove(instance->handle);
 		free_request(instance->handle);
 	}

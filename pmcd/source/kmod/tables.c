@@ -71,10 +71,15 @@ describe_groups(struct table *table)
 		s->requests[s->nrequests++] =
 		    (struct sched_request){ group->user, s->ngroups - 1 };
 		samples |= group->sampling != 0;
-		for (unsigned m = 0; group->sampling != 0 && m < group->size;
-		     m++)
-			table->slots[group->slots[m]->number].setting =
-			    group->slots[m]->setting;
+		for (unsigned m = 0; m < group->size; m++) {
+			struct table_slot *entry =
+			    &table->slots[group->slots[m]->number];
+
+			table->nwanted += !entry->wanted;
+			entry->wanted = true;
+			if (group->sampling != 0)
+				entry->setting = group->slots[m]->setting;
+		}
 	}
 	qsort(
 	    s->requests, s->nrequests, sizeof(*s->requests), compare_requests);

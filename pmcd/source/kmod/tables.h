@@ -38,8 +38,10 @@ struct table {
 	struct table_slot {
 		struct kmod_assignment assignment;
 		struct sample_setting setting;
+		bool wanted;
 	} * slots; /* by number */
-	unsigned nslots, nheld, nstarved;
+	unsigned nslots, nheld;
+	unsigned nwanted, nstarved; /* distinct slots of its groups */
 };
 
 #define table_rotates(table) ((table) != NULL && (table)->schedule.rotates)

@@ -94,7 +94,7 @@ make_number(union pmk_argument *a)
 	a->number = number();
 }
 
-/* An input's 1 stands for the current version, so that the seeds keep. */
+/* An input's 1 stands for the current version, so that seeds stay valid. */
 static void
 make_version(union pmk_argument *a)
 {
