@@ -2,23 +2,23 @@ LIBPMCD_SRCS=	libpmcd/call.c \
 		libpmcd/connection.c \
 		libpmcd/count.c \
 		libpmcd/error.c \
+		libpmcd/implicit_conn.c \
+		libpmcd/io.c \
 		libpmcd/json.c \
 		libpmcd/message.c \
-		libpmcd/nest.c \
 		libpmcd/os_${OS_DIR}.c \
-		libpmcd/probe.c \
-		libpmcd/pump.c \
 		libpmcd/reading.c \
 		libpmcd/records.c \
 		libpmcd/region.c \
+		libpmcd/region_shm.c \
+		libpmcd/region_tree.c \
 		libpmcd/scan.c \
 		libpmcd/self.c \
 		libpmcd/self_read.c \
 		libpmcd/session.c \
 		libpmcd/snapshot.c \
 		libpmcd/spec.c \
-		libpmcd/stream.c \
-		libpmcd/implicit_conn.c
+		libpmcd/stream.c
 LIBPMCD_OBJS=	${LIBPMCD_SRCS:.c=.o} ${PROTO_OBJS}
 LIBPMCD_LIBS=	-ljansson -pthread
 LIBPMCD_SONAME=	libpmcd.so.0

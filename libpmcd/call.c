@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Sends requests, and hands replies and notifications to the caller. */
+
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "libpmcd/io.h"
 #include "libpmcd/json.h"
-#include "libpmcd/pump.h"
 #include "proto/value.h"
 
-/* Returns what leave() needs. */
+/* Takes the lock, and returns the cancellation state that leave() restores. */
 static int
 enter(struct pmcd *pmcd)
 {
@@ -80,7 +82,7 @@ await_reply(struct pmcd *pmcd, struct request *request)
 	int ms = pmcd->timeout_ms;
 
 	request->reply = &reply;
-	libpmcd_pump_until(pmcd, &reply, ms);
+	libpmcd_io_wait(pmcd, &reply, ms);
 	if (reply != NULL)
 		return (reply);
 	request->reply = NULL;
@@ -118,22 +120,22 @@ libpmcd_exchange(struct pmcd *pmcd, const char *method, json_t *params)
 	return (exchange(pmcd, method, params, false));
 }
 
-/* A reply's descriptors are the last to come, if it is the only one due. */
+/* One fetch runs at a time, so the last descriptors to come are its reply's. */
 struct pmcd_message *
 libpmcd_fetch(struct pmcd *pmcd, const char *method, json_t *params,
-    struct parcel *parcel)
+    struct passed_fds *passed)
 {
 	struct pmcd_message *reply;
 	int cancellation;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	pthread_mutex_lock(&pmcd->granting);
+	pthread_mutex_lock(&pmcd->fetch_lock);
 	reply = libpmcd_exchange(pmcd, method, params);
 	pthread_mutex_lock(&pmcd->lock);
-	*parcel = pmcd->stream.parcel;
-	pmcd->stream.parcel.count = 0;
+	*passed = pmcd->stream.passed;
+	pmcd->stream.passed.count = 0;
 	pthread_mutex_unlock(&pmcd->lock);
-	pthread_mutex_unlock(&pmcd->granting);
+	pthread_mutex_unlock(&pmcd->fetch_lock);
 	pthread_setcancelstate(cancellation, NULL);
 	return (reply);
 }
@@ -146,12 +148,12 @@ libpmcd_post(struct pmcd *pmcd, const char *method, json_t *params)
 
 	if ((request = submit(pmcd, method, params)) != NULL) {
 		request->abandoned = true;
-		libpmcd_pump_flush(pmcd);
+		libpmcd_io_flush(pmcd);
 	}
 	leave(pmcd, cancellation);
 }
 
-/* The caller's text is parsed, so that no slip in it can split a line. */
+/* The caller's text is parsed, so that a newline in it cannot split a line. */
 static json_t *
 parse_params(const char *text)
 {
@@ -199,7 +201,7 @@ pmcd_send(struct pmcd *pmcd, const char *method, const char *text)
 	cancellation = enter(pmcd);
 	if ((request = submit(pmcd, method, params)) != NULL) {
 		id = request->id;
-		libpmcd_pump_flush(pmcd);
+		libpmcd_io_flush(pmcd);
 	}
 	leave(pmcd, cancellation);
 	return (id);
@@ -210,7 +212,7 @@ pmcd_receive(struct pmcd *pmcd, int ms, struct pmcd_message **message)
 {
 	int cancellation = enter(pmcd), result = 0;
 
-	libpmcd_pump_until(pmcd, &TAILQ_FIRST(&pmcd->inbox), ms);
+	libpmcd_io_wait(pmcd, &TAILQ_FIRST(&pmcd->inbox), ms);
 	if ((*message = TAILQ_FIRST(&pmcd->inbox)) != NULL) {
 		libpmcd_inbox_remove(pmcd, *message);
 		result = 1;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Opens and closes connections to the daemon. */
+
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -24,7 +26,7 @@ default_path(void)
 {
 	const char *path = getenv("PMCD_CONTROL");
 
-	/* A set-id program does not let its invoker choose whom it believes. */
+	/* A set-id program must not let its invoker choose the daemon. */
 	if (path == NULL || *path == '\0' || getuid() != geteuid() ||
 	    getgid() != getegid())
 		return (PROTO_SOCKET);
@@ -45,7 +47,7 @@ fail_connect(const char *path, int number)
 
 /* Anyone can take an abstract name once the daemon that had it has gone. */
 static int
-vet(int fd, const char *path)
+check_listener(int fd, const char *path)
 {
 	uid_t uid = libpmcd_os_peer(fd);
 
@@ -58,7 +60,7 @@ vet(int fd, const char *path)
 }
 
 static int
-dial(const char *path)
+connect_to(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	size_t len = strlen(path);
@@ -71,7 +73,7 @@ dial(const char *path)
 		    sizeof(address.sun_path) - 1, path, len));
 	memcpy(address.sun_path, path, len + 1);
 	if (path[0] == '@') {
-		type |= SOCK_NONBLOCK; /* a stranger might never accept */
+		type |= SOCK_NONBLOCK; /* the listener may never accept */
 		address.sun_path[0] = '\0';
 		size =
 		    (socklen_t)(offsetof(struct sockaddr_un, sun_path) + len);
@@ -81,7 +83,7 @@ dial(const char *path)
 		if (fd == -1)
 			return (fail_connect(path, errno));
 		if (connect(fd, (struct sockaddr *)&address, size) == 0)
-			return (path[0] == '@' ? vet(fd, path) : fd);
+			return (path[0] == '@' ? check_listener(fd, path) : fd);
 		number = errno;
 		close(fd);
 	} while (number == EINTR);
@@ -94,7 +96,7 @@ pmcd_connect(const char *path)
 	struct pmcd *pmcd;
 	int fd;
 
-	if ((fd = dial(path != NULL ? path : default_path())) == -1)
+	if ((fd = connect_to(path != NULL ? path : default_path())) == -1)
 		return (NULL);
 	if ((pmcd = pmcd_adopt(fd)) == NULL) {
 		close(fd);
@@ -142,7 +144,7 @@ pmcd_adopt(int fd)
 		(void)fail_memory();
 		return (NULL);
 	}
-	pmcd->granting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	pmcd->fetch_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	pmcd->stream.fd = fd;
 	pmcd->timeout_ms = -1;
 	TAILQ_INIT(&pmcd->requests);
@@ -163,7 +165,7 @@ pmcd_disconnect(struct pmcd *pmcd)
 	TAILQ_FOREACH_SAFE(request, &pmcd->requests, link, next_request)
 		free(request);
 	pthread_cond_destroy(&pmcd->progress);
-	pthread_mutex_destroy(&pmcd->granting);
+	pthread_mutex_destroy(&pmcd->fetch_lock);
 	pthread_mutex_destroy(&pmcd->lock);
 	libpmcd_stream_close(&pmcd->stream);
 	free(pmcd);

@@ -31,7 +31,7 @@ struct request {
 
 struct pmcd {
 	pthread_mutex_t lock;
-	pthread_mutex_t granting; /* held, before the lock, round a fetch */
+	pthread_mutex_t fetch_lock; /* taken before the lock, for a fetch */
 	pthread_cond_t progress;
 	struct stream stream;
 	bool has_reader;
@@ -40,20 +40,20 @@ struct pmcd {
 	TAILQ_HEAD(, request) requests;
 	TAILQ_HEAD(, pmcd_message) inbox;
 	size_t readings;     /* how many of the inbox's are session.reading */
-	struct error broken; /* why the connection is of no more use */
+	struct error broken; /* why the connection cannot be used */
 };
 
 /*
- * Calls a method and waits for a reply that is no error.  Takes the reference
- * to the parameters, and takes NULL for them to mean that memory ran out.
+ * Calls a method and waits for its reply, which is NULL on any error.  Takes
+ * the reference to the parameters; NULL parameters mean that memory ran out.
  */
 struct pmcd_message *libpmcd_exchange(struct pmcd *, const char *, json_t *);
 
 /* The same for a method that passes descriptors, which the caller closes. */
 struct pmcd_message *libpmcd_fetch(
-    struct pmcd *, const char *, json_t *, struct parcel *);
+    struct pmcd *, const char *, json_t *, struct passed_fds *);
 
-/* An exchange without waiting: nobody hears how it went. */
+/* Sends a request without waiting, and discards its reply. */
 void libpmcd_post(struct pmcd *, const char *, json_t *);
 
 #endif

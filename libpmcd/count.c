@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Decodes the rows of a reading, and implements the pmcd_count_*() calls. */
+
 #include <stdlib.h>
 #include <string.h>
 

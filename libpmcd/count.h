@@ -32,7 +32,7 @@ struct pmcd_count {
 int libpmcd_count_decode(struct pmcd_count *, const json_t *row, bool metric);
 void libpmcd_count_release(struct pmcd_count *);
 
-/* A member that holds a decimal string: 1, or 0 if it is null or absent. */
+/* Decodes a decimal string member.  Returns 1, 0 if null or absent, or -1. */
 int libpmcd_decode_u64(const json_t *, const char *key, uint64_t *);
 
 #define fail_reading(...) \

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Keeps each thread's last error, and maps the daemon's errors to errno. */
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>

@@ -21,16 +21,16 @@ struct error {
 void libpmcd_error_format(struct error *, int number, const char *name,
     const char *, ...) __attribute__((format(printf, 4, 5)));
 
-/* From the "error" member of a reply. */
+/* Fills in an error from the "error" member of a reply. */
 void libpmcd_error_decode(struct error *, const json_t *);
 
-/* The calling thread's. */
+/* Returns the calling thread's last error. */
 struct error *libpmcd_error(void);
 
 /* Makes an error the calling thread's, and sets errno. */
 void libpmcd_error_raise(const struct error *);
 
-/* For "return (fail(...))".  Macros, so that analysers see the -1. */
+/* Use "return (fail(...))".  These are macros so that analysers see the -1. */
 #define fail(...)                                            \
 	(libpmcd_error_format(libpmcd_error(), __VA_ARGS__), \
 	    libpmcd_error_raise(libpmcd_error()), -1)

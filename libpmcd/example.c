@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Counts a stretch of its own work.  Build it with:
+ * Counts a part of its own work.  Build it with:
  *
  *	cc example.c $(pkg-config --cflags --libs libpmcd)
  */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Parses and prints JSON in the C locale, and makes checked JSON strings. */
+
 #include <locale.h>
 #include <pthread.h>
 

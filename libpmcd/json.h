@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* jansson in the C locale, whatever the caller's is. */
+/* JSON helpers that work in the C locale, whatever the caller's is. */
 
 #ifndef LIBPMCD_JSON_H
 #define LIBPMCD_JSON_H
@@ -8,16 +8,16 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* Like proto_json_load(). */
+/* This is proto_json_load() in the C locale. */
 json_t *libpmcd_json_load(const char *, size_t, size_t flags, json_error_t *);
 
-/* One line of text, without its newline.  NULL if memory runs out. */
+/* Returns one line of text, without its newline, or NULL if memory runs out. */
 char *libpmcd_json_dump(const json_t *);
 
-/* NULL, with the thread's error set, unless the text is UTF-8. */
+/* Returns NULL, with the thread's error set, unless the text is UTF-8. */
 json_t *libpmcd_json_string(const char *text, const char *what);
 
-/* A decimal string. */
+/* Returns a count as a decimal string. */
 json_t *libpmcd_json_count(uint64_t);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Parses one line from the daemon, and implements pmcd_message_*(). */
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +43,7 @@ keep(json_t **slot, json_t *value)
 	*slot = json_incref(value);
 }
 
-/* The daemon names the method first.  What is returned stands for the body. */
+/* The daemon sends the method first.  For records, this returns a stub body. */
 static json_t *
 take_params(struct cursor *cursor, struct pmcd_message *message)
 {
@@ -56,9 +58,9 @@ take_params(struct cursor *cursor, struct pmcd_message *message)
 	    json_pack("{sI}", "session", (json_int_t)message->records.session));
 }
 
-/* Finds only where a value ends.  What is returned stands for it. */
+/* Skips a value without parsing it, and returns null in its place. */
 static json_t *
-pass_value(struct cursor *cursor)
+skip_value(struct cursor *cursor)
 {
 	const char *start = cursor->at;
 
@@ -69,8 +71,8 @@ pass_value(struct cursor *cursor)
 }
 
 /*
- * The envelope is walked member by member so as to learn where the result's
- * text lies.  Printing it anew would cost time and respell its numbers.
+ * The message is walked member by member to find the text of its result.
+ * Printing the result again would cost time and reformat its numbers.
  */
 static bool
 take_member(struct cursor *cursor, struct pmcd_message *message, bool skim)
@@ -85,7 +87,7 @@ take_member(struct cursor *cursor, struct pmcd_message *message, bool skim)
 	if (member == PARAMS)
 		value = take_params(cursor, message);
 	else if (member == OTHER || (member == RESULT && skim))
-		value = pass_value(cursor);
+		value = skip_value(cursor);
 	else
 		value = take_value(cursor);
 	if (value == NULL)

@@ -16,12 +16,12 @@ struct pmcd_message {
 	int64_t id;	/* 0 if it is null or absent */
 	json_t *method; /* of a notification */
 	json_t *error;	/* of a request that failed */
-	json_t *body;	/* otherwise the result or the parameters... */
-	char *text;	/* ...and the daemon's own spelling of them */
+	json_t *body;	/* otherwise the result or the parameters */
+	char *text;	/* the body, exactly as the daemon sent it */
 	struct records records;
 };
 
-/* NULL, with errno EPROTO or ENOMEM, leaving the thread's error alone. */
+/* Fails with errno EPROTO or ENOMEM, and leaves the thread's error alone. */
 struct pmcd_message *libpmcd_message_parse(const char *, size_t);
 
 /* The same, but a result is only kept as text, and its body is null. */

@@ -8,13 +8,13 @@
 #include "pmcd.h"
 #include "proto/region_shm.h"
 
-/* The calling thread's id, as a session's target. */
+/* Returns the calling thread's id, for use as a session's target. */
 pid_t libpmcd_os_thread(void);
 
-/* The user at the other end of a socket, or -1. */
+/* Returns the user at the other end of a socket, or -1. */
 uid_t libpmcd_os_peer(int fd);
 
-/* The page that lets rdpmc read a perf event; NULL if it cannot be had. */
+/* Maps the page that lets rdpmc read a perf event, or returns NULL. */
 const void *libpmcd_os_map(int fd);
 void libpmcd_os_unmap(const void *page);
 
@@ -26,7 +26,7 @@ void libpmcd_os_unmap(const void *page);
  */
 bool libpmcd_os_rdpmc(const void *page, struct pmcd_total *);
 
-/* Maps the board of this user's nearest ancestor that has one; or NULL. */
-struct region_shm *libpmcd_os_find_board(void);
+/* Maps the region table of the nearest ancestor with one, or returns NULL. */
+struct region_shm *libpmcd_os_find_region_shm(void);
 
 #endif

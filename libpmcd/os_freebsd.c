@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements libpmcd/os.h for FreeBSD. */
+
 #include <sys/param.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -51,10 +53,10 @@ libpmcd_os_rdpmc(const void *page __unused, struct pmcd_total *total __unused)
 
 /* Anyone can make an object of that name, so only the user's own will do. */
 static struct region_shm *
-map_board(pid_t owner)
+map_shm(pid_t owner)
 {
 	char path[REGION_SHM_PATH_SIZE];
-	void *board = MAP_FAILED;
+	void *shm = MAP_FAILED;
 	struct stat st;
 	int fd;
 
@@ -63,30 +65,29 @@ map_board(pid_t owner)
 		return (NULL);
 	if (fstat(fd, &st) == 0 && st.st_uid == geteuid() &&
 	    st.st_size == sizeof(struct region_shm))
-		board = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE,
+		shm = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE,
 		    MAP_SHARED | MAP_NOCORE, fd, 0);
 	close(fd);
-	return (board != MAP_FAILED ? board : NULL);
+	return (shm != MAP_FAILED ? shm : NULL);
 }
 
 struct region_shm *
-libpmcd_os_find_board(void)
+libpmcd_os_find_region_shm(void)
 {
 	int name[] = { CTL_KERN, KERN_PROC, KERN_PROC_PID, getppid() };
-	struct region_shm *board = NULL;
+	struct region_shm *shm = NULL;
 	struct kinfo_proc row;
 	size_t size = sizeof(row);
 
 	if (issetugid())
 		return (NULL);
-	for (int i = 0; board == NULL && name[3] > 0 && i < ANCESTORS_MAX;
-	     i++) {
+	for (int i = 0; shm == NULL && name[3] > 0 && i < ANCESTORS_MAX; i++) {
 		if (sysctl(name, nitems(name), &row, &size, NULL, 0) == -1 ||
 		    size != sizeof(row))
 			break;
 		if (strcmp(row.ki_comm, REGION_SHM_OWNER) == 0)
-			board = map_board(row.ki_pid);
+			shm = map_shm(row.ki_pid);
 		name[3] = row.ki_ppid;
 	}
-	return (board);
+	return (shm);
 }

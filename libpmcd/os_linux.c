@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements libpmcd/os.h for Linux. */
+
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -56,7 +58,7 @@ libpmcd_os_unmap(const void *page)
 	munmap((void *)page, (size_t)getpagesize());
 }
 
-/* Nanoseconds since the kernel wrote the page's times. */
+/* Returns the nanoseconds since the kernel wrote the page's times. */
 static uint64_t
 page_age(const volatile struct perf_event_mmap_page *page)
 {
@@ -104,12 +106,12 @@ libpmcd_os_rdpmc(const void *mapped, struct pmcd_total *total)
 	return (true);
 }
 
-/* Only the user's own will do, and it must not shrink under the mapping. */
+/* The memory must be the user's own, and sealed so that it cannot shrink. */
 static struct region_shm *
-map_board(int folder, const char *name)
+map_shm(int folder, const char *name)
 {
 	int fd = openat(folder, name, O_RDWR | O_CLOEXEC), seals;
-	void *board = MAP_FAILED;
+	void *shm = MAP_FAILED;
 	struct stat st;
 
 	if (fd == -1)
@@ -117,20 +119,20 @@ map_board(int folder, const char *name)
 	if ((seals = fcntl(fd, F_GET_SEALS)) != -1 &&
 	    (seals & F_SEAL_SHRINK) != 0 && fstat(fd, &st) == 0 &&
 	    st.st_uid == geteuid() && st.st_size == sizeof(struct region_shm))
-		board = mmap(NULL, sizeof(struct region_shm),
+		shm = mmap(NULL, sizeof(struct region_shm),
 		    PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
-	if (board == MAP_FAILED)
+	if (shm == MAP_FAILED)
 		return (NULL);
-	madvise(board, sizeof(struct region_shm), MADV_DONTDUMP);
-	return (board);
+	madvise(shm, sizeof(struct region_shm), MADV_DONTDUMP);
+	return (shm);
 }
 
 static struct region_shm *
 search_descriptors(pid_t pid)
 {
 	static const char wanted[] = "/memfd:" REGION_SHM_NAME " (deleted)";
-	struct region_shm *board = NULL;
+	struct region_shm *shm = NULL;
 	struct dirent *entry;
 	char text[sizeof(wanted)];
 	DIR *folder;
@@ -138,13 +140,13 @@ search_descriptors(pid_t pid)
 	snprintf(text, sizeof(text), "/proc/%d/fd", (int)pid);
 	if ((folder = opendir(text)) == NULL)
 		return (NULL);
-	while (board == NULL && (entry = readdir(folder)) != NULL)
+	while (shm == NULL && (entry = readdir(folder)) != NULL)
 		if (readlinkat(dirfd(folder), entry->d_name, text,
 			sizeof(text)) == sizeof(wanted) - 1 &&
 		    memcmp(text, wanted, sizeof(wanted) - 1) == 0)
-			board = map_board(dirfd(folder), entry->d_name);
+			shm = map_shm(dirfd(folder), entry->d_name);
 	closedir(folder);
-	return (board);
+	return (shm);
 }
 
 /* The line starts "pid (name) S parent", and the name may hold anything. */
@@ -169,18 +171,18 @@ parent_of(pid_t pid, bool *is_owner)
 }
 
 struct region_shm *
-libpmcd_os_find_board(void)
+libpmcd_os_find_region_shm(void)
 {
-	struct region_shm *board = NULL;
+	struct region_shm *shm = NULL;
 	pid_t pid = getauxval(AT_SECURE) == 0 ? getppid() : 0;
 
-	for (int i = 0; board == NULL && pid > 0 && i < ANCESTORS_MAX; i++) {
+	for (int i = 0; shm == NULL && pid > 0 && i < ANCESTORS_MAX; i++) {
 		bool is_owner = false;
 		pid_t parent = parent_of(pid, &is_owner);
 
 		if (is_owner)
-			board = search_descriptors(pid);
+			shm = search_descriptors(pid);
 		pid = parent;
 	}
-	return (board);
+	return (shm);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Decodes readings, and implements the pmcd_reading_*() calls. */
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -9,7 +9,7 @@
 
 #include "pmcd.h"
 
-/* Takes a reference to the JSON, and a copy of the text that spelled it. */
+/* Takes a reference to the JSON, and a copy of its text. */
 struct pmcd_reading *libpmcd_reading_new(json_t *, const char *text);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Decodes session.records notifications, which come too fast for jansson. */
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +10,45 @@
 #include "proto/record.h"
 #include "proto/value.h"
 
+/* proto/ cannot include pmcd.h, so it has its own copies of these constants. */
+#define SAME(name) _Static_assert((int)PMCD_##name == (int)PROTO_##name, #name)
+SAME(RECORD_SAMPLE);
+SAME(RECORD_MAP);
+SAME(RECORD_COMM);
+SAME(RECORD_EXEC);
+SAME(RECORD_FORK);
+SAME(RECORD_EXIT);
+SAME(RECORD_LOST);
+SAME(RECORD_THROTTLE);
+SAME(RECORD_CALL);
+SAME(RECORD_RETURN);
+SAME(CALL_COUNTS);
+SAME(MODE_USER);
+SAME(MODE_KERNEL);
+SAME(MODE_HYPERVISOR);
+SAME(MODE_GUEST);
+SAME(DETAIL_FLAGS);
+SAME(DETAIL_LATENCY);
+SAME(DETAIL_MISS_LATENCY);
+SAME(DETAIL_DATA_ADDRESS);
+SAME(DETAIL_BRANCH_TARGET);
+SAME(SAMPLE_LOAD);
+SAME(SAMPLE_STORE);
+SAME(SAMPLE_L1_MISS);
+SAME(SAMPLE_L2_MISS);
+SAME(SAMPLE_L3_MISS);
+SAME(SAMPLE_L1_TLB_MISS);
+SAME(SAMPLE_L2_TLB_MISS);
+SAME(SAMPLE_BRANCH);
+SAME(SAMPLE_TAKEN);
+SAME(SAMPLE_MISPREDICTED);
+SAME(SAMPLE_RETURN);
+SAME(SAMPLE_COMPLETED);
+
 /*
- * The pool is sized for the worst, so that it never moves.  A name takes less
- * room than its text.  An address is five bytes of text at least, and a sample
- * has more than that for each of its details.
+ * The pool is sized for the worst case, so that it never moves.  A name takes
+ * less room than its text.  An address is at least five bytes of text, and a
+ * sample has more than that for each of its details.
  */
 #define TEXT_PER_WORD 4
 
@@ -131,7 +168,7 @@ take_map(struct parser *parser, struct pmcd_record *record)
 }
 
 static void
-take_hit(struct cursor *cursor, struct pmcd_record *record)
+take_kprobe(struct cursor *cursor, struct pmcd_record *record)
 {
 	record->event = next_integer(cursor);
 	record->address = next_count(cursor);
@@ -182,7 +219,7 @@ take_elements(struct parser *parser, struct pmcd_record *record)
 		break;
 	case PMCD_RECORD_CALL:
 	case PMCD_RECORD_RETURN:
-		take_hit(cursor, record);
+		take_kprobe(cursor, record);
 		break;
 	case PMCD_RECORD_EXIT:
 		break;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The parameters of session.records, which come too fast for jansson. */
+/* The decoded parameters of a session.records notification. */
 
 #ifndef LIBPMCD_RECORDS_H
 #define LIBPMCD_RECORDS_H
@@ -12,13 +12,13 @@ struct records {
 	uint64_t session;
 	struct pmcd_record *list;
 	size_t count, room;
-	void *pool; /* of their stacks, details and names */
+	void *pool; /* holds their stacks, details and names */
 };
 
-/* Steps over the object.  Returns -1 with errno EPROTO or ENOMEM. */
+/* Parses the object at the cursor.  Returns -1 with errno EPROTO or ENOMEM. */
 int libpmcd_records_parse(struct records *, struct cursor *);
 
-/* Also due after a failure.  It leaves them zeroed. */
+/* Call this after a failure too.  It leaves the records zeroed. */
 void libpmcd_records_free(struct records *);
 
 #endif

@@ -1,39 +1,41 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The region calls, and the life of each thread's nest. */
+/* Implements the region calls, and creates and frees each thread's tree. */
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 #include "libpmcd/error.h"
-#include "libpmcd/nest.h"
 #include "libpmcd/implicit_conn.h"
+#include "libpmcd/region_shm.h"
+#include "libpmcd/region_tree.h"
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t key; /* for its destructor */
-static atomic_bool unwatched;
+static atomic_bool disabled;
 
 static __thread struct {
-	struct nest *nest;
-	struct nest *inherited; /* from the parent, until the first call */
+	struct region_tree *tree;
+	struct region_tree
+	    *inherited; /* from the parent, until the first call */
 	bool busy;
 } thread;
 
 static void
-on_thread_exit(void *nest)
+on_thread_exit(void *tree)
 {
-	thread.nest = NULL;
-	libpmcd_nest_free(nest);
+	thread.tree = NULL;
+	libpmcd_tree_free(tree);
 }
 
 /* Descriptors are closed now, as the child may soon reuse their numbers. */
 static void
 on_fork(void)
 {
-	if (thread.nest != NULL) {
-		libpmcd_probe_close(libpmcd_nest_probe(thread.nest));
-		thread.inherited = thread.nest;
-		thread.nest = NULL;
+	if (thread.tree != NULL) {
+		libpmcd_tree_close_events(thread.tree);
+		thread.inherited = thread.tree;
+		thread.tree = NULL;
 		pthread_setspecific(key, NULL);
 	}
 	libpmcd_implicit_forked();
@@ -42,7 +44,7 @@ on_fork(void)
 static void
 start_process(void)
 {
-	unwatched = !libpmcd_probe_init() ||
+	disabled = !libpmcd_shm_init() ||
 	    pthread_key_create(&key, on_thread_exit) != 0 ||
 	    pthread_atfork(NULL, NULL, on_fork) != 0;
 }
@@ -67,10 +69,10 @@ start_thread(void)
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	pthread_once(&once, start_process);
-	if (!unwatched && (thread.nest = libpmcd_nest_new()) != NULL) {
-		libpmcd_nest_start(thread.nest, trial, thread.inherited);
-		pthread_setspecific(key, thread.nest);
-		libpmcd_nest_free(thread.inherited);
+	if (!disabled && (thread.tree = libpmcd_tree_new()) != NULL) {
+		libpmcd_tree_start(thread.tree, trial, thread.inherited);
+		pthread_setspecific(key, thread.tree);
+		libpmcd_tree_free(thread.inherited);
 		thread.inherited = NULL;
 	}
 	pthread_setcancelstate(cancellation, NULL);
@@ -79,7 +81,7 @@ start_thread(void)
 
 /* A call that interrupts another, from a signal or from malloc, is ignored. */
 static __attribute__((noinline)) void
-call(void (*step)(struct nest *, const char *), const char *name)
+call(void (*step)(struct region_tree *, const char *), const char *name)
 {
 	int number = errno;
 
@@ -87,10 +89,10 @@ call(void (*step)(struct nest *, const char *), const char *name)
 		return;
 	thread.busy = true;
 	atomic_signal_fence(memory_order_seq_cst);
-	if (thread.nest == NULL)
+	if (thread.tree == NULL)
 		start_thread();
-	if (thread.nest != NULL)
-		step(thread.nest, name);
+	if (thread.tree != NULL)
+		step(thread.tree, name);
 	atomic_signal_fence(memory_order_seq_cst);
 	thread.busy = false;
 	errno = number;
@@ -99,13 +101,13 @@ call(void (*step)(struct nest *, const char *), const char *name)
 void
 pmcd_region_begin(const char *name)
 {
-	if (!atomic_load_explicit(&unwatched, memory_order_relaxed))
-		call(libpmcd_nest_begin, name);
+	if (!atomic_load_explicit(&disabled, memory_order_relaxed))
+		call(libpmcd_tree_begin, name);
 }
 
 void
 pmcd_region_end(const char *name)
 {
-	if (!atomic_load_explicit(&unwatched, memory_order_relaxed))
-		call(libpmcd_nest_end, name);
+	if (!atomic_load_explicit(&disabled, memory_order_relaxed))
+		call(libpmcd_tree_end, name);
 }

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Steps through JSON text without building a tree. */
+
 #include <string.h>
 
 #include "libpmcd/scan.h"
 
-/* Static, so that it can be inlined even in a shared library. */
+/* This is static so that it can be inlined even in a shared library. */
 static bool
 take(struct cursor *cursor, char mark)
 {
@@ -83,7 +85,7 @@ libpmcd_scan_name(struct cursor *cursor, const char *const *names, size_t count)
 	return (i);
 }
 
-/* Without a branch, as hex digits are no better than chance to predict. */
+/* A table is used because branches on hex digits cannot be predicted. */
 static unsigned
 digit_of(char c)
 {

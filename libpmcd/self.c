@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Opens and closes a thread's own counts, and chooses how each is read. */
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,7 +14,7 @@
 #define WORD(member) \
 	(offsetof(struct pmk_view_reading, member) / sizeof(uint64_t))
 
-_Static_assert(PMCD_SELF_MAX == PROTO_SELF_MAX, "the header tells the truth");
+_Static_assert(PMCD_SELF_MAX == PROTO_SELF_MAX, "pmcd.h must match proto/");
 
 static const struct layout layouts[] = {
 	{ .kind = "perf", .enabled = 1, .head = 3, .running = 2, .step = 1 },
@@ -23,15 +25,15 @@ static const struct layout layouts[] = {
 	    .running = WORD(totals[0].running_ns),
 	    .step = WORD(totals[1]) - WORD(totals),
 	    .running_step = WORD(totals[1]) - WORD(totals),
-	    .ends = true },
+	    .has_end_flag = true },
 };
 
 /* A program with many threads keeps half of its descriptors for itself. */
 static bool
-make_room(struct parcel *parcel)
+raise_fds(struct passed_fds *passed)
 {
-	for (unsigned i = 0; i < parcel->count; i++)
-		if (libpmcd_set_aside(&parcel->fds[i]) == -1)
+	for (unsigned i = 0; i < passed->count; i++)
+		if (libpmcd_raise_fd(&passed->fds[i]) == -1)
 			return (false);
 	return (true);
 }
@@ -72,15 +74,15 @@ decode_grants(struct pmcd_self *self, const json_t *list)
 		    json_integer_value(json_object_get(json, "descriptors"));
 		struct grant *grant = &self->grants[g];
 
-		if (nfds == 0 || nfds > self->parcel.count - used ||
+		if (nfds == 0 || nfds > self->passed.count - used ||
 		    !decode_grant(grant, json, self->size))
 			return (false);
-		grant->fds = &self->parcel.fds[used];
+		grant->fds = &self->passed.fds[used];
 		grant->mapped = json_is_true(json_object_get(json, "rdpmc")) &&
 		    nfds == grant->nrows;
 		used += nfds;
 	}
-	return (used == self->parcel.count);
+	return (used == self->passed.count);
 }
 
 static void
@@ -114,18 +116,18 @@ map_grant(struct pmcd_self *self, struct grant *grant)
 		unmap_grant(grant);
 }
 
-/* What was not granted, or did not arrive whole, is left to the socket. */
+/* A row that was not granted, or whose grant was cut, is read by socket. */
 static void
 choose_paths(struct pmcd_self *self, const json_t *grants)
 {
 	uint32_t granted = 0;
 
-	if (make_room(&self->parcel) && decode_grants(self, grants))
+	if (raise_fds(&self->passed) && decode_grants(self, grants))
 		self->ngrants = (unsigned)json_array_size(grants);
 	else
-		libpmcd_parcel_close(&self->parcel);
+		libpmcd_passed_fds_close(&self->passed);
 	for (unsigned g = 0; g < self->ngrants; g++) {
-		self->grants[g].adds =
+		self->grants[g].adds_to_earlier =
 		    (granted & rows_of(&self->grants[g])) != 0;
 		granted |= rows_of(&self->grants[g]);
 		map_grant(self, &self->grants[g]);
@@ -140,7 +142,7 @@ choose_paths(struct pmcd_self *self, const json_t *grants)
 		else if (strcmp(pmcd_count_event(count), "duration_time") == 0)
 			self->timed |= 1U << r;
 		else
-			self->asked |= 1U << r;
+			self->by_socket |= 1U << r;
 	}
 }
 
@@ -182,7 +184,7 @@ pmcd_self_open(struct pmcd *pmcd, const char *events)
 	reply = libpmcd_fetch(pmcd, "self.open",
 	    json_pack("{s:[o], s:{s:i}}", "events", list, "target", "tid",
 		(int)libpmcd_os_thread()),
-	    &self->parcel);
+	    &self->passed);
 	result = reply != NULL ? take_reply(self, reply) : -1;
 	pmcd_message_free(reply);
 	if (result == 0)
@@ -193,13 +195,13 @@ pmcd_self_open(struct pmcd *pmcd, const char *events)
 	return (NULL);
 }
 
-/* A child has neither the pages nor a right to speak on the connection. */
+/* A forked child lacks the pages, and must not use the connection. */
 void
 pmcd_self_close(struct pmcd_self *self)
 {
 	if (self == NULL)
 		return;
-	libpmcd_parcel_close(&self->parcel);
+	libpmcd_passed_fds_close(&self->passed);
 	if (self->pid == getpid()) {
 		for (unsigned g = 0; g < self->ngrants; g++)
 			unmap_grant(&self->grants[g]);
@@ -230,7 +232,7 @@ pmcd_self_path(const struct pmcd_self *self, size_t index)
 {
 	if (index >= self->size || (self->absent & 1U << index) != 0)
 		return (PMCD_PATH_NONE);
-	if ((self->asked & 1U << index) != 0)
+	if ((self->by_socket & 1U << index) != 0)
 		return (PMCD_PATH_SOCKET);
 	return ((self->mapped & 1U << index) != 0 ? PMCD_PATH_RDPMC :
 						    PMCD_PATH_SYSCALL);

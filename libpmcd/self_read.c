@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* This runs inside what is being measured, so it does as little as it can. */
+/*
+ * Reads a thread's own counts.  This runs inside what is being measured, so it
+ * does as little as it can.
+ */
 
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -15,11 +18,11 @@
 /* A view's reading is longer than a perf group's. */
 #define WORDS_MAX (sizeof(struct pmk_view_reading) / sizeof(uint64_t))
 
-/* Each kind of core's group is enabled all the time, and runs on its own. */
+/* The core types' groups are all enabled at once, but only one runs. */
 static void
 store(const struct grant *grant, struct pmcd_total *to, struct pmcd_total total)
 {
-	if (grant->adds) {
+	if (grant->adds_to_earlier) {
 		total.count += to->count;
 		total.enabled_ns = MAX(total.enabled_ns, to->enabled_ns);
 		total.running_ns =
@@ -45,12 +48,13 @@ read_descriptor(const struct grant *grant, struct pmcd_total *totals)
 {
 	const struct layout layout = *grant->layout;
 	uint64_t words[WORDS_MAX];
-	/* Unlike read(2), this is no point of cancellation. */
+	/* Unlike read(2), this is not a cancellation point. */
 	ssize_t len = syscall(SYS_read, grant->fds[0], words, grant->bytes);
 
 	if (len == -1 && errno == ENOMEM)
 		return (fail_memory());
-	if (len != (ssize_t)grant->bytes || (layout.ends && words[1] != 0))
+	if (len != (ssize_t)grant->bytes ||
+	    (layout.has_end_flag && words[1] != 0))
 		return (fail(ENXIO, "revoked",
 		    "the thread's counters were taken away; open them again"));
 	for (unsigned i = 0; i < grant->nrows; i++)
@@ -71,7 +75,7 @@ read_socket(const struct pmcd_self *self, struct pmcd_total *totals)
 		const struct pmcd_count *count = pmcd_reading_count(reading, r);
 		struct pmcd_total *total = &totals[r];
 
-		if ((self->asked & 1U << r) == 0)
+		if ((self->by_socket & 1U << r) == 0)
 			continue;
 		/* Neither a gap nor a reset would show in the totals. */
 		if (!pmcd_count_get(count, PMCD_RAW, &total->count) ||
@@ -104,12 +108,12 @@ read_ungranted(const struct pmcd_self *self, struct pmcd_total *totals)
 			totals[r] = (struct pmcd_total){ ns, ns, ns };
 		else
 			totals[r] = (struct pmcd_total){ 0 };
-	return (self->asked != 0 ? read_socket(self, totals) : 0);
+	return (self->by_socket != 0 ? read_socket(self, totals) : 0);
 }
 
 /* A page's times can be older than those that a system call gave before. */
 static void
-keep_rising(struct pmcd_self *self, struct pmcd_total *totals)
+keep_times_monotonic(struct pmcd_self *self, struct pmcd_total *totals)
 {
 	for (uint32_t rows = self->mapped; rows != 0; rows &= rows - 1) {
 		int r = __builtin_ctz(rows);
@@ -125,7 +129,7 @@ keep_rising(struct pmcd_self *self, struct pmcd_total *totals)
 int
 pmcd_self_read(struct pmcd_self *self, struct pmcd_total *totals)
 {
-	if ((self->asked | self->timed | self->absent) != 0 &&
+	if ((self->by_socket | self->timed | self->absent) != 0 &&
 	    read_ungranted(self, totals) == -1)
 		return (-1);
 	for (unsigned g = 0; g < self->ngrants; g++) {
@@ -135,6 +139,6 @@ pmcd_self_read(struct pmcd_self *self, struct pmcd_total *totals)
 		    read_descriptor(grant, totals) == -1)
 			return (-1);
 	}
-	keep_rising(self, totals);
+	keep_times_monotonic(self, totals);
 	return (0);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Implements the pmcd_session_*() calls, each of which is a request. */
+
 #include <stdlib.h>
 
 #include "libpmcd/json.h"
@@ -26,7 +28,7 @@ session_new(struct pmcd *pmcd, json_t *key)
 }
 
 static uint64_t
-figure(const json_t *row, const char *key)
+number_of(const json_t *row, const char *key)
 {
 	const json_t *value = json_object_get(row, key);
 	uint64_t number = json_integer_value(value);
@@ -61,11 +63,11 @@ take_sampling(struct pmcd_session *session, struct pmcd_message *reply)
 
 		session->sampling[i] = (struct pmcd_sampling){
 			.event = event != NULL ? event : "",
-			.period = figure(row, "period"),
-			.frequency = figure(row, "frequency"),
-			.delivered = figure(row, "delivered"),
-			.lost = figure(row, "lost"),
-			.throttled = figure(row, "throttled"),
+			.period = number_of(row, "period"),
+			.frequency = number_of(row, "frequency"),
+			.delivered = number_of(row, "delivered"),
+			.lost = number_of(row, "lost"),
+			.throttled = number_of(row, "throttled"),
 		};
 	}
 	pmcd_message_free(reply);
@@ -79,7 +81,7 @@ pmcd_session_open(struct pmcd *pmcd, const struct pmcd_spec *spec)
 	struct pmcd_message *reply;
 	json_t *params;
 
-	/* The handle comes first, so that no session is left without one. */
+	/* The handle is made first, so that no session is left without one. */
 	if ((session = session_new(pmcd, json_integer(0))) == NULL)
 		return (NULL);
 	if ((params = libpmcd_spec_params(spec)) == NULL ||
@@ -230,7 +232,7 @@ pmcd_session_sampling(const struct pmcd_session *session, size_t event)
 }
 
 static int
-set_pace(
+set_rate(
     struct pmcd_session *session, int event, const char *key, json_t *value)
 {
 	json_t *params = event == -1 ?
@@ -246,13 +248,13 @@ int
 pmcd_session_set_period(
     struct pmcd_session *session, int event, uint64_t period)
 {
-	return (set_pace(session, event, "period", libpmcd_json_count(period)));
+	return (set_rate(session, event, "period", libpmcd_json_count(period)));
 }
 
 int
 pmcd_session_set_frequency(struct pmcd_session *session, int event, unsigned hz)
 {
-	return (set_pace(session, event, "frequency", json_integer(hz)));
+	return (set_rate(session, event, "frequency", json_integer(hz)));
 }
 
 int

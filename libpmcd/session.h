@@ -10,7 +10,7 @@
 struct pmcd_session {
 	struct pmcd *pmcd;
 	json_t *key;  /* its id or its name */
-	json_t *rows; /* of the opening's "sampling", which hold the names */
+	json_t *rows; /* the first "sampling" array, which owns the names */
 	struct pmcd_sampling *sampling;
 };
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The reader's side of the memory that proto/snapshot.h lays out. */
+/* Maps and reads a snapshot, whose layout is in proto/snapshot.h. */
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -13,7 +13,7 @@
 #include "proto/clock.h"
 #include "proto/snapshot.h"
 
-_Static_assert(PMCD_NULL == SNAPSHOT_NULL, "the header tells the truth");
+_Static_assert(PMCD_NULL == SNAPSHOT_NULL, "pmcd.h must match proto/");
 
 struct pmcd_snapshot {
 	const struct snapshot_head *head;
@@ -27,21 +27,21 @@ struct pmcd_snapshot {
 };
 
 static int
-map(struct pmcd_snapshot *snapshot, const struct parcel *parcel)
+map(struct pmcd_snapshot *snapshot, const struct passed_fds *passed)
 {
 	size_t size = snapshot_offset(snapshot->nrows, 2);
 	const struct snapshot_head *head;
 	struct stat st;
 
-	if (parcel->count != 1)
+	if (passed->count != 1)
 		return (fail(EMFILE, "resources",
 		    "the snapshot's descriptor did not arrive; this process may "
 		    "have too many open, or a proxy may be in the way"));
-	if (fstat(parcel->fds[0], &st) == -1)
+	if (fstat(passed->fds[0], &st) == -1)
 		return (fail_memory());
 	if (st.st_size < (off_t)size)
 		return (fail(EPROTO, "protocol", "the snapshot is too short"));
-	head = mmap(NULL, size, PROT_READ, MAP_SHARED, parcel->fds[0], 0);
+	head = mmap(NULL, size, PROT_READ, MAP_SHARED, passed->fds[0], 0);
 	if (head == MAP_FAILED)
 		return (fail(errno, "resources", "cannot map the snapshot: %s",
 		    strerror(errno)));
@@ -57,7 +57,7 @@ map(struct pmcd_snapshot *snapshot, const struct parcel *parcel)
 
 static int
 take_reply(struct pmcd_snapshot *snapshot, const struct pmcd_message *reply,
-    const struct parcel *parcel, uint64_t asked_at)
+    const struct passed_fds *passed, uint64_t asked_at)
 {
 	uint64_t answered_at = proto_clock_ns(CLOCK_MONOTONIC), opened_at;
 
@@ -67,7 +67,7 @@ take_reply(struct pmcd_snapshot *snapshot, const struct pmcd_message *reply,
 		return (-1);
 	while (pmcd_snapshot_event(snapshot, snapshot->nrows) != NULL)
 		snapshot->nrows++;
-	if (map(snapshot, parcel) == -1)
+	if (map(snapshot, passed) == -1)
 		return (-1);
 	/* In another time namespace, the daemon's clock is not ours. */
 	opened_at = snapshot->head->opened_ns;
@@ -82,7 +82,7 @@ pmcd_snapshot_open(struct pmcd_session *session, unsigned ms)
 	struct pmcd_snapshot *snapshot = calloc(1, sizeof(*snapshot));
 	uint64_t asked_at = proto_clock_ns(CLOCK_MONOTONIC);
 	struct pmcd_message *reply;
-	struct parcel parcel;
+	struct passed_fds passed;
 	struct error cause;
 	int result;
 
@@ -95,11 +95,11 @@ pmcd_snapshot_open(struct pmcd_session *session, unsigned ms)
 	reply = libpmcd_fetch(session->pmcd, "snapshot.open",
 	    json_pack("{s:O, s:I}", "session", session->key, "interval_ms",
 		(json_int_t)ms),
-	    &parcel);
+	    &passed);
 	result =
-	    reply != NULL ? take_reply(snapshot, reply, &parcel, asked_at) : -1;
+	    reply != NULL ? take_reply(snapshot, reply, &passed, asked_at) : -1;
 	pmcd_message_free(reply);
-	libpmcd_parcel_close(&parcel);
+	libpmcd_passed_fds_close(&passed);
 	if (result == 0)
 		return (snapshot);
 	cause = *libpmcd_error();
@@ -108,7 +108,7 @@ pmcd_snapshot_open(struct pmcd_session *session, unsigned ms)
 	return (NULL);
 }
 
-/* A child has the mapping, but no right to speak on the connection. */
+/* A forked child has the mapping, but must not use the connection. */
 void
 pmcd_snapshot_close(struct pmcd_snapshot *snapshot)
 {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Builds the parameters of session.open, one pmcd_spec_*() call at a time. */
+
 #include <stdlib.h>
 
 #include "libpmcd/error.h"
@@ -173,9 +175,9 @@ sample(struct pmcd_spec *spec)
 	return (json_object_get(params(spec), "sample"));
 }
 
-/* The last one set wins. */
+/* Of a period and a frequency, the last one that was set applies. */
 static json_t *
-sample_without_pace(struct pmcd_spec *spec)
+sample_without_rate(struct pmcd_spec *spec)
 {
 	json_object_del(sample(spec), "period");
 	json_object_del(sample(spec), "frequency");
@@ -185,7 +187,7 @@ sample_without_pace(struct pmcd_spec *spec)
 void
 pmcd_spec_set_period(struct pmcd_spec *spec, uint64_t period)
 {
-	json_t *object = sample_without_pace(spec);
+	json_t *object = sample_without_rate(spec);
 
 	if (period != 0)
 		set(spec, object, "period", libpmcd_json_count(period));
@@ -194,7 +196,7 @@ pmcd_spec_set_period(struct pmcd_spec *spec, uint64_t period)
 void
 pmcd_spec_set_frequency(struct pmcd_spec *spec, unsigned hz)
 {
-	json_t *object = sample_without_pace(spec);
+	json_t *object = sample_without_rate(spec);
 
 	if (hz != 0)
 		set(spec, object, "frequency", json_integer(hz));

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The parameters of session.open, built up call by call. */
+/* The parameters of session.open. */
 
 #ifndef LIBPMCD_SPEC_H
 #define LIBPMCD_SPEC_H
@@ -9,7 +9,7 @@
 
 #include "pmcd.h"
 
-/* A new reference to them, or NULL with the spec's first failure. */
+/* Returns a new reference to them, or NULL with the spec's first failure. */
 json_t *libpmcd_spec_params(const struct pmcd_spec *);
 
 #endif

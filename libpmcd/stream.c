@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Buffers lines to and from a socket, and receives passed descriptors. */
+
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -11,9 +13,9 @@
 
 #include "libpmcd/stream.h"
 
-#define ASIDE_MOST 512 /* leaves room below select(2)'s limit */
+#define RAISED_FD_BASE 512 /* leaves room below select(2)'s limit */
 #define READ_SIZE 16384
-#define BUFFER_MAX ((size_t)256 << 20) /* far above any honest reply */
+#define BUFFER_MAX ((size_t)256 << 20) /* far above any real reply */
 
 static int
 reserve(struct buffer *buffer, size_t room)
@@ -47,7 +49,7 @@ unless_transient(void)
 }
 
 int
-libpmcd_set_aside(int *fd)
+libpmcd_raise_fd(int *fd)
 {
 	struct rlimit limit;
 	rlim_t least;
@@ -57,8 +59,8 @@ libpmcd_set_aside(int *fd)
 	    (rlim_t)*fd >= limit.rlim_cur / 2)
 		return (-1);
 	least = limit.rlim_cur / 4;
-	if (least > ASIDE_MOST)
-		least = ASIDE_MOST;
+	if (least > RAISED_FD_BASE)
+		least = RAISED_FD_BASE;
 	if ((copy = fcntl(*fd, F_DUPFD_CLOEXEC, (int)least)) == -1)
 		return (-1);
 	close(*fd);
@@ -67,16 +69,16 @@ libpmcd_set_aside(int *fd)
 }
 
 void
-libpmcd_parcel_close(struct parcel *parcel)
+libpmcd_passed_fds_close(struct passed_fds *passed)
 {
-	while (parcel->count > 0)
-		close(parcel->fds[--parcel->count]);
+	while (passed->count > 0)
+		close(passed->fds[--passed->count]);
 }
 
 void
 libpmcd_stream_close(struct stream *stream)
 {
-	libpmcd_parcel_close(&stream->parcel);
+	libpmcd_passed_fds_close(&stream->passed);
 	close(stream->fd);
 	free(stream->in.data);
 	free(stream->out.data);
@@ -110,7 +112,7 @@ libpmcd_stream_flush(struct stream *stream)
 		ssize_t sent = send(stream->fd, out->data + out->start,
 		    out->end - out->start, MSG_DONTWAIT | MSG_NOSIGNAL);
 
-		/* A peer that hung up may have said why: leave it to fill. */
+		/* The peer may have said why it hung up, so go on to read. */
 		if (sent == -1 && (errno == EPIPE || errno == ECONNRESET))
 			break;
 		if (sent == -1)
@@ -124,27 +126,27 @@ libpmcd_stream_flush(struct stream *stream)
 static ssize_t
 receive(struct stream *stream, void *bytes, size_t len)
 {
-	struct parcel *parcel = &stream->parcel;
+	struct passed_fds *passed = &stream->passed;
 	union {
 		struct cmsghdr header;
-		char room[CMSG_SPACE(sizeof(parcel->fds))];
+		char room[CMSG_SPACE(sizeof(passed->fds))];
 	} control;
 	struct iovec data = { bytes, len };
 	struct msghdr message = { .msg_iov = &data,
 		.msg_iovlen = 1,
 		.msg_control = &control,
-		.msg_controllen = CMSG_LEN(sizeof(parcel->fds)) };
+		.msg_controllen = CMSG_LEN(sizeof(passed->fds)) };
 	ssize_t got =
 	    recvmsg(stream->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
 
 	if (got > 0 && CMSG_FIRSTHDR(&message) != NULL &&
 	    control.header.cmsg_level == SOL_SOCKET &&
 	    control.header.cmsg_type == SCM_RIGHTS) {
-		libpmcd_parcel_close(parcel);
-		parcel->count =
+		libpmcd_passed_fds_close(passed);
+		passed->count =
 		    (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-		memcpy(parcel->fds, CMSG_DATA(&control.header),
-		    parcel->count * sizeof(int));
+		memcpy(passed->fds, CMSG_DATA(&control.header),
+		    passed->count * sizeof(int));
 	}
 	return (got);
 }

@@ -13,8 +13,8 @@
 
 #include "proto/value.h"
 
-/* Descriptors that came together. */
-struct parcel {
+/* Descriptors that arrived in one SCM_RIGHTS message. */
+struct passed_fds {
 	size_t count;
 	int fds[PROTO_FDS_MAX];
 };
@@ -27,18 +27,18 @@ struct buffer {
 struct stream {
 	int fd;
 	struct buffer in, out;
-	struct parcel parcel; /* the last to have come */
+	struct passed_fds passed; /* the last to have come */
 	size_t searched; /* bytes of input that are known to hold no newline */
 };
 
-void libpmcd_parcel_close(struct parcel *);
+void libpmcd_passed_fds_close(struct passed_fds *);
 
 /*
  * Gives a descriptor a high number, as a program that closes them all would
  * soon use a low one again.  Returns -1, with the descriptor still open, if
  * the program would have less than half of its numbers left.
  */
-int libpmcd_set_aside(int *fd);
+int libpmcd_raise_fd(int *fd);
 void libpmcd_stream_close(struct stream *);
 
 /* Queues the text and a newline. */
@@ -49,7 +49,7 @@ int libpmcd_stream_flush(struct stream *);
 /* Reads once, if there is anything.  The end of the stream is ECONNRESET. */
 int libpmcd_stream_fill(struct stream *);
 
-/* The next whole line, which lasts until the next fill, or NULL. */
+/* Returns the next whole line, which lasts until the next fill, or NULL. */
 const char *libpmcd_stream_line(struct stream *, size_t *len);
 
 #endif

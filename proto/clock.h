@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The time as the protocol has it: in nanoseconds. */
+/* Reads a clock in nanoseconds, which is the protocol's unit of time. */
 
 #ifndef PROTO_CLOCK_H
 #define PROTO_CLOCK_H
@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <time.h>
 
-/* Inline, as it is called within what is being measured. */
+/* This is inline because it is called within what is being measured. */
 static inline uint64_t
 proto_clock_ns(clockid_t clock)
 {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Parses JSON into jansson's trees and prints it, checking every allocation. */
+
 #include <errno.h>
 #include <math.h>
 #include <stdbool.h>
@@ -32,7 +34,7 @@ refuse(struct parser *p, const char *mistake)
 	return (NULL);
 }
 
-/* For when jansson has refused a string. */
+/* Records why jansson refused a string. */
 static void
 refuse_string(struct parser *p)
 {
@@ -69,7 +71,7 @@ take_mark(struct parser *p, char mark)
 	return (true);
 }
 
-/* The four digits after \u, or else -1. */
+/* Returns the value of the four digits after \u, or else -1. */
 static long
 take_unit(struct parser *p)
 {

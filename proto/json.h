@@ -12,12 +12,13 @@
 #include <jansson.h>
 
 /*
- * Like json_loadb(), to a depth of 64 and without JSON_DECODE_INT_AS_REAL.
- * On failure errno is ENOMEM or EINVAL.  The locale's point must be ".".
+ * This is like json_loadb(), to a depth of 64 and without
+ * JSON_DECODE_INT_AS_REAL.  On failure errno is ENOMEM or EINVAL.  The locale's
+ * decimal point must be ".".
  */
 json_t *proto_json_load(const char *, size_t, size_t flags, json_error_t *);
 
-/* Like json_dumps(), but always compact, and for free(3). */
+/* This is like json_dumps(), but always compact.  Use free(3) on the result. */
 char *proto_json_dump(const json_t *, size_t flags);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Names the kinds of record, the modes and the details, as on the wire. */
+
 #include "proto/record.h"
 
 const char *const proto_kinds[PROTO_KINDS] = {

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The names in session.records, which both ends number as pmcd.h does. */
+/*
+ * The constants and names in session.records.  Each constant is a copy of one
+ * in pmcd.h, and libpmcd/records.c asserts that the two are equal.
+ */
 
 #ifndef PROTO_RECORD_H
 #define PROTO_RECORD_H
@@ -27,7 +30,7 @@ enum proto_mode {
 	PROTO_MODE_GUEST
 };
 
-/* What a sample from AMD's IBS tells beyond its address. */
+/* What a sample from AMD's IBS reports besides its address. */
 enum proto_detail {
 	PROTO_DETAIL_FLAGS, /* PROTO_SAMPLE_* */
 	PROTO_DETAIL_LATENCY,

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The board: memory in which a program leaves its regions for pmcctl stat.
+ * The region table is shared memory in which a program leaves the counts of its
+ * regions for pmcctl stat.
  *
- * pmcctl makes it, and keeps it open while the command runs.  libpmcd looks for
- * it among the descriptors of the program's ancestors, so that the command gets
- * neither a variable nor a descriptor that it would not have had.  A card has
- * one writer, the thread that took it, and is up to date after each call; so
- * nothing is left to do at exit, and a crash loses only the calls in progress.
- * The program can write anything here, and pmcctl checks all that it reads.
+ * pmcctl creates it, and keeps it open while the command runs.  libpmcd looks
+ * for it among the descriptors of the program's ancestors, so that the command
+ * gets no extra variable or descriptor.  An entry has one writer, the thread
+ * that took it, and is up to date after each call; so nothing is left to do at
+ * exit, and a crash loses only the calls in progress.  The program can write
+ * anything here, and pmcctl checks all that it reads.
  */
 
 #ifndef PROTO_REGION_SHM_H
@@ -16,11 +17,10 @@
 
 #include "proto/value.h"
 
-#define REGION_SHM_OWNER "pmcctl" /* the name of the process, */
-#define REGION_SHM_NAME \
-	"pmcd-regions.1" /* and of the memory, with its version */
+#define REGION_SHM_OWNER "pmcctl"	 /* the process's name */
+#define REGION_SHM_NAME "pmcd-regions.1" /* the memory's name and version */
 
-/* Where descriptors cannot be searched, its name for shm_open(2), by owner. */
+/* Where descriptors cannot be searched, shm_open(2) uses this, with a pid. */
 #define REGION_SHM_PATH "/" REGION_SHM_NAME ".%d"
 #define REGION_SHM_PATH_SIZE 32
 
@@ -30,7 +30,7 @@
 /* Column 0 is time in nanoseconds, and the events follow. */
 #define REGION_SHM_COLUMNS (1 + PROTO_SELF_MAX)
 
-/* Sums over the calls that have ended, with the probes' cost left in. */
+/* These are sums over the calls that have ended, with the overhead left in. */
 struct region_shm_cell {
 	uint64_t inclusive, exclusive;
 	uint64_t enabled_ns, running_ns; /* inclusive */
@@ -38,13 +38,13 @@ struct region_shm_cell {
 
 /* One thread's calls of a region, within one chain of others. */
 struct region_shm_region {
-	uint32_t parent; /* an earlier card: a region, or else its thread */
+	uint32_t parent; /* an earlier entry: a region, or else its thread */
 	char name[REGION_SHM_NAME_SIZE];
 	uint64_t begun, calls; /* a call counts when it ends */
-	uint64_t unbegun;      /* ends that found it not open */
-	uint64_t blind;	       /* calls that had time alone */
-	uint64_t children;     /* calls directly within those counted, */
-	uint64_t descendants;  /* and at any depth */
+	uint64_t unbegun;      /* ends without a matching begin */
+	uint64_t blind;	       /* calls for which only time was measured */
+	uint64_t children;     /* calls directly within the counted ones */
+	uint64_t descendants;  /* calls within them at any depth */
 	struct region_shm_cell cells[REGION_SHM_COLUMNS];
 };
 
@@ -53,9 +53,9 @@ struct region_shm_thread {
 	uint32_t nevents;
 	uint32_t absent; /* a bit for each event that it cannot count */
 
-	/* The least that a call added to its region, and to one round it. */
+	/* A call's least overhead in its own region, and in its parent. */
 	uint64_t inner[REGION_SHM_COLUMNS], outer[REGION_SHM_COLUMNS];
-	char failure[320]; /* why it has no counters, or lost them */
+	char failure[320]; /* why it has no events, or lost them */
 };
 
 enum region_shm_kind {
@@ -73,8 +73,8 @@ struct region_shm_entry {
 };
 
 struct region_shm_head {
-	uint64_t taken;	   /* cards; it may pass REGION_SHM_ENTRIES */
-	uint64_t lost;	   /* calls that had no card */
+	uint64_t taken;	   /* entries; may exceed REGION_SHM_ENTRIES */
+	uint64_t lost;	   /* calls that had no entry */
 	char address[128]; /* of the daemon */
 	char events[3072]; /* empty for time alone */
 };

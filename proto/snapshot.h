@@ -32,7 +32,7 @@
 enum snapshot_status {
 	SNAPSHOT_LIVE,
 	SNAPSHOT_EXITED,  /* the target has ended */
-	SNAPSHOT_CLOSED,  /* the session has */
+	SNAPSHOT_CLOSED,  /* the session has been closed */
 	SNAPSHOT_DROPPED, /* by snapshot.close, a hangup or a shutdown */
 };
 
@@ -68,7 +68,7 @@ struct snapshot_bank {
 	struct snapshot_row rows[];
 };
 
-/* Where a bank starts.  That of a third would be the size of the whole. */
+/* Returns where a bank starts.  For bank 2, that is the size of the whole. */
 static inline size_t
 snapshot_offset(size_t nrows, uint64_t bank)
 {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Escapes the bytes of untrusted text that are not printable UTF-8. */
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -7,7 +9,7 @@
 
 #include "proto/text.h"
 
-/* Unicode's bidirectional controls, and its line and paragraph separators. */
+/* Whether it is a bidirectional control, or a line or paragraph separator. */
 static bool
 rearranges(uint32_t point)
 {
@@ -19,7 +21,7 @@ rearranges(uint32_t point)
 size_t
 proto_text_printable(const char *text)
 {
-	/* By length; 0xa0 also shuts out the C1 control characters. */
+	/* This is indexed by length; 0xa0 also excludes the C1 controls. */
 	static const uint32_t lowest[] = { 0, 0, 0xa0, 0x800, 0x10000 };
 	const unsigned char *p = (const unsigned char *)text;
 	uint32_t point;

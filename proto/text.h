@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Keeps strangers' text harmless on a terminal, in a log and in JSON. */
+/* Makes untrusted text harmless on a terminal, in a log and in JSON. */
 
 #ifndef PROTO_TEXT_H
 #define PROTO_TEXT_H

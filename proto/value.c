@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Converts between 64-bit numbers and the protocol's decimal strings. */
+
 #include "proto/value.h"
 
 size_t

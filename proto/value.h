@@ -12,8 +12,8 @@
 #define PROTO_SOCKET "/var/run/pmcd/pmcd.sock"
 #define PROTO_LINE_MAX (1024 * 1024) /* of a request, without its newline */
 #define PROTO_DEPTH_MAX 32
-#define PROTO_SELF_MAX 16 /* events that self.open takes, */
-#define PROTO_FDS_MAX 32  /* and descriptors that it passes */
+#define PROTO_SELF_MAX 16 /* the most events that self.open takes */
+#define PROTO_FDS_MAX 32  /* the most descriptors that it passes */
 
 #define PROTO_U64_SIZE 21 /* the longest decimal uint64_t and its NUL */
 

@@ -28,9 +28,7 @@ extern const struct native {
 	/* Returns why it offers no hardware events, or NULL if it does. */
 	const char *(*missing_pmu)(void);
 
-	/*
-	 * Returns why it cannot count an event, until the next call; or NULL.
-	 */
+	/* Returns why it cannot count an event, in static storage, or NULL. */
 	const char *(*obstacle)(const struct encoding *);
 
 	/*

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* The counts that FreeBSD's native source derives from resource usage. */
+
 #include "source/rusage/usage.h"
 #include "unit.h"
 
@@ -84,8 +86,7 @@ a_stopped_event_counts_neither_usage_nor_losses(void **state)
 	assert_int_equal(uc.count.enabled_ns, 15);
 }
 
-/* make uses 100 ns and 10 faults, a shell 20 and 2, and its compiler 700
- * and 70. */
+/* make uses 100 ns and 10 faults, a shell 20 and 2, and cc 700 and 70. */
 static void
 a_zombie_makes_up_for_the_children_that_it_reaped(void **state)
 {

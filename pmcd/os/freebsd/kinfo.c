@@ -102,9 +102,7 @@ users_may_debug(void)
 	return (allowed != 0);
 }
 
-/*
- * These are the kernel's conditions for debugging, less supplementary groups.
- */
+/* These are the kernel's rules for debugging, less supplementary groups. */
 const char *
 kinfo_ownership_error(const struct kinfo_proc *row, const struct peer *peer)
 {

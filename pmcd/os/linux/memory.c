@@ -40,9 +40,7 @@ struct shared_file {
 static struct shared_file *files;
 static int notifier = -1;
 
-/*
- * If events were lost, every file is forgotten, or some would count for ever.
- */
+/* Lost events clear every charge, or else some would remain for ever. */
 static void
 forget_freed(const struct inotify_event *event)
 {

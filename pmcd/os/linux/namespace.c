@@ -33,9 +33,7 @@ namespace_within(int dir, const char *path, ino_t ancestor)
 	return (false);
 }
 
-/*
- * Returns a task's id for the peer, given that it is in the peer's namespace.
- */
+/* Returns the peer's id for a task that is in the peer's namespace. */
 static pid_t
 number_for(int dir, const char *path, const struct peer *peer)
 {

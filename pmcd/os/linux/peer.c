@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * Identifies a client on Linux, from its socket's credentials and from /proc.
- */
+/* Identifies a client on Linux, from its socket's credentials and /proc. */
 
 #include <sys/socket.h>
 

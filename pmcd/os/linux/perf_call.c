@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * Calls perf_event_open(2), and explains the errors that do not depend on the
- * event.
- */
+/* Calls perf_event_open(2), and explains its errors that any event may get. */
 
 #include <sys/resource.h>
 #include <sys/syscall.h>

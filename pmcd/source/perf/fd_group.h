@@ -19,9 +19,7 @@ struct location {
 	int kind; /* the core type, which selects the members' codes */
 };
 
-/*
- * Reads a number from the core PMU's folder in sysfs, or returns the fallback.
- */
+/* Returns a number from the core PMU's folder in sysfs, or the fallback. */
 long perf_core_number(const char *file, long fallback);
 
 /* These two implement missing_pmu and obstacle of struct native. */

@@ -116,8 +116,7 @@ log_descriptors(const struct perf_instance *pi, const char *verb)
 				   pi->instance->cpu);
 }
 
-/* An instance that counts on an offline CPU has no fd group until it is back.
- */
+/* A counting instance has no fd group for as long as its CPU is offline. */
 int
 perf_instance_open(struct perf_instance *pi, struct refusal *refusal)
 {

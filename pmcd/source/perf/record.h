@@ -32,9 +32,7 @@ void perf_record_request_samples(
 /* Makes a kprobe sample its whole perf group each time that it fires. */
 void perf_record_request_kprobe(struct perf_event_attr *);
 
-/*
- * Returns an event that gives a sampler its mappings, names, forks and exits.
- */
+/* Returns an event that reports mappings, names, forks and exits. */
 struct perf_event_attr perf_record_sideband_attr(void);
 
 /* The records of the last three kinds of event above have an id. */

@@ -347,9 +347,7 @@ rings_close(struct record_buffer *buffer)
 	free(sr);
 }
 
-/*
- * These are identical, but a sampler finds each of its buffers by the address.
- */
+/* These are identical, as a sampler tells its buffers apart by the address. */
 static const struct record_buffer_ops samples_ops = { rings_begin,
 	perf_rings_peek, rings_take, rings_end, rings_close, NULL };
 static const struct record_buffer_ops sideband_ops = { rings_begin,

@@ -152,9 +152,7 @@ perf_run(struct instance *instance, bool run)
 	hardware_changed |= run && perf_on_hardware(group);
 	if (run && group->tasks != NULL && group->tasks->on_exec)
 		return;
-	/*
-	 * A thread that reads a stopped event would take it for an exact zero.
-	 */
+	/* A thread would take a stopped event's count for an exact zero. */
 	if (!run && event_group_is_granted(group))
 		return;
 	for (unsigned g = 0; g < pi->nfd_groups; g++)
@@ -211,9 +209,7 @@ on_timer(int fd, short what, void *arg)
 	struct perf_instance *pi;
 
 	(void)fd, (void)what, (void)arg;
-	/*
-	 * The counts that are cached for this generation are about to change.
-	 */
+	/* The counts cached for this generation are about to change. */
 	generation_advance();
 	LIST_FOREACH(pi, &hardware, link)
 		if (pi->running && !pi->steady &&
@@ -318,9 +314,7 @@ descriptors(size_t threads, size_t events, bool sampling)
 {
 	if (!sampling)
 		return (threads * events);
-	/*
-	 * Each CPU also has a side-band event for each thread, and two rings.
-	 */
+	/* Each CPU also has two rings, and a side-band event per thread. */
 	return (((threads > 0 ? threads : 1) * (events + 1) + 2) *
 	    perf_ring_cpus());
 }

@@ -44,13 +44,9 @@ sum_fd_groups(const struct perf_instance *pi, struct raw_count *totals)
 		const struct raw_count *carried = &pi->members[i].carried;
 		struct raw_count *total = &totals[i];
 
-		/*
-		 * A thread's copies are all enabled at once, but only one runs.
-		 */
+		/* A thread's copies are all enabled, but only one runs. */
 		total->enabled_ns /= pi->copies;
-		/*
-		 * Software events never wait, but a cgroup's two times drift.
-		 */
+		/* Software events never wait, but a cgroup's times drift. */
 		if (total->running_ns > total->enabled_ns ||
 		    !perf_on_hardware(group))
 			total->enabled_ns = total->running_ns;

@@ -107,9 +107,7 @@ static const struct record_buffer_ops tracer_ops = { .run = tracer_run,
 	.end = tracer_end,
 	.close = tracer_close };
 
-/*
- * The group is pinned, because kprobes miss calls while it is multiplexed out.
- */
+/* The group is pinned, as kprobes miss calls while it is multiplexed out. */
 static int
 add_member(struct cpu_group *group, struct perf_event_attr attr, int cpu)
 {

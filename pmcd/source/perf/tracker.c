@@ -43,7 +43,7 @@ struct tracked_task {
 
 struct tracker {
 	LIST_ENTRY(tracker) link;
-	LIST_HEAD(, tracked_task) tracked_tasks;
+	LIST_HEAD(, tracked_task) tasks;
 	size_t count;
 	size_t uncounted; /* how many tasks are UNCOUNTED */
 	bool inherit;
@@ -55,8 +55,7 @@ struct tracker {
 	struct tracker_status status;
 };
 
-static RB_HEAD(tracked_tree, tracked_task) tracked_tasks = RB_INITIALIZER(
-    &tracked_tasks);
+static RB_HEAD(tracked_tree, tracked_task) tree = RB_INITIALIZER(&tree);
 static LIST_HEAD(, tracker) trackers = LIST_HEAD_INITIALIZER(trackers);
 static bool reports_uncounted; /* the side-band still covers such tasks */
 
@@ -89,11 +88,11 @@ add_task(struct tracker *tracker, struct task task, int state)
 	*tracked = (struct tracked_task){
 		.task = task, .tracker = tracker, .state = state
 	};
-	if (RB_INSERT(tracked_tree, &tracked_tasks, tracked) != NULL) {
+	if (RB_INSERT(tracked_tree, &tree, tracked) != NULL) {
 		free(tracked);
 		return;
 	}
-	LIST_INSERT_HEAD(&tracker->tracked_tasks, tracked, link);
+	LIST_INSERT_HEAD(&tracker->tasks, tracked, link);
 	tracker->count++;
 	tracker->uncounted += state == UNCOUNTED;
 }
@@ -124,7 +123,7 @@ remove_task(struct tracked_task *tracked, uint64_t time_ns)
 	}
 	tracker->count--;
 	tracker->last_exit = time_ns;
-	RB_REMOVE(tracked_tree, &tracked_tasks, tracked);
+	RB_REMOVE(tracked_tree, &tree, tracked);
 	LIST_REMOVE(tracked, link);
 	free(tracked);
 }
@@ -155,9 +154,7 @@ on_exec(struct tracked_task *tracked, const struct record *record)
 static void
 on_exit_record(struct tracked_task *tracked, const struct record *record)
 {
-	/*
-	 * An initial task's exec may have begun before the tracker was opened.
-	 */
+	/* An initial task may have been within an exec at the opening. */
 	tracked->tracker->maybe_privileged |= tracked->state == EXECUTING ||
 	    (tracked->initial && !tracked->tracker->marked);
 	if (tracked->state == EXECUTING)
@@ -199,11 +196,11 @@ on_record(const struct record *record)
 		key.task = record->parent;
 	if (any_thread)
 		key.task.tid = 0;
-	for (tracked = RB_NFIND(tracked_tree, &tracked_tasks, &key);
+	for (tracked = RB_NFIND(tracked_tree, &tree, &key);
 	     tracked != NULL && tracked->task.pid == key.task.pid &&
 	     (any_thread || tracked->task.tid == key.task.tid);
 	     tracked = next) {
-		next = RB_NEXT(tracked_tree, &tracked_tasks, tracked);
+		next = RB_NEXT(tracked_tree, &tree, tracked);
 		apply_record(tracked, record);
 	}
 }
@@ -234,7 +231,7 @@ tracker_open(const struct tasks *tasks, struct fault *fault)
 	tracker->inherit = tasks->inherit;
 	for (size_t i = 0; i < tasks->count; i++)
 		add_task(tracker, tasks->list[i], COUNTED);
-	LIST_FOREACH(tracked, &tracker->tracked_tasks, link)
+	LIST_FOREACH(tracked, &tracker->tasks, link)
 		tracked->initial = true;
 	LIST_INSERT_HEAD(&trackers, tracker, link);
 	return (tracker);
@@ -245,7 +242,7 @@ tracker_close(struct tracker *tracker)
 {
 	struct tracked_task *tracked, *next;
 
-	LIST_FOREACH_SAFE(tracked, &tracker->tracked_tasks, link, next)
+	LIST_FOREACH_SAFE(tracked, &tracker->tasks, link, next)
 		remove_task(tracked, 0);
 	assert(tracker->count == 0 && tracker->uncounted == 0);
 	LIST_REMOVE(tracker, link);
@@ -267,7 +264,7 @@ prune(struct tracker *tracker)
 	if (now - tracker->pruned_at < tracker->count * (NS_PER_MS / 10))
 		return;
 	tracker->pruned_at = now;
-	LIST_FOREACH_SAFE(tracked, &tracker->tracked_tasks, link, next)
+	LIST_FOREACH_SAFE(tracked, &tracker->tasks, link, next)
 		if (syscall(SYS_tgkill, tracked->task.pid, tracked->task.tid,
 			0) == -1 &&
 		    errno == ESRCH)
@@ -286,9 +283,7 @@ tracker_status(struct tracker *tracker)
 		prune(tracker);
 	if (tracker->count == 0) {
 		tracker->status.ended_at = tracker->last_exit;
-		/*
-		 * A session may last days, and the side-band slows each exec.
-		 */
+		/* The session may last, and the side-band slows each exec. */
 		sideband_unsubscribe(&tracker->subscription);
 	}
 	return (&tracker->status);
@@ -304,7 +299,7 @@ tracker_tasks(struct tracker *tracker, struct task **list, size_t *count,
 	*count = 0;
 	if ((*list = calloc(tracker->count + 1, sizeof(**list))) == NULL)
 		return (fail_memory(fault));
-	LIST_FOREACH(tracked, &tracker->tracked_tasks, link)
+	LIST_FOREACH(tracked, &tracker->tasks, link)
 		if (tracked->state != UNCOUNTED)
 			(*list)[(*count)++] = tracked->task;
 	return (0);
@@ -334,11 +329,10 @@ tracker_keep_only(struct tracker *tracker, const struct task *list,
 	sideband_drain();
 	for (size_t i = 0; i < count; i++) {
 		key.task = list[i];
-		if ((tracked = RB_FIND(tracked_tree, &tracked_tasks, &key)) !=
-		    NULL)
+		if ((tracked = RB_FIND(tracked_tree, &tree, &key)) != NULL)
 			tracked->listed = true;
 	}
-	LIST_FOREACH(tracked, &tracker->tracked_tasks, link) {
+	LIST_FOREACH(tracked, &tracker->tasks, link) {
 		if (!tracked->listed && tracked->state != UNCOUNTED)
 			mark_uncounted(tracked, cause);
 		tracked->listed = false;

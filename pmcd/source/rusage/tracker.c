@@ -39,7 +39,7 @@ struct tracked_task {
 };
 
 struct tracker {
-	RB_HEAD(tracked_tree, tracked_task) tracked_tasks;
+	RB_HEAD(tracked_tree, tracked_task) tasks;
 	size_t uncounted;
 	int queue;
 	struct event *event;
@@ -68,7 +68,7 @@ find(struct tracker *tracker, pid_t pid)
 {
 	struct tracked_task key = { .task = { pid, 0 } };
 	struct tracked_task *tracked =
-	    RB_NFIND(tracked_tree, &tracker->tracked_tasks, &key);
+	    RB_NFIND(tracked_tree, &tracker->tasks, &key);
 
 	return (tracked != NULL && tracked->task.pid == pid ? tracked : NULL);
 }
@@ -83,7 +83,7 @@ add_task(struct tracker *tracker, struct task task)
 		return (NULL);
 	}
 	tracked->task = task;
-	if (RB_INSERT(tracked_tree, &tracker->tracked_tasks, tracked) == NULL)
+	if (RB_INSERT(tracked_tree, &tracker->tasks, tracked) == NULL)
 		return (tracked);
 	free(tracked);
 	return (NULL);
@@ -165,8 +165,8 @@ end_task(struct tracker *tracker, struct tracked_task *tracked)
 		assert(tracker->uncounted > 0);
 		tracker->uncounted--;
 	}
-	free(RB_REMOVE(tracked_tree, &tracker->tracked_tasks, tracked));
-	if (RB_EMPTY(&tracker->tracked_tasks))
+	free(RB_REMOVE(tracked_tree, &tracker->tasks, tracked));
+	if (RB_EMPTY(&tracker->tasks))
 		tracker->status.ended_at = machine_now();
 }
 
@@ -278,7 +278,7 @@ follow(struct tracker *tracker, struct task task, bool on_exec)
 	struct kinfo_proc row;
 	struct kevent change;
 
-	if (RB_FIND(tracked_tree, &tracker->tracked_tasks, &key) != NULL)
+	if (RB_FIND(tracked_tree, &tracker->tasks, &key) != NULL)
 		return (0);
 	EV_SET(&change, task.pid, EVFILT_PROC, EV_ADD,
 	    NOTE_EXEC | NOTE_EXIT | (tracker->inherit ? NOTE_TRACK : 0), 0,
@@ -286,7 +286,7 @@ follow(struct tracker *tracker, struct task task, bool on_exec)
 	if (read_kinfo(&key, &row) == -1 ||
 	    kevent(tracker->queue, &change, 1, NULL, 0, NULL) == -1)
 		return (errno == ESRCH ? 0 : -1);
-	if (RB_EMPTY(&tracker->tracked_tasks))
+	if (RB_EMPTY(&tracker->tasks))
 		tracker->owner =
 		    (struct peer){ .uid = row.ki_ruid, .gid = row.ki_rgid };
 	if (kinfo_ownership_error(&row, &tracker->owner) != NULL)
@@ -318,7 +318,7 @@ tracker_open(const struct tasks *tasks, struct fault *fault)
 	good = tracker->event != NULL && event_add(tracker->event, NULL) == 0;
 	for (size_t i = 0; good && i < tasks->count; i++)
 		good = follow(tracker, tasks->list[i], tasks->on_exec) == 0;
-	if (RB_EMPTY(&tracker->tracked_tasks))
+	if (RB_EMPTY(&tracker->tasks))
 		tracker->status.ended_at = machine_now();
 	if (good)
 		return (tracker);
@@ -333,8 +333,8 @@ tracker_close(struct tracker *tracker)
 {
 	struct tracked_task *tracked;
 
-	while ((tracked = RB_ROOT(&tracker->tracked_tasks)) != NULL)
-		free(RB_REMOVE(tracked_tree, &tracker->tracked_tasks, tracked));
+	while ((tracked = RB_ROOT(&tracker->tasks)) != NULL)
+		free(RB_REMOVE(tracked_tree, &tracker->tasks, tracked));
 	if (tracker->event != NULL)
 		event_free(tracker->event);
 	if (tracker->queue != -1)
@@ -349,7 +349,7 @@ read_tasks(struct tracker *tracker)
 	struct tracked_task *tracked, *next;
 	struct kinfo_proc row;
 
-	RB_FOREACH_SAFE(tracked, tracked_tree, &tracker->tracked_tasks, next) {
+	RB_FOREACH_SAFE(tracked, tracked_tree, &tracker->tasks, next) {
 		if (read_kinfo(tracked, &row) == 0 && row.ki_stat != SZOMB) {
 			struct usage usage = usage_of(&row);
 
@@ -423,7 +423,7 @@ tracker_tasks(struct tracker *tracker, struct task **list, size_t *count,
 	struct tracked_task *tracked;
 
 	drain(tracker);
-	RB_FOREACH(tracked, tracked_tree, &tracker->tracked_tasks) {
+	RB_FOREACH(tracked, tracked_tree, &tracker->tasks) {
 		if (!tracked->uncounted &&
 		    list_threads(tracked, &all, fault) == -1) {
 			free(all.list);
@@ -456,7 +456,7 @@ tracker_keep_only(struct tracker *tracker, const struct task *list,
 	struct tracked_task *tracked;
 
 	drain(tracker);
-	RB_FOREACH(tracked, tracked_tree, &tracker->tracked_tasks) {
+	RB_FOREACH(tracked, tracked_tree, &tracker->tasks) {
 		size_t i = 0;
 
 		while (i < count && list[i].pid != tracked->task.pid)

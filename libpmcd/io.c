@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Runs a connection's I/O loop, and routes each message to the request that it
+ * answers or to the inbox.
+ */
+
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "libpmcd/pump.h"
+#include "libpmcd/io.h"
 #include "proto/clock.h"
 
 #define NS_PER_MS INT64_C(1000000)
@@ -27,7 +32,7 @@ ms_until(int64_t deadline)
 
 /* The first cause is the one that is kept. */
 static void
-break_off(struct pmcd *pmcd, int number)
+mark_broken(struct pmcd *pmcd, int number)
 {
 	if (pmcd->broken.number != 0)
 		return;
@@ -88,7 +93,7 @@ deliver_reply(struct pmcd *pmcd, struct pmcd_message *message)
 	if (request == NULL || (!anonymous && message->id != request->id)) {
 		if (anonymous)
 			libpmcd_error_decode(&pmcd->broken, message->error);
-		break_off(pmcd, EPROTO);
+		mark_broken(pmcd, EPROTO);
 		pmcd_message_free(message);
 		return;
 	}
@@ -120,13 +125,13 @@ take_input(struct pmcd *pmcd)
 	size_t len;
 
 	if (libpmcd_stream_fill(&pmcd->stream) == -1)
-		break_off(pmcd, errno);
+		mark_broken(pmcd, errno);
 	while (pmcd->broken.number == 0 &&
 	    (line = libpmcd_stream_line(&pmcd->stream, &len)) != NULL) {
 		if (strspn(line, " \t\r") == len)
 			continue;
 		if ((message = parse(pmcd, line, len)) == NULL)
-			break_off(pmcd, errno);
+			mark_broken(pmcd, errno);
 		else if (message->method != NULL)
 			inbox_add(pmcd, message);
 		else
@@ -149,7 +154,7 @@ await_socket(struct pmcd *pmcd, int64_t deadline)
 		number = errno;
 	pthread_mutex_lock(&pmcd->lock);
 	if (number != 0)
-		break_off(pmcd, number);
+		mark_broken(pmcd, number);
 }
 
 static void
@@ -164,14 +169,14 @@ await_reader(struct pmcd *pmcd, int64_t deadline)
 }
 
 void
-libpmcd_pump_flush(struct pmcd *pmcd)
+libpmcd_io_flush(struct pmcd *pmcd)
 {
 	if (libpmcd_stream_flush(&pmcd->stream) == -1)
-		break_off(pmcd, errno);
+		mark_broken(pmcd, errno);
 }
 
 void
-libpmcd_pump_until(struct pmcd *pmcd, struct pmcd_message *const *slot, int ms)
+libpmcd_io_wait(struct pmcd *pmcd, struct pmcd_message *const *awaited, int ms)
 {
 	int64_t deadline = NEVER;
 
@@ -180,8 +185,8 @@ libpmcd_pump_until(struct pmcd *pmcd, struct pmcd_message *const *slot, int ms)
 		    (int64_t)proto_clock_ns(CLOCK_MONOTONIC) + ms * NS_PER_MS;
 
 	do {
-		libpmcd_pump_flush(pmcd);
-		if (*slot != NULL || pmcd->broken.number != 0)
+		libpmcd_io_flush(pmcd);
+		if (*awaited != NULL || pmcd->broken.number != 0)
 			return;
 		if (!pmcd->has_reader) {
 			pmcd->has_reader = true;
