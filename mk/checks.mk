@@ -59,6 +59,11 @@ tidy:
 	    clang-tidy --quiet FILE -- ${BASE_CPPFLAGS} ${BASE_CFLAGS} \
 	    -fno-caret-diagnostics
 
+LAYERED_OBJS=	pmcd/main.o ${DAEMON_SRCS:.c=.o} ${PMCCTL_SRCS:.c=.o}
+
+layers: ${LAYERED_OBJS}
+	@/usr/bin/python3 mk/layers.py ${LAYERED_OBJS}
+
 # Plain "make" installs nothing; it says what is missing.
 prerequisites:
 	@${COMPILE} -fsyntax-only -x c mk/prerequisites.h || \
@@ -66,4 +71,5 @@ prerequisites:
 
 .PHONY: check-fuzz fuzz
 .PHONY: demo check check-freebsd check-sanitize lint tidy prerequisites
+.PHONY: layers
 .PHONY: soak soak-programs run-soak

@@ -55,6 +55,10 @@ step mandoc check_manuals
 step mypy on '\.py$' mypy --strict --cache-dir=build/mypy
 step "gcc and GNU make" strict_build make gcc
 step "clang and bmake" strict_build bmake clang
+step layers make -s -C build/gcc layers
+step "opening comments" on '^\./(pmcd|pmcctl|libpmcd|proto|kmod)/.*\.c$' \
+    awk 'FNR == 3 && !/^\/\*/ { print FILENAME ": say what it is for"; bad = 1 }
+	END { exit bad }'
 step clang-tidy make -s tidy
 
 [ -z "$failures" ] && exit 0

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Start-up: options, the socket, the pidfile, and leaving the terminal. */
+/* Starts the daemon: takes its options, socket and pidfile, and detaches it. */
 
 #include <sys/resource.h>
 
@@ -14,12 +14,12 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "daemon.h"
 #include "base/log.h"
+#include "daemon.h"
 #include "notify.h"
 #include "proto/value.h"
-#include "serve.h"
 #include "rpc/listen.h"
+#include "serve.h"
 #include "session/state_file.h"
 
 #define OVERRIDES_MAX 64
@@ -47,7 +47,7 @@ usage(void)
 	return (EX_USAGE);
 }
 
-/* The daemon changes folder, and uses its files again later. */
+/* Paths are made absolute because the daemon later changes directory. */
 static const char *
 absolute(const char *path, char result[PATH_MAX])
 {
@@ -187,7 +187,9 @@ prepare_process(void)
 	struct rlimit files;
 	int fd;
 
-	/* Or a socket could take the number of a closed standard stream. */
+	/*
+	 * Otherwise a socket could take the number of a closed standard stream.
+	 */
 	while ((fd = open("/dev/null", O_RDWR)) != -1 && fd <= STDERR_FILENO)
 		continue;
 	if (fd != -1)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Sends readiness notifications to a service manager. */
+
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>

@@ -1,23 +1,27 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Connects the daemon's parts, runs its event loop, and handles its signals. */
+
 #include <event2/event.h>
 #include <signal.h>
 
+#include "access/access.h"
 #include "base/log.h"
+#include "method/info.h"
+#include "method/table.h"
 #include "metrics/definition.h"
 #include "notify.h"
 #include "os/privilege.h"
 #include "proto/value.h"
-#include "serve.h"
-#include "access/access.h"
-#include "rpc/health.h"
 #include "rpc/listen.h"
-#include "session/registry.h"
+#include "rpc/read_time.h"
+#include "serve.h"
+#include "session/checkpoint.h"
+#include "session/create.h"
 #include "session/restore.h"
 #include "session/standing.h"
-#include "session/checkpoint.h"
-#include "source/backend.h"
 #include "session/state_file.h"
+#include "source/backend.h"
 
 static const int signal_numbers[] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -65,9 +69,9 @@ reload(void)
 	config = fresh;
 	log_set_level(config.log_level);
 	access_configure();
-	standing_announce();
+	standing_prepare_backend();
 	standing_apply(base);
-	upkeep_wake();
+	checkpoint_schedule();
 	log_info("reloaded %s", origin->path);
 }
 
@@ -116,15 +120,15 @@ on_library_message(int severity, const char *message)
 static void
 start_sessions(void)
 {
-	turn_refresh();
-	standing_announce();
+	read_time_refresh();
+	standing_prepare_backend();
 	if (state_is_open()) {
-		revive_all();
-		standing_announce();
+		restore_all();
+		standing_prepare_backend();
 	}
 	standing_apply(base);
 	if (registry_next(NULL) != NULL)
-		upkeep_wake();
+		checkpoint_schedule();
 }
 
 int
@@ -133,7 +137,8 @@ serve_prepare(
 {
 	struct event_config *options = event_config_new();
 
-	health.start_time = time(NULL);
+	info_start_time = time(NULL);
+	rpc_hooks = (struct rpc_hooks){ method_call, session_disconnect };
 	origin = from;
 	one_client = connection != -1;
 	event_set_log_callback(on_library_message);
@@ -144,8 +149,8 @@ serve_prepare(
 	    EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_IGNORE_ENV);
 	base = event_base_new_with_config(options);
 	event_config_free(options);
-	if (base == NULL || turn_init(base) == -1 || upkeep_init(base) == -1 ||
-	    handle_signals() == -1)
+	if (base == NULL || fair_queue_init(base) == -1 ||
+	    checkpoint_init(base) == -1 || handle_signals() == -1)
 		return (
 		    fail(fault, FAULT_RESOURCES, "cannot make an event loop"));
 	if (privilege_drop(fault) == -1 || backend_init(base, fault) == -1)
@@ -155,7 +160,7 @@ serve_prepare(
 		start_sessions();
 		return (listen_start(base, fault));
 	}
-	user_trust_all();
+	quota_disable();
 	if (conn_open(base, connection) == -1)
 		return (fail(fault, FAULT_PARAMS,
 		    "descriptor %d is not a connected Unix socket",
@@ -168,13 +173,13 @@ serve_run(void)
 {
 	bool busy = false;
 
-	while (!stopping && (!one_client || conn_first_lasts())) {
+	while (!stopping && (!one_client || conn_first_is_open())) {
 		if (event_base_loop(base,
 			EVLOOP_ONCE | (busy ? EVLOOP_NONBLOCK : 0)) == -1) {
 			log_error("the event loop failed");
 			return (-1);
 		}
-		busy = turn_run();
+		busy = fair_queue_run();
 	}
 	return (0);
 }
@@ -184,13 +189,13 @@ serve_finish(void)
 {
 	listen_close();
 	standing_fini();
-	registry_close_all();
+	session_destroy_all();
 	state_close();
-	upkeep_fini();
+	checkpoint_fini();
 	conn_close_all();
 	backend_fini();
 	definitions_free();
-	turn_fini();
+	fair_queue_fini();
 	for (size_t i = 0; i < nitems(signals); i++)
 		if (signals[i] != NULL)
 			event_free(signals[i]);

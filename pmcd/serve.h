@@ -7,7 +7,7 @@
 
 #include "base/config.h"
 
-/* Comes first.  Checks what the settings say of events, and logs mistakes. */
+/* Call this first.  It checks the events in the settings, and logs mistakes. */
 int serve_check(const struct config_origin *);
 
 /* Serves the listening socket, or else the one given connection. */

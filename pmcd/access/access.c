@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Decides which rights a client has, and which events those allow. */
+
 #include <fnmatch.h>
 #include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "access/access.h"
 #include "base/config.h"
 #include "os/privilege.h"
-#include "access/access.h"
 
 enum rank {
 	RANK_ANYONE,
@@ -17,18 +19,19 @@ enum rank {
 	RANK_ROOT
 };
 
-static struct privilege_level reach;
+static struct privilege_level kernel_allows;
 
 static const struct {
 	const char *name;
 	enum rank rank;
-	const bool *needs; /* of the daemon itself */
+	const bool *needs; /* what the kernel must allow the daemon */
 } rights[RIGHT_COUNT] = {
 	[RIGHT_OWN_PROCESSES] = { "own-processes", RANK_ANYONE, NULL },
-	[RIGHT_CPUS] = { "cpus", RANK_MEMBER, &reach.cpus },
-	[RIGHT_KERNEL] = { "kernel", RANK_MEMBER, &reach.kernel },
+	[RIGHT_CPUS] = { "cpus", RANK_MEMBER, &kernel_allows.cpus },
+	[RIGHT_KERNEL] = { "kernel", RANK_MEMBER, &kernel_allows.kernel },
 	[RIGHT_PINNED] = { "pinned", RANK_MEMBER, NULL },
-	[RIGHT_TRACEPOINTS] = { "tracepoints", RANK_OPERATOR, &reach.kernel },
+	[RIGHT_TRACEPOINTS] = { "tracepoints", RANK_OPERATOR,
+	    &kernel_allows.kernel },
 	[RIGHT_ALL_PMUS] = { "all-pmus", RANK_OPERATOR, NULL },
 	[RIGHT_ALL_USERS] = { "all-users", RANK_ROOT, NULL },
 };
@@ -40,7 +43,7 @@ static gid_t group_id;
 void
 access_configure(void)
 {
-	reach = privilege_level();
+	kernel_allows = privilege_level();
 	operator_uid = geteuid();
 	group_looked_up = false;
 }
@@ -139,8 +142,9 @@ require_for(const struct peer *peer, enum right right, const char *what,
 }
 
 /*
- * Most other PMUs know nothing of modes, and root chose to list them.  But a
- * breakpoint in kernel mode would tell which addresses the kernel uses.
+ * Whether an event can be limited to user mode.  Most other PMUs cannot, and
+ * root has chosen to list them.  But a breakpoint can and must, as in kernel
+ * mode it would show which addresses the kernel uses.
  */
 static bool
 has_modes(const struct encoding *encoding)
@@ -151,15 +155,16 @@ has_modes(const struct encoding *encoding)
 }
 
 /*
- * The clocks ignore the mode.  The TSC, switches and migrations cannot be had
- * without kernel mode, which shows nothing of the kernel through them.
+ * Limits an event to user mode.  The clocks ignore the mode.  The TSC, context
+ * switches and migrations can be counted only with kernel mode on, and reveal
+ * nothing about the kernel, so they are left as they are.
  */
 static int
 narrow(struct event_spec *spec, struct fault *fault)
 {
 	struct fault why;
 
-	if (spec->whole && reach.kernel)
+	if (spec->whole && kernel_allows.kernel)
 		return (0);
 	spec->encoding.flags &= ~(ENC_KERNEL | ENC_HYPERVISOR);
 	spec->narrowed = !spec->whole;

@@ -8,7 +8,7 @@
 #ifndef PMCD_ACCESS_ACCESS_H
 #define PMCD_ACCESS_ACCESS_H
 
-#include "events/event.h"
+#include "core/event_list.h"
 #include "os/peer.h"
 
 enum right {
@@ -35,7 +35,7 @@ bool access_has(const struct peer *, enum right);
 int access_require(
     const struct peer *, enum right, const char *attempt, struct fault *);
 
-/* Judges an event by its encoding, and may narrow it to user mode. */
+/* Checks an event by its encoding, and may narrow it to user mode. */
 int access_check_event(
     const struct peer *, struct event_spec *, struct fault *);
 

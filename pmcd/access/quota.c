@@ -1,17 +1,22 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Keeps account of what each user holds, and checks it against the limits. */
+
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "access/quota.h"
 #include "proto/text.h"
 #include "proto/value.h"
-#include "access/quota.h"
 
 static const struct {
 	const char *things;
@@ -38,7 +43,7 @@ static const struct {
 
 static LIST_HEAD(, user) users = LIST_HEAD_INITIALIZER(users);
 static uint64_t nusers;
-static bool trusting;
+static bool disabled;
 
 struct user *
 user_hold(uid_t uid)
@@ -51,8 +56,8 @@ user_hold(uid_t uid)
 	if (user == NULL) {
 		if ((user = calloc(1, sizeof(*user))) == NULL)
 			return (NULL);
-		user->uid = user->turn.uid = uid;
-		TAILQ_INIT(&user->turn.jobs);
+		user->uid = uid;
+		TAILQ_INIT(&user->jobs);
 		LIST_INSERT_HEAD(&users, user, link);
 		nusers++;
 	}
@@ -63,8 +68,12 @@ user_hold(uid_t uid)
 void
 user_release(struct user *user)
 {
+	assert(user->holders > 0);
 	if (--user->holders > 0)
 		return;
+	for (int quota = 0; quota < QUOTA_COUNT; quota++)
+		assert(user->used[quota] == 0);
+	assert(TAILQ_EMPTY(&user->jobs));
 	LIST_REMOVE(user, link);
 	nusers--;
 	free(user->name);
@@ -94,7 +103,7 @@ user_name(struct user *user)
 }
 
 uint64_t
-user_total(enum quota quota)
+quota_total(enum quota quota)
 {
 	const struct user *user;
 	uint64_t total = 0;
@@ -105,55 +114,57 @@ user_total(enum quota quota)
 }
 
 void
-user_trust_all(void)
+quota_disable(void)
 {
-	trusting = true;
+	disabled = true;
 }
 
 static bool
 is_limited(const struct user *user)
 {
-	return (user->uid != 0 && user->uid != USER_SYSTEM && !trusting);
+	return (user->uid != 0 && user->uid != USER_SYSTEM && !disabled);
 }
 
 uint64_t
-user_limit(const struct user *user, enum quota quota)
+quota_limit(const struct user *user, enum quota quota)
 {
 	return (is_limited(user) ? config.quotas[quota] : QUOTA_NONE);
 }
 
-/* What all users together have left.  A few cannot use it up. */
+/*
+ * All users together may hold max-shares times what one may.  This gives what
+ * they do hold, or 0 if there are too few of them to reach that limit.
+ */
 static uint64_t
-common_room(enum quota quota)
+common_use(enum quota quota)
 {
-	uint64_t room = config.shares * config.quotas[quota];
 	const struct user *user;
+	uint64_t used = 0;
 
-	if (nusers <= config.shares)
-		return (QUOTA_NONE);
-	LIST_FOREACH(user, &users, link)
-		if (is_limited(user))
-			room -= MIN(room, user->used[quota]);
-	return (room);
+	if (nusers > config.shares)
+		LIST_FOREACH(user, &users, link)
+			used += is_limited(user) ? user->used[quota] : 0;
+	return (used);
 }
 
 uint64_t
-user_room(const struct user *user, enum quota quota)
+quota_room(const struct user *user, enum quota quota)
 {
-	uint64_t room = config.quotas[quota], common;
+	uint64_t own = config.quotas[quota], common = own * config.shares, used;
 
 	if (!is_limited(user))
 		return (QUOTA_NONE);
-	room -= MIN(room, user->used[quota]);
-	common = common_room(quota);
-	return (MIN(room, common));
+	used = common_use(quota);
+	own -= MIN(own, user->used[quota]);
+	common -= MIN(common, used);
+	return (MIN(own, common));
 }
 
 int
-user_may_take(const struct user *user, enum quota quota, uint64_t more,
+quota_check(const struct user *user, enum quota quota, uint64_t more,
     struct fault *fault)
 {
-	uint64_t limit = user_limit(user, quota);
+	uint64_t limit = quota_limit(user, quota);
 
 	if (user->used[quota] + more > limit)
 		return (fail(fault, FAULT_LIMIT,
@@ -162,7 +173,8 @@ user_may_take(const struct user *user, enum quota quota, uint64_t more,
 		    "; %s, or have root raise %s",
 		    user->used[quota] + more, quotas[quota].things, limit,
 		    quotas[quota].cure, quotas[quota].key));
-	if (is_limited(user) && common_room(quota) < MAX(more, 1))
+	if (is_limited(user) &&
+	    common_use(quota) + more > config.shares * limit)
 		return (fail(fault, FAULT_LIMIT,
 		    "this would take all users together past %" PRIu64
 		    " %s; try again later, or have root raise max-shares",
@@ -170,42 +182,52 @@ user_may_take(const struct user *user, enum quota quota, uint64_t more,
 	return (0);
 }
 
-/* How many descriptors there are below those that are kept for root. */
-static rlim_t
-common_part(rlim_t limit)
+void
+quota_charge(struct user *user, enum quota quota, uint64_t amount)
 {
-	return (limit - limit / 4);
+	user->used[quota] += amount;
 }
 
-int
-user_admit(const struct user *user, int fd, struct fault *fault)
+void
+quota_refund(struct user *user, enum quota quota, uint64_t amount)
+{
+	assert(user->used[quota] >= amount);
+	user->used[quota] -= amount;
+}
+
+static int
+check_descriptor(const struct user *user, int fd, struct fault *fault)
 {
 	struct rlimit files;
 
 	if (is_limited(user) && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
-	    (rlim_t)fd >= common_part(files.rlim_cur))
+	    (rlim_t)fd >= files.rlim_cur - files.rlim_cur / 4)
 		return (fail(fault, FAULT_RESOURCES,
 		    "pmcd's last descriptors are kept for root; try again later, "
 		    "or have root raise its hard limit (ulimit -Hn)"));
-	return (user_may_take(user, QUOTA_CONNECTIONS, 1, fault));
+	return (0);
+}
+
+int
+quota_admit(const struct user *user, int fd, struct fault *fault)
+{
+	if (check_descriptor(user, fd, fault) == -1)
+		return (-1);
+	return (quota_check(user, QUOTA_CONNECTIONS, 1, fault));
 }
 
 /*
- * The kernel gives out no number at or above the soft limit.  So this holds for
+ * The kernel always gives out the lowest free number, so this takes in
  * descriptors of every kind, whether or not a quota counts them.
  */
 int
-user_confine(
-    const struct user *user, int (*work)(struct call *), struct call *call)
+quota_check_root_reserve(const struct user *user, struct fault *fault)
 {
-	struct rlimit usual, less;
-	int result;
+	int next;
 
-	if (!is_limited(user) || getrlimit(RLIMIT_NOFILE, &usual) == -1)
-		return (work(call));
-	less = (struct rlimit){ common_part(usual.rlim_cur), usual.rlim_max };
-	setrlimit(RLIMIT_NOFILE, &less);
-	result = work(call);
-	setrlimit(RLIMIT_NOFILE, &usual);
-	return (result);
+	if (!is_limited(user))
+		return (0);
+	if ((next = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) != -1)
+		close(next);
+	return (check_descriptor(user, next != -1 ? next : INT_MAX, fault));
 }

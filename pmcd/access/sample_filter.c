@@ -1,328 +1,394 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Records are read some time after they were written.  So a task that is found
+ * Builds the records that a client receives.  Each is a new record, into which
+ * only the fields that the client may see are copied.  So a field that is added
+ * to struct record reaches nobody until it is added here.
+ *
+ * Records are read some time after they were written, so a task that is found
  * to be the client's own is shown only from that moment on.  Its children are
- * shown from birth, and each until its exit record, which the kernel also
- * writes at an exec that gains privilege.
+ * shown from birth.  Each task is shown until its exit record, which the kernel
+ * also writes at an exec that gains privilege.
  */
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/process_scan.h"
-#include "os/machine.h"
-#include "os/process.h"
 #include "access/sample_filter.h"
+#include "os/machine.h"
+#include "os/process_scan.h"
 
 #define NEVER UINT64_MAX
 #define SWEEP_MIN 1024
-#define PEOPLE_MAX ((size_t)4 * TASKS_MAX)
+#define KNOWN_MAX ((size_t)4 * TASKS_MAX)
 
-/* An exit record is not quite the last that is heard of a thread. */
+/* A thread can still be sampled for a moment after its exit record. */
 #define LINGER_NS (100 * NS_PER_MS)
 
-/* Above every real pid. */
+/* Stand-in numbers start above every real pid. */
 #define ALIAS_FIRST (1 << 22)
 #define ALIASES_MAX (1 << 30)
 
-struct person {
-	RB_ENTRY(person) node;
+struct known_task {
+	RB_ENTRY(known_task) node;
 	struct task task;
 	struct task shown;
 	uint64_t shown_from;
 	uint64_t ended_at; /* or 0 */
 };
 
-/* A thread that is being described. */
-struct portrait {
-	struct sieve *sieve;
+/* The argument of emit_description(). */
+struct description {
+	struct sample_filter *filter;
 	struct task shown;
 };
 
-static const struct task nobody = { -1, -1 };
+static const struct task hidden_task = { -1, -1 };
 
 static int
-compare(const struct person *a, const struct person *b)
+compare(const struct known_task *a, const struct known_task *b)
 {
 	return ((a->task.tid > b->task.tid) - (a->task.tid < b->task.tid));
 }
 
-RB_PROTOTYPE(person_tree, person, node, compare)
-RB_GENERATE(person_tree, person, node, compare)
+RB_PROTOTYPE(task_tree, known_task, node, compare)
+RB_GENERATE(task_tree, known_task, node, compare)
 
 static void
-drop(struct sieve *sieve, struct person *person)
+drop(struct sample_filter *filter, struct known_task *known)
 {
-	RB_REMOVE(person_tree, &sieve->people, person);
-	sieve->count--;
-	sieve->last = NULL;
-	free(person);
+	RB_REMOVE(task_tree, &filter->tasks, known);
+	filter->count--;
+	filter->last = NULL;
+	free(known);
 }
 
 void
-sieve_forget(struct sieve *sieve)
+filter_forget_tasks(struct sample_filter *filter)
 {
-	struct person *person, *next;
+	struct known_task *known, *next;
 
-	RB_FOREACH_SAFE(person, person_tree, &sieve->people, next)
-		drop(sieve, person);
+	RB_FOREACH_SAFE(known, task_tree, &filter->tasks, next)
+		drop(filter, known);
 }
 
 static void
-sweep(struct sieve *sieve, uint64_t now)
+sweep(struct sample_filter *filter, uint64_t now)
 {
-	struct person *person, *next;
+	struct known_task *known, *next;
 
-	RB_FOREACH_SAFE(person, person_tree, &sieve->people, next)
-		if (person->ended_at != 0 && person->ended_at + LINGER_NS < now)
-			drop(sieve, person);
-	if (sieve->count > PEOPLE_MAX)
-		sieve_forget(sieve);
-	sieve->sweep_at = 2 * sieve->count + SWEEP_MIN;
+	RB_FOREACH_SAFE(known, task_tree, &filter->tasks, next)
+		if (known->ended_at != 0 && known->ended_at + LINGER_NS < now)
+			drop(filter, known);
+	if (filter->count > KNOWN_MAX)
+		filter_forget_tasks(filter);
+	filter->sweep_at = 2 * filter->count + SWEEP_MIN;
 }
 
-static struct person *
-find(struct sieve *sieve, struct task task)
+static struct known_task *
+find(struct sample_filter *filter, struct task task)
 {
-	struct person key = { .task = task }, *person = sieve->last;
+	struct known_task key = { .task = task }, *known = filter->last;
 
-	if (person == NULL || person->task.tid != task.tid)
-		person = sieve->last =
-		    RB_FIND(person_tree, &sieve->people, &key);
-	return (person != NULL && person->task.pid == task.pid ? person : NULL);
+	if (known == NULL || known->task.tid != task.tid)
+		known = filter->last = RB_FIND(task_tree, &filter->tasks, &key);
+	return (known != NULL && known->task.pid == task.pid ? known : NULL);
 }
 
-/* It starts hidden, and replaces any that had its number. */
-static struct person *
-add(struct sieve *sieve, struct task task)
+/* Adds a hidden task, in place of any that had its number. */
+static struct known_task *
+add(struct sample_filter *filter, struct task task)
 {
-	struct person *person = malloc(sizeof(*person)), *old;
+	struct known_task *known = malloc(sizeof(*known)), *old;
 
-	if (person == NULL)
+	if (known == NULL)
 		return (NULL);
-	*person = (struct person){ .task = task, .shown_from = NEVER };
-	while ((old = RB_INSERT(person_tree, &sieve->people, person)) != NULL)
-		drop(sieve, old);
-	sieve->count++;
-	return (person);
+	*known = (struct known_task){ .task = task, .shown_from = NEVER };
+	while ((old = RB_INSERT(task_tree, &filter->tasks, known)) != NULL)
+		drop(filter, old);
+	filter->count++;
+	return (known);
 }
 
-/* For a task of the client's namespace that ended before it could be asked. */
+/*
+ * Gives stand-in numbers to a task that ended before its numbers in the
+ * client's namespace could be looked up.
+ */
 static struct task
-alias(struct sieve *sieve, struct task task)
+alias(struct sample_filter *filter, struct task task)
 {
-	const struct person *leader =
-	    find(sieve, (struct task){ task.pid, task.pid });
-	pid_t number = ALIAS_FIRST + sieve->aliases;
+	const struct known_task *leader =
+	    find(filter, (struct task){ task.pid, task.pid });
+	pid_t number = ALIAS_FIRST + filter->aliases;
 
-	sieve->aliases = (sieve->aliases + 1) % ALIASES_MAX;
+	filter->aliases = (filter->aliases + 1) % ALIASES_MAX;
 	if (task.tid == task.pid || leader == NULL || leader->shown.pid == 0)
 		return ((struct task){ number, number });
 	return ((struct task){ leader->shown.pid, number });
 }
 
 static void
-emit_portrait(struct record *record, void *arg)
+emit_description(struct record *record, void *arg)
 {
-	const struct portrait *portrait = arg;
+	const struct description *description = arg;
 
 	record->time_ns = 0;
 	record->cpu = -1;
-	record->task = portrait->shown;
-	portrait->sieve->emit(record, portrait->sieve->arg);
+	record->task = description->shown;
+	description->filter->emit(record, description->filter->arg);
 }
 
-static struct person *
-look_up(struct sieve *sieve, struct task task, bool mappings)
+static struct known_task *
+look_up(struct sample_filter *filter, struct task task, bool mappings)
 {
-	const struct peer *owner = sieve->all_users ? NULL : sieve->peer;
-	bool guarded = sieve->mixed && owner != NULL;
-	struct portrait portrait = { .sieve = sieve };
-	struct person *person = add(sieve, task);
+	const struct peer *owner = filter->all_users ? NULL : filter->peer;
+	bool check_owner = filter->mixed && owner != NULL;
+	struct description description = { .filter = filter };
+	struct known_task *known = add(filter, task);
 
-	if (person == NULL)
+	if (known == NULL)
 		return (NULL);
-	if (process_scan_numbers(task, sieve->peer, &portrait.shown) == -1) {
-		if (sieve->mixed)
-			return (person);
-		portrait.shown = alias(sieve, task);
+	if (process_scan_numbers(task, filter->peer, &description.shown) ==
+	    -1) {
+		if (filter->mixed)
+			return (known);
+		description.shown = alias(filter, task);
 	}
-	if (guarded && !process_scan_owns(owner, task))
-		return (person);
-	person->shown = portrait.shown;
-	person->shown_from = guarded ? machine_now() : 0;
-	process_scan_describe(
-	    task, mappings, owner, &sieve->spare, emit_portrait, &portrait);
-	return (person);
+	if (check_owner && !process_scan_owns(owner, task))
+		return (known);
+	known->shown = description.shown;
+	known->shown_from = check_owner ? machine_now() : 0;
+	process_scan_describe(task, mappings, owner, &filter->spare,
+	    emit_description, &description);
+	return (known);
 }
 
-/* Each thread of a process whose first has ended gives the mappings. */
-static struct person *
-know(struct sieve *sieve, struct task task)
+/*
+ * If a process's first thread has ended, its mappings can be read only through
+ * another, so they are described for the thread that was met first.
+ */
+static struct known_task *
+find_or_look_up(struct sample_filter *filter, struct task task)
 {
 	struct task first = { task.pid, task.pid };
-	struct person *person;
+	struct known_task *known;
 
 	if (task.pid <= 0 || task.tid <= 0)
 		return (NULL);
-	if ((person = find(sieve, task)) != NULL)
-		return (person);
-	if (task.tid != task.pid && find(sieve, first) == NULL) {
-		look_up(sieve, first, false);
-		return (look_up(sieve, task, true));
+	if ((known = find(filter, task)) != NULL)
+		return (known);
+	if (task.tid != task.pid && find(filter, first) == NULL) {
+		look_up(filter, first, false);
+		return (look_up(filter, task, true));
 	}
-	return (look_up(sieve, task, task.tid == task.pid));
+	return (look_up(filter, task, task.tid == task.pid));
 }
 
 void
-sieve_introduce(struct sieve *sieve, struct task task)
+filter_describe_task(struct sample_filter *filter, struct task task)
 {
-	know(sieve, task);
+	find_or_look_up(filter, task);
 }
 
 static bool
-is_shown(const struct person *person, const struct record *record)
+is_shown(const struct known_task *known, const struct record *record)
 {
-	return (person != NULL && record->time_ns >= person->shown_from);
+	return (known != NULL && record->time_ns >= known->shown_from);
+}
+
+/* Starts the client's record with the fields that every kind has. */
+static void
+begin_record(struct record *out, const struct record *in, struct task shown)
+{
+	memset(out, 0, offsetof(struct record, stack));
+	out->kind = in->kind;
+	out->time_ns = in->time_ns;
+	out->cpu = in->cpu;
+	out->task = shown;
 }
 
 static void
-hide_kernel(struct record *record)
+copy_kernel_frames(struct record *out, const struct record *in)
 {
-	static const enum proto_detail addresses[] = {
-		PROTO_DETAIL_DATA_ADDRESS, PROTO_DETAIL_BRANCH_TARGET
-	};
-	struct details *details = &record->details;
-	unsigned kept = 0;
-
-	for (unsigned i = record->kernel_depth;
-	     i < record->depth && !is_kernel_address(record->stack[i]); i++)
-		record->stack[kept++] = record->stack[i];
-	record->depth = kept;
-	record->kernel_depth = 0;
-	if (record->mode != PROTO_MODE_USER)
-		details->given = 0;
-	for (size_t i = 0; i < sizeof(addresses) / sizeof(addresses[0]); i++)
-		if ((details->given & 1U << addresses[i]) != 0 &&
-		    is_kernel_address(details->values[addresses[i]]))
-			details->given &= ~(1U << addresses[i]);
-}
-
-static void
-pass_sample(struct sieve *sieve, struct record *record)
-{
-	const struct person *person = know(sieve, record->task);
-
-	if (is_shown(person, record)) {
-		record->task = person->shown;
-	} else if (!sieve->all_users || sieve->peer->pid_depth != 0) {
-		if (record->task.pid != 0 || record->mode == PROTO_MODE_USER)
-			record->task = nobody;
-		if (record->mode == PROTO_MODE_GUEST)
-			record->kernel_depth = 0;
-		record->depth = record->kernel_depth;
-		record->details.given = 0;
+	while (out->depth < in->kernel_depth) {
+		out->stack[out->depth] = in->stack[out->depth];
+		out->kernel_depth = ++out->depth;
 	}
-	if (!sieve->kernel)
-		hide_kernel(record);
-	sieve->emit(record, sieve->arg);
 }
 
-/* Only root has these, so all that they need is its numbers for the task. */
+/* Interrupt skid can put a kernel address even among the user frames. */
 static void
-pass_hit(struct sieve *sieve, struct record *record)
+copy_user_frames(struct record *out, const struct record *in, bool kernel)
 {
-	const struct person *person = know(sieve, record->task);
-
-	if (is_shown(person, record))
-		record->task = person->shown;
-	else if (record->task.pid != 0 && sieve->peer->pid_depth > 0)
-		record->task = nobody;
-	sieve->emit(record, sieve->arg);
+	for (unsigned i = in->kernel_depth;
+	     i < in->depth && (kernel || !is_kernel_address(in->stack[i])); i++)
+		out->stack[out->depth++] = in->stack[i];
 }
 
 static void
-pass_fork(struct sieve *sieve, struct record *record)
+copy_details(struct record *out, const struct record *in, bool kernel)
 {
-	const struct person *parent = know(sieve, record->parent);
-	bool shown = is_shown(parent, record);
-	struct person *child;
+	for (int i = 0; i < PROTO_DETAILS; i++) {
+		uint64_t value = in->details.values[i];
+		bool harmless = i == PROTO_DETAIL_FLAGS ||
+		    i == PROTO_DETAIL_LATENCY || i == PROTO_DETAIL_MISS_LATENCY;
 
-	/* Whether the child of a stranger is the client's own is seen later. */
-	if (!shown) {
-		if ((child = find(sieve, record->task)) != NULL)
-			drop(sieve, child);
+		if ((in->details.given & 1U << i) == 0)
+			continue;
+		if (kernel ||
+		    (in->mode == PROTO_MODE_USER &&
+			(harmless || !is_kernel_address(value)))) {
+			out->details.given |= 1U << i;
+			out->details.values[i] = value;
+		}
+	}
+}
+
+static void
+emit_sample(struct sample_filter *filter, const struct record *in)
+{
+	const struct known_task *known = find_or_look_up(filter, in->task);
+	bool shown = is_shown(known, in);
+	bool visible =
+	    shown || (filter->all_users && filter->peer->pid_depth == 0);
+	bool idle = in->task.pid == 0 && in->mode != PROTO_MODE_USER;
+	struct record out;
+
+	begin_record(&out, in, visible || idle ? in->task : hidden_task);
+	if (shown)
+		out.task = known->shown;
+	out.sample_event = in->sample_event;
+	out.mode = in->mode;
+	out.period = in->period;
+	if (filter->kernel && (visible || in->mode != PROTO_MODE_GUEST))
+		copy_kernel_frames(&out, in);
+	if (visible) {
+		copy_user_frames(&out, in, filter->kernel);
+		copy_details(&out, in, filter->kernel);
+	}
+	filter->emit(&out, filter->arg);
+}
+
+/* Only root can trace the kernel, so only the task's numbers need care. */
+static void
+emit_kprobe(struct sample_filter *filter, const struct record *in)
+{
+	const struct known_task *known = find_or_look_up(filter, in->task);
+	struct record out;
+
+	begin_record(&out, in, in->task);
+	if (is_shown(known, in))
+		out.task = known->shown;
+	else if (in->task.pid != 0 && filter->peer->pid_depth > 0)
+		out.task = hidden_task;
+	out.sample_event = in->sample_event;
+	out.kprobe = in->kprobe;
+	filter->emit(&out, filter->arg);
+}
+
+static void
+emit_fork(struct sample_filter *filter, const struct record *in)
+{
+	const struct known_task *parent = find_or_look_up(filter, in->parent);
+	struct task parent_shown;
+	struct known_task *child;
+	struct record out;
+
+	/* The child of a hidden task is looked up when it first appears. */
+	if (!is_shown(parent, in)) {
+		if ((child = find(filter, in->task)) != NULL)
+			drop(filter, child);
 		return;
 	}
-	record->parent = parent->shown;
-	if ((child = add(sieve, record->task)) == NULL)
+	parent_shown = parent->shown;
+	if ((child = add(filter, in->task)) == NULL)
 		return;
-	if (process_scan_numbers(record->task, sieve->peer, &child->shown) ==
-	    -1)
-		child->shown = alias(sieve, record->task);
+	if (process_scan_numbers(in->task, filter->peer, &child->shown) == -1)
+		child->shown = alias(filter, in->task);
 	child->shown_from = 0;
-	record->task = child->shown;
-	sieve->emit(record, sieve->arg);
+	begin_record(&out, in, child->shown);
+	out.parent = parent_shown;
+	filter->emit(&out, filter->arg);
 }
 
-/* A stranger may have become the client's own, as at a login. */
-static struct person *
-know_at_exec(struct sieve *sieve, const struct record *record)
+/* A hidden task may have become the client's own, as at a login. */
+static struct known_task *
+look_up_at_exec(struct sample_filter *filter, const struct record *record)
 {
-	struct person *person = find(sieve, record->task);
+	struct known_task *known = find(filter, record->task);
 
-	if (person != NULL && person->shown_from == NEVER)
-		drop(sieve, person);
-	if ((person = know(sieve, record->task)) != NULL)
-		person->ended_at = 0;
-	return (person);
+	if (known != NULL && known->shown_from == NEVER)
+		drop(filter, known);
+	if ((known = find_or_look_up(filter, record->task)) != NULL)
+		known->ended_at = 0;
+	return (known);
+}
+
+/* Emits a task's mapping, name, exec or exit. */
+static void
+emit_sideband(struct sample_filter *filter, const struct record *in,
+    struct known_task *known)
+{
+	struct record out;
+
+	if (is_shown(known, in)) {
+		begin_record(&out, in, known->shown);
+		if (in->kind == PROTO_RECORD_MAP)
+			out.mapping = in->mapping;
+		if (in->kind != PROTO_RECORD_EXIT)
+			strlcpy(out.name, in->name, sizeof(out.name));
+		filter->emit(&out, filter->arg);
+	}
+	if (known == NULL || in->kind != PROTO_RECORD_EXIT)
+		return;
+	known->ended_at = in->time_ns;
+	if (filter->mixed && !filter->all_users)
+		known->shown_from = NEVER;
 }
 
 static void
-pass_news(struct sieve *sieve, struct record *record, struct person *person)
+emit_loss(struct sample_filter *filter, const struct record *in)
 {
-	if (is_shown(person, record)) {
-		record->task = person->shown;
-		sieve->emit(record, sieve->arg);
-	}
-	if (person == NULL || record->kind != PROTO_RECORD_EXIT)
-		return;
-	person->ended_at = record->time_ns;
-	if (sieve->mixed && !sieve->all_users)
-		person->shown_from = NEVER;
+	struct record out;
+
+	begin_record(&out, in, hidden_task);
+	out.sample_event = in->sample_event;
+	if (in->kind == PROTO_RECORD_LOST)
+		out.count = in->count;
+	filter->emit(&out, filter->arg);
 }
 
 void
-sieve_pass(struct sieve *sieve, struct record *record)
+filter_record(struct sample_filter *filter, const struct record *record)
 {
-	if (sieve->count >= sieve->sweep_at)
-		sweep(sieve, record->time_ns);
+	if (filter->count >= filter->sweep_at)
+		sweep(filter, record->time_ns);
 	switch (record->kind) {
 	case PROTO_RECORD_SAMPLE:
-		pass_sample(sieve, record);
+		emit_sample(filter, record);
 		break;
 	case PROTO_RECORD_CALL:
 	case PROTO_RECORD_RETURN:
-		pass_hit(sieve, record);
+		emit_kprobe(filter, record);
 		break;
 	case PROTO_RECORD_FORK:
-		pass_fork(sieve, record);
+		emit_fork(filter, record);
 		break;
 	case PROTO_RECORD_EXEC:
-		pass_news(sieve, record, know_at_exec(sieve, record));
+		emit_sideband(filter, record, look_up_at_exec(filter, record));
 		break;
 	case PROTO_RECORD_EXIT:
-		pass_news(sieve, record, find(sieve, record->task));
+		emit_sideband(filter, record, find(filter, record->task));
 		break;
 	case PROTO_RECORD_MAP:
 	case PROTO_RECORD_COMM:
-		pass_news(sieve, record, know(sieve, record->task));
+		emit_sideband(
+		    filter, record, find_or_look_up(filter, record->task));
 		break;
 	case PROTO_RECORD_LOST:
 	case PROTO_RECORD_THROTTLE:
-		record->task = nobody;
-		sieve->emit(record, sieve->arg);
+		emit_loss(filter, record);
 		break;
 	}
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * What one client may see of each task that its records name, and by which
- * numbers.  Every record passes through here on its way out.
+ * Decides what one client may see of a sampling session's records, and gives
+ * tasks the numbers that they have in the client's namespace.  Every record
+ * passes through here on its way out.
  */
 
 #ifndef PMCD_ACCESS_SAMPLE_FILTER_H
@@ -13,30 +14,33 @@
 #include "core/record.h"
 #include "os/peer.h"
 
-/* The caller sets the members down to arg, and zeroes the rest. */
-struct sieve {
+struct sample_filter {
+	/* The caller sets these, and zeroes the rest. */
 	const struct peer *peer;
-	bool kernel;	/* it may see the kernel's addresses */
-	bool all_users; /* and other users' processes */
-	bool mixed;	/* the target is not just tasks that it was allowed */
-	size_t spare;	/* for process_scan_describe() */
+	bool kernel;	/* the client may see kernel addresses */
+	bool all_users; /* the client may see other users' processes */
+	bool mixed;	/* the target may include tasks that were not checked */
+	size_t spare;	/* the budget for process_scan_describe() */
 	void (*emit)(struct record *, void *);
 	void *arg;
 
-	RB_HEAD(person_tree, person) people;
-	struct person *last; /* that was looked up */
+	RB_HEAD(task_tree, known_task) tasks;
+	struct known_task *last; /* the last one looked up */
 	size_t count;
-	size_t sweep_at; /* that count */
-	pid_t aliases;	 /* how many have been given out */
+	size_t sweep_at; /* the count at which ended tasks are removed */
+	pid_t aliases;	 /* how many stand-in numbers have been given out */
 };
 
-/* Emits a task's name and mappings, unless they are known or hidden. */
-void sieve_introduce(struct sieve *, struct task);
+/* Emits a task's name and mappings, unless they are hidden or already sent. */
+void filter_describe_task(struct sample_filter *, struct task);
 
-/* Emits as much of a record as the client may see; of a sample, always some. */
-void sieve_pass(struct sieve *, struct record *);
+/*
+ * Emits as much of a record as the client may see.  A sample is always emitted,
+ * if only with its time and CPU.
+ */
+void filter_record(struct sample_filter *, const struct record *);
 
-/* Frees all that it knows.  Tasks are looked up anew when they next appear. */
-void sieve_forget(struct sieve *);
+/* Frees all that it knows.  Tasks are looked up again when they next appear. */
+void filter_forget_tasks(struct sample_filter *);
 
 #endif

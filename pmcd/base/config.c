@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads pmcd.conf and the -o overrides into the settings. */
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stddef.h>
@@ -239,7 +241,7 @@ parse_file(struct config *conf, FILE *file, const char *path)
 	return (mistakes > 0 ? -1 : 0);
 }
 
-/* No one user's default share of descriptors leaves the others without. */
+/* By default no one user may take more than half the daemon's descriptors. */
 static void
 set_defaults(struct config *conf)
 {

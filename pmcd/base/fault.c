@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Formats the daemon's errors, and gives each kind its code and name. */
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,7 +41,8 @@ static unsigned shortages;
 
 /*
  * An escape is longer than its byte, so a quotation full of them could push the
- * cause and the cure out of the message.  Those that would are given up.
+ * cause and the cure out of the message.  Bytes whose escapes would not fit are
+ * replaced by "?".
  */
 static void
 limit_escapes(char *text)

@@ -56,9 +56,10 @@ bool fault_is_shortage(int error);
 enum fault_kind fault_of_errno(enum fault_kind);
 
 /*
- * Work that passes over faults, as a search does, must not take a shortage for
- * a fact.  So each FAULT_RESOURCES is counted.  The work takes the count as it
- * begins, and ends with fault_since(), which fails with the latest if it grew.
+ * Work that ignores some faults, as a search does, must not mistake a shortage
+ * of memory for "not found".  So each FAULT_RESOURCES is counted.  Such work
+ * notes the count when it begins, and ends with fault_since(), which fails with
+ * the latest shortage if there has been one.
  */
 unsigned fault_shortages(void);
 int fault_since(unsigned shortages, struct fault *);

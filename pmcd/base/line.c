@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Reads and splits the lines of "key value" files. */
+
 #include <errno.h>
 #include <string.h>
 
 #include "base/line.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "proto/text.h"
 
 int
 line_read(FILE *file, char *line, size_t size, struct fault *fault)
@@ -46,8 +47,7 @@ line_split(char *line, char **rest)
 {
 	char *end;
 
-	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		line += strlen(BYTE_ORDER_MARK);
+	line += proto_text_bom(line, strlen(line));
 	/* A comment starts a word, so that a path can hold a #. */
 	end = line;
 	while (*end != '\0' &&

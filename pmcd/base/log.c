@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes log messages to standard error or syslog. */
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>

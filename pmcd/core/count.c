@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Adds and subtracts counts, and decides the state and the 95% interval of one.
+ */
+
+#include <assert.h>
 #include <math.h>
 #include <stddef.h>
 
@@ -7,7 +12,7 @@
 
 #define Z_95 1.96
 
-/* What a slice may hold of an event that was never seen to vary. */
+/* The burst that is assumed of an event that has never been seen to vary. */
 #define BURST_MIN 1.5
 
 /* How much of the largest recent burst a second or more is likely to hide. */
@@ -23,39 +28,42 @@ const char *const count_state_names[] = {
 
 /* Rounds to a count, saturating at both ends. */
 static uint64_t
-count_round(double count)
+round_count(double value)
 {
-	if (count >= 0x1p63)
+	if (value >= 0x1p63)
 		return (UINT64_C(1) << 63);
-	return (count > 0 ? (uint64_t)(count + 0.5) : 0);
+	return (value > 0 ? (uint64_t)(value + 0.5) : 0);
 }
 
 void
-count_advance(struct count *tally, struct raw_count now, double missed)
+count_advance(struct count *count, struct raw_count now, double missed)
 {
-	uint64_t filled = tally->value - tally->raw;
-	uint64_t guess = count_round(missed);
+	uint64_t filled = count->value - count->raw;
+	uint64_t guess = round_count(missed);
 
-	/* Second thoughts wait while the event is on: that time is exact. */
+	/*
+	 * Time on a counter is exact, so the estimate of what was missed may
+	 * rise only in a span that had some time off it.
+	 */
 	if (guess > filled &&
 	    (now.enabled_ns - now.running_ns >
-		    tally->enabled_ns - tally->running_ns ||
-		tally->blind))
+		    count->enabled_ns - count->running_ns ||
+		count->blind))
 		filled = guess;
-	tally->value = now.raw + filled;
-	tally->raw = now.raw;
-	tally->enabled_ns = now.enabled_ns;
-	tally->running_ns = now.running_ns;
-	tally->blind = now.running_ns == 0 && now.enabled_ns > 0;
+	count->value = now.raw + filled;
+	count->raw = now.raw;
+	count->enabled_ns = now.enabled_ns;
+	count->running_ns = now.running_ns;
+	count->blind = now.running_ns == 0 && now.enabled_ns > 0;
 }
 
 static void
-keep_later_gap(struct count *tally, const struct count *other)
+keep_later_gap(struct count *count, const struct count *other)
 {
 	if (other->gap != NULL &&
-	    (tally->gap == NULL || other->gap_order > tally->gap_order)) {
-		tally->gap = other->gap;
-		tally->gap_order = other->gap_order;
+	    (count->gap == NULL || other->gap_order > count->gap_order)) {
+		count->gap = other->gap;
+		count->gap_order = other->gap_order;
 	}
 }
 
@@ -79,33 +87,33 @@ count_add(struct count *sum, const struct count *part)
 }
 
 void
-count_since(struct count *mark, const struct count *now)
+count_since(struct count *baseline, const struct count *now)
 {
 	struct count window = *now;
 
-	window.value -= mark->value;
-	window.raw -= mark->raw;
-	window.enabled_ns -= mark->enabled_ns;
-	window.running_ns -= mark->running_ns;
-	window.variance -= mark->variance;
-	window.gaps -= mark->gaps;
-	keep_later_gap(&window, mark);
-	*mark = window;
+	window.value -= baseline->value;
+	window.raw -= baseline->raw;
+	window.enabled_ns -= baseline->enabled_ns;
+	window.running_ns -= baseline->running_ns;
+	window.variance -= baseline->variance;
+	window.gaps -= baseline->gaps;
+	keep_later_gap(&window, baseline);
+	*baseline = window;
 }
 
 void
-count_gap(struct count *tally, const char *cause)
+count_gap(struct count *count, const char *cause)
 {
 	static uint32_t order;
 
-	tally->gaps++;
-	tally->gap_order = ++order;
-	tally->gap = cause;
+	count->gaps++;
+	count->gap_order = ++order;
+	count->gap = cause;
 }
 
 /*
- * A window has an edge at each end.  CPUs that take turns together can err
- * together, if their work is in step, and then their errors do not cancel.
+ * CPUs that take their turns together can err together, if their work is in
+ * step, and then their errors do not cancel.
  */
 static double
 variance_of(const struct count *window)
@@ -119,46 +127,48 @@ variance_of(const struct count *window)
  * bound allows for one missed burst, and the lower one stops at what was seen.
  */
 static void
-bound(const struct count *window, struct count_result *verdict)
+bound(const struct count *window, struct count_result *result)
 {
 	double variance = variance_of(window);
 	double burst = window->burst * BURST_PART *
 	    sqrt(fmin(1, (double)window->enabled_ns * 1e-9));
 	double missed = fmax(burst, BURST_MIN) *
 	    ((double)window->enabled_ns / (double)window->running_ns - 1);
-	uint64_t down = count_round(Z_95 * sqrt(variance));
+	uint64_t down = round_count(Z_95 * sqrt(variance));
 	uint64_t filled = window->value - window->raw;
 
-	verdict->state = COUNT_ESTIMATED;
-	verdict->value = window->value;
-	verdict->low = window->value - (down < filled ? down : filled);
-	verdict->high = window->value +
-	    count_round(Z_95 * sqrt(variance + missed * missed));
+	result->state = COUNT_ESTIMATED;
+	result->value = window->value;
+	result->low = window->value - (down < filled ? down : filled);
+	result->high = window->value +
+	    round_count(Z_95 * sqrt(variance + missed * missed));
+	assert(window->raw <= result->low && result->low <= result->value &&
+	    result->value <= result->high);
 }
 
 struct count_result
 count_classify(const struct count *window)
 {
-	struct count_result verdict = { COUNT_EXACT, window->raw, window->raw,
+	struct count_result result = { COUNT_EXACT, window->raw, window->raw,
 		window->raw, NULL };
 
 	if (window->running_ns == 0 && window->enabled_ns > 0) {
-		verdict.state = COUNT_UNCOUNTED;
-		verdict.reason = window->gaps > 0 ?
+		result.state = COUNT_UNCOUNTED;
+		result.reason = window->gaps > 0 ?
 		    window->gap :
 		    "it has not had a turn on a counter; measure for longer, "
 		    "or fewer events";
-		return (verdict);
+		return (result);
 	}
 	if (window->running_ns < window->enabled_ns)
-		bound(window, &verdict);
+		bound(window, &result);
 	if (window->gaps > 0) {
-		verdict.state = COUNT_PARTIAL;
-		verdict.reason = window->gap;
-	} else if (window->blind && verdict.state == COUNT_ESTIMATED) {
-		verdict.state = COUNT_PARTIAL;
-		verdict.reason =
+		result.state = COUNT_PARTIAL;
+		result.reason = window->gap;
+	} else if (window->blind && result.state == COUNT_ESTIMATED) {
+		result.state = COUNT_PARTIAL;
+		result.reason =
 		    "on some CPUs it has not had a turn on a counter";
 	}
-	return (verdict);
+	return (result);
 }

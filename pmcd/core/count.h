@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * What is known of one event's count.  A source's tallies only grow, so the
- * difference of two is the tally of the window between them.
+ * What is known of one event's count.  A source's counts only grow, so the
+ * difference of two is the count of the window between them.
  */
 
 #ifndef PMCD_CORE_COUNT_H
@@ -24,16 +24,16 @@ struct count {
 	uint64_t enabled_ns;
 	uint64_t running_ns;
 	double variance; /* of value */
-	uint32_t gaps;	 /* grows when a stretch goes wholly unmeasured */
+	uint32_t gaps;	 /* grows when some time goes wholly unmeasured */
 
 	/* These describe the present, and do not accumulate. */
-	bool blind;	 /* some enabled time has no sample to go by yet */
+	bool blind;	 /* it has been enabled, but never on a counter */
 	double edge;	 /* variance of the part of value that is provisional */
 	double burst;	 /* the largest recent jump between two samples */
 	const char *gap; /* the cause of the last gap; static */
 	uint16_t peers; /* other CPUs that take their turns at the same times */
-	uint16_t parts; /* tallies that were added up to make this one */
-	uint32_t gap_order; /* higher for a later gap, of whichever tally */
+	uint16_t parts; /* counts that were added up to make this one */
+	uint32_t gap_order; /* higher for a later gap, in any count */
 };
 
 enum count_state {
@@ -46,7 +46,7 @@ enum count_state {
 
 extern const char *const count_state_names[]; /* as on the wire */
 
-/* What may be claimed from a window's tally. */
+/* The state and the bounds of a count. */
 struct count_result {
 	enum count_state state;
 	uint64_t value; /* up to COUNT_PARTIAL */
@@ -56,18 +56,19 @@ struct count_result {
 };
 
 /*
- * Takes on new totals, and a guess at all that they have missed.  If an earlier
- * guess was higher, the value waits for this one to catch up.
+ * Takes new totals, and an estimate of all that they have missed.  If an
+ * earlier estimate was higher it is kept, so that the value never falls.
  */
 void count_advance(struct count *, struct raw_count, double missed);
 
 void count_add(struct count *sum, const struct count *);
 
 /*
- * Replaces mark with now - mark.  That turns a starting point into the window
- * since, and a window into the starting point from which it goes on.
+ * Replaces baseline with now - baseline.  That turns a starting point into the
+ * window since then, and a window into the starting point from which it goes
+ * on.
  */
-void count_since(struct count *mark, const struct count *now);
+void count_since(struct count *baseline, const struct count *now);
 
 void count_gap(struct count *, const char *cause);
 struct count_result count_classify(const struct count *);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Sets of CPUs, and parsing and formatting lists of them. */
+
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +11,13 @@ void
 cpus_add(struct cpus *set, int cpu)
 {
 	set->bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
+
+void
+cpus_add_all(struct cpus *set, const struct cpus *more)
+{
+	for (size_t i = 0; i < CPUS_MAX / 64; i++)
+		set->bits[i] |= more->bits[i];
 }
 
 void

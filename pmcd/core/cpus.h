@@ -23,6 +23,7 @@ struct cpus {
 	     (cpu) = cpus_next(set, (cpu) + 1))
 
 void cpus_add(struct cpus *, int);
+void cpus_add_all(struct cpus *, const struct cpus *);
 void cpus_remove(struct cpus *, int);
 bool cpus_has(const struct cpus *, int);
 int cpus_count(const struct cpus *);

@@ -80,7 +80,7 @@ struct code {
 struct encoding {
 	uint32_t class; /* enum event_class */
 	uint32_t flags;
-	uint64_t sample_event; /* its index, if its counter has a sampler */
+	uint64_t sample_event; /* its index, if its group has a sampler */
 	struct code codes[KINDS_MAX];
 };
 

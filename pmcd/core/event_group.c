@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Shares event groups between sessions, and counts the references to them. */
+
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/event_group.h"
 
-static RB_HEAD(group_tree, event_group) counters = RB_INITIALIZER(&counters);
-static uint64_t round_number = 1;
-static uint64_t patronage;
+static RB_HEAD(group_tree, event_group) groups = RB_INITIALIZER(&groups);
+static uint64_t generation = 1;
 
 static int
 compare(const struct event_group *a, const struct event_group *b)
@@ -32,7 +34,7 @@ static struct event_group *
 find_or_create(const struct source *source, const struct target *target,
     const struct encoding *members, unsigned size)
 {
-	struct event_group *group, *twin;
+	struct event_group *group, *existing;
 
 	group = calloc(1, sizeof(*group) + size * sizeof(*members));
 	if (group == NULL)
@@ -44,14 +46,14 @@ find_or_create(const struct source *source, const struct target *target,
 	group->detached = target->detached;
 	group->size = size;
 	group->members = memcpy(group + 1, members, size * sizeof(*members));
-	if ((twin = RB_INSERT(group_tree, &counters, group)) == NULL)
+	if ((existing = RB_INSERT(group_tree, &groups, group)) == NULL)
 		return (group);
 	free(group);
-	return (twin);
+	return (existing);
 }
 
 static struct user_ref *
-find_patron(const struct instance *instance, uid_t user)
+find_user_ref(const struct instance *instance, uid_t user)
 {
 	for (unsigned i = 0; i < instance->nuser_refs; i++)
 		if (instance->user_refs[i].user == user)
@@ -59,18 +61,13 @@ find_patron(const struct instance *instance, uid_t user)
 	return (NULL);
 }
 
-static unsigned
-shared_size(const struct event_group *group, uid_t user)
-{
-	return (user != 0 && group->tasks == NULL && group->sampler == NULL ?
-		group->size :
-		0);
-}
-
+/* A user pays once for a shared instance, however many references it has. */
 static int
-add_holder(struct instance *instance, uid_t user, struct fault *fault)
+add_holder(
+    struct instance *instance, const struct group_ref *ref, struct fault *fault)
 {
-	struct user_ref *user_ref = find_patron(instance, user);
+	struct user_ref *user_ref = find_user_ref(instance, ref->user);
+	const struct event_group *group = instance->group;
 
 	if (user_ref == NULL) {
 		user_ref = reallocarray(instance->user_refs,
@@ -79,8 +76,11 @@ add_holder(struct instance *instance, uid_t user, struct fault *fault)
 			return (fail_memory(fault));
 		instance->user_refs = user_ref;
 		user_ref += instance->nuser_refs++;
-		*user_ref = (struct user_ref){ .user = user };
-		patronage += shared_size(instance->group, user);
+		*user_ref = (struct user_ref){ .user = ref->user };
+		if (group->tasks == NULL && group->sampler == NULL)
+			user_ref->charged = ref->shared_descriptors;
+		if (user_ref->charged != NULL)
+			*user_ref->charged += group->size;
 	}
 	user_ref->holders++;
 	instance->holders++;
@@ -88,17 +88,32 @@ add_holder(struct instance *instance, uid_t user, struct fault *fault)
 }
 
 static void
-free_lane(struct instance *instance)
+remove_holder(struct instance *instance, uid_t user)
 {
-	for (unsigned i = 0; i < instance->nuser_refs; i++)
-		patronage -=
-		    shared_size(instance->group, instance->user_refs[i].user);
+	struct user_ref *user_ref = find_user_ref(instance, user);
+
+	assert(user_ref != NULL && user_ref->holders > user_ref->runners);
+	instance->holders--;
+	if (--user_ref->holders > 0)
+		return;
+	if (user_ref->charged != NULL) {
+		assert(*user_ref->charged >= instance->group->size);
+		*user_ref->charged -= instance->group->size;
+	}
+	*user_ref = instance->user_refs[--instance->nuser_refs];
+}
+
+static void
+free_instance(struct instance *instance)
+{
+	assert(instance->holders == 0 && instance->runners == 0);
+	assert(instance->nuser_refs == 0);
 	free(instance->user_refs);
 	free(instance);
 }
 
 static int
-hold_lane(struct group_ref *ref, int cpu, struct refusal *refusal)
+hold_instance(struct group_ref *ref, int cpu, struct refusal *refusal)
 {
 	struct event_group *group = ref->group;
 	struct instance **instances, *instance;
@@ -113,38 +128,35 @@ hold_lane(struct group_ref *ref, int cpu, struct refusal *refusal)
 			instances[group->ninstances++] = NULL;
 	}
 	if (group->instances[cpu] != NULL)
-		return (add_holder(
-		    group->instances[cpu], ref->user, &refusal->fault));
+		return (
+		    add_holder(group->instances[cpu], ref, &refusal->fault));
 	if ((instance = calloc(1, sizeof(*instance))) == NULL)
 		return (fail_memory(&refusal->fault));
 	instance->group = group;
 	instance->cpu = cpu;
-	if (add_holder(instance, ref->user, &refusal->fault) == -1 ||
-	    group->source->open(instance, refusal) == -1) {
-		free_lane(instance);
-		return (-1);
+	if (add_holder(instance, ref, &refusal->fault) == 0) {
+		if (group->source->open(instance, refusal) == 0) {
+			group->instances[cpu] = instance;
+			return (0);
+		}
+		remove_holder(instance, ref->user);
 	}
-	group->instances[cpu] = instance;
-	return (0);
+	free_instance(instance);
+	return (-1);
 }
 
 static void
-drop_lane(struct instance *instance, uid_t user)
+release_instance(struct instance *instance, uid_t user)
 {
-	struct user_ref *user_ref = find_patron(instance, user);
-
-	if (--user_ref->holders == 0) {
-		*user_ref = instance->user_refs[--instance->nuser_refs];
-		patronage -= shared_size(instance->group, user);
-	}
-	if (--instance->holders > 0)
+	remove_holder(instance, user);
+	if (instance->holders > 0)
 		return;
 	instance->group->source->close(instance);
 	instance->group->instances[instance->cpu] = NULL;
-	free_lane(instance);
+	free_instance(instance);
 }
 
-/* Undoes a join that got as far as a CPU, exclusive. */
+/* Undoes a join on the CPUs below the limit. */
 static void
 leave_below(struct group_ref *ref, int limit)
 {
@@ -153,12 +165,12 @@ leave_below(struct group_ref *ref, int limit)
 	CPUS_FOREACH(cpu, ref->cpus) {
 		if (cpu >= limit)
 			break;
-		drop_lane(group->instances[cpu], ref->user);
+		release_instance(group->instances[cpu], ref->user);
 	}
 	LIST_REMOVE(ref, link);
 	ref->group = NULL;
 	if (LIST_EMPTY(&group->refs)) {
-		RB_REMOVE(group_tree, &counters, group);
+		RB_REMOVE(group_tree, &groups, group);
 		free(group->instances);
 		free(group);
 	}
@@ -174,7 +186,7 @@ event_group_join(struct group_ref *ref, const struct source *source,
 		return (fail_memory(&refusal->fault));
 	LIST_INSERT_HEAD(&ref->group->refs, ref, link);
 	CPUS_FOREACH(cpu, ref->cpus) {
-		if (hold_lane(ref, cpu, refusal) == -1) {
+		if (hold_instance(ref, cpu, refusal) == -1) {
 			leave_below(ref, cpu);
 			return (-1);
 		}
@@ -195,10 +207,11 @@ event_group_run(struct group_ref *ref, bool run)
 
 	CPUS_FOREACH(cpu, ref->cpus) {
 		struct instance *instance = ref->group->instances[cpu];
-		struct user_ref *user_ref = find_patron(instance, ref->user);
+		struct user_ref *user_ref = find_user_ref(instance, ref->user);
 		bool changed =
 		    run ? user_ref->runners++ == 0 : --user_ref->runners == 0;
 
+		assert(user_ref->runners <= user_ref->holders);
 		if (run ? instance->runners++ == 0 : --instance->runners == 0)
 			source->run(instance, run);
 		else if (changed && source->users_changed != NULL)
@@ -209,13 +222,13 @@ event_group_run(struct group_ref *ref, bool run)
 void
 event_group_mark_conflict(struct event_group *group)
 {
-	group->conflict_generation = round_number;
+	group->conflict_generation = generation;
 }
 
 bool
 event_group_conflicts(const struct event_group *group)
 {
-	return (group->conflict_generation == round_number);
+	return (group->conflict_generation == generation);
 }
 
 struct sample_event *
@@ -240,9 +253,9 @@ event_group_set_rate(struct event_group *group, struct fault *fault)
 	return (source->commit(fault));
 }
 
-/* Undoes a plugging that got as far as a CPU, exclusive. */
+/* Closes the instances on the CPUs below the limit. */
 static void
-unplug_below(struct event_group *group, int limit)
+detach_below(struct event_group *group, int limit)
 {
 	for (int cpu = 0; cpu < limit; cpu++) {
 		struct instance *instance = group->instances[cpu];
@@ -258,7 +271,7 @@ unplug_below(struct event_group *group, int limit)
 void
 event_group_detach(struct event_group *group)
 {
-	unplug_below(group, group->ninstances);
+	detach_below(group, group->ninstances);
 }
 
 int
@@ -274,7 +287,7 @@ event_group_attach(
 		if (instance != NULL &&
 		    source->open(instance, &refusal) == -1) {
 			*fault = refusal.fault;
-			unplug_below(group, cpu);
+			detach_below(group, cpu);
 			return (-1);
 		}
 		if (instance != NULL && instance->runners > 0)
@@ -286,26 +299,20 @@ event_group_attach(
 struct event_group *
 event_group_next(struct event_group *group)
 {
-	group = group == NULL ? RB_MIN(group_tree, &counters) :
-				RB_NEXT(group_tree, &counters, group);
+	group = group == NULL ? RB_MIN(group_tree, &groups) :
+				RB_NEXT(group_tree, &groups, group);
 	/* The detached ones sort last. */
 	return (group == NULL || group->detached ? NULL : group);
-}
-
-uint64_t
-event_group_shared_charge(void)
-{
-	return (patronage);
 }
 
 void
 generation_advance(void)
 {
-	round_number++;
+	generation++;
 }
 
 uint64_t
 generation_current(void)
 {
-	return (round_number);
+	return (generation);
 }

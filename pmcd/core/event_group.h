@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * A counter is one group of encodings on one kind of target, and is shared by
- * every session that asks for the same.  It has a lane for each CPU that any
- * of them wants, or a single one if it follows tasks.
+ * An event group is a list of encodings that are counted together on one
+ * target.  It is shared by every session that asks for the same.  It has an
+ * instance on each CPU that any of them wants, or a single one if it follows
+ * tasks.
  */
 
 #ifndef PMCD_CORE_EVENT_GROUP_H
@@ -17,31 +18,33 @@
 #include "core/source.h"
 #include "core/target.h"
 
-/* A user's part in a lane. */
+/* How many of an instance's references are one user's. */
 struct user_ref {
 	uid_t user;
 	unsigned holders;
 	unsigned runners;
+	uint64_t *charged; /* the account that paid for the instance, or NULL */
 };
 
 struct instance {
 	struct event_group *group;
-	int cpu;	  /* 0 if the counter follows tasks */
-	unsigned holders; /* shares that include it */
+	int cpu;	  /* 0 if the group follows tasks */
+	unsigned holders; /* references that include it */
 	unsigned runners; /* those of them that are started */
 	struct user_ref *user_refs;
 	unsigned nuser_refs;
 	uint64_t generation; /* in which a session last read it */
-	void *handle;	     /* the source's */
+	void *handle;	     /* for the source's use */
 };
 
-/* A session's hold on a counter. */
+/* A session's reference to a group. */
 struct group_ref {
 	LIST_ENTRY(group_ref) link;
 	struct session *session;
 	uid_t user;
+	uint64_t *shared_descriptors; /* see struct session_request */
 	struct event_group *group;
-	const struct cpus *cpus; /* its lanes */
+	const struct cpus *cpus; /* whose instances it holds */
 };
 
 struct event_group {
@@ -53,22 +56,23 @@ struct event_group {
 	struct sampler *sampler;
 	struct instance **instances; /* by CPU */
 	int ninstances;
-	bool detached;		      /* its source is no_source for good */
-	uint64_t conflict_generation; /* the last round in which it stood in the
-					 way */
+	bool detached; /* it has no target, and its source is no_source */
+	uint64_t
+	    conflict_generation; /* the last in which it caused a refusal */
 	unsigned size;
 	struct encoding *members;
 };
 
 /*
- * Fills in a share whose session, user and cpus are set, stopped.  The source
- * is used only if no such counter exists yet.
+ * Completes a reference whose members from session to shared_descriptors, and
+ * whose cpus, are set.  It starts stopped.  The source is used only if no such
+ * group exists yet.
  */
 int event_group_join(struct group_ref *, const struct source *,
     const struct target *, const struct encoding *, unsigned size,
     struct refusal *);
 
-/* The share must be stopped. */
+/* The reference must be stopped. */
 void event_group_leave(struct group_ref *);
 
 void event_group_run(struct group_ref *, bool);
@@ -77,17 +81,16 @@ void event_group_run(struct group_ref *, bool);
 	((group)->tasks != NULL && (group)->tasks->granted)
 #define event_group_is_hardware(group) ((group)->members[0].class == EVENT_CORE)
 
-/* The probe that a member samples for, or NULL. */
+/* The sample event that a member takes samples for, or NULL. */
 struct sample_event *event_group_sample_event(
     const struct event_group *, unsigned member);
 
-/* Puts a change of a probe's pace into effect, and commits it. */
+/* Puts a change of a sample event's rate into effect, and commits it. */
 int event_group_set_rate(struct event_group *, struct fault *);
 
 /*
- * Takes a counter from its source, and gives it to one.  While it has none,
- * which it also has after a failure, its tallies show a gap.  Commit each
- * source afterwards.
+ * These take a group from its source, and give it to one.  In between, and
+ * after a failure, its counts show a gap.  Commit each source afterwards.
  */
 void event_group_detach(struct event_group *);
 int event_group_attach(
@@ -97,24 +100,16 @@ int event_group_attach(
 	"the pinned events do not all fit on CPU %d; pin fewer, or drop :D to " \
 	"take turns"
 
-/* It is a cause of the FAULT_BUSY that is being returned. */
+/* Marks a group as a cause of the FAULT_BUSY that is being returned. */
 void event_group_mark_conflict(struct event_group *);
 bool event_group_conflicts(const struct event_group *);
 
-/* Every counter but the detached in turn, starting from NULL. */
+/* Walks all groups but the detached ones.  Start from NULL. */
 struct event_group *event_group_next(struct event_group *);
 
 /*
- * Events times lanes of the counters that can be shared, once for each user who
- * holds them.  It changes by what a session's opening or closing means to its
- * user.  Root is left out: it has no limit, and is the patron of the standing
- * sessions too, which have an account of their own.
- */
-uint64_t event_group_shared_charge(void);
-
-/*
- * Until this is called again, sources may answer from what they have already
- * read.  So sessions that are read together cost one read of what they share.
+ * Within one generation, sources may answer from what they have already read.
+ * So sessions that are read together cost one read of what they share.
  */
 void generation_advance(void);
 uint64_t generation_current(void);

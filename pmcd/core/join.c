@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Makes a session's rows, and joins the event groups that count them. */
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/join.h"
 
-/* The one lane of a counter that follows tasks. */
-static const struct cpus only_lane = { { 1 } };
+/* A group that follows tasks has one instance, whose number is 0. */
+static const struct cpus only_instance = { { 1 } };
 
-/* Rows that are to share a counter. */
-struct party {
+/* Rows that are to be counted as one event group. */
+struct subgroup {
 	unsigned rows[GROUP_MAX];
 	unsigned size;
 };
@@ -23,7 +25,7 @@ mark_unsupported(struct row *row, const char *reason, struct fault *fault)
 
 /* Some PMUs serve a package or a kind of core, and count on those CPUs only. */
 static int
-confine(struct row *row, const struct cpus *allowed,
+limit_cpus(struct row *row, const struct cpus *allowed,
     const struct target *target, struct fault *fault)
 {
 	if ((row->cpus = calloc(1, sizeof(*row->cpus))) == NULL)
@@ -38,7 +40,7 @@ confine(struct row *row, const struct cpus *allowed,
 	    fault));
 }
 
-/* A target that has lost its tasks is known by having no CPUs. */
+/* A detached target was one on tasks if it has no CPUs. */
 static bool
 is_on_tasks(const struct target *target)
 {
@@ -66,59 +68,60 @@ fill_row(struct row *row, const struct event_spec *spec,
 	if (spec->cpus == NULL ||
 	    (is_on_tasks(target) && spec->encoding.class == EVENT_CORE))
 		return (0);
-	return (confine(row, spec->cpus, target, fault));
+	return (limit_cpus(row, spec->cpus, target, fault));
 }
 
 static int
-try_party(struct session *session, const struct session_request *request,
-    const struct party *party, struct refusal *refusal)
+try_subgroup(struct session *session, const struct session_request *request,
+    const struct subgroup *subgroup, struct refusal *refusal)
 {
 	struct group_ref *ref = &session->refs[session->nrefs];
 	struct encoding members[GROUP_MAX];
 
 	ref->session = session;
 	ref->user = session->user;
-	ref->cpus =
-	    request->target.tasks != NULL ? &only_lane : &session->target.cpus;
-	for (unsigned i = 0; i < party->size; i++) {
-		members[i] = request->events->specs[party->rows[i]].encoding;
-		if (session->rows[party->rows[i]].cpus != NULL)
-			ref->cpus = session->rows[party->rows[i]].cpus;
+	ref->shared_descriptors = request->shared_descriptors;
+	ref->cpus = request->target.tasks != NULL ? &only_instance :
+						    &session->target.cpus;
+	for (unsigned i = 0; i < subgroup->size; i++) {
+		members[i] = request->events->specs[subgroup->rows[i]].encoding;
+		if (session->rows[subgroup->rows[i]].cpus != NULL)
+			ref->cpus = session->rows[subgroup->rows[i]].cpus;
 	}
 	if (event_group_join(ref,
 		members[0].class == EVENT_CORE ? request->hardware :
 						 request->software,
-		&request->target, members, party->size, refusal) == -1)
+		&request->target, members, subgroup->size, refusal) == -1)
 		return (-1);
 	session->nrefs++;
-	for (unsigned i = 0; i < party->size; i++) {
-		session->rows[party->rows[i]].ref = ref;
-		session->rows[party->rows[i]].member = i;
+	for (unsigned i = 0; i < subgroup->size; i++) {
+		session->rows[subgroup->rows[i]].ref = ref;
+		session->rows[subgroup->rows[i]].member = i;
 	}
 	return (0);
 }
 
 /* Members that the machine cannot count drop out, and the rest go on. */
 static int
-join_party(struct session *session, const struct session_request *request,
-    struct party *party, struct fault *fault)
+join_subgroup(struct session *session, const struct session_request *request,
+    struct subgroup *subgroup, struct fault *fault)
 {
-	while (party->size > 0) {
+	while (subgroup->size > 0) {
 		struct refusal refusal = { .member = 0 };
 		unsigned *culprit;
 
-		if (try_party(session, request, party, &refusal) == 0)
+		if (try_subgroup(session, request, subgroup, &refusal) == 0)
 			break;
 		if (refusal.fault.kind != FAULT_UNSUPPORTED) {
 			*fault = refusal.fault;
 			return (-1);
 		}
-		culprit = &party->rows[refusal.member];
+		culprit = &subgroup->rows[refusal.member];
 		if (mark_unsupported(&session->rows[*culprit],
 			refusal.fault.message, fault) == -1)
 			return (-1);
 		memmove(culprit, culprit + 1,
-		    (--party->size - refusal.member) * sizeof(*culprit));
+		    (--subgroup->size - refusal.member) * sizeof(*culprit));
 	}
 	return (0);
 }
@@ -126,39 +129,39 @@ join_party(struct session *session, const struct session_request *request,
 /* A weak group that cannot be had whole is counted one event at a time. */
 static int
 join_or_split(struct session *session, const struct session_request *request,
-    struct party *party, struct fault *fault)
+    struct subgroup *subgroup, struct fault *fault)
 {
-	if (join_party(session, request, party, fault) == 0)
+	if (join_subgroup(session, request, subgroup, fault) == 0)
 		return (0);
-	if (!request->events->specs[party->rows[0]].weak ||
+	if (!request->events->specs[subgroup->rows[0]].weak ||
 	    (fault->kind != FAULT_BAD_EVENT && fault->kind != FAULT_BUSY))
 		return (-1);
-	for (unsigned i = 0; i < party->size; i++) {
-		struct party alone = { { party->rows[i] }, 1 };
+	for (unsigned i = 0; i < subgroup->size; i++) {
+		struct subgroup alone = { { subgroup->rows[i] }, 1 };
 
-		session->rows[party->rows[i]].group = 0;
-		if (join_party(session, request, &alone, fault) == -1)
+		session->rows[subgroup->rows[i]].group = 0;
+		if (join_subgroup(session, request, &alone, fault) == -1)
 			return (-1);
 	}
 	return (0);
 }
 
 /*
- * A group's hardware events form one counter and its other events a second,
- * because the two can have different sources.
+ * A user's group becomes two event groups, one of its hardware events and one
+ * of the rest, because the two can have different sources.
  */
 static int
 join_group(struct session *session, const struct session_request *request,
     unsigned first, struct fault *fault)
 {
 	const struct event_list *events = request->events;
-	struct party parties[2] = { 0 };
+	struct subgroup subgroups[2] = { 0 };
 	unsigned size = 0;
 
 	for (unsigned r = first; r < events->count;
 	     r = event_next_member(events, r)) {
 		uint32_t class = events->specs[r].encoding.class;
-		struct party *party = &parties[class == EVENT_CORE];
+		struct subgroup *subgroup = &subgroups[class == EVENT_CORE];
 
 		if (++size > GROUP_MAX)
 			return (fail(fault, FAULT_BAD_EVENT,
@@ -166,15 +169,15 @@ join_group(struct session *session, const struct session_request *request,
 			    GROUP_MAX));
 		if (session->rows[r].unsupported == NULL &&
 		    class != EVENT_DURATION)
-			party->rows[party->size++] = r;
+			subgroup->rows[subgroup->size++] = r;
 	}
-	if (join_or_split(session, request, &parties[0], fault) == -1)
+	if (join_or_split(session, request, &subgroups[0], fault) == -1)
 		return (-1);
-	return (join_or_split(session, request, &parties[1], fault));
+	return (join_or_split(session, request, &subgroups[1], fault));
 }
 
 int
-join_counters(struct session *session, const struct session_request *request,
+join_groups(struct session *session, const struct session_request *request,
     struct fault *fault)
 {
 	const struct event_spec *specs = request->events->specs;

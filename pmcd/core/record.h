@@ -19,7 +19,7 @@ struct mapping {
 	uint64_t address, length, offset;
 	uint32_t major, minor;
 	uint64_t inode;
-	uint8_t build_id_size; /* if not 0, the three above are */
+	uint8_t build_id_size; /* if it is not 0, the three above are 0 */
 	uint8_t build_id[RECORD_BUILD_ID_MAX];
 };
 
@@ -28,13 +28,13 @@ struct details {
 	uint64_t values[PROTO_DETAILS];
 };
 
-/* Of a kernel function's call or return. */
+/* What a kprobe records of a kernel function's call or return. */
 struct kprobe_record {
 	uint64_t address, stack_pointer, switches;
 	uint64_t counts[PROTO_CALL_COUNTS];
 };
 
-/* As pmcd.h's, but only the members of its kind are set. */
+/* Like pmcd.h's record, but only the members of its kind are set. */
 struct record {
 	enum proto_record_kind kind;
 	int cpu;

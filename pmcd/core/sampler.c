@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Merges the per-CPU queues of a sampler's records in order of time. */
+
 #include "core/sampler.h"
 
 /* A queue with a record to give.  They form a heap, the earliest on top. */
 struct head {
 	uint64_t time_ns;
-	struct record_buffer *outlet;
+	struct record_buffer *buffer;
 	int queue;
 };
 
@@ -20,63 +22,63 @@ periods_clamp(const struct periods *periods, uint64_t period)
 }
 
 void
-sampler_add(struct sampler *sampler, struct record_buffer *outlet)
+sampler_add(struct sampler *sampler, struct record_buffer *buffer)
 {
-	outlet->sampler = sampler;
-	SLIST_INSERT_HEAD(&sampler->buffers, outlet, link);
+	buffer->sampler = sampler;
+	SLIST_INSERT_HEAD(&sampler->buffers, buffer, link);
 }
 
 struct record_buffer *
 sampler_find(const struct sampler *sampler, const struct record_buffer_ops *ops)
 {
-	struct record_buffer *outlet;
+	struct record_buffer *buffer;
 
-	SLIST_FOREACH(outlet, &sampler->buffers, link)
-		if (outlet->ops == ops)
+	SLIST_FOREACH(buffer, &sampler->buffers, link)
+		if (buffer->ops == ops)
 			break;
-	return (outlet);
+	return (buffer);
 }
 
 void
 sampler_clear(struct sampler *sampler)
 {
-	struct record_buffer *outlet;
+	struct record_buffer *buffer;
 
-	while ((outlet = SLIST_FIRST(&sampler->buffers)) != NULL) {
+	while ((buffer = SLIST_FIRST(&sampler->buffers)) != NULL) {
 		SLIST_REMOVE_HEAD(&sampler->buffers, link);
-		outlet->ops->close(outlet);
+		buffer->ops->close(buffer);
 	}
 }
 
 void
 sampler_run(struct sampler *sampler, bool run)
 {
-	struct record_buffer *outlet;
+	struct record_buffer *buffer;
 
-	SLIST_FOREACH(outlet, &sampler->buffers, link)
-		if (outlet->ops->run != NULL)
-			outlet->ops->run(outlet, run);
+	SLIST_FOREACH(buffer, &sampler->buffers, link)
+		if (buffer->ops->run != NULL)
+			buffer->ops->run(buffer, run);
 }
 
 void
 sampler_begin(struct sampler *sampler, bool thorough)
 {
-	struct record_buffer *outlet;
+	struct record_buffer *buffer;
 
-	SLIST_FOREACH(outlet, &sampler->buffers, link)
-		outlet->ops->begin(outlet, thorough);
+	SLIST_FOREACH(buffer, &sampler->buffers, link)
+		buffer->ops->begin(buffer, thorough);
 }
 
 static bool
 is_due(struct head *head, uint64_t until)
 {
-	return (head->outlet->ops->peek(
-		    head->outlet, head->queue, &head->time_ns) &&
+	return (head->buffer->ops->peek(
+		    head->buffer, head->queue, &head->time_ns) &&
 	    head->time_ns <= until);
 }
 
 static void
-sink(struct head *heap, size_t count, size_t at)
+sift_down(struct head *heap, size_t count, size_t at)
 {
 	struct head head = heap[at];
 
@@ -96,27 +98,27 @@ sampler_drain(struct sampler *sampler, uint64_t until, size_t most,
     void (*visit)(struct record *, void *), void *arg)
 {
 	static struct head heap[SAMPLER_BUFFERS_MAX * CPUS_MAX];
-	struct record_buffer *outlet;
+	struct record_buffer *buffer;
 	struct record record;
 	size_t count = 0;
 
-	SLIST_FOREACH(outlet, &sampler->buffers, link)
-		for (int queue = 0; queue < outlet->nqueues; queue++) {
-			heap[count] = (struct head){ 0, outlet, queue };
+	SLIST_FOREACH(buffer, &sampler->buffers, link)
+		for (int queue = 0; queue < buffer->nqueues; queue++) {
+			heap[count] = (struct head){ 0, buffer, queue };
 			count += is_due(&heap[count], until);
 		}
 	for (size_t at = count / 2; at-- > 0;)
-		sink(heap, count, at);
+		sift_down(heap, count, at);
 	for (; count > 0 && most > 0; most--) {
 		record.time_ns = heap->time_ns;
 		record.cpu = heap->queue;
-		if (heap->outlet->ops->take(heap->outlet, heap->queue, &record))
+		if (heap->buffer->ops->take(heap->buffer, heap->queue, &record))
 			visit(&record, arg);
 		if (!is_due(heap, until))
 			*heap = heap[--count];
-		sink(heap, count, 0);
+		sift_down(heap, count, 0);
 	}
-	SLIST_FOREACH(outlet, &sampler->buffers, link)
-		outlet->ops->end(outlet);
+	SLIST_FOREACH(buffer, &sampler->buffers, link)
+		buffer->ops->end(buffer);
 	return (count == 0);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * A sampler is what a sampling session has besides its counts.  Its counters
- * are its own, and their sources hang outlets on it, each with a queue of
- * records for every CPU.  Draining merges the queues in order of time.
+ * A sampler is what a sampling session has besides its counts.  Its event
+ * groups are its own, and their sources add record buffers to it, each with a
+ * queue of records for every CPU.  Draining merges the queues in order of time.
  */
 
 #ifndef PMCD_CORE_SAMPLER_H
@@ -11,9 +11,9 @@
 
 #include <sys/queue.h>
 
+#include "base/fault.h"
 #include "core/encoding.h"
 #include "core/record.h"
-#include "base/fault.h"
 
 /* How often to sample.  At most one of the two is not 0. */
 struct sample_rate {
@@ -35,17 +35,17 @@ struct sample_event {
 	struct periods periods;
 	struct sample_rate rate;
 	uint64_t delivered, lost, throttled;
-	uint64_t told; /* how many of the lost the client has heard of */
-	enum proto_record_kind hook; /* for a tracer's: a call or a return, */
-	unsigned ncounts;	     /* with so many counts */
+	uint64_t reported_lost;	     /* losses that the client was told of */
+	enum proto_record_kind hook; /* for a kprobe: a call or a return */
+	unsigned ncounts;	     /* how many counts a kprobe record has */
 };
 
 struct record_buffer;
 
 struct record_buffer_ops {
 	/*
-	 * Comes before the queues are looked at, and adds to the probes'
-	 * losses. Unless it is to be thorough, those may lag.
+	 * Is called before the queues are read, and adds to the sample events'
+	 * losses.  Unless it is to be thorough, those may lag.
 	 */
 	void (*begin)(struct record_buffer *, bool thorough);
 
@@ -58,7 +58,7 @@ struct record_buffer_ops {
 	void (*end)(struct record_buffer *);
 	void (*close)(struct record_buffer *);
 
-	/* Unless NULL, starts or stops what the outlet itself has opened. */
+	/* Starts or stops what the buffer itself has opened.  May be NULL. */
 	void (*run)(struct record_buffer *, bool);
 };
 
@@ -69,18 +69,18 @@ struct record_buffer {
 	int nqueues;
 };
 
-#define SAMPLER_BUFFERS_MAX 3 /* one for each source, and the tasks' trail */
+#define SAMPLER_BUFFERS_MAX 3 /* one for each source, and the side-band */
 
 struct sampler {
 	bool callers;
-	bool kernel; /* the client may see the kernel's addresses */
-	bool prompt; /* it wants word of new tasks while they still live */
+	bool kernel;	   /* the client may see the kernel's addresses */
+	bool prompt;	   /* new tasks must be seen while they live */
 	size_t ring_bytes; /* the most that its queues may take on each CPU */
-	void (*wake)(void *); /* for an outlet that is filling up */
+	void (*wake)(void *); /* for a buffer that is filling up */
 	void *arg;
 	SLIST_HEAD(, record_buffer) buffers;
 	struct sample_event
-	    sideband; /* keeps the losses of all that is not a sample */
+	    sideband; /* counts lost records other than samples */
 	unsigned nsample_events;
 	struct sample_event *sample_events;
 };
@@ -92,7 +92,7 @@ void sampler_add(struct sampler *, struct record_buffer *);
 struct record_buffer *sampler_find(
     const struct sampler *, const struct record_buffer_ops *);
 
-/* Closes the outlets.  No lane may be using them. */
+/* Closes the buffers.  No instance may be using them. */
 void sampler_clear(struct sampler *);
 
 void sampler_run(struct sampler *, bool);
@@ -100,9 +100,9 @@ void sampler_run(struct sampler *, bool);
 void sampler_begin(struct sampler *, bool thorough);
 
 /*
- * Follows sampler_begin(), and visits records up to a time that was read before
- * that.  Whatever caused one of them on another CPU is then in its queue too.
- * Returns false if it stopped at the most that it was to take.
+ * Visits the records up to a time that was read before sampler_begin().
+ * Whatever caused one of them on another CPU is by then in its queue too.
+ * Returns false if it stopped because it had taken the most that it may.
  */
 bool sampler_drain(struct sampler *, uint64_t until, size_t most,
     void (*visit)(struct record *, void *), void *);

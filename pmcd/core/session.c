@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A session's life once it has its counters; join.c finds it those. */
+/*
+ * Starts, stops, resets and reads a session.  join.c finds it its event groups.
+ */
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,15 +21,17 @@ commit(const struct session *session, struct fault *fault)
 }
 
 static void
-run_shares(struct session *session, bool run)
+run_groups(struct session *session, bool run)
 {
 	for (unsigned i = 0; i < session->nrefs; i++)
 		event_group_run(&session->refs[i], run);
 }
 
-/* The counters' own totals for a row, since they were opened. */
+/*
+ * Reads a row's counts from its source.  They go back to the group's opening.
+ */
 static void
-read_counters(const struct session *session, const struct row *row,
+read_source(const struct session *session, const struct row *row,
     struct count *out, unsigned width)
 {
 	const struct event_group *group;
@@ -39,16 +44,16 @@ read_counters(const struct session *session, const struct row *row,
 	if (group->source->gather != NULL)
 		group->source->gather(group, row->ref->cpus);
 	CPUS_FOREACH(cpu, width > 1 ? &session->target.cpus : row->ref->cpus) {
-		const struct count *tally;
+		const struct count *count;
 
 		column++;
 		if (!cpus_has(row->ref->cpus, cpu))
 			continue;
 		group->instances[cpu]->generation = generation_current();
-		tally = group->source->read(group->instances[cpu], row->member);
-		count_add(&out[0], tally);
+		count = group->source->read(group->instances[cpu], row->member);
+		count_add(&out[0], count);
 		if (width > 1)
-			out[column] = *tally;
+			out[column] = *count;
 	}
 }
 
@@ -59,23 +64,26 @@ clock_at(const struct session *session, uint64_t now)
 	return (session->ended_at != 0 ? session->ended_at : now);
 }
 
-/* Turns totals into starting points, or starting points into totals. */
+/*
+ * Subtracts a row's baselines from its source's counts.  That turns totals into
+ * baselines when it starts, and baselines into totals when it stops.
+ */
 static void
-turn_row(struct session *session, unsigned r)
+flip_row(struct session *session, unsigned r)
 {
 	static struct count line[1 + CPUS_MAX];
 
-	read_counters(session, &session->rows[r], line, session->width);
+	read_source(session, &session->rows[r], line, session->width);
 	for (unsigned i = 0; i < session->width; i++)
 		count_since(
 		    &session->baselines[r * session->width + i], &line[i]);
 }
 
 static void
-turn_marks(struct session *session, uint64_t now)
+flip_all(struct session *session, uint64_t now)
 {
 	for (unsigned r = 0; r < session->nrows; r++)
-		turn_row(session, r);
+		flip_row(session, r);
 	session->clock = clock_at(session, now) - session->clock;
 }
 
@@ -84,14 +92,14 @@ start(struct session *session, uint64_t now, struct fault *fault)
 {
 	struct fault ignored;
 
-	run_shares(session, true);
+	run_groups(session, true);
 	if (commit(session, fault) == -1) {
-		run_shares(session, false);
+		run_groups(session, false);
 		commit(session, &ignored);
 		return (-1);
 	}
 	generation_advance();
-	turn_marks(session, now);
+	flip_all(session, now);
 	session->running = true;
 	return (0);
 }
@@ -120,7 +128,7 @@ session_open(
 	if (session->rows == NULL || session->refs == NULL ||
 	    session->baselines == NULL) {
 		(void)fail_memory(fault);
-	} else if (join_counters(session, request, fault) == 0 &&
+	} else if (join_groups(session, request, fault) == 0 &&
 	    (request->start == START_MANUAL ?
 		    commit(session, fault) :
 		    start(session, now, fault)) == 0) {
@@ -138,7 +146,7 @@ session_close(struct session *session)
 	struct fault ignored;
 
 	if (session->running)
-		run_shares(session, false);
+		run_groups(session, false);
 	for (unsigned i = 0; i < session->nrefs; i++) {
 		const struct event_group *group = session->refs[i].group;
 
@@ -184,9 +192,9 @@ session_stop(struct session *session, uint64_t now)
 
 	if (!session->running)
 		return;
-	turn_marks(session, now);
+	flip_all(session, now);
 	session->running = false;
-	run_shares(session, false);
+	run_groups(session, false);
 	commit(session, &ignored);
 }
 
@@ -197,7 +205,7 @@ session_reset(struct session *session, uint64_t now)
 	    session->nrows * session->width * sizeof(*session->baselines));
 	session->clock = 0;
 	if (session->running)
-		turn_marks(session, now);
+		flip_all(session, now);
 	free(session->laps);
 	session->laps = NULL;
 	session->epoch++;
@@ -218,6 +226,39 @@ session_notice(struct session *session, uint64_t exec_at, uint64_t ended_at)
 		    ended_at > session->timed_at ? ended_at : session->timed_at;
 }
 
+struct count *
+session_restore(struct session *session, struct session_past past)
+{
+	assert(!session->running);
+	session->epoch = past.epoch;
+	session->clock = past.elapsed_ns;
+	session->ended_at = past.ended_at;
+	session->begun = past.begun;
+	return (session->baselines);
+}
+
+void
+session_note_reading(struct session *session, uint64_t time_ns)
+{
+	session->timed_at = time_ns;
+}
+
+int
+session_prepare_lap(struct session *session)
+{
+	if (session->laps == NULL)
+		session->laps = calloc((size_t)session->nrows * session->width,
+		    sizeof(*session->laps));
+	return (session->laps == NULL ? -1 : 0);
+}
+
+void
+session_end_lap(struct session *session, const struct count *totals)
+{
+	memcpy(session->laps, totals,
+	    (size_t)session->nrows * session->width * sizeof(*totals));
+}
+
 static bool
 is_hardware(const struct row *row)
 {
@@ -230,7 +271,7 @@ session_freeze(struct session *session, const char *cause)
 	for (unsigned r = 0; session->running && r < session->nrows; r++) {
 		if (!is_hardware(&session->rows[r]))
 			continue;
-		turn_row(session, r);
+		flip_row(session, r);
 		if (!session->begun || session->ended_at != 0)
 			continue;
 		for (unsigned i = 0; i < session->width; i++)
@@ -244,15 +285,15 @@ session_thaw(struct session *session)
 {
 	for (unsigned r = 0; session->running && r < session->nrows; r++)
 		if (is_hardware(&session->rows[r]))
-			turn_row(session, r);
+			flip_row(session, r);
 }
 
 static void
-turn_share(struct session *session, const struct group_ref *ref)
+flip_group(struct session *session, const struct group_ref *ref)
 {
 	for (unsigned r = 0; session->running && r < session->nrows; r++)
 		if (session->rows[r].ref == ref)
-			turn_row(session, r);
+			flip_row(session, r);
 }
 
 void
@@ -261,9 +302,9 @@ session_detach(struct session *session, const struct group_ref *ref)
 	const struct source *source = ref->group->source;
 	struct fault ignored;
 
-	turn_share(session, ref);
+	flip_group(session, ref);
 	event_group_detach(ref->group);
-	turn_share(session, ref);
+	flip_group(session, ref);
 	source->commit(&ignored);
 }
 
@@ -274,7 +315,7 @@ session_elapsed(const struct session *session, uint64_t now)
 		clock_at(session, now) - session->clock :
 		session->clock);
 
-	/* Word of the end can come just after a start that it preceded. */
+	/* An end that came just before the start can be reported after it. */
 	return (session->begun && elapsed > 0 ? (uint64_t)elapsed : 0);
 }
 
@@ -295,7 +336,7 @@ session_read(const struct session *session, unsigned r, uint64_t now,
 				.enabled_ns = ns,
 				.running_ns = ns };
 	} else if (session->running) {
-		read_counters(session, row, out, width);
+		read_source(session, row, out, width);
 		for (unsigned i = 0; i < width; i++) {
 			struct count window = baselines[i];
 
@@ -348,13 +389,13 @@ struct count_result
 row_classify(
     const struct row *row, const char *waiting, const struct count *window)
 {
-	struct count_result verdict = { .state = COUNT_UNSUPPORTED,
+	struct count_result result = { .state = COUNT_UNSUPPORTED,
 		.reason = row->unsupported };
 
-	if (verdict.reason == NULL)
-		verdict = (struct count_result){ .state = COUNT_UNCOUNTED,
+	if (result.reason == NULL)
+		result = (struct count_result){ .state = COUNT_UNCOUNTED,
 			.reason = waiting };
-	if (verdict.reason == NULL)
-		verdict = count_classify(window);
-	return (verdict);
+	if (result.reason == NULL)
+		result = count_classify(window);
+	return (result);
 }

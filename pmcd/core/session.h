@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * A session is one client's events on a target.  It holds shares in counters
- * and remembers where it joined them, so nothing that it does shows in another.
+ * A session is one client's events on a target.  It holds references to event
+ * groups and remembers their counts when it joined, so nothing that it does
+ * shows in another session.
  */
 
 #ifndef PMCD_CORE_SESSION_H
@@ -22,7 +23,7 @@ struct row {
 	char *unsupported;     /* why, or NULL */
 	struct group_ref *ref; /* NULL if unsupported, and for duration_time */
 	struct cpus *cpus;     /* if it counts on fewer than the target's */
-	unsigned member;       /* of the share's counter */
+	unsigned member;       /* of the group */
 	unsigned group;
 	bool narrowed;
 	char unit[sizeof(((struct event_spec *)0)->unit)];
@@ -30,8 +31,8 @@ struct row {
 };
 
 /*
- * Arrays of tallies have a line for each row, of `width` tallies: the total,
- * and then, if they are kept, one for each CPU of the target.
+ * An array of counts has `width` of them for each row: the total, and then, if
+ * they are kept, one for each CPU of the target.
  */
 struct session {
 	void *owner;
@@ -46,9 +47,13 @@ struct session {
 	bool begun; /* it has counted: it was started, or the exec has come */
 	uint64_t epoch;
 	uint64_t ended_at; /* when the last task ended, or 0 */
-	uint64_t timed_at; /* the last reading; no end is dated before it */
+	uint64_t timed_at; /* of the last reading */
 
-	/* Starting points while it runs, and totals while it does not. */
+	/*
+	 * While the session runs, these are the time and the counts at which
+	 * its totals were zero.  While it is stopped, they are the totals
+	 * themselves.
+	 */
 	uint64_t clock;
 	struct count *baselines;
 
@@ -61,6 +66,14 @@ struct session_request {
 	struct target target; /* the caller's, and must outlive the session */
 	enum session_start start;
 	bool per_cpu;
+
+	/*
+	 * Unless NULL, the user's count of descriptors.  It goes up for each
+	 * shared instance that the user comes to hold, and down when the user's
+	 * last session lets go of that instance.
+	 */
+	uint64_t *shared_descriptors;
+
 	const struct source *hardware; /* for EVENT_CORE */
 	const struct source *software; /* for the rest */
 };
@@ -73,21 +86,47 @@ int session_start(struct session *, uint64_t now, struct fault *);
 void session_stop(struct session *, uint64_t now);
 void session_reset(struct session *, uint64_t now);
 
-/* Tells it when its tasks first executed a program, and ended; 0 if not yet. */
+/*
+ * Tells the session when its tasks first executed a program and when the last
+ * one ended.  Either time is 0 if that has not happened.
+ */
 void session_notice(struct session *, uint64_t exec_at, uint64_t ended_at);
 
 /*
- * These go round a change of the hardware counters' source, whose totals then
- * start anew.  The session must not be read between them.
+ * These two go round a change of the hardware groups' source, whose counts then
+ * start from zero.  The session must not be read between them.
  */
 void session_freeze(struct session *, const char *cause);
 void session_thaw(struct session *);
 
 /*
- * Takes a counter that is the session's alone from its source for good.  Its
- * rows keep the totals of this round, and become partial.
+ * Takes a group that only this session uses from its source for good.  Its rows
+ * keep the totals of this generation, and become partial.
  */
 void session_detach(struct session *, const struct group_ref *);
+
+/* What a session did before the daemon restarted. */
+struct session_past {
+	uint64_t epoch;
+	uint64_t elapsed_ns;
+	uint64_t ended_at;
+	bool begun;
+};
+
+/*
+ * Gives a past to a session that has never been started.  Returns its array of
+ * totals, for the caller to fill in.
+ */
+struct count *session_restore(struct session *, struct session_past);
+
+/* The end of its tasks will not be dated before a reading that was reported. */
+void session_note_reading(struct session *, uint64_t time_ns);
+
+/* Makes room for a lap.  Returns -1 if memory ran out. */
+int session_prepare_lap(struct session *);
+
+/* The next lap starts from these totals, which have the session's width. */
+void session_end_lap(struct session *, const struct count *);
 
 uint64_t session_elapsed(const struct session *, uint64_t now);
 
@@ -95,16 +134,18 @@ uint64_t session_elapsed(const struct session *, uint64_t now);
 void session_read(const struct session *, unsigned row, uint64_t now,
     struct count *, unsigned width);
 
-/* Whether all its counters have been read since generation_advance(). */
+/* Whether all its groups have been read in this generation. */
 bool session_is_read(const struct session *);
 
-/* Whether it still waits for an exec that has started its counters. */
+/*
+ * Whether its counters have started at an exec of which it has not been told.
+ */
 bool session_counts_unnoticed(const struct session *);
 
 /* Why it has counted nothing yet, or NULL. */
 const char *session_waiting(const struct session *);
 
-/* What may be claimed of a row's window, given what session_waiting() said. */
+/* Gives a row's state and bounds.  waiting is from session_waiting(). */
 struct count_result row_classify(
     const struct row *, const char *waiting, const struct count *);
 

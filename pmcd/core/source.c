@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The source of a counter that has lost its own. */
+/* The source of an event group that has no real one. */
 
 #include "core/source.h"
 
@@ -33,13 +33,13 @@ no_commit(struct fault *fault)
 static const struct count *
 no_read(struct instance *instance, unsigned member)
 {
-	static struct count tally;
+	static struct count count;
 
 	(void)instance, (void)member;
-	count_gap(&tally,
+	count_gap(&count,
 	    "it could not be set up again after a restart, or a change of "
 	    "backend or period; open a new session");
-	return (&tally);
+	return (&count);
 }
 
 static unsigned

@@ -7,9 +7,9 @@
 
 #include <stdbool.h>
 
-#include "core/cpus.h"
-#include "core/count.h"
 #include "base/fault.h"
+#include "core/count.h"
+#include "core/cpus.h"
 
 struct event_group;
 struct instance;
@@ -20,35 +20,35 @@ struct refusal {
 };
 
 /*
- * open, run and close may only take note.  They have taken effect once commit
- * has returned, which lets a source program many CPUs at one go.
+ * open, run and close may only record the change.  It has taken effect once
+ * commit has returned, which lets a source program many CPUs at once.
  */
 struct source {
 	const char *name;
 
 	/*
-	 * Sets the lane's handle.  The lane starts stopped, but a lane on tasks
-	 * with on_exec set starts by itself when they execute a program.
+	 * Sets the instance's handle.  The instance starts stopped, but one on
+	 * tasks with on_exec set starts by itself when they execute a program.
 	 */
 	int (*open)(struct instance *, struct refusal *);
 	void (*close)(struct instance *);
 	void (*run)(struct instance *, bool);
 
-	/* The users of a running lane have changed.  May be NULL. */
+	/* The users of a running instance have changed.  May be NULL. */
 	void (*users_changed)(struct instance *);
 
 	int (*commit)(struct fault *);
 
-	/* Comes before the counter is read on those CPUs.  May be NULL. */
+	/* Is called before the group is read on those CPUs.  May be NULL. */
 	void (*gather)(const struct event_group *, const struct cpus *);
 
-	/* A member's tally since the lane opened; valid till the next call. */
+	/* A member's count since the opening, valid until the next call. */
 	const struct count *(*read)(struct instance *, unsigned member);
 
-	/* The pace of one of its probes has changed.  May be NULL. */
+	/* The rate of one of its sample events has changed.  May be NULL. */
 	int (*set_rate)(struct instance *, struct fault *);
 
-	/* How many descriptors the lane holds. */
+	/* How many descriptors the instance holds. */
 	unsigned (*descriptors)(const struct instance *);
 };
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Keeps the list of a target's threads. */
+
 #include <stdlib.h>
 
 #include "core/target.h"
@@ -21,4 +23,13 @@ tasks_append(struct tasks *tasks, struct task task, struct fault *fault)
 	list[tasks->count++] = task;
 	tasks->list = list;
 	return (0);
+}
+
+void
+tasks_replace(struct tasks *tasks, struct task *list, size_t count)
+{
+	free(tasks->list);
+	tasks->list = list;
+	tasks->count = count;
+	tasks->moved = true;
 }

@@ -25,7 +25,7 @@ struct tasks {
 	bool whole;   /* they are all the threads of their processes */
 	bool inherit; /* what they create is counted too */
 	bool on_exec; /* counting starts at their next exec */
-	bool moved;   /* from one source to the other, at some time */
+	bool moved;   /* they have been attached more than once */
 	bool granted; /* the one thread may hold the descriptors too */
 	struct tracker *tracker;
 };
@@ -40,5 +40,8 @@ struct target {
 };
 
 int tasks_append(struct tasks *, struct task, struct fault *);
+
+/* Takes over a new list, for attaching the counters again. */
+void tasks_replace(struct tasks *, struct task *list, size_t count);
 
 #endif

@@ -1,11 +1,11 @@
-DAEMON_SRCS+=	pmcd/method/events.c \
-		pmcd/method/hardware.c \
+DAEMON_SRCS+=	pmcd/method/counters.c \
+		pmcd/method/events.c \
 		pmcd/method/info.c \
-		pmcd/method/listing.c \
-		pmcd/method/metrics.c \
-		pmcd/method/plan.c \
+		pmcd/method/pmu.c \
+		pmcd/method/read.c \
 		pmcd/method/sampling.c \
 		pmcd/method/self.c \
 		pmcd/method/session.c \
+		pmcd/method/session_list.c \
 		pmcd/method/table.c \
 		pmcd/method/trace.c

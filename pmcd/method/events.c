@@ -1,121 +1,271 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The events.list method. */
+/*
+ * The methods that describe what can be counted: events.list, metrics.list and
+ * events.plan.
+ */
 
 #include <stdlib.h>
 
-#include "events/period.h"
 #include "access/access.h"
-#include "method/events.h"
-#include "method/plan.h"
+#include "events/period.h"
+#include "events/search.h"
+#include "method/pmu.h"
+#include "method/table.h"
+#include "session/spec.h"
 #include "source/backend.h"
-#include "x86/encode.h"
 
-/*
- * A trial may set the whole PMU up and take it down again, and a catalogue has
- * a thousand events.  One answers for all that ask nothing unusual of it.
- */
-static const char *
-try_event(struct survey *survey, const struct encoding *encoding)
+#define PATTERN_MAX 256
+
+/* One call of events.list or metrics.list. */
+struct listing {
+	struct call *call;
+	const char *pattern;
+	bool tracing; /* the caller may see tracepoints */
+	struct backend_trial trial;
+};
+
+static int
+begin_listing(struct listing *listing, struct call *call)
 {
-	const char *why;
-
-	if (encoding->codes[0].allowed == 0 ||
-	    x86_obstacle(x86_host(), encoding) != NULL ||
-	    (encoding->flags & ENC_ANYTHREAD) != 0)
-		return (backend_obstacle(encoding));
-	if (!survey->tried && (why = backend_obstacle(encoding)) != NULL)
-		strlcpy(survey->verdict, why, sizeof(survey->verdict));
-	survey->tried = true;
-	return (survey->verdict[0] != '\0' ? survey->verdict : NULL);
+	*listing = (struct listing){ .call = call,
+		.pattern = param_string(call->params, "pattern"),
+		.tracing = access_has(&call->conn->peer, RIGHT_TRACEPOINTS) };
+	if (listing->pattern != NULL && strlen(listing->pattern) > PATTERN_MAX)
+		return (fail(&call->fault, FAULT_PARAMS,
+		    "\"pattern\" may be at most %d bytes long", PATTERN_MAX));
+	return (0);
 }
 
-const char *
-events_obstacle(
-    struct survey *survey, const struct event_spec *listed, struct fault *fault)
+/* Why the caller cannot count an event, or NULL.  The fault may hold it. */
+static const char *
+find_obstacle(
+    struct listing *listing, struct event_spec spec, struct fault *fault)
 {
-	struct event_spec spec = *listed;
-
 	if (spec.unsupported != NULL)
 		return (spec.unsupported);
-	if (access_check_event(&survey->call->conn->peer, &spec, fault) == -1)
+	if (access_check_event(&listing->call->conn->peer, &spec, fault) == -1)
 		return (fault->message);
 	if (spec.unsupported == NULL)
-		return (try_event(survey, &spec.encoding));
+		return (backend_obstacle(&listing->trial, &spec.encoding));
 	fault_set(fault, FAULT_UNSUPPORTED, "%s", spec.unsupported);
 	free(spec.unsupported);
 	return (fault->message);
 }
 
 static void
+write_availability(struct buf *out, const char *obstacle)
+{
+	jw_bool(out, "available", obstacle == NULL);
+	jw_optional(out, "reason", obstacle);
+}
+
+static void
+write_warnings(struct buf *out, const char *(*problem)(size_t))
+{
+	jw_array(out, "warnings");
+	for (size_t n = 0; problem(n) != NULL; n++)
+		jw_string(out, NULL, problem(n));
+	jw_array_end(out);
+}
+
+static void
 write_periods(struct buf *out, struct periods periods)
 {
-	buf_text(out, ",\"period\":{\"default\":");
-	buf_count(out, periods.usual);
-	buf_text(out, ",\"min\":");
-	buf_count(out, periods.min);
-	buf_text(out, ",\"max\":");
-	buf_count(out, periods.max);
-	buf_text(out, "}");
+	jw_object(out, "period");
+	jw_count(out, "default", periods.usual);
+	jw_count(out, "min", periods.min);
+	jw_count(out, "max", periods.max);
+	jw_object_end(out);
 }
 
 static int
 write_event(const struct event_info *info, void *arg)
 {
-	struct survey *survey = arg;
-	struct buf *out = &survey->call->result;
+	struct listing *listing = arg;
+	struct buf *out = &listing->call->result;
 	struct fault fault;
-	const char *why = events_obstacle(survey, info->spec, &fault);
 
-	buf_text(out, survey->any ? "," : "");
-	survey->any = true;
-	buf_member(out, "{\"name\":", info->name);
-	buf_member(out, ",\"alias\":", info->alias);
-	buf_member(out, ",\"kind\":", info->kind);
-	buf_member(out, ",\"description\":", info->description);
-	buf_text(
-	    out, why == NULL ? ",\"available\":true" : ",\"available\":false");
-	buf_member(out, ",\"reason\":", why);
+	jw_object(out, NULL);
+	jw_string(out, "name", info->name);
+	jw_optional(out, "alias", info->alias);
+	jw_optional(out, "kind", info->kind);
+	jw_optional(out, "description", info->description);
+	write_availability(out, find_obstacle(listing, *info->spec, &fault));
 	if (info->spec->unit[0] != '\0') {
-		buf_member(out, ",\"unit\":", info->spec->unit);
-		buf_text(out, ",\"scale\":");
-		buf_take(out, json_real(info->spec->scale));
+		json_t *scale = json_real(info->spec->scale);
+
+		jw_string(out, "unit", info->spec->unit);
+		jw_value(out, "scale", scale);
+		json_decref(scale);
 	}
 	if (period_obstacle(info->spec) == NULL)
 		write_periods(out, period_limits(info->spec));
-	plan_write_codes(out, &info->spec->encoding);
-	buf_text(out, "}");
+	pmu_write_codes(out, &info->spec->encoding);
+	jw_object_end(out);
 	return (out->failed ? -1 : 0);
-}
-
-int
-events_check_pattern(struct call *call)
-{
-	const char *pattern = call_string(call, "pattern");
-
-	if (pattern != NULL && strlen(pattern) > PATTERN_MAX)
-		return (fail(&call->fault, FAULT_PARAMS,
-		    "\"pattern\" may be at most %d bytes long", PATTERN_MAX));
-	return (0);
 }
 
 int
 method_events_list(struct call *call)
 {
-	const char *pattern = call_string(call, "pattern");
-	struct survey survey = { .call = call };
 	unsigned shortages = fault_shortages();
+	struct buf *out = &call->result;
+	struct listing listing;
 
-	if (events_check_pattern(call) == -1)
+	if (begin_listing(&listing, call) == -1)
 		return (-1);
-	buf_text(&call->result, "{\"events\":[");
-	if (event_foreach(pattern,
-		access_has(&call->conn->peer, RIGHT_TRACEPOINTS), write_event,
-		&survey) == -1)
-		call->result.failed = true;
-	backend_relax();
-	buf_text(&call->result, "]");
-	plan_write_warnings(&call->result);
-	buf_text(&call->result, "}");
+	jw_array(out, "events");
+	if (event_foreach(
+		listing.pattern, listing.tracing, write_event, &listing) == -1)
+		out->failed = true;
+	jw_array_end(out);
+	if (event_problem(0) != NULL)
+		write_warnings(out, event_problem);
 	return (fault_since(shortages, &call->fault));
+}
+
+static void
+write_metric_events(
+    struct buf *out, const struct metric *metric, const struct event_list *list)
+{
+	unsigned rows[STEPS_MAX];
+	size_t count = metric_rows(metric, rows);
+
+	jw_array(out, "events");
+	for (size_t i = 0; i < count; i++)
+		jw_string(out, NULL, list->specs[rows[i]].name);
+	jw_array_end(out);
+}
+
+static void
+write_strings(
+    struct buf *out, const char *key, const struct string_list *strings)
+{
+	jw_array(out, key);
+	for (size_t i = 0; i < strings->count; i++)
+		jw_string(out, NULL, strings->items[i]);
+	jw_array_end(out);
+}
+
+/* Writes the events that a metric needs here, and whether it is available. */
+static void
+write_needs(struct listing *listing, const struct definition *definition)
+{
+	struct buf *out = &listing->call->result;
+	struct metric_list metrics = { 0 };
+	struct event_list events = { 0 };
+	const struct metric_request request = { .metrics = &metrics,
+		.events = &events,
+		.tracing = listing->tracing };
+	struct fault fault;
+	const char *why = fault.message;
+
+	if (metric_add(&request, definition, &fault) == 0) {
+		why = metrics.items[0].unsupported;
+		write_metric_events(out, &metrics.items[0], &events);
+	}
+	for (size_t i = 0; i < events.count && why == NULL; i++)
+		why = find_obstacle(listing, events.specs[i], &fault);
+	write_availability(out, why);
+	metric_list_free(&metrics);
+	event_list_free(&events);
+}
+
+static void
+write_definition(struct listing *listing, const struct definition *definition)
+{
+	struct buf *out = &listing->call->result;
+
+	jw_object(out, NULL);
+	jw_string(out, "name", definition->name);
+	write_strings(out, "aliases", &definition->aliases);
+	write_strings(out, "groups", &definition->groups);
+	jw_optional(out, "description", definition->description);
+	jw_optional(out, "unit", definition->unit);
+	jw_optional(out, "origin", definition->origin);
+	write_needs(listing, definition);
+	jw_object_end(out);
+}
+
+static bool
+any_matches(const char *pattern, const struct string_list *strings)
+{
+	for (size_t i = 0; i < strings->count; i++)
+		if (search_matches(pattern, strings->items[i]))
+			return (true);
+	return (false);
+}
+
+static bool
+definition_matches(const char *pattern, const struct definition *d)
+{
+	return (pattern == NULL || search_matches(pattern, d->name) ||
+	    search_matches(pattern, d->description) ||
+	    any_matches(pattern, &d->aliases) ||
+	    any_matches(pattern, &d->groups));
+}
+
+int
+method_metrics_list(struct call *call)
+{
+	unsigned shortages = fault_shortages();
+	const struct definition *d = NULL;
+	struct buf *out = &call->result;
+	struct listing listing;
+
+	if (begin_listing(&listing, call) == -1)
+		return (-1);
+	jw_array(out, "metrics");
+	while ((d = definition_next(d)) != NULL && !out->failed)
+		if (definition_matches(listing.pattern, d))
+			write_definition(&listing, d);
+	jw_array_end(out);
+	write_warnings(out, definitions_problem);
+	return (fault_since(shortages, &call->fault));
+}
+
+static void
+write_planned_metrics(struct buf *out, const struct metric_list *metrics,
+    const struct event_list *events)
+{
+	jw_array(out, "metrics");
+	for (size_t i = 0; i < metrics->count; i++) {
+		jw_object(out, NULL);
+		jw_string(out, "metric", metrics->items[i].name);
+		write_metric_events(out, &metrics->items[i], events);
+		jw_optional(out, "reason", metrics->items[i].unsupported);
+		jw_object_end(out);
+	}
+	jw_array_end(out);
+}
+
+static int
+write_plan(void *arg)
+{
+	struct call *call = arg;
+	const struct peer *peer = &call->conn->peer;
+	struct metric_list metrics = { 0 };
+	struct event_list events = { 0 };
+	struct buf *out = &call->result;
+	int result = -1;
+
+	if (spec_events(call->params, peer, &events, &call->fault) == 0 &&
+	    spec_metrics(call->params, peer, false, &metrics, &events,
+		&call->fault) == 0)
+		result = pmu_write_plan(out, &events, &call->fault);
+	if (result == 0 && metrics.count > 0)
+		write_planned_metrics(out, &metrics, &events);
+	if (result == 0 && event_problem(0) != NULL)
+		write_warnings(out, event_problem);
+	metric_list_free(&metrics);
+	event_list_free(&events);
+	return (result);
+}
+
+int
+method_events_plan(struct call *call)
+{
+	return (pmu_pretend(
+	    param_string(call->params, "pmu"), write_plan, call, &call->fault));
 }

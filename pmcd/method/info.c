@@ -1,16 +1,23 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The info method: the daemon, the machine, and what the caller may do. */
+/* The methods about the daemon itself: info and backend.set. */
+
+#include <sys/resource.h>
 
 #include <unistd.h>
 
+#include "access/access.h"
+#include "method/info.h"
+#include "method/pmu.h"
+#include "method/table.h"
 #include "os/machine.h"
 #include "proto/value.h"
-#include "access/access.h"
-#include "rpc/health.h"
-#include "method/info.h"
-#include "method/table.h"
+#include "rpc/params.h"
+#include "session/migrate.h"
+#include "session/persist.h"
 #include "source/backend.h"
+
+time_t info_start_time;
 
 static const char *const features[] = { "backend", "cgroups", "counters",
 	"laps", "metrics", "per-cpu", "plan", "restart", "sampling", "self",
@@ -27,89 +34,131 @@ static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_PUBLIC] = "public_rows",
 };
 
+static uint64_t
+nanoseconds(struct timeval time)
+{
+	return (
+	    (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * 1000);
+}
+
+static void
+write_health(struct buf *out)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_SELF, &usage);
+	jw_object(out, "health");
+	jw_number(out, "start_time", (uint64_t)info_start_time);
+	jw_count(out, "cpu_ns",
+	    nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime));
+	jw_number(out, "max_resident_bytes", (uint64_t)usage.ru_maxrss * 1024);
+	jw_number(out, "connections", quota_total(QUOTA_CONNECTIONS));
+	jw_number(out, "sessions", quota_total(QUOTA_SESSIONS));
+	jw_number(out, "unsaved_sessions", persist_unsaved());
+	jw_count(out, "requests", rpc_stats.requests);
+	jw_count(out, "errors", rpc_stats.errors);
+	jw_object_end(out);
+}
+
 static void
 write_caller(struct buf *out, struct conn *conn)
 {
-	buf_text(out, ",\"caller\":{\"uid\":");
-	buf_number(out, conn->peer.uid);
-	buf_text(out, ",\"user\":");
-	buf_string(out, user_name(conn->user));
-	buf_text(out, ",\"rights\":[");
-	for (int right = 0; right < RIGHT_COUNT; right++) {
-		if (!access_has(&conn->peer, (enum right)right))
-			continue;
-		buf_text(out, right > RIGHT_OWN_PROCESSES ? "," : "");
-		buf_string(out, access_name((enum right)right));
-	}
-	buf_text(out, "]}");
+	jw_object(out, "caller");
+	jw_number(out, "uid", conn->peer.uid);
+	jw_string(out, "user", user_name(conn->user));
+	jw_array(out, "rights");
+	for (int right = 0; right < RIGHT_COUNT; right++)
+		if (access_has(&conn->peer, (enum right)right))
+			jw_string(out, NULL, access_name((enum right)right));
+	jw_array_end(out);
+	jw_object_end(out);
 }
 
 static void
-write_quotas(struct buf *out, const struct user *user, bool limits)
+write_quotas(struct buf *out, const struct user *user)
 {
+	jw_object(out, "limits");
 	for (int quota = 0; quota < QUOTA_COUNT; quota++) {
-		uint64_t number = limits ? user_limit(user, (enum quota)quota) :
-					   user->used[quota];
+		uint64_t limit = quota_limit(user, (enum quota)quota);
 
-		buf_text(out, quota > 0 ? "," : "");
-		buf_string(out, quota_names[quota]);
-		buf_text(out, ":");
-		if (number == QUOTA_NONE)
-			buf_text(out, "null");
+		if (limit == QUOTA_NONE)
+			jw_null(out, quota_names[quota]);
 		else
-			buf_number(out, number);
+			jw_number(out, quota_names[quota], limit);
 	}
+	jw_number(out, "shares", config.shares);
+	jw_number(out, "line_bytes", PROTO_LINE_MAX);
+	jw_object_end(out);
+	jw_object(out, "usage");
+	for (int quota = 0; quota < QUOTA_COUNT; quota++)
+		jw_number(out, quota_names[quota], user->used[quota]);
+	jw_object_end(out);
+}
+
+static void
+write_backend(struct buf *out)
+{
+	struct fault why;
+	const struct source *active = backend_active(&why);
+
+	jw_string(out, "configured", backend_names[config.backend]);
+	jw_string(out, "active", active->name);
+	jw_string(out, "reason", why.message);
 }
 
 void
-info_summary(struct buf *out, struct conn *conn)
+info_write_summary(struct buf *out, struct conn *conn)
 {
 	const struct source *live = backend_live();
 
-	buf_text(out, "{\"version\":\"" PMCD_VERSION "\"");
-	buf_member(out, ",\"backend\":", live != NULL ? live->name : NULL);
-	buf_text(out, ",\"health\":");
-	health_write(out);
+	jw_object(out, "daemon");
+	jw_string(out, "version", PMCD_VERSION);
+	jw_optional(out, "backend", live != NULL ? live->name : NULL);
+	write_health(out);
 	write_caller(out, conn);
-	buf_text(out, "}");
+	jw_object_end(out);
 }
 
 int
 method_info(struct call *call)
 {
 	struct buf *out = &call->result;
-	char spelled[CPUS_TEXT_MAX];
+	char list[CPUS_TEXT_MAX];
 	struct cpus online;
 
 	if (machine_online(&online, &call->fault) == -1)
 		return (-1);
-	buf_text(out, "{\"version\":\"" PMCD_VERSION "\",\"protocol\":");
-	buf_number(out, PROTO_VERSION);
-	buf_text(out, ",\"features\":[");
-	for (size_t i = 0; i < nitems(features); i++) {
-		buf_text(out, i > 0 ? "," : "");
-		buf_string(out, features[i]);
-	}
-	buf_text(out, "],\"pid\":");
-	buf_number(out, (uint64_t)getpid());
-	buf_text(out, ",\"cpus\":");
-	buf_string(out, cpus_format(&online, spelled));
-	buf_text(out, ",\"backend\":");
-	buf_take(out, backend_describe());
-	buf_text(out, ",\"pmu\":");
-	buf_take(out, backend_describe_pmu());
-	backend_relax();
-	buf_text(out, ",\"health\":");
-	health_write(out);
+	jw_string(out, "version", PMCD_VERSION);
+	jw_number(out, "protocol", PROTO_VERSION);
+	jw_array(out, "features");
+	for (size_t i = 0; i < nitems(features); i++)
+		jw_string(out, NULL, features[i]);
+	jw_array_end(out);
+	jw_number(out, "pid", (uint64_t)getpid());
+	jw_string(out, "cpus", cpus_format(&online, list));
+	jw_object(out, "backend");
+	write_backend(out);
+	jw_object_end(out);
+	pmu_write_description(out);
+	write_health(out);
 	write_caller(out, call->conn);
-	buf_text(out, ",\"limits\":{");
-	write_quotas(out, call->conn->user, true);
-	buf_text(out, ",\"shares\":");
-	buf_number(out, config.shares);
-	buf_text(out, ",\"line_bytes\":");
-	buf_number(out, PROTO_LINE_MAX);
-	buf_text(out, "},\"usage\":{");
-	write_quotas(out, call->conn->user, false);
-	buf_text(out, "}}");
+	write_quotas(out, call->conn->user);
+	return (0);
+}
+
+int
+method_backend_set(struct call *call)
+{
+	const char *name = param_string(call->params, "backend");
+	enum backend backend = BACKEND_AUTO;
+
+	while (strcmp(name, backend_names[backend]) != 0)
+		if (backend_names[++backend] == NULL)
+			return (fail(&call->fault, FAULT_PARAMS,
+			    "the backend must be auto, kmod or perf, not \"%.80s\"",
+			    name));
+	if (migrate_set_backend(backend, &call->fault) == -1)
+		return (-1);
+	write_backend(&call->result);
 	return (0);
 }

@@ -1,14 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* The parts of the info method that others use. */
+
 #ifndef PMCD_METHOD_INFO_H
 #define PMCD_METHOD_INFO_H
 
+#include <time.h>
+
 #include "rpc/conn.h"
 
+/* When the daemon started. */
+extern time_t info_start_time;
+
 /*
- * What a monitor wants of info, as a JSON object.  Unlike info, which has to
- * try the PMU to tell who would get it, this leaves the hardware alone.
+ * Writes the member "daemon" of session.list, which has what a monitor wants of
+ * info.  Unlike info, it does not ask whether the PMU is free.
  */
-void info_summary(struct buf *, struct conn *);
+void info_write_summary(struct buf *, struct conn *);
 
 #endif

@@ -1,33 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The protocol's methods.  method.c has the table of what each one needs. */
+/*
+ * The protocol's methods.  table.c says what each one takes and who may call
+ * it.  A handler writes the members of its result, or returns -1 with a fault.
+ */
 
 #ifndef PMCD_METHOD_TABLE_H
 #define PMCD_METHOD_TABLE_H
 
-#include "events/event.h"
-#include "rpc/conn.h"
-
-struct call {
-	struct conn *conn;
-	json_t *params; /* checked against the table; may be NULL */
-	struct client_session *entry; /* the session, if the method takes one */
-	const struct errand *errand;  /* if the daemon itself is calling */
-	bool granting; /* self.open is opening the session, and will reply */
-	struct buf result; /* left empty, it is sent as {} */
-	struct fault fault;
-};
+#include "rpc/rpc.h"
 
 int method_call(struct call *, const char *name);
-
-/* Parameters whose types have been checked. */
-const char *call_string(const struct call *, const char *name);
-bool call_flag(const struct call *, const char *name, bool fallback);
-int call_number(struct call *, const char *name, json_int_t low,
-    json_int_t high, json_int_t *in_out);
-
-/* Appends the events of the parameter "events", with no check of access. */
-int call_events(struct call *, struct event_list *);
 
 int method_backend_set(struct call *);
 int method_counters_list(struct call *);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* session.trace, which adds kernel functions to a sampling session. */
+/*
+ * The method session.trace, which adds kernel functions to a sampling session.
+ */
 
 #include <string.h>
 
@@ -16,7 +18,7 @@
 #define NAME_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_." DIGITS
 
-/* Only a name: an address or an offset could put a probe anywhere. */
+/* Takes only a name, since an address or offset could put a kprobe anywhere. */
 static int
 add_function(
     struct tracer_request *request, const json_t *value, struct fault *fault)
@@ -49,7 +51,7 @@ parse_events(struct call *call, struct event_list *events)
 	struct fault *fault = &call->fault;
 
 	if (json_object_get(call->params, "events") != NULL &&
-	    call_events(call, events) == -1)
+	    spec_events(call->params, &call->conn->peer, events, fault) == -1)
 		return (-1);
 	if (events->count > PROTO_CALL_COUNTS)
 		return (fail(fault, FAULT_PARAMS,
@@ -74,9 +76,9 @@ parse_events(struct call *call, struct event_list *events)
 static int
 check_session(struct call *call)
 {
-	const struct session *session = entry_session(call->entry);
+	const struct session *session = registry_update(call->cs);
 
-	if (call->entry->stream != NULL && session->target.tasks == NULL &&
+	if (call->cs->stream != NULL && session->target.tasks == NULL &&
 	    session->target.cgroup == NULL && session->nrows == 1 &&
 	    strcmp(session->rows[0].name, "dummy") == 0)
 		return (0);
@@ -89,7 +91,7 @@ static int
 trace(struct call *call, struct event_list *events)
 {
 	struct tracer_request request = { .events = events };
-	struct session *session = entry_session(call->entry);
+	struct session *session = registry_update(call->cs);
 	json_t *name;
 	size_t i;
 
@@ -107,12 +109,10 @@ trace(struct call *call, struct event_list *events)
 	    native.trace(&session->target, &request, &call->fault) == -1)
 		return (-1);
 	sampler_run(session->target.sampler, session->running);
-	buf_text(&call->result, "{\"events\":[");
-	for (i = 0; i < events->count; i++) {
-		buf_text(&call->result, i > 0 ? "," : "");
-		buf_string(&call->result, events->specs[i].name);
-	}
-	buf_text(&call->result, "]}");
+	jw_array(&call->result, "events");
+	for (i = 0; i < events->count; i++)
+		jw_string(&call->result, NULL, events->specs[i].name);
+	jw_array_end(&call->result);
 	return (0);
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Grows, shrinks and moves the byte queues that hold requests and replies. */
+
 #include <stdlib.h>
 
-#include "proto/text.h"
-#include "proto/value.h"
 #include "rpc/buf.h"
 
 #define SIZE_MIN 1024
@@ -21,11 +21,11 @@ make_room(struct buf *buf, size_t more)
 	buf->end = length;
 	while (size < length + more)
 		size *= 2;
-	if ((data = realloc(buf->lent ? NULL : buf->data, size)) == NULL)
+	if ((data = realloc(buf->borrowed ? NULL : buf->data, size)) == NULL)
 		return (false);
-	if (buf->lent)
+	if (buf->borrowed)
 		memcpy(data, buf->data, length);
-	buf->lent = false;
+	buf->borrowed = false;
 	buf->data = data;
 	buf->size = size;
 	return (true);
@@ -47,78 +47,11 @@ buf_reserve(struct buf *buf, size_t len)
 }
 
 void
-buf_number(struct buf *buf, uint64_t number)
-{
-	char text[PROTO_U64_SIZE];
-
-	buf_add(buf, text, proto_u64_format(text, number));
-}
-
-void
-buf_count(struct buf *buf, uint64_t count)
-{
-	char text[PROTO_U64_SIZE + 1] = "\"";
-	size_t digits = proto_u64_format(text + 1, count);
-
-	text[digits + 1] = '"';
-	buf_add(buf, text, digits + 2);
-}
-
-/* Bytes that are not printable text are shown as \xNN, as everywhere else. */
-void
-buf_string(struct buf *buf, const char *text)
-{
-	buf_text(buf, "\"");
-	while (*text != '\0') {
-		char escape[sizeof("\\\\xNN")];
-		size_t plain = 0, len;
-
-		while (text[plain] != '"' && text[plain] != '\\' &&
-		    (len = proto_text_printable(text + plain)) > 0)
-			plain += len;
-		buf_add(buf, text, plain);
-		text += plain;
-		if (*text == '\0')
-			break;
-		snprintf(escape, sizeof(escape),
-		    *text == '"' || *text == '\\' ? "\\%c" : "\\\\x%02x",
-		    (unsigned char)*text);
-		buf_text(buf, escape);
-		text++;
-	}
-	buf_text(buf, "\"");
-}
-
-static int
-dump(const char *bytes, size_t len, void *arg)
-{
-	struct buf *buf = arg;
-
-	buf_add(buf, bytes, len);
-	return (buf->failed ? -1 : 0);
-}
-
-void
-buf_json(struct buf *buf, const json_t *value)
-{
-	if (json_dump_callback(
-		value, dump, buf, JSON_COMPACT | JSON_ENCODE_ANY) == -1)
-		buf->failed = true;
-}
-
-void
-buf_take(struct buf *buf, json_t *value)
-{
-	buf_json(buf, value);
-	json_decref(value);
-}
-
-void
 buf_move(struct buf *to, struct buf *from)
 {
 	to->failed |= from->failed;
 	if (buf_length(from) > 0 && to->size == 0 && !to->failed &&
-	    !from->lent) {
+	    !from->borrowed) {
 		*to = *from;
 		from->data = NULL;
 		buf_consume(to, 0);
@@ -141,16 +74,7 @@ buf_consume(struct buf *buf, size_t len)
 void
 buf_clear(struct buf *buf)
 {
-	if (!buf->lent)
+	if (!buf->borrowed)
 		free(buf->data);
 	*buf = (struct buf){ .limit = buf->limit };
-}
-
-void
-buf_member(struct buf *out, const char *key, const char *text)
-{
-	if (text == NULL)
-		return;
-	buf_text(out, key);
-	buf_string(out, text);
 }

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * A queue of bytes that remembers failure, so that a whole message is written
- * and then checked once.  It starts zeroed, and holds no memory while empty.
+ * A growable queue of bytes that remembers failure, so that a whole message can
+ * be written and then checked once.  It starts zeroed, and holds no memory
+ * while it is empty.
  */
 
 #ifndef PMCD_RPC_BUF_H
 #define PMCD_RPC_BUF_H
 
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -18,23 +18,24 @@ struct buf {
 	size_t start, end, size;
 	size_t limit; /* growing past this fails; 0 for none */
 	bool failed;
-	bool lent; /* the memory is the caller's */
+	bool borrowed; /* the memory is the caller's */
 };
 
 /* A buffer that starts in an array, and so cannot fail while it is short. */
-#define BUF_IN(array) \
-	((struct buf){ .data = (array), .size = sizeof(array), .lent = true })
+#define BUF_IN(array)  \
+	((struct buf){ \
+	    .data = (array), .size = sizeof(array), .borrowed = true })
 
 #define buf_length(buf) ((buf)->end - (buf)->start)
 #define buf_bytes(buf) ((buf)->data + (buf)->start)
 
-/* Whether there is room for that much more.  If not, it has failed. */
+/* Makes room for that many more bytes, or marks the buffer as failed. */
 bool buf_reserve(struct buf *, size_t);
 
-/* The same, but the buffer stays usable. */
+/* Like buf_reserve(), but a failure leaves the buffer usable. */
 bool buf_try(struct buf *, size_t);
 
-/* Inline, as a reply is made of many short constants. */
+/* This is inline because a reply is made of many short constants. */
 static inline void
 buf_add(struct buf *buf, const void *bytes, size_t len)
 {
@@ -54,19 +55,10 @@ buf_text(struct buf *buf, const char *text)
 	buf_add(buf, text, strlen(text));
 }
 
-/* JSON: a number, a number in a string, a string, and any value. */
-void buf_number(struct buf *, uint64_t);
-void buf_count(struct buf *, uint64_t);
-void buf_string(struct buf *, const char *);
-void buf_json(struct buf *, const json_t *);
-
-/* Punctuation and a key as they are, and a string; or nothing if it is NULL. */
-void buf_member(struct buf *, const char *key, const char *);
-
-/* Like buf_json(), but consumes the value, which is NULL if building failed. */
-void buf_take(struct buf *, json_t *);
-
-/* Appends the second, which is cleared, and takes on its failure. */
+/*
+ * Appends the second buffer to the first and clears it.  If the second had
+ * failed, so has the first.
+ */
 void buf_move(struct buf *, struct buf *);
 
 void buf_consume(struct buf *, size_t);

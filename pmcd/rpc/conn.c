@@ -1,40 +1,44 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Reads a client's requests, sends its output, and applies back-pressure when
+ * the client does not keep up.
+ */
+
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include <assert.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/log.h"
-#include "os/machine.h"
-#include "proto/value.h"
 #include "access/access.h"
+#include "base/log.h"
+#include "proto/value.h"
 #include "rpc/conn.h"
-#include "session/registry.h"
 #include "rpc/rpc.h"
-#include "session/subscribe.h"
 
-/* With this much unsent, a connection's requests wait. */
+/* A connection's requests wait while it has this much output unsent. */
 #define BACKLOG_MAX (32 * 1024)
 #define REFUSAL_MAX (4 * FAULT_MESSAGE_MAX)
 #define READ_MIN 512
-#define READ_MAX LONG_LINE
+#define READ_MAX 4096
 
-/* Newest first. */
+/* All connections, the newest first. */
 static LIST_HEAD(, conn) conns = LIST_HEAD_INITIALIZER(conns);
 static bool first_closed;
 
 static void
-recharge(struct conn *conn)
+update_charge(struct conn *conn)
 {
 	size_t held = buf_length(&conn->in) + buf_length(&conn->out) +
 	    buf_length(&conn->held) + conn->batch.weight;
 
-	conn->user->used[QUOTA_BUFFERED] += held - conn->charged;
+	quota_refund(conn->user, QUOTA_BUFFERED, conn->charged);
+	quota_charge(conn->user, QUOTA_BUFFERED, held);
 	conn->charged = held;
 }
 
@@ -56,18 +60,19 @@ conn_close(struct conn *conn)
 {
 	int fd = conn->fd;
 
-	conn->deaf = true;
-	subscription_drop_all(conn);
-	while (!LIST_EMPTY(&conn->sessions))
-		registry_close(LIST_FIRST(&conn->sessions));
+	conn->hung_up = true;
+	rpc_hooks.disconnect(conn);
+	assert(LIST_EMPTY(&conn->sessions) && conn->streams == 0);
 	job_cancel(&conn->job);
 	json_decref(conn->batch.requests);
-	parcel_clear(&conn->parcel);
+	fd_list_clear(&conn->outgoing_fds);
 	buf_clear(&conn->in);
 	buf_clear(&conn->out);
 	buf_clear(&conn->held);
-	conn->user->used[QUOTA_BUFFERED] -= conn->charged;
-	conn->user->used[QUOTA_CONNECTIONS]--;
+	quota_refund(conn->user, QUOTA_BUFFERED, conn->charged);
+	quota_refund(conn->user, QUOTA_CONNECTIONS, 1);
+	log_debug("uid %u disconnected from descriptor %d",
+	    (unsigned)conn->peer.uid, fd);
 	user_release(conn->user);
 	if (LIST_NEXT(conn, link) == NULL)
 		first_closed = true;
@@ -76,7 +81,7 @@ conn_close(struct conn *conn)
 	close(fd);
 }
 
-/* For work that cannot be done now, and would spin if it were tried at once. */
+/* Puts off work that cannot be done now, and would spin if tried at once. */
 static void
 retry_later(struct conn *conn)
 {
@@ -86,17 +91,18 @@ retry_later(struct conn *conn)
 }
 
 /*
- * Returns how much is done with.  What a client asked for before it stopped
- * listening is still carried out.
+ * Returns how many bytes need not be kept.  Output for a client that has hung
+ * up is discarded, so that the requests it sent before that are still carried
+ * out.
  */
 static size_t
 transmit(struct conn *conn, const struct buf *buf)
 {
 	size_t done = 0, len = buf_length(buf);
 
-	while (done < len && !conn->deaf) {
-		ssize_t sent = parcel_send(
-		    &conn->parcel, conn->fd, buf_bytes(buf) + done, len - done);
+	while (done < len && !conn->hung_up) {
+		ssize_t sent = fd_list_send(&conn->outgoing_fds, conn->fd,
+		    buf_bytes(buf) + done, len - done);
 
 		if (sent > 0) {
 			done += (size_t)sent;
@@ -106,7 +112,7 @@ transmit(struct conn *conn, const struct buf *buf)
 				retry_later(conn);
 			return (done);
 		} else if (errno != EINTR) {
-			conn->deaf = true;
+			conn->hung_up = true;
 		}
 	}
 	return (len);
@@ -120,7 +126,7 @@ flush(struct conn *conn)
 	if (conn->streamed > buf_length(&conn->out) + buf_length(&conn->held))
 		conn->streamed =
 		    buf_length(&conn->out) + buf_length(&conn->held);
-	recharge(conn);
+	update_charge(conn);
 }
 
 void
@@ -155,11 +161,14 @@ conn_notify(struct conn *conn, struct buf *message)
 	else
 		conn_send(conn, message);
 	flush(conn);
-	if (conn->out.failed || conn->held.failed || !conn->hungry)
-		job_queue(&conn->job, &conn->user->turn);
+	if (conn->out.failed || conn->held.failed || !conn->needs_input)
+		job_queue(&conn->job, conn->user);
 }
 
-/* The client could not tell that records were missing, so it is cut off. */
+/*
+ * A client could not tell that records were missing, so it is disconnected if
+ * they cannot be stored.
+ */
 void
 conn_stream(struct conn *conn, struct buf *message)
 {
@@ -169,11 +178,11 @@ conn_stream(struct conn *conn, struct buf *message)
 }
 
 static bool
-has_hung_up(const struct conn *conn)
+is_disconnected(const struct conn *conn)
 {
 	struct pollfd state = { .fd = conn->fd, .events = POLLOUT };
 
-	return (conn->deaf ||
+	return (conn->hung_up ||
 	    (poll(&state, 1, 0) == 1 && (state.revents & POLLHUP) != 0));
 }
 
@@ -183,10 +192,10 @@ is_finished(struct conn *conn)
 {
 	static const struct timeval second = { 1, 0 };
 
-	if (!conn->at_end || !conn->hungry || buf_length(&conn->out) > 0)
+	if (!conn->at_end || !conn->needs_input || buf_length(&conn->out) > 0)
 		return (false);
 	return ((LIST_EMPTY(&conn->subscriptions) && conn->streams == 0) ||
-	    has_hung_up(conn) || evtimer_add(conn->timer, &second) == -1);
+	    is_disconnected(conn) || evtimer_add(conn->timer, &second) == -1);
 }
 
 static int
@@ -195,9 +204,9 @@ take_line(struct conn *conn, struct fault *fault)
 	ssize_t len = frame_next(&conn->frame, &conn->in, conn->at_end, fault);
 	int result;
 
-	conn->hungry = len == 0;
+	conn->needs_input = len == 0;
 	if (len == 0 && buf_length(&conn->in) > READ_MAX &&
-	    user_may_take(conn->user, QUOTA_BUFFERED, 0, fault) == -1) {
+	    quota_check(conn->user, QUOTA_BUFFERED, 0, fault) == -1) {
 		frame_skip(&conn->frame, &conn->in);
 		return (-1);
 	}
@@ -223,19 +232,7 @@ take_request(struct conn *conn)
 	}
 }
 
-static void
-await_input(struct conn *conn)
-{
-	if (conn->frame.scanned > LONG_LINE &&
-	    machine_now() < conn->long_line_at) {
-		event_del(conn->readable);
-		retry_later(conn);
-	} else if (event_add(conn->readable, NULL) == -1) {
-		retry_later(conn);
-	}
-}
-
-/* Serves one request, so that connections take turns too. */
+/* Serves only one request, so that a user's connections take turns too. */
 static void
 serve(void *arg)
 {
@@ -244,24 +241,25 @@ serve(void *arg)
 	if (!is_behind(conn))
 		take_request(conn);
 	if (conn->batch.requests == NULL) {
-		conn->hungry |= buf_length(&conn->in) == 0;
+		conn->needs_input |= buf_length(&conn->in) == 0;
 		conn_send(conn, &conn->held);
 	}
 	flush(conn);
-	if (conn->hungry && !conn->at_end)
-		await_input(conn);
+	if (conn->needs_input && !conn->at_end &&
+	    event_add(conn->readable, NULL) == -1)
+		retry_later(conn);
 	if (conn->out.failed || conn->held.failed) {
 		log_warn("out of memory; dropping a client of uid %u",
 		    (unsigned)conn->peer.uid);
 		conn_close(conn);
 	} else if (is_finished(conn)) {
 		conn_close(conn);
-	} else if (!conn->hungry && !is_behind(conn)) {
-		job_queue(&conn->job, &conn->user->turn);
+	} else if (!conn->needs_input && !is_behind(conn)) {
+		job_queue(&conn->job, conn->user);
 	}
 }
 
-/* The room comes first, as bytes that were read cannot be put back. */
+/* Makes room before it reads, as bytes that were read cannot be put back. */
 static ssize_t
 receive(struct conn *conn)
 {
@@ -289,7 +287,7 @@ on_readable(int fd, short what, void *arg)
 	ssize_t len;
 
 	(void)fd, (void)what;
-	if (!conn->hungry) {
+	if (!conn->needs_input) {
 		event_del(conn->readable);
 		return;
 	}
@@ -304,9 +302,9 @@ on_readable(int fd, short what, void *arg)
 		conn->at_end = true;
 		event_del(conn->readable);
 	}
-	recharge(conn);
-	conn->hungry = false;
-	job_queue(&conn->job, &conn->user->turn);
+	update_charge(conn);
+	conn->needs_input = false;
+	job_queue(&conn->job, conn->user);
 }
 
 static void
@@ -315,7 +313,7 @@ on_wake(int fd, short what, void *arg)
 	struct conn *conn = arg;
 
 	(void)fd, (void)what;
-	job_queue(&conn->job, &conn->user->turn);
+	job_queue(&conn->job, conn->user);
 }
 
 static int
@@ -328,14 +326,14 @@ admit(struct conn *conn, struct fault *fault)
 		return (-1);
 	if ((conn->user = user_hold(conn->peer.uid)) == NULL)
 		return (fail_memory(fault));
-	if (user_admit(conn->user, conn->fd, fault) == 0)
+	if (quota_admit(conn->user, conn->fd, fault) == 0)
 		return (0);
 	user_release(conn->user);
 	return (-1);
 }
 
 static void
-turn_away(int fd, const struct fault *fault)
+send_refusal(int fd, const struct fault *fault)
 {
 	char room[REFUSAL_MAX];
 	struct buf reply = BUF_IN(room);
@@ -353,7 +351,7 @@ prepare(struct conn *conn, struct event_base *base, int fd, struct fault *fault)
 {
 	conn->fd = fd;
 	conn->base = base;
-	conn->hungry = true;
+	conn->needs_input = true;
 	conn->job = (struct job){ .run = serve, .arg = conn };
 	conn->readable =
 	    event_new(base, fd, EV_READ | EV_PERSIST, on_readable, conn);
@@ -373,14 +371,16 @@ conn_open(struct event_base *base, int fd)
 
 	if ((conn != NULL ? prepare(conn, base, fd, &fault) :
 			    fail_memory(&fault)) == -1) {
-		turn_away(fd, &fault);
+		send_refusal(fd, &fault);
 		if (conn != NULL)
 			conn_free(conn);
 		close(fd);
 		return (-1);
 	}
 	LIST_INSERT_HEAD(&conns, conn, link);
-	conn->user->used[QUOTA_CONNECTIONS]++;
+	quota_charge(conn->user, QUOTA_CONNECTIONS, 1);
+	log_debug(
+	    "uid %u connected on descriptor %d", (unsigned)conn->peer.uid, fd);
 	return (0);
 }
 
@@ -394,7 +394,7 @@ conn_close_all(void)
 }
 
 bool
-conn_first_lasts(void)
+conn_first_is_open(void)
 {
 	return (!first_closed);
 }

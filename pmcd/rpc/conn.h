@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A client's connection: its input, its output, and the pace of both. */
+/* A client's connection, with its input and output queues. */
 
 #ifndef PMCD_RPC_CONN_H
 #define PMCD_RPC_CONN_H
 
-#include "os/peer.h"
-#include "rpc/frame.h"
-#include "rpc/fdpass.h"
+#include <jansson.h>
+
 #include "access/quota.h"
+#include "os/peer.h"
+#include "rpc/fair_queue.h"
+#include "rpc/fdpass.h"
+#include "rpc/frame.h"
 
 struct event_base;
-
-/* Parsing a line of more bytes than this holds other clients up. */
-#define LONG_LINE 4096
 
 /* A JSON-RPC batch, which is answered a request at a time. */
 struct batch {
 	json_t *requests; /* NULL if none is under way */
 	size_t next;
-	size_t weight; /* what it counts for among the user's buffered bytes */
-	bool answered; /* the opening bracket is out */
+	size_t weight; /* its charge to the user's buffered bytes */
+	bool answered; /* the opening bracket has been sent */
 };
 
 struct conn {
@@ -30,21 +30,20 @@ struct conn {
 	struct user *user;
 	struct event_base *base;
 	struct event *readable, *writable;
-	struct event *timer; /* to try again, or to look for a hang-up */
+	struct event *timer; /* to retry, or to check for a hang-up */
 	struct job job;
 	struct frame frame;
 	struct batch batch;
-	struct parcel parcel;
+	struct fd_list outgoing_fds;
 	struct buf in, out;
-	struct buf held; /* notifications that wait for the batch to end */
-	size_t charged;	 /* to the user, for all of these */
-	size_t streamed; /* at most this much of the output is records */
-	uint64_t long_line_at; /* the earliest that the next is read */
-	unsigned streams;
-	bool hungry; /* the input holds no whole line */
-	bool at_end; /* the client has sent all that it will */
-	bool deaf;   /* it reads no more */
-	LIST_HEAD(, client_session) sessions; /* unnamed ones */
+	struct buf held;  /* notifications that wait for the batch to end */
+	size_t charged;	  /* bytes of the above charged to the user */
+	size_t streamed;  /* at most this much of the output is records */
+	unsigned streams; /* sampling sessions that send to it */
+	bool needs_input; /* the input holds no whole line */
+	bool at_end;	  /* the client has sent all that it will */
+	bool hung_up;	  /* the client reads no more */
+	LIST_HEAD(, client_session) sessions; /* those without a name */
 	LIST_HEAD(, subscription) subscriptions;
 };
 
@@ -52,22 +51,25 @@ struct conn {
 int conn_open(struct event_base *, int fd);
 void conn_close_all(void);
 
-/* Whether the first connection that was opened still is. */
-bool conn_first_lasts(void);
+/* Whether the first connection that was opened is still open. */
+bool conn_first_is_open(void);
 
 /* Whether the client is so far behind that optional output should wait. */
 bool conn_congested(const struct conn *);
 
 /*
- * Sends a message and clears it.  If it has failed, or memory cannot be had for
- * what the socket does not take at once, the client is cut off.
+ * Sends a message and clears it.  The client is disconnected if the message has
+ * failed, or if there is no memory for what the socket does not take at once.
  */
 void conn_send(struct conn *, struct buf *);
 
 /* Sends a notification, which has no newline yet, and clears it. */
 void conn_notify(struct conn *, struct buf *);
 
-/* The same for records, which do not hold up the client's requests. */
+/*
+ * Like conn_notify(), for sample records.  However many of them are unsent,
+ * they do not delay the client's requests.
+ */
 void conn_stream(struct conn *, struct buf *);
 
 #endif

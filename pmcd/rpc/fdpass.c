@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Passes descriptors to a client with SCM_RIGHTS. */
+
 #include <sys/socket.h>
 
 #include <errno.h>
@@ -10,16 +12,16 @@
 #include "rpc/fdpass.h"
 
 static void
-trim(struct parcel *parcel, unsigned count)
+trim(struct fd_list *list, unsigned count)
 {
-	while (parcel->count > count)
-		close(parcel->fds[--parcel->count]);
+	while (list->count > count)
+		close(list->fds[--list->count]);
 }
 
 int
-parcel_check_empty(const struct parcel *parcel, struct fault *fault)
+fd_list_check_empty(const struct fd_list *list, struct fault *fault)
 {
-	if (parcel->count == 0)
+	if (list->count == 0)
 		return (0);
 	return (fail(fault, FAULT_BUSY,
 	    "the descriptors of an earlier request are still unsent; read its "
@@ -27,9 +29,9 @@ parcel_check_empty(const struct parcel *parcel, struct fault *fault)
 }
 
 int
-parcel_add(struct parcel *parcel, const int *fds, unsigned count)
+fd_list_add(struct fd_list *list, const int *fds, unsigned count)
 {
-	unsigned before = parcel->count;
+	unsigned before = list->count;
 
 	if (count > PROTO_FDS_MAX - before)
 		return (-1);
@@ -37,28 +39,28 @@ parcel_add(struct parcel *parcel, const int *fds, unsigned count)
 		int copy = fcntl(fds[i], F_DUPFD_CLOEXEC, 0);
 
 		if (copy == -1) {
-			trim(parcel, before);
+			trim(list, before);
 			return (-1);
 		}
-		parcel->fds[parcel->count++] = copy;
+		list->fds[list->count++] = copy;
 	}
 	return (0);
 }
 
 void
-parcel_clear(struct parcel *parcel)
+fd_list_clear(struct fd_list *list)
 {
-	trim(parcel, 0);
+	trim(list, 0);
 }
 
 ssize_t
-parcel_send(struct parcel *parcel, int socket, void *bytes, size_t len)
+fd_list_send(struct fd_list *list, int socket, void *bytes, size_t len)
 {
 	const int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
-	size_t size = parcel->count * sizeof(parcel->fds[0]);
+	size_t size = list->count * sizeof(list->fds[0]);
 	union {
 		struct cmsghdr header;
-		char room[CMSG_SPACE(sizeof(parcel->fds))];
+		char room[CMSG_SPACE(sizeof(list->fds))];
 	} control;
 	struct iovec data = { bytes, len };
 	struct msghdr message = { .msg_iov = &data,
@@ -73,12 +75,12 @@ parcel_send(struct parcel *parcel, int socket, void *bytes, size_t len)
 	control.header.cmsg_len = CMSG_LEN(size);
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(&control.header), parcel->fds, size);
+	memcpy(CMSG_DATA(&control.header), list->fds, size);
 	sent = sendmsg(socket, &message, flags);
 	if (sent == -1 &&
 	    (errno == EAGAIN || errno == EINTR || fault_is_shortage(errno)))
 		return (-1);
-	/* If the kernel will not pass them, the reply still goes without. */
-	parcel_clear(parcel);
+	/* If the kernel will not pass them, the reply is sent without them. */
+	fd_list_clear(list);
 	return (sent != -1 ? sent : send(socket, bytes, len, flags));
 }

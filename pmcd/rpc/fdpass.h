@@ -10,19 +10,22 @@
 #include "base/fault.h"
 #include "proto/value.h"
 
-struct parcel {
+struct fd_list {
 	unsigned count;
 	int fds[PROTO_FDS_MAX];
 };
 
-/* A client can tell whose descriptors it has only if one reply's are due. */
-int parcel_check_empty(const struct parcel *, struct fault *);
+/*
+ * Fails if descriptors are still unsent: a client could not tell which reply
+ * they belong to.
+ */
+int fd_list_check_empty(const struct fd_list *, struct fault *);
 
-/* Adds copies of them all, or else of none. */
-int parcel_add(struct parcel *, const int *fds, unsigned count);
-void parcel_clear(struct parcel *);
+/* Adds duplicates of all the descriptors, or fails and adds none. */
+int fd_list_add(struct fd_list *, const int *fds, unsigned count);
+void fd_list_clear(struct fd_list *);
 
-/* Like send(2), without blocking.  The parcel goes with the first byte. */
-ssize_t parcel_send(struct parcel *, int socket, void *, size_t);
+/* Like send(2), without blocking.  The descriptors go with the first byte. */
+ssize_t fd_list_send(struct fd_list *, int socket, void *, size_t);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Finds the ends of lines in a client's input, and enforces their limits. */
+
 #include "proto/value.h"
 #include "rpc/frame.h"
 
@@ -28,7 +30,7 @@ scan(struct frame *frame, char c, struct fault *fault)
 	if (frame->values > VALUES_MAX)
 		return (fail(fault, FAULT_TOO_LARGE,
 		    "the request has over %d values; split it", VALUES_MAX));
-	/* One more byte is let by if it may be the start of a CRLF. */
+	/* One more byte is allowed if it may be the start of a CRLF. */
 	if (++frame->scanned > PROTO_LINE_MAX + (c == '\r' ? 1U : 0U))
 		return (fail(fault, FAULT_TOO_LARGE,
 		    "the line is longer than the limit of 1 MiB; split the "

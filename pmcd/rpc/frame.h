@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Cuts a stream into lines, and refuses one that would be costly to parse as
- * soon as that shows, without waiting for its end.
+ * Cuts a stream into lines.  A line that would be costly to parse is refused as
+ * soon as that is known, without waiting for its end.
  */
 
 #ifndef PMCD_RPC_FRAME_H

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Creates the daemon's socket, and accepts connections on it. */
+
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -111,9 +113,9 @@ listen_adopt(int fd)
 	adopted = true;
 }
 
-/* No file's mode guards a socket that was adopted. */
+/* An adopted socket has no file whose mode would keep other users out. */
 static bool
-is_welcome(int client)
+may_connect(int client)
 {
 	uid_t uid;
 	gid_t gid;
@@ -134,7 +136,7 @@ static void
 on_incoming(int fd, short what, void *base)
 {
 	static const struct timeval pause = { 0, 100000 };
-	static bool starved;
+	static bool warned;
 
 	(void)what;
 	for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
@@ -142,8 +144,8 @@ on_incoming(int fd, short what, void *base)
 		    accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 		if (client != -1) {
-			starved = false;
-			if (is_welcome(client))
+			warned = false;
+			if (may_connect(client))
 				conn_open(base, client);
 			else
 				close(client);
@@ -152,10 +154,10 @@ on_incoming(int fd, short what, void *base)
 		if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED)
 			return;
 		/* The socket stays readable, so trying again now would spin. */
-		if (!starved)
+		if (!warned)
 			log_warn("cannot accept connections for now: %s",
 			    strerror(errno));
-		starved = true;
+		warned = true;
 		if (evtimer_add(resume, &pause) == 0)
 			event_del(incoming);
 		return;

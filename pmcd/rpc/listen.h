@@ -12,7 +12,10 @@ struct event_base;
 /* Replaces a stale socket, but neither a live one nor any other file. */
 int listen_open(const char *path, struct fault *);
 
-/* Takes a non-blocking, listening socket instead, for its own user alone. */
+/*
+ * Uses a non-blocking, listening socket instead.  Only the daemon's own user
+ * may connect to it.
+ */
 void listen_adopt(int fd);
 
 /* Does nothing if there is no socket. */

@@ -1,52 +1,76 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-#include <sys/param.h>
+/*
+ * Parses JSON-RPC requests and batches, dispatches them, and writes the
+ * replies.
+ */
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/log.h"
-#include "os/machine.h"
 #include "proto/json.h"
-#include "rpc/health.h"
-#include "method/table.h"
+#include "proto/text.h"
 #include "rpc/rpc.h"
 
-/* About what jansson's tree takes for each byte of a batch's text. */
+/* Roughly how many bytes jansson's tree takes for each byte of a batch. */
 #define BATCH_WEIGHT 16
 
-/* From one long line to the next, in units of the time taken to parse it. */
-#define SPACING 256
-#define SPACE_MAX_NS (2 * NS_PER_S)
-
 /*
- * A reply of this size is always let through, so that a user can recover.  It
- * needs no allocation, so a change that was made is never reported as failed.
+ * A reply of this size is sent even to a user who is over quota, so that the
+ * user can recover.  It needs no allocation, so a change that was made is never
+ * reported as failed.
  */
 #define REPLY_MIN 4096
 
+struct rpc_hooks rpc_hooks;
+struct rpc_stats rpc_stats;
+
 static void
-write_id(struct buf *out, const json_t *id)
+begin_reply(struct buf *out, const json_t *id)
 {
-	buf_text(out, "{\"jsonrpc\":\"2.0\",\"id\":");
+	jw_object(out, NULL);
+	jw_raw(out, "jsonrpc", "\"2.0\"");
 	if (id == NULL)
-		buf_text(out, "null");
+		jw_null(out, "id");
 	else if (json_is_integer(id) && json_integer_value(id) >= 0)
-		buf_number(out, (uint64_t)json_integer_value(id));
+		jw_number(out, "id", (uint64_t)json_integer_value(id));
 	else
-		buf_json(out, id);
+		jw_value(out, "id", id);
 }
 
 static void
 write_error(struct buf *out, const json_t *id, const struct fault *fault)
 {
-	write_id(out, id);
-	buf_text(out, ",\"error\":{\"code\":-");
-	buf_number(out, (uint64_t)-fault_code(fault->kind));
-	buf_text(out, ",\"message\":");
-	buf_string(out, fault->message);
-	buf_text(out, ",\"data\":{\"name\":");
-	buf_string(out, fault_name(fault->kind));
-	buf_text(out, "}}}");
+	char code[16];
+
+	snprintf(code, sizeof(code), "%d", fault_code(fault->kind));
+	begin_reply(out, id);
+	jw_object(out, "error");
+	jw_raw(out, "code", code);
+	jw_string(out, "message", fault->message);
+	jw_object(out, "data");
+	jw_string(out, "name", fault_name(fault->kind));
+	jw_object_end(out);
+	jw_object_end(out);
+	jw_object_end(out);
+}
+
+void
+rpc_notification(struct buf *out, const char *method, uint64_t session)
+{
+	jw_object(out, NULL);
+	jw_raw(out, "jsonrpc", "\"2.0\"");
+	jw_string(out, "method", method);
+	jw_object(out, "params");
+	jw_number(out, "session", session);
+}
+
+void
+rpc_notification_end(struct buf *out)
+{
+	jw_object_end(out);
+	jw_object_end(out);
 }
 
 void
@@ -94,7 +118,7 @@ check_envelope(json_t *request, struct fault *fault)
 static size_t
 reply_limit(const struct user *user)
 {
-	uint64_t room = user_room(user, QUOTA_BUFFERED);
+	uint64_t room = quota_room(user, QUOTA_BUFFERED);
 
 	if (room == QUOTA_NONE)
 		return (0);
@@ -109,7 +133,7 @@ invoke(struct call *call, json_t *request)
 
 	call->params = json_object_get(request, "params");
 	call->result.limit = reply_limit(call->conn->user);
-	if (method_call(call, name) == -1) {
+	if (rpc_hooks.dispatch(call, name) == -1) {
 		log_debug("uid %u: %.40s: %s", (unsigned)call->conn->peer.uid,
 		    name, call->fault.message);
 		return (-1);
@@ -117,45 +141,48 @@ invoke(struct call *call, json_t *request)
 	if (!call->result.failed)
 		return (0);
 	if (call->result.limit > 0 &&
-	    user_may_take(call->conn->user, QUOTA_BUFFERED,
+	    quota_check(call->conn->user, QUOTA_BUFFERED,
 		call->result.limit + 1, &call->fault) == -1)
 		return (-1);
 	return (fail_memory(&call->fault));
 }
 
-/* The method writes its result straight into the reply. */
+/* The method's handler writes its result straight into the reply. */
 static int
-write_reply(struct call *call, json_t *request, const char *open)
+write_reply(struct call *call, json_t *request, const char *prefix)
 {
 	struct buf *out = &call->result;
-	size_t head;
 
-	buf_text(out, open);
-	write_id(out, json_object_get(request, "id"));
-	buf_text(out, ",\"result\":");
-	head = buf_length(out);
+	buf_text(out, prefix);
+	begin_reply(out, json_object_get(request, "id"));
+	jw_object(out, "result");
 	if (out->failed)
 		return (fail_memory(&call->fault));
 	if (invoke(call, request) == -1)
 		return (-1);
 	out->limit = 0;
-	buf_text(out, buf_length(out) == head ? "{}}" : "}");
+	jw_object_end(out);
+	jw_object_end(out);
 	return (buf_reserve(out, 1) ? 0 : fail_memory(&call->fault));
 }
 
-/* Sends the reply between two marks, unless the request is a notification. */
+/*
+ * Runs a request, and sends its reply between the prefix and the suffix.
+ * Returns false for a notification, which gets no reply.
+ */
 static bool
-answer(struct conn *conn, json_t *request, const char *open, const char *close)
+answer(
+    struct conn *conn, json_t *request, const char *prefix, const char *suffix)
 {
 	const json_t *id = json_object_get(request, "id");
 	char room[REPLY_MIN];
 	struct call call = { .conn = conn, .result = BUF_IN(room) };
 	bool valid = check_envelope(request, &call.fault) == 0;
-	bool done = valid && write_reply(&call, request, open) == 0;
+	bool done = valid && write_reply(&call, request, prefix) == 0;
 	struct buf *out = &call.result;
 
-	health.requests++;
-	health.errors += !done;
+	rpc_stats.requests++;
+	rpc_stats.errors += !done;
 	if (id == NULL && valid) {
 		buf_clear(out);
 		return (false);
@@ -163,10 +190,10 @@ answer(struct conn *conn, json_t *request, const char *open, const char *close)
 	if (!done) {
 		buf_clear(out);
 		*out = BUF_IN(room);
-		buf_text(out, open);
+		buf_text(out, prefix);
 		write_error(out, is_id(id) ? id : NULL, &call.fault);
 	}
-	buf_text(out, close);
+	buf_text(out, suffix);
 	conn_send(conn, out);
 	return (true);
 }
@@ -200,7 +227,7 @@ begin_batch(
 		return (fail(fault, FAULT_REQUEST,
 		    "a batch needs at least one request"));
 	if (len > REPLY_MIN &&
-	    user_may_take(
+	    quota_check(
 		conn->user, QUOTA_BUFFERED, len * BATCH_WEIGHT, fault) == -1)
 		return (-1);
 	conn->batch.requests = json_incref(requests);
@@ -218,41 +245,24 @@ explain_syntax(const json_error_t *error, struct fault *fault)
 	    error->text));
 }
 
-/*
- * Parsing cannot be cut short, so long lines are spaced out while others are
- * being served: then under one in a hundred of their requests waits for one.
- */
-static json_t *
-parse(struct conn *conn, const char *line, size_t len, json_error_t *error)
-{
-	bool paced = len > LONG_LINE && turn_is_shared();
-	uint64_t began = paced ? machine_now() : 0;
-	json_t *message = proto_json_load(
-	    line, len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, error);
-
-	if (paced)
-		conn->long_line_at = began +
-		    MIN(SPACING * (machine_now() - began), SPACE_MAX_NS);
-	return (message);
-}
-
 int
 rpc_line(struct conn *conn, const char *line, size_t len, struct fault *fault)
 {
+	size_t bom = proto_text_bom(line, len);
 	json_error_t error;
 	json_t *message;
 	int result = 0;
 
-	if (len >= 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0) {
-		line += 3;
-		len -= 3;
-	}
+	line += bom;
+	len -= bom;
 	while (len > 0 && line[len - 1] != '\0' &&
 	    strchr(" \t\r\n", line[len - 1]) != NULL)
 		len--;
 	if (len == 0)
 		return (0);
-	if ((message = parse(conn, line, len, &error)) == NULL)
+	message = proto_json_load(
+	    line, len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
+	if (message == NULL)
 		return (explain_syntax(&error, fault));
 	if (json_is_array(message))
 		result = begin_batch(conn, message, len, fault);

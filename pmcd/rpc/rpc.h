@@ -6,6 +6,31 @@
 #define PMCD_RPC_RPC_H
 
 #include "rpc/conn.h"
+#include "rpc/json_writer.h"
+
+/* One request, as its method's handler sees it. */
+struct call {
+	struct conn *conn;
+	json_t *params;		   /* may be NULL */
+	struct client_session *cs; /* the session, if the method takes one */
+	struct buf result; /* the handler writes the members of the result */
+	struct fault fault;
+};
+
+/* What the folders above this one do for it. */
+struct rpc_hooks {
+	int (*dispatch)(struct call *, const char *method);
+
+	/* Releases the sessions and subscriptions of a closing connection. */
+	void (*disconnect)(struct conn *);
+};
+
+extern struct rpc_hooks rpc_hooks;
+
+extern struct rpc_stats {
+	uint64_t requests;
+	uint64_t errors;
+} rpc_stats;
 
 /*
  * Answers a request, or begins a batch for rpc_continue() to answer.  Fails,
@@ -14,7 +39,11 @@
 int rpc_line(struct conn *, const char *, size_t, struct fault *);
 void rpc_continue(struct conn *);
 
-/* Writes the reply to something that never became a request. */
+/* Writes the error reply to input that could not be read as a request. */
 void rpc_refuse(struct buf *, const struct fault *);
+
+/* These two go round the parameters of a notification about a session. */
+void rpc_notification(struct buf *, const char *method, uint64_t session);
+void rpc_notification_end(struct buf *);
 
 #endif

@@ -1,16 +1,18 @@
 DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/checkpoint.c \
+		pmcd/session/create.c \
 		pmcd/session/declaration.c \
-		pmcd/session/errand.c \
 		pmcd/session/metric_values.c \
 		pmcd/session/migrate.c \
 		pmcd/session/persist.c \
 		pmcd/session/reading.c \
+		pmcd/session/reading_json.c \
 		pmcd/session/record_json.c \
 		pmcd/session/registry.c \
 		pmcd/session/restore.c \
 		pmcd/session/sample_stream.c \
 		pmcd/session/snapshot.c \
+		pmcd/session/spec.c \
 		pmcd/session/standing.c \
 		pmcd/session/state_file.c \
 		pmcd/session/state_totals.c \

@@ -1,30 +1,33 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Attaches a new session to its CPUs, cgroup or tasks, if its owner may count
+ * them.
+ */
+
 #include <stdlib.h>
 
+#include "access/access.h"
 #include "os/cgroup.h"
 #include "os/machine.h"
 #include "os/process.h"
-#include "source/tracker.h"
-#include "proto/json.h"
-#include "access/access.h"
 #include "session/attach.h"
-#include "session/errand.h"
+#include "session/sample_stream.h"
 #include "source/backend.h"
+#include "source/tracker.h"
 
-#define PROCESSES_MAX 256
-
-/* How long to chase a process whose threads come and go. */
+/* How long to keep trying on a process whose threads come and go. */
 #define TRIES_MAX 50
 #define TRYING_NS (50 * NS_PER_MS)
 
-static int
-misshapen(struct fault *fault)
-{
-	return (fail(fault, FAULT_BAD_TARGET,
-	    "\"target\" must be one of {\"cpus\":\"all\"}, {\"cpus\":\"0-3,8\"}, "
-	    "{\"pid\":N}, {\"tid\":N} and {\"cgroup\":\"path\"}"));
-}
+/* One call of attach_open(). */
+struct attach {
+	struct client_session *cs;
+	const struct session_spec *spec;
+	struct session_request request;
+	struct process processes[TARGET_IDS_MAX];
+	struct fault *fault;
+};
 
 static void
 release(const struct target *target)
@@ -40,65 +43,60 @@ release(const struct target *target)
 }
 
 void
-attach_close(struct client_session *entry)
+attach_close(struct client_session *cs)
 {
-	struct target target = entry->session->target;
-	uint64_t shared = event_group_shared_charge();
+	struct target target = cs->session->target;
 
-	session_close(entry->session);
+	session_close(cs->session);
+	cs->session = NULL;
 	release(&target);
-	entry->user->used[QUOTA_DESCRIPTORS] -=
-	    entry->descriptors + shared - event_group_shared_charge();
-}
-
-/* What a user pays for shared counters is known only once they are joined. */
-static int
-charge(struct client_session *entry, uint64_t shared, struct fault *fault)
-{
-	int result = user_may_take(
-	    entry->user, QUOTA_DESCRIPTORS, entry->descriptors + shared, fault);
-
-	entry->user->used[QUOTA_DESCRIPTORS] += entry->descriptors + shared;
-	if (result == -1)
-		attach_close(entry);
-	return (result);
+	quota_refund(cs->user, QUOTA_DESCRIPTORS, cs->descriptors);
+	cs->descriptors = 0;
 }
 
 int
-attach_recharge(struct client_session *entry, struct fault *fault)
+attach_recharge(struct client_session *cs, struct fault *fault)
 {
-	const struct session *session = entry->session;
+	const struct session *session = cs->session;
 	uint64_t need = backend_descriptors(&session->target, session->nrows);
+	uint64_t more = need > cs->descriptors ? need - cs->descriptors : 0;
 
-	if (need <= entry->descriptors)
-		return (0);
-	if (user_may_take(entry->user, QUOTA_DESCRIPTORS,
-		need - entry->descriptors, fault) == -1)
+	if (quota_check(cs->user, QUOTA_DESCRIPTORS, more, fault) == -1)
 		return (-1);
-	entry->user->used[QUOTA_DESCRIPTORS] += need - entry->descriptors;
-	entry->descriptors = need;
+	quota_charge(cs->user, QUOTA_DESCRIPTORS, more);
+	cs->descriptors += more;
 	return (0);
 }
 
-/* Releases the target if it fails. */
 static int
-open_session(struct call *call, struct session_request *request, size_t places,
-    struct client_session *entry)
+check_descriptors(const struct attach *at)
 {
-	struct fault *fault = &call->fault;
-	size_t events = request->events->count;
-	uint64_t shared = event_group_shared_charge();
+	return (quota_check(at->cs->user, QUOTA_DESCRIPTORS,
+	    backend_descriptors(&at->request.target, at->spec->events.count),
+	    at->fault));
+}
 
-	entry->descriptors = backend_descriptors(&request->target, events);
-	if (user_may_take(entry->user, QUOTA_DESCRIPTORS, entry->descriptors,
-		fault) == 0 &&
-	    backend_open_sideband(&request->target, fault) == 0 &&
-	    backend_choose(request, fault) == 0 &&
-	    (entry->session = session_open(request, machine_now(), fault)) !=
-		NULL)
-		return (
-		    charge(entry, event_group_shared_charge() - shared, fault));
-	release(&request->target);
+/*
+ * Opens the counters on so many threads or CPUs, or else releases the target.
+ * What the user pays for shared counters is known only once they are joined, so
+ * the quota is checked again afterwards.
+ */
+static int
+open_session(struct attach *at, size_t places)
+{
+	struct session_request *request = &at->request;
+	struct client_session *cs = at->cs;
+	struct fault *fault = at->fault;
+	size_t events = request->events->count;
+
+	if (check_descriptors(at) == -1 ||
+	    (cs->session = backend_open_session(request, fault)) == NULL)
+		release(&request->target);
+	else if (attach_recharge(cs, fault) == -1 ||
+	    quota_check_root_reserve(cs->user, fault) == -1)
+		attach_close(cs);
+	else
+		return (0);
 	if (fault->kind == FAULT_RESOURCES && request->target.sampler == NULL)
 		fault_set(fault, FAULT_RESOURCES,
 		    "the session needs %zu descriptors (%zu events on %zu %s): %s",
@@ -109,62 +107,40 @@ open_session(struct call *call, struct session_request *request, size_t places,
 }
 
 static int
-choose_cpus(struct cpus *cpus, const char *text, const struct errand *errand,
-    struct fault *fault)
+choose_cpus(
+    struct cpus *cpus, const struct session_spec *spec, struct fault *fault)
 {
-	char spelled[CPUS_TEXT_MAX];
+	char list[CPUS_TEXT_MAX];
 	struct cpus online;
 
 	if (machine_online(&online, fault) == -1)
 		return (-1);
-	if (errand != NULL)
-		CPUS_FOREACH(cpu, &errand->former)
-			cpus_add(&online, cpu);
-	if (text == NULL || strcmp(text, "all") == 0) {
-		*cpus = online;
-		return (0);
-	}
-	if (cpus_parse(cpus, text, fault) == -1)
-		return (-1);
+	CPUS_FOREACH(cpu, &spec->former_cpus)
+		cpus_add(&online, cpu);
+	*cpus = spec->target.all_cpus ? online : spec->target.cpus;
 	CPUS_FOREACH(cpu, cpus)
 		if (!cpus_has(&online, cpu))
 			return (fail(fault, FAULT_NO_TARGET,
 			    "CPU %d is offline or absent; the online CPUs are "
 			    "%.200s",
-			    cpu, cpus_format(&online, spelled)));
+			    cpu, cpus_format(&online, list)));
 	return (0);
 }
 
 static int
-open_on_cpus(struct call *call, struct session_request *request, json_t *spec,
-    struct client_session *entry)
+open_on_cpus(struct attach *at)
 {
-	const char *list = json_string_value(json_object_get(spec, "cpus"));
-	const char *path = json_string_value(json_object_get(spec, "cgroup"));
-	struct target *target = &request->target;
-	struct fault *fault = &call->fault;
-	char spelled[CPUS_TEXT_MAX];
+	const char *path = at->spec->target.cgroup;
+	struct target *target = &at->request.target;
 
-	if (json_object_size(spec) != (size_t)(list != NULL) + (path != NULL) ||
-	    json_object_size(spec) == 0)
-		return (misshapen(fault));
-	if (request->start == START_EXEC)
-		return (fail(fault, FAULT_PARAMS,
-		    "\"start\":\"exec\" needs a pid or tid as the target"));
-	if (access_require(&call->conn->peer, RIGHT_CPUS,
+	if (access_require(at->spec->peer, RIGHT_CPUS,
 		path != NULL ? "counting a cgroup" : "counting whole CPUs",
-		fault) == -1 ||
-	    choose_cpus(&target->cpus, list, call->errand, fault) == -1)
+		at->fault) == -1 ||
+	    choose_cpus(&target->cpus, at->spec, at->fault) == -1 ||
+	    (path != NULL &&
+		(target->cgroup = cgroup_open(path, at->fault)) == NULL))
 		return (-1);
-	if (list != NULL && strcmp(list, "all") != 0 &&
-	    json_object_set_new(spec, "cpus",
-		json_string(cpus_format(&target->cpus, spelled))) == -1)
-		return (fail_memory(fault));
-	if (entry->cgroup != NULL)
-		path = entry->cgroup;
-	if (path != NULL && (target->cgroup = cgroup_open(path, fault)) == NULL)
-		return (-1);
-	return (open_session(call, request, cpus_count(&target->cpus), entry));
+	return (open_session(at, cpus_count(&target->cpus)));
 }
 
 static int
@@ -173,7 +149,7 @@ compare_tasks(const void *a, const void *b)
 	return (((const struct task *)a)->tid - ((const struct task *)b)->tid);
 }
 
-/* By any of its threads' numbers, a process can be named many times over. */
+/* A process can be named many times over, by each of its threads' numbers. */
 static bool
 is_listed(const struct tasks *tasks, pid_t tid)
 {
@@ -181,31 +157,6 @@ is_listed(const struct tasks *tasks, pid_t tid)
 		if (tasks->list[i].tid == tid)
 			return (true);
 	return (false);
-}
-
-/* The processes' threads as they are now, in order and each once. */
-static int
-list_tasks(struct call *call, const struct process *processes, size_t count,
-    struct tasks *tasks)
-{
-	const struct peer *peer = &call->conn->peer;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count; i++)
-		if (!is_listed(tasks, processes[i].id) &&
-		    process_threads(&processes[i],
-			access_has(peer, RIGHT_ALL_USERS) ? NULL : peer, tasks,
-			&call->fault) == -1)
-			return (-1);
-	if (tasks->list == NULL)
-		return (0);
-	qsort(tasks->list, tasks->count, sizeof(*tasks->list), compare_tasks);
-	for (size_t i = 0; i < tasks->count; i++)
-		if (kept == 0 ||
-		    tasks->list[kept - 1].tid != tasks->list[i].tid)
-			tasks->list[kept++] = tasks->list[i];
-	tasks->count = kept;
-	return (0);
 }
 
 static bool
@@ -219,48 +170,73 @@ includes(const struct tasks *whole, const struct tasks *part)
 	return (true);
 }
 
-/* A setuid exec between one look and the watch shows in a second look. */
+/* The peer who must own every task, or NULL if it may count anyone's. */
+static const struct peer *
+required_owner(const struct attach *at)
+{
+	const struct peer *peer = at->spec->peer;
+
+	return (access_has(peer, RIGHT_ALL_USERS) ? NULL : peer);
+}
+
+/* Lists the target's threads as they are now, in order and each once. */
 static int
-look_again(struct call *call, const struct process *processes, size_t count)
+list_tasks(const struct attach *at, struct tasks *tasks)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < at->spec->target.nids; i++)
+		if (!is_listed(tasks, at->processes[i].id) &&
+		    process_threads(&at->processes[i], required_owner(at),
+			tasks, at->fault) == -1)
+			return (-1);
+	if (tasks->list == NULL)
+		return (0);
+	qsort(tasks->list, tasks->count, sizeof(*tasks->list), compare_tasks);
+	for (size_t i = 0; i < tasks->count; i++)
+		if (kept == 0 ||
+		    tasks->list[kept - 1].tid != tasks->list[i].tid)
+			tasks->list[kept++] = tasks->list[i];
+	tasks->count = kept;
+	return (0);
+}
+
+/* This finds a setuid exec that came before the tracker was opened. */
+static int
+recheck_owner(const struct attach *at)
 {
 	struct tasks now = { 0 };
-	int result = 0;
+	int result = required_owner(at) != NULL ? list_tasks(at, &now) : 0;
 
-	if (!access_has(&call->conn->peer, RIGHT_ALL_USERS))
-		result = list_tasks(call, processes, count, &now);
 	free(now.list);
 	return (result);
 }
 
 static int
-attach_once(struct call *call, struct session_request *request,
-    const struct process *processes, size_t count, struct client_session *entry)
+attach_once(struct attach *at)
 {
 	struct tasks *tasks = calloc(1, sizeof(*tasks));
 
-	if ((request->target.tasks = tasks) == NULL)
-		return (fail_memory(&call->fault));
-	tasks->whole = processes[0].whole;
-	tasks->granted = call->granting;
-	tasks->inherit = call_flag(call, "inherit", !call->granting);
-	tasks->on_exec = request->start == START_EXEC;
-	if (list_tasks(call, processes, count, tasks) == -1 ||
-	    user_may_take(call->conn->user, QUOTA_DESCRIPTORS,
-		backend_descriptors(&request->target, request->events->count),
-		&call->fault) == -1 ||
-	    (tasks->tracker = tracker_open(tasks, &call->fault)) == NULL ||
-	    look_again(call, processes, count) == -1) {
-		release(&request->target);
+	if ((at->request.target.tasks = tasks) == NULL)
+		return (fail_memory(at->fault));
+	tasks->whole = at->spec->target.kind == TARGET_PROCESSES;
+	tasks->granted = at->spec->granted;
+	tasks->inherit = at->spec->inherit;
+	tasks->on_exec = at->spec->start == START_EXEC;
+	if (list_tasks(at, tasks) == -1 || check_descriptors(at) == -1 ||
+	    (tasks->tracker = tracker_open(tasks, at->fault)) == NULL ||
+	    recheck_owner(at) == -1) {
+		release(&at->request.target);
 		return (-1);
 	}
-	if (open_session(call, request, tasks->count, entry) == -1)
+	if (open_session(at, tasks->count) == -1)
 		return (-1);
 	/*
 	 * A fork has to copy the counters, which keeps it slower than the
 	 * daemon that follows it.  With no counters, forks could swamp the
 	 * daemon.
 	 */
-	if (entry->session->nrefs == 0)
+	if (at->cs->session->nrefs == 0)
 		tracker_ignore_new_tasks(tasks->tracker);
 	return (0);
 }
@@ -273,8 +249,7 @@ attach_once(struct call *call, struct session_request *request,
  * try.
  */
 static int
-attach_tasks(struct call *call, struct session_request *request,
-    const struct process *processes, size_t count, struct client_session *entry)
+attach_tasks(struct attach *at)
 {
 	uint64_t deadline = machine_now() + TRYING_NS;
 	bool last = false;
@@ -283,11 +258,11 @@ attach_tasks(struct call *call, struct session_request *request,
 		struct tasks after = { 0 }, *before;
 		bool owned, safe, complete;
 
-		if (attach_once(call, request, processes, count, entry) == -1)
+		if (attach_once(at) == -1)
 			return (-1);
-		before = request->target.tasks;
-		owned = list_tasks(call, processes, count, &after) == 0;
-		safe = access_has(&call->conn->peer, RIGHT_ALL_USERS) ||
+		before = at->request.target.tasks;
+		owned = list_tasks(at, &after) == 0;
+		safe = required_owner(at) == NULL ||
 		    (includes(&after, before) &&
 			tracker_saw_no_privilege_gain(before->tracker));
 		complete = includes(before, &after) || !before->inherit;
@@ -299,89 +274,62 @@ attach_tasks(struct call *call, struct session_request *request,
 			    "some may not be counted");
 		if (owned && safe && (complete || last))
 			return (0);
-		attach_close(entry);
+		attach_close(at->cs);
 		if (!owned)
 			return (-1);
 	}
-	return (fail(&call->fault, FAULT_BUSY,
+	return (fail(at->fault, FAULT_BUSY,
 	    "the target's threads come, go or execute setuid programs faster "
 	    "than pmcd can attach to them; try again, or measure it from its start"));
 }
 
 static int
-open_on_tasks(struct call *call, struct session_request *request,
-    const json_t *ids, bool whole, struct client_session *entry)
+open_on_tasks(struct attach *at)
 {
-	size_t count = json_is_array(ids) ? json_array_size(ids) : 1;
-	struct process processes[PROCESSES_MAX];
+	const struct target_spec *target = &at->spec->target;
 	int result;
 
-	if (count == 0 || count > PROCESSES_MAX)
-		return (fail(&call->fault, FAULT_BAD_TARGET,
-		    "a target takes 1 to %d pids or tids, not %zu",
-		    PROCESSES_MAX, count));
-	for (size_t i = 0; i < count; i++) {
-		json_int_t id = json_integer_value(
-		    json_is_array(ids) ? json_array_get(ids, i) : ids);
-
-		if (id < 1 || id > INT32_MAX)
-			return (fail(&call->fault, FAULT_BAD_TARGET,
-			    "\"%s\" must be a whole number from 1 to %d, or an "
-			    "array of them",
-			    whole ? "pid" : "tid", INT32_MAX));
-		processes[i] =
-		    (struct process){ .asked = (pid_t)id, .whole = whole };
-	}
-	if (entry->per_cpu)
-		return (fail(&call->fault, FAULT_PARAMS,
-		    "per-CPU values need CPUs or a cgroup as the target"));
-	request->per_cpu = false;
-	if (process_pin(processes, count, &call->conn->peer, &call->fault) ==
-	    -1)
+	for (size_t i = 0; i < target->nids; i++)
+		at->processes[i] = (struct process){ .asked = target->ids[i],
+			.whole = target->kind == TARGET_PROCESSES };
+	if (process_pin(
+		at->processes, target->nids, at->spec->peer, at->fault) == -1)
 		return (-1);
-	result = attach_tasks(call, request, processes, count, entry);
-	process_unpin(processes, count);
+	result = attach_tasks(at);
+	process_unpin(at->processes, target->nids);
 	return (result);
 }
 
 static int
-open_detached(struct call *call, struct session_request *request,
-    struct client_session *entry)
+open_detached(struct attach *at)
 {
-	uint64_t shared = event_group_shared_charge();
+	struct session_request *request = &at->request;
 
-	request->target.cpus = *call->errand->detached;
+	request->target.cpus = at->spec->former_cpus;
 	request->target.detached = true;
 	request->hardware = request->software = &no_source;
-	entry->session = session_open(request, machine_now(), &call->fault);
-	/* It is never refused, but attach_close() refunds it like any other. */
-	entry->user->used[QUOTA_DESCRIPTORS] +=
-	    event_group_shared_charge() - shared;
-	return (entry->session == NULL ? -1 : 0);
+	at->cs->session = session_open(request, machine_now(), at->fault);
+	return (at->cs->session == NULL ? -1 : 0);
 }
 
 int
-attach_open(struct call *call, struct session_request *request,
-    struct client_session *entry)
+attach_open(struct client_session *cs, const struct session_spec *spec,
+    struct fault *fault)
 {
-	json_t *spec = json_object_get(call->params, "target");
-	const json_t *pids = json_object_get(spec, "pid");
-	const json_t *ids = pids != NULL ? pids : json_object_get(spec, "tid");
-	int result;
+	bool tasks = target_is_tasks(&spec->target);
+	struct attach at = { .cs = cs, .spec = spec, .fault = fault };
 
-	entry->user = call->conn->user;
-	if (ids != NULL && json_object_size(spec) > 1)
-		return (misshapen(&call->fault));
-	if (call->errand != NULL && call->errand->detached != NULL)
-		result = open_detached(call, request, entry);
-	else if (ids != NULL)
-		result = open_on_tasks(call, request, ids, ids == pids, entry);
-	else
-		result = open_on_cpus(call, request, spec, entry);
-	if (result == -1)
-		return (-1);
-	if ((entry->target = proto_json_dump(spec, JSON_ENSURE_ASCII)) != NULL)
-		return (0);
-	attach_close(entry);
-	return (fail_memory(&call->fault));
+	at.request = (struct session_request){ .user = spec->peer->uid,
+		.events = &spec->events,
+		.start = spec->start,
+		/* A named session may be read by CPU by some other client. */
+		.per_cpu = !tasks && (spec->per_cpu || spec->name != NULL) };
+	if (spec->peer->uid != 0)
+		at.request.shared_descriptors =
+		    &cs->user->used[QUOTA_DESCRIPTORS];
+	if (cs->stream != NULL)
+		at.request.target.sampler = &cs->stream->sampler;
+	if (spec->detached)
+		return (open_detached(&at));
+	return (tasks ? open_on_tasks(&at) : open_on_cpus(&at));
 }

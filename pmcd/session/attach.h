@@ -1,24 +1,26 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Opens a session on the target that a client described, if it may. */
+/*
+ * Finds the target that a spec describes, and opens a session's counters on it.
+ */
 
 #ifndef PMCD_SESSION_ATTACH_H
 #define PMCD_SESSION_ATTACH_H
 
-#include "method/table.h"
 #include "session/registry.h"
+#include "session/spec.h"
 
 /*
- * Completes the request's target, sets the entry's user, session and target,
- * and charges the user for descriptors.
+ * Checks that the spec's peer may count the target, sets cs->session, and
+ * charges the owner for its descriptors.
  */
 int attach_open(
-    struct call *, struct session_request *, struct client_session *);
+    struct client_session *, const struct session_spec *, struct fault *);
 
 /* Charges for tasks that the target has gained, before they are attached. */
 int attach_recharge(struct client_session *, struct fault *);
 
-/* Closes the session and lets go of its target. */
+/* Closes cs->session, releases its target, and refunds the descriptors. */
 void attach_close(struct client_session *);
 
 #endif

@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Saves running sessions once a minute, and stops those that nobody reads. */
+
 #include <event2/event.h>
 
 #include "base/log.h"
 #include "os/machine.h"
-#include "session/persist.h"
+#include "rpc/read_time.h"
 #include "session/checkpoint.h"
+#include "session/persist.h"
 
-/* The most that a killed daemon loses of a session that nobody reads. */
+/* A killed daemon loses at most this much of a session that nobody reads. */
 #define PERIOD_S 60
 
 #define VISITS_AT_ONCE 64
 
 static struct event *timer;
-static uint64_t last_id; /* visited in a round that is under way, or 0 */
+static uint64_t last_id; /* the last visited in this pass, or 0 */
 static bool any_running;
 
 static void
@@ -31,55 +34,54 @@ arm(bool at_once)
 }
 
 static void
-visit(struct client_session *entry)
+visit(struct client_session *cs)
 {
-	struct session *session = entry_session(entry);
+	struct session *session = registry_update(cs);
 
 	if (!session->running || session->ended_at != 0)
 		return;
-	if (entry->user->uid != USER_SYSTEM && config.idle_stop > 0 &&
-	    turn_now() > entry->read_at + config.idle_stop * NS_PER_S) {
+	if (cs->user->uid != USER_SYSTEM && config.idle_stop > 0 &&
+	    read_time_now() > cs->read_at + config.idle_stop * NS_PER_S) {
 		log_info(
 		    "stopping session %s/%s, which nobody has read for %ju s",
-		    user_name(entry->user), entry->name,
-		    (uintmax_t)config.idle_stop);
-		session_stop(session, turn_now());
-		entry->idle = true;
+		    user_name(cs->user), cs->name, (uintmax_t)config.idle_stop);
+		session_stop(session, read_time_now());
+		cs->idle = true;
 	}
 	any_running |= session->running;
-	persist_checkpoint(entry);
+	persist_checkpoint(cs);
 }
 
 static void
 on_timer(int fd, short what, void *arg)
 {
-	struct client_session *entry = registry_after(last_id);
+	struct client_session *cs = registry_after(last_id);
 
 	(void)fd, (void)what, (void)arg;
-	turn_refresh();
-	for (int n = 0; entry != NULL && n < VISITS_AT_ONCE; n++) {
-		if (entry->name != NULL || entry->parent != NULL)
-			visit(entry);
-		last_id = entry->id;
-		entry = registry_next(entry);
+	read_time_refresh();
+	for (int n = 0; cs != NULL && n < VISITS_AT_ONCE; n++) {
+		if (cs->name != NULL || cs->parent != NULL)
+			visit(cs);
+		last_id = cs->id;
+		cs = registry_next(cs);
 	}
-	if (entry != NULL || any_running)
-		arm(entry != NULL);
-	if (entry == NULL) {
+	if (cs != NULL || any_running)
+		arm(cs != NULL);
+	if (cs == NULL) {
 		last_id = 0;
 		any_running = false;
 	}
 }
 
 int
-upkeep_init(struct event_base *base)
+checkpoint_init(struct event_base *base)
 {
 	timer = evtimer_new(base, on_timer, NULL);
 	return (timer == NULL ? -1 : 0);
 }
 
 void
-upkeep_fini(void)
+checkpoint_fini(void)
 {
 	if (timer != NULL)
 		event_free(timer);
@@ -87,7 +89,7 @@ upkeep_fini(void)
 }
 
 void
-upkeep_wake(void)
+checkpoint_schedule(void)
 {
 	static uint64_t idle_stop;
 

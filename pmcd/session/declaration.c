@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Parses the "session" lines of pmcd.conf into the parameters of session.open.
+ */
+
 #include <limits.h>
 #include <string.h>
 

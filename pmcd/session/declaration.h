@@ -10,7 +10,7 @@
 
 #include "base/fault.h"
 
-/* Gives the parameters of session.open. */
+/* Returns the parameters of session.open that the line stands for. */
 json_t *declaration_parse(const char *, struct fault *);
 
 /* Looks up its events and metrics, and says whether any is a hardware event. */

@@ -1,14 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The values of a session's metrics, in its readings. */
+/* Computes the value of a row or a metric from a reading. */
 
 #ifndef PMCD_SESSION_METRIC_VALUES_H
 #define PMCD_SESSION_METRIC_VALUES_H
 
 #include "session/reading.h"
 
-/* Adds an object for each metric to a buffer that holds only such objects. */
-void figures_write(struct buf *, const struct client_session *,
-    const struct reading *, struct reading_options);
+/* The part of a reading that one value is made from. */
+struct window {
+	const struct session *session;
+	const struct reading *reading;
+	unsigned column; /* 0 for the totals, and then one for each CPU */
+	bool lap;	 /* only the growth since the last lap */
+};
+
+struct count window_count(const struct window *, unsigned row);
+struct figure window_metric(const struct window *, const struct metric *);
 
 #endif

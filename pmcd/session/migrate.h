@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * These go round attaching a live session's counters to its tasks anew.  They
- * do nothing for other targets.
+ * Moves live sessions to the other source, and attaches them to their tasks
+ * again.
  */
 
 #ifndef PMCD_SESSION_MIGRATE_H
@@ -10,13 +10,17 @@
 
 #include "session/registry.h"
 
-/* Makes the target's list the tasks that there are now. */
-int move_update_tasks(struct client_session *, struct fault *);
+/* Sets the backend.  If that fails, the sessions stay where they were. */
+int migrate_set_backend(enum backend, struct fault *);
 
 /*
- * Owns up to tasks that came in between, and unplugs the counters if one of the
- * listed has turned out to be a stranger's.  The totals then stay as they were.
+ * These two go round any change that opens a session's counters on its tasks
+ * again, and do nothing for other targets.  The first brings the target's list
+ * of tasks up to date.  The second marks a gap if a task appeared in between,
+ * and detaches the counters for good if a listed task has turned out to be
+ * another user's.  The totals then stay as they were.
  */
-void move_recheck_tasks(struct client_session *);
+int migrate_list_tasks(struct client_session *, struct fault *);
+void migrate_recheck_tasks(struct client_session *);
 
 #endif

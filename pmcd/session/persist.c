@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Saves a named session's description and totals in its state file. */
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -7,17 +9,24 @@
 #include "os/machine.h"
 #include "os/process.h"
 #include "proto/json.h"
-#include "rpc/health.h"
 #include "session/persist.h"
 
-/* How long to leave a failing disk alone. */
+/* How long to wait before trying again after a failed save. */
 #define RETRY_NS NS_PER_S
 
-struct kept {
+struct saved_session {
 	struct state_file file;
 	uint64_t failed_at; /* 0 unless the last attempt failed */
 	char description[];
 };
+
+static unsigned nfailing;
+
+unsigned
+persist_unsaved(void)
+{
+	return (nfailing);
+}
 
 const char *
 persist_boot(void)
@@ -29,7 +38,7 @@ persist_boot(void)
 	return (id);
 }
 
-/* A list that lacks an item is no list. */
+/* Appends an item, or else discards the whole list. */
 static void
 append(json_t **list, json_t *item)
 {
@@ -52,7 +61,7 @@ describe_peer(const struct peer *peer)
 	    (json_int_t)peer->user_namespace));
 }
 
-/* A number and a starting time name a task for as long as the machine is up. */
+/* A number and a start time identify a task until the machine reboots. */
 static json_t *
 describe_tasks(const struct tasks *tasks)
 {
@@ -73,10 +82,10 @@ describe_tasks(const struct tasks *tasks)
 }
 
 static char *
-describe(const struct client_session *entry, json_t *params,
+describe(const struct client_session *cs, json_t *params,
     const struct peer *peer, const char *key)
 {
-	const struct session *session = entry->session;
+	const struct session *session = cs->session;
 	json_t *rows = json_array(), *unsupported = json_array(), *description;
 	char cpus[CPUS_TEXT_MAX], *text = NULL;
 
@@ -102,54 +111,54 @@ describe(const struct client_session *entry, json_t *params,
 }
 
 void
-persist_begin(struct client_session *entry, json_t *params,
+persist_begin(struct client_session *cs, json_t *params,
     const struct peer *peer, const char *key)
 {
 	char *description;
 
 	if (!state_is_open())
 		return;
-	description = describe(entry, params, peer, key);
+	description = describe(cs, params, peer, key);
 	if (description != NULL)
-		entry->kept =
-		    calloc(1, sizeof(*entry->kept) + strlen(description) + 1);
-	if (description == NULL || entry->kept == NULL) {
+		cs->saved =
+		    calloc(1, sizeof(*cs->saved) + strlen(description) + 1);
+	if (description == NULL || cs->saved == NULL) {
 		log_warn("out of memory; a session will not outlast a restart");
 	} else {
-		memcpy(entry->kept->description, description,
+		memcpy(cs->saved->description, description,
 		    strlen(description) + 1);
-		entry->kept->file = (struct state_file){ .id = entry->id,
-			.rows = entry->session->nrows,
-			.width = entry->session->width };
-		persist_checkpoint(entry);
+		cs->saved->file = (struct state_file){ .id = cs->id,
+			.rows = cs->session->nrows,
+			.width = cs->session->width };
+		persist_checkpoint(cs);
 	}
 	free(description);
 }
 
-static struct state_mark
-mark_of(const struct client_session *entry, const struct reading *reading)
+static struct state_status
+status_of(const struct client_session *cs, const struct reading *reading)
 {
-	return ((struct state_mark){ .time_ns = reading->time_ns,
+	return ((struct state_status){ .time_ns = reading->time_ns,
 	    .epoch = reading->epoch,
 	    .elapsed_ns = reading->elapsed_ns,
 	    .gap_ns = reading->gap_ns,
-	    .read_at = entry->read_at,
-	    .flags = (reading->running ? MARK_RUNNING : 0) |
-		(reading->waiting == NULL ? MARK_BEGUN : 0) |
-		(reading->exited ? MARK_EXITED : 0) |
-		(reading->idle ? MARK_IDLE : 0) });
+	    .read_at = cs->read_at,
+	    .flags = (reading->running ? STATE_RUNNING : 0) |
+		(reading->waiting == NULL ? STATE_BEGUN : 0) |
+		(reading->exited ? STATE_EXITED : 0) |
+		(reading->idle ? STATE_IDLE : 0) });
 }
 
 static void
-set_failure(struct kept *kept, uint64_t time)
+set_failure(struct saved_session *saved, uint64_t time)
 {
-	health.unsaved += (time != 0) - (kept->failed_at != 0);
-	kept->failed_at = time;
+	nfailing += (time != 0) - (saved->failed_at != 0);
+	saved->failed_at = time;
 }
 
 /* Losing a session at a restart is better than bringing back lower totals. */
 static void
-note_failure(struct kept *kept, uint64_t now)
+note_failure(struct saved_session *saved, uint64_t now)
 {
 	static uint64_t logged_at;
 
@@ -160,54 +169,54 @@ note_failure(struct kept *kept, uint64_t now)
 		    state_path(), strerror(errno));
 		logged_at = now;
 	}
-	state_remove(&kept->file);
-	set_failure(kept, now);
+	state_remove(&saved->file);
+	set_failure(saved, now);
 }
 
 void
-persist_save(struct client_session *entry, const struct reading *reading)
+persist_save(struct client_session *cs, const struct reading *reading)
 {
-	struct state_mark mark = mark_of(entry, reading);
-	struct kept *kept = entry->kept;
+	struct state_status status = status_of(cs, reading);
+	struct saved_session *saved = cs->saved;
 
-	if (kept == NULL)
+	if (saved == NULL)
 		return;
-	if (kept->file.header_size > 0) {
-		if (state_save(&kept->file, &mark, reading->counts,
+	if (saved->file.header_size > 0) {
+		if (state_save(&saved->file, &status, reading->counts,
 			reading->width) == -1)
-			note_failure(kept, reading->time_ns);
-	} else if (kept->failed_at != 0 &&
-	    reading->time_ns - kept->failed_at < RETRY_NS) {
+			note_failure(saved, reading->time_ns);
+	} else if (saved->failed_at != 0 &&
+	    reading->time_ns - saved->failed_at < RETRY_NS) {
 		return;
-	} else if (reading->width < kept->file.width) {
+	} else if (reading->width < saved->file.width) {
 		/* A new file needs the values by CPU as well. */
-		persist_checkpoint(entry);
+		persist_checkpoint(cs);
 	} else {
-		set_failure(kept, 0);
-		if (state_create(&kept->file, kept->description, &mark,
+		set_failure(saved, 0);
+		if (state_create(&saved->file, saved->description, &status,
 			reading->counts) == -1)
-			note_failure(kept, reading->time_ns);
+			note_failure(saved, reading->time_ns);
 	}
 }
 
 void
-persist_checkpoint(struct client_session *entry)
+persist_checkpoint(struct client_session *cs)
 {
-	if (entry->kept != NULL)
-		free(reading_take(entry, entry->session->width));
+	if (cs->saved != NULL)
+		free(reading_take(cs, cs->session->width));
 }
 
 void
-persist_end(struct client_session *entry, bool shutdown)
+persist_end(struct client_session *cs, bool shutdown)
 {
-	if (entry->kept == NULL)
+	if (cs->saved == NULL)
 		return;
-	set_failure(entry->kept, 0);
+	set_failure(cs->saved, 0);
 	if (shutdown)
-		persist_checkpoint(entry);
+		persist_checkpoint(cs);
 	else
-		state_remove(&entry->kept->file);
-	set_failure(entry->kept, 0);
-	free(entry->kept);
-	entry->kept = NULL;
+		state_remove(&cs->saved->file);
+	set_failure(cs->saved, 0);
+	free(cs->saved);
+	cs->saved = NULL;
 }

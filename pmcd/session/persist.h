@@ -12,18 +12,21 @@
 #include "session/state_file.h"
 
 /*
- * Starts to keep a session that was opened with these parameters by this peer.
- * A standing session is known by a key instead, and has neither.
+ * Starts to save a session that this peer opened with these parameters.  A
+ * standing session has neither, and is identified by a key instead.
  */
 void persist_begin(struct client_session *, json_t *params, const struct peer *,
     const char *key);
 
-/* These do nothing for a session that is not kept. */
+/* These do nothing for a session that is not saved. */
 void persist_save(struct client_session *, const struct reading *);
 void persist_checkpoint(struct client_session *);
 
-/* Stops keeping it.  Its file stays only if the daemon is shutting down. */
+/* Stops saving it.  Its file stays only if the daemon is shutting down. */
 void persist_end(struct client_session *, bool shutdown);
+
+/* How many sessions could not be saved at the last attempt. */
+unsigned persist_unsaved(void);
 
 /* Identifies this boot of the machine. */
 const char *persist_boot(void);

@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Each of these writes at a pointer, and returns where it ended. */
+/*
+ * Formats the elements of session.records.  There can be hundreds of thousands
+ * a second, so each is built in an array before it is given to the JSON writer.
+ * Each put_ function writes at a pointer, and returns where it ended.
+ */
 
 #include "proto/value.h"
+#include "rpc/json_writer.h"
 #include "session/record_json.h"
 
 /* Room for a stack, or for a path in which every byte needs an escape. */
@@ -19,7 +24,9 @@ put_byte(char *p, uint8_t byte)
 	return (p);
 }
 
-/* The rest follow their element with a comma, which put_end() replaces. */
+/*
+ * The functions below end each element with a comma.  This replaces the last.
+ */
 static char *
 put_end(char *p, char bracket)
 {
@@ -118,16 +125,16 @@ put_map(char *p, const struct mapping *mapping, const char *path)
 }
 
 static char *
-put_hit(char *p, const struct kprobe_record *hit,
+put_kprobe(char *p, const struct kprobe_record *kprobe,
     const struct sample_event *sample_event)
 {
 	p = put_integer(p, sample_event->index);
-	p = put_hex(p, hit->address);
-	p = put_hex(p, hit->stack_pointer);
-	p = put_count(p, hit->switches);
+	p = put_hex(p, kprobe->address);
+	p = put_hex(p, kprobe->stack_pointer);
+	p = put_count(p, kprobe->switches);
 	*p++ = '[';
 	for (unsigned i = 0; i < sample_event->ncounts; i++)
-		p = put_count(p, hit->counts[i]);
+		p = put_count(p, kprobe->counts[i]);
 	return (put_end(p, ']'));
 }
 
@@ -152,7 +159,7 @@ put_elements(char *p, const struct record *record)
 		return (put_integer(p, record->sample_event->index));
 	case PROTO_RECORD_CALL:
 	case PROTO_RECORD_RETURN:
-		return (put_hit(p, &record->kprobe, record->sample_event));
+		return (put_kprobe(p, &record->kprobe, record->sample_event));
 	case PROTO_RECORD_EXIT:
 		break;
 	}
@@ -171,5 +178,6 @@ record_write(struct buf *out, const struct record *record)
 	p = put_integer(p, record->task.pid);
 	p = put_integer(p, record->task.tid);
 	p = put_end(put_elements(p, record), ']');
-	buf_add(out, text, (size_t)(p - text) - 1);
+	p[-1] = '\0';
+	jw_raw(out, NULL, text);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Writes a sampler's records as the protocol has them. */
+
 #ifndef PMCD_SESSION_RECORD_JSON_H
 #define PMCD_SESSION_RECORD_JSON_H
 

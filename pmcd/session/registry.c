@@ -1,26 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Finds sessions by id and by name, and says who may read or change each. */
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/log.h"
-#include "os/machine.h"
-#include "source/tracker.h"
+#include "access/access.h"
 #include "proto/text.h"
 #include "proto/value.h"
-#include "access/access.h"
-#include "session/attach.h"
-#include "session/errand.h"
-#include "session/persist.h"
 #include "session/registry.h"
-#include "session/sample_stream.h"
-#include "session/subscribe.h"
+#include "source/tracker.h"
 
 #define NAME_MAX_BYTES 64
 
 static uint64_t last_serial;
-static bool shutting_down;
 static RB_HEAD(id_tree, client_session) ids = RB_INITIALIZER(&ids);
 static RB_HEAD(name_tree, client_session) names = RB_INITIALIZER(&names);
 
@@ -30,7 +24,7 @@ compare_ids(const struct client_session *a, const struct client_session *b)
 	return ((a->id > b->id) - (a->id < b->id));
 }
 
-/* By name first, so that all users' sessions of one name are neighbours. */
+/* Compares the name first, so that all sessions of one name are neighbours. */
 static int
 compare_names(const struct client_session *a, const struct client_session *b)
 {
@@ -47,8 +41,8 @@ RB_PROTOTYPE(name_tree, client_session, by_name, compare_names)
 RB_GENERATE(name_tree, client_session, by_name, compare_names)
 
 /*
- * The time of day in microseconds: unique across restarts with nothing stored,
- * and below 2^53 until the year 2255.
+ * Serials are the time of day in microseconds.  That makes them unique across
+ * restarts with nothing stored, and keeps them below 2^53 until the year 2255.
  */
 uint64_t
 registry_serial(void)
@@ -63,10 +57,9 @@ registry_serial(void)
 }
 
 static struct client_session *
-find_own(const struct conn *conn, const char *name)
+find_own(struct user *user, const char *name)
 {
-	struct client_session key = { .name = (char *)name,
-		.user = conn->user };
+	struct client_session key = { .name = (char *)name, .user = user };
 
 	return (RB_FIND(name_tree, &names, &key));
 }
@@ -89,12 +82,11 @@ registry_check_spelling(const char *name, struct fault *fault)
 }
 
 int
-registry_check_name(
-    const struct conn *conn, const char *name, struct fault *fault)
+registry_check_name(struct user *user, const char *name, struct fault *fault)
 {
 	if (registry_check_spelling(name, fault) == -1)
 		return (-1);
-	if (find_own(conn, name) != NULL)
+	if (find_own(user, name) != NULL)
 		return (fail(fault, FAULT_EXISTS,
 		    "you already have a session named \"%s\"; delete it, or "
 		    "choose another name",
@@ -102,111 +94,52 @@ registry_check_name(
 	return (0);
 }
 
-static uint64_t
-public_rows(const struct client_session *entry)
-{
-	return (
-	    entry->public ? entry->session->nrows + entry->metrics.count : 0);
-}
-
 void
-registry_add(struct client_session *entry, struct conn *conn,
-    const struct errand *errand)
+registry_add(struct client_session *cs, struct conn *conn)
 {
-	entry->id =
-	    errand != NULL && errand->id != 0 ? errand->id : registry_serial();
-	if (entry->id > last_serial)
-		last_serial = entry->id;
-	entry->parent = errand != NULL ? errand->parent : NULL;
-	entry->read_at = machine_now();
-	TAILQ_INIT(&entry->members);
-	entry->opener = (struct peer){ .uid = conn->peer.uid,
-		.gid = conn->peer.gid,
-		.capabilities = conn->peer.capabilities,
-		.user_namespace = conn->peer.user_namespace };
-	entry->session->owner = entry;
-	entry->user->holders++;
-	entry->user->used[QUOTA_SESSIONS] += entry->parent == NULL;
-	entry->user->used[QUOTA_EVENTS] += entry->session->nrows;
-	entry->user->used[QUOTA_PUBLIC] += public_rows(entry);
-	RB_INSERT(id_tree, &ids, entry);
-	if (entry->name != NULL)
-		RB_INSERT(name_tree, &names, entry);
-	else if (entry->parent != NULL)
-		TAILQ_INSERT_TAIL(&entry->parent->members, entry, sibling);
+	if (cs->id == 0)
+		cs->id = registry_serial();
+	if (cs->id > last_serial)
+		last_serial = cs->id;
+	RB_INSERT(id_tree, &ids, cs);
+	if (cs->name != NULL)
+		RB_INSERT(name_tree, &names, cs);
+	else if (cs->parent != NULL)
+		TAILQ_INSERT_TAIL(&cs->parent->members, cs, sibling);
 	else
-		LIST_INSERT_HEAD(&conn->sessions, entry, link);
-	log_debug("uid %u opened session %" PRIu64 " on %s",
-	    (unsigned)entry->user->uid, entry->id, entry->target);
+		LIST_INSERT_HEAD(&conn->sessions, cs, link);
 }
 
-static void
-close_one(struct client_session *entry)
+void
+registry_remove(struct client_session *cs)
 {
-	persist_end(entry, shutting_down);
-	RB_REMOVE(id_tree, &ids, entry);
-	if (entry->name != NULL)
-		RB_REMOVE(name_tree, &names, entry);
-	else if (entry->parent != NULL)
-		TAILQ_REMOVE(&entry->parent->members, entry, sibling);
+	RB_REMOVE(id_tree, &ids, cs);
+	if (cs->name != NULL)
+		RB_REMOVE(name_tree, &names, cs);
+	else if (cs->parent != NULL)
+		TAILQ_REMOVE(&cs->parent->members, cs, sibling);
 	else
-		LIST_REMOVE(entry, link);
-	entry->user->used[QUOTA_SESSIONS] -= entry->parent == NULL;
-	entry->user->used[QUOTA_EVENTS] -= entry->session->nrows;
-	entry->user->used[QUOTA_PUBLIC] -= public_rows(entry);
-	attach_close(entry);
-	user_release(entry->user);
-	stream_free(entry->stream);
-	metric_list_free(&entry->metrics);
-	free(entry->served);
-	free(entry->target);
-	free(entry->cgroup);
-	free(entry->name);
-	free(entry);
-}
-
-void
-registry_close(struct client_session *entry)
-{
-	struct client_session *member, *next;
-
-	if (entry->stream != NULL && !entry->stream->conn->deaf)
-		stream_flush(entry->stream);
-	subscription_end_all(entry, shutting_down);
-	TAILQ_FOREACH_SAFE(member, &entry->members, sibling, next)
-		close_one(member);
-	close_one(entry);
-}
-
-void
-registry_close_all(void)
-{
-	struct client_session *entry;
-
-	shutting_down = true;
-	turn_refresh();
-	while ((entry = registry_next(NULL)) != NULL)
-		registry_close(entry->parent != NULL ? entry->parent : entry);
+		LIST_REMOVE(cs, link);
 }
 
 static struct client_session *
 find_id(const struct conn *conn, int64_t id, struct fault *fault)
 {
 	struct client_session key = { .id = (uint64_t)id };
-	struct client_session *entry = RB_FIND(id_tree, &ids, &key);
+	struct client_session *cs = RB_FIND(id_tree, &ids, &key);
 
-	if (entry == NULL || entry->parent != NULL)
+	if (cs == NULL || cs->parent != NULL)
 		fault_set(fault, FAULT_NO_SESSION,
 		    "there is no session %" PRId64 "; one without a name ends "
 		    "with its connection",
 		    id);
-	else if (!entry_shows(entry, conn))
+	else if (!registry_may_read(cs, conn))
 		fault_set(fault, FAULT_DENIED,
 		    "session %" PRId64 " is another user's; only root may use "
 		    "it, or anyone read it if its owner makes it public",
 		    id);
 	else
-		return (entry);
+		return (cs);
 	return (NULL);
 }
 
@@ -227,12 +160,12 @@ find_qualified(struct conn *conn, const char *text, struct fault *fault)
 	struct client_session key = { .name = (char *)text + len + 1,
 		.user = &first };
 
-	for (struct client_session *entry = RB_NFIND(name_tree, &names, &key);
-	     entry != NULL && strcmp(entry->name, key.name) == 0;
-	     entry = RB_NEXT(name_tree, &names, entry))
-		if (entry_shows(entry, conn) &&
-		    is_called(entry->user, text, len))
-			return (entry);
+	for (struct client_session *cs = RB_NFIND(name_tree, &names, &key);
+	     cs != NULL && strcmp(cs->name, key.name) == 0;
+	     cs = RB_NEXT(name_tree, &names, cs))
+		if (registry_may_read(cs, conn) &&
+		    is_called(cs->user, text, len))
+			return (cs);
 	if (access_has(&conn->peer, RIGHT_ALL_USERS) ||
 	    is_called(conn->user, text, len) ||
 	    strncmp(text, "system/", len + 1) == 0)
@@ -252,7 +185,7 @@ struct client_session *
 registry_find(struct conn *conn, const json_t *session, struct fault *fault)
 {
 	const char *text = json_string_value(session);
-	struct client_session *entry;
+	struct client_session *cs;
 	uint64_t id;
 
 	if (text == NULL)
@@ -261,20 +194,20 @@ registry_find(struct conn *conn, const json_t *session, struct fault *fault)
 		return (find_id(conn, (int64_t)id, fault));
 	if (strchr(text, '/') != NULL)
 		return (find_qualified(conn, text, fault));
-	if ((entry = find_own(conn, text)) == NULL)
+	if ((cs = find_own(conn->user, text)) == NULL)
 		fault_set(fault, FAULT_NO_SESSION,
 		    "you have no session named \"%.80s\"; \"pmcctl list\" shows "
 		    "yours, and another user's is USER/NAME, if it is public or "
 		    "you are root",
 		    text);
-	return (entry);
+	return (cs);
 }
 
 struct client_session *
-registry_next(struct client_session *entry)
+registry_next(struct client_session *cs)
 {
-	return (entry == NULL ? RB_MIN(id_tree, &ids) :
-				RB_NEXT(id_tree, &ids, entry));
+	return (
+	    cs == NULL ? RB_MIN(id_tree, &ids) : RB_NEXT(id_tree, &ids, cs));
 }
 
 struct client_session *
@@ -286,34 +219,37 @@ registry_after(uint64_t id)
 }
 
 bool
-entry_obeys(const struct client_session *entry, const struct conn *conn)
+registry_may_change(const struct client_session *cs, const struct conn *conn)
 {
-	return (entry->user == conn->user ||
-	    access_has(&conn->peer, RIGHT_ALL_USERS));
+	return (
+	    cs->user == conn->user || access_has(&conn->peer, RIGHT_ALL_USERS));
 }
 
 bool
-entry_shows(const struct client_session *entry, const struct conn *conn)
+registry_may_read(const struct client_session *cs, const struct conn *conn)
 {
 	return (
-	    entry->public || entry->parent != NULL || entry_obeys(entry, conn));
+	    cs->public || cs->parent != NULL || registry_may_change(cs, conn));
 }
 
 struct session *
-entry_session(struct client_session *entry)
+registry_update(struct client_session *cs)
 {
-	const struct tasks *tasks = entry->session->target.tasks;
+	const struct tasks *tasks = cs->session->target.tasks;
 
 	if (tasks != NULL) {
-		/* The watch may miss an exec, as just after hotplug. */
-		bool unnoticed = session_counts_unnoticed(entry->session);
+		/*
+		 * The tracker can miss an exec, as it does just after a
+		 * hotplug.
+		 */
+		bool unnoticed = session_counts_unnoticed(cs->session);
 		const struct tracker_status *status =
 		    tracker_status(tasks->tracker);
 
-		session_notice(entry->session,
-		    status->exec_at == 0 && unnoticed ? entry->session->clock :
+		session_notice(cs->session,
+		    status->exec_at == 0 && unnoticed ? cs->session->clock :
 							status->exec_at,
 		    status->ended_at);
 	}
-	return (entry->session);
+	return (cs->session);
 }

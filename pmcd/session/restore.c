@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Recreates sessions from their state files, and gives them their saved totals.
+ */
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,7 +11,6 @@
 #include "os/cgroup.h"
 #include "os/machine.h"
 #include "os/process.h"
-#include "proto/json.h"
 #include "session/declaration.h"
 #include "session/persist.h"
 #include "session/restore.h"
@@ -15,7 +18,7 @@
 
 #define NOT_COUNTED "it was not being counted before pmcd last restarted"
 
-/* Standing sessions, until the configuration asks for them. */
+/* Saved standing sessions wait here until the configuration claims them. */
 static struct state *unclaimed;
 static size_t nunclaimed;
 
@@ -33,7 +36,7 @@ is_this_boot(const struct state *state)
 }
 
 static void
-forget(struct state *state)
+free_state(struct state *state)
 {
 	json_decref(state->description);
 	free(state->counts);
@@ -51,7 +54,9 @@ saved_cpus(const struct state *state)
 	return (cpus);
 }
 
-/* Where a row was saved: its own place if that has its name, another, or -1. */
+/*
+ * Finds a row among the saved ones, trying its own index first.  -1 if absent.
+ */
 static int
 saved_place(const struct state *state, unsigned r, const char *name)
 {
@@ -78,9 +83,13 @@ was_counted(const struct state *state, int place)
 	return (place != -1);
 }
 
-/* CPUs may have come or gone, and a metric may now need other events. */
+/*
+ * Arranges the saved totals as the session's rows and CPUs now are.  CPUs may
+ * have come or gone, and a metric may now need other events.
+ */
 static void
-copy_totals(struct session *session, const struct state *state)
+arrange_totals(struct count *totals, const struct session *session,
+    const struct state *state)
 {
 	struct cpus before = saved_cpus(state);
 	unsigned columns[CPUS_MAX] = { 0 }, next = 1;
@@ -90,135 +99,129 @@ copy_totals(struct session *session, const struct state *state)
 			columns[cpu] = next++;
 	for (unsigned r = 0; r < session->nrows; r++) {
 		int place = saved_place(state, r, session->rows[r].name);
-		struct count *mark = &session->baselines[r * session->width];
+		struct count *total = &totals[r * session->width];
 		const struct count *saved;
 
 		if (place == -1)
 			continue;
 		saved = &state->counts[(size_t)place * state->file.width];
-		*mark++ = saved[0];
+		*total++ = saved[0];
 		CPUS_FOREACH(cpu, &session->target.cpus) {
 			if (session->width > 1 && columns[cpu] != 0)
-				*mark = saved[columns[cpu]];
-			mark++;
+				*total = saved[columns[cpu]];
+			total++;
 		}
 	}
 }
 
-/* A row that was unsupported or absent has missed the session's past. */
+/* A row that was unsupported or absent before has missed the session's past. */
 static void
-mark_newcomers(
-    struct session *session, const struct state *state, uint64_t past_ns)
+mark_new_rows(struct count *totals, const struct session *session,
+    const struct state *state, uint64_t past_ns)
 {
 	for (unsigned r = 0; past_ns > 0 && r < session->nrows; r++) {
 		const struct row *row = &session->rows[r];
-		struct count *baselines =
-		    &session->baselines[r * session->width];
+		struct count *line = &totals[r * session->width];
 
 		if (row->unsupported != NULL ||
 		    was_counted(state, saved_place(state, r, row->name)))
 			continue;
 		for (unsigned i = 0; i < session->width; i++) {
-			if (baselines[i].enabled_ns == 0)
-				baselines[i].enabled_ns = past_ns;
-			count_gap(&baselines[i], NOT_COUNTED);
+			if (line[i].enabled_ns == 0)
+				line[i].enabled_ns = past_ns;
+			count_gap(&line[i], NOT_COUNTED);
 		}
 	}
 }
 
-/* Gives a stopped session its past.  Returns whether it was running. */
+/* Gives a new, stopped session its past.  Returns whether it was running. */
 static bool
-restore(struct client_session *entry, const struct state *state)
+restore_totals(struct client_session *cs, const struct state *state, bool ended)
 {
-	const struct state_mark *mark = &state->mark;
-	struct session *session = entry->session;
-	bool running = (mark->flags & MARK_RUNNING) != 0;
+	const struct state_status *status = &state->status;
+	struct session *session = cs->session;
+	bool running = (status->flags & STATE_RUNNING) != 0;
+	bool missed = running && (status->flags & STATE_EXITED) == 0;
+	bool begun = (status->flags & STATE_BEGUN) != 0;
 	uint64_t now = machine_now();
-	bool missed = running && (mark->flags & MARK_EXITED) == 0;
+	struct count *totals;
 
-	session->begun = running || (mark->flags & MARK_BEGUN) != 0;
-	entry->idle = (mark->flags & MARK_IDLE) != 0;
+	cs->idle = (status->flags & STATE_IDLE) != 0;
 	if (!is_this_boot(state)) {
-		/* The saved epoch may not be the last, if the power failed. */
-		session->epoch = registry_serial();
-		/* One that cannot resume must not pass for an exact zero. */
-		session->begun &= !running;
+		/*
+		 * The saved epoch may not be the last, if the power failed.  A
+		 * session that cannot resume must not pass for an exact zero.
+		 */
+		session_restore(session,
+		    (struct session_past){ .epoch = registry_serial(),
+			.begun = begun && !running });
 		return (running);
 	}
-	copy_totals(session, state);
-	session->epoch = mark->epoch;
-	session->clock = mark->elapsed_ns;
-	entry->read_at = mark->read_at < now ? mark->read_at : now;
-	entry->gap_ns = mark->gap_ns;
-	if (missed && now > mark->time_ns)
-		entry->gap_ns += now - mark->time_ns;
-	for (size_t i = 0; (missed || entry->gap_ns > 0) &&
+	totals = session_restore(session,
+	    (struct session_past){ .epoch = status->epoch,
+		.elapsed_ns = status->elapsed_ns,
+		.ended_at = ended ? now : 0,
+		.begun = begun || running });
+	arrange_totals(totals, session, state);
+	cs->read_at = status->read_at < now ? status->read_at : now;
+	cs->gap_ns = status->gap_ns;
+	if (missed && now > status->time_ns)
+		cs->gap_ns += now - status->time_ns;
+	for (size_t i = 0; (missed || cs->gap_ns > 0) &&
 	     i < (size_t)session->nrows * session->width;
 	     i++)
-		count_gap(&session->baselines[i], reading_restart_gap);
-	mark_newcomers(session, state, mark->elapsed_ns + entry->gap_ns);
+		count_gap(&totals[i], reading_restart_gap);
+	mark_new_rows(totals, session, state, status->elapsed_ns + cs->gap_ns);
 	return (running);
 }
 
 static void
-resume(struct client_session *entry)
+resume(struct client_session *cs)
 {
 	struct fault fault;
 
-	if (session_start(entry->session, machine_now(), &fault) == -1)
-		log_warn("session %" PRIu64 " stays stopped: %s", entry->id,
+	if (session_start(cs->session, machine_now(), &fault) == -1)
+		log_warn("session %" PRIu64 " stays stopped: %s", cs->id,
 		    fault.message);
 }
 
-/* The saved tasks that are still the same ones. */
-static json_t *
-survivors(const struct state *state)
+/* Makes the target the saved tasks that are still the same ones. */
+static void
+find_survivors(struct target_spec *target, const struct state *state)
 {
-	json_t *ids = json_array(), *task;
+	json_t *task;
 	size_t i;
 
+	target->nids = 0;
 	json_array_foreach(member(state, "tasks"), i, task) {
-		json_t *id = json_array_get(task, 0);
+		pid_t id = (pid_t)json_integer_value(json_array_get(task, 0));
 		json_int_t birth = json_integer_value(json_array_get(task, 1));
+		bool skip = birth == 0 || target->nids == TARGET_IDS_MAX;
 
-		if (birth != 0 &&
-		    process_birth((pid_t)json_integer_value(id)) ==
-			(uint64_t)birth)
-			json_array_append(ids, id);
+		for (size_t j = 0; j < target->nids; j++)
+			skip |= target->ids[j] == id;
+		if (!skip && id > 0 && process_birth(id) == (uint64_t)birth)
+			target->ids[target->nids++] = id;
 	}
-	return (ids);
 }
 
-/* They are checked again afterwards, as a number may change hands meanwhile. */
+/* The tasks are checked again afterwards, as a number may have been reused. */
 static struct client_session *
-open_on_survivors(const struct errand *errand, const struct state *state,
-    json_t *params, struct fault *fault)
+create_on_survivors(
+    struct session_spec *spec, const struct state *state, struct fault *fault)
 {
-	json_t *asked = json_object_get(params, "target");
-	const char *key = json_object_get(asked, "pid") != NULL ? "pid" : "tid";
-	json_t *before = survivors(state), *after, *ours = json_copy(params);
-	struct client_session *entry = NULL;
-	char *spelled;
+	struct client_session *cs = NULL;
+	struct target_spec after;
 
 	fault_set(fault, FAULT_NO_TARGET, "its processes have ended");
-	if (json_array_size(before) > 0 && json_equal(ours, params) &&
-	    json_object_set_new(
-		ours, "target", json_pack("{sO}", key, before)) == 0)
-		entry = errand_open(errand, ours, fault);
-	after = survivors(state);
-	if (entry != NULL && !json_equal(before, after)) {
-		registry_close(entry);
-		entry = NULL;
-	}
-	/* The client's own numbers are the ones to show. */
-	if (entry != NULL && (spelled = proto_json_dump(asked, 0)) != NULL) {
-		free(entry->target);
-		entry->target = spelled;
-	}
-	json_decref(before);
-	json_decref(after);
-	json_decref(ours);
-	return (entry);
+	find_survivors(&spec->target, state);
+	if (spec->target.nids > 0)
+		cs = session_create(spec, fault);
+	find_survivors(&after, state);
+	if (cs == NULL || after.nids == spec->target.nids)
+		return (cs);
+	session_destroy(cs);
+	return (NULL);
 }
 
 static int
@@ -243,66 +246,73 @@ read_peer(struct peer *peer, json_t *saved)
 	return (0);
 }
 
-/* A session whose target cannot be had again still has its totals to show. */
 static int
-reopen(struct errand errand, struct state *state, struct fault *fault)
+reopen(struct session_spec *spec, struct state *state, struct fault *fault)
 {
 	json_t *params = member(state, "params");
-	bool on_tasks =
-	    json_object_get(json_object_get(params, "target"), "pid") != NULL ||
-	    json_object_get(json_object_get(params, "target"), "tid") != NULL;
-	struct cpus cpus = saved_cpus(state);
-	struct client_session *entry;
-	bool running;
+	struct client_session *cs;
+	bool on_tasks;
 
+	if (spec_parse(spec, params, fault) == -1)
+		return (-1);
+	on_tasks = target_is_tasks(&spec->target);
 	if (on_tasks && !is_this_boot(state)) {
 		log_info("session %" PRIu64
 			 " ended with its processes, at the reboot",
-		    errand.id);
+		    spec->id);
 		state_remove(&state->file);
 		return (0);
 	}
+	spec->start = START_MANUAL;
 	if (is_this_boot(state))
-		errand.former = cpus;
-	entry = on_tasks ? open_on_survivors(&errand, state, params, fault) :
-			   errand_open(&errand, params, fault);
-	if (entry == NULL) {
+		spec->former_cpus = saved_cpus(state);
+	cs = on_tasks ? create_on_survivors(spec, state, fault) :
+			session_create(spec, fault);
+	/* A session whose target is gone still has its totals to show. */
+	if (cs == NULL) {
 		log_info("session %" PRIu64
 			 " keeps its totals but counts no more: %s",
-		    errand.id, fault->message);
-		errand.detached = &cpus;
-		if ((entry = errand_open(&errand, params, fault)) == NULL)
+		    spec->id, fault->message);
+		spec_free(spec);
+		if (spec_parse(spec, params, fault) == -1)
+			return (-1);
+		spec->start = START_MANUAL;
+		spec->detached = true;
+		spec->former_cpus = saved_cpus(state);
+		if ((cs = session_create(spec, fault)) == NULL)
 			return (-1);
 	}
-	running = restore(entry, state);
-	if (errand.detached != NULL && on_tasks)
-		entry->session->ended_at = machine_now();
-	else if (errand.detached == NULL && running)
-		resume(entry);
-	persist_begin(entry, params, &errand.peer, NULL);
+	if (restore_totals(cs, state, spec->detached && on_tasks) &&
+	    !spec->detached)
+		resume(cs);
+	persist_begin(cs, params, spec->peer, NULL);
 	return (0);
 }
 
 static void
-revive_own(struct state *state)
+restore_users_session(struct state *state)
 {
-	struct errand errand = { .id = state->file.id };
 	struct fault fault = { .message = "its description is incomplete" };
+	json_t *params = member(state, "params");
+	struct peer peer = { 0 };
+	struct session_spec spec = { .peer = &peer, .id = state->file.id };
+	int result = -1;
 
-	if (read_peer(&errand.peer, member(state, "peer")) == 0 &&
-	    json_is_string(json_object_get(member(state, "params"), "name")) &&
-	    json_object_set_new(
-		member(state, "params"), "start", json_string("manual")) == 0) {
-		errand.owner = errand.peer.uid;
-		if (reopen(errand, state, &fault) == 0)
-			fault.message[0] = '\0';
-	}
-	if (fault.message[0] != '\0') {
+	if (read_peer(&peer, member(state, "peer")) == 0 &&
+	    param_string(params, "name") != NULL &&
+	    params_check("session.open", spec_params, params, &fault) == 0)
+		result = (spec.user = user_hold(peer.uid)) != NULL ?
+		    reopen(&spec, state, &fault) :
+		    fail_memory(&fault);
+	if (result == -1) {
 		fault_set(&fault, FAULT_INTERNAL, "cannot be reopened (%s)",
 		    fault.message);
 		state_set_aside(&state->file, fault.message);
 	}
-	peer_free(&errand.peer);
+	if (spec.user != NULL)
+		user_release(spec.user);
+	spec_free(&spec);
+	peer_free(&peer);
 }
 
 /* Sessions write to the folder, so none is opened until it has been read. */
@@ -323,7 +333,7 @@ receive(struct state *state)
 		unclaimed[nunclaimed++] = *state;
 		return;
 	}
-	forget(state);
+	free_state(state);
 }
 
 static int
@@ -352,9 +362,9 @@ needs_perf(const struct state *state)
 	    declaration_check(params, &hardware, &ignored) == 0 && hardware);
 }
 
-/* The oldest come first, as they did for the counters that they pinned. */
+/* The oldest come first, so that they get their pinned counters back. */
 void
-revive_all(void)
+restore_all(void)
 {
 	size_t kept = 0;
 
@@ -369,58 +379,52 @@ revive_all(void)
 			unclaimed[kept++] = unclaimed[i];
 			continue;
 		}
-		revive_own(&unclaimed[i]);
-		forget(&unclaimed[i]);
+		restore_users_session(&unclaimed[i]);
+		free_state(&unclaimed[i]);
 	}
 	nunclaimed = kept;
 }
 
 struct client_session *
-revive_standing(
-    struct errand errand, json_t *params, const char *key, struct fault *fault)
+restore_standing(
+    struct session_spec *spec, const char *key, struct fault *fault)
 {
 	struct state *state = NULL;
-	struct client_session *entry = NULL;
-	json_t *copy;
+	struct client_session *cs;
 
 	for (size_t i = 0; state == NULL && i < nunclaimed; i++)
 		if (strcmp(json_string_value(member(&unclaimed[i], "standing")),
 			key) == 0)
 			state = &unclaimed[i];
-	errand.id = state != NULL ? state->file.id : 0;
+	spec->id = state != NULL ? state->file.id : 0;
 	if (state != NULL && is_this_boot(state))
-		errand.former = saved_cpus(state);
-	/* Opening respells a list of CPUs, and a reload must find no change. */
-	copy = json_deep_copy(params);
-	/* jansson leaves out of a copy what it has no memory for. */
-	if (json_equal(copy, params))
-		entry = errand_open(&errand, copy, fault);
-	else
-		(void)fail_memory(fault);
-	json_decref(copy);
-	if (entry == NULL)
+		spec->former_cpus = saved_cpus(state);
+	if ((cs = session_create(spec, fault)) == NULL)
 		return (NULL);
-	/* Its name comes back with other totals, so its epoch must never. */
-	entry->session->epoch = entry->id;
 	if (state != NULL) {
-		restore(entry, state);
-		forget(state);
+		restore_totals(cs, state, false);
+		free_state(state);
 		*state = unclaimed[--nunclaimed];
+	} else {
+		/* An earlier session may have had this name, but not this id.
+		 */
+		session_restore(
+		    cs->session, (struct session_past){ .epoch = cs->id });
 	}
-	resume(entry);
-	persist_begin(entry, NULL, NULL, key);
-	return (entry);
+	resume(cs);
+	persist_begin(cs, NULL, NULL, key);
+	return (cs);
 }
 
 void
-revive_finish(bool remove)
+restore_finish(bool remove)
 {
 	while (nunclaimed > 0) {
 		struct state *state = &unclaimed[--nunclaimed];
 
 		if (remove)
 			state_remove(&state->file);
-		forget(state);
+		free_state(state);
 	}
 	free(unclaimed);
 	unclaimed = NULL;

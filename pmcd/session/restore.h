@@ -5,22 +5,22 @@
 #ifndef PMCD_SESSION_RESTORE_H
 #define PMCD_SESSION_RESTORE_H
 
-#include "session/errand.h"
+#include "session/create.h"
 
 /*
- * Reopens users' sessions, and keeps standing ones for revive_standing().  If
+ * Reopens users' sessions, and keeps standing ones for restore_standing().  If
  * any needs perf, it calls backend_need_perf(), which the caller must undo.
  */
-void revive_all(void);
+void restore_all(void);
 
 /*
- * Opens a standing session, stopped, and starts it with the totals that were
- * saved under that key, if any.
+ * Creates a standing session, and starts it with the totals that were saved
+ * under that key, if there are any.
  */
-struct client_session *revive_standing(
-    struct errand, json_t *params, const char *key, struct fault *);
+struct client_session *restore_standing(
+    struct session_spec *, const char *key, struct fault *);
 
-/* Lets go of what nobody has asked for, and removes its files if told to. */
-void revive_finish(bool remove);
+/* Frees the saved sessions that were not claimed, and perhaps their files. */
+void restore_finish(bool remove);
 
 #endif

@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Drains a sampler's records through the filter, and sends them to the client
+ * in batches.
+ */
+
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "os/process_scan.h"
-#include "os/machine.h"
 #include "access/access.h"
+#include "events/period.h"
+#include "os/machine.h"
+#include "os/process_scan.h"
+#include "rpc/rpc.h"
 #include "session/record_json.h"
 #include "session/sample_stream.h"
+#include "source/backend.h"
 
-/* On each CPU, and powers of two. */
+/* The size of the rings on each CPU is a power of two between these. */
 #define RING_BYTES_MAX ((size_t)2 << 20)
 #define RING_BYTES_MIN ((size_t)128 << 10)
 
@@ -17,9 +25,9 @@
 #define RECORD_BYTES ((size_t)16 << 10) /* a path, with every byte escaped */
 #define INTERVAL_US 50000
 
-/* About a turn's worth of each. */
+/* Each of these is about as much work as fits in one turn. */
 #define RECORDS_AT_ONCE 1024
-#define ELDERS_AT_ONCE 4
+#define TASKS_AT_ONCE 4
 
 /* Enough for one process with as many mappings as the kernel usually allows. */
 #define SPARE_BYTES ((size_t)8 << 20)
@@ -32,7 +40,7 @@
 #define THIRD (config.quotas[QUOTA_BUFFERED] / 3)
 
 static void
-measure_room(struct stream *stream)
+measure_room(struct sample_stream *stream)
 {
 	uint64_t used = stream->conn->user->used[QUOTA_BUFFERED];
 
@@ -40,32 +48,31 @@ measure_room(struct stream *stream)
 }
 
 static void
-send_batch(struct stream *stream)
+send_batch(struct sample_stream *stream)
 {
 	if (buf_length(&stream->batch) == 0 && !stream->batch.failed)
 		return;
-	buf_text(&stream->batch, "]}}");
+	jw_array_end(&stream->batch);
+	rpc_notification_end(&stream->batch);
 	conn_stream(stream->conn, &stream->batch);
 	measure_room(stream);
 }
 
-/* A record can be published just after a later one on another CPU was taken. */
+/*
+ * Keeps times from going backwards: a record can be published just after a
+ * later one was taken from another CPU.
+ */
 static void
-add_record(struct stream *stream, struct record *record)
+add_record(struct sample_stream *stream, struct record *record)
 {
 	struct buf *batch = &stream->batch;
 
 	if (record->time_ns < stream->time_ns)
 		record->time_ns = stream->time_ns;
 	stream->time_ns = record->time_ns;
-	if (buf_length(batch) > 0) {
-		buf_text(batch, ",");
-	} else {
-		buf_text(batch,
-		    "{\"jsonrpc\":\"2.0\",\"method\":\"" PROTO_RECORDS
-		    "\",\"params\":{\"session\":");
-		buf_number(batch, stream->session);
-		buf_text(batch, ",\"records\":[");
+	if (buf_length(batch) == 0) {
+		rpc_notification(batch, PROTO_RECORDS, stream->session);
+		jw_array(batch, "records");
 	}
 	record_write(batch, record);
 	if (buf_length(batch) >= BATCH_BYTES || buf_length(batch) >= THIRD / 2)
@@ -73,7 +80,7 @@ add_record(struct stream *stream, struct record *record)
 }
 
 static bool
-has_room(const struct stream *stream, bool sample)
+has_room(const struct sample_stream *stream, bool sample)
 {
 	return (
 	    stream->room > buf_length(&stream->batch) + (sample ? THIRD : 0));
@@ -81,7 +88,7 @@ has_room(const struct stream *stream, bool sample)
 
 /* A record for which there is no memory is lost like any other. */
 static bool
-has_memory(struct stream *stream)
+has_memory(struct sample_stream *stream)
 {
 	return (buf_try(&stream->batch, RECORD_BYTES));
 }
@@ -89,12 +96,12 @@ has_memory(struct stream *stream)
 static void
 emit(struct record *record, void *arg)
 {
-	struct stream *stream = arg;
-	bool hit = record->kind == PROTO_RECORD_CALL ||
+	struct sample_stream *stream = arg;
+	bool kprobe = record->kind == PROTO_RECORD_CALL ||
 	    record->kind == PROTO_RECORD_RETURN;
-	bool sample = record->kind == PROTO_RECORD_SAMPLE || hit;
+	bool sample = record->kind == PROTO_RECORD_SAMPLE || kprobe;
 	struct sample_event *sample_event =
-	    hit ? &stream->sample_events[0] : record->sample_event;
+	    kprobe ? &stream->sample_events[0] : record->sample_event;
 	bool throttle = record->kind == PROTO_RECORD_THROTTLE;
 	bool fits = has_room(stream, sample || throttle) && has_memory(stream);
 
@@ -109,83 +116,84 @@ emit(struct record *record, void *arg)
 }
 
 static void
-tell_loss(struct stream *stream, struct sample_event *sample_event)
+report_loss(struct sample_stream *stream, struct sample_event *sample_event)
 {
 	struct record record;
 
-	if (sample_event->told == sample_event->lost || !has_memory(stream))
+	if (sample_event->reported_lost == sample_event->lost ||
+	    !has_memory(stream))
 		return;
 	record = (struct record){ .kind = PROTO_RECORD_LOST,
 		.cpu = -1,
 		.task = { -1, -1 },
 		.sample_event = sample_event,
-		.count = sample_event->lost - sample_event->told };
-	sample_event->told = sample_event->lost;
+		.count = sample_event->lost - sample_event->reported_lost };
+	sample_event->reported_lost = sample_event->lost;
 	add_record(stream, &record);
 }
 
 static void
 pass(struct record *record, void *arg)
 {
-	sieve_pass(arg, record);
+	filter_record(arg, record);
 }
 
 /* Returns whether it caught up. */
 static bool
-pump(struct stream *stream, bool thorough)
+drain(struct sample_stream *stream, bool thorough)
 {
 	struct sampler *sampler = &stream->sampler;
 	uint64_t lost, until;
 	bool done;
 
 	measure_room(stream);
-	stream->sieve.spare = SPARE_BYTES;
-	for (int i = 0; stream->nelders > 0 && (thorough || i < ELDERS_AT_ONCE);
-	     i++)
-		sieve_introduce(
-		    &stream->sieve, stream->elders[--stream->nelders]);
+	stream->filter.spare = SPARE_BYTES;
+	for (int i = 0;
+	     stream->nexisting > 0 && (thorough || i < TASKS_AT_ONCE); i++)
+		filter_describe_task(
+		    &stream->filter, stream->existing[--stream->nexisting]);
 	lost = sampler->sideband.lost;
 	until = machine_now();
 	sampler_begin(sampler, thorough);
-	/* What went missing may have been a setuid exec, or a mapping. */
+	/* A lost record may have been a setuid exec, or a mapping. */
 	if (sampler->sideband.lost != lost)
-		sieve_forget(&stream->sieve);
+		filter_forget_tasks(&stream->filter);
 	done = sampler_drain(sampler, until,
-	    thorough ? SIZE_MAX : RECORDS_AT_ONCE, pass, &stream->sieve);
-	if (stream->sieve.spare == 0)
+	    thorough ? SIZE_MAX : RECORDS_AT_ONCE, pass, &stream->filter);
+	if (stream->filter.spare == 0)
 		sampler->sideband.lost++;
 	if (thorough || has_room(stream, true)) {
-		tell_loss(stream, &sampler->sideband);
+		report_loss(stream, &sampler->sideband);
 		for (unsigned i = 0; i < sampler->nsample_events; i++)
-			tell_loss(stream, &sampler->sample_events[i]);
+			report_loss(stream, &sampler->sample_events[i]);
 	}
 	send_batch(stream);
-	return (done && stream->nelders == 0);
+	return (done && stream->nexisting == 0);
 }
 
 void
-stream_flush(struct stream *stream)
+stream_flush(struct sample_stream *stream)
 {
-	pump(stream, true);
+	drain(stream, true);
 }
 
-/* The tasks that are known by then stay shown, until their exit records. */
+/* Tasks that are already known stay visible until their exit records. */
 void
-stream_distrust(struct stream *stream)
+stream_check_each_task(struct sample_stream *stream)
 {
-	if (stream->sieve.all_users || stream->sieve.mixed)
+	if (stream->filter.all_users || stream->filter.mixed)
 		return;
 	stream_flush(stream);
-	stream->sieve.mixed = true;
+	stream->filter.mixed = true;
 }
 
 static void
 wake(void *arg)
 {
-	struct stream *stream = arg;
+	struct sample_stream *stream = arg;
 
 	if (stream->session != 0)
-		job_queue(&stream->job, &stream->conn->user->turn);
+		job_queue(&stream->job, stream->conn->user);
 }
 
 static void
@@ -198,7 +206,7 @@ on_timer(int fd, short what, void *arg)
 static void
 run(void *arg)
 {
-	if (!pump(arg, false))
+	if (!drain(arg, false))
 		wake(arg);
 }
 
@@ -206,7 +214,7 @@ run(void *arg)
 static size_t
 ring_bytes(const struct user *user)
 {
-	uint64_t limit = user_limit(user, QUOTA_RINGS),
+	uint64_t limit = quota_limit(user, QUOTA_RINGS),
 		 used = user->used[QUOTA_RINGS];
 	size_t size = RING_BYTES_MAX;
 
@@ -215,14 +223,14 @@ ring_bytes(const struct user *user)
 	return (size);
 }
 
-struct stream *
-stream_new(struct conn *conn, unsigned nsample_events, struct fault *fault)
+static struct sample_stream *
+allocate(struct conn *conn, unsigned nsample_events, struct fault *fault)
 {
 	static const struct timeval interval = { 0, INTERVAL_US };
 	size_t size = ring_bytes(conn->user);
-	struct stream *stream;
+	struct sample_stream *stream;
 
-	if (user_may_take(conn->user, QUOTA_RINGS, size, fault) == -1)
+	if (quota_check(conn->user, QUOTA_RINGS, size, fault) == -1)
 		return (NULL);
 	stream = calloc(
 	    1, sizeof(*stream) + nsample_events * sizeof(struct sample_event));
@@ -242,7 +250,7 @@ stream_new(struct conn *conn, unsigned nsample_events, struct fault *fault)
 		    .sideband = { .sampler = &stream->sampler, .index = -1 },
 		    .nsample_events = nsample_events,
 		    .sample_events = stream->sample_events };
-	conn->user->used[QUOTA_RINGS] += size;
+	quota_charge(conn->user, QUOTA_RINGS, size);
 	conn->streams++;
 	stream->timer = event_new(conn->base, -1, EV_PERSIST, on_timer, stream);
 	if (stream->timer != NULL && event_add(stream->timer, &interval) == 0)
@@ -253,41 +261,115 @@ stream_new(struct conn *conn, unsigned nsample_events, struct fault *fault)
 }
 
 void
-stream_free(struct stream *stream)
+stream_set_rate(struct sample_event *sample_event, struct sample_rate rate)
+{
+	if (rate.frequency == 0)
+		rate.period = periods_clamp(&sample_event->periods,
+		    rate.period != 0 ? rate.period :
+				       sample_event->periods.usual);
+	else if (rate.frequency > backend_frequency_max())
+		rate.frequency = backend_frequency_max();
+	sample_event->rate = rate;
+}
+
+static int
+refuse(const char *event, const char *why, struct fault *fault)
+{
+	return (fail(fault, FAULT_UNSUPPORTED,
+	    "\"%.80s\" cannot be sampled: %s", event, why));
+}
+
+static int
+init_sample_event(struct sample_event *sample_event, struct event_spec *spec,
+    struct sample_rate rate, struct fault *fault)
+{
+	const char *why = spec->unsupported;
+
+	if (why != NULL || (why = period_obstacle(spec)) != NULL)
+		return (refuse(spec->name, why, fault));
+	/* The clocks count every mode, but sample only those asked for. */
+	if (!sample_event->sampler->kernel && period_is_time(spec))
+		spec->encoding.flags &= ~(ENC_KERNEL | ENC_HYPERVISOR);
+	spec->encoding.sample_event = (uint64_t)sample_event->index;
+	spec->encoding.flags |= ENC_SAMPLED;
+	sample_event->encoding = spec->encoding;
+	sample_event->periods = period_limits(spec);
+	stream_set_rate(sample_event,
+	    spec->rate.period != 0 || spec->rate.frequency != 0 ? spec->rate :
+								  rate);
+	return (0);
+}
+
+struct sample_stream *
+stream_new(struct session_spec *spec, struct fault *fault)
+{
+	struct event_list *events = &spec->events;
+	struct sample_stream *stream =
+	    allocate(spec->conn, (unsigned)events->count, fault);
+
+	if (stream == NULL)
+		return (NULL);
+	stream->sampler.callers = spec->callers;
+	for (size_t i = 0; i < events->count; i++) {
+		stream->sample_events[i] =
+		    (struct sample_event){ .sampler = &stream->sampler,
+			    .index = (int)i };
+		if (init_sample_event(&stream->sample_events[i],
+			&events->specs[i], spec->rate, fault) == -1) {
+			stream_free(stream);
+			return (NULL);
+		}
+	}
+	return (stream);
+}
+
+int
+stream_check_rows(const struct session *session, struct fault *fault)
+{
+	for (unsigned r = 0; r < session->nrows; r++)
+		if (session->rows[r].unsupported != NULL)
+			return (refuse(session->rows[r].name,
+			    session->rows[r].unsupported, fault));
+	return (0);
+}
+
+void
+stream_free(struct sample_stream *stream)
 {
 	if (stream == NULL)
 		return;
 	sampler_clear(&stream->sampler);
-	sieve_forget(&stream->sieve);
+	filter_forget_tasks(&stream->filter);
 	job_cancel(&stream->job);
 	if (stream->timer != NULL)
 		event_free(stream->timer);
-	stream->conn->user->used[QUOTA_RINGS] -= stream->sampler.ring_bytes;
+	quota_refund(
+	    stream->conn->user, QUOTA_RINGS, stream->sampler.ring_bytes);
 	stream->conn->streams--;
-	free(stream->elders);
+	free(stream->existing);
 	free(stream);
 }
 
-/* An elder that this misses is still introduced, at its first record. */
+/* A task that is missed here is described at its first record instead. */
 void
 stream_start(
-    struct stream *stream, uint64_t session, const struct target *target)
+    struct sample_stream *stream, uint64_t session, const struct target *target)
 {
 	const struct peer *peer = &stream->conn->peer;
 	const struct tasks *tasks = target->tasks;
 
 	stream->session = session;
-	stream->sieve = (struct sieve){ .peer = peer,
+	stream->filter = (struct sample_filter){ .peer = peer,
 		.kernel = stream->sampler.kernel,
 		.all_users = access_has(peer, RIGHT_ALL_USERS),
 		.mixed = tasks == NULL,
 		.emit = emit,
 		.arg = stream };
 	if (tasks == NULL)
-		process_scan_processes(&stream->elders, &stream->nelders);
-	else if ((stream->elders =
+		process_scan_processes(&stream->existing, &stream->nexisting);
+	else if ((stream->existing =
 			 calloc(tasks->count + 1, sizeof(struct task))) != NULL)
 		for (size_t i = tasks->count; i-- > 0;)
-			stream->elders[stream->nelders++] = tasks->list[i];
+			stream->existing[stream->nexisting++] = tasks->list[i];
 	wake(stream);
 }

@@ -5,42 +5,53 @@
 #ifndef PMCD_SESSION_SAMPLE_STREAM_H
 #define PMCD_SESSION_SAMPLE_STREAM_H
 
+#include "access/sample_filter.h"
 #include "core/sampler.h"
 #include "rpc/conn.h"
-#include "access/sample_filter.h"
+#include "session/spec.h"
 
-struct stream {
+struct sample_stream {
 	struct sampler sampler;
 	struct conn *conn;
 	uint64_t session; /* its id, or 0 until it has one */
-	struct sieve sieve;
+	struct sample_filter filter;
 	struct job job;
 	struct event *timer;
-	struct task *elders; /* tasks that were there at the opening, */
-	size_t nelders;	     /* and are yet to be introduced */
+	struct task *existing; /* tasks from before the opening */
+	size_t nexisting;      /* that are yet to be described */
 	struct buf batch;
-	size_t room;	  /* that the client has for it */
+	size_t room;	  /* left in the user's quota */
 	uint64_t time_ns; /* of the last record */
 	struct sample_event sample_events[];
 };
 
-/* Charges the user for rings.  The caller goes on to describe the probes. */
-struct stream *stream_new(
-    struct conn *, unsigned nsample_events, struct fault *);
+/*
+ * Charges the user for rings, and makes a sample event of each of the spec's
+ * events, whose encodings it changes to match.
+ */
+struct sample_stream *stream_new(struct session_spec *, struct fault *);
 
-/* Its session must be closed.  NULL is allowed. */
-void stream_free(struct stream *);
+/* Sets the nearest rate that the event allows, or its usual one for 0. */
+void stream_set_rate(struct sample_event *, struct sample_rate);
+
+/* Fails if a source has refused one of a sampling session's events. */
+int stream_check_rows(const struct session *, struct fault *);
+
+/* Its session must have been closed.  The stream may be NULL. */
+void stream_free(struct sample_stream *);
 
 /* Begins to send, once the session is open and has an id. */
-void stream_start(struct stream *, uint64_t session, const struct target *);
+void stream_start(
+    struct sample_stream *, uint64_t session, const struct target *);
 
 /* Sends all that has happened up to now. */
-void stream_flush(struct stream *);
+void stream_flush(struct sample_stream *);
 
 /*
- * Comes before tasks are attached anew.  One that gains privilege meanwhile can
- * end before it is checked, and leave samples and sampled children behind.
+ * Makes the filter check the owner of each new task.  Call it before tasks are
+ * attached again: one that gains privilege meanwhile can end before it is
+ * checked, and leave samples and sampled children behind.
  */
-void stream_distrust(struct stream *);
+void stream_check_each_task(struct sample_stream *);
 
 #endif

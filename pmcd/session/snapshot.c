@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Creates a snapshot's shared memory, and writes readings into it. */
+
 #include <sys/mman.h>
 
 #include <errno.h>
@@ -9,8 +11,9 @@
 
 #include "os/machine.h"
 #include "os/memory.h"
-#include "session/snapshot.h"
+#include "rpc/read_time.h"
 #include "session/reading.h"
+#include "session/snapshot.h"
 
 /* How late a refresh may be before readers are told that it is. */
 #define GRACE_NS NS_PER_S
@@ -19,31 +22,33 @@ _Static_assert(COUNT_EXACT == 0 && COUNT_UNSUPPORTED == 4,
     "a snapshot's states are numbered as the daemon's are");
 
 static struct snapshot_row
-row_of(const struct row *row, const char *waiting, const struct count *tally)
+row_of(const struct row *row, const char *waiting, const struct count *count)
 {
-	struct count_result verdict = row_classify(row, waiting, tally);
-	bool counted = verdict.state <= COUNT_PARTIAL;
+	struct count_result result = row_classify(row, waiting, count);
+	bool counted = result.state <= COUNT_PARTIAL;
 
-	return ((struct snapshot_row){ .state = verdict.state,
-	    .value = counted ? verdict.value : SNAPSHOT_NULL,
-	    .low = counted ? verdict.low : SNAPSHOT_NULL,
+	return ((struct snapshot_row){ .state = result.state,
+	    .value = counted ? result.value : SNAPSHOT_NULL,
+	    .low = counted ? result.low : SNAPSHOT_NULL,
 	    .high =
-		verdict.state <= COUNT_ESTIMATED ? verdict.high : SNAPSHOT_NULL,
-	    .raw = tally->raw,
-	    .enabled_ns = tally->enabled_ns,
-	    .running_ns = tally->running_ns });
+		result.state <= COUNT_ESTIMATED ? result.high : SNAPSHOT_NULL,
+	    .raw = count->raw,
+	    .enabled_ns = count->enabled_ns,
+	    .running_ns = count->running_ns });
 }
 
 static void
-publish(struct mirror *mirror, const struct session *session,
+publish(struct snapshot *snapshot, const struct session *session,
     const struct reading *reading)
 {
-	struct snapshot_head *head = mirror->head;
-	uint64_t sequence = ++mirror->sequence;
+	struct snapshot_head *head = snapshot->head;
+	uint64_t sequence = ++snapshot->sequence;
 	struct snapshot_bank *bank = (void *)((char *)head +
 	    snapshot_offset(session->nrows, sequence % 2));
 
-	/* Whoever sees this bank change must see that it went out of use. */
+	/*
+	 * A reader that sees this bank change must see the last sequence too.
+	 */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	bank->moment = (struct snapshot_moment){ .time_ns = reading->time_ns,
 		.epoch = reading->epoch,
@@ -55,21 +60,22 @@ publish(struct mirror *mirror, const struct session *session,
 		    &reading->counts[r * reading->width]);
 	__atomic_store_n(&head->sequence, sequence, __ATOMIC_RELEASE);
 	__atomic_store_n(&head->due_ns,
-	    turn_then() + mirror->interval_ns + GRACE_NS, __ATOMIC_RELEASE);
+	    read_time_cached() + snapshot->interval_ns + GRACE_NS,
+	    __ATOMIC_RELEASE);
 }
 
-/* Out of memory, the old totals stay, and in time are seen to be stale. */
+/* If memory runs out the old totals stay, and readers later find them stale. */
 bool
-mirror_refresh(struct mirror *mirror, struct client_session *entry)
+snapshot_refresh(struct snapshot *snapshot, struct client_session *cs)
 {
-	struct reading *reading = reading_get(entry, mirror->reader, 1);
+	struct reading *reading = reading_get(cs, snapshot->reader, 1);
 	bool exited;
 
 	if (reading == NULL)
 		return (false);
-	publish(mirror, entry->session, reading);
+	publish(snapshot, cs->session, reading);
 	exited = reading->exited;
-	reading_put(entry, reading);
+	reading_put(cs, reading);
 	return (exited);
 }
 
@@ -83,77 +89,78 @@ fail_share(struct fault *fault)
 
 /* The pages are allocated now, as a store that found none would be fatal. */
 static int
-map(struct mirror *mirror, int fd, size_t size, struct fault *fault)
+map(struct snapshot *snapshot, int fd, size_t size, struct fault *fault)
 {
-	struct user *user = mirror->reader->user;
+	struct user *user = snapshot->reader->user;
 	void *memory;
 
 	if ((errno = posix_fallocate(fd, 0, (off_t)size)) != 0 ||
 	    (memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
 		 0)) == MAP_FAILED)
 		return (fail_share(fault));
-	mirror->head = memory;
-	mirror->size = size;
-	user->used[QUOTA_BUFFERED] += size;
+	snapshot->head = memory;
+	snapshot->size = size;
+	quota_charge(user, QUOTA_BUFFERED, size);
 	return (memory_lend(
-	    fd, size, user->uid, user_limit(user, QUOTA_BUFFERED), fault));
+	    fd, size, user->uid, quota_limit(user, QUOTA_BUFFERED), fault));
 }
 
 static int
-fill(struct mirror *mirror, struct client_session *entry, int fd,
+fill(struct snapshot *snapshot, struct client_session *cs, int fd,
     struct fault *fault)
 {
-	size_t nrows = entry->session->nrows, page = (size_t)getpagesize();
+	size_t nrows = cs->session->nrows, page = (size_t)getpagesize();
 	size_t size = (snapshot_offset(nrows, 2) + page - 1) / page * page;
-	const struct user *user = mirror->reader->user;
+	const struct user *user = snapshot->reader->user;
 
-	if (user_may_take(user, QUOTA_BUFFERED, size, fault) == -1 ||
-	    map(mirror, fd, size, fault) == -1)
+	if (quota_check(user, QUOTA_BUFFERED, size, fault) == -1 ||
+	    map(snapshot, fd, size, fault) == -1)
 		return (-1);
-	*mirror->head = (struct snapshot_head){ .version = SNAPSHOT_VERSION,
-		.id = mirror->id,
+	*snapshot->head = (struct snapshot_head){ .version = SNAPSHOT_VERSION,
+		.id = snapshot->id,
 		.nrows = nrows,
 		.opened_ns = machine_now() };
-	mirror_refresh(mirror, entry);
-	if (mirror->sequence == 0)
+	snapshot_refresh(snapshot, cs);
+	if (snapshot->sequence == 0)
 		return (fail_memory(fault));
-	if (parcel_add(&mirror->reader->parcel, &fd, 1) == -1)
+	if (fd_list_add(&snapshot->reader->outgoing_fds, &fd, 1) == -1)
 		return (fail_share(fault));
 	return (0);
 }
 
-struct mirror *
-mirror_open(struct client_session *entry, struct conn *reader,
+struct snapshot *
+snapshot_open(struct client_session *cs, struct conn *reader,
     uint64_t interval_ns, struct fault *fault)
 {
-	struct mirror *mirror = malloc(sizeof(*mirror));
+	struct snapshot *snapshot = malloc(sizeof(*snapshot));
 	int fd, result;
 
-	if (mirror == NULL) {
+	if (snapshot == NULL) {
 		(void)fail_memory(fault);
 		return (NULL);
 	}
-	*mirror = (struct mirror){ .reader = reader,
+	*snapshot = (struct snapshot){ .reader = reader,
 		.id = registry_serial(),
 		.interval_ns = interval_ns };
 	fd = memfd_create("pmcd-snapshot", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	result = fd != -1 ? fill(mirror, entry, fd, fault) : fail_share(fault);
+	result = fd != -1 ? fill(snapshot, cs, fd, fault) : fail_share(fault);
 	if (fd != -1)
 		close(fd);
 	if (result == 0)
-		return (mirror);
-	mirror_close(mirror, SNAPSHOT_DROPPED);
+		return (snapshot);
+	snapshot_close(snapshot, SNAPSHOT_DROPPED);
 	return (NULL);
 }
 
 void
-mirror_close(struct mirror *mirror, enum snapshot_status status)
+snapshot_close(struct snapshot *snapshot, enum snapshot_status status)
 {
-	if (mirror != NULL && mirror->head != NULL) {
+	if (snapshot != NULL && snapshot->head != NULL) {
 		__atomic_store_n(
-		    &mirror->head->status, status, __ATOMIC_RELEASE);
-		munmap(mirror->head, mirror->size);
-		mirror->reader->user->used[QUOTA_BUFFERED] -= mirror->size;
+		    &snapshot->head->status, status, __ATOMIC_RELEASE);
+		munmap(snapshot->head, snapshot->size);
+		quota_refund(
+		    snapshot->reader->user, QUOTA_BUFFERED, snapshot->size);
 	}
-	free(mirror);
+	free(snapshot);
 }

@@ -8,8 +8,8 @@
 #include "proto/snapshot.h"
 #include "session/registry.h"
 
-/* Nothing is read back from the memory itself. */
-struct mirror {
+/* The daemon keeps its own copies of these, and never reads the memory. */
+struct snapshot {
 	struct snapshot_head *head;
 	struct conn *reader;
 	size_t size; /* charged to its user */
@@ -18,14 +18,14 @@ struct mirror {
 	uint64_t interval_ns;
 };
 
-/* Fills the memory, and puts its descriptor in the reader's empty parcel. */
-struct mirror *mirror_open(struct client_session *, struct conn *reader,
+/* Fills the memory, and queues its descriptor on the reader's connection. */
+struct snapshot *snapshot_open(struct client_session *, struct conn *reader,
     uint64_t interval_ns, struct fault *);
 
 /* Returns whether these totals are the last, because the target has exited. */
-bool mirror_refresh(struct mirror *, struct client_session *);
+bool snapshot_refresh(struct snapshot *, struct client_session *);
 
-/* Leaves the reader that status.  Does nothing to NULL. */
-void mirror_close(struct mirror *, enum snapshot_status);
+/* Stores the final status for the reader.  The snapshot may be NULL. */
+void snapshot_close(struct snapshot *, enum snapshot_status);
 
 #endif

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/*
+ * Opens and closes the sessions that pmcd.conf declares, and keeps a member for
+ * each cgroup that matches a pattern.
+ */
+
 #include <event2/event.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,32 +14,35 @@
 #include "os/cgroup.h"
 #include "os/machine.h"
 #include "proto/json.h"
+#include "rpc/read_time.h"
+#include "session/checkpoint.h"
 #include "session/declaration.h"
 #include "session/restore.h"
 #include "session/standing.h"
-#include "session/checkpoint.h"
 #include "source/backend.h"
 
-/* Clients wait no longer than this for a crowd of cgroups to be opened. */
+/*
+ * Opening many cgroups is broken off after this long, so that clients are
+ * served.
+ */
 #define OPENING_NS (5 * NS_PER_MS)
 
 static const struct timeval at_once = { 0, 0 };
-static const struct timeval settle = { 0, 20000 }; /* a burst needs one look */
+static const struct timeval settle = { 0, 20000 }; /* lets a burst end */
 static const struct timeval retry = { 5, 0 };
 
 struct standing {
 	LIST_ENTRY(standing) link;
 	json_t *params;
-	char *key;		      /* the parameters as text */
-	const char *pattern;	      /* of cgroups, or NULL */
-	struct client_session *entry; /* NULL until it could be opened */
+	char *key;		   /* the parameters as text */
+	const char *pattern;	   /* of cgroups, or NULL */
+	struct client_session *cs; /* NULL until it could be opened */
 	struct event *timer, *changed;
-	bool busy;		/* it has more to open at once */
-	struct fault complaint; /* the last one logged */
+	bool busy; /* it has more to open at once */
+	struct fault last_warning;
 };
 
 static LIST_HEAD(, standing) standings = LIST_HEAD_INITIALIZER(standings);
-static const struct errand as_root = { .owner = USER_SYSTEM };
 
 static const char *
 name_of(const json_t *params)
@@ -92,7 +100,7 @@ standing_check(const struct config *conf, const char *path)
 }
 
 void
-standing_announce(void)
+standing_prepare_backend(void)
 {
 	struct fault ignored;
 	bool needed = false;
@@ -104,41 +112,60 @@ standing_announce(void)
 }
 
 static void
-complain(struct standing *s, const struct fault *fault)
+warn_and_retry(struct standing *s, const struct fault *fault)
 {
-	if (strcmp(s->complaint.message, fault->message) != 0)
+	if (strcmp(s->last_warning.message, fault->message) != 0)
 		log_warn("session system/%s: %s; trying again every %d s",
 		    name_of(s->params), fault->message, (int)retry.tv_sec);
-	s->complaint = *fault;
+	s->last_warning = *fault;
 	evtimer_add(s->timer, &retry);
+}
+
+/* Opens the declared session, or with a match one member of its cgroup set. */
+static struct client_session *
+create(const struct standing *s, const struct cgroup_match *match,
+    const char *key, struct fault *fault)
+{
+	static const struct peer root;
+	struct session_spec spec = { .peer = &root,
+		.user = user_hold(USER_SYSTEM) };
+	struct client_session *cs = NULL;
+
+	if (spec.user == NULL) {
+		(void)fail_memory(fault);
+		return (NULL);
+	}
+	if (spec_parse(&spec, s->params, fault) == 0) {
+		spec.detached = s->pattern != NULL && match == NULL;
+		if (match != NULL) {
+			spec.name = NULL;
+			spec.public = false;
+			spec.parent = s->cs;
+			spec.target.cgroup = match->path;
+		}
+		cs = restore_standing(&spec, key, fault);
+	}
+	user_release(spec.user);
+	spec_free(&spec);
+	return (cs);
 }
 
 static int
 open_member(struct standing *s, const struct cgroup_match *match,
     struct client_session *before, struct fault *fault)
 {
-	json_t *params = json_copy(s->params);
-	struct errand errand = as_root;
-	struct client_session *member = NULL;
-	bool whole = json_equal(params, s->params);
+	struct client_session *member;
 	char *key;
 
-	errand.parent = s->entry;
-	errand.cgroup = match->path;
-	json_object_del(params, "name");
-	json_object_del(params, "public");
-	if (!whole || asprintf(&key, "%s %" PRIu64, s->key, match->id) == -1) {
-		(void)fail_memory(fault);
-	} else {
-		member = revive_standing(errand, params, key, fault);
-		free(key);
-	}
-	json_decref(params);
+	if (asprintf(&key, "%s %" PRIu64, s->key, match->id) == -1)
+		return (fail_memory(fault));
+	member = create(s, match, key, fault);
+	free(key);
 	if (member == NULL)
 		return (-1);
 	member->cgroup_id = match->id;
 	if (before != NULL) {
-		TAILQ_REMOVE(&s->entry->members, member, sibling);
+		TAILQ_REMOVE(&s->cs->members, member, sibling);
 		TAILQ_INSERT_BEFORE(before, member, sibling);
 	}
 	return (0);
@@ -150,7 +177,7 @@ merge_members(
     struct standing *s, const struct cgroup_match *match, size_t count)
 {
 	const struct cgroup_match *end = count > 0 ? match + count : match;
-	struct client_session *member = TAILQ_FIRST(&s->entry->members);
+	struct client_session *member = TAILQ_FIRST(&s->cs->members);
 	uint64_t deadline = machine_now() + OPENING_NS;
 	struct fault fault;
 
@@ -167,12 +194,12 @@ merge_members(
 			continue;
 		}
 		if (order <= 0) {
-			registry_close(member);
+			session_destroy(member);
 			member = next;
 		} else if (open_member(s, match++, member, &fault) == 0) {
 			s->busy = machine_now() > deadline;
 		} else if (fault.kind != FAULT_NO_TARGET) {
-			complain(s, &fault);
+			warn_and_retry(s, &fault);
 		}
 	}
 }
@@ -185,7 +212,7 @@ follow_cgroups(struct standing *s)
 
 	if (cgroup_find(
 		s->pattern, event_get_fd(s->changed), &matches, &fault) == -1) {
-		complain(s, &fault);
+		warn_and_retry(s, &fault);
 		return;
 	}
 	merge_members(s, matches.list, matches.count);
@@ -195,40 +222,38 @@ follow_cgroups(struct standing *s)
 static int
 open_standing(struct standing *s, struct fault *fault)
 {
-	static const struct cpus none;
-	struct errand errand = as_root;
-
-	errand.detached = s->pattern != NULL ? &none : NULL;
-	if ((s->entry = revive_standing(errand, s->params, s->key, fault)) ==
-	    NULL)
+	if ((s->cs = create(s, NULL, s->key, fault)) == NULL)
 		return (-1);
-	s->entry->family = s->pattern != NULL;
-	upkeep_wake();
+	s->cs->cgroup_set = s->pattern != NULL;
+	checkpoint_schedule();
 	return (0);
 }
 
-/* Saved sessions that nothing has claimed by the first lull are obsolete. */
+/*
+ * A saved session is obsolete if it is still unclaimed when every declared
+ * session has been opened.
+ */
 static void
-tidy_up(void)
+drop_unclaimed(void)
 {
 	const struct standing *s;
 
 	LIST_FOREACH(s, &standings, link)
 		/* NOLINTNEXTLINE(*.Malloc): it cannot follow LIST_REMOVE */
-		if (s->busy || s->entry == NULL)
+		if (s->busy || s->cs == NULL)
 			return;
-	revive_finish(true);
+	restore_finish(true);
 }
 
 static void
-attend(struct standing *s)
+update(struct standing *s)
 {
 	struct fault fault;
 
 	s->busy = false;
-	turn_refresh();
-	if (s->entry == NULL && open_standing(s, &fault) == -1)
-		complain(s, &fault);
+	read_time_refresh();
+	if (s->cs == NULL && open_standing(s, &fault) == -1)
+		warn_and_retry(s, &fault);
 	else if (s->pattern != NULL)
 		follow_cgroups(s);
 	if (s->busy)
@@ -243,8 +268,8 @@ on_timer(int fd, short what, void *arg)
 	(void)fd, (void)what;
 	if (s->changed != NULL)
 		event_add(s->changed, NULL);
-	attend(s);
-	tidy_up();
+	update(s);
+	drop_unclaimed();
 }
 
 static void
@@ -257,7 +282,7 @@ on_change(int fd, short what, void *arg)
 }
 
 static void
-forget(struct standing *s)
+free_standing(struct standing *s)
 {
 	LIST_REMOVE(s, link);
 	if (s->timer != NULL)
@@ -302,10 +327,10 @@ add(json_t *params, struct event_base *base, struct fault *fault)
 	if (s->key == NULL || s->timer == NULL) {
 		(void)fail_memory(fault);
 	} else if (s->pattern == NULL || watch_cgroups(s, base, fault) == 0) {
-		attend(s);
+		update(s);
 		return (0);
 	}
-	forget(s);
+	free_standing(s);
 	return (-1);
 }
 
@@ -331,18 +356,18 @@ standing_apply(struct event_base *base)
 		if (json_equal(json_object_get(wanted, name_of(s->params)),
 			s->params)) {
 			json_object_del(wanted, name_of(s->params));
-			attend(s); /* in case it is waiting to try again */
+			update(s); /* in case it is waiting to try again */
 			continue;
 		}
-		if (s->entry != NULL)
-			registry_close(s->entry);
-		forget(s);
+		if (s->cs != NULL)
+			session_destroy(s->cs);
+		free_standing(s);
 	}
 	json_object_foreach(wanted, name, params)
 		if (add(params, base, &fault) == -1)
 			log_error("session system/%s: %s", name, fault.message);
 	json_decref(wanted);
-	tidy_up();
+	drop_unclaimed();
 }
 
 void
@@ -351,6 +376,6 @@ standing_fini(void)
 	struct standing *s, *next;
 
 	LIST_FOREACH_SAFE(s, &standings, link, next)
-		forget(s);
-	revive_finish(false);
+		free_standing(s);
+	restore_finish(false);
 }

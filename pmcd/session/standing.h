@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The sessions that pmcd.conf declares.  One on cgroups is a session that
- * counts nothing itself, with a hidden member for each cgroup that matches.
+ * The sessions that pmcd.conf declares.  One on cgroups is a cgroup set: a
+ * session that counts nothing itself, with a hidden member for each cgroup that
+ * matches.
  */
 
 #ifndef PMCD_SESSION_STANDING_H
@@ -16,12 +17,12 @@ struct event_base;
 int standing_check(const struct config *, const char *path);
 
 /* Tells the backend what the declarations need, before any session opens. */
-void standing_announce(void);
+void standing_prepare_backend(void);
 
 /* Opens and closes the sessions whose declarations have changed. */
 void standing_apply(struct event_base *);
 
-/* Forgets them, without closing their sessions. */
+/* Frees the declarations, without closing their sessions. */
 void standing_fini(void);
 
 #endif

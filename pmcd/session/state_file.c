@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
+ * Reads and writes the files in state-dir.
+ *
  * Totals are written with pwrite() and never synced.  The page cache outlives a
  * killed daemon, and after a reboot the totals start from zero anyway.  Unlike
  * a store to a mapping, a write can fail gracefully on a full disk.
@@ -17,20 +19,20 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/cpus.h"
-#include "events/event.h"
 #include "base/log.h"
+#include "core/cpus.h"
+#include "core/event_list.h"
 #include "proto/json.h"
 #include "proto/value.h"
 #include "session/state_totals.h"
 
 #define MAGIC "pmcd-session "
 #define SUFFIX ".session"
-#define DRAFT "draft"
+#define TEMPORARY "draft"
 #define NAME_SIZE 64
 #define FILE_MAX (512 << 20)
 
-/* Each kind of record has two places, which are written in turn. */
+/* A file holds two copies of each kind of totals, which are written in turn. */
 enum kind {
 	TOTALS,
 	BY_CPU
@@ -101,11 +103,11 @@ cells_of(const struct state_file *file, enum kind kind)
 }
 
 static size_t
-offset_of(const struct state_file *file, enum kind kind, uint64_t place)
+offset_of(const struct state_file *file, enum kind kind, uint64_t copy)
 {
 	return (file->header_size +
-	    (kind == BY_CPU ? 2 * record_size(file->rows) : 0) +
-	    place * record_size(cells_of(file, kind)));
+	    (kind == BY_CPU ? 2 * totals_size(file->rows) : 0) +
+	    copy * totals_size(cells_of(file, kind)));
 }
 
 static size_t
@@ -125,34 +127,36 @@ write_at(int fd, const void *bytes, size_t len, size_t offset)
 }
 
 static int
-write_record(int fd, struct state_file *file, enum kind kind,
-    const struct state_mark *mark, const struct count *counts, unsigned width)
+write_totals(int fd, struct state_file *file, enum kind kind,
+    const struct state_status *status, const struct count *counts,
+    unsigned width)
 {
-	size_t cells = cells_of(file, kind), size = record_size(cells);
+	size_t cells = cells_of(file, kind), size = totals_size(cells);
 	uint64_t serial = ++file->serials[kind], *words = malloc(size);
 	int result;
 
 	if (words == NULL)
 		return (-1);
-	record_pack(
-	    words, serial, mark, counts, cells, kind == TOTALS ? width : 1);
+	totals_pack(
+	    words, serial, status, counts, cells, kind == TOTALS ? width : 1);
 	result = write_at(fd, words, size, offset_of(file, kind, serial % 2));
 	free(words);
 	return (result);
 }
 
 static int
-write_records(int fd, struct state_file *file, const struct state_mark *mark,
-    const struct count *counts, unsigned width)
+write_both_kinds(int fd, struct state_file *file,
+    const struct state_status *status, const struct count *counts,
+    unsigned width)
 {
 	if (width > 1 &&
-	    write_record(fd, file, BY_CPU, mark, counts, width) == -1)
+	    write_totals(fd, file, BY_CPU, status, counts, width) == -1)
 		return (-1);
-	return (write_record(fd, file, TOTALS, mark, counts, width));
+	return (write_totals(fd, file, TOTALS, status, counts, width));
 }
 
 int
-state_save(struct state_file *file, const struct state_mark *mark,
+state_save(struct state_file *file, const struct state_status *status,
     const struct count *counts, unsigned width)
 {
 	char name[NAME_SIZE];
@@ -165,10 +169,13 @@ state_save(struct state_file *file, const struct state_mark *mark,
 	}
 	if (recent == -1)
 		return (-1);
-	return (write_records(recent, file, mark, counts, width));
+	return (write_both_kinds(recent, file, status, counts, width));
 }
 
-/* Two lines of text, padded with newlines so that the records are aligned. */
+/*
+ * Writes two lines of text, padded with newlines so that the totals are
+ * aligned.
+ */
 static int
 write_header(int fd, struct state_file *file, const char *text)
 {
@@ -177,7 +184,7 @@ write_header(int fd, struct state_file *file, const char *text)
 
 	len = asprintf(&header,
 	    MAGIC "%d %u %u %016" PRIx64 "\n%s\n\n\n\n\n\n\n\n", STATE_VERSION,
-	    file->rows, file->width, record_checksum(text, strlen(text)), text);
+	    file->rows, file->width, totals_checksum(text, strlen(text)), text);
 
 	if (len == -1)
 		return (-1);
@@ -189,22 +196,23 @@ write_header(int fd, struct state_file *file, const char *text)
 
 int
 state_create(struct state_file *file, const char *description,
-    const struct state_mark *mark, const struct count *counts)
+    const struct state_status *status, const struct count *counts)
 {
 	char name[NAME_SIZE];
 	int fd, error;
 	bool done;
 
 	forget_recent();
-	unlinkat(folder, DRAFT, 0);
+	unlinkat(folder, TEMPORARY, 0);
 	fd = openat(
-	    folder, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	    folder, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	done = fd != -1 && write_header(fd, file, description) == 0;
-	/* Filling both places takes all the room that later saves will need. */
-	for (int place = 0; done && place < 2; place++)
-		done = write_records(fd, file, mark, counts, file->width) == 0;
+	/* Writing both copies now takes all the room that saves will need. */
+	for (int copy = 0; done && copy < 2; copy++)
+		done = write_both_kinds(
+			   fd, file, status, counts, file->width) == 0;
 	if (done &&
-	    renameat(folder, DRAFT, folder, name_of(file->id, name)) == 0) {
+	    renameat(folder, TEMPORARY, folder, name_of(file->id, name)) == 0) {
 		recent = fd;
 		recent_id = file->id;
 		return (0);
@@ -212,7 +220,7 @@ state_create(struct state_file *file, const char *description,
 	error = errno;
 	if (fd != -1)
 		close(fd);
-	unlinkat(folder, DRAFT, 0);
+	unlinkat(folder, TEMPORARY, 0);
 	/* An older file of that name is now out of date. */
 	unlinkat(folder, name_of(file->id, name), 0);
 	file->header_size = 0;
@@ -254,32 +262,32 @@ state_set_aside(const struct state_file *file, const char *why)
 		    folder_path, name, why, strerror(errno));
 }
 
-/* Returns the newer of a kind's two records, or NULL if neither is whole. */
+/* Returns the newer of a kind's two copies, or NULL if both are damaged. */
 static const uint64_t *
 newest(const char *bytes, struct state_file *file, enum kind kind)
 {
 	const uint64_t *best = NULL;
 
-	for (int place = 0; place < 2; place++) {
-		const uint64_t *record =
-		    (const void *)(bytes + offset_of(file, kind, place));
-		uint64_t serial = record_check(record, cells_of(file, kind));
+	for (int copy = 0; copy < 2; copy++) {
+		const uint64_t *totals =
+		    (const void *)(bytes + offset_of(file, kind, copy));
+		uint64_t serial = totals_check(totals, cells_of(file, kind));
 
 		if (serial > file->serials[kind]) {
 			file->serials[kind] = serial;
-			best = record;
+			best = totals;
 		}
 	}
 	return (best);
 }
 
 static const char *
-parse_records(const char *bytes, struct state *state)
+parse_totals(const char *bytes, struct state *state)
 {
 	struct state_file *file = &state->file;
 	const uint64_t *totals = newest(bytes, file, TOTALS), *by_cpu = NULL;
 	size_t cells = cells_of(file, BY_CPU);
-	struct state_mark older = { 0 };
+	struct state_status older = { 0 };
 
 	if (totals == NULL ||
 	    (file->width > 1 && (by_cpu = newest(bytes, file, BY_CPU)) == NULL))
@@ -287,12 +295,14 @@ parse_records(const char *bytes, struct state *state)
 	if ((state->counts = calloc(cells, sizeof(*state->counts))) == NULL)
 		return ("is too large to load");
 	if (by_cpu != NULL)
-		record_unpack(by_cpu, &older, state->counts, cells, 1);
-	record_unpack(
-	    totals, &state->mark, state->counts, file->rows, file->width);
-	/* A kill came between the two writes of a reset that nobody saw. */
-	if (by_cpu != NULL && older.epoch != state->mark.epoch)
-		record_unpack(by_cpu, &state->mark, state->counts, cells, 1);
+		totals_unpack(by_cpu, &older, state->counts, cells, 1);
+	totals_unpack(
+	    totals, &state->status, state->counts, file->rows, file->width);
+	/*
+	 * The daemon was killed between the two writes of an unreported reset.
+	 */
+	if (by_cpu != NULL && older.epoch != state->status.epoch)
+		totals_unpack(by_cpu, &state->status, state->counts, cells, 1);
 	return (NULL);
 }
 
@@ -319,15 +329,16 @@ parse(char *bytes, size_t size, struct state *state)
 	file->rows = (unsigned)rows;
 	file->width = (unsigned)width;
 	file->header_size = ((size_t)(end - bytes) + 8) / 8 * 8;
-	if (size != size_of(file) || record_checksum(p, end - p) != checksum ||
+	if (size != size_of(file) || totals_checksum(p, end - p) != checksum ||
 	    (state->description = proto_json_load(p, end - p, 0, NULL)) == NULL)
 		return ("is damaged");
-	return (parse_records(bytes, state));
+	return (parse_totals(bytes, state));
 }
 
 /*
- * A file says whose rights its session has, so only the daemon's own will do.
- * One that cannot be written may have fallen behind the totals reported.
+ * A file says whose rights its session has, so it must be one that only the
+ * daemon can write.  One that the daemon cannot write may have fallen behind
+ * the totals that were reported.
  */
 static const char *
 load(const char *name, struct state *state)

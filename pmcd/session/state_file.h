@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * One file in state-dir for each named session: what it is, which never
- * changes, and its totals, which are overwritten in place.  pmcd.conf(5) has
- * the format.
+ * There is one file in state-dir for each named session.  It holds a
+ * description, which never changes, and totals, which are overwritten in place.
+ * pmcd-state(5) has the format.
  */
 
 #ifndef PMCD_SESSION_STATE_FILE_H
@@ -11,18 +11,18 @@
 
 #include <jansson.h>
 
-#include "core/count.h"
 #include "base/fault.h"
+#include "core/count.h"
 
 #define STATE_VERSION 1
 
-#define MARK_RUNNING 0x1
-#define MARK_BEGUN 0x2
-#define MARK_EXITED 0x4
-#define MARK_IDLE 0x8
+#define STATE_RUNNING 0x1
+#define STATE_BEGUN 0x2
+#define STATE_EXITED 0x4
+#define STATE_IDLE 0x8
 
 /* All that is saved with a set of totals. */
-struct state_mark {
+struct state_status {
 	uint64_t time_ns;
 	uint64_t epoch;
 	uint64_t elapsed_ns;
@@ -31,7 +31,7 @@ struct state_mark {
 	uint64_t flags;
 };
 
-/* Tallies are in a session's order: each row's total, and then its CPUs. */
+/* Counts are in a session's order: each row's total, and then its CPUs. */
 struct state_file {
 	uint64_t id;
 	unsigned rows, width;
@@ -39,11 +39,11 @@ struct state_file {
 	uint64_t serials[2]; /* of the newest totals, and values by CPU */
 };
 
-/* What a file held.  The receiver of a load owns the pointers. */
+/* The contents of a file.  Whoever receives it must free the pointers. */
 struct state {
 	struct state_file file;
 	json_t *description;
-	struct state_mark mark;
+	struct state_status status;
 	struct count *counts;
 };
 
@@ -61,10 +61,10 @@ void state_set_aside(const struct state_file *, const char *why);
 
 /* These return -1 with errno.  Either the whole file appears, or none. */
 int state_create(struct state_file *, const char *description,
-    const struct state_mark *, const struct count *);
+    const struct state_status *, const struct count *);
 
 /* The width is 1 or the file's.  A kill leaves these totals or the last. */
-int state_save(struct state_file *, const struct state_mark *,
+int state_save(struct state_file *, const struct state_status *,
     const struct count *, unsigned width);
 
 void state_remove(struct state_file *);

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Every field is a 64-bit word in x86's byte order. */
+/*
+ * Packs and unpacks the totals in a state file.  Every field is a 64-bit word
+ * in the machine's byte order.
+ */
 
 #include <string.h>
 
@@ -13,19 +16,19 @@ struct cell {
 	double variance;
 };
 
-struct record {
+struct totals {
 	uint64_t checksum; /* of all that follows */
 	uint64_t serial;
-	struct state_mark mark;
+	struct state_status status;
 	struct cell cells[];
 };
 
-_Static_assert(sizeof(struct record) == 64 && sizeof(struct cell) == 48,
+_Static_assert(sizeof(struct totals) == 64 && sizeof(struct cell) == 48,
     "the format is fixed; a change needs a new version");
 
 /* FNV-1a, which is enough to tell a torn write. */
 uint64_t
-record_checksum(const void *bytes, size_t len)
+totals_checksum(const void *bytes, size_t len)
 {
 	uint64_t sum = UINT64_C(0xcbf29ce484222325);
 
@@ -36,55 +39,55 @@ record_checksum(const void *bytes, size_t len)
 }
 
 size_t
-record_size(size_t cells)
+totals_size(size_t cells)
 {
-	return (sizeof(struct record) + cells * sizeof(struct cell));
+	return (sizeof(struct totals) + cells * sizeof(struct cell));
 }
 
 static uint64_t
-checksum_of(const struct record *record, size_t cells)
+checksum_of(const struct totals *totals, size_t cells)
 {
-	return (record_checksum(
-	    &record->serial, record_size(cells) - sizeof(record->checksum)));
+	return (totals_checksum(
+	    &totals->serial, totals_size(cells) - sizeof(totals->checksum)));
 }
 
 void
-record_pack(uint64_t *words, uint64_t serial, const struct state_mark *mark,
+totals_pack(uint64_t *words, uint64_t serial, const struct state_status *status,
     const struct count *counts, size_t cells, size_t stride)
 {
-	struct record *record = (struct record *)words;
+	struct totals *totals = (struct totals *)words;
 
-	record->serial = serial;
-	record->mark = *mark;
+	totals->serial = serial;
+	totals->status = *status;
 	for (size_t i = 0; i < cells; i++) {
 		const struct count *t = &counts[i * stride];
 
-		record->cells[i] =
+		totals->cells[i] =
 		    (struct cell){ t->value, t->raw, t->enabled_ns,
 			    t->running_ns, t->gaps, t->variance + t->edge };
 	}
-	record->checksum = checksum_of(record, cells);
+	totals->checksum = checksum_of(totals, cells);
 }
 
 uint64_t
-record_check(const uint64_t *words, size_t cells)
+totals_check(const uint64_t *words, size_t cells)
 {
-	const struct record *record = (const struct record *)words;
+	const struct totals *totals = (const struct totals *)words;
 
-	return (record->checksum == checksum_of(record, cells) ?
-		record->serial :
+	return (totals->checksum == checksum_of(totals, cells) ?
+		totals->serial :
 		0);
 }
 
 void
-record_unpack(const uint64_t *words, struct state_mark *mark,
+totals_unpack(const uint64_t *words, struct state_status *status,
     struct count *counts, size_t cells, size_t stride)
 {
-	const struct record *record = (const struct record *)words;
+	const struct totals *totals = (const struct totals *)words;
 
-	*mark = record->mark;
+	*status = totals->status;
 	for (size_t i = 0; i < cells; i++) {
-		const struct cell *c = &record->cells[i];
+		const struct cell *c = &totals->cells[i];
 
 		counts[i * stride] = (struct count){ .value = c->value,
 			.raw = c->raw,

@@ -7,17 +7,17 @@
 
 #include "session/state_file.h"
 
-uint64_t record_checksum(const void *, size_t);
-size_t record_size(size_t cells);
+uint64_t totals_checksum(const void *, size_t);
+size_t totals_size(size_t cells);
 
-/* The cells are every stride'th tally. */
-void record_pack(uint64_t *, uint64_t serial, const struct state_mark *,
+/* Packs one count in every stride. */
+void totals_pack(uint64_t *, uint64_t serial, const struct state_status *,
     const struct count *, size_t cells, size_t stride);
 
 /* Returns its serial number, or 0 if it is damaged or was never written. */
-uint64_t record_check(const uint64_t *, size_t cells);
+uint64_t totals_check(const uint64_t *, size_t cells);
 
-void record_unpack(const uint64_t *, struct state_mark *, struct count *,
+void totals_unpack(const uint64_t *, struct state_status *, struct count *,
     size_t cells, size_t stride);
 
 #endif

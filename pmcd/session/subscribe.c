@@ -1,25 +1,26 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Runs the timers of subscriptions, and delivers their readings. */
+
 #include <event2/event.h>
 #include <stdlib.h>
 
 #include "os/machine.h"
+#include "rpc/rpc.h"
 #include "session/snapshot.h"
-#include "session/reading.h"
 #include "session/subscribe.h"
 
-#define INTERVAL_DEFAULT_MS 1000
-#define INTERVAL_MAX_MS (24 * 60 * 60 * 1000)
 #define NOTIFICATION_ROOM 2048
 
 struct subscription {
-	LIST_ENTRY(subscription) in_entry;
+	LIST_ENTRY(subscription) in_session;
 	LIST_ENTRY(subscription) in_conn;
-	struct client_session *entry;
+	struct client_session *cs;
 	struct conn *conn;
 	struct event *timer;
 	struct job job;
-	struct mirror *mirror; /* if the readings go there, and are not sent */
+	struct snapshot
+	    *snapshot; /* if the readings go there, and are not sent */
 	struct reading_options options;
 	uint64_t skipped;
 };
@@ -27,23 +28,13 @@ struct subscription {
 static void
 drop(struct subscription *sub, enum snapshot_status status)
 {
-	mirror_close(sub->mirror, status);
-	sub->conn->user->used[QUOTA_SUBSCRIPTIONS]--;
-	LIST_REMOVE(sub, in_entry);
+	snapshot_close(sub->snapshot, status);
+	quota_refund(sub->conn->user, QUOTA_SUBSCRIPTIONS, 1);
+	LIST_REMOVE(sub, in_session);
 	LIST_REMOVE(sub, in_conn);
 	job_cancel(&sub->job);
 	event_free(sub->timer);
 	free(sub);
-}
-
-static void
-begin_notification(
-    struct buf *out, const char *method, const struct subscription *sub)
-{
-	buf_text(out, "{\"jsonrpc\":\"2.0\",\"method\":");
-	buf_string(out, method);
-	buf_text(out, ",\"params\":{\"session\":");
-	buf_number(out, sub->entry->id);
 }
 
 /* Returns whether the target has exited. */
@@ -55,18 +46,15 @@ send_reading(struct subscription *sub)
 	struct fault ignored;
 	bool exited, sent;
 
-	if (user_may_take(sub->conn->user, QUOTA_BUFFERED, 0, &ignored) == -1) {
+	if (quota_check(sub->conn->user, QUOTA_BUFFERED, 0, &ignored) == -1) {
 		sub->skipped++;
 		return (false);
 	}
-	begin_notification(&out, "session.reading", sub);
-	if (sub->skipped > 0) {
-		buf_text(&out, ",\"skipped\":");
-		buf_number(&out, sub->skipped);
-	}
-	buf_text(&out, ",");
-	exited = reading_write(&out, sub->entry, sub->conn, sub->options);
-	buf_text(&out, "}}");
+	rpc_notification(&out, "session.reading", sub->cs->id);
+	if (sub->skipped > 0)
+		jw_number(&out, "skipped", sub->skipped);
+	exited = reading_write(&out, sub->cs, sub->conn, sub->options);
+	rpc_notification_end(&out);
 	sent = buf_reserve(&out, 1);
 	sub->skipped = sent ? 0 : sub->skipped + 1;
 	conn_notify(sub->conn, &out);
@@ -77,8 +65,9 @@ send_reading(struct subscription *sub)
 static bool
 deliver(struct subscription *sub)
 {
-	return (sub->mirror != NULL ? mirror_refresh(sub->mirror, sub->entry) :
-				      send_reading(sub));
+	return (sub->snapshot != NULL ?
+		snapshot_refresh(sub->snapshot, sub->cs) :
+		send_reading(sub));
 }
 
 static void
@@ -92,11 +81,10 @@ end(struct subscription *sub, enum snapshot_status status)
 	char room[NOTIFICATION_ROOM];
 	struct buf out = BUF_IN(room);
 
-	if (sub->mirror == NULL) {
-		begin_notification(&out, "session.ended", sub);
-		buf_text(&out, ",\"reason\":");
-		buf_string(&out, reasons[status]);
-		buf_text(&out, "}}");
+	if (sub->snapshot == NULL) {
+		rpc_notification(&out, "session.ended", sub->cs->id);
+		jw_string(&out, "reason", reasons[status]);
+		rpc_notification_end(&out);
 		conn_notify(sub->conn, &out);
 	}
 	drop(sub, status);
@@ -107,7 +95,7 @@ tick(void *arg)
 {
 	struct subscription *sub = arg;
 
-	if (sub->mirror == NULL && conn_congested(sub->conn))
+	if (sub->snapshot == NULL && conn_congested(sub->conn))
 		sub->skipped++;
 	else if (deliver(sub))
 		end(sub, SNAPSHOT_EXITED);
@@ -119,51 +107,50 @@ on_timer(int fd, short what, void *arg)
 	struct subscription *sub = arg;
 
 	(void)fd, (void)what;
-	sub->skipped += sub->job.turn != NULL;
-	job_queue(&sub->job, &sub->conn->user->turn);
+	sub->skipped += sub->job.user != NULL;
+	job_queue(&sub->job, sub->conn->user);
 }
 
 static struct subscription *
-find(const struct call *call)
+find(const struct client_session *cs, const struct conn *conn)
 {
 	struct subscription *sub;
 
-	LIST_FOREACH(sub, &call->entry->subscriptions, in_entry)
-		if (sub->conn == call->conn && sub->mirror == NULL)
+	LIST_FOREACH(sub, &cs->subscriptions, in_session)
+		if (sub->conn == conn && sub->snapshot == NULL)
 			break;
 	return (sub);
 }
 
 static struct subscription *
-create(struct call *call)
+create(struct client_session *cs, struct conn *conn, struct fault *fault)
 {
-	struct conn *conn = call->conn;
 	struct subscription *sub;
 
-	if (user_may_take(conn->user, QUOTA_SUBSCRIPTIONS, 1, &call->fault) ==
-	    -1)
+	if (quota_check(conn->user, QUOTA_SUBSCRIPTIONS, 1, fault) == -1)
 		return (NULL);
 	if ((sub = calloc(1, sizeof(*sub))) == NULL ||
 	    (sub->timer = event_new(
 		 conn->base, -1, EV_PERSIST, on_timer, sub)) == NULL) {
 		free(sub);
-		(void)fail_memory(&call->fault);
+		(void)fail_memory(fault);
 		return (NULL);
 	}
-	sub->entry = call->entry;
+	sub->cs = cs;
 	sub->conn = conn;
 	sub->job = (struct job){ .run = tick, .arg = sub };
-	LIST_INSERT_HEAD(&call->entry->subscriptions, sub, in_entry);
+	LIST_INSERT_HEAD(&cs->subscriptions, sub, in_session);
 	LIST_INSERT_HEAD(&conn->subscriptions, sub, in_conn);
-	conn->user->used[QUOTA_SUBSCRIPTIONS]++;
+	quota_charge(conn->user, QUOTA_SUBSCRIPTIONS, 1);
 	return (sub);
 }
 
 /* Drops the subscription if it fails. */
 static int
-arm(struct subscription *sub, json_int_t ms, struct fault *fault)
+arm(struct subscription *sub, uint64_t ms, struct fault *fault)
 {
-	struct timeval interval = { ms / 1000, ms % 1000 * 1000 };
+	struct timeval interval = { (time_t)(ms / 1000),
+		(suseconds_t)(ms % 1000 * 1000) };
 
 	if (event_add(sub->timer, &interval) == 0)
 		return (0);
@@ -172,85 +159,61 @@ arm(struct subscription *sub, json_int_t ms, struct fault *fault)
 }
 
 int
-method_session_subscribe(struct call *call)
+subscription_open(struct client_session *cs, struct conn *conn, uint64_t ms,
+    struct reading_options options, struct fault *fault)
 {
-	struct subscription *sub = find(call);
-	json_int_t ms = INTERVAL_DEFAULT_MS;
-	struct reading_options options;
+	struct subscription *sub = find(cs, conn);
 
-	if (call_number(call, "interval_ms", 1, INTERVAL_MAX_MS, &ms) == -1 ||
-	    reading_choose(call, &options) == -1 ||
-	    (sub == NULL && (sub = create(call)) == NULL))
+	if (sub == NULL && (sub = create(cs, conn, fault)) == NULL)
 		return (-1);
 	sub->options = options;
-	return (arm(sub, ms, &call->fault));
+	return (arm(sub, ms, fault));
 }
 
-int
-method_session_unsubscribe(struct call *call)
+void
+subscription_close(struct client_session *cs, struct conn *conn)
 {
-	struct subscription *sub = find(call);
+	struct subscription *sub = find(cs, conn);
 
 	if (sub != NULL)
 		drop(sub, SNAPSHOT_DROPPED);
-	return (0);
 }
 
-int
-method_snapshot_open(struct call *call)
+uint64_t
+subscription_open_snapshot(struct client_session *cs, struct conn *conn,
+    uint64_t ms, struct fault *fault)
 {
-	json_int_t ms = INTERVAL_DEFAULT_MS;
-	struct buf *out = &call->result;
-	struct conn *conn = call->conn;
 	struct subscription *sub;
 
-	if (call->entry->family)
-		return (fail(&call->fault, FAULT_PARAMS,
-		    "a session on a pattern of cgroups has no snapshots, as its "
-		    "rows come and go; subscribe to it instead"));
-	if (call_number(call, "interval_ms", 1, INTERVAL_MAX_MS, &ms) == -1 ||
-	    parcel_check_empty(&conn->parcel, &call->fault) == -1 ||
-	    (sub = create(call)) == NULL || arm(sub, ms, &call->fault) == -1)
-		return (-1);
-	sub->mirror = mirror_open(
-	    call->entry, conn, (uint64_t)ms * NS_PER_MS, &call->fault);
-	if (sub->mirror == NULL) {
-		drop(sub, SNAPSHOT_DROPPED);
-		return (-1);
-	}
-	buf_text(out, "{\"snapshot\":");
-	buf_number(out, sub->mirror->id);
-	buf_text(out, ",");
-	reading_write(out, call->entry, conn, (struct reading_options){ 0 });
-	buf_text(out, "}");
-	if (out->failed) {
-		parcel_clear(&conn->parcel);
-		drop(sub, SNAPSHOT_DROPPED);
-	}
-	return (0);
-}
-
-int
-method_snapshot_close(struct call *call)
-{
-	uint64_t id = (uint64_t)json_integer_value(
-	    json_object_get(call->params, "snapshot"));
-	struct subscription *sub;
-
-	LIST_FOREACH(sub, &call->conn->subscriptions, in_conn)
-		if (sub->mirror != NULL && sub->mirror->id == id)
-			break;
-	if (sub != NULL)
-		drop(sub, SNAPSHOT_DROPPED);
+	if (fd_list_check_empty(&conn->outgoing_fds, fault) == -1 ||
+	    (sub = create(cs, conn, fault)) == NULL ||
+	    arm(sub, ms, fault) == -1)
+		return (0);
+	sub->snapshot = snapshot_open(cs, conn, ms * NS_PER_MS, fault);
+	if (sub->snapshot != NULL)
+		return (sub->snapshot->id);
+	drop(sub, SNAPSHOT_DROPPED);
 	return (0);
 }
 
 void
-subscription_end_all(struct client_session *entry, bool shutdown)
+subscription_close_snapshot(struct conn *conn, uint64_t id)
+{
+	struct subscription *sub;
+
+	LIST_FOREACH(sub, &conn->subscriptions, in_conn)
+		if (sub->snapshot != NULL && sub->snapshot->id == id)
+			break;
+	if (sub != NULL)
+		drop(sub, SNAPSHOT_DROPPED);
+}
+
+void
+subscription_end_all(struct client_session *cs, bool shutdown)
 {
 	struct subscription *sub, *next;
 
-	LIST_FOREACH_SAFE(sub, &entry->subscriptions, in_entry, next) {
+	LIST_FOREACH_SAFE(sub, &cs->subscriptions, in_session, next) {
 		deliver(sub);
 		end(sub, shutdown ? SNAPSHOT_DROPPED : SNAPSHOT_CLOSED);
 	}

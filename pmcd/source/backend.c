@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+/* Decides whether hardware events go through the module or through perf. */
+
+#include <string.h>
+
 #include "os/machine.h"
 #include "os/privilege.h"
-#include "source/tracker.h"
 #include "source/backend.h"
 #include "source/kmod/kmod.h"
 #include "source/native.h"
+#include "source/tracker.h"
 #include "x86/encode.h"
 
 #define TO_PERF "root can move them with \"pmcctl backend perf\""
@@ -59,36 +63,72 @@ backend_need_perf(bool needed)
 	perf_needed = needed;
 }
 
-void
-backend_relax(void)
+int
+backend_check_module(struct fault *fault)
 {
-	kmod_relax();
+	return (kmod_check(fault));
+}
+
+/* The given function tries for the PMU, and either keeps it or does not. */
+static bool
+prefers_module(int (*try_pmu)(struct fault *), struct fault *why)
+{
+	const struct source *live = backend_live();
+	const char *reason;
+	bool module = false;
+
+	if (live == &kmod_source) {
+		module = true;
+		reason = "the module has the PMU, and perf is locked out until "
+			 "the last hardware session ends";
+	} else if (config.backend == BACKEND_PERF) {
+		reason = "the backend is set to perf";
+	} else if (config.backend == BACKEND_AUTO && perf_needed) {
+		reason = "a session in pmcd.conf counts hardware events by "
+			 "cgroup, which only perf does";
+	} else if (try_pmu(why) == -1 &&
+	    (live == NULL || why->kind != FAULT_BUSY)) {
+		return (false);
+	} else if (live == NULL) {
+		module = true;
+		reason = "the module is loaded and the PMU is free";
+	} else {
+		reason =
+		    "hardware sessions began on perf, because perf or the NMI "
+		    "watchdog held the PMU or they needed perf; root can "
+		    "move them with \"pmcctl backend kmod\"";
+	}
+	fault_set(why, FAULT_BUSY, "%s", reason);
+	return (module);
 }
 
 bool
 backend_prefers_module(struct fault *why)
 {
-	const struct source *live = backend_live();
+	return (prefers_module(kmod_check, why));
+}
 
-	if (live == &kmod_source)
-		fault_set(why, FAULT_BUSY,
-		    "the module has the PMU, and perf is locked out until the "
-		    "last hardware session ends");
-	else if (config.backend == BACKEND_PERF)
-		fault_set(why, FAULT_BUSY, "the backend is set to perf");
-	else if (config.backend == BACKEND_AUTO && perf_needed)
-		fault_set(why, FAULT_BUSY,
-		    "a session in pmcd.conf counts hardware events by cgroup, "
-		    "which only perf does");
-	else if (kmod_acquire(why) == 0 && live == NULL)
-		fault_set(why, FAULT_BUSY,
-		    "the module is loaded and the PMU is free");
-	else if (live != NULL && why->kind == FAULT_BUSY)
-		fault_set(why, FAULT_BUSY,
-		    "hardware sessions began on perf, because perf or the NMI "
-		    "watchdog held the PMU or they needed perf; root can move "
-		    "them with \"pmcctl backend kmod\"");
-	return (live != native.source && kmod_has_pmu());
+const struct source *
+backend_active(struct fault *why)
+{
+	if (backend_prefers_module(why) ||
+	    (config.backend == BACKEND_KMOD && backend_live() == NULL))
+		return (&kmod_source);
+	return (native.source);
+}
+
+const char *
+backend_examine_pmu(void)
+{
+	int cpu = cpus_next(&pmu.core_types[0].cpus, 0);
+	struct fault why;
+	bool module = prefers_module(kmod_acquire, &why);
+
+	if (module && pmu.vendor == X86_INTEL && cpu != -1)
+		x86_refine(&pmu, kmod_read_msr(cpu, X86_MSR_PERF_CAPABILITIES),
+		    kmod_read_msr(cpu, X86_MSR_MISC_ENABLE));
+	kmod_relax();
+	return (module ? NULL : native.missing_pmu());
 }
 
 static const char *
@@ -117,15 +157,16 @@ backend_suits_module(const struct encoding *members, unsigned size, bool cgroup,
 }
 
 /*
- * Whether a request has hardware events; if so, and it is beyond the module,
- * why. A generic event that perf does not count either is simply unsupported.
+ * Whether a request has hardware events.  If one of them can be counted only by
+ * perf, the fault says why; otherwise its message is empty.  A generic event
+ * that perf cannot count either is simply unsupported.
  */
 static bool
-examine(const struct session_request *request, struct fault *beyond)
+has_hardware(const struct session_request *request, struct fault *needs_perf)
 {
 	bool cgroup = request->target.cgroup != NULL, hardware = false;
 
-	beyond->message[0] = '\0';
+	needs_perf->message[0] = '\0';
 	for (size_t i = 0; i < request->events->count; i++) {
 		const struct event_spec *spec = &request->events->specs[i];
 		uint32_t traits = spec->encoding.codes[0].traits |
@@ -140,38 +181,37 @@ examine(const struct session_request *request, struct fault *beyond)
 			continue;
 		if (cgroup || (traits & CODE_UNKNOWN) == 0 ||
 		    native.obstacle(&spec->encoding) == NULL)
-			fault_set(beyond, FAULT_BUSY, "\"%.80s\": %s",
+			fault_set(needs_perf, FAULT_BUSY, "\"%.80s\": %s",
 			    spec->name, why.message);
 	}
 	return (hardware);
 }
 
-int
-backend_choose(struct session_request *request, struct fault *fault)
+/* If this chooses the module, it has taken the PMU. */
+static int
+choose_sources(struct session_request *request, struct fault *fault)
 {
 	const struct source *live = backend_live();
-	struct fault beyond, why;
+	struct fault needs_perf, why;
 
 	request->software = request->hardware = native.source;
-	/* Perf cannot be asked about an event while the module has the PMU. */
-	kmod_relax();
 	if (live == native.source ||
 	    (live == NULL && config.backend == BACKEND_PERF) ||
-	    !examine(request, &beyond))
+	    !has_hardware(request, &needs_perf))
 		return (0);
-	if (beyond.message[0] != '\0' && live != NULL)
+	if (needs_perf.message[0] != '\0' && live != NULL)
 		return (fail(fault, FAULT_BUSY,
 		    "%s, and other sessions are using the module; wait for them "
 		    "to end, or " TO_PERF,
-		    beyond.message));
-	if (beyond.message[0] != '\0' && config.backend == BACKEND_KMOD)
+		    needs_perf.message));
+	if (needs_perf.message[0] != '\0' && config.backend == BACKEND_KMOD)
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "%s, and the backend is set to kmod; root can change that "
 		    "with \"pmcctl backend auto\"",
-		    beyond.message));
-	if (beyond.message[0] == '\0' && backend_prefers_module(&why))
+		    needs_perf.message));
+	if (needs_perf.message[0] == '\0' && prefers_module(kmod_acquire, &why))
 		request->hardware = &kmod_source;
-	else if (beyond.message[0] == '\0' && why.kind == FAULT_RESOURCES)
+	else if (needs_perf.message[0] == '\0' && why.kind == FAULT_RESOURCES)
 		return (fail(fault, why.kind, "%s", why.message));
 	else if (config.backend == BACKEND_KMOD)
 		return (fail(fault, why.kind,
@@ -181,27 +221,59 @@ backend_choose(struct session_request *request, struct fault *fault)
 	return (0);
 }
 
+struct session *
+backend_open_session(struct session_request *request, struct fault *fault)
+{
+	const struct target *target = &request->target;
+	struct session *session = NULL;
+
+	if (target->sampler != NULL) {
+		sampler_clear(target->sampler);
+		if (native.sideband(target->sampler, target->tasks, fault) ==
+		    -1)
+			return (NULL);
+	}
+	if (choose_sources(request, fault) == 0)
+		session = session_open(request, machine_now(), fault);
+	kmod_relax();
+	return (session);
+}
+
+/*
+ * Trying a hardware event on perf may set the whole PMU up and take it down
+ * again, and a catalogue has a thousand events.  So one trial answers for all
+ * that ask nothing unusual.
+ */
+static const char *
+try_on_native(struct backend_trial *trial, const struct encoding *encoding)
+{
+	const char *why;
+
+	if (encoding->codes[0].allowed == 0 ||
+	    x86_obstacle(&pmu, encoding) != NULL ||
+	    (encoding->flags & ENC_ANYTHREAD) != 0)
+		return (native.obstacle(encoding));
+	if (!trial->tried && (why = native.obstacle(encoding)) != NULL)
+		strlcpy(trial->obstacle, why, sizeof(trial->obstacle));
+	trial->tried = true;
+	return (trial->obstacle[0] != '\0' ? trial->obstacle : NULL);
+}
+
 const char *
-backend_obstacle(const struct encoding *encoding)
+backend_obstacle(struct backend_trial *trial, const struct encoding *encoding)
 {
 	struct fault why;
 
-	if (encoding->class == EVENT_CORE &&
-	    (kmod_has_pmu() || backend_prefers_module(&why)))
-		return (x86_obstacle(&pmu, encoding));
+	if (encoding->class == EVENT_SOFTWARE)
+		return (native.obstacle(encoding));
 	/* A trial of a tracepoint is slow, and other PMUs may want a CPU. */
-	if (encoding->class != EVENT_CORE && encoding->class != EVENT_SOFTWARE)
+	if (encoding->class != EVENT_CORE)
 		return (NULL);
-	return (native.obstacle(encoding));
-}
-
-int
-backend_open_sideband(const struct target *target, struct fault *fault)
-{
-	if (target->sampler == NULL)
-		return (0);
-	sampler_clear(target->sampler);
-	return (native.sideband(target->sampler, target->tasks, fault));
+	if (!trial->asked)
+		trial->module = backend_prefers_module(&why);
+	trial->asked = true;
+	return (trial->module ? x86_obstacle(&pmu, encoding) :
+				try_on_native(trial, encoding));
 }
 
 size_t
@@ -216,68 +288,4 @@ uint64_t
 backend_frequency_max(void)
 {
 	return (native.frequency_max());
-}
-
-json_t *
-backend_describe(void)
-{
-	struct fault why;
-	bool module = backend_prefers_module(&why) ||
-	    (config.backend == BACKEND_KMOD && backend_live() == NULL);
-
-	return (json_pack("{ssssss}", "configured",
-	    backend_names[config.backend], "active",
-	    module ? "kmod" : native.source->name, "reason", why.message));
-}
-
-static json_t *
-describe_counters(const struct x86_core_type *kind)
-{
-	return (json_pack("{sisisisi}", "general",
-	    __builtin_popcountll(kind->counters & COUNTERS_GENERAL), "width",
-	    kind->width, "fixed",
-	    __builtin_popcountll(kind->counters & COUNTERS_FIXED),
-	    "fixed_width", kind->fixed_width));
-}
-
-/* json_pack()'s "s*" would leave it out if memory ran short, and not fail. */
-static json_t *
-add_reason(json_t *about, const char *key, const char *reason)
-{
-	if (reason == NULL ||
-	    json_object_set_new(about, key, json_string(reason)) == 0)
-		return (about);
-	json_decref(about);
-	return (NULL);
-}
-
-json_t *
-backend_describe_pmu(void)
-{
-	const char *missing = kmod_has_pmu() ? NULL : native.missing_pmu();
-	int cpu = cpus_next(&pmu.core_types[0].cpus, 0);
-	json_t *about;
-
-	if (kmod_has_pmu() && pmu.vendor == X86_INTEL && cpu != -1)
-		x86_refine(&pmu, kmod_read_msr(cpu, X86_MSR_PERF_CAPABILITIES),
-		    kmod_read_msr(cpu, X86_MSR_MISC_ENABLE));
-	about = json_pack("{sbssssssso}", "present", missing == NULL, "name",
-	    pmu.name, "title", pmu.title, "cpu", pmu.id, "hypervisor",
-	    pmu.guest ? json_string(pmu.hypervisor) : json_null());
-	if (missing != NULL)
-		return (add_reason(about, "reason", missing));
-	if (json_object_set_new(about, "version", json_integer(pmu.version)) ==
-		0 &&
-	    json_object_update_new(
-		about, describe_counters(&pmu.core_types[0])) == 0 &&
-	    (pmu.core_type_count == 1 ||
-		json_object_set_new(about, "e_cores",
-		    describe_counters(&pmu.core_types[1])) == 0) &&
-	    json_object_update_new(about,
-		json_pack("{sbsbsbsb}", "pebs", pmu.pebs_obstacle == NULL,
-		    "processor_trace", pmu.pt, "ibs", pmu.ibs, "tsx",
-		    pmu.tsx)) == 0)
-		return (add_reason(about, "pebs_reason", pmu.pebs_obstacle));
-	json_decref(about);
-	return (NULL);
 }

@@ -8,14 +8,12 @@
 #ifndef PMCD_SOURCE_BACKEND_H
 #define PMCD_SOURCE_BACKEND_H
 
-#include <jansson.h>
-
 #include "base/config.h"
 #include "core/session.h"
 
 struct event_base;
 
-/* Learns what the CPU is, which events need before they can be looked up. */
+/* Identifies the CPU.  This must come before any event is looked up. */
 int backend_detect(struct fault *);
 
 int backend_init(struct event_base *, struct fault *);
@@ -33,32 +31,39 @@ const struct source *backend_live(void);
 int backend_suits_module(
     const struct encoding *, unsigned size, bool cgroup, struct fault *);
 
-/* Each of the calls below may take the PMU.  This gives it back if unused. */
-void backend_relax(void);
+/* Says whether the module could have the PMU now.  It does not keep it. */
+int backend_check_module(struct fault *);
 
 /* Whether hardware events would go through the module now, and why. */
 bool backend_prefers_module(struct fault *why);
 
-/* Sets the sources of a request whose events and target are complete. */
-int backend_choose(struct session_request *, struct fault *);
+/* The source that info calls active, and why. */
+const struct source *backend_active(struct fault *why);
 
-/* Why an event cannot be counted here, or NULL; valid until the next call. */
-const char *backend_obstacle(const struct encoding *);
+/* Learns what only MSRs tell of the PMU.  Returns why there is none, or NULL.
+ */
+const char *backend_examine_pmu(void);
 
 /*
- * Gives a target's sampler, if it has one, the mappings, names, forks and exits
- * of its tasks from now on.  Whatever the sampler held before is dropped.
+ * Chooses the sources of a request whose events and target are complete, and
+ * opens its session.  A sampler is also given the target's side-band records.
  */
-int backend_open_sideband(const struct target *, struct fault *);
+struct session *backend_open_session(struct session_request *, struct fault *);
 
-/* How many descriptors a session may take that no other can share. */
+/* What a series of backend_obstacle() calls has learned.  It starts zeroed. */
+struct backend_trial {
+	bool asked, module; /* whether the module is preferred */
+	bool tried;	    /* an ordinary hardware event, on perf */
+	char obstacle[FAULT_MESSAGE_MAX]; /* to that event, or empty */
+};
+
+/* Why an event cannot be counted here, or NULL; valid until the next call. */
+const char *backend_obstacle(struct backend_trial *, const struct encoding *);
+
+/* How many descriptors a session may take, apart from shared ones. */
 size_t backend_descriptors(const struct target *, size_t events);
 
 /* The most samples a second that one event may ask for. */
 uint64_t backend_frequency_max(void);
-
-/* The "backend" and "pmu" members of info. */
-json_t *backend_describe(void);
-json_t *backend_describe_pmu(void);
 
 #endif

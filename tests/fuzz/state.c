@@ -28,14 +28,14 @@
 static void
 add_record(struct buf *file, struct fuzz_input *filling, size_t cells)
 {
-	size_t size = record_size(cells);
+	size_t size = totals_size(cells);
 	uint64_t *words = malloc(size);
 
 	require(words != NULL);
 	fuzz_take(filling, words, size);
 	words[1]++; /* so that zeroes will do for the serial number */
 	if (words[0] % 2 == 0)
-		words[0] = record_checksum(words + 1, size - sizeof(*words));
+		words[0] = totals_checksum(words + 1, size - sizeof(*words));
 	buf_add(file, (const char *)words, size);
 	free(words);
 }
@@ -56,7 +56,7 @@ assemble(struct buf *file, struct fuzz_input input)
 	if (rows == 0 || rows > CELLS_MAX || width > CELLS_MAX / rows)
 		return (false);
 	snprintf(sum, sizeof(sum), " %" PRIx64 "\n",
-	    record_checksum(text.data, text.size));
+	    totals_checksum(text.data, text.size));
 	buf_text(file, sum);
 	buf_add(file, (const char *)text.data, text.size);
 	do
@@ -71,11 +71,16 @@ assemble(struct buf *file, struct fuzz_input input)
 static void
 open_standing(void)
 {
+	static const struct peer root;
+	struct session_spec spec = { .peer = &root,
+		.user = user_hold(USER_SYSTEM) };
 	struct fault fault;
 	json_t *params = declaration_parse("s -a -A -e cs,cycles", &fault);
 
-	require(revive_standing((struct errand){ .owner = USER_SYSTEM }, params,
-		    "key", &fault) != NULL);
+	require(spec_parse(&spec, params, &fault) == 0);
+	require(restore_standing(&spec, "key", &fault) != NULL);
+	user_release(spec.user);
+	spec_free(&spec);
 	json_decref(params);
 }
 
@@ -105,9 +110,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	buf_clear(&file);
 	require(daemon_begin("skx"));
 	fuzz_complaints();
-	revive_all();
+	restore_all();
 	open_standing();
-	revive_finish(true);
+	restore_finish(true);
 	aside = unlink(PATH ".aside-1") == 0;
 	require(!aside || fuzz_complaints() > 0);
 	list_sessions();

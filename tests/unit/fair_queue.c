@@ -6,14 +6,15 @@
 
 #include "os/machine.h"
 #include "rpc/fair_queue.h"
+#include "rpc/read_time.h"
 #include "unit.h"
 
 /* A user who always has another request. */
-struct user {
-	struct turn turn;
+struct client {
+	struct user user;
 	struct job job;
 	uint64_t cost_ns;
-	unsigned served;
+	unsigned public_reading;
 };
 
 static uint64_t clock_ns;
@@ -28,35 +29,35 @@ machine_now(void)
 static void
 work(void *arg)
 {
-	struct user *user = arg;
+	struct client *user = arg;
 
 	clock_ns += user->cost_ns;
-	user->served++;
-	job_queue(&user->job, &user->turn);
+	user->public_reading++;
+	job_queue(&user->job, &user->user);
 }
 
 static void
-arrive(struct user *user, uid_t uid, unsigned cost_ms)
+arrive(struct client *user, uid_t uid, unsigned cost_ms)
 {
-	*user = (struct user){ .turn = { .uid = uid },
+	*user = (struct client){ .user = { .uid = uid },
 		.job = { .run = work, .arg = user },
 		.cost_ns = cost_ms * NS_PER_MS };
-	TAILQ_INIT(&user->turn.jobs);
-	job_queue(&user->job, &user->turn);
+	TAILQ_INIT(&user->user.jobs);
+	job_queue(&user->job, &user->user);
 }
 
 static int
 set_up(void **state)
 {
 	(void)state;
-	return ((base = event_base_new()) == NULL ? -1 : turn_init(base));
+	return ((base = event_base_new()) == NULL ? -1 : fair_queue_init(base));
 }
 
 static int
 tear_down(void **state)
 {
 	(void)state;
-	turn_fini();
+	fair_queue_fini();
 	event_base_free(base);
 	return (0);
 }
@@ -65,39 +66,39 @@ static void
 run_rounds(unsigned count)
 {
 	while (count-- > 0)
-		assert_true(turn_run());
+		assert_true(fair_queue_run());
 }
 
 static void
 a_long_turn_is_followed_by_a_rest(void **state)
 {
-	struct user heavy, light;
+	struct client heavy, light;
 
 	(void)state;
 	arrive(&heavy, 1, 50);
 	arrive(&light, 2, 1);
 	run_rounds(10);
-	assert_int_equal(heavy.served, 1);
-	assert_int_equal(light.served, 10);
+	assert_int_equal(heavy.public_reading, 1);
+	assert_int_equal(light.public_reading, 10);
 	job_cancel(&light.job);
-	assert_false(turn_run());
+	assert_false(fair_queue_run());
 	assert_int_equal(event_base_loop(base, EVLOOP_ONCE), 0);
-	turn_run();
-	assert_int_equal(heavy.served, 2);
+	fair_queue_run();
+	assert_int_equal(heavy.public_reading, 2);
 	job_cancel(&heavy.job);
 }
 
 static void
 root_does_not_rest(void **state)
 {
-	struct user root, light;
+	struct client root, light;
 
 	(void)state;
 	arrive(&root, 0, 50);
 	arrive(&light, 3, 1);
 	run_rounds(10);
-	assert_int_equal(root.served, 10);
-	assert_int_equal(light.served, 10);
+	assert_int_equal(root.public_reading, 10);
+	assert_int_equal(light.public_reading, 10);
 	job_cancel(&root.job);
 	job_cancel(&light.job);
 }
@@ -105,14 +106,14 @@ root_does_not_rest(void **state)
 static void
 a_user_who_is_alone_does_not_rest(void **state)
 {
-	struct user alone;
+	struct client alone;
 
 	(void)state;
 	arrive(&alone, 4, 1);
 	run_rounds(1000);
 	alone.cost_ns = 50 * NS_PER_MS;
 	run_rounds(10);
-	assert_int_equal(alone.served, 1010);
+	assert_int_equal(alone.public_reading, 1010);
 	job_cancel(&alone.job);
 }
 
@@ -129,9 +130,9 @@ take_reading(void *arg)
 {
 	struct reader *reader = arg;
 
-	reader->first = turn_then();
+	reader->first = read_time_cached();
 	clock_ns += reader->cost_ns;
-	reader->last = reader->reads_late ? turn_now() : reader->first;
+	reader->last = reader->reads_late ? read_time_now() : reader->first;
 }
 
 /* How much later a reading is than that of a long job that waited with it. */
@@ -142,14 +143,14 @@ lag_behind(bool reads_late)
 		{ .cost_ns = NS_PER_MS, .reads_late = reads_late },
 		{ .cost_ns = 0 },
 	};
-	struct turn turn = { .uid = 0 };
+	struct user user = { .uid = 0 };
 
-	TAILQ_INIT(&turn.jobs);
+	TAILQ_INIT(&user.jobs);
 	for (struct reader *r = readers; r < readers + 2; r++) {
 		r->job = (struct job){ .run = take_reading, .arg = r };
-		job_queue(&r->job, &turn);
+		job_queue(&r->job, &user);
 	}
-	while (turn_run())
+	while (fair_queue_run())
 		continue;
 	assert_int_equal(readers[0].last, readers[0].first);
 	return (readers[1].first - readers[0].first);

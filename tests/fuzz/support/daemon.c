@@ -9,10 +9,11 @@
 #include "daemon.h"
 #include "events.h"
 #include "os/machine.h"
+#include "rpc/read_time.h"
 #include "serve.h"
-#include "session/registry.h"
-#include "source/backend.h"
+#include "session/create.h"
 #include "session/state_file.h"
+#include "source/backend.h"
 #include "tests/sim/control.h"
 #include "tests/sim/sim.h"
 
@@ -21,14 +22,14 @@
 
 WRAP(clock_gettime);
 WRAP(event_add);
-WRAP(turn_init);
+WRAP(fair_queue_init);
 
 static struct event_base *base;
 
 int
-wrap_turn_init(struct event_base *made)
+wrap_fair_queue_init(struct event_base *made)
 {
-	return (real_turn_init(base = made));
+	return (real_fair_queue_init(base = made));
 }
 
 /* So that a run repeats, no clock moves until pass_time() says so. */
@@ -95,7 +96,7 @@ daemon_begin(const char *model)
 	(void)sim_load();
 	config.backend = BACKEND_AUTO;
 	require(backend_detect(&fault) == 0);
-	turn_refresh();
+	read_time_refresh();
 	return (true);
 }
 
@@ -151,7 +152,7 @@ settle(int client, struct buf *heard)
 	do {
 		require(
 		    event_base_loop(base, EVLOOP_ONCE | EVLOOP_NONBLOCK) != -1);
-		busy = turn_run();
+		busy = fair_queue_run();
 		for (ssize_t n; (n = read(client, bytes, sizeof(bytes))) > 0;
 		     busy = true)
 			buf_add(heard, bytes, (size_t)n);
@@ -227,12 +228,11 @@ daemon_end(void)
 	/* An account would go with its last connection or session. */
 	struct user *users[] = { user_hold(0), user_hold(FUZZ_STRANGER),
 		user_hold(USER_SYSTEM) };
-	struct client_session *entry;
+	struct client_session *cs;
 
 	conn_close_all();
-	while ((entry = registry_next(NULL)) != NULL)
-		registry_close(entry);
-	backend_relax();
+	while ((cs = registry_next(NULL)) != NULL)
+		session_destroy(cs);
 	require(event_group_next(NULL) == NULL && sim.reservations == 0);
 	for (size_t i = 0; i < nitems(users); i++) {
 		for (int quota = 0; quota < QUOTA_COUNT; quota++)

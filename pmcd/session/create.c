@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* Creates and destroys client sessions, and charges their owners for them. */
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "os/machine.h"
+#include "rpc/read_time.h"
+#include "session/attach.h"
+#include "session/create.h"
+#include "session/persist.h"
+#include "session/sample_stream.h"
+#include "session/subscribe.h"
+
+static bool shutting_down;
+
+static int
+check_quotas(const struct session_spec *spec, struct fault *fault)
+{
+	size_t events = spec->events.count;
+
+	if (quota_check(spec->user, QUOTA_SESSIONS, 1, fault) == -1 ||
+	    (spec->name != NULL &&
+		registry_check_name(spec->user, spec->name, fault) == -1) ||
+	    quota_check(spec->user, QUOTA_EVENTS, events, fault) == -1)
+		return (-1);
+	if (!spec->public)
+		return (0);
+	return (quota_check(
+	    spec->user, QUOTA_PUBLIC, events + spec->metrics.count, fault));
+}
+
+/* Takes quota_charge() or quota_refund(). */
+static void
+account(const struct client_session *cs,
+    void (*change)(struct user *, enum quota, uint64_t))
+{
+	unsigned nrows = cs->session->nrows;
+
+	change(cs->user, QUOTA_SESSIONS, cs->parent == NULL);
+	change(cs->user, QUOTA_EVENTS, nrows);
+	change(
+	    cs->user, QUOTA_PUBLIC, cs->public ? nrows + cs->metrics.count : 0);
+}
+
+static void
+free_session(struct client_session *cs)
+{
+	if (cs->session != NULL)
+		attach_close(cs);
+	stream_free(cs->stream);
+	metric_list_free(&cs->metrics);
+	free(cs->public_reading);
+	free(cs->target);
+	free(cs->cgroup);
+	free(cs->name);
+	free(cs);
+}
+
+static int
+fill_in(
+    struct client_session *cs, struct session_spec *spec, struct fault *fault)
+{
+	const struct peer *peer = spec->peer;
+
+	*cs = (struct client_session){ .id = spec->id,
+		.user = spec->user,
+		.opener = { .uid = peer->uid,
+		    .gid = peer->gid,
+		    .capabilities = peer->capabilities,
+		    .user_namespace = peer->user_namespace },
+		.public = spec->public,
+		.per_cpu = spec->per_cpu,
+		.read_at = machine_now(),
+		.parent = spec->parent };
+	TAILQ_INIT(&cs->members);
+	if ((cs->target = strdup(spec->target.json)) == NULL ||
+	    (spec->name != NULL && (cs->name = strdup(spec->name)) == NULL) ||
+	    (spec->parent != NULL &&
+		(cs->cgroup = strdup(spec->target.cgroup)) == NULL))
+		return (fail_memory(fault));
+	if (spec->events.sampling &&
+	    (cs->stream = stream_new(spec, fault)) == NULL)
+		return (-1);
+	if (attach_open(cs, spec, fault) == -1)
+		return (-1);
+	cs->session->owner = cs;
+	return (cs->stream != NULL ? stream_check_rows(cs->session, fault) : 0);
+}
+
+struct client_session *
+session_create(struct session_spec *spec, struct fault *fault)
+{
+	struct client_session *cs;
+
+	assert(
+	    spec->conn != NULL || spec->name != NULL || spec->parent != NULL);
+	if (check_quotas(spec, fault) == -1)
+		return (NULL);
+	if ((cs = malloc(sizeof(*cs))) == NULL) {
+		(void)fail_memory(fault);
+		return (NULL);
+	}
+	if (fill_in(cs, spec, fault) == -1) {
+		free_session(cs);
+		return (NULL);
+	}
+	cs->metrics = spec->metrics;
+	spec->metrics = (struct metric_list){ 0 };
+	cs->user->holders++;
+	account(cs, quota_charge);
+	registry_add(cs, spec->conn);
+	if (cs->stream != NULL)
+		stream_start(cs->stream, cs->id, &cs->session->target);
+	log_debug("uid %u opened session %" PRIu64 " on %s, with %u events",
+	    (unsigned)cs->user->uid, cs->id, cs->target, cs->session->nrows);
+	return (cs);
+}
+
+static void
+destroy_one(struct client_session *cs)
+{
+	struct user *user = cs->user;
+
+	log_debug("closing session %" PRIu64, cs->id);
+	persist_end(cs, shutting_down);
+	registry_remove(cs);
+	account(cs, quota_refund);
+	free_session(cs);
+	user_release(user);
+}
+
+void
+session_destroy(struct client_session *cs)
+{
+	struct client_session *member, *next;
+
+	if (cs->stream != NULL && !cs->stream->conn->hung_up)
+		stream_flush(cs->stream);
+	subscription_end_all(cs, shutting_down);
+	TAILQ_FOREACH_SAFE(member, &cs->members, sibling, next)
+		destroy_one(member);
+	destroy_one(cs);
+}
+
+void
+session_disconnect(struct conn *conn)
+{
+	struct client_session *cs, *next;
+
+	subscription_drop_all(conn);
+	LIST_FOREACH_SAFE(cs, &conn->sessions, link, next)
+		session_destroy(cs);
+}
+
+void
+session_destroy_all(void)
+{
+	struct client_session *cs;
+
+	shutting_down = true;
+	read_time_refresh();
+	while ((cs = registry_next(NULL)) != NULL)
+		session_destroy(cs->parent != NULL ? cs->parent : cs);
+}

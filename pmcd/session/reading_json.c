@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* Writes the counts and metrics of a reading as JSON. */
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "os/machine.h"
+#include "rpc/json_writer.h"
+#include "session/metric_values.h"
+#include "session/reading_json.h"
+
+/* One call of reading_write(). */
+struct output {
+	struct buf *out;
+	struct buf metrics; /* which come after the rows of all the members */
+	const struct conn *reader;
+	struct reading_options options;
+	bool exited;
+};
+
+static void
+write_known(struct buf *out, const char *key, uint64_t count, bool known)
+{
+	if (known)
+		jw_count(out, key, count);
+	else
+		jw_null(out, key);
+}
+
+static void
+write_count(struct buf *out, struct window window, unsigned r)
+{
+	struct count count = window_count(&window, r);
+	struct count_result result = row_classify(
+	    &window.session->rows[r], window.reading->waiting, &count);
+	char reason[96];
+
+	jw_string(out, "state", count_state_names[result.state]);
+	write_known(out, "value", result.value, result.state <= COUNT_PARTIAL);
+	write_known(out, "low", result.low, result.state <= COUNT_PARTIAL);
+	write_known(out, "high", result.high, result.state <= COUNT_ESTIMATED);
+	jw_count(out, "raw", count.raw);
+	jw_count(out, "enabled_ns", count.enabled_ns);
+	jw_count(out, "running_ns", count.running_ns);
+	if (result.reason == reading_restart_gap) {
+		snprintf(reason, sizeof(reason),
+		    "%s, and %.3f s were not measured", reading_restart_gap,
+		    (double)window.reading->gap_ns / NS_PER_S);
+		result.reason = reason;
+	}
+	jw_optional(out, "reason", result.reason);
+}
+
+static void
+write_real(struct buf *out, const char *key, double value, bool known)
+{
+	char text[32] = "null";
+
+	/* Adding zero turns -0 into 0. */
+	if (known && isfinite(value))
+		snprintf(text, sizeof(text), "%.15g", value + 0.0);
+	jw_raw(out, key, text);
+}
+
+static void
+write_metric_value(struct buf *out, struct window window, unsigned m)
+{
+	const struct client_session *cs = window.session->owner;
+	struct figure value = window_metric(&window, &cs->metrics.items[m]);
+	bool known = value.state <= COUNT_PARTIAL;
+	struct fault why;
+
+	jw_string(out, "state", count_state_names[value.state]);
+	write_real(out, "value", value.range.value, known);
+	write_real(out, "low", value.range.low, known);
+	write_real(out, "high", value.range.high, known);
+	if (value.reason != NULL && value.event != NULL) {
+		fault_set(&why, FAULT_UNSUPPORTED, "%.100s: %s", value.event,
+		    value.reason);
+		value.reason = why.message;
+	}
+	jw_optional(out, "reason", value.reason);
+}
+
+/* Writes the value of the row or the metric with that index. */
+typedef void value_writer(struct buf *, struct window, unsigned index);
+
+/* Writes a total, and the growth since the last lap if the window asks. */
+static void
+write_total_and_lap(
+    struct buf *out, value_writer *write, struct window window, unsigned index)
+{
+	struct window total = window;
+
+	total.lap = false;
+	write(out, total, index);
+	if (window.lap) {
+		jw_object(out, "lap");
+		write(out, window, index);
+		jw_object_end(out);
+	}
+}
+
+/* Writes a value for each CPU on which all of those rows are counted. */
+static void
+write_cpus(struct buf *out, value_writer *write, struct window window,
+    unsigned index, const unsigned *rows, size_t nrows)
+{
+	jw_array(out, "cpus");
+	CPUS_FOREACH(cpu, &window.session->target.cpus) {
+		bool counted = true;
+
+		window.column++;
+		for (size_t i = 0; i < nrows; i++) {
+			const struct group_ref *ref =
+			    window.session->rows[rows[i]].ref;
+
+			counted &= ref == NULL || cpus_has(ref->cpus, cpu);
+		}
+		if (!counted)
+			continue;
+		jw_object(out, NULL);
+		jw_number(out, "cpu", (uint64_t)cpu);
+		write_total_and_lap(out, write, window, index);
+		jw_object_end(out);
+	}
+	jw_array_end(out);
+}
+
+/* Names the cgroup of a row or a metric, for a member of a cgroup set. */
+static void
+write_cgroup(struct buf *out, struct window window)
+{
+	const struct client_session *cs = window.session->owner;
+
+	if (cs->cgroup == NULL)
+		return;
+	jw_string(out, "cgroup", cs->cgroup);
+	jw_count(out, "epoch", window.reading->epoch);
+}
+
+static void
+write_scale(struct buf *out, double scale)
+{
+	char text[32];
+
+	/* The shorter form is used where it loses nothing. */
+	snprintf(text, sizeof(text), "%g", scale);
+	if (strtod(text, NULL) != scale)
+		snprintf(text, sizeof(text), "%.17g", scale);
+	jw_raw(out, "scale", text);
+}
+
+static void
+write_row(struct buf *out, struct window window, unsigned r, bool per_cpu)
+{
+	const struct row *row = &window.session->rows[r];
+
+	jw_object(out, NULL);
+	jw_string(out, "event", row->name);
+	write_total_and_lap(out, write_count, window, r);
+	if (row->unit[0] != '\0') {
+		jw_string(out, "unit", row->unit);
+		write_scale(out, row->scale);
+	}
+	jw_flag(out, "narrowed", row->narrowed);
+	if (row->group != 0)
+		jw_number(out, "group", row->group);
+	write_cgroup(out, window);
+	if (per_cpu)
+		write_cpus(out, write_count, window, r, &r, 1);
+	jw_object_end(out);
+}
+
+static void
+write_metric(struct buf *out, struct window window, unsigned m, bool per_cpu)
+{
+	const struct client_session *cs = window.session->owner;
+	const struct metric *metric = &cs->metrics.items[m];
+	unsigned rows[STEPS_MAX];
+
+	jw_object(out, NULL);
+	jw_string(out, "metric", metric->name);
+	write_total_and_lap(out, write_metric_value, window, m);
+	jw_optional(out, "unit", metric->unit);
+	write_cgroup(out, window);
+	jw_flag(out, "narrowed", metric->narrowed);
+	if (per_cpu)
+		write_cpus(out, write_metric_value, window, m, rows,
+		    metric_rows(metric, rows));
+	jw_object_end(out);
+}
+
+static void
+write_head(struct buf *out, const struct reading *reading)
+{
+	jw_count(out, "time_ns", reading->time_ns);
+	jw_count(out, "epoch", reading->epoch);
+	jw_count(out, "elapsed_ns", reading->elapsed_ns);
+	if (reading->gap_ns > 0)
+		jw_count(out, "gap_ns", reading->gap_ns);
+	jw_bool(out, "running", reading->running);
+	jw_flag(out, "idle", reading->idle);
+	jw_flag(out, "exited", reading->exited);
+	jw_array(out, "counts");
+}
+
+static void
+write_values(struct output *o, const struct client_session *cs,
+    const struct reading *reading)
+{
+	struct window window = { cs->session, reading, 0, o->options.lap };
+	bool per_cpu = o->options.per_cpu && reading->width > 1;
+
+	for (unsigned r = 0; r < cs->session->nrows && !o->out->failed; r++)
+		write_row(o->out, window, r, per_cpu);
+	for (unsigned m = 0; m < cs->metrics.count && !o->metrics.failed; m++)
+		write_metric(&o->metrics, window, m, per_cpu);
+}
+
+static void
+write_session(struct output *o, struct client_session *cs)
+{
+	struct session *session = cs->session;
+	bool lap = o->options.lap;
+	struct reading *reading = reading_get(
+	    cs, o->reader, o->options.per_cpu || lap ? session->width : 1);
+
+	if (reading == NULL || (lap && session_prepare_lap(session) == -1)) {
+		o->out->failed = true;
+		reading_put(cs, reading);
+		return;
+	}
+	if (cs->parent == NULL)
+		write_head(o->out, reading);
+	if (!cs->cgroup_set)
+		write_values(o, cs, reading);
+	if (lap && !o->out->failed)
+		session_end_lap(session, reading->counts);
+	o->exited = reading->exited;
+	reading_put(cs, reading);
+}
+
+bool
+reading_write(struct buf *out, struct client_session *cs,
+    const struct conn *reader, struct reading_options options)
+{
+	struct output o = { .out = out, .reader = reader, .options = options };
+	struct client_session *member;
+
+	write_session(&o, cs);
+	TAILQ_FOREACH(member, &cs->members, sibling)
+		if (!out->failed)
+			write_session(&o, member);
+	jw_array_end(out);
+	if (cs->metrics.count > 0) {
+		jw_array(out, "metrics");
+		buf_move(out, &o.metrics);
+		jw_array_end(out);
+	}
+	return (o.exited);
+}

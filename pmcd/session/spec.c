@@ -1,0 +1,353 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Turns the parameters of session.open into a typed description of a session.
+ */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "access/access.h"
+#include "os/machine.h"
+#include "proto/json.h"
+#include "proto/value.h"
+#include "session/spec.h"
+#include "source/backend.h"
+
+const struct param spec_params[] = {
+	{ "events", PARAM_STRINGS, false },
+	{ "metrics", PARAM_STRINGS, false },
+	{ "target", PARAM_OBJECT, true },
+	{ "name", PARAM_STRING, false },
+	{ "public", PARAM_BOOLEAN, false },
+	{ "start", PARAM_STRING, false },
+	{ "inherit", PARAM_BOOLEAN, false },
+	{ "per_cpu", PARAM_BOOLEAN, false },
+	{ "sample", PARAM_OBJECT, false },
+	{ 0 },
+};
+
+int
+spec_events(const json_t *params, const struct peer *peer,
+    struct event_list *events, struct fault *fault)
+{
+	const json_t *texts = json_object_get(params, "events");
+
+	if (texts == NULL && json_object_get(params, "metrics") == NULL)
+		return (fail(fault, FAULT_PARAMS,
+		    "the parameter \"events\" or \"metrics\" is needed: an array "
+		    "of one or more strings"));
+	for (size_t i = 0; i < json_array_size(texts); i++)
+		if (event_parse(events,
+			json_string_value(json_array_get(texts, i)),
+			access_has(peer, RIGHT_TRACEPOINTS), fault) == -1)
+			return (-1);
+	return (0);
+}
+
+static int
+check_access(struct event_spec *event, void *peer, struct fault *fault)
+{
+	return (access_check_event(peer, event, fault));
+}
+
+int
+spec_metrics(const json_t *params, const struct peer *peer, bool counting,
+    struct metric_list *metrics, struct event_list *events, struct fault *fault)
+{
+	const json_t *texts = json_object_get(params, "metrics");
+	const struct metric_request request = { metrics, events,
+		access_has(peer, RIGHT_TRACEPOINTS),
+		counting ? check_access : NULL, (void *)peer };
+	size_t length = 0;
+
+	for (size_t i = 0; i < json_array_size(texts); i++) {
+		const char *text = json_string_value(json_array_get(texts, i));
+
+		if ((length += strlen(text) + 1) > METRIC_TEXT_MAX)
+			return (fail(fault, FAULT_PARAMS,
+			    "\"metrics\" may hold %d bytes of names",
+			    METRIC_TEXT_MAX));
+		if (metric_parse(&request, text, fault) == -1)
+			return (-1);
+	}
+	metric_group(metrics, events,
+	    counting && metrics->count > 0 && machine_has_watchdog());
+	/* A session has at least one row, even if no metric needs an event. */
+	if (counting && metrics->count > 0 && events->count == 0)
+		return (event_parse(events, "duration_time", false, fault));
+	return (0);
+}
+
+static int
+parse_positive(const json_t *object, const char *key, uint64_t *number,
+    struct fault *fault)
+{
+	const json_t *value = json_object_get(object, key);
+
+	*number = 0;
+	if (json_integer_value(value) > 0)
+		*number = (uint64_t)json_integer_value(value);
+	else if (json_is_string(value))
+		proto_u64_parse(json_string_value(value), number);
+	if (value == NULL || *number > 0)
+		return (0);
+	return (fail(
+	    fault, FAULT_PARAMS, "\"%s\" must be a whole number above 0", key));
+}
+
+int
+spec_rate(const json_t *object, struct sample_rate *rate, struct fault *fault)
+{
+	if (parse_positive(object, "period", &rate->period, fault) == -1 ||
+	    parse_positive(object, "frequency", &rate->frequency, fault) == -1)
+		return (-1);
+	if (rate->period == 0 || rate->frequency == 0)
+		return (0);
+	return (fail(fault, FAULT_PARAMS,
+	    "give a \"period\" or a \"frequency\", not both"));
+}
+
+static int
+parse_sample(json_t *sample, struct sample_rate *rate, bool *callers,
+    struct fault *fault)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(sample, key, value) {
+		if (strcmp(key, "period") == 0 || strcmp(key, "frequency") == 0)
+			continue;
+		if (strcmp(key, "callers") != 0)
+			return (fail(fault, FAULT_PARAMS,
+			    "\"sample\" has no member \"%.80s\"; it takes "
+			    "period, frequency, callers",
+			    key));
+		if (!json_is_boolean(value))
+			return (fail(fault, FAULT_PARAMS,
+			    "\"callers\" must be true or false"));
+		*callers = json_is_true(value);
+	}
+	return (spec_rate(sample, rate, fault));
+}
+
+/* With no events named, a session samples cycles, or else the CPU clock. */
+static int
+parse_sampled_events(
+    struct session_spec *spec, const json_t *params, struct fault *fault)
+{
+	struct event_list *events = &spec->events;
+	struct backend_trial trial = { 0 };
+	bool usable;
+
+	events->sampling = true;
+	if (json_object_get(params, "metrics") != NULL)
+		return (fail(fault, FAULT_PARAMS,
+		    "metrics cannot be sampled; name events instead"));
+	if (json_object_get(params, "events") != NULL)
+		return (spec_events(params, spec->peer, events, fault));
+	if (event_parse(events, "cycles:u", false, fault) == -1)
+		return (-1);
+	usable = events->specs[0].unsupported == NULL &&
+	    backend_obstacle(&trial, &events->specs[0].encoding) == NULL;
+	event_list_free(events);
+	return (
+	    event_parse(events, usable ? "cycles" : "cpu-clock", false, fault));
+}
+
+/* Such events never wait for a counter, so any number fit in a group. */
+static bool
+needs_no_counter(const struct event_spec *spec)
+{
+	return (spec->encoding.class == EVENT_SOFTWARE ||
+	    spec->encoding.class == EVENT_TSC);
+}
+
+static bool
+is_ungrouped_hardware(const struct event_spec *spec)
+{
+	return (spec->encoding.class == EVENT_CORE && spec->group == 0 &&
+	    (spec->encoding.flags & ENC_PINNED) == 0);
+}
+
+/* Groups the events so that one system call reads all those of a source. */
+static int
+group_by_source(struct event_list *events, struct fault *fault)
+{
+	unsigned last = 0;
+
+	if (events->count > PROTO_SELF_MAX)
+		return (fail(fault, FAULT_PARAMS,
+		    "a thread can read at most %d events at once, not %zu",
+		    PROTO_SELF_MAX, events->count));
+	for (size_t i = 0; i < events->count; i++)
+		if (events->specs[i].group > last)
+			last = events->specs[i].group;
+	for (size_t i = 0; i < events->count; i++) {
+		struct event_spec *spec = &events->specs[i];
+
+		if (!needs_no_counter(spec) && !is_ungrouped_hardware(spec))
+			continue;
+		spec->group = last + (needs_no_counter(spec) ? 1 : 2);
+		spec->weak = true;
+	}
+	return (0);
+}
+
+static int
+parse_events(struct session_spec *spec, json_t *params, struct fault *fault)
+{
+	json_t *sample = json_object_get(params, "sample");
+	struct event_list *events = &spec->events;
+
+	if ((sample != NULL ?
+		    parse_sampled_events(spec, params, fault) :
+		    spec_events(params, spec->peer, events, fault)) == -1 ||
+	    (spec->granted && group_by_source(events, fault) == -1))
+		return (-1);
+	for (size_t i = 0; i < events->count; i++)
+		if (access_check_event(spec->peer, &events->specs[i], fault) ==
+		    -1)
+			return (-1);
+	if (sample != NULL &&
+	    parse_sample(sample, &spec->rate, &spec->callers, fault) == -1)
+		return (-1);
+	return (spec_metrics(
+	    params, spec->peer, true, &spec->metrics, events, fault));
+}
+
+static int
+parse_start(struct session_spec *spec, const char *name, struct fault *fault)
+{
+	static const char *const names[] = { [START_NOW] = "now",
+		[START_MANUAL] = "manual",
+		[START_EXEC] = "exec" };
+
+	for (size_t i = 0; i < nitems(names); i++) {
+		spec->start = (enum session_start)i;
+		if (name == NULL || strcmp(name, names[i]) == 0)
+			return (0);
+	}
+	return (fail(fault, FAULT_PARAMS,
+	    "\"start\" must be \"now\", \"manual\" or \"exec\", not \"%.80s\"",
+	    name));
+}
+
+static int
+parse_ids(struct target_spec *target, const json_t *ids, struct fault *fault)
+{
+	size_t count = json_is_array(ids) ? json_array_size(ids) : 1;
+
+	if (count == 0 || count > TARGET_IDS_MAX)
+		return (fail(fault, FAULT_BAD_TARGET,
+		    "a target takes 1 to %d pids or tids, not %zu",
+		    TARGET_IDS_MAX, count));
+	while (target->nids < count) {
+		json_int_t id = json_integer_value(json_is_array(ids) ?
+			json_array_get(ids, target->nids) :
+			ids);
+
+		if (id < 1 || id > INT32_MAX)
+			return (fail(fault, FAULT_BAD_TARGET,
+			    "\"%s\" must be a whole number from 1 to %d, or an "
+			    "array of them",
+			    target->kind == TARGET_PROCESSES ? "pid" : "tid",
+			    INT32_MAX));
+		target->ids[target->nids++] = (pid_t)id;
+	}
+	return (0);
+}
+
+/* Returns the target as it is to be shown, with its CPU list in normal form. */
+static char *
+format_target(const struct target_spec *target, json_t *object)
+{
+	char list[CPUS_TEXT_MAX], *text = NULL;
+	json_t *copy = json_copy(object);
+
+	/* jansson leaves out of a copy what it has no memory for. */
+	if (json_equal(copy, object) &&
+	    (target_is_tasks(target) || target->all_cpus ||
+		json_object_set_new(copy, "cpus",
+		    json_string(cpus_format(&target->cpus, list))) == 0))
+		text = proto_json_dump(copy, JSON_ENSURE_ASCII);
+	json_decref(copy);
+	return (text);
+}
+
+static int
+parse_target(struct target_spec *target, json_t *object, struct fault *fault)
+{
+	const json_t *pids = json_object_get(object, "pid");
+	const json_t *ids =
+	    pids != NULL ? pids : json_object_get(object, "tid");
+	const char *cpus = param_string(object, "cpus");
+	size_t members;
+
+	target->cgroup = param_string(object, "cgroup");
+	members = ids != NULL ? 1 : (cpus != NULL) + (target->cgroup != NULL);
+	if (members == 0 || json_object_size(object) != members)
+		return (fail(fault, FAULT_BAD_TARGET,
+		    "\"target\" must be one of {\"cpus\":\"all\"}, "
+		    "{\"cpus\":\"0-3,8\"}, {\"pid\":N}, {\"tid\":N} and "
+		    "{\"cgroup\":\"path\"}"));
+	if (ids != NULL) {
+		target->kind = pids != NULL ? TARGET_PROCESSES : TARGET_THREADS;
+		if (parse_ids(target, ids, fault) == -1)
+			return (-1);
+	} else {
+		target->kind =
+		    target->cgroup != NULL ? TARGET_CGROUP : TARGET_CPUS;
+		target->all_cpus = cpus == NULL || strcmp(cpus, "all") == 0;
+		if (!target->all_cpus &&
+		    cpus_parse(&target->cpus, cpus, fault) == -1)
+			return (-1);
+	}
+	target->json = format_target(target, object);
+	return (target->json == NULL ? fail_memory(fault) : 0);
+}
+
+static int
+check_combination(const struct session_spec *spec, struct fault *fault)
+{
+	bool tasks = target_is_tasks(&spec->target);
+	const char *mistake = NULL;
+
+	if (spec->public && spec->name == NULL)
+		mistake = "a public session needs a \"name\"";
+	else if (spec->events.sampling && spec->name != NULL)
+		mistake =
+		    "a sampling session ends with the connection that gets "
+		    "its samples; leave \"name\" out";
+	else if (spec->start == START_EXEC && !tasks)
+		mistake = "\"start\":\"exec\" needs a pid or tid as the target";
+	else if (spec->per_cpu && tasks)
+		mistake = "per-CPU values need CPUs or a cgroup as the target";
+	return (mistake == NULL ? 0 : fail(fault, FAULT_PARAMS, "%s", mistake));
+}
+
+int
+spec_parse(struct session_spec *spec, json_t *params, struct fault *fault)
+{
+	spec->name = param_string(params, "name");
+	spec->public = param_flag(params, "public", false);
+	spec->per_cpu = param_flag(params, "per_cpu", false);
+	spec->inherit = param_flag(params, "inherit", !spec->granted);
+	if (parse_start(spec, param_string(params, "start"), fault) == -1 ||
+	    parse_events(spec, params, fault) == -1 ||
+	    parse_target(
+		&spec->target, json_object_get(params, "target"), fault) == -1)
+		return (-1);
+	return (check_combination(spec, fault));
+}
+
+void
+spec_free(struct session_spec *spec)
+{
+	event_list_free(&spec->events);
+	metric_list_free(&spec->metrics);
+	free(spec->target.json);
+	spec->events = (struct event_list){ 0 };
+	spec->metrics = (struct metric_list){ 0 };
+	spec->target = (struct target_spec){ 0 };
+}
