@@ -8,8 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define KINDS_MAX 2  /* kinds of core in one machine */
-#define GROUP_MAX 32 /* events in a group */
+#define CORE_TYPES_MAX 2 /* kinds of core in one machine */
+#define GROUP_MAX 32	 /* events in a group */
 
 enum event_class {
 	EVENT_CORE,	  /* the CPU's own PMU, through either source */
@@ -81,7 +81,7 @@ struct encoding {
 	uint32_t class; /* enum event_class */
 	uint32_t flags;
 	uint64_t sample_event; /* its index, if its group has a sampler */
-	struct code codes[KINDS_MAX];
+	struct code codes[CORE_TYPES_MAX];
 };
 
 #endif

@@ -98,7 +98,7 @@ pmu_write_codes(struct buf *out, const struct encoding *encoding)
 {
 	bool any = false;
 
-	for (int type = 0; type < KINDS_MAX; type++) {
+	for (int type = 0; type < CORE_TYPES_MAX; type++) {
 		const struct code *code = &encoding->codes[type];
 
 		if (encoding->class != EVENT_CORE || code->valid == 0 ||
@@ -151,7 +151,7 @@ int
 pmu_write_plan(
     struct buf *out, const struct event_list *list, struct fault *fault)
 {
-	static struct preview_assignment where[KINDS_MAX][EVENT_LIST_MAX];
+	static struct preview_assignment where[CORE_TYPES_MAX][EVENT_LIST_MAX];
 	const struct x86_pmu *pmu = x86_host();
 
 	for (int type = 0; type < pmu->core_type_count; type++)

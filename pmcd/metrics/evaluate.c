@@ -17,11 +17,11 @@ apply(const struct step *step, struct interval *a, struct interval b)
 	return (isfinite(a->value) ? NULL : "its value is too large");
 }
 
-struct figure
+struct metric_value
 expression_evaluate(const struct expression *expression,
-    struct figure (*input)(unsigned, const void *), const void *argument)
+    struct metric_value (*input)(unsigned, const void *), const void *argument)
 {
-	struct figure worst = { .state = COUNT_EXACT }, figure;
+	struct metric_value worst = { .state = COUNT_EXACT }, figure;
 	struct interval stack[STEPS_MAX], *top = stack;
 	const char *failure = NULL;
 
@@ -44,7 +44,7 @@ expression_evaluate(const struct expression *expression,
 		}
 	}
 	if (failure != NULL && worst.state <= COUNT_PARTIAL)
-		return ((struct figure){
+		return ((struct metric_value){
 		    .state = COUNT_UNCOUNTED, .reason = failure });
 	worst.range = *top;
 	return (worst);

@@ -30,7 +30,7 @@ may_join(const struct candidate *candidate, const struct event_spec *spec)
 		return (true);
 	/* All of a group's members must count on the same core types. */
 	leader = candidate->events->specs[candidate->rows[0]].encoding.codes;
-	for (int core_type = 0; core_type < KINDS_MAX; core_type++)
+	for (int core_type = 0; core_type < CORE_TYPES_MAX; core_type++)
 		if (codes[core_type].valid != leader[core_type].valid)
 			return (false);
 	return (true);

@@ -45,7 +45,7 @@ int expression_append(struct expression *, struct step, struct fault *);
 void expression_free(struct expression *);
 
 /* What is known of an input or a result. */
-struct figure {
+struct metric_value {
 	enum count_state state;
 	struct interval range; /* valid for states up to COUNT_PARTIAL */
 	const char *reason;    /* set for states from COUNT_PARTIAL on */
@@ -56,7 +56,7 @@ struct figure {
  * Evaluates an expression of numbers, operators and rows.  The result has the
  * state of its worst input, or is uncounted if it has no finite value.
  */
-struct figure expression_evaluate(const struct expression *,
-    struct figure (*input)(unsigned row, const void *), const void *);
+struct metric_value expression_evaluate(const struct expression *,
+    struct metric_value (*input)(unsigned row, const void *), const void *);
 
 #endif

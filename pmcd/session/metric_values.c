@@ -19,7 +19,7 @@ window_count(const struct window *window, unsigned r)
 	return (count);
 }
 
-static struct figure
+static struct metric_value
 read_row(unsigned r, const void *argument)
 {
 	const struct window *window = argument;
@@ -28,7 +28,7 @@ read_row(unsigned r, const void *argument)
 	struct count_result result =
 	    row_classify(row, window->reading->waiting, &count);
 
-	return ((struct figure){ .state = result.state,
+	return ((struct metric_value){ .state = result.state,
 	    .range = { (double)result.value * row->scale,
 		(double)result.low * row->scale,
 		result.state <= COUNT_ESTIMATED ?
@@ -38,11 +38,11 @@ read_row(unsigned r, const void *argument)
 	    .event = row->name });
 }
 
-struct figure
+struct metric_value
 window_metric(const struct window *window, const struct metric *metric)
 {
 	if (metric->unsupported != NULL)
-		return ((struct figure){ .state = COUNT_UNSUPPORTED,
+		return ((struct metric_value){ .state = COUNT_UNSUPPORTED,
 		    .reason = metric->unsupported });
 	return (expression_evaluate(&metric->expression, read_row, window));
 }

@@ -16,6 +16,6 @@ struct window {
 };
 
 struct count window_count(const struct window *, unsigned row);
-struct figure window_metric(const struct window *, const struct metric *);
+struct metric_value window_metric(const struct window *, const struct metric *);
 
 #endif

@@ -68,7 +68,8 @@ static void
 write_metric_value(struct buf *out, struct window window, unsigned m)
 {
 	const struct client_session *cs = window.session->owner;
-	struct figure value = window_metric(&window, &cs->metrics.items[m]);
+	struct metric_value value =
+	    window_metric(&window, &cs->metrics.items[m]);
 	bool known = value.state <= COUNT_PARTIAL;
 	struct fault why;
 

@@ -21,7 +21,7 @@ struct grant {
 struct grants {
 	uint64_t limit; /* on the user's irrevocable descriptors */
 	unsigned count;
-	struct grant list[KINDS_MAX * PROTO_SELF_MAX];
+	struct grant list[CORE_TYPES_MAX * PROTO_SELF_MAX];
 };
 
 /* Each adds the grants that it can, whose fds last as long as the session. */

@@ -161,7 +161,7 @@ decode(const struct x86_pmu *pmu, enum ibs_unit unit,
 }
 
 bool
-ibs_take(const struct x86_pmu *pmu, const uint64_t words[IBS_WORDS],
+ibs_decode_sample(const struct x86_pmu *pmu, const uint64_t words[IBS_WORDS],
     struct record *record)
 {
 	const struct encoding *encoding = &record->sample_event->encoding;

@@ -44,7 +44,7 @@ struct periods ibs_periods(const struct x86_pmu *, enum ibs_unit);
  * their MSRs.  IBS samples every mode, so this returns false for a sample in a
  * mode that the event did not ask for.
  */
-bool ibs_take(
+bool ibs_decode_sample(
     const struct x86_pmu *, const uint64_t words[IBS_WORDS], struct record *);
 
 #endif

@@ -43,7 +43,7 @@ struct x86_pmu {
 
 	/* With no PMU there is one core type, which has no counters. */
 	int core_type_count;
-	struct x86_core_type core_types[KINDS_MAX];
+	struct x86_core_type core_types[CORE_TYPES_MAX];
 
 	/* General counter n's registers are at these plus n * stride. */
 	uint32_t select_msr, counter_msr, stride;

@@ -34,8 +34,9 @@ safe_counters(const struct x86_pmu *pmu, int core_type)
 }
 
 void
-x86_begin(const struct x86_pmu *pmu, int core_type, bool sibling, uint64_t held,
-    const struct encoding *const *live, size_t count, struct placement *p)
+x86_empty_placement(const struct x86_pmu *pmu, int core_type, bool sibling,
+    uint64_t held, const struct encoding *const *live, size_t count,
+    struct placement *p)
 {
 	const struct x86_core_type *core = &pmu->core_types[core_type];
 

@@ -2,9 +2,9 @@
 
 /*
  * The translation of encodings into the module's register settings.  To plan a
- * CPU's table, call x86_begin() once; then for each slice copy that placement,
- * place_add() the events' codes for the core type, and call x86_setting() for
- * each one that was placed.
+ * CPU's table, call x86_empty_placement() once; then for each slice copy that
+ * placement, place_add() the events' codes for the core type, and call
+ * x86_setting() for each one that was placed.
  */
 
 #ifndef PMCD_X86_PROGRAM_H
@@ -31,12 +31,12 @@ uint64_t x86_from_module(uint32_t);
  * - Where threads share the extra registers, their values cannot rotate: the
  *   first to ask have them, and an event with another value finds no place.
  */
-void x86_begin(const struct x86_pmu *, int core_type, bool sibling,
+void x86_empty_placement(const struct x86_pmu *, int core_type, bool sibling,
     uint64_t held, const struct encoding *const *live, size_t count,
     struct placement *);
 
 /*
- * Fails if a group does not fit into a placement from x86_begin(): as
+ * Fails if a group does not fit into a placement from x86_empty_placement(): as
  * FAULT_BAD_EVENT if it never could, else as FAULT_BUSY, naming the counters
  * that are in the way.
  */

@@ -15,7 +15,7 @@
 /* A relative error means little on fewer counts than this in a second. */
 #define SCORED_MIN 200
 
-enum figure {
+enum metric_value {
 	ERROR,
 	BASELINE_ERROR,
 	RATIO,

@@ -13,7 +13,7 @@
 void
 fuzz_setup(void)
 {
-	fuzz_make_trees();
+	fuzz_make_sysfs();
 	fuzz_write_text("pmus/x/type", "20\n");
 }
 

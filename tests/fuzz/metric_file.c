@@ -14,13 +14,13 @@
 void
 fuzz_setup(void)
 {
-	fuzz_make_trees();
+	fuzz_make_sysfs();
 }
 
-static struct figure
+static struct metric_value
 count_of(unsigned row, const void *events)
 {
-	static const struct figure counts[] = {
+	static const struct metric_value counts[] = {
 		{ .state = COUNT_EXACT, .range = { 1000, 1000, 1000 } },
 		{ .state = COUNT_ESTIMATED, .range = { 7, 0, 0x1p64 } },
 		{ .state = COUNT_EXACT },
@@ -35,7 +35,7 @@ count_of(unsigned row, const void *events)
 static void
 check_metric(const struct metric *metric, const struct event_list *events)
 {
-	struct figure figure;
+	struct metric_value figure;
 
 	if (metric->unsupported != NULL) {
 		require(fuzz_is_clear(metric->unsupported));

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proto/value.h"
 #include "rpc/buf.h"
 #include "support/daemon.h"
 
@@ -46,13 +47,13 @@ say_line(int client, struct fuzz_input *part)
 {
 	struct buf line = { 0 };
 	json_t *messages;
-	char c = '\0';
+	char id[PROTO_U64_SIZE], c = '\0';
 
 	while (part->size > 0 && c != '\n') {
 		if (part->size >= strlen(LAST) &&
 		    memcmp(part->data, LAST, strlen(LAST)) == 0) {
 			fuzz_number(part, strlen(LAST));
-			buf_number(&line, last_id);
+			buf_add(&line, id, proto_u64_format(id, last_id));
 		} else {
 			fuzz_take(part, &c, 1);
 			buf_add(&line, &c, 1);

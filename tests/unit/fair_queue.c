@@ -14,7 +14,7 @@ struct client {
 	struct user user;
 	struct job job;
 	uint64_t cost_ns;
-	unsigned public_reading;
+	unsigned served;
 };
 
 static uint64_t clock_ns;
@@ -32,7 +32,7 @@ work(void *arg)
 	struct client *user = arg;
 
 	clock_ns += user->cost_ns;
-	user->public_reading++;
+	user->served++;
 	job_queue(&user->job, &user->user);
 }
 
@@ -78,13 +78,13 @@ a_long_turn_is_followed_by_a_rest(void **state)
 	arrive(&heavy, 1, 50);
 	arrive(&light, 2, 1);
 	run_rounds(10);
-	assert_int_equal(heavy.public_reading, 1);
-	assert_int_equal(light.public_reading, 10);
+	assert_int_equal(heavy.served, 1);
+	assert_int_equal(light.served, 10);
 	job_cancel(&light.job);
 	assert_false(fair_queue_run());
 	assert_int_equal(event_base_loop(base, EVLOOP_ONCE), 0);
 	fair_queue_run();
-	assert_int_equal(heavy.public_reading, 2);
+	assert_int_equal(heavy.served, 2);
 	job_cancel(&heavy.job);
 }
 
@@ -97,8 +97,8 @@ root_does_not_rest(void **state)
 	arrive(&root, 0, 50);
 	arrive(&light, 3, 1);
 	run_rounds(10);
-	assert_int_equal(root.public_reading, 10);
-	assert_int_equal(light.public_reading, 10);
+	assert_int_equal(root.served, 10);
+	assert_int_equal(light.served, 10);
 	job_cancel(&root.job);
 	job_cancel(&light.job);
 }
@@ -113,7 +113,7 @@ a_user_who_is_alone_does_not_rest(void **state)
 	run_rounds(1000);
 	alone.cost_ns = 50 * NS_PER_MS;
 	run_rounds(10);
-	assert_int_equal(alone.public_reading, 1010);
+	assert_int_equal(alone.served, 1010);
 	job_cancel(&alone.job);
 }
 

@@ -9,18 +9,18 @@
 
 #define INPUTS 3
 
-static struct figure
+static struct metric_value
 input(unsigned row, const void *inputs)
 {
-	return (((const struct figure *)inputs)[row]);
+	return (((const struct metric_value *)inputs)[row]);
 }
 
 /* The events a, b and c are the inputs. */
-static struct figure
-evaluate(const char *text, const struct figure inputs[INPUTS])
+static struct metric_value
+evaluate(const char *text, const struct metric_value inputs[INPUTS])
 {
 	struct expression expression = { 0 };
-	struct figure result;
+	struct metric_value result;
 	struct fault fault;
 
 	assert_int_equal(expression_parse(&expression, text, &fault), 0);
@@ -50,7 +50,7 @@ operators_bind_as_in_arithmetic(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < nitems(cases); i++) {
-		struct figure got = evaluate(cases[i].text, NULL);
+		struct metric_value got = evaluate(cases[i].text, NULL);
 
 		assert_int_equal(got.state, COUNT_EXACT);
 		assert_true(got.range.value == cases[i].value);
@@ -118,11 +118,11 @@ mistakes_are_refused_with_their_place(void **state)
 static void
 the_worst_input_decides_the_state(void **state)
 {
-	const struct figure inputs[] = { { COUNT_ESTIMATED, { 4, 0, 8 }, NULL,
-					     "a" },
+	const struct metric_value inputs[] = { { COUNT_ESTIMATED, { 4, 0, 8 },
+						   NULL, "a" },
 		{ COUNT_PARTIAL, { 2, 2, INFINITY }, "a gap", "b" },
 		{ COUNT_UNSUPPORTED, { 0, 0, INFINITY }, "no PMU", "c" } };
-	struct figure got = evaluate("a / b", inputs);
+	struct metric_value got = evaluate("a / b", inputs);
 
 	(void)state;
 	assert_int_equal(got.state, COUNT_PARTIAL);
@@ -155,8 +155,9 @@ bounds_hold_any_truth_within_the_inputs_bounds(void **state)
 
 	(void)state;
 	for (size_t trial = 0; trial < 90000; trial++) {
-		struct figure guesses[INPUTS] = { 0 }, truths[INPUTS] = { 0 };
-		struct figure guess, truth;
+		struct metric_value guesses[INPUTS] = { 0 },
+				    truths[INPUTS] = { 0 };
+		struct metric_value guess, truth;
 
 		for (int i = 0; i < INPUTS; i++) {
 			double low = roll(seed, 4), width = roll(seed, 4);

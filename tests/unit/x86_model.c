@@ -267,7 +267,7 @@ fill(const char *text, bool sibling, struct placement *p,
 
 	for (size_t i = 0; i < list->count; i++)
 		live[i] = &list->specs[i].encoding;
-	x86_begin(&pmu, 0, sibling, 0, live, list->count, p);
+	x86_empty_placement(&pmu, 0, sibling, 0, live, list->count, p);
 	for (size_t i = 0; i < list->count; i++) {
 		const struct code *code = live[i]->codes;
 
@@ -368,7 +368,7 @@ a_refused_group_learns_which_counter_is_held(void **state)
 	list = parse("r01d1,r02d1,r04d1,r08d1,r10d1");
 	for (size_t i = 0; i < list->count; i++)
 		codes[i] = list->specs[i].encoding.codes;
-	x86_begin(&pmu, 0, false, 0x21, NULL, 0, &p);
+	x86_empty_placement(&pmu, 0, false, 0x21, NULL, 0, &p);
 	assert_int_equal(x86_check_group(&pmu, 0, &p, codes, 3, &fault), 0);
 	assert_int_equal(x86_check_group(&pmu, 0, &p, codes, 4, &fault), -1);
 	assert_int_equal(fault.kind, FAULT_BUSY);

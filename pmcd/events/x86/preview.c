@@ -243,8 +243,8 @@ preview_assign(const struct x86_pmu *pmu, int core_type,
 			     i = event_next_member(list, i))
 				add_event(preview, added++, &list->specs[i]);
 	assert(added == list->count);
-	x86_begin(pmu, core_type, false, 0, preview->live, list->count,
-	    &preview->empty);
+	x86_empty_placement(pmu, core_type, false, 0, preview->live,
+	    list->count, &preview->empty);
 	p = preview->empty;
 	if (make_groups(preview, pmu, fault) == 0 &&
 	    fill_slice(preview, true, &p, fault) == 0 &&

@@ -31,8 +31,8 @@ constraints_of_cpu(int cpu, struct constraints *constraints)
 	uint64_t absent = ~caps.counters | caps.held | caps.stolen;
 
 	constraints->kind = caps.kind;
-	x86_begin(pmu, caps.kind, cpus_has(&pmu->siblings, cpu), absent, live,
-	    slot_list(live), &constraints->empty);
+	x86_empty_placement(pmu, caps.kind, cpus_has(&pmu->siblings, cpu),
+	    absent, live, slot_list(live), &constraints->empty);
 }
 
 static bool

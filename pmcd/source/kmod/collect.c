@@ -191,7 +191,7 @@ collect_cpus(const struct cpus *cpus, struct fault *fault)
 	collect_cpu_changes();
 	collect_rings();
 	CPUS_FOREACH(cpu, cpus) {
-		uint64_t time_ns[KINDS_MAX] = { 0 };
+		uint64_t time_ns[CORE_TYPES_MAX] = { 0 };
 
 		note_read(&cpu_totals[cpu], result);
 		if (result == -1)

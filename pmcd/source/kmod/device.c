@@ -22,7 +22,7 @@ static int device = -1;
 static uint64_t changes, slice_ns;
 static struct cpus known;
 static struct kmod_capabilities *capabilities; /* by CPU */
-static uint64_t extra_bits[KINDS_MAX][PMK_EXTRAS];
+static uint64_t extra_bits[CORE_TYPES_MAX][PMK_EXTRAS];
 
 static struct reader {
 	struct pmk_ring *ring;

@@ -141,7 +141,8 @@ decode(const struct pmk_sample *sample, struct record *record)
 	record->kernel_depth = user ? 0 : 1 + sample->kernel_callers;
 	record->details.given = 0;
 	return ((sample->record.flags & PMK_IBS) == 0 ||
-	    ibs_take(x86_host(), sample->words + sample->callers, record));
+	    ibs_decode_sample(
+		x86_host(), sample->words + sample->callers, record));
 }
 
 /* A sample that began a throttling is taken twice: first as the throttle. */

@@ -16,7 +16,7 @@
 #define USERS_SLOTS_MAX (3 * USER_SLOTS_MAX)
 
 static struct slot *slots[PMK_SLOTS_MAX];
-static const struct code *codes[KINDS_MAX][PMK_SLOTS_MAX];
+static const struct code *codes[CORE_TYPES_MAX][PMK_SLOTS_MAX];
 static unsigned limit;
 
 /* Keeps what reaches the registers, so "cycles" equals its raw code. */
@@ -27,7 +27,7 @@ register_bits(const struct encoding *encoding)
 
 	bare.flags &=
 	    ~(ENC_PINNED | ENC_HYPERVISOR | ENC_MOST_PRECISE | ENC_SAMPLED);
-	for (int kind = 0; kind < KINDS_MAX; kind++) {
+	for (int kind = 0; kind < CORE_TYPES_MAX; kind++) {
 		bare.codes[kind].type = 0;
 		memset(bare.codes[kind].config, 0,
 		    sizeof(bare.codes[kind].config));
@@ -70,7 +70,7 @@ slot_get(const struct encoding *encoding, uid_t user, struct fault *fault)
 		.encoding = bare, .number = vacant, .refs = 1, .creator = user
 	};
 	slots[vacant] = slot;
-	for (int kind = 0; kind < KINDS_MAX; kind++)
+	for (int kind = 0; kind < CORE_TYPES_MAX; kind++)
 		codes[kind][vacant] = &slot->encoding.codes[kind];
 	limit += vacant == limit;
 	return (slot);

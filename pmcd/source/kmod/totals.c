@@ -158,7 +158,7 @@ advance(struct slot_total *total, struct raw_count now, bool stolen)
 }
 
 void
-totals_update(struct totals *totals, const uint64_t time_ns[KINDS_MAX],
+totals_update(struct totals *totals, const uint64_t time_ns[CORE_TYPES_MAX],
     const struct pmk_total *read)
 {
 	for (size_t i = 0; i < totals->count; i++) {
@@ -167,7 +167,7 @@ totals_update(struct totals *totals, const uint64_t time_ns[KINDS_MAX],
 		struct raw_count now = { from->count, 0, from->running_ns };
 
 		/* Time on a kind of core that lacks the event is not missed. */
-		for (int kind = 0; kind < KINDS_MAX; kind++)
+		for (int kind = 0; kind < CORE_TYPES_MAX; kind++)
 			if (total->slot->encoding.codes[kind].valid)
 				now.enabled_ns += time_ns[kind];
 		if (total->primed)

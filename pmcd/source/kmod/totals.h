@@ -6,7 +6,7 @@
 #include "core/estimate.h"
 #include "source/kmod/tables.h"
 
-#define ANY_KIND KINDS_MAX
+#define ANY_KIND CORE_TYPES_MAX
 
 struct slot_total {
 	struct slot *slot;
@@ -62,7 +62,7 @@ const struct count *totals_count(const struct totals *, const struct slot *);
 void totals_observe(struct totals *, const struct log_segment *);
 
 /* Takes the time spent on each kind of core, and the module's totals. */
-void totals_update(struct totals *, const uint64_t time_ns[KINDS_MAX],
+void totals_update(struct totals *, const uint64_t time_ns[CORE_TYPES_MAX],
     const struct pmk_total *);
 
 /* Makes the estimates final, after an update, if its tables do not rotate. */

@@ -38,7 +38,7 @@ perf_instance_open_cpu(int *fds, const struct instance *instance,
 	fault_set(&refusal->fault, FAULT_UNSUPPORTED,
 	    "no kind of core here has all the events of its group");
 	errno = ENOENT;
-	for (where.kind = 0; where.kind < KINDS_MAX; where.kind++) {
+	for (where.kind = 0; where.kind < CORE_TYPES_MAX; where.kind++) {
 		if (!has_kind(instance->group, where.kind))
 			continue;
 		if (fd_group_open(fds, instance->group, where, refusal) == 0)
@@ -81,7 +81,7 @@ open_on_thread(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 
 	if (group->sampler != NULL)
 		return (sample_thread(pi, tid, refusal));
-	for (int kind = 0; kind < KINDS_MAX; kind++) {
+	for (int kind = 0; kind < CORE_TYPES_MAX; kind++) {
 		struct location where = { .tid = tid, .cpu = -1, .kind = kind };
 
 		if (!has_kind(group, kind))

@@ -195,7 +195,7 @@ decode_ibs(const uint64_t *raw, struct record *record)
 	size_t size = (uint32_t)raw[0] - sizeof(uint32_t);
 
 	memcpy(words, raw + 1, size < sizeof(words) ? size : sizeof(words));
-	return (ibs_take(x86_host(), words, record));
+	return (ibs_decode_sample(x86_host(), words, record));
 }
 
 static bool

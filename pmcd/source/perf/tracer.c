@@ -132,7 +132,7 @@ add_event(struct cpu_group *group, const struct event_spec *spec, int cpu,
 	struct fault why;
 
 	errno = ENOENT;
-	for (int kind = 0; kind < KINDS_MAX; kind++)
+	for (int kind = 0; kind < CORE_TYPES_MAX; kind++)
 		if (spec->encoding.codes[kind].valid &&
 		    add_member(
 			group, perf_attr_of(&spec->encoding, kind), cpu) != -1)

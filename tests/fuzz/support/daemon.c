@@ -65,7 +65,7 @@ fuzz_setup(void)
 	static const struct config_origin origin = { .path = "pmcd.conf" };
 	struct fault fault;
 
-	fuzz_make_trees();
+	fuzz_make_sysfs();
 	fuzz_write_text(origin.path,
 	    "event-dir /dev/null\nmetric-dir /dev/null\nallow-pmu msr\n"
 	    "max-sessions 4\nmax-events 24\nmax-buffered 20000\n");

@@ -25,7 +25,7 @@ wrap_search_unknown_event(const char *name, bool tracing, struct fault *fault)
 }
 
 void
-fuzz_make_trees(void)
+fuzz_make_sysfs(void)
 {
 	static const char *const files[][2] = {
 		{ "pmus/breakpoint/type", "5\n" },

@@ -9,7 +9,7 @@
 #include "fuzz.h"
 
 /* Puts small trees of PMUs and tracepoints in place of the kernel's. */
-void fuzz_make_trees(void);
+void fuzz_make_sysfs(void);
 
 /* Makes the PMU that a part names the host's.  False if there is none such. */
 bool fuzz_use_pmu(struct fuzz_input);
