@@ -26,7 +26,7 @@ EXEMPT = {
         r"setsid|signal|sigprocmask|pthread_(sigmask|detach|setcancelstate)|sysconf|"
         r"rewind|malloc_trim",
     "it ends the process and does not return": r"assert_fail",
-    "what it gives up is gone whatever it returns": r"close|closedir|fclose|endmntent",
+    "what it gives up is gone whatever it returns": r"close|closedir|fclose|endmntent|dlclose",
     "a message that cannot be written has nowhere else to go":
         r"fprintf|f?puts|fwrite|openlog|syslog",
 }
