@@ -216,7 +216,7 @@ finish_call(struct region_tree *tree, const struct pmcd_total *now)
 	if (entry != NULL) {
 		entry->children += node->children;
 		entry->descendants += node->descendants;
-		entry->blind += tree->columns == 1;
+		entry->time_only_calls += tree->columns == 1;
 		entry->calls++;
 	} else if (!tree->calibrating) {
 		libpmcd_shm_count_lost();
@@ -249,7 +249,7 @@ libpmcd_tree_end(struct region_tree *tree, const char *name)
 	if (node == &tree->root) {
 		node = find_child(tree, name != NULL ? name : UNNAMED);
 		if (node != NULL && node->entry != NULL)
-			node->entry->unbegun++;
+			node->entry->unmatched_ends++;
 		return;
 	}
 	while (tree->open != node)

@@ -40,11 +40,11 @@ struct region_shm_cell {
 struct region_shm_region {
 	uint32_t parent; /* an earlier entry: a region, or else its thread */
 	char name[REGION_SHM_NAME_SIZE];
-	uint64_t begun, calls; /* a call counts when it ends */
-	uint64_t unbegun;      /* ends without a matching begin */
-	uint64_t blind;	       /* calls for which only time was measured */
-	uint64_t children;     /* calls directly within the counted ones */
-	uint64_t descendants;  /* calls within them at any depth */
+	uint64_t begun, calls;	  /* a call counts when it ends */
+	uint64_t unmatched_ends;  /* ends without a matching begin */
+	uint64_t time_only_calls; /* calls for which only time was measured */
+	uint64_t children;	  /* calls directly within the counted ones */
+	uint64_t descendants;	  /* calls within them at any depth */
 	struct region_shm_cell cells[REGION_SHM_COLUMNS];
 };
 

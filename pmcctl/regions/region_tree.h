@@ -32,7 +32,7 @@ struct region {
 	const char *name; /* cleaned */
 	pid_t tid;	  /* 0 unless threads are kept apart */
 	unsigned depth;	  /* from 1 */
-	uint64_t threads, calls, unended, unbegun;
+	uint64_t threads, calls, unended, unmatched_ends;
 	struct region_cell cells[REGION_SHM_COLUMNS];
 };
 

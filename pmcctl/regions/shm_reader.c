@@ -80,7 +80,7 @@ add_column(struct region_cell *cell, const struct region_shm_region *entry,
 		cell->unread += entry->calls;
 		return;
 	}
-	cell->unread += c > 0 ? entry->blind : 0;
+	cell->unread += c > 0 ? entry->time_only_calls : 0;
 	add_extent(cell, EXTENT_EXCLUSIVE, entry->cells[c].exclusive,
 	    entry->calls * inner + entry->children * (outer - inner));
 	if (covered)
@@ -115,7 +115,7 @@ take_region(struct regions *regions, struct region_shm_region *entry,
 	region->threads += entry->begun > 0 && !recursive;
 	region->calls += entry->calls;
 	region->unended += entry->begun - MIN(entry->calls, entry->begun);
-	region->unbegun += entry->unbegun;
+	region->unmatched_ends += entry->unmatched_ends;
 	for (unsigned c = 0; c < REGION_SHM_COLUMNS; c++)
 		add_column(&region->cells[c], entry, seen, c,
 		    recursive && parent->covers);

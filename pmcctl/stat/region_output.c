@@ -94,7 +94,7 @@ describe_region(const struct regions *regions, const struct region *region,
 	    (json_int_t)region->threads, "calls",
 	    text_json_count(region->calls), "unended",
 	    text_json_count(region->unended), "unbegun",
-	    text_json_count(region->unbegun)));
+	    text_json_count(region->unmatched_ends)));
 	for (int extent = 0; extent < EXTENTS; extent++)
 		json_object_set_new(json, extent_names[extent],
 		    describe_extent(
@@ -194,8 +194,9 @@ append_region(json_t *rows, const struct regions *regions,
 	append_number(rows, prefix, "", "calls", region->calls);
 	if (region->unended > 0)
 		append_number(rows, prefix, "", "unended", region->unended);
-	if (region->unbegun > 0)
-		append_number(rows, prefix, "", "unbegun", region->unbegun);
+	if (region->unmatched_ends > 0)
+		append_number(
+		    rows, prefix, "", "unbegun", region->unmatched_ends);
 	for (int e = 0; e < EXTENTS && region->calls > 0; e++) {
 		append_number(rows, prefix, extent_names[e], "time_ns",
 		    region->cells[0].value[e]);

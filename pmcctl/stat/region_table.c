@@ -72,13 +72,13 @@ mark(char text[NUMBER_SIZE], const struct region *region, uint64_t times,
 static void
 add_mistakes(struct grid *grid, const struct region *region)
 {
-	char unended[NUMBER_SIZE], unbegun[NUMBER_SIZE];
+	char unended[NUMBER_SIZE], unmatched_ends[NUMBER_SIZE];
 
 	mark(unended, region, region->unended, "left open",
 	    "; such a call is not counted");
-	mark(unbegun, region, region->unbegun, "ended",
+	mark(unmatched_ends, region, region->unmatched_ends, "ended",
 	    " without a begin on that thread");
-	grid_add(grid, "%s%s", unended, unbegun);
+	grid_add(grid, "%s%s", unended, unmatched_ends);
 }
 
 static void

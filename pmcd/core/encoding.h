@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CORE_TYPES_MAX 2 /* kinds of core in one machine */
+#define CORE_TYPES_MAX 2 /* core types in one machine */
 #define GROUP_MAX 32	 /* events in a group */
 
 enum event_class {
@@ -57,9 +57,9 @@ enum event_class {
 #define CODE_PACKAGE 0x4 /* counts for the whole package, not for its CPU */
 #define CODE_UNKNOWN 0x8 /* a generic event whose code only perf may know */
 
-/* What selects an event on one kind of core. */
+/* What selects an event on one core type. */
 struct code {
-	uint32_t valid;	    /* 0 if that kind of core has no such event */
+	uint32_t valid;	    /* 0 if that core type has no such event */
 	uint32_t type;	    /* perf_event_attr's type, */
 	uint64_t config[3]; /* and its config, config1 and config2 */
 	uint64_t bp_type;   /* for a breakpoint */

@@ -35,9 +35,10 @@ struct sample_event {
 	struct periods periods;
 	struct sample_rate rate;
 	uint64_t delivered, lost, throttled;
-	uint64_t reported_lost;	     /* losses that the client was told of */
-	enum proto_record_kind hook; /* for a kprobe: a call or a return */
-	unsigned ncounts;	     /* how many counts a kprobe record has */
+	uint64_t reported_lost; /* losses that the client was told of */
+	enum proto_record_kind
+	    kprobe_kind;  /* for a kprobe: a call or a return */
+	unsigned ncounts; /* how many counts a kprobe record has */
 };
 
 struct record_buffer;
@@ -103,6 +104,7 @@ void sampler_begin(struct sampler *, bool thorough);
  * Visits the records up to a time that was read before sampler_begin().
  * Whatever caused one of them on another CPU is by then in its queue too.
  * Returns false if it stopped because it had taken the most that it may.
+ * It is not reentrant, so the visit must not call the tracker, which uses it.
  */
 bool sampler_drain(struct sampler *, uint64_t until, size_t most,
     void (*visit)(struct record *, void *), void *);

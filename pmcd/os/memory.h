@@ -17,6 +17,6 @@
  * where the system reports when it is freed, what each user still holds is kept
  * within the limit, unless that is UINT64_MAX.
  */
-int memory_lend(int fd, size_t, uid_t, uint64_t limit, struct fault *);
+int memory_share(int fd, size_t, uid_t, uint64_t limit, struct fault *);
 
 #endif

@@ -3,7 +3,7 @@
 /*
  * There is one file in state-dir for each named session.  It holds a
  * description, which never changes, and totals, which are overwritten in place.
- * pmcd-state(5) has the format.
+ * pmcd.session(5) has the format.
  */
 
 #ifndef PMCD_SESSION_STATE_FILE_H

@@ -125,8 +125,7 @@ backend_examine_pmu(void)
 	bool module = prefers_module(kmod_acquire, &why);
 
 	if (module && pmu.vendor == X86_INTEL && cpu != -1)
-		x86_refine(&pmu, kmod_read_msr(cpu, X86_MSR_PERF_CAPABILITIES),
-		    kmod_read_msr(cpu, X86_MSR_MISC_ENABLE));
+		x86_refine(&pmu, kmod_read_msr(cpu, X86_MSR_MISC_ENABLE));
 	kmod_relax();
 	return (module ? NULL : native.missing_pmu());
 }

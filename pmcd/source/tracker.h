@@ -29,8 +29,8 @@ struct tracker_status {
 	const char *gap;
 
 	/* This grows likewise, but only while an uncounted task is alive. */
-	uint32_t escapes;
-	const char *escape;
+	uint32_t uncounted;
+	const char *uncounted_cause;
 };
 
 /* With everywhere set, the daemon may observe whole CPUs, which is cheaper. */

@@ -181,7 +181,6 @@ detect_amd(struct x86_pmu *pmu, struct cpuid_reader *reader)
 	/* Without that leaf, IBS has both units and no other ability. */
 	if (pmu->ibs && !bit(pmu->ibs_abilities, 0))
 		pmu->ibs_abilities = 0x6;
-	pmu->full_width = true;
 	pmu->select_msr = six ? 0xc0010200 : 0xc0010000;
 	pmu->counter_msr = six ? 0xc0010201 : 0xc0010004;
 	pmu->stride = six ? 2 : 1;
@@ -301,7 +300,6 @@ detect_intel(struct x86_pmu *pmu, struct cpuid_reader *reader)
 	pmu->tsx =
 	    bit(reader->features.ebx, 4) || bit(reader->features.ebx, 11);
 	pmu->pt = bit(reader->features.ebx, 25);
-	pmu->has_capabilities = bit(reader->basic.ecx, 15);
 	core_types[0].select_bits = SELECT_COMMON | SELECT_CMASK |
 	    (pmu->tsx ? INTEL_IN_TX | INTEL_IN_TX_CP : 0);
 	if (bit(reader->features.edx, 15))
@@ -324,7 +322,6 @@ detect_intel(struct x86_pmu *pmu, struct cpuid_reader *reader)
 	pmu->select_msr = pmu->version >= 6 ? 0x1901 : 0x186;
 	pmu->counter_msr = pmu->version >= 6 ? 0x1900 : 0xc1;
 	pmu->stride = pmu->version >= 6 ? 4 : 1;
-	pmu->full_width = pmu->version >= 6;
 	pmu->global_msr = pmu->version >= 2 ? 0x38f : 0;
 	pmu->pebs_obstacle = pebs_obstacle(pmu, reader);
 }
@@ -380,10 +377,8 @@ x86_detect(struct x86_pmu *pmu, x86_cpuid *cpuid, const struct cpus *online)
 }
 
 void
-x86_refine(struct x86_pmu *pmu, uint64_t capabilities, uint64_t misc_enable)
+x86_refine(struct x86_pmu *pmu, uint64_t misc_enable)
 {
-	if (pmu->has_capabilities && bit(capabilities, 13))
-		pmu->full_width = true;
 	if (pmu->pebs_obstacle == NULL && bit(misc_enable, 12))
 		pmu->pebs_obstacle = "the firmware or hypervisor turned it off";
 }

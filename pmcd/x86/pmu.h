@@ -10,7 +10,6 @@
 #include "core/encoding.h"
 
 #define X86_MSR_MISC_ENABLE 0x1a0
-#define X86_MSR_PERF_CAPABILITIES 0x345
 
 enum x86_vendor {
 	X86_OTHER,
@@ -51,9 +50,7 @@ struct x86_pmu {
 
 	bool typical; /* made up by x86_describe() */
 	bool guest;
-	char hypervisor[13];   /* its signature, for a guest */
-	bool has_capabilities; /* X86_MSR_PERF_CAPABILITIES exists */
-	bool full_width;       /* writes are not sign-extended from bit 31 */
+	char hypervisor[13];	   /* its signature, for a guest */
 	const char *pebs_obstacle; /* why there is no PEBS; NULL if there is */
 	bool pt, ibs, tsx;
 	uint32_t ibs_abilities; /* as CPUID has them */
@@ -73,7 +70,7 @@ typedef int x86_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t[4]);
 void x86_detect(struct x86_pmu *, x86_cpuid *, const struct cpus *online);
 
 /* Adds what only Intel's MSRs show.  Pass 0 for one that cannot be read. */
-void x86_refine(struct x86_pmu *, uint64_t capabilities, uint64_t misc_enable);
+void x86_refine(struct x86_pmu *, uint64_t misc_enable);
 
 /*
  * Describes a typical machine with one thread a core, given a PMU's name or

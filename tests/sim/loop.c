@@ -11,7 +11,7 @@
 #include <dlfcn.h>
 #include <time.h>
 
-#include "source/perf/syscall.h"
+#include "os/linux/perf_call.h"
 #include "os/machine.h"
 #include "tests/sim/control.h"
 #include "tests/sim/sim.h"

@@ -15,7 +15,8 @@
 #include "os/memory.h"
 
 int
-memory_lend(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
+memory_share(
+    int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 {
 	cap_rights_t rights;
 

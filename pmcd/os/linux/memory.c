@@ -111,7 +111,8 @@ charge(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 }
 
 int
-memory_lend(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
+memory_share(
+    int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 {
 	if (fcntl(fd, F_ADD_SEALS, SEALS) == -1)
 		return (fail(fault, fault_of_errno(FAULT_UNSUPPORTED),

@@ -28,7 +28,7 @@ struct task_set {
 	bool awaits_exec;
 
 	/* A thread escapes counting when it gains privilege by exec. */
-	uint32_t escapes;    /* the tracker's number, at the last read */
+	uint32_t uncounted;  /* the tracker's number, at the last read */
 	bool escaped_lately; /* the module has reported one since then */
 	bool escaped_ever;
 	bool escaped_unseen; /* it has reported one that the tracker missed */

@@ -294,14 +294,14 @@ find_escape(struct task_set *set)
 {
 	const struct tracker_status *status =
 	    tracker_status(set->tasks->tracker);
-	bool seen = status->escapes != set->escapes;
+	bool seen = status->uncounted != set->uncounted;
 
-	set->escapes = status->escapes;
+	set->uncounted = status->uncounted;
 	set->escaped_unseen |= set->escaped_lately && !seen;
 	set->escaped_ever |= set->escaped_lately;
 	set->escaped_lately = false;
 	if (seen && (set->escaped_ever || set->tasks->moved))
-		return (status->escape);
+		return (status->uncounted_cause);
 	return (set->escaped_unseen ? GAP_PRIVILEGED_EXEC : NULL);
 }
 

@@ -230,7 +230,7 @@ decode_kprobe(const struct sample_record *sample,
 {
 	const uint64_t *values = sample->rest + 1;
 
-	record->kind = sample_event->hook;
+	record->kind = sample_event->kprobe_kind;
 	record->task = (struct task){ sample->ids.pid, sample->ids.tid };
 	record->kprobe = (struct kprobe_record){ .address = sample->address,
 		.stack_pointer = values[2 * sample->rest[0] + 1],
@@ -308,7 +308,7 @@ perf_record_decode(const struct perf_event_header *header,
 	record->sample_event = producer->sample_event;
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		if (producer->sample_event->hook != PROTO_RECORD_SAMPLE)
+		if (producer->sample_event->kprobe_kind != PROTO_RECORD_SAMPLE)
 			return (decode_kprobe(
 			    sample, producer->sample_event, record));
 		return (decode_sample(sample, producer, record));

@@ -155,7 +155,7 @@ count_losses(struct producer *producer)
 
 	/* A tracer counts its own losses. */
 	if (producer->fd == -1 ||
-	    producer->sample_event->hook != PROTO_RECORD_SAMPLE ||
+	    producer->sample_event->kprobe_kind != PROTO_RECORD_SAMPLE ||
 	    (len = read(producer->fd, words, sizeof(words))) <
 		(ssize_t)sizeof(lost))
 		return;

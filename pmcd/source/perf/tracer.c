@@ -153,7 +153,7 @@ add_kprobe(struct tracer *tracer, struct cpu_group *group,
     struct fault *fault)
 {
 	struct perf_event_attr attr = { .type = tracer->type,
-		.config = sample_event->hook == PROTO_RECORD_RETURN ?
+		.config = sample_event->kprobe_kind == PROTO_RECORD_RETURN ?
 		    KPROBE_RETURN :
 		    0,
 		.kprobe_func = (uintptr_t)function };
@@ -246,8 +246,8 @@ tracer_open(const struct target *target, const struct tracer_request *request,
 		tracer->sample_events[i] =
 		    (struct sample_event){ .sampler = target->sampler,
 			    .index = (int)i / 2,
-			    .hook = i % 2 == 0 ? PROTO_RECORD_CALL :
-						 PROTO_RECORD_RETURN,
+			    .kprobe_kind = i % 2 == 0 ? PROTO_RECORD_CALL :
+							PROTO_RECORD_RETURN,
 			    .ncounts = (unsigned)request->events->count };
 	CPUS_FOREACH(cpu, &target->cpus)
 		if (open_group(tracer, request, cpu, fault) == -1) {

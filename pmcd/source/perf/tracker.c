@@ -107,8 +107,8 @@ note_gap(struct tracker *tracker, const char *cause)
 static void
 note_uncounted(struct tracker *tracker)
 {
-	tracker->status.escapes++;
-	note_gap(tracker, tracker->status.escape);
+	tracker->status.uncounted++;
+	note_gap(tracker, tracker->status.uncounted_cause);
 }
 
 static void
@@ -134,7 +134,7 @@ mark_uncounted(struct tracked_task *tracked, const char *cause)
 	assert(tracked->state != UNCOUNTED);
 	tracked->state = UNCOUNTED;
 	tracked->tracker->uncounted++;
-	tracked->tracker->status.escape = cause;
+	tracked->tracker->status.uncounted_cause = cause;
 	note_uncounted(tracked->tracker);
 }
 

@@ -120,8 +120,8 @@ mark_uncounted(
 	tracker->uncounted += !tracked->uncounted;
 	tracker->maybe_privileged |= !tracked->uncounted;
 	tracked->uncounted = true;
-	tracker->status.escape = tracker->status.gap = cause;
-	tracker->status.escapes++;
+	tracker->status.uncounted_cause = tracker->status.gap = cause;
+	tracker->status.uncounted++;
 	tracker->status.gaps++;
 }
 
@@ -161,7 +161,8 @@ end_task(struct tracker *tracker, struct tracked_task *tracked)
 	    parent != NULL ? &parent->task_usage : NULL, found ? &final : NULL,
 	    children_ns);
 	if (tracked->uncounted) {
-		mark_uncounted(tracker, tracked, tracker->status.escape);
+		mark_uncounted(
+		    tracker, tracked, tracker->status.uncounted_cause);
 		assert(tracker->uncounted > 0);
 		tracker->uncounted--;
 	}
@@ -203,7 +204,7 @@ on_child(struct tracker *tracker, pid_t pid, pid_t parent_pid)
 	child->task_usage.all_children_tracked = true;
 	child->parent = parent != NULL ? parent_pid : 0;
 	if (parent != NULL && parent->uncounted)
-		mark_uncounted(tracker, child, tracker->status.escape);
+		mark_uncounted(tracker, child, tracker->status.uncounted_cause);
 	else if (has_other_owner(tracker, pid))
 		mark_uncounted(tracker, child, GAP_PRIVILEGED_EXEC);
 }
@@ -388,10 +389,10 @@ tracker_status(struct tracker *tracker)
 	drain(tracker);
 	if (!tracker->whole)
 		read_tasks(tracker);
-	status->escapes += tracker->uncounted > 0;
+	status->uncounted += tracker->uncounted > 0;
 	if (tracker->lasting_gap != NULL || tracker->uncounted > 0) {
 		status->gaps++;
-		status->gap = tracker->uncounted > 0 ? status->escape :
+		status->gap = tracker->uncounted > 0 ? status->uncounted_cause :
 						       tracker->lasting_gap;
 	}
 	return (status);

@@ -10,7 +10,7 @@ from simulator import RATES
 CPUS = range(4)
 UNUSED_TID = 5_000_000  # above any kernel's pid_max
 
-# kmod/abi.h and kmod/core/bank.c have these: a theft may go unseen for a
+# kmod/abi.h and kmod/core/counters.c have these: a theft may go unseen for a
 # millisecond, and an interrupt is awaited for a tenth of a second.
 TRUST_US = 1001
 LATE_US = 90_000

@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "access/access.h"
 #include "daemon.h"
-#include "os/process_scan.h"
 #include "os/cgroup.h"
-#include "source/perf/syscall.h"
+#include "os/linux/perf_call.h"
 #include "os/privilege.h"
 #include "os/process.h"
-#include "source/tracker.h"
-#include "access/access.h"
+#include "os/process_scan.h"
 #include "source/native.h"
+#include "source/tracker.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
