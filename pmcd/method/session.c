@@ -7,6 +7,7 @@
 #include "method/session.h"
 #include "rpc/read_time.h"
 #include "session/checkpoint.h"
+#include "session/description.h"
 #include "session/persist.h"
 #include "session/sample_stream.h"
 
@@ -105,7 +106,9 @@ method_session_open(struct call *call)
 		session_destroy(call->cs);
 	} else if (call->cs->name != NULL) {
 		read_time_refresh();
-		persist_begin(call->cs, call->params, &call->conn->peer, NULL);
+		persist_begin(call->cs,
+		    description_write(
+			call->cs, call->params, &call->conn->peer, NULL));
 		checkpoint_schedule();
 	}
 	return (0);

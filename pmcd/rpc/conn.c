@@ -35,7 +35,7 @@ static void
 update_charge(struct conn *conn)
 {
 	size_t held = buf_length(&conn->in) + buf_length(&conn->out) +
-	    buf_length(&conn->held) + conn->batch.weight;
+	    buf_length(&conn->held) + rpc_held_bytes(conn);
 
 	quota_refund(conn->user, QUOTA_BUFFERED, conn->charged);
 	quota_charge(conn->user, QUOTA_BUFFERED, held);
@@ -61,10 +61,10 @@ conn_close(struct conn *conn)
 	int fd = conn->fd;
 
 	conn->hung_up = true;
+	rpc_cancel(conn);
 	rpc_hooks.disconnect(conn);
 	assert(LIST_EMPTY(&conn->sessions) && conn->streams == 0);
 	job_cancel(&conn->job);
-	json_decref(conn->batch.requests);
 	fd_list_clear(&conn->outgoing_fds);
 	buf_clear(&conn->in);
 	buf_clear(&conn->out);
@@ -224,12 +224,19 @@ take_request(struct conn *conn)
 	struct buf reply = BUF_IN(room);
 	struct fault fault;
 
-	if (conn->batch.requests != NULL) {
+	if (rpc_is_busy(conn)) {
 		rpc_continue(conn);
 	} else if (take_line(conn, &fault) == -1) {
 		rpc_refuse(&reply, &fault);
 		conn_send(conn, &reply);
 	}
+}
+
+/* A long request is finished even if the client has stopped reading. */
+static bool
+can_work(const struct conn *conn)
+{
+	return (!is_behind(conn) || conn->unfinished != NULL);
 }
 
 /* Serves only one request, so that a user's connections take turns too. */
@@ -238,12 +245,12 @@ serve(void *arg)
 {
 	struct conn *conn = arg;
 
-	if (!is_behind(conn))
+	if (can_work(conn))
 		take_request(conn);
-	if (conn->batch.requests == NULL) {
+	if (!rpc_is_busy(conn))
 		conn->needs_input |= buf_length(&conn->in) == 0;
+	if (conn->batch.requests == NULL)
 		conn_send(conn, &conn->held);
-	}
 	flush(conn);
 	if (conn->needs_input && !conn->at_end &&
 	    event_add(conn->readable, NULL) == -1)
@@ -254,7 +261,7 @@ serve(void *arg)
 		conn_close(conn);
 	} else if (is_finished(conn)) {
 		conn_close(conn);
-	} else if (!conn->needs_input && !is_behind(conn)) {
+	} else if (!conn->needs_input && can_work(conn)) {
 		job_queue(&conn->job, conn->user);
 	}
 }

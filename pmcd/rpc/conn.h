@@ -34,6 +34,7 @@ struct conn {
 	struct job job;
 	struct frame frame;
 	struct batch batch;
+	struct exchange *unfinished; /* a long request, or NULL */
 	struct fd_list outgoing_fds;
 	struct buf in, out;
 	struct buf held;  /* notifications that wait for the batch to end */

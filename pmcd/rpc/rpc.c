@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "proto/json.h"
@@ -22,6 +23,13 @@
  * reported as failed.
  */
 #define REPLY_MIN 4096
+
+/* A request and its reply. */
+struct exchange {
+	struct call call;
+	json_t *request;
+	char room[REPLY_MIN];
+};
 
 struct rpc_hooks rpc_hooks;
 struct rpc_stats rpc_stats;
@@ -115,87 +123,142 @@ check_envelope(json_t *request, struct fault *fault)
 	    mistake == NULL ? 0 : fail(fault, FAULT_REQUEST, "%s", mistake));
 }
 
+/* What a long request has written so far has been charged already. */
 static size_t
-reply_limit(const struct user *user)
+reply_limit(const struct call *call)
 {
-	uint64_t room = quota_room(user, QUOTA_BUFFERED);
+	uint64_t room = quota_room(call->conn->user, QUOTA_BUFFERED);
 
 	if (room == QUOTA_NONE)
 		return (0);
+	if (call->conn->unfinished != NULL)
+		room += buf_length(&call->result);
 	return (room > REPLY_MIN ? room : REPLY_MIN);
-}
-
-static int
-invoke(struct call *call, json_t *request)
-{
-	const char *name =
-	    json_string_value(json_object_get(request, "method"));
-
-	call->params = json_object_get(request, "params");
-	call->result.limit = reply_limit(call->conn->user);
-	if (rpc_hooks.dispatch(call, name) == -1) {
-		log_debug("uid %u: %.40s: %s", (unsigned)call->conn->peer.uid,
-		    name, call->fault.message);
-		return (-1);
-	}
-	if (!call->result.failed)
-		return (0);
-	if (call->result.limit > 0 &&
-	    quota_check(call->conn->user, QUOTA_BUFFERED,
-		call->result.limit + 1, &call->fault) == -1)
-		return (-1);
-	return (fail_memory(&call->fault));
 }
 
 /* The method's handler writes its result straight into the reply. */
 static int
-write_reply(struct call *call, json_t *request, const char *prefix)
+invoke(struct call *call, const char *method)
 {
 	struct buf *out = &call->result;
+	int result = -1;
 
-	buf_text(out, prefix);
-	begin_reply(out, json_object_get(request, "id"));
-	jw_object(out, "result");
-	if (out->failed)
-		return (fail_memory(&call->fault));
-	if (invoke(call, request) == -1)
+	out->limit = reply_limit(call);
+	if (!out->failed && (result = rpc_hooks.dispatch(call, method)) == -1) {
+		log_debug("uid %u: %.40s: %s", (unsigned)call->conn->peer.uid,
+		    method, call->fault.message);
 		return (-1);
-	out->limit = 0;
-	jw_object_end(out);
-	jw_object_end(out);
-	return (buf_reserve(out, 1) ? 0 : fail_memory(&call->fault));
+	}
+	if (out->failed && out->limit > 0 &&
+	    quota_check(call->conn->user, QUOTA_BUFFERED, out->limit + 1,
+		&call->fault) == -1)
+		return (-1);
+	return (out->failed ? fail_memory(&call->fault) : result);
 }
 
-/*
- * Runs a request, and sends its reply between the prefix and the suffix.
- * Returns false for a notification, which gets no reply.
- */
-static bool
-answer(
-    struct conn *conn, json_t *request, const char *prefix, const char *suffix)
+static void
+release(struct exchange *ex)
 {
-	const json_t *id = json_object_get(request, "id");
-	char room[REPLY_MIN];
-	struct call call = { .conn = conn, .result = BUF_IN(room) };
-	bool valid = check_envelope(request, &call.fault) == 0;
-	bool done = valid && write_reply(&call, request, prefix) == 0;
-	struct buf *out = &call.result;
+	struct conn *conn = ex->call.conn;
 
-	rpc_stats.requests++;
-	rpc_stats.errors += !done;
-	if (id == NULL && valid) {
-		buf_clear(out);
-		return (false);
+	if (ex->call.state != NULL)
+		ex->call.release(ex->call.state);
+	buf_clear(&ex->call.result);
+	if (conn->unfinished == ex) {
+		conn->unfinished = NULL;
+		json_decref(ex->request);
+		free(ex);
 	}
-	if (!done) {
-		buf_clear(out);
-		*out = BUF_IN(room);
-		buf_text(out, prefix);
-		write_error(out, is_id(id) ? id : NULL, &call.fault);
+}
+
+/* Moves an exchange off the stack, so that its handler can be called again. */
+static int
+keep(struct exchange *ex)
+{
+	struct exchange *kept = malloc(sizeof(*kept));
+
+	if (kept == NULL)
+		return (fail_memory(&ex->call.fault));
+	*kept = *ex;
+	if (kept->call.result.borrowed)
+		kept->call.result.data = kept->room;
+	json_incref(kept->request);
+	kept->call.conn->unfinished = kept;
+	return (CALL_AGAIN);
+}
+
+/* In a batch, the replies are the elements of one array. */
+static void
+begin_message(struct exchange *ex)
+{
+	const struct batch *batch = &ex->call.conn->batch;
+
+	buf_clear(&ex->call.result);
+	ex->call.result = BUF_IN(ex->room);
+	if (batch->requests != NULL)
+		buf_text(&ex->call.result, batch->answered ? "," : "[");
+}
+
+static void
+send_reply(struct exchange *ex, bool succeeded)
+{
+	const json_t *id = json_object_get(ex->request, "id");
+	struct conn *conn = ex->call.conn;
+	struct buf *out = &ex->call.result;
+
+	if (succeeded) {
+		out->limit = 0;
+		jw_object_end(out);
+		jw_object_end(out);
+		if (!(succeeded = buf_reserve(out, 1)))
+			(void)fail_memory(&ex->call.fault);
 	}
-	buf_text(out, suffix);
+	if (!succeeded) {
+		begin_message(ex);
+		write_error(out, is_id(id) ? id : NULL, &ex->call.fault);
+	}
+	if (conn->batch.requests != NULL)
+		conn->batch.answered = true;
+	else
+		buf_text(out, "\n");
 	conn_send(conn, out);
-	return (true);
+}
+
+/* Calls the handler once, and replies if that finishes the request. */
+static void
+run(struct exchange *ex)
+{
+	struct call *call = &ex->call;
+	bool valid = check_envelope(ex->request, &call->fault) == 0;
+	int result = -1;
+
+	if (valid)
+		result = invoke(call,
+		    json_string_value(json_object_get(ex->request, "method")));
+	if (result == CALL_AGAIN && call->conn->unfinished == NULL)
+		result = keep(ex);
+	if (result == CALL_AGAIN)
+		return;
+	rpc_stats.requests++;
+	rpc_stats.errors += result == -1;
+	/* A request without an id is a notification, and gets no reply. */
+	if (!valid || json_object_get(ex->request, "id") != NULL)
+		send_reply(ex, result == 0);
+	release(ex);
+}
+
+static void
+begin_request(struct conn *conn, json_t *request)
+{
+	struct exchange ex;
+
+	ex.request = request;
+	ex.call = (struct call){ .conn = conn,
+		.params = json_object_get(request, "params") };
+	begin_message(&ex);
+	begin_reply(&ex.call.result, json_object_get(request, "id"));
+	jw_object(&ex.call.result, "result");
+	run(&ex);
 }
 
 void
@@ -205,18 +268,39 @@ rpc_continue(struct conn *conn)
 	char room[2];
 	struct buf end = BUF_IN(room);
 
-	batch->answered |=
-	    answer(conn, json_array_get(batch->requests, batch->next),
-		batch->answered ? "," : "[", "");
-	/* Freeing a long batch all at once would keep others waiting. */
-	json_array_set_new(batch->requests, batch->next++, json_null());
-	if (batch->next < json_array_size(batch->requests))
+	if (conn->unfinished != NULL) {
+		run(conn->unfinished);
+	} else {
+		begin_request(
+		    conn, json_array_get(batch->requests, batch->next));
+		/* Freeing a long batch at once would keep others waiting. */
+		json_array_set_new(batch->requests, batch->next++, json_null());
+	}
+	if (conn->unfinished != NULL || batch->requests == NULL ||
+	    batch->next < json_array_size(batch->requests))
 		return;
 	if (batch->answered)
 		buf_text(&end, "]\n");
 	conn_send(conn, &end);
-	json_decref(batch->requests);
-	*batch = (struct batch){ 0 };
+	rpc_cancel(conn);
+}
+
+size_t
+rpc_held_bytes(const struct conn *conn)
+{
+	const struct exchange *ex = conn->unfinished;
+
+	return (conn->batch.weight +
+	    (ex != NULL ? buf_length(&ex->call.result) : 0));
+}
+
+void
+rpc_cancel(struct conn *conn)
+{
+	if (conn->unfinished != NULL)
+		release(conn->unfinished);
+	json_decref(conn->batch.requests);
+	conn->batch = (struct batch){ 0 };
 }
 
 static int
@@ -267,7 +351,7 @@ rpc_line(struct conn *conn, const char *line, size_t len, struct fault *fault)
 	if (json_is_array(message))
 		result = begin_batch(conn, message, len, fault);
 	else
-		answer(conn, message, "", "\n");
+		begin_request(conn, message);
 	json_decref(message);
 	return (result);
 }

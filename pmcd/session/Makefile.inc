@@ -2,6 +2,7 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/checkpoint.c \
 		pmcd/session/create.c \
 		pmcd/session/declaration.c \
+		pmcd/session/description.c \
 		pmcd/session/metric_values.c \
 		pmcd/session/migrate.c \
 		pmcd/session/persist.c \
@@ -11,6 +12,7 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/registry.c \
 		pmcd/session/restore.c \
 		pmcd/session/sample_stream.c \
+		pmcd/session/saved_peer.c \
 		pmcd/session/snapshot.c \
 		pmcd/session/spec.c \
 		pmcd/session/standing.c \

@@ -319,12 +319,14 @@ attach_open(struct client_session *cs, const struct session_spec *spec,
 	bool tasks = target_is_tasks(&spec->target);
 	struct attach at = { .cs = cs, .spec = spec, .fault = fault };
 
-	at.request = (struct session_request){ .user = spec->peer->uid,
+	at.request = (struct session_request){
+		.user = spec->user->uid != USER_SYSTEM ? spec->user->uid : 0,
 		.events = &spec->events,
 		.start = spec->start,
 		/* A named session may be read by CPU by some other client. */
-		.per_cpu = !tasks && (spec->per_cpu || spec->name != NULL) };
-	if (spec->peer->uid != 0)
+		.per_cpu = !tasks && (spec->per_cpu || spec->name != NULL)
+	};
+	if (at.request.user != 0)
 		at.request.shared_descriptors =
 		    &cs->user->used[QUOTA_DESCRIPTORS];
 	if (cs->stream != NULL)

@@ -7,8 +7,6 @@
 
 #include "base/log.h"
 #include "os/machine.h"
-#include "os/process.h"
-#include "proto/json.h"
 #include "session/persist.h"
 
 /* How long to wait before trying again after a failed save. */
@@ -26,113 +24,6 @@ unsigned
 persist_unsaved(void)
 {
 	return (nfailing);
-}
-
-const char *
-persist_boot(void)
-{
-	static char id[BOOT_ID_SIZE];
-
-	if (id[0] == '\0')
-		process_boot_id(id);
-	return (id);
-}
-
-/* Appends an item, or else discards the whole list. */
-static void
-append(json_t **list, json_t *item)
-{
-	if (json_array_append_new(*list, item) == -1) {
-		json_decref(*list);
-		*list = NULL;
-	}
-}
-
-static json_t *
-describe_peer(const struct peer *peer)
-{
-	json_t *groups = json_array();
-
-	for (size_t i = 0; i < peer->ngroups; i++)
-		append(&groups, json_integer(peer->groups[i]));
-	return (json_pack("{sIsIsosIsI}", "uid", (json_int_t)peer->uid, "gid",
-	    (json_int_t)peer->gid, "groups", groups, "capabilities",
-	    (json_int_t)peer->capabilities, "user_namespace",
-	    (json_int_t)peer->user_namespace));
-}
-
-/* A number and a start time identify a task until the machine reboots. */
-static json_t *
-describe_tasks(const struct tasks *tasks)
-{
-	json_t *list = json_array();
-	pid_t last = 0;
-
-	for (size_t i = 0; i < tasks->count; i++) {
-		pid_t id =
-		    tasks->whole ? tasks->list[i].pid : tasks->list[i].tid;
-
-		if (id != last)
-			append(&list,
-			    json_pack("[iI]", (int)id,
-				(json_int_t)process_birth(id)));
-		last = id;
-	}
-	return (list);
-}
-
-static char *
-describe(const struct client_session *cs, json_t *params,
-    const struct peer *peer, const char *key)
-{
-	const struct session *session = cs->session;
-	json_t *rows = json_array(), *unsupported = json_array(), *description;
-	char cpus[CPUS_TEXT_MAX], *text = NULL;
-
-	for (unsigned r = 0; r < session->nrows; r++) {
-		append(&rows, json_string(session->rows[r].name));
-		if (session->rows[r].unsupported != NULL)
-			append(&unsupported, json_integer(r));
-	}
-	description = json_pack("{sssssososs*sO*so*so*}", "boot",
-	    persist_boot(), "cpus", cpus_format(&session->target.cpus, cpus),
-	    "rows", rows, "unsupported", unsupported, "standing", key, "params",
-	    params, "peer", peer != NULL ? describe_peer(peer) : NULL, "tasks",
-	    session->target.tasks != NULL ?
-		describe_tasks(session->target.tasks) :
-		NULL);
-	/* json_pack() leaves out an optional member that it cannot make. */
-	if (json_object_size(description) ==
-	    4U + (key != NULL) + (params != NULL) + (peer != NULL) +
-		(session->target.tasks != NULL))
-		text = proto_json_dump(description, 0);
-	json_decref(description);
-	return (text);
-}
-
-void
-persist_begin(struct client_session *cs, json_t *params,
-    const struct peer *peer, const char *key)
-{
-	char *description;
-
-	if (!state_is_open())
-		return;
-	description = describe(cs, params, peer, key);
-	if (description != NULL)
-		cs->saved =
-		    calloc(1, sizeof(*cs->saved) + strlen(description) + 1);
-	if (description == NULL || cs->saved == NULL) {
-		log_warn("out of memory; a session will not outlast a restart");
-	} else {
-		memcpy(cs->saved->description, description,
-		    strlen(description) + 1);
-		cs->saved->file = (struct state_file){ .id = cs->id,
-			.rows = cs->session->nrows,
-			.width = cs->session->width };
-		persist_checkpoint(cs);
-	}
-	free(description);
 }
 
 static struct state_status
@@ -154,6 +45,31 @@ set_failure(struct saved_session *saved, uint64_t time)
 {
 	nfailing += (time != 0) - (saved->failed_at != 0);
 	saved->failed_at = time;
+}
+
+void
+persist_begin(struct client_session *cs, char *description)
+{
+	struct saved_session *saved = NULL;
+
+	if (state_is_open() && description != NULL)
+		saved = calloc(1, sizeof(*saved) + strlen(description) + 1);
+	if (state_is_open() && saved == NULL) {
+		log_warn("out of memory; a session will not outlast a restart");
+		persist_end(cs, false);
+	} else if (saved != NULL) {
+		memcpy(
+		    saved->description, description, strlen(description) + 1);
+		saved->file = (struct state_file){ .id = cs->id,
+			.rows = cs->session->nrows,
+			.width = cs->session->width };
+		if (cs->saved != NULL)
+			set_failure(cs->saved, 0);
+		free(cs->saved);
+		cs->saved = saved;
+		persist_checkpoint(cs);
+	}
+	free(description);
 }
 
 /* Losing a session at a restart is better than bringing back lower totals. */

@@ -12,11 +12,11 @@
 #include "session/state_file.h"
 
 /*
- * Starts to save a session that this peer opened with these parameters.  A
- * standing session has neither, and is identified by a key instead.
+ * Starts to save a session, or gives it a new description because its tasks or
+ * CPUs have changed.  It frees the description, which is NULL if memory ran
+ * out.
  */
-void persist_begin(struct client_session *, json_t *params, const struct peer *,
-    const char *key);
+void persist_begin(struct client_session *, char *description);
 
 /* These do nothing for a session that is not saved. */
 void persist_save(struct client_session *, const struct reading *);
@@ -27,8 +27,5 @@ void persist_end(struct client_session *, bool shutdown);
 
 /* How many sessions could not be saved at the last attempt. */
 unsigned persist_unsaved(void);
-
-/* Identifies this boot of the machine. */
-const char *persist_boot(void);
 
 #endif

@@ -12,8 +12,10 @@
 #include "os/machine.h"
 #include "os/process.h"
 #include "session/declaration.h"
+#include "session/description.h"
 #include "session/persist.h"
 #include "session/restore.h"
+#include "session/saved_peer.h"
 #include "source/backend.h"
 
 #define NOT_COUNTED "it was not being counted before pmcd last restarted"
@@ -32,7 +34,7 @@ static bool
 is_this_boot(const struct state *state)
 {
 	return (strcmp(json_string_value(member(state, "boot")),
-		    persist_boot()) == 0);
+		    description_boot()) == 0);
 }
 
 static void
@@ -225,28 +227,6 @@ create_on_survivors(
 }
 
 static int
-read_peer(struct peer *peer, json_t *saved)
-{
-	json_int_t uid, gid, capabilities, user_namespace;
-	json_t *groups;
-
-	if (json_unpack(saved, "{sIsIsosIsI}", "uid", &uid, "gid", &gid,
-		"groups", &groups, "capabilities", &capabilities,
-		"user_namespace", &user_namespace) == -1)
-		return (-1);
-	*peer = (struct peer){ .uid = (uid_t)uid,
-		.gid = (gid_t)gid,
-		.groups = calloc(json_array_size(groups) + 1, sizeof(gid_t)),
-		.capabilities = (uint64_t)capabilities,
-		.user_namespace = (ino_t)user_namespace };
-	for (size_t i = 0; peer->groups != NULL && i < json_array_size(groups);
-	     i++)
-		peer->groups[peer->ngroups++] =
-		    (gid_t)json_integer_value(json_array_get(groups, i));
-	return (0);
-}
-
-static int
 reopen(struct session_spec *spec, struct state *state, struct fault *fault)
 {
 	json_t *params = member(state, "params");
@@ -285,7 +265,7 @@ reopen(struct session_spec *spec, struct state *state, struct fault *fault)
 	if (restore_totals(cs, state, spec->detached && on_tasks) &&
 	    !spec->detached)
 		resume(cs);
-	persist_begin(cs, params, spec->peer, NULL);
+	persist_begin(cs, description_write(cs, params, spec->peer, NULL));
 	return (0);
 }
 
@@ -298,7 +278,7 @@ restore_users_session(struct state *state)
 	struct session_spec spec = { .peer = &peer, .id = state->file.id };
 	int result = -1;
 
-	if (read_peer(&peer, member(state, "peer")) == 0 &&
+	if (saved_peer_read(&peer, member(state, "peer")) == 0 &&
 	    param_string(params, "name") != NULL &&
 	    params_check("session.open", spec_params, params, &fault) == 0)
 		result = (spec.user = user_hold(peer.uid)) != NULL ?
@@ -412,7 +392,7 @@ restore_standing(
 		    cs->session, (struct session_past){ .epoch = cs->id });
 	}
 	resume(cs);
-	persist_begin(cs, NULL, NULL, key);
+	persist_begin(cs, description_write(cs, NULL, NULL, key));
 	return (cs);
 }
 

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* The part of a state file that says what its session is. */
+
+#ifndef PMCD_SESSION_DESCRIPTION_H
+#define PMCD_SESSION_DESCRIPTION_H
+
+#include "session/registry.h"
+
+/*
+ * Returns JSON text to be freed, or NULL if memory ran out.  A client's session
+ * has parameters and a peer, and a standing one has a key instead.
+ */
+char *description_write(const struct client_session *, json_t *params,
+    const struct peer *, const char *key);
+
+/* Identifies this boot of the machine. */
+const char *description_boot(void);
+
+#endif
