@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "access/access.h"
+#include "access/quota.h"
 #include "base/config.h"
 #include "os/privilege.h"
 
@@ -60,6 +61,22 @@ access_admit(const struct peer *peer, struct fault *fault)
 	    "or start one of your own"));
 }
 
+uid_t
+access_user(const struct peer *peer)
+{
+	return (peer->uid == 0 && !peer->root ? USER_CONFINED_ROOT : peer->uid);
+}
+
+struct peer
+access_opener(const struct peer *peer)
+{
+	return ((struct peer){ .uid = peer->uid,
+	    .gid = peer->gid,
+	    .root = peer->root,
+	    .capabilities = peer->capabilities,
+	    .user_namespace = peer->user_namespace });
+}
+
 static bool
 is_member(const struct peer *peer)
 {
@@ -79,7 +96,7 @@ is_member(const struct peer *peer)
 static enum rank
 rank_of(const struct peer *peer)
 {
-	if (peer->uid == 0)
+	if (peer->root)
 		return (RANK_ROOT);
 	if (peer->uid == operator_uid)
 		return (RANK_OPERATOR);

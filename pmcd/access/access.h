@@ -28,6 +28,15 @@ void access_configure(void);
 /* A daemon that an ordinary user started serves that user and root. */
 int access_admit(const struct peer *, struct fault *);
 
+/* Returns the id of the user who owns a peer's sessions, for user_hold(). */
+uid_t access_user(const struct peer *);
+
+/*
+ * Returns what a session keeps of the peer that opened it.  The copy owns no
+ * memory, and its pids are the daemon's.
+ */
+struct peer access_opener(const struct peer *);
+
 const char *access_name(enum right);
 bool access_has(const struct peer *, enum right);
 

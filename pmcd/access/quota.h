@@ -12,6 +12,9 @@
 /* Owns the sessions that pmcd.conf declares.  No process has this uid. */
 #define USER_SYSTEM ((uid_t)-1)
 
+/* Stands for uid 0 without root's privileges, as in a container. */
+#define USER_CONFINED_ROOT ((uid_t)-2)
+
 #define QUOTA_NONE UINT64_MAX
 
 /* A user who has a connection or a session. */

@@ -13,6 +13,7 @@
 struct peer {
 	uid_t uid;
 	gid_t gid;
+	bool root; /* it has uid 0 and the privileges that go with it */
 	pid_t pid; /* 0 if the daemon cannot see it */
 	gid_t *groups;
 	size_t ngroups;

@@ -331,7 +331,7 @@ admit(struct conn *conn, struct fault *fault)
 		    "cannot tell who is connecting: %s", strerror(errno)));
 	if (access_admit(&conn->peer, fault) == -1)
 		return (-1);
-	if ((conn->user = user_hold(conn->peer.uid)) == NULL)
+	if ((conn->user = user_hold(access_user(&conn->peer))) == NULL)
 		return (fail_memory(fault));
 	if (quota_admit(conn->user, conn->fd, fault) == 0)
 		return (0);

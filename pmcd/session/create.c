@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "access/access.h"
 #include "base/log.h"
 #include "os/machine.h"
 #include "rpc/read_time.h"
@@ -68,10 +69,7 @@ fill_in(
 
 	*cs = (struct client_session){ .id = spec->id,
 		.user = spec->user,
-		.opener = { .uid = peer->uid,
-		    .gid = peer->gid,
-		    .capabilities = peer->capabilities,
-		    .user_namespace = peer->user_namespace },
+		.opener = access_opener(peer),
 		.public = spec->public,
 		.per_cpu = spec->per_cpu,
 		.read_at = machine_now(),

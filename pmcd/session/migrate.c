@@ -37,7 +37,7 @@ is_foreign(const struct client_session *cs, struct task task)
 	struct fault fault;
 	int result;
 
-	if (cs->opener.uid == 0)
+	if (cs->opener.root)
 		return (false);
 	if ((result = process_pin(&process, 1, &cs->opener, &fault)) == 0) {
 		result = process_threads(&process, &cs->opener, &found, &fault);
@@ -106,8 +106,8 @@ migrate_recheck_tasks(struct client_session *cs)
 
 	if (tasks == NULL)
 		return;
-	foreign = cs->opener.uid != 0 &&
-	    !tracker_saw_no_privilege_gain(tasks->tracker);
+	foreign =
+	    !cs->opener.root && !tracker_saw_no_privilege_gain(tasks->tracker);
 	mark_missed_tasks(cs);
 	for (size_t i = 0; !foreign && i < tasks->count; i++)
 		foreign = is_foreign(cs, tasks->list[i]);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "access/access.h"
 #include "base/log.h"
 #include "os/cgroup.h"
 #include "os/machine.h"
@@ -281,7 +282,7 @@ restore_users_session(struct state *state)
 	if (saved_peer_read(&peer, member(state, "peer")) == 0 &&
 	    param_string(params, "name") != NULL &&
 	    params_check("session.open", spec_params, params, &fault) == 0)
-		result = (spec.user = user_hold(peer.uid)) != NULL ?
+		result = (spec.user = user_hold(access_user(&peer))) != NULL ?
 		    reopen(&spec, state, &fault) :
 		    fail_memory(&fault);
 	if (result == -1) {

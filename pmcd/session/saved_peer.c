@@ -35,6 +35,7 @@ saved_peer_read(struct peer *peer, json_t *saved)
 		return (-1);
 	*peer = (struct peer){ .uid = (uid_t)uid,
 		.gid = (gid_t)gid,
+		.root = uid == 0,
 		.groups = calloc(json_array_size(groups) + 1, sizeof(gid_t)),
 		.capabilities = (uint64_t)capabilities,
 		.user_namespace = (ino_t)user_namespace };

@@ -126,7 +126,7 @@ static struct client_session *
 create(const struct standing *s, const struct cgroup_match *match,
     const char *key, struct fault *fault)
 {
-	static const struct peer root;
+	static const struct peer root = { .root = true };
 	struct session_spec spec = { .peer = &root,
 		.user = user_hold(USER_SYSTEM) };
 	struct client_session *cs = NULL;

@@ -71,7 +71,7 @@ assemble(struct buf *file, struct fuzz_input input)
 static void
 open_standing(void)
 {
-	static const struct peer root;
+	static const struct peer root = { .root = true };
 	struct session_spec spec = { .peer = &root,
 		.user = user_hold(USER_SYSTEM) };
 	struct fault fault;

@@ -54,6 +54,7 @@ peer_identify(struct peer *peer, int socket)
 	peer->ngroups = MIN(cred.cr_ngroups, XU_NGROUPS);
 	peer->uid = cred.cr_uid;
 	peer->gid = cred.cr_groups[0];
+	peer->root = cred.cr_uid == 0;
 	peer->pid = cred.cr_pid;
 	peer->refusal = find_refusal(peer);
 	return (0);

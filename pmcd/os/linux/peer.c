@@ -67,6 +67,7 @@ peer_identify(struct peer *peer, int socket)
 	}
 	peer->uid = cred.uid;
 	peer->gid = cred.gid;
+	peer->root = cred.uid == 0;
 	peer->pid = cred.pid;
 	peer->pid_depth = -1;
 	snprintf(path, sizeof(path), "/proc/%d", cred.pid);

@@ -100,7 +100,10 @@ wrap_privilege_level(void)
 int
 wrap_peer_identify(struct peer *peer, int socket)
 {
-	*peer = (struct peer){ .uid = fuzz_uid, .gid = fuzz_uid, .pid = 2 };
+	*peer = (struct peer){ .uid = fuzz_uid,
+		.gid = fuzz_uid,
+		.root = fuzz_uid == 0,
+		.pid = 2 };
 	return (0);
 }
 
