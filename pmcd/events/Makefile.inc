@@ -15,6 +15,7 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/sysfs_format.c \
 		pmcd/events/sysfs_pmu.c \
 		pmcd/events/tracepoint.c \
+		pmcd/events/walk.c \
 		pmcd/events/x86/catalogue.c \
 		pmcd/events/x86/catalogue_builtin.c \
 		pmcd/events/x86/catalogue_libpfm.c \

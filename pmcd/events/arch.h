@@ -32,7 +32,8 @@ int arch_find_pmu(const char *, struct arch_pmu *, struct fault *);
  * and raw events, and for vendors' names, which may load a catalogue.
  */
 event_resolver arch_resolve_sampling, arch_resolve_core, arch_resolve_vendor;
-event_lister arch_list_sampling, arch_list_vendor;
+event_lister arch_list_sampling;
+event_walker arch_walk_vendor;
 
 /* Returns 1 if a vendor's event has the mask, -1 if not, 0 for no event. */
 int arch_find_mask(const char *event, const char *mask);

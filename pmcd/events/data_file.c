@@ -13,6 +13,8 @@
 
 #define PROBLEMS_MAX 32
 
+unsigned data_file_reloads;
+
 FILE *
 data_file_open(const char *path)
 {

@@ -15,4 +15,10 @@ FILE *data_file_open(const char *path);
 /* Logs a mistake and adds it to a list for users, unless the list is full. */
 void data_file_report(struct string_list *problems, const char *problem);
 
+/*
+ * Each reload of event files or metric files adds to this, so that work which
+ * pauses can tell that what it has seen is out of date.
+ */
+extern unsigned data_file_reloads;
+
 #endif

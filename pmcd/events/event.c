@@ -162,7 +162,7 @@ event_parse(struct event_list *list, const char *text, bool tracing,
 	return (-1);
 }
 
-static int
+static void
 visit_match(const struct event_info *row, void *argument)
 {
 	const struct search *search = argument;
@@ -171,29 +171,26 @@ visit_match(const struct event_info *row, void *argument)
 	struct fault fault;
 	struct event_spec refused = { .scale = 1,
 		.unsupported = fault.message };
-	int result;
 
 	if (search->pattern != NULL &&
 	    !search_matches(search->pattern, row->name) &&
 	    !search_matches(search->pattern, row->alias) &&
 	    !search_matches(search->pattern, row->description))
-		return (0);
+		return;
 	/* A name that cannot be used as it stands is listed with the reason. */
-	result = event_parse(&list, row->name, search->tracing, &fault);
-	info.spec = result == 0 ? list.specs : &refused;
-	result = search->visit(&info, search->argument);
+	info.spec =
+	    event_parse(&list, row->name, search->tracing, &fault) == 0 ?
+	    list.specs :
+	    &refused;
+	search->visit(&info, search->argument);
 	event_list_free(&list);
-	return (result);
 }
 
-int
-event_foreach(
-    const char *pattern, bool tracing, event_visitor *visit, void *argument)
+bool
+event_list_step(struct walk *walk, const char *pattern, event_visitor *visit,
+    void *argument)
 {
-	struct search search = { pattern, tracing, visit, argument };
+	struct search search = { pattern, walk->tracing, visit, argument };
 
-	if (pattern != NULL && strlen(pattern) >= EVENT_TEXT_MAX)
-		return (0);
-	return ((tracing ? search_list_all : search_list_untraced)(
-	    visit_match, &search));
+	return (walk_step(walk, visit_match, &search));
 }

@@ -10,6 +10,7 @@
 
 #include "base/fault.h"
 #include "core/event_list.h"
+#include "events/walk.h"
 
 /*
  * Appends the events of one comma-separated list to an event_list that began
@@ -21,23 +22,13 @@
 int event_parse(
     struct event_list *, const char *, bool tracing, struct fault *);
 
-/* One event in a listing.  The strings last only for the visit. */
-struct event_info {
-	const char *name;
-	const char *alias; /* or NULL */
-	const char *kind;  /* as events.list gives it */
-	const char *description;
-	const struct event_spec *spec; /* what the name alone resolves to */
-};
-
-typedef int event_visitor(const struct event_info *, void *);
-
 /*
- * Visits each event whose name or description matches the pattern (a glob, or
- * else a substring; case is ignored; NULL matches all).  Stops at the first
- * visit that returns -1, and returns that.
+ * Takes one step of a walk, as walk_step() does, but visits only an event whose
+ * name or description matches the pattern, and resolves it first.  The pattern
+ * is a glob, or else a substring; case is ignored; NULL matches all.
  */
-int event_foreach(const char *pattern, bool tracing, event_visitor *, void *);
+bool event_list_step(
+    struct walk *, const char *pattern, event_visitor *, void *);
 
 /*
  * Sets the folder of the vendor's event files; until then there is none.  The

@@ -123,7 +123,7 @@ generic_find(const char *name, bool loosely, uint32_t *type, uint64_t *config)
 	    find_cache(name, config));
 }
 
-static int
+static void
 list_cache(size_t cache, event_visitor *visit, void *argument)
 {
 	char name[64], description[96];
@@ -142,13 +142,11 @@ list_cache(size_t cache, event_visitor *visit, void *argument)
 		snprintf(description, sizeof(description), "%s that %s the %s",
 		    operation->description, results[miss].description,
 		    caches[cache].description);
-		if (visit(&info, argument) == -1)
-			return (-1);
+		visit(&info, argument);
 	}
-	return (0);
 }
 
-int
+void
 generic_list(event_visitor *visit, void *argument)
 {
 	for (size_t i = 0; i < nitems(hardware); i++) {
@@ -157,11 +155,8 @@ generic_list(event_visitor *visit, void *argument)
 			.kind = "hardware",
 			.description = hardware[i].description };
 
-		if (visit(&info, argument) == -1)
-			return (-1);
+		visit(&info, argument);
 	}
 	for (size_t i = 0; i < nitems(caches); i++)
-		if (list_cache(i, visit, argument) == -1)
-			return (-1);
-	return (0);
+		list_cache(i, visit, argument);
 }

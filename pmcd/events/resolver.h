@@ -10,6 +10,7 @@
 
 #include "events/event.h"
 #include "events/syntax.h"
+#include "events/walk.h"
 
 /* The values of perf_event_attr's type that are the same on every machine. */
 enum code_type {
@@ -53,16 +54,19 @@ struct query {
 
 /*
  * A resolver appends the events that a query means and returns 1, returns 0 if
- * the name is not of its family, or fails with -1.  A lister visits a family's
- * names, with spec NULL, and stops at the first visit that returns -1.
+ * the name is not of its family, or fails with -1.  A lister visits all the
+ * names of a small family.  A walker takes one step through a large one, and
+ * returns false at its end.  Both leave spec NULL.
  */
 typedef int event_resolver(
     const struct query *, struct event_list *, struct fault *);
-typedef int event_lister(event_visitor *, void *);
+typedef void event_lister(event_visitor *, void *);
+typedef bool event_walker(struct walk *);
 
 event_resolver software_resolve, breakpoint_resolve, pmu_resolve,
     pmu_resolve_alias, tracepoint_resolve;
-event_lister generic_list, software_list, pmu_list, tracepoint_list;
+event_lister generic_list, software_list;
+event_walker pmu_walk, tracepoint_walk;
 
 /* Whether a part must be a unit mask, because no modifier is spelled so. */
 bool modifiers_is_mask(const struct part *);

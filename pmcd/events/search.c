@@ -22,24 +22,25 @@ struct nearest {
 	size_t count;
 };
 
-int
-search_list_untraced(event_visitor *visit, void *argument)
+static void
+list_names(bool tracing, event_visitor *visit, void *argument)
 {
-	static event_lister *const listers[] = { generic_list, software_list,
-		arch_list_sampling, pmu_list, arch_list_vendor };
+	struct walk walk = { .tracing = tracing, .names_only = true };
 
-	for (size_t i = 0; i < nitems(listers); i++)
-		if (listers[i](visit, argument) == -1)
-			return (-1);
-	return (0);
+	while (walk_step(&walk, visit, argument))
+		continue;
 }
 
-int
-search_list_all(event_visitor *visit, void *argument)
+static void
+list_untraced(event_visitor *visit, void *argument)
 {
-	if (search_list_untraced(visit, argument) == -1)
-		return (-1);
-	return (tracepoint_list(visit, argument));
+	list_names(false, visit, argument);
+}
+
+static void
+list_all(event_visitor *visit, void *argument)
+{
+	list_names(true, visit, argument);
 }
 
 bool
@@ -106,28 +107,31 @@ consider(struct nearest *nearest, const char *name)
 		nearest->limit = away;
 		nearest->count = 0;
 	}
-	if (away == nearest->limit && nearest->count < NEAREST)
-		strlcpy(nearest->names[nearest->count++], name, NEAR_NAME_MAX);
+	if (away > nearest->limit || nearest->count == NEAREST)
+		return;
+	for (size_t i = 0; i < nearest->count; i++)
+		if (syntax_same(nearest->names[i], name))
+			return;
+	strlcpy(nearest->names[nearest->count++], name, NEAR_NAME_MAX);
 }
 
-static int
+static void
 visit_near(const struct event_info *row, void *nearest)
 {
 	consider(nearest, row->name);
 	if (row->alias != NULL)
 		consider(nearest, row->alias);
-	return (0);
 }
 
 void
-search_suggest(const char *name, event_lister *list_names, bool metric,
-    struct fault *fault)
+search_suggest(
+    const char *name, event_lister *list, bool metric, struct fault *fault)
 {
 	struct nearest nearest = { .wanted = name,
 		.limit = MIN(strlen(name) / 3 + 1, 8) };
 	char advice[FAULT_MESSAGE_MAX] = "did you mean ";
 
-	list_names(visit_near, &nearest);
+	list(visit_near, &nearest);
 	for (size_t i = 0; i < nearest.count; i++) {
 		size_t left = nearest.count - i - 1;
 
@@ -151,8 +155,7 @@ int
 search_unknown_event(const char *name, bool tracing, struct fault *fault)
 {
 	search_suggest(name,
-	    tracing && strchr(name, ':') != NULL ? search_list_all :
-						   search_list_untraced,
+	    tracing && strchr(name, ':') != NULL ? list_all : list_untraced,
 	    false, fault);
 	/* The name may be in a file that could not be read. */
 	if (event_problem(0) != NULL)

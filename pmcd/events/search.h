@@ -7,10 +7,7 @@
 
 #include "events/resolver.h"
 
-/* List the names of all events, with or without the tracepoints. */
-event_lister search_list_all, search_list_untraced;
-
-/* Matches as event_foreach() does.  NULL text matches nothing. */
+/* Matches as event_list_step() does.  NULL text matches nothing. */
 bool search_matches(const char *pattern, const char *text);
 
 /* Sets the fault for an unknown event or metric, with the nearest names. */

@@ -100,7 +100,7 @@ software_resolve(
 	return (1);
 }
 
-int
+void
 software_list(event_visitor *visit, void *argument)
 {
 	for (size_t i = 0; i < nitems(events); i++) {
@@ -109,8 +109,7 @@ software_list(event_visitor *visit, void *argument)
 			.kind = "software",
 			.description = events[i].description };
 
-		if (visit(&info, argument) == -1)
-			return (-1);
+		visit(&info, argument);
 	}
-	return (visit(&duration, argument));
+	visit(&duration, argument);
 }

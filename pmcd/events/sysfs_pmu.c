@@ -234,44 +234,38 @@ pmu_resolve_alias(
 	return (found);
 }
 
-static int
-list_events(const char *pmu, event_visitor *visit, void *argument)
+static void
+visit_event(const struct walk *walk, const char *pmu, const char *event)
 {
-	char name[EVENT_TEXT_MAX], terms[EVENT_TEXT_MAX];
-	struct string_list events;
-	int result = 0;
+	char name[EVENT_TEXT_MAX], terms[EVENT_TEXT_MAX] = "";
+	struct event_info info = {
+		.name = name, .kind = "pmu", .description = terms
+	};
 
-	sysfs_list(SYSFS_PMUS, pmu, "events", &events);
-	for (size_t i = 0; i < events.count && result == 0; i++) {
-		struct event_info info = {
-			.name = name, .kind = "pmu", .description = terms
-		};
-		const char *event = events.items[i];
-
-		if (strchr(event, '.') != NULL ||
-		    sysfs_read(SYSFS_PMUS, pmu, "events", event, terms,
-			sizeof(terms)) == -1)
-			continue;
-		snprintf(name, sizeof(name), "%s/%s/", pmu, event);
-		if (strcmp(name, "msr/tsc/") == 0) {
-			info.alias = "tsc";
-			info.description = "Ticks of the time-stamp counter";
-		}
-		result = visit(&info, argument);
+	if (strchr(event, '.') != NULL ||
+	    (!walk->names_only &&
+		sysfs_read(SYSFS_PMUS, pmu, "events", event, terms,
+		    sizeof(terms)) == -1))
+		return;
+	snprintf(name, sizeof(name), "%s/%s/", pmu, event);
+	if (strcmp(name, "msr/tsc/") == 0) {
+		info.alias = "tsc";
+		info.description = "Ticks of the time-stamp counter";
 	}
-	string_list_free(&events);
-	return (result);
+	walk->visit(&info, walk->argument);
 }
 
-int
-pmu_list(event_visitor *visit, void *argument)
+bool
+pmu_walk(struct walk *walk)
 {
-	struct string_list pmus;
-	int result = 0;
+	const struct sysfs_cache *cache;
 
-	sysfs_list(SYSFS_PMUS, NULL, NULL, &pmus);
-	for (size_t i = 0; i < pmus.count && result == 0; i++)
-		result = list_events(pmus.items[i], visit, argument);
-	string_list_free(&pmus);
-	return (result);
+	if (!walk->names_only)
+		return (walk_folders(walk, SYSFS_PMUS, "events", visit_event));
+	cache = sysfs_cache_get();
+	for (size_t n = 0; cache != NULL && n < cache->pmus.count; n++)
+		for (size_t i = 0; i < cache->events[n].count; i++)
+			visit_event(walk, cache->pmus.items[n],
+			    cache->events[n].items[i]);
+	return (false);
 }

@@ -10,14 +10,12 @@
 #include "events/resolver.h"
 #include "events/sysfs.h"
 
-/* A search adds what it finds to a list if it has one, and else visits it. */
+/* A search adds what it finds to a list. */
 struct search {
 	const char *subsystem, *event; /* patterns */
 	const struct query *query;
 	struct event_list *list;
 	struct fault *fault;
-	event_visitor *visit;
-	void *argument;
 };
 
 static bool
@@ -32,9 +30,6 @@ take_tracepoint(
     const struct search *search, const char *subsystem, const char *event)
 {
 	char name[EVENT_TEXT_MAX];
-	const struct event_info info = {
-		.name = name, .kind = "tracepoint", .description = "Tracepoint"
-	};
 	struct event_spec *spec;
 	uint64_t id;
 
@@ -43,8 +38,6 @@ take_tracepoint(
 	    -1)
 		return (0);
 	snprintf(name, sizeof(name), "%s:%s", subsystem, event);
-	if (search->list == NULL)
-		return (search->visit(&info, search->argument));
 	spec = query_add(search->query, search->list,
 	    is_glob(search) ? name : NULL, search->fault);
 	if (spec == NULL)
@@ -102,7 +95,7 @@ tracepoint_resolve(
     const struct query *query, struct event_list *list, struct fault *fault)
 {
 	const struct search search = { query->head, query->masks[0], query,
-		list, fault, NULL, NULL };
+		list, fault };
 	size_t before = list->count;
 	struct string_list subsystems;
 
@@ -125,13 +118,27 @@ tracepoint_resolve(
 	return (list->count > before);
 }
 
-int
-tracepoint_list(event_visitor *visit, void *argument)
+static void
+visit_tracepoint(
+    const struct walk *walk, const char *subsystem, const char *event)
 {
-	const struct search search = { "*", "*", .visit = visit,
-		.argument = argument };
-	struct string_list subsystems;
+	char name[EVENT_TEXT_MAX];
+	const struct event_info info = {
+		.name = name, .kind = "tracepoint", .description = "Tracepoint"
+	};
+	uint64_t id;
 
-	sysfs_list(SYSFS_TRACEPOINTS, NULL, NULL, &subsystems);
-	return (search_subsystems(&search, &subsystems));
+	snprintf(name, sizeof(name), "%s:%s", subsystem, event);
+	if (walk->names_only ?
+		strcmp(event, "enable") != 0 && strcmp(event, "filter") != 0 :
+		sysfs_read_number(
+		    SYSFS_TRACEPOINTS, subsystem, event, "id", &id) == 0)
+		walk->visit(&info, walk->argument);
+}
+
+bool
+tracepoint_walk(struct walk *walk)
+{
+	return (walk->tracing &&
+	    walk_folders(walk, SYSFS_TRACEPOINTS, NULL, visit_tracepoint));
 }

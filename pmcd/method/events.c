@@ -79,7 +79,7 @@ write_periods(struct buf *out, struct periods periods)
 	jw_object_end(out);
 }
 
-static int
+static void
 write_event(const struct event_info *info, void *arg)
 {
 	struct listing *listing = arg;
@@ -103,7 +103,6 @@ write_event(const struct event_info *info, void *arg)
 		write_periods(out, period_limits(info->spec));
 	pmu_write_codes(out, &info->spec->encoding);
 	jw_object_end(out);
-	return (out->failed ? -1 : 0);
 }
 
 int
@@ -112,13 +111,14 @@ method_events_list(struct call *call)
 	unsigned shortages = fault_shortages();
 	struct buf *out = &call->result;
 	struct listing listing;
+	struct walk walk = { 0 };
 
 	if (begin_listing(&listing, call) == -1)
 		return (-1);
 	jw_array(out, "events");
-	if (event_foreach(
-		listing.pattern, listing.tracing, write_event, &listing) == -1)
-		out->failed = true;
+	walk.tracing = listing.tracing;
+	while (event_list_step(&walk, listing.pattern, write_event, &listing))
+		continue;
 	jw_array_end(out);
 	if (event_problem(0) != NULL)
 		write_warnings(out, event_problem);

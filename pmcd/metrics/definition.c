@@ -71,6 +71,7 @@ free_all(struct definition *next)
 void
 definitions_free(void)
 {
+	data_file_reloads++;
 	free_all(first);
 	first = NULL;
 	string_list_free(&problems);
@@ -83,6 +84,7 @@ definitions_replace(void (*load)(const char *), const char *folder)
 	unsigned shortages = fault_shortages();
 	struct fault fault;
 
+	data_file_reloads++;
 	first = NULL;
 	string_list_free(&problems);
 	load(folder);

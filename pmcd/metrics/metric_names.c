@@ -18,7 +18,7 @@ is_first_in(const struct definition *definition, const char *group)
 	return (d == definition);
 }
 
-static int
+static void
 list_names(event_visitor *visit, void *argument)
 {
 	const struct definition *d = NULL;
@@ -35,7 +35,6 @@ list_names(event_visitor *visit, void *argument)
 			if (is_first_in(d, info.name = d->groups.items[i]))
 				visit(&info, argument);
 	}
-	return (0);
 }
 
 static int

@@ -47,7 +47,7 @@ write_mapfile(struct fuzz_input input)
 	free(text);
 }
 
-static int
+static void
 encode(const char *name, const char *description, void *argument)
 {
 	struct lookup lookup = *(struct lookup *)argument;
@@ -68,7 +68,6 @@ encode(const char *name, const char *description, void *argument)
 	else
 		require((code.select & ~core->select_bits) == 0 &&
 		    (code.allowed & ~core->counters) == 0);
-	return (0);
 }
 
 int
@@ -90,7 +89,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require(x86_describe(&pmu, pmus[i], &fault) == 0);
 		for (struct lookup at = { .pmu = &pmu };
 		     at.core_type < pmu.core_type_count; at.core_type++)
-			require(perfmon_list(&at, encode, &at) == 0);
+			for (size_t n = 0; perfmon_list(&at, n, encode, &at);
+			     n++)
+				continue;
 	}
 	for (size_t i = 0; event_problem(i) != NULL; i++)
 		require(fuzz_is_clear(event_problem(i)));

@@ -139,13 +139,21 @@ names_cannot_leave_the_root(void **state)
 	refused("msr/'../type'/", "no event or term");
 }
 
-static int
+static void
 collect(const struct event_info *info, void *names)
 {
 	assert_null(info->spec->unsupported);
 	strlcat(names, info->name, 256);
 	strlcat(names, " ", 256);
-	return (0);
+}
+
+static void
+list(const char *pattern, bool tracing, char *names)
+{
+	struct walk walk = { .tracing = tracing };
+
+	while (event_list_step(&walk, pattern, collect, names))
+		continue;
 }
 
 static void
@@ -154,11 +162,11 @@ patterns_search_names_and_descriptions(void **state)
 	char names[256] = "";
 
 	(void)state;
-	event_foreach("SCHED:*", false, collect, names);
+	list("SCHED:*", false, names);
 	assert_string_equal(names, "");
-	event_foreach("SCHED:*", true, collect, names);
-	event_foreach("time-stamp", false, collect, names);
-	event_foreach("energy", false, collect, names);
+	list("SCHED:*", true, names);
+	list("time-stamp", false, names);
+	list("energy", false, names);
 	assert_string_equal(names,
 	    "sched:sched_switch sched:sched_wakeup msr/tsc/ "
 	    "power/energy-pkg/ ");

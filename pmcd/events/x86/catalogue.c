@@ -20,8 +20,7 @@ static const struct {
 struct listing {
 	struct lookup lookup;
 	size_t catalogue;
-	event_visitor *visit;
-	void *argument;
+	const struct walk *walk;
 };
 
 /* Asks the first count catalogues. */
@@ -73,37 +72,50 @@ arch_find_mask(const char *event, const char *mask)
 	return (find_known(&lookup, nitems(catalogues)));
 }
 
-/* Skips a name that an earlier catalogue or core type has already given. */
-static int
-visit_entry(const char *name, const char *description, void *argument)
+/* Whether an earlier catalogue or core type has already given a name. */
+static bool
+is_repeat(const struct listing *listing, const char *name)
 {
-	const struct listing *listing = argument;
-	const struct event_info info = {
-		.name = name, .kind = "vendor", .description = description
-	};
 	struct lookup lookup = { listing->lookup.pmu, listing->lookup.core_type,
 		name };
 
 	if (find_known(&lookup, listing->catalogue) == 1)
-		return (0);
+		return (true);
 	while (--lookup.core_type >= 0)
 		if (find_known(&lookup, nitems(catalogues)) == 1)
-			return (0);
-	return (listing->visit(&info, listing->argument));
+			return (true);
+	return (false);
 }
 
-int
-arch_list_vendor(event_visitor *visit, void *argument)
+static void
+visit_entry(const char *name, const char *description, void *argument)
 {
-	struct listing listing = { { .pmu = x86_host() }, 0, visit, argument };
-	struct lookup *at = &listing.lookup;
+	const struct listing *listing = argument;
+	const struct walk *walk = listing->walk;
+	const struct event_info info = {
+		.name = name, .kind = "vendor", .description = description
+	};
 
-	for (at->core_type = 0; at->core_type < at->pmu->core_type_count;
-	     at->core_type++)
-		for (size_t i = 0; i < nitems(catalogues); i++) {
-			listing.catalogue = i;
-			if (catalogues[i].list(at, visit_entry, &listing) == -1)
-				return (-1);
-		}
-	return (0);
+	if (walk->names_only || !is_repeat(listing, name))
+		walk->visit(&info, walk->argument);
+}
+
+/* The parts of this walk are the catalogues of each core type in turn. */
+bool
+arch_walk_vendor(struct walk *walk)
+{
+	struct listing listing = {
+		{ .pmu = x86_host(),
+		    .core_type = (int)(walk->part / nitems(catalogues)) },
+		walk->part % nitems(catalogues), walk
+	};
+
+	if (listing.lookup.core_type >= listing.lookup.pmu->core_type_count)
+		return (false);
+	if (!catalogues[listing.catalogue].list(
+		&listing.lookup, walk->row++, visit_entry, &listing)) {
+		walk->part++;
+		walk->row = 0;
+	}
+	return (true);
 }

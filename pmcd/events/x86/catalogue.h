@@ -26,11 +26,14 @@ struct lookup {
 typedef int catalogue_finder(
     const struct lookup *, struct x86_event *, struct fault *);
 
-/* A lister visits every name for the lookup's core type, and stops at -1. */
-typedef int catalogue_visitor(
+/*
+ * A lister visits the name in its nth row for the lookup's core type, unless
+ * that row has none to list.  It returns false past its last row.
+ */
+typedef void catalogue_visitor(
     const char *name, const char *description, void *);
-typedef int catalogue_lister(
-    const struct lookup *, catalogue_visitor *, void *);
+typedef bool catalogue_lister(
+    const struct lookup *, size_t n, catalogue_visitor *, void *);
 
 catalogue_finder perfmon_find, builtin_find, p6_find, libpfm_find;
 catalogue_lister perfmon_list, builtin_list, p6_list, libpfm_list;

@@ -200,17 +200,16 @@ builtin_find(
 	return (0);
 }
 
-int
-builtin_list(
-    const struct lookup *lookup, catalogue_visitor *visit, void *argument)
+bool
+builtin_list(const struct lookup *lookup, size_t n, catalogue_visitor *visit,
+    void *argument)
 {
 	struct lookup named = *lookup;
 
-	for (size_t i = 0; i < nitems(rows); i++) {
-		named.name = rows[i].name;
-		if (find_row(&named) == &rows[i] &&
-		    visit(rows[i].name, rows[i].description, argument) == -1)
-			return (-1);
-	}
-	return (0);
+	if (n >= nitems(rows))
+		return (false);
+	named.name = rows[n].name;
+	if (applies(&rows[n], lookup) && find_row(&named) == &rows[n])
+		visit(rows[n].name, rows[n].description, argument);
+	return (true);
 }

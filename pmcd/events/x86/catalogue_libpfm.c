@@ -224,46 +224,43 @@ libpfm_find(
 }
 
 /* An event that has unit masks is listed once with each. */
-static int
-list_pmu(const char *pmu, catalogue_visitor *visit, void *argument)
+static void
+list_name(const struct libpfm_names *list, size_t n, catalogue_visitor *visit,
+    void *argument)
 {
-	const struct libpfm_names *list = libpfm_names(pmu);
+	const struct libpfm_name *at = &list->names[n], *event = at;
 	char name[EVENT_TEXT_MAX], description[2048];
-	const char *general = "";
 
-	for (size_t i = 0; i < list->count; i++) {
-		const struct libpfm_name *at = &list->names[i];
-		int result = 0;
-
-		if (at->mask != NULL) {
-			snprintf(
-			    name, sizeof(name), "%s.%s", at->event, at->mask);
-			snprintf(description, sizeof(description), "%s (%s)",
-			    at->description, general);
-			result = visit(name, description, argument);
-		} else {
-			general = at->description;
-			if (at->same_as == NULL &&
-			    (i + 1 == list->count || at[1].mask == NULL))
-				result = visit(at->event, general, argument);
-		}
-		if (result == -1)
-			return (-1);
+	if (at->mask == NULL) {
+		if (at->same_as == NULL &&
+		    (n + 1 == list->count || at[1].mask == NULL))
+			visit(at->event, at->description, argument);
+		return;
 	}
-	return (0);
+	while (event->mask != NULL)
+		event--;
+	snprintf(name, sizeof(name), "%s.%s", at->event, at->mask);
+	snprintf(description, sizeof(description), "%s (%s)", at->description,
+	    event->description);
+	visit(name, description, argument);
 }
 
-int
-libpfm_list(
-    const struct lookup *lookup, catalogue_visitor *visit, void *argument)
+bool
+libpfm_list(const struct lookup *lookup, size_t n, catalogue_visitor *visit,
+    void *argument)
 {
 	const struct x86_pmu *pmu = lookup->pmu;
+	const struct libpfm_names *list;
 
 	if ((pmu->model->flags & MODEL_LIBPFM) == 0)
-		return (0);
-	if (list_pmu(pmu->name, visit, argument) == -1)
-		return (-1);
-	return (x86_has_uncore(pmu) ?
-		list_pmu(pmu->model->uncore, visit, argument) :
-		0);
+		return (false);
+	list = libpfm_names(pmu->name);
+	if (n >= list->count && x86_has_uncore(pmu)) {
+		n -= list->count;
+		list = libpfm_names(pmu->model->uncore);
+	}
+	if (n >= list->count)
+		return (false);
+	list_name(list, n, visit, argument);
+	return (true);
 }

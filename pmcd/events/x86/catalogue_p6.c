@@ -227,23 +227,28 @@ p6_find(
 	return (best != NULL ? take_masks(best, masks, event, fault) : 0);
 }
 
-int
-p6_list(const struct lookup *lookup, catalogue_visitor *visit, void *argument)
+bool
+p6_list(const struct lookup *lookup, size_t n, catalogue_visitor *visit,
+    void *argument)
 {
 	char name[64];
 
 	if ((lookup->pmu->model->flags & MODEL_P6) == 0)
-		return (0);
+		return (false);
 	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
-		if (visit(row->name, row->description, argument) == -1)
-			return (-1);
+		if (n-- == 0) {
+			visit(row->name, row->description, argument);
+			return (true);
+		}
 		for (const struct mask *mask = row->masks->masks;
 		     mask->name != NULL; mask++) {
+			if (n-- > 0)
+				continue;
 			snprintf(
 			    name, sizeof(name), "%s.%s", row->name, mask->name);
-			if (visit(name, row->description, argument) == -1)
-				return (-1);
+			visit(name, row->description, argument);
+			return (true);
 		}
 	}
-	return (0);
+	return (false);
 }

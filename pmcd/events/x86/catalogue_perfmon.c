@@ -76,6 +76,7 @@ event_set_folder(const char *path)
 		free(mapping);
 	}
 	strlcpy(folder.path, path, sizeof(folder.path));
+	data_file_reloads++;
 	folder.loaded = false;
 	folder.id[0] = '\0';
 	string_list_free(&folder.problems);
@@ -267,11 +268,12 @@ perfmon_find(
 	return (1);
 }
 
-int
-perfmon_list(
-    const struct lookup *lookup, catalogue_visitor *visit, void *argument)
+bool
+perfmon_list(const struct lookup *lookup, size_t n, catalogue_visitor *visit,
+    void *argument)
 {
 	const struct perfmon_file *file, *first = NULL;
+	const struct perfmon_event *event;
 	struct lookup named = *lookup;
 	struct map_row *at = NULL;
 
@@ -280,15 +282,15 @@ perfmon_list(
 			continue;
 		if (first == NULL)
 			first = file;
-		for (size_t i = 0; i < file->count; i++) {
-			const struct perfmon_event *event = &file->events[i];
-
-			named.name = event->name;
-			if ((file == first || find_event(&named) == event) &&
-			    visit(event->name, event->description, argument) ==
-				-1)
-				return (-1);
-		}
+		if (n < file->count)
+			break;
+		n -= file->count;
 	}
-	return (0);
+	if (file == NULL)
+		return (false);
+	event = &file->events[n];
+	named.name = event->name;
+	if (file == first || find_event(&named) == event)
+		visit(event->name, event->description, argument);
+	return (true);
 }

@@ -106,7 +106,7 @@ arch_resolve_sampling(
 	return (add_event(query, &event, list, fault) == -1 ? -1 : 1);
 }
 
-int
+void
 arch_list_sampling(event_visitor *visit, void *argument)
 {
 	for (size_t i = 0; x86_host()->vendor == X86_AMD && i < nitems(units);
@@ -115,8 +115,6 @@ arch_list_sampling(event_visitor *visit, void *argument)
 			.kind = "ibs",
 			.description = units[i].description };
 
-		if (visit(&info, argument) == -1)
-			return (-1);
+		visit(&info, argument);
 	}
-	return (0);
 }
