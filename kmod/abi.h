@@ -106,6 +106,9 @@ struct pmk_info {
 	struct pmk_cpus online;
 };
 
+/* Kind 2 is a low-power E-core whose PMU differs from the other E-cores'. */
+#define PMK_KINDS 3
+
 /*
  * PMK_DESCRIBE: what the module allows on one CPU, which it derives from CPUID
  * by itself.  It interrupts no CPU.  A counter that an erratum makes unsafe is
@@ -113,8 +116,8 @@ struct pmk_info {
  * them, but their slots gain neither counts nor running time.
  */
 struct pmk_description {
-	uint32_t cpu;	   /* in; the rest is out */
-	uint32_t kind;	   /* 1 for a hybrid CPU's E-core, else 0 */
+	uint32_t cpu;  /* in; the rest is out */
+	uint32_t kind; /* 1 for a hybrid CPU's E-core, else 0; see PMK_KINDS */
 	uint32_t counters; /* a bit for each that exists, */
 	uint32_t held;	   /* that ran for another when the PMU was acquired, */
 	uint32_t stolen;   /* and that another has reprogrammed since */
@@ -335,9 +338,9 @@ struct pmk_read_cpus {
 struct pmk_read_context {
 	uint64_t totals; /* struct pmk_total[nslots] */
 	uint32_t nslots;
-	uint32_t id;	     /* the rest is out */
-	uint64_t time_ns[2]; /* that members ran, on each kind of CPU */
-	uint64_t threads;    /* members now */
+	uint32_t id;		     /* the rest is out */
+	uint64_t time_ns[PMK_KINDS]; /* that members ran, on each kind of CPU */
+	uint64_t threads;	     /* members now */
 	uint64_t missed; /* threads that were due here, but memory was out */
 	uint64_t
 	    privileged; /* members, or threads due here at exec, detached */

@@ -87,7 +87,7 @@ struct pmk_ctx {
 	struct pmk_binding *bindings;
 	uint32_t nslots;
 	struct pmk_total *totals;
-	uint64_t time_ns[2];
+	uint64_t time_ns[PMK_KINDS];
 	struct pmk_cpus running; /* the CPUs on which it is active */
 	struct pmk_cpus visited; /* those, and any with its lazy counters */
 };

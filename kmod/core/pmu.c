@@ -21,6 +21,8 @@ enum {
 
 #define EXTENDED 0x80000000U
 #define MSR_IBS_CONTROL 0xc001103a
+#define E_CORE 0x20
+#define NATIVE_CRESTMONT 2
 #define VENDOR_INTEL 0x756e6547 /* the first four letters */
 #define VENDOR_AMD 0x68747541
 #define VENDOR_HYGON 0x6f677948
@@ -37,35 +39,46 @@ static const struct pmk_layout
     amd_v2 = { 0xc0010200, 0xc0010201, 0, 2, 0xc0000300, 0xc0000301,
 	    0xc0000302 };
 
+/* The valid bits of the extra registers, which later cores keep. */
+/* clang-format off */
+#define GOLDEN_COVE { 0x3fffffffff, 0x3fffffffff, 0xffff, 0x7fff1f }
+#define LION_COVE { 0xfffffffffff, 0xfffffffffff, 0xffff, 0x7fff1f }
+#define GRACEMONT { 0xc03fffffffff, 0xc03fffffffff, 0xffff }
+#define CRESTMONT { 0xff3ffffffffff, 0xff3ffffffffff, 0xffff }
+/* clang-format on */
+
 /* What CPUID does not tell about Intel's family 6. */
 static const struct model {
 	uint8_t models[8];
 	uint32_t has;
-	uint64_t extra_bits[PMK_EXTRAS];
+	uint64_t extra_bits[2][PMK_EXTRAS]; /* then a hybrid CPU's E-cores' */
 } models[] = {
 	{ { 0x01, 0x03, 0x05, 0x06, 0x07, 0x08, 0x0a, 0x0b },
-	    PMK_HAS_ONE_ENABLE, { 0 } },
-	{ { 0x09, 0x0d }, PMK_HAS_ONE_ENABLE | PMK_HAS_MISC_ENABLE, { 0 } },
+	    PMK_HAS_ONE_ENABLE, { { 0 } } },
+	{ { 0x09, 0x0d }, PMK_HAS_ONE_ENABLE | PMK_HAS_MISC_ENABLE, { { 0 } } },
 	{ { 0x1a, 0x1e, 0x1f }, PMK_HAS_AAK100 | PMK_HAS_UNCORE,
-	    { 0xffff, 0, 0xffff } },
-	{ { 0x2e }, PMK_HAS_AAK100, { 0xffff, 0, 0xffff } },
+	    { { 0xffff, 0, 0xffff } } },
+	{ { 0x2e }, PMK_HAS_AAK100, { { 0xffff, 0, 0xffff } } },
 	{ { 0x25, 0x2c }, PMK_HAS_AAK100 | PMK_HAS_UNCORE,
-	    { 0xffff, 0xffff, 0xffff } },
-	{ { 0x2f }, PMK_HAS_AAK100, { 0xffff, 0xffff, 0xffff } },
-	{ { 0x2a, 0x3a }, 0, { 0x3f807f8fff, 0x3f807f8fff, 0xffff } },
+	    { { 0xffff, 0xffff, 0xffff } } },
+	{ { 0x2f }, PMK_HAS_AAK100, { { 0xffff, 0xffff, 0xffff } } },
+	{ { 0x2a, 0x3a }, 0, { { 0x3f807f8fff, 0x3f807f8fff, 0xffff } } },
 	{ { 0x2d, 0x3e, 0x3c, 0x3f, 0x45, 0x46 }, 0,
-	    { 0x3fffff8fff, 0x3fffff8fff, 0xffff } },
+	    { { 0x3fffff8fff, 0x3fffff8fff, 0xffff } } },
 	{ { 0x3d, 0x47, 0x4f, 0x56 }, PMK_HAS_BDM11,
-	    { 0x3fffff8fff, 0x3fffff8fff, 0xffff } },
+	    { { 0x3fffff8fff, 0x3fffff8fff, 0xffff } } },
 	{ { 0x4e, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6, 0x55 }, 0,
-	    { 0x3fffff8fff, 0x3fffff8fff, 0xffff, 0x7fff17 } },
+	    { { 0x3fffff8fff, 0x3fffff8fff, 0xffff, 0x7fff17 } } },
 	{ { 0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7 }, 0,
-	    { 0x3fffffbfff, 0x3fffffbfff, 0xffff, 0x7fff17 } },
-	{ { 0x8f, 0xcf, 0x97, 0x9a, 0xb7, 0xba, 0xbf }, 0,
-	    { 0x3fffffffff, 0x3fffffffff, 0xffff, 0x7fff1f } },
-	{ { 0xbe }, 0, { 0x3fffffffff, 0x3fffffffff, 0xffff } },
-	{ { 0xaa, 0xac, 0xad, 0xae, 0xb5, 0xbd, 0xc5, 0xc6 }, 0,
-	    { 0x3fffffffff, 0x3fffffffff, 0xffff, 0x7fff1f } },
+	    { { 0x3fffffbfff, 0x3fffffbfff, 0xffff, 0x7fff17 } } },
+	{ { 0x8f, 0xcf, 0xad, 0xae }, 0, { GOLDEN_COVE } },
+	{ { 0x97, 0x9a, 0xb7, 0xba, 0xbf }, PMK_HAS_E_COUNTS,
+	    { GOLDEN_COVE, GRACEMONT } },
+	{ { 0xaa, 0xac, 0xb5 }, 0, { GOLDEN_COVE, CRESTMONT } },
+	{ { 0xbd, 0xc6, 0xcc, 0xd5, 0xe5 }, 0, { LION_COVE, CRESTMONT } },
+	{ { 0xc5 }, PMK_HAS_LOW_POWER, { LION_COVE, CRESTMONT } },
+	{ { 0xbe }, 0, { GRACEMONT } },
+	{ { 0xaf, 0xb6 }, 0, { CRESTMONT } },
 };
 
 /* CPUID would answer a leaf above the highest with another leaf's data. */
@@ -129,30 +142,43 @@ has_leaf_23(void)
 }
 
 static uint32_t
-intel_counters(const struct pmk_description *desc)
+intel_kind(const struct pmk_pmu *pmu)
 {
-	uint32_t ngeneral = FIELD(leaf(0xa, 0, EAX), 8, 8);
-	uint32_t nfixed = FIELD(leaf(0xa, 0, EDX), 0, 5), general, fixed;
+	uint32_t core = leaf(0x1a, 0, EAX);
 
-	/* Early parts report fewer fixed counters than they have. */
-	if (desc->version <= 4 && nfixed < 3 && !in_guest())
-		nfixed = 3;
+	if (!flag(7, 0, EDX, 15) || FIELD(core, 24, 8) != E_CORE)
+		return (0);
+	if ((pmu->has & PMK_HAS_LOW_POWER) != 0 &&
+	    FIELD(core, 0, 24) == NATIVE_CRESTMONT)
+		return (2);
+	return (1);
+}
+
+static uint32_t
+intel_counters(const struct pmk_pmu *pmu)
+{
+	const struct pmk_description *desc = &pmu->desc;
+	uint32_t general = first(FIELD(leaf(0xa, 0, EAX), 8, 8));
+	uint32_t fixed = first(FIELD(leaf(0xa, 0, EDX), 0, 5));
+
+	if (desc->version == 1)
+		fixed = 0;
+	else if (desc->version >= 5)
+		fixed = leaf(0xa, 0, ECX);
+	else if (!in_guest())
+		fixed |= first(3); /* Early parts report too few. */
 	/* Alder Lake P-cores report the E-cores' counters, if any are on. */
-	if (flag(7, 0, EDX, 15) && desc->kind == 0 && ngeneral <= 6 &&
-	    nfixed <= 3) {
-		ngeneral += 2;
-		nfixed++;
+	if ((pmu->has & PMK_HAS_E_COUNTS) != 0 && flag(7, 0, EDX, 15) &&
+	    desc->kind == 0 && general <= first(6)) {
+		general = general << 2 | 3;
+		fixed = fixed << 1 | 1;
 	}
-	general = first(ngeneral);
-	fixed = desc->version >= 2 ? first(nfixed) : 0;
-	if (desc->version >= 5)
-		fixed |= leaf(0xa, 0, ECX);
 	if (has_leaf_23() && flag(0x23, 0, EAX, 1)) {
 		general = leaf(0x23, 1, EAX);
 		fixed = leaf(0x23, 1, EBX);
 	}
-	/* The old MSR ranges end after eight counters. */
-	general &= desc->version >= 6 ? PMK_GENERAL : 0xff;
+	/* The old MSR ranges end after Arrow Lake-H's ten counters. */
+	general &= desc->version >= 6 ? PMK_GENERAL : first(10);
 	/* With the force-abort MSR, TSX's microcode overwrites counter 3. */
 	if (flag(7, 0, EDX, 13) && !flag(7, 0, EDX, 11))
 		general &= ~PMK_BIT(3);
@@ -217,11 +243,10 @@ static void
 intel_extras(struct pmk_pmu *pmu, const struct model *model)
 {
 	for (int i = 0; i < PMK_EXTRAS; i++) {
-		if (model->extra_bits[i] == 0 ||
-		    (i == PMK_FRONTEND && pmu->desc.kind == 1))
-			continue;
-		if (has_extra(pmk_extra_msrs[i]))
-			pmu->desc.extra_bits[i] = model->extra_bits[i];
+		uint64_t bits = model->extra_bits[pmu->desc.kind != 0][i];
+
+		if (bits != 0 && has_extra(pmk_extra_msrs[i]))
+			pmu->desc.extra_bits[i] = bits;
 	}
 }
 
@@ -237,9 +262,8 @@ detect_intel(struct pmk_pmu *pmu)
 		pmu->has &= ~PMK_HAS_ONE_ENABLE;
 		pmu->has |= PMK_HAS_MISC_ENABLE |
 		    (desc->version >= 4 ? PMK_HAS_IN_USE : 0);
-		desc->kind = flag(7, 0, EDX, 15) &&
-		    FIELD(leaf(0x1a, 0, EAX), 24, 8) == 0x20;
-		desc->counters = intel_counters(desc);
+		desc->kind = intel_kind(pmu);
+		desc->counters = intel_counters(pmu);
 		desc->width = FIELD(leaf(0xa, 0, EAX), 16, 8);
 		desc->fixed_width = FIELD(leaf(0xa, 0, EDX), 5, 8);
 		if (desc->fixed_width < 32 || desc->fixed_width > 63)

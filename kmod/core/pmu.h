@@ -48,6 +48,8 @@
 #define PMK_HAS_AAK100 0x100	  /* Nehalem's miscounting erratum */
 #define PMK_HAS_BDM11 0x200	  /* Broadwell: periods of 64n only */
 #define PMK_HAS_ERRATUM_420 0x400 /* family 10h stops IBS in two steps */
+#define PMK_HAS_E_COUNTS 0x800	  /* leaf 0xa describes the E-cores */
+#define PMK_HAS_LOW_POWER 0x1000  /* its Crestmont cores are kind 2 */
 
 /* What IBS can do, as CPUID has it. */
 #define PMK_IBS_SHOWS_COUNT 0x0008

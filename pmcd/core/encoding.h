@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CORE_TYPES_MAX 2 /* core types in one machine */
+#define CORE_TYPES_MAX 3 /* core types in one machine */
 #define GROUP_MAX 32	 /* events in a group */
 
 enum event_class {
@@ -56,21 +56,26 @@ enum event_class {
 #define CODE_LEAKS 0x2	 /* corrupts the same counter of the sibling thread */
 #define CODE_PACKAGE 0x4 /* counts for the whole package, not for its CPU */
 #define CODE_UNKNOWN 0x8 /* a generic event whose code only perf may know */
+#define CODE_UNCHARTED                                         \
+	0x10 /* pmcd does not know which counters can count it \
+	      */
 
-/* What selects an event on one core type. */
+/* What selects an event on one core type.  Every row of a session has some. */
 struct code {
-	uint32_t valid;	    /* 0 if that core type has no such event */
+	uint8_t valid;	    /* 0 if that core type has no such event */
+	uint8_t traits;	    /* CODE_* */
+	uint8_t extras;	    /* a bit for each extra register that will do */
+	uint8_t bp_type;    /* for a breakpoint */
 	uint32_t type;	    /* perf_event_attr's type, */
 	uint64_t config[3]; /* and its config, config1 and config2 */
-	uint64_t bp_type;   /* for a breakpoint */
 
 	/* For EVENT_CORE alone. */
 	uint64_t select;  /* without the ring, interrupt and enable bits */
 	uint64_t allowed; /* the counters; none if only perf can count it */
-	uint64_t extra;	  /* a value for an extra register, or 0, */
-	uint32_t extras;  /* and a bit for each register that will do */
-	uint32_t traits;  /* CODE_* */
+	uint64_t extra;	  /* a value for an extra register, or 0 */
 };
+
+_Static_assert(sizeof(struct code) == 56, "a code has no padding");
 
 /*
  * Two requests are the same exactly when their encodings are equal byte for
@@ -83,5 +88,27 @@ struct encoding {
 	uint64_t sample_event; /* its index, if its group has a sampler */
 	struct code codes[CORE_TYPES_MAX];
 };
+
+/* Returns a bit for each core type that has the event. */
+static inline unsigned
+encoding_core_types(const struct encoding *encoding)
+{
+	unsigned types = 0;
+
+	for (int type = 0; type < CORE_TYPES_MAX; type++)
+		types |= (unsigned)(encoding->codes[type].valid != 0) << type;
+	return (types);
+}
+
+/* Returns the traits that the event has on any core type. */
+static inline unsigned
+encoding_traits(const struct encoding *encoding)
+{
+	unsigned traits = 0;
+
+	for (int type = 0; type < CORE_TYPES_MAX; type++)
+		traits |= encoding->codes[type].traits;
+	return (traits);
+}
 
 #endif

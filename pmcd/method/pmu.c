@@ -5,10 +5,11 @@
  * method/ that knows x86.
  */
 
+#include "events/x86/catalogue.h"
 #include "events/x86/preview.h"
 #include "method/pmu.h"
 #include "source/backend.h"
-#include "x86/encode.h"
+#include "x86/model.h"
 #include "x86/program.h"
 
 static void
@@ -27,9 +28,9 @@ write_abilities(struct buf *out, const struct x86_pmu *pmu)
 {
 	jw_number(out, "version", pmu->version);
 	write_counter_numbers(out, &pmu->core_types[0]);
-	if (pmu->core_type_count > 1) {
-		jw_object(out, "e_cores");
-		write_counter_numbers(out, &pmu->core_types[1]);
+	for (int type = 1; type < pmu->core_type_count; type++) {
+		jw_object(out, type == 1 ? "e_cores" : "low_power_cores");
+		write_counter_numbers(out, &pmu->core_types[type]);
 		jw_object_end(out);
 	}
 	jw_bool(out, "pebs", pmu->pebs_obstacle == NULL);
@@ -186,6 +187,8 @@ pmu_pretend(
 
 	if (name != NULL && x86_describe(&other, name, fault) == -1)
 		return (-1);
+	if (name != NULL && other.model->family == 0)
+		perfmon_describe_core_types(&other);
 	/* Nothing else runs before the real host is back. */
 	x86_set_host(name != NULL ? &other : host);
 	result = work(arg);

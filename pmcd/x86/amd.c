@@ -97,6 +97,8 @@ UARCH zen2 = { zen2_generics, zen_caches, zen_rules, none, QUIRK_SIX_COUNTERS,
 	0, 6, 0, 48 };
 UARCH zen4 = { zen4_generics, zen_caches, zen_rules, none, QUIRK_SIX_COUNTERS,
 	2, 6, 0, 48 };
+UARCH later = { zen4_generics, zen_caches, zen_rules, none,
+	QUIRK_SIX_COUNTERS | QUIRK_UNCHARTED, 2, 6, 0, 48 };
 
 #define PFM MODEL_LIBPFM
 #define IBS (MODEL_LIBPFM | MODEL_IBS)
@@ -131,8 +133,10 @@ const struct x86_model x86_amd_models[] = {
 	MODEL("fam17h_zen1", "Hygon Dhyana", 0x18, NULL, zen1, IBS),
 	MODEL("fam19h_zen3", "Zen 3", 0x19, "00-0f 20-5f", zen2, IBS),
 	MODEL("fam19h_zen4", "Zen 4", 0x19, "11 10-ff", zen4, IBS),
-	MODEL("fam1ah_zen5", "Zen 5", 0x1a, NULL, zen4, MODEL_IBS),
-	MODEL("zen", "a later Zen", 0, NULL, zen4, MODEL_IBS),
+	MODEL("fam1ah_zen5", "Zen 5", 0x1a, "00-2f 40-4f 60-7f d0-d7", zen4,
+	    MODEL_IBS),
+	MODEL("fam1ah_zen6", "Zen 6", 0x1a, "50 00-ff", zen4, MODEL_IBS),
+	MODEL("zen", "a later Zen", 0, NULL, later, MODEL_IBS),
 	{ .name = NULL }
 };
 /* clang-format on */

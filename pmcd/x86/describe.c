@@ -31,13 +31,22 @@ static struct {
 	unsigned long family, model_number, stepping;
 } typical;
 
+/* The typical machine has one CPU of each core type. */
+static int
+typical_core_types(void)
+{
+	return (1 + (typical.model->e_core != NULL) +
+	    (typical.model->low_power != NULL));
+}
+
 static void
 intel_leaf(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t r[4])
 {
 	const struct x86_model *model = typical.model;
-	const struct x86_uarch *least =
-	    model->e_core != NULL ? model->e_core : model->uarch;
-	const struct x86_uarch *own = cpu == 1 ? least : model->uarch;
+	const struct x86_uarch *uarchs[CORE_TYPES_MAX] = { model->uarch,
+		model->e_core, model->low_power };
+	const struct x86_uarch *own = uarchs[cpu == -1 ? 0 : cpu];
+	const struct x86_uarch *least = uarchs[typical_core_types() - 1];
 
 	if (leaf == 7 && subleaf == 0) {
 		r[1] = (model->flags & MODEL_TSX) != 0 ? 1 << 11 : 0;
@@ -45,12 +54,14 @@ intel_leaf(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t r[4])
 	} else if (leaf == 7 && (model->flags & MODEL_E_COUNTS) == 0)
 		r[0] = 1 << 8;
 	else if (leaf == 0xa) {
-		r[0] = own->version | least->general << 8 | own->width << 16 |
+		r[0] = least->version | least->general << 8 | own->width << 16 |
 		    8 << 24;
+		r[2] = least->fixed;
 		r[3] = __builtin_ctz(~least->fixed) | own->width << 5 |
 		    (own->version >= 5 ? 1 << 15 : 0);
 	} else if (leaf == 0x1a)
-		r[0] = (cpu == 1 ? 0x20000000 : 0x40000000) | model->native;
+		r[0] = (cpu > 0 ? CORE_ID_E : CORE_ID_P) |
+		    (model->native - (cpu == 2));
 	else if (leaf == 0x23) {
 		r[0] = subleaf == 0 ? 3 : (1 << own->general) - 1;
 		r[1] = subleaf == 0 ? (own->version >= 6 ? 3 : 0) : own->fixed;
@@ -178,7 +189,7 @@ typical_is_plausible(void)
 int
 x86_describe(struct x86_pmu *pmu, const char *name, struct fault *fault)
 {
-	struct cpus online = { { 1 } };
+	struct cpus online = { 0 };
 
 	if (!typical_by_name(name) && !typical_by_numbers(name))
 		return (fail(fault, FAULT_PARAMS,
@@ -194,9 +205,29 @@ x86_describe(struct x86_pmu *pmu, const char *name, struct fault *fault)
 		    "unknown PMU \"%.60s\": pmcd drives none of family %lu; "
 		    "the family is decimal, and the model and stepping hex",
 		    name, typical.family));
-	if (typical.model->e_core != NULL)
-		cpus_add(&online, 1);
+	for (int cpu = 0; cpu < typical_core_types(); cpu++)
+		cpus_add(&online, cpu);
 	x86_detect(pmu, typical_cpuid, &online);
 	pmu->typical = true;
 	return (0);
+}
+
+void
+x86_describe_core_type(struct x86_pmu *pmu, uint32_t core_id)
+{
+	struct x86_core_type *types = pmu->core_types;
+	int type = (core_id & CORE_ID_TYPE) == CORE_ID_E;
+
+	if (!pmu->typical || pmu->model->uarch != &x86_architectural)
+		return;
+	types[0].name = x86_hybrid_names[0];
+	if (type == 1 && types[1].core_id != 0 && types[1].core_id != core_id)
+		type = 2;
+	if (type == pmu->core_type_count) {
+		types[pmu->core_type_count++] = types[0];
+		types[type].name = x86_hybrid_names[type];
+		types[type].cpus = (struct cpus){ 0 };
+		cpus_add(&types[type].cpus, type);
+	}
+	types[type].core_id = core_id;
 }

@@ -13,7 +13,6 @@
 
 #define EXTENDED 0x80000000
 #define HYPERVISOR 0x40000000
-#define E_CORE 0x20
 
 #define SELECT_COMMON (SELECT_CODE | SELECT_EDGE | SELECT_INVERT)
 #define TOPOLOGY (QUIRK_NORTHBRIDGE | QUIRK_LEAKS | QUIRK_SHARED_EXTRAS)
@@ -28,6 +27,9 @@ struct cpuid_reader {
 	uint32_t highest, highest_extended;
 	struct leaf basic, features; /* leaves 1 and 7 */
 };
+
+const char *const x86_hybrid_names[CORE_TYPES_MAX] = { "cpu_core", "cpu_atom",
+	"cpu_lowpower" };
 
 static const struct x86_pmu *host;
 
@@ -220,7 +222,8 @@ detect_core_type(struct x86_pmu *pmu, const struct cpuid_reader *reader,
     int cpu, struct x86_core_type *core)
 {
 	struct leaf leaf = read_leaf(reader, cpu, 0xa, 0);
-	uint32_t general = bits(leaf.eax, 15, 8), fixed = bits(leaf.edx, 4, 0);
+	uint64_t general = first(bits(leaf.eax, 15, 8));
+	uint64_t fixed = first(bits(leaf.edx, 4, 0));
 	uint32_t version = bits(leaf.eax, 7, 0), known = bits(leaf.eax, 31, 24);
 
 	if (version == 0 || general == 0)
@@ -228,16 +231,16 @@ detect_core_type(struct x86_pmu *pmu, const struct cpuid_reader *reader,
 	pmu->version = version;
 	if (version == 1)
 		fixed = 0;
-	else if (version < 5 && !pmu->guest)
-		fixed = MAX(fixed, 3); /* early parts report too few */
+	else if (version >= 5)
+		fixed = leaf.ecx;
+	else if (!pmu->guest)
+		fixed |= first(3); /* early parts report too few */
 	if ((pmu->model->flags & MODEL_E_COUNTS) != 0 &&
-	    pmu->core_type_count > 1 && core == pmu->core_types &&
-	    general + 2 <= 8 && fixed + 1 <= 4) {
-		general += 2;
-		fixed++;
+	    pmu->core_type_count > 1 && core == pmu->core_types) {
+		general = general << 2 | 3;
+		fixed = fixed << 1 | 1;
 	}
-	core->counters = counter_set(
-	    first(general), first(fixed) | (version >= 5 ? leaf.ecx : 0));
+	core->counters = counter_set(general, fixed);
 	core->width = bits(leaf.eax, 23, 16);
 	core->fixed_width = bits(leaf.edx, 12, 5);
 	if (core->fixed_width == 0 && fixed > 0)
@@ -246,33 +249,63 @@ detect_core_type(struct x86_pmu *pmu, const struct cpuid_reader *reader,
 	if (version >= 3 && !bit(leaf.edx, 15))
 		core->select_bits |= SELECT_ANYTHREAD;
 	read_extended_leaf(reader, cpu, core);
+	/* With all of these cores offline, another type has answered. */
+	if (cpu == -1 && pmu->core_type_count > 1)
+		core->counters = counter_set(
+		    first(core->uarch->general), core->uarch->fixed);
 	if ((core->uarch->quirks & QUIRK_FORCE_ABORT) != 0 &&
 	    bit(reader->features.edx, 13) && !bit(reader->features.edx, 11))
 		core->unsafe = COUNTER_BIT(3);
 }
 
+/* Without its E-cores, Alder Lake shows the P-cores' counters in leaf 0xa. */
+static bool
+is_hybrid(const struct x86_pmu *pmu, const struct cpuid_reader *reader)
+{
+	const struct x86_model *model = pmu->model;
+
+	return (bit(reader->features.edx, 15) &&
+	    ((model->flags & MODEL_E_COUNTS) == 0 ||
+		bits(read_leaf(reader, -1, 0xa, 0).eax, 15, 8) <=
+		    model->e_core->general));
+}
+
+static int
+core_type_of(const struct x86_model *model, uint32_t core_id)
+{
+	if ((core_id & CORE_ID_TYPE) != CORE_ID_E)
+		return (0);
+	if (model->low_power != NULL &&
+	    core_id == (CORE_ID_E | (model->native - 1)))
+		return (2);
+	return (1);
+}
+
+/* A type is kept even if none of its CPUs is online, as one may come later. */
 static void
 sort_cores(struct x86_pmu *pmu, const struct cpuid_reader *reader)
 {
-	const struct x86_uarch *e_core = pmu->model->e_core;
-	struct x86_core_type *core_types = pmu->core_types;
+	const struct x86_model *model = pmu->model;
+	const struct x86_uarch *uarchs[CORE_TYPES_MAX] = { model->uarch,
+		model->e_core != NULL ? model->e_core : &x86_architectural,
+		model->low_power };
 
-	pmu->core_type_count = 2;
-	core_types[0].cpus = (struct cpus){ 0 };
-	core_types[1] = core_types[0];
-	core_types[0].name = "cpu_core";
-	core_types[1].name = "cpu_atom";
-	core_types[1].uarch = e_core != NULL ? e_core : &x86_architectural;
+	pmu->core_type_count = model->low_power != NULL ? 3 : 2;
+	for (int type = 0; type < pmu->core_type_count; type++)
+		pmu->core_types[type] =
+		    (struct x86_core_type){ .name = x86_hybrid_names[type],
+			    .uarch = uarchs[type],
+			    .select_bits = pmu->core_types[0].select_bits };
 	CPUS_FOREACH(cpu, reader->online) {
 		uint32_t core_id = read_leaf(reader, cpu, 0x1a, 0).eax;
 		struct x86_core_type *core =
-		    &core_types[core_id >> 24 == E_CORE];
+		    &pmu->core_types[core_type_of(model, core_id)];
 
 		if (core_id == 0)
 			continue;
 		/* No one event file is right for two models of E-core. */
 		if (core->core_id != 0 && core->core_id != core_id)
-			core_id &= 0xff000000;
+			core_id &= CORE_ID_TYPE;
 		core->core_id = core_id;
 		cpus_add(&core->cpus, cpu);
 	}
@@ -302,10 +335,10 @@ detect_intel(struct x86_pmu *pmu, struct cpuid_reader *reader)
 	pmu->pt = bit(reader->features.ebx, 25);
 	core_types[0].select_bits = SELECT_COMMON | SELECT_CMASK |
 	    (pmu->tsx ? INTEL_IN_TX | INTEL_IN_TX_CP : 0);
-	if (bit(reader->features.edx, 15))
+	if (is_hybrid(pmu, reader))
 		sort_cores(pmu, reader);
-	else if (pmu->model->e_core != NULL) /* its E-cores are turned off */
-		core_types[0].core_id = read_leaf(reader, -1, 0x1a, 0).eax;
+	else if (pmu->model->e_core != NULL)
+		core_types[0].core_id = CORE_ID_P | pmu->model->native;
 	for (int core_type = 0; core_type < pmu->core_type_count; core_type++)
 		detect_core_type(pmu, reader,
 		    pmu->core_type_count > 1 ?

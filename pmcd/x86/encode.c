@@ -244,10 +244,30 @@ encode_uncore(
 	return (0);
 }
 
+/* Whether neither the tables nor a file say which counters count the event. */
+static bool
+is_uncharted(const struct x86_pmu *pmu, const struct x86_uarch *uarch,
+    const struct x86_event *event)
+{
+	uint64_t code = event->select &
+	    (SELECT_CODE |
+		(pmu->vendor == X86_AMD ? AMD_EVENT_HIGH : INTEL_UMASK2));
+
+	if ((uarch->quirks & QUIRK_UNCHARTED) == 0 || event->limit != 0 ||
+	    (pmu->vendor == X86_INTEL && (code & SELECT_EVENT) == 0))
+		return (false);
+	for (int i = 0; i < GENERICS; i++)
+		if (code != 0 && uarch->generics[i] == code)
+			return (false);
+	return (true);
+}
+
 /* Whether only perf, and not the module, can count the event. */
 static bool
 needs_perf(const struct x86_pmu *pmu, const struct code *code, uint32_t flags)
 {
+	if ((code->traits & CODE_UNCHARTED) != 0)
+		return (true);
 	if (pmu->vendor != X86_INTEL)
 		return (false);
 	return ((flags & ENC_SIDES) != 0 ||
@@ -283,6 +303,8 @@ x86_encode(const struct x86_pmu *pmu, int core_type,
 		allow_fixed(code, fault) == -1 :
 		allow_general(pmu, core, code, fault) == -1)
 		return (-1);
+	if (is_uncharted(pmu, core->uarch, event))
+		code->traits |= CODE_UNCHARTED;
 	/* An event file's list of general counters omits the fixed ones. */
 	if (event->limit != 0)
 		code->allowed &= event->limit | COUNTERS_FIXED;
@@ -307,6 +329,10 @@ x86_obstacle(const struct x86_pmu *pmu, const struct encoding *encoding)
 			continue;
 		if ((code->traits & CODE_UNKNOWN) != 0)
 			return ("pmcd knows no code for it on this CPU");
+		if ((code->traits & CODE_UNCHARTED) != 0)
+			return (
+			    "pmcd does not know which of this CPU's counters "
+			    "can count it, so only perf can place it");
 		if ((encoding->flags & ENC_SIDES) != 0)
 			return ("only perf can tell guest from host on Intel");
 		return ("it needs a register that only perf drives");

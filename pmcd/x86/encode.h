@@ -36,6 +36,7 @@
 #define EXTRA_LATENCY 0x4
 #define EXTRA_FRONTEND 0x8
 
+#define NO_EVENT UINT64_MAX
 #define UNCORE_CLOCK 0xff /* the select that stands for its fixed counter */
 
 struct x86_event {
@@ -47,7 +48,10 @@ struct x86_event {
 	bool uncore;
 };
 
-/* Looks up one of perf's hardware events, or cache events, by its config. */
+/*
+ * Looks up one of perf's hardware events, or cache events, by its config.  The
+ * select is NO_EVENT for a cache event that the core type is known to lack.
+ */
 bool x86_generic(const struct x86_pmu *, int core_type, bool cache,
     uint64_t config, struct x86_event *);
 

@@ -75,21 +75,36 @@ static const struct x86_cache hsw_caches[] = { BRANCH_CACHE,
 	{ DTLB | LOAD | MISS, 0x0108, 0 }, { DTLB | STORE | MISS, 0x0149, 0 },
 	{ ITLB | LOAD, 0x6085, 0 },	   { ITLB | LOAD | MISS, 0x0185, 0 },
 	{ 0 } };
-static const struct x86_cache skl_caches[] = { BRANCH_CACHE,
-	RETIRED_ACCESSES(0x81d0, 0x82d0),
-	{ L1D | LOAD | MISS, 0x0151, 0 },  { L1I | LOAD | MISS, 0x0283, 0 },
-	{ LLC | LOAD, 0x01b7, 0x10001 },
-	{ LLC | LOAD | MISS, 0x01b7, 0x3fbc000001 },
-	{ DTLB | LOAD | MISS, 0x0e08, 0 }, { DTLB | STORE | MISS, 0x0e49, 0 },
-	{ ITLB | LOAD, 0x2085, 0 },	   { ITLB | LOAD | MISS, 0x0e85, 0 },
-	{ 0 } };
-static const struct x86_cache spr_caches[] = { BRANCH_CACHE,
-	RETIRED_ACCESSES(0x81d0, 0x82d0),
-	{ L1D | LOAD | MISS, 0xe124, 0 },  { L1I | LOAD | MISS, 0xe424, 0 },
-	{ LLC | LOAD, 0x012a, 0x10001 },
-	{ LLC | LOAD | MISS, 0x012a, 0x3fbfc00001 },
-	{ DTLB | LOAD | MISS, 0x0e12, 0 }, { DTLB | STORE | MISS, 0x0e13, 0 },
-	{ ITLB | LOAD | MISS, 0x0e11, 0 }, { 0 } };
+#define SKYLAKE_CACHE(l3_miss) BRANCH_CACHE, \
+	RETIRED_ACCESSES(0x81d0, 0x82d0), \
+	{ L1D | LOAD | MISS, 0x0151, 0 },  { L1I | LOAD | MISS, 0x0283, 0 }, \
+	{ LLC | LOAD, 0x01b7, 0x10001 }, { LLC | LOAD | MISS, 0x01b7, l3_miss }, \
+	{ DTLB | LOAD | MISS, 0x0e08, 0 }, { DTLB | STORE | MISS, 0x0e49, 0 }, \
+	{ ITLB | LOAD, 0x2085, 0 },	   { ITLB | LOAD | MISS, 0x0e85, 0 }
+#define P_CORE_CACHE(l3_miss) BRANCH_CACHE, \
+	RETIRED_ACCESSES(0x81d0, 0x82d0), \
+	{ L1D | LOAD | MISS, 0xe124, 0 },  { L1I | LOAD | MISS, 0xe424, 0 }, \
+	{ LLC | LOAD, 0x012a, 0x10001 }, { LLC | LOAD | MISS, 0x012a, l3_miss }, \
+	{ DTLB | LOAD | MISS, 0x0e12, 0 }, { DTLB | STORE | MISS, 0x0e13, 0 }, \
+	{ ITLB | LOAD | MISS, 0x0e11, 0 }
+#define E_CORE_CACHE BRANCH_CACHE, RETIRED_ACCESSES(0x81d0, 0x82d0), \
+	{ L1D | LOAD | MISS, NO_EVENT, 0 }, { L1I | LOAD | MISS, 0x0280, 0 }, \
+	{ LLC | LOAD, 0x01b7, 0x10001 }, \
+	{ DTLB | LOAD | MISS, 0x0e08, 0 }, { DTLB | STORE | MISS, 0x0e49, 0 }, \
+	{ ITLB | LOAD | MISS, 0x0e85, 0 }
+#define E_CORE_L3_MISS(value) { LLC | LOAD | MISS, 0x01b7, value }
+#define CACHES static const struct x86_cache
+
+/* What counts as a miss in the L3 depends on the chip around the core. */
+CACHES skl_caches[] = { SKYLAKE_CACHE(0x3fbc000001), { 0 } };
+CACHES icx_caches[] = { SKYLAKE_CACHE(0x3fbfc00001), { 0 } };
+CACHES spr_caches[] = { P_CORE_CACHE(0x3fbfc00001), { 0 } };
+CACHES lnl_caches[] = { P_CORE_CACHE(0x9e7fa000001), { 0 } };
+CACHES arl_caches[] = { P_CORE_CACHE(0xfe7f8000001), { 0 } };
+CACHES e_core_caches[] = { E_CORE_CACHE, { 0 } };
+CACHES grt_caches[] = { E_CORE_CACHE, E_CORE_L3_MISS(0x3f84400001), { 0 } };
+CACHES srf_caches[] = { E_CORE_CACHE, E_CORE_L3_MISS(0x3fbfc00001), { 0 } };
+CACHES skt_caches[] = { E_CORE_CACHE, E_CORE_L3_MISS(0x13fbfc00001), { 0 } };
 
 #define ONLY(match, set) { match, .counters = (set) }
 #define LEAKING { RANGE(0xd0, 0xd3), .counters = LOW, .traits = CODE_LEAKS }
@@ -128,20 +143,21 @@ static const struct x86_rule ivb_rules[] = { LEAKING,
 	ONLY(CODE(0x0279), LOW), ONLY(CODE(0x019c), LOW),
 	ONLY(CODE(0x02a3), LOW), ONLY(CODE(0x04a3), LOW),
 	ONLY(CODE(0x05a3), LOW), ONLY(CODE(0x06a3), LOW), { 0 } };
-static const struct x86_rule hsw_rules[] = { LEAKING,
-	ONLY(CODE(0x01c0), ON(1, 1)), ONLY(CODE(0x0148), ON(2, 2)),
+#define HASWELL_RULES ONLY(CODE(0x01c0), ON(1, 1)), \
+	ONLY(CODE(0x0148), ON(2, 2)), ONLY(EVENT(0xcd), ON(3, 3)), \
+	ONLY(INVERTED(0x010e), LOW), ONLY(INVERTED(0x01c2), LOW), \
+	ONLY(CODE(0x0279), LOW), ONLY(CODE(0x019c), LOW), \
+	ONLY(CODE(0x01b1), LOW), ONLY(CODE(0x01b7), LOW), \
+	ONLY(EVENT(0xbc), LOW), ONLY(CODE(0x04c4), LOW), \
+	ONLY(CODE(0x04c5), LOW), ONLY(EVENT(0xc9), LOW), ONLY(CODE(0x1eca), LOW)
+static const struct x86_rule hsw_rules[] = { LEAKING, HASWELL_RULES,
 	ONLY(CODE(0x08a3), ON(2, 2)), ONLY(CODE(0x0ca3), ON(2, 2)),
-	ONLY(EVENT(0xcd), ON(3, 3)), ONLY(CODE(0x02a3), LOW),
-	ONLY(CODE(0x04a3), LOW), ONLY(CODE(0x05a3), LOW),
-	ONLY(CODE(0x06a3), LOW), ONLY(INVERTED(0x010e), LOW),
-	ONLY(INVERTED(0x01c2), LOW), ONLY(CODE(0x0279), LOW),
-	ONLY(CODE(0x019c), LOW), ONLY(CODE(0x01b1), LOW),
-	ONLY(CODE(0x01b7), LOW), ONLY(EVENT(0xbc), LOW),
-	ONLY(CODE(0x04c4), LOW), ONLY(CODE(0x04c5), LOW),
-	ONLY(EVENT(0xc9), LOW), ONLY(CODE(0x1eca), LOW), { 0 } };
-static const struct x86_rule bdw_rules[] = {
-	ONLY(CODE(0x0148), ON(2, 2)), ONLY(BITS(0xa3, 0x800, 0x800), ON(2, 2)),
-	ONLY(EVENT(0xcd), LOW), ONLY(RANGE(0xd0, 0xd2), LOW), { 0 } };
+	ONLY(CODE(0x02a3), LOW), ONLY(CODE(0x04a3), LOW),
+	ONLY(CODE(0x05a3), LOW), ONLY(CODE(0x06a3), LOW), { 0 } };
+static const struct x86_rule bdw_rules[] = { HASWELL_RULES,
+	ONLY(BITS(0xa3, 0x800, 0x800), ON(2, 2)), ONLY(EVENT(0xa3), LOW),
+	{ EVENT(0xc7), .several = true, .counters = LOW },
+	ONLY(RANGE(0xd0, 0xd3), LOW), { 0 } };
 static const struct x86_rule skl_rules[] = {
 	ONLY(INVERTED(0x01c0), ON(0, 0) | ON(2, 3)),
 	ONLY(CODE(0x01c0), ON(1, 1)), ONLY(CODE(0x14a3), LOW),
@@ -164,9 +180,20 @@ static const struct x86_rule spr_rules[] = {
 	ONLY(CODE(0x02a3), LOW), ONLY(CODE(0x05a3), LOW),
 	ONLY(CODE(0x06a3), LOW), ONLY(CODE(0x08a3), LOW),
 	ONLY(CODE(0x0ca3), LOW), ONLY(RANGE(0xd0, 0xdf), LOW), { 0 } };
+static const struct x86_rule lnc_rules[] = {
+	ONLY(CODE(0x04a4), 1), ONLY(CODE(0x08a4), 1),
+	ONLY(EVENT(0x48), ON(2, 2)), ONLY(EVENT(0x75), ON(2, 2)),
+	ONLY(CODE(0x08a3), ON(2, 2)), ONLY(CODE(0x0ca3), ON(2, 2)),
+	ONLY(CODE(0x10a4), ON(3, 3)), ONLY(CODE(0x01b1), ON(3, 3)),
+	ONLY(CODE(0x01cd), ON(2, 9)), ONLY(CODE(0x02cd), ON(0, 1)),
+	ONLY(CODE(0x87d0), EVERY), ONLY(RANGE(0xd0, 0xdf), LOW),
+	ONLY(EVENT(0x20), LOW), ONLY(CODE(0x00e0), LOW), { 0 } };
+static const struct x86_rule grt_rules[] = {
+	ONLY(CODE(0x05d0), ON(0, 1)), { 0 } };
 
-#define OFFCORE(first, second) \
-	{ first, EXTRA_OFFCORE_0, 0, 0 }, { second, EXTRA_OFFCORE_1, 0, 0 }
+#define OFFCORE_BITS(first, second, bits) \
+	{ first, EXTRA_OFFCORE_0, bits, 0 }, { second, EXTRA_OFFCORE_1, bits, 0 }
+#define OFFCORE(first, second) OFFCORE_BITS(first, second, 0)
 #define LATENCY(code) { code, EXTRA_LATENCY, 0xffff, 0 }
 
 static const struct x86_extra no_extras[] = { { 0 } };
@@ -184,12 +211,24 @@ static const struct x86_extra spr_extras[] = {
 	{ 0x01c6, EXTRA_FRONTEND, 0x7fff1f, 0 },
 	{ 0x40ad, EXTRA_FRONTEND, 0x7fff1f, 0x7 },
 	{ 0x04c2, EXTRA_FRONTEND, 0x7fff1f, 0x8 }, { 0 } };
+static const struct x86_extra rwc_extras[] = {
+	OFFCORE(0x012a, 0x012b), LATENCY(0x01cd),
+	{ 0x02c6, EXTRA_FRONTEND, 0x7fff1f, 0x9 },
+	{ 0x03c6, EXTRA_FRONTEND, 0x7fff1f, 0 },
+	{ 0x40ad, EXTRA_FRONTEND, 0x7fff1f, 0x7 },
+	{ 0x04c2, EXTRA_FRONTEND, 0x7fff1f, 0x8 }, { 0 } };
 static const struct x86_extra grt_extras[] = {
-	OFFCORE(0x01b7, 0x02b7), LATENCY(0x05d0), { 0 } };
+	OFFCORE_BITS(0x01b7, 0x02b7, 0xc03fffffffff), LATENCY(0x05d0), { 0 } };
+static const struct x86_extra cmt_extras[] = {
+	OFFCORE_BITS(0x01b7, 0x02b7, 0xff3ffffffffff), LATENCY(0x05d0), { 0 } };
 
 #define NEHALEM (QUIRK_SHARED_EXTRAS | QUIRK_BRANCH_MISSES)
 #define UARCH static const struct x86_uarch
 #define BASIC generics, caches, no_rules, no_extras, QUIRK_UNKNOWN_EXTRAS
+#define P_CORE(caches, rules) generics, caches, rules, rwc_extras, 0
+/* Linux alone drives these cores' registers for snoop responses. */
+#define E_CORE(caches, rules) \
+	generics, caches, rules, cmt_extras, QUIRK_UNKNOWN_EXTRAS
 
 UARCH p6 = { p6_generics, p6_caches, p6_rules, no_extras, 0, 0, 2, 0, 32 };
 UARCH duo = { generics, caches, duo_rules, no_extras, 0, 1, 2, 0, 40 };
@@ -209,14 +248,22 @@ UARCH bdw = { generics, hsw_caches, bdw_rules, snb_extras, 0, 3, 8, 0x7, 48 };
 UARCH skl = { generics, skl_caches, skl_rules, skl_extras, QUIRK_FORCE_ABORT,
 	4, 8, 0x7, 48 };
 UARCH icl = { generics, skl_caches, icl_rules, skl_extras, 0, 5, 8, 0xf, 48 };
+UARCH icx = { generics, icx_caches, icl_rules, skl_extras, 0, 5, 8, 0xf, 48 };
 UARCH spr = { generics, spr_caches, spr_rules, spr_extras, 0, 5, 8, 0xf, 48 };
-UARCH gracemont = { generics, caches, no_rules, grt_extras, 0, 5, 6, 0x7, 48 };
+UARCH redwood_cove = { P_CORE(spr_caches, spr_rules), 5, 8, 0xf, 48 };
+UARCH lion_cove = { P_CORE(lnl_caches, lnc_rules), 6, 10, 0xf, 48 };
+UARCH arl_lion_cove = { P_CORE(arl_caches, lnc_rules), 6, 10, 0xf, 48 };
 UARCH old_atom = { BASIC, 3, 2, 0x7, 40 };
 UARCH atom = { BASIC, 4, 4, 0x7, 48 };
-UARCH crestmont = { BASIC, 5, 8, 0x7, 48 };
-UARCH lion_cove = { BASIC, 6, 10, 0xf, 48 };
-UARCH skymont = { BASIC, 6, 8, 0x77, 48 };
-const struct x86_uarch x86_architectural = { BASIC, 5, 8, 0xf, 48 };
+UARCH gracemont = { generics, grt_caches, grt_rules, grt_extras, 0,
+	5, 6, 0x7, 48 };
+UARCH crestmont = { E_CORE(e_core_caches, grt_rules), 5, 8, 0x7, 48 };
+UARCH srf = { E_CORE(srf_caches, grt_rules), 5, 8, 0x7, 48 };
+UARCH skymont = { E_CORE(skt_caches, grt_rules), 6, 8, 0x77, 48 };
+UARCH arl_skymont = { E_CORE(e_core_caches, grt_rules), 6, 8, 0x77, 48 };
+UARCH darkmont = { E_CORE(skt_caches, no_rules), 6, 8, 0x77, 48 };
+const struct x86_uarch x86_architectural = { BASIC | QUIRK_UNCHARTED,
+	5, 8, 0xf, 48 };
 
 #define PFM MODEL_LIBPFM
 #define TSX (MODEL_LIBPFM | MODEL_TSX)
@@ -248,16 +295,29 @@ const struct x86_model x86_intel_models[] = {
 	{ MODEL("skx", "Skylake-X", "55/4 55/0-3", skl, TSX), SERVER },
 	{ MODEL("clx", "Cascade Lake", "55/5-f", skl, TSX), SERVER },
 	{ MODEL("icl", "Ice Lake", "7e 7d 8c 8d a7", icl, TSX), 0x3fffffbfff },
-	{ MODEL("icx", "Ice Lake-X", "6a 6c", icl, TSX), 0x3fffffbfff },
+	{ MODEL("icx", "Ice Lake-X", "6a 6c", icx, TSX), 0x3fffffbfff },
 	{ MODEL("spr", "Sapphire Rapids", "8f", spr, TSX), 0x3fffffffff },
 	{ MODEL("spr", "Emerald Rapids", "cf", spr, TSX), 0x3fffffffff },
+	{ MODEL("gnr", "Granite Rapids", "ad ae", redwood_cove, MODEL_TSX),
+	    0x3fffffffff },
 	{ MODEL("adl", "Alder or Raptor Lake", "97 9a b7 ba bf", spr,
 	    MODEL_E_COUNTS), 0x3fffffffff, .e_core = &gracemont, .native = 1 },
-	{ MODEL("adl_n", "Alder Lake-N", "be", gracemont, 0), 0x3fffffffff },
-	{ MODEL("mtl", "Meteor Lake", "aa ac b5", x86_architectural, 0),
-	    .e_core = &crestmont, .native = 2 },
-	{ MODEL("lnl", "Lunar or Arrow Lake", "bd c5 c6", lion_cove, 0),
-	    .e_core = &skymont, .native = 3 },
+	{ MODEL("mtl", "Meteor Lake", "aa ac b5", redwood_cove, 0),
+	    0x3fffffffff, .e_core = &crestmont, .native = 2 },
+	{ MODEL("lnl", "Lunar Lake", "bd", lion_cove, 0),
+	    0xfffffffffff, .e_core = &skymont, .native = 3 },
+	{ MODEL("arl", "Arrow Lake", "c6", arl_lion_cove, 0),
+	    0xfffffffffff, .e_core = &arl_skymont, .native = 3 },
+	{ MODEL("arl_h", "Arrow Lake-H", "c5", arl_lion_cove, 0),
+	    0xfffffffffff, .e_core = &arl_skymont, .native = 3,
+	    .low_power = &crestmont },
+	{ MODEL("ptl", "Panther Lake", "cc e5", lion_cove, 0),
+	    0xfffffffffff, .e_core = &darkmont, .native = 4 },
+	{ MODEL("ptl", "Wildcat Lake", "d5", lion_cove, 0),
+	    0xfffffffffff, .e_core = &darkmont, .native = 4 },
+	{ MODEL("adl_n", "Alder Lake-N", "be", gracemont, 0) },
+	{ MODEL("srf", "Sierra Forest", "af", srf, 0) },
+	{ MODEL("grr", "Grand Ridge", "b6", crestmont, 0) },
 	{ MODEL("atom", "Atom", "1c 26 27 35 36", old_atom, PFM) },
 	{ MODEL("slm", "Silvermont", "37 4a 4c 4d 5a", old_atom, PFM) },
 	{ MODEL("knl", "Knights Landing", "57", old_atom, PFM) },

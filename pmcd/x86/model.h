@@ -69,8 +69,8 @@ struct x86_rule {
 /* A code that reads an extra register. */
 struct x86_extra {
 	uint16_t code;
-	uint32_t extra;	  /* EXTRA_* */
-	uint64_t bits;	  /* the valid ones; for off-core, see the model */
+	uint32_t extra; /* EXTRA_* */
+	uint64_t bits;	/* the valid ones, or 0 for the model's off-core bits */
 	uint64_t implied; /* the value, if the event has only one */
 };
 
@@ -81,7 +81,8 @@ struct x86_extra {
 #define QUIRK_SHARED_EXTRAS 0x10  /* a core's threads share them */
 #define QUIRK_BRANCH_MISSES 0x20  /* AAJ80: another event must stand in */
 #define QUIRK_FORCE_ABORT 0x40	  /* counter 3 may conflict with RTM */
-#define QUIRK_UNKNOWN_EXTRAS 0x80 /* the table lacks its extra registers */
+#define QUIRK_UNKNOWN_EXTRAS 0x80 /* the table may lack extra registers */
+#define QUIRK_UNCHARTED 0x100	  /* the rules cover only the generic events */
 
 struct x86_uarch {
 	const uint64_t *generics; /* GENERICS selects, 0 for none */
@@ -112,6 +113,9 @@ struct x86_model {
 	const char *uncore;		/* libpfm4's name for it, or NULL */
 	const struct x86_uarch *e_core; /* if it is hybrid */
 	uint32_t native;		/* its cores' typical native model */
+
+	/* If some of its E-cores are of the native model before the others'. */
+	const struct x86_uarch *low_power;
 };
 
 /* The first row that matches is used.  The last named row matches any CPU. */
@@ -120,6 +124,11 @@ extern const struct x86_model x86_intel_models[], x86_amd_models[];
 /* These stand in for a CPU, or for E-cores, that the tables do not know. */
 extern const struct x86_model x86_unknown_model;
 extern const struct x86_uarch x86_architectural;
+
+/* A core's type, in the top byte of its core_id. */
+#define CORE_ID_TYPE 0xff000000U
+#define CORE_ID_E 0x20000000U
+#define CORE_ID_P 0x40000000U
 
 const struct x86_model *x86_find_model(
     enum x86_vendor, unsigned family, unsigned model_number, unsigned stepping);

@@ -17,9 +17,12 @@ enum x86_vendor {
 	X86_AMD
 };
 
-/* One core type.  A hybrid machine's P-cores are type 0, its E-cores type 1. */
+/*
+ * One core type.  A hybrid machine's P-cores are type 0 and its E-cores type 1.
+ * Low-power E-cores are type 2 where their PMU differs from the other E-cores'.
+ */
 struct x86_core_type {
-	const char *name; /* as Linux has it: cpu, cpu_core or cpu_atom */
+	const char *name; /* cpu, or one of x86_hybrid_names */
 	const struct x86_uarch *uarch;
 	struct cpus cpus;  /* those that were online at detection */
 	uint64_t counters; /* those that exist; see core/encoding.h */
@@ -60,6 +63,9 @@ struct x86_pmu {
 	struct cpus siblings; /* the second thread of each core */
 };
 
+/* Linux's names for the PMUs of a hybrid CPU's core types. */
+extern const char *const x86_hybrid_names[CORE_TYPES_MAX];
+
 /* Gives EAX to EDX of a leaf on a CPU, or with -1 on any CPU. */
 typedef int x86_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t[4]);
 
@@ -77,6 +83,12 @@ void x86_refine(struct x86_pmu *, uint64_t misc_enable);
  * vendor-family-model[-stepping].
  */
 int x86_describe(struct x86_pmu *, const char *name, struct fault *);
+
+/*
+ * Makes a typical machine of a model that the tables lack a hybrid one, which
+ * has the core type with this core_id.  For any other it does nothing.
+ */
+void x86_describe_core_type(struct x86_pmu *, uint32_t core_id);
 
 /*
  * The host is the PMU that events are encoded for.  The caller keeps it alive.

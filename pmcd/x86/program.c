@@ -19,6 +19,8 @@ _Static_assert(EXTRA_OFFCORE_0 == 1 << PMK_OFFCORE_0 &&
 	EXTRA_FRONTEND == 1 << PMK_FRONTEND && EXTRAS_MAX == PMK_EXTRAS,
     "the extra registers are numbered as the module has them");
 
+_Static_assert(CORE_TYPES_MAX == PMK_KINDS, "so are the core types");
+
 uint64_t
 x86_from_module(uint32_t set)
 {

@@ -19,6 +19,10 @@ static const struct opcode {
 	{ 0x070, 0x07f, ANY_REG, IS(BRANCHES) | IS(CONDITIONALS), 0 },
 	{ 0x180, 0x18f, ANY_REG,
 	    IS(BRANCHES) | IS(CONDITIONALS) | IS(BRANCH_MISSES), 0 },
+	/* The loop instructions give a loop without operands cache misses. */
+	{ 0x0e0, 0x0e2, ANY_REG, IS(BRANCHES) | IS(CONDITIONALS) |
+	    IS(CACHE_REFERENCES) | IS(CACHE_MISSES), 0 },
+	{ 0x0e3, 0x0e3, ANY_REG, IS(BRANCHES) | IS(CONDITIONALS), 0 },
 	{ 0x0e8, 0x0e8, ANY_REG, IS(BRANCHES) | IS(CALLS) | IS(STORES), 0 },
 	{ 0x0e9, 0x0eb, ANY_REG, IS(BRANCHES), 0 },
 	{ 0x0c2, 0x0c3, ANY_REG, IS(BRANCHES) | IS(RETURNS) | IS(LOADS), 0 },

@@ -39,6 +39,12 @@ def test_perf_generic_events_match_the_truth(bare_guest):
     assert min(counts) > 100_000
 
 
+def test_the_loop_instruction_raises_every_architectural_event(bare_guest):
+    events = [f"{name}:u" for name in ("instructions", "branches", "cache-references", "cache-misses")]
+    short, long = (inside.perf_stat(bare_guest, events, f"work turns {n}") for n in (1_000_000, 3_000_000))
+    assert [b - a for a, b in zip(short, long)] == pytest.approx([2_000_000] * 4, rel=1e-3)
+
+
 def test_a_kernel_warning_or_a_silent_end_fails_the_run(boot):
     guest = boot(cpus=1)
     with pytest.raises(GuestError, match="alarm"):

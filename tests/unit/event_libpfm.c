@@ -15,6 +15,7 @@
 static const char *const corrected[][2] = {
 	{ "snb snb_ep",
 	    "L3_LAT_CACHE LAST_LEVEL_CACHE_MISSES LAST_LEVEL_CACHE_REFERENCES" },
+	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS" },
 	{ "icl icx", "TOPDOWN MEM_LOAD_MISC_RETIRED" },
 	{ "spr",
 	    "TOPDOWN UOPS_RETIRED INT_MISC EXE ARITH MEM_TRANS_RETIRED INST_RETIRED" },

@@ -79,6 +79,53 @@ narrow_writes_sign_extend(void **state)
 }
 
 static void
+amd_ignores_the_top_of_a_counter(void **state)
+{
+	struct pmu *pmu = pmu_create("zen4", 1);
+
+	(void)state;
+	write_ok(pmu, 0xc0010201, 0xabcd123456789abc);
+	assert_int_equal(read_ok(pmu, 0xc0010201), 0x123456789abc);
+	pmu_destroy(pmu);
+}
+
+/* Of 255 slots, 51 retire, 34 are wasted, 68 starve and 102 stall. */
+static uint64_t
+metrics_after(const char *model, uint64_t slots, uint64_t saved)
+{
+	static const uint64_t work[PMU_SIGNALS] = { [PMU_SLOTS] = 255,
+		[PMU_UOPS] = 51,
+		[PMU_FRONTEND_SLOTS] = 68,
+		[PMU_BACKEND_SLOTS] = 102,
+		[PMU_STORES] = 1,
+		[PMU_RECOVERY_CYCLES] = 2,
+		[PMU_L1I_MISSES] = 3,
+		[PMU_L1D_MISSES] = 4 };
+	struct pmu *pmu = pmu_create(model, 1);
+	uint64_t metrics;
+
+	write_ok(pmu, 0x30c, slots);
+	write_ok(pmu, 0x329, saved);
+	assert_int_equal(read_ok(pmu, 0x329), saved);
+	write_ok(pmu, 0x38d, 0x2000);
+	write_ok(pmu, 0x38f, UINT64_C(1) << 48 | UINT64_C(1) << 35);
+	pmu_run(pmu, 0, PMU_USER, work, 10);
+	metrics = read_ok(pmu, 0x329);
+	pmu_destroy(pmu);
+	return (metrics);
+}
+
+static void
+perf_metrics_go_on_from_what_is_restored(void **state)
+{
+	(void)state;
+	assert_int_equal(metrics_after("icx", 0, 0), 0x66442233);
+	assert_int_equal(metrics_after("spr", 0, 0), 0x100c080166442233);
+	/* As many slots again had all retired. */
+	assert_int_equal(metrics_after("icx", 2550, 0xff), 0x33221199);
+}
+
+static void
 selects_count_what_they_say(void **state)
 {
 	static const struct {
@@ -169,6 +216,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(bad_writes_fault),
 		cmocka_unit_test(narrow_writes_sign_extend),
+		cmocka_unit_test(amd_ignores_the_top_of_a_counter),
+		cmocka_unit_test(perf_metrics_go_on_from_what_is_restored),
 		cmocka_unit_test(selects_count_what_they_say),
 		cmocka_unit_test(every_family_interrupts_at_the_wrap),
 		cmocka_unit_test(a_leaf_above_the_highest_gives_another),

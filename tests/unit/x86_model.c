@@ -65,8 +65,13 @@ families_are_recognised(void **state)
 		{ "skx", "Skylake-X", 4, 48, "0,1,2,3,F0,F1,F2" },
 		{ "adl", "Alder or Raptor Lake", 5, 48,
 		    "0,1,2,3,4,5,6,7,F0,F1,F2,F3" },
-		{ "lnl", "Lunar or Arrow Lake", 6, 48,
+		{ "lnl", "Lunar Lake", 6, 48,
 		    "0,1,2,3,4,5,6,7,8,9,F0,F1,F2,F3" },
+		{ "arl_h", "Arrow Lake-H", 5, 48,
+		    "0,1,2,3,4,5,6,7,8,9,F0,F1,F2,F3" },
+		{ "gnr", "Granite Rapids", 5, 48,
+		    "0,1,2,3,4,5,6,7,F0,F1,F2,F3" },
+		{ "srf", "Sierra Forest", 5, 48, "0,1,2,3,4,5,6,7,F0,F1,F2" },
 		{ "future", "Intel architectural", 5, 48,
 		    "0,1,2,3,4,5,6,7,F0,F1,F2,F3" },
 		{ "k7", "K7", 0, 48, "0,1,2,3" },
@@ -85,7 +90,8 @@ families_are_recognised(void **state)
 		{ "zen2", "Zen 2", 0, 48, "0,1,2,3,4,5" },
 		{ "zen3", "Zen 3", 0, 48, "0,1,2,3,4,5" },
 		{ "zen4", "Zen 4", 2, 48, "0,1,2,3,4,5" },
-		{ "zen5", "Zen 5", 2, 48, "0,1,2,3,4,5" } };
+		{ "zen5", "Zen 5", 2, 48, "0,1,2,3,4,5" },
+		{ "zen6", "Zen 6", 2, 48, "0,1,2,3,4,5" } };
 	char list[COUNTER_LIST_MAX];
 
 	(void)state;
@@ -138,8 +144,19 @@ each_core_type_has_its_own_code(void **state)
 	assert_false(spec->encoding.codes[1].valid);
 	assert_false(parse_one("cpu_atom/cycles/")->encoding.codes[0].valid);
 
-	/* As on the models of Alder Lake that have no E-cores. */
-	pmu.core_type_count = 1;
+	assert_string_equal(parse_one("L1-dcache-load-misses")->name,
+	    "cpu_core/L1-dcache-load-misses/");
+	refused("cpu_lowpower/cycles/", "all of one kind");
+
+	boot("arl_h");
+	assert_string_equal(cpus_format(&pmu.core_types[1].cpus, text), "1");
+	spec = parse_one("cpu_lowpower/cycles/");
+	assert_string_equal(cpus_format(spec->cpus, text), "3");
+	assert_int_equal(encoding_core_types(&spec->encoding), 4);
+	assert_int_equal(
+	    encoding_core_types(&parse_one("cycles")->encoding), 7);
+
+	boot("adl,no-e-cores");
 	assert_same("cpu_core/event=0xa4,umask=1/", "r01a4");
 	refused("cpu_atom/cycles/", "one kind of core");
 }
@@ -227,9 +244,6 @@ no_code_is_allowed_a_counter_that_cannot_count_it(void **state)
 	(void)state;
 	for (int i = 0; pmu_family_name(i) != NULL; i++) {
 		boot(pmu_family_name(i));
-		if ((pmu.core_types[0].uarch->quirks & QUIRK_UNKNOWN_EXTRAS) !=
-		    0)
-			continue;
 		for (size_t c = 0;
 		     c < 256 * nitems(masks) * pmu.core_type_count; c++) {
 			int core_type = c / 256 / nitems(masks);

@@ -38,6 +38,9 @@ typedef bool catalogue_lister(
 catalogue_finder perfmon_find, builtin_find, p6_find, libpfm_find;
 catalogue_lister perfmon_list, builtin_list, p6_list, libpfm_list;
 
+/* Gives a typical machine of an unknown model the core types in the mapfile. */
+void perfmon_describe_core_types(struct x86_pmu *);
+
 /* Asks each catalogue in turn. */
 catalogue_finder catalogue_find;
 

@@ -20,9 +20,12 @@
 #define SNB_SPR SNB_SKL " icl icx spr"
 #define ZEN2_3 "amd64_fam17h_zen2 amd64_fam19h_zen3"
 #define ZEN4_5 "amd64_fam19h_zen4 amd64_fam1ah_zen5"
+#define ZEN6 "amd64_fam1ah_zen6"
 #define ZEN3_5 "amd64_fam19h_zen3 " ZEN4_5
 #define ZEN1_3 "amd64_fam17h_zen1 " ZEN2_3
-#define ZEN ZEN1_3 " " ZEN4_5 " amd64_zen"
+#define ZEN4_6 ZEN4_5 " " ZEN6
+#define ZEN3_6 ZEN3_5 " " ZEN6
+#define ZEN ZEN1_3 " " ZEN4_6 " amd64_zen"
 
 #define ALL_FLOPS "SSE and AVX floating-point operations retired"
 
@@ -50,6 +53,12 @@ static const struct row {
 	    0x10004, "Demand instruction fetches that left the core" },
 	{ "hsw", "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS.LOCAL_DRAM", 0x01b7,
 	    0x100400001, "Demand data reads that local memory served" },
+	{ "hsw hsw_ep bdw bdw_ep", "UOPS_RETIRED.TOTAL_CYCLES", 0x108001c2, 0,
+	    "Cycles, counted by the event for micro-ops retired" },
+	{ "skl skx clx", "UOPS_RETIRED.TOTAL_CYCLES", 0x108002c2, 0,
+	    "Cycles, counted by the event for micro-ops retired" },
+	{ "skl skx clx", "UOPS_RETIRED.STALL_CYCLES", 0x018002c2, 0,
+	    "Cycles in which no micro-op retired" },
 
 	{ NULL, "INST_RETIRED.ANY", 0x0100, 0,
 	    "Instructions retired, on the fixed counter" },
@@ -83,7 +92,7 @@ static const struct row {
 	{ ZEN, "ls_not_halted_cyc", 0x0076, 0, "Core clock cycles" },
 	{ ZEN, "ex_ret_instr", 0x00c0, 0, "Instructions retired" },
 	{ ZEN1_3, "ex_ret_cops", 0x00c1, 0, "Macro-ops retired" },
-	{ ZEN3_5, "ex_ret_ops", 0x00c1, 0, "Macro-ops retired" },
+	{ ZEN3_6, "ex_ret_ops", 0x00c1, 0, "Macro-ops retired" },
 	{ ZEN, "ex_ret_brn", 0x00c2, 0, "Branches retired" },
 	{ ZEN, "ex_ret_brn_misp", 0x00c3, 0, "Mispredicted branches retired" },
 	{ ZEN, "ex_ret_brn_tkn", 0x00c4, 0, "Taken branches retired" },
@@ -112,7 +121,7 @@ static const struct row {
 	{ "amd64_fam19h_zen4", "fp_ret_sse_avx_ops.all", 0x1f03, 0, ALL_FLOPS },
 	/* From Zen 5 on, the top three bits choose one type of operand. */
 	{ ZEN, "fp_ret_sse_avx_ops.all", 0x0f03, 0, ALL_FLOPS },
-	{ ZEN2_3 " " ZEN4_5, "fp_ret_sse_avx_ops.add_sub_flops", 0x0103, 0,
+	{ ZEN2_3 " " ZEN4_6, "fp_ret_sse_avx_ops.add_sub_flops", 0x0103, 0,
 	    "SSE and AVX additions and subtractions retired" },
 	{ ZEN2_3, "de_dis_uop_queue_empty_di0", 0x00a9, 0,
 	    "Cycles in which the op queue was empty" },
@@ -120,13 +129,18 @@ static const struct row {
 	    "Hits in the op cache" },
 	{ ZEN3_5, "ic_tag_hit_miss.instruction_cache_hit", 0x10000078e, 0,
 	    "Hits in the instruction cache" },
-	{ ZEN4_5, "de_no_dispatch_per_slot.no_ops_from_frontend", 0x1000001a0,
+	{ ZEN4_6, "de_no_dispatch_per_slot.no_ops_from_frontend", 0x1000001a0,
 	    0, "Dispatch slots that the front end left empty" },
-	{ ZEN4_5, "de_no_dispatch_per_slot.backend_stalls", 0x100001ea0, 0,
+	{ ZEN4_6, "de_no_dispatch_per_slot.backend_stalls", 0x100001ea0, 0,
 	    "Dispatch slots lost to a stalled back end" },
-	{ ZEN4_5, "de_no_dispatch_per_slot.smt_contention", 0x1000060a0, 0,
+	{ ZEN4_6, "de_no_dispatch_per_slot.smt_contention", 0x1000060a0, 0,
 	    "Dispatch slots that went to the other thread" },
-	{ ZEN4_5, "de_src_op_disp.all", 0x07aa, 0, "Ops dispatched" },
+	{ ZEN4_6, "de_src_op_disp.all", 0x07aa, 0, "Ops dispatched" },
+	{ ZEN6, "ex_ret_brn_cond", 0x00d1, 0, "Conditional branches retired" },
+	{ ZEN6, "ls_dispatch.pure_ld", 0x0129, 0, "Loads dispatched" },
+	{ ZEN6, "ls_dispatch.pure_st", 0x0229, 0, "Stores dispatched" },
+	{ ZEN6, "op_cache_hit_miss.hit", 0x20000038f, 0,
+	    "Hits in the op cache" },
 	/* clang-format on */
 };
 

@@ -14,6 +14,8 @@
 	(SELECT_USER | SELECT_KERNEL | SELECT_INTERRUPT | SELECT_ENABLE)
 #define REQUEST_MAX (2 * EVENT_TEXT_MAX)
 
+#define HSW_BDW "hsw hsw_ep bdw bdw_ep"
+
 /* These are the vendor's encodings, where libpfm4 4.13 has others. */
 static const struct correction {
 	const char *pmus, *event, *mask;
@@ -30,6 +32,12 @@ static const struct correction {
 	{ "spr", "ARITH", "IDIV_ACTIVE", 0x010008b0, 0 },
 	{ "spr", "ARITH", "INT_DIVIDER_ACTIVE", 0x010008b0, 0 },
 	{ "spr", "MEM_TRANS_RETIRED", "STORE_SAMPLE", 0x02cd, 0 },
+	{ HSW_BDW, "L2_RQSTS", "DEMAND_DATA_RD_HIT", 0xc124, 0 },
+	{ HSW_BDW, "L2_RQSTS", "DEMAND_RFO_HIT", 0xc224, 0 },
+	{ HSW_BDW, "L2_RQSTS", "RFO_HIT", 0xc224, 0 },
+	{ HSW_BDW, "L2_RQSTS", "CODE_RD_HIT", 0xc424, 0 },
+	{ HSW_BDW, "L2_RQSTS", "PF_HIT", 0xd024, 0 },
+	{ HSW_BDW, "L2_RQSTS", "PF_MISS", 0x3024, 0 },
 	{ "snb snb_ep", "L3_LAT_CACHE", "MISS", 0x412e, 0 },
 	{ "snb snb_ep", "L3_LAT_CACHE", "REFERENCE", 0x4f2e, 0 },
 	{ "glm", "CPU_CLK_UNHALTED", "CORE_P", 0x003c, 0 },

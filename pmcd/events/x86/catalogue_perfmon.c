@@ -212,6 +212,17 @@ select_cpu(const struct x86_pmu *pmu)
 		mapping->matches = is_for(mapping, pmu->id);
 }
 
+void
+perfmon_describe_core_types(struct x86_pmu *pmu)
+{
+	const struct map_row *mapping;
+
+	select_cpu(pmu);
+	STAILQ_FOREACH(mapping, &folder.mappings, link)
+		if (mapping->matches && mapping->core_id != 0)
+			x86_describe_core_type(pmu, mapping->core_id);
+}
+
 /* Returns the core type's next file, or with *at NULL its first. */
 static const struct perfmon_file *
 next_file(const struct lookup *lookup, struct map_row **at)

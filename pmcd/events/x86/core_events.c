@@ -233,9 +233,14 @@ build_generic(struct builder *b, bool loosely)
 		return (0);
 	if (query_no_masks(&b->query, b->fault) == -1)
 		return (-1);
-	if (x86_generic(
+	if (!x86_generic(
 		b->pmu, b->core_type, type == TYPE_CACHE, config, &b->event))
+		return (leave_to_perf(b, type, config));
+	if (b->event.select != NO_EVENT)
 		return (encode(b));
+	/* The P-cores come first, and count it without this core type. */
+	if (encoding_core_types(&b->spec.encoding) != 0)
+		return (1);
 	return (leave_to_perf(b, type, config));
 }
 
@@ -289,20 +294,23 @@ static int
 take_pmu(struct builder *b)
 {
 	struct query *query = &b->query;
-	bool e_core = strcmp(query->head, "cpu_atom") == 0;
-	bool hybrid = e_core || strcmp(query->head, "cpu_core") == 0;
 
+	for (int type = 0; type < CORE_TYPES_MAX; type++)
+		if (strcmp(query->head, x86_hybrid_names[type]) == 0)
+			b->only_type = type;
 	b->uncore =
 	    strcmp(query->head, "uncore") == 0 && x86_has_uncore(b->pmu);
-	if (!hybrid && !b->uncore && strcmp(query->head, "cpu") != 0)
+	if (b->only_type == -1 && !b->uncore && strcmp(query->head, "cpu") != 0)
 		return (0);
 	/* A hybrid model without E-cores, or with them off, has its P-cores. */
-	if (hybrid && b->pmu->core_type_count == 1 &&
-	    (e_core || b->pmu->model->e_core == NULL))
+	if (b->pmu->core_type_count == 1 &&
+	    b->only_type >= (b->pmu->model->e_core != NULL))
 		return (query_fail(query, b->fault,
 		    "this CPU has one kind of core; write cpu/.../"));
-	if (hybrid)
-		b->only_type = e_core;
+	if (b->only_type >= b->pmu->core_type_count)
+		return (query_fail(query, b->fault,
+		    "this CPU's E-cores are all of one kind; write "
+		    "cpu_atom/.../"));
 	if (query->term_count == 0)
 		return (query_fail(
 		    query, b->fault, "it names no event; write cpu/event=N/"));
@@ -343,28 +351,49 @@ check_modes(const struct builder *b)
 	return (0);
 }
 
+/*
+ * If some core types lack the event, this collects the CPUs of the others, and
+ * names the row after their PMUs to show that the count is not of all cores.
+ */
+static bool
+cover_some(const struct builder *b, struct cpus *cpus, char *name, size_t size)
+{
+	unsigned types = encoding_core_types(&b->spec.encoding);
+	size_t length = 0;
+
+	assert(types != 0);
+	strlcpy(name, b->query.text, size);
+	if (types == (1U << b->pmu->core_type_count) - 1)
+		return (false);
+	for (int type = 0; type < b->pmu->core_type_count; type++) {
+		const struct x86_core_type *core = &b->pmu->core_types[type];
+
+		if ((types >> type & 1) == 0)
+			continue;
+		CPUS_FOREACH(cpu, &core->cpus)
+			cpus_add(cpus, cpu);
+		if (b->only_type == -1)
+			length += snprintf(name + length, size - length, "%s%s",
+			    length > 0 ? "+" : "", core->name);
+	}
+	if (length > 0)
+		snprintf(name + length, size - length, "/%s/", b->query.text);
+	return (true);
+}
+
 static int
 finish(struct builder *b, struct event_list *list)
 {
 	const struct x86_pmu *pmu = b->pmu;
 	const struct code *codes = b->spec.encoding.codes;
 	const struct cpus *cpus = NULL;
-	char name[EVENT_TEXT_MAX + 16];
+	char name[EVENT_TEXT_MAX + 32];
+	struct cpus covered = { 0 };
 	struct event_spec *spec;
 	uint32_t *flags;
 
-	assert(codes[0].valid || codes[1].valid);
-	strlcpy(name, b->query.text, sizeof(name));
-	if (pmu->core_type_count > 1 && codes[0].valid != codes[1].valid) {
-		const struct x86_core_type *core =
-		    &pmu->core_types[codes[1].valid];
-
-		/* The name must show that the count is not of all cores. */
-		cpus = &core->cpus;
-		if (b->only_type == -1)
-			snprintf(name, sizeof(name), "%s/%s/", core->name,
-			    b->query.text);
-	}
+	if (cover_some(b, &covered, name, sizeof(name)))
+		cpus = &covered;
 	if (check_modes(b) == -1 ||
 	    (spec = query_add(&b->query, list, name, b->fault)) == NULL)
 		return (-1);
@@ -376,8 +405,9 @@ finish(struct builder *b, struct event_list *list)
 	flags = &spec->encoding.flags;
 	*flags = (*flags & RINGS) == RINGS ? *flags | ENC_HYPERVISOR :
 					     *flags & ~ENC_HYPERVISOR;
-	if (((codes[0].select | codes[1].select) & SELECT_ANYTHREAD) != 0)
-		*flags |= ENC_ANYTHREAD;
+	for (int type = 0; type < pmu->core_type_count; type++)
+		if ((codes[type].select & SELECT_ANYTHREAD) != 0)
+			*flags |= ENC_ANYTHREAD;
 	if ((codes[0].traits & CODE_PACKAGE) != 0) {
 		*flags |= ENC_ANYTHREAD;
 		cpus = &pmu->leaders;

@@ -6,6 +6,7 @@
 
 #include "source/kmod/device.h"
 #include "source/kmod/totals.h"
+#include "x86/pmu.h"
 
 #define STOLEN                                                             \
 	"another agent reprogrammed its counter, and it was not measured " \
@@ -27,15 +28,12 @@ static void
 start_total(struct totals *totals, struct slot_total *total, struct slot *slot)
 {
 	const struct slot_total *old = totals_find(totals, slot->number);
-	const struct code *codes = slot->encoding.codes;
+	unsigned kinds = encoding_core_types(&slot->encoding);
 
 	if (old != NULL)
 		*total = *old;
 	total->slot = slot_hold(slot);
-	if (codes[0].valid && codes[1].valid)
-		total->timeline = &totals->timelines[ANY_KIND];
-	else
-		total->timeline = &totals->timelines[codes[1].valid ? 1 : 0];
+	total->timeline = &totals->timelines[kinds - 1];
 	total->timeline->slice_ns = (double)module_slice_ns();
 }
 
@@ -111,8 +109,10 @@ totals_observe(struct totals *totals, const struct log_segment *logged)
 	if (totals->count == 0)
 		return;
 	segment.reference = reference_in(totals, logged);
-	timeline_add(&totals->timelines[logged->kind], segment);
-	timeline_add(&totals->timelines[ANY_KIND], segment);
+	for (unsigned kinds = 1; kinds < 1U << x86_host()->core_type_count;
+	     kinds++)
+		if ((kinds >> logged->kind & 1) != 0)
+			timeline_add(&totals->timelines[kinds - 1], segment);
 	for (size_t i = 0; i < logged->count; i++) {
 		struct slot_total *total =
 		    totals_find(totals, PMK_WORD_SLOT(logged->words[i]));

@@ -6,8 +6,6 @@
 #include "core/estimate.h"
 #include "source/kmod/tables.h"
 
-#define ANY_KIND CORE_TYPES_MAX
-
 struct slot_total {
 	struct slot *slot;
 	bool primed;		   /* last has been read from the module */
@@ -32,8 +30,8 @@ struct totals {
 	uint16_t peers;	     /* see struct count */
 	unsigned reference;  /* a slot, or PMK_SLOTS_MAX */
 
-	/* Time on the first kind of core, on the second, and on either. */
-	struct timeline timelines[ANY_KIND + 1];
+	/* Time on each set of core types, by the set's bits less one. */
+	struct timeline timelines[(1 << CORE_TYPES_MAX) - 1];
 };
 
 /* One segment of the module's log, or the sum of several of the same slice. */

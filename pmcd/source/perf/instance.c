@@ -122,10 +122,11 @@ perf_instance_open(struct perf_instance *pi, struct refusal *refusal)
 {
 	const struct event_group *group = pi->instance->group;
 	const struct tasks *tasks = group->tasks;
-	bool both = has_kind(group, 0) && has_kind(group, 1);
+	unsigned kinds =
+	    has_kind(group, 0) + has_kind(group, 1) + has_kind(group, 2);
 
 	assert(pi->fds == NULL && pi->nfd_groups == 0);
-	pi->kinds = tasks != NULL && both ? 2 : 1;
+	pi->kinds = tasks != NULL && kinds > 1 ? kinds : 1;
 	pi->copies = tasks != NULL && group->sampler != NULL ?
 	    (unsigned)perf_ring_cpus() :
 	    pi->kinds;

@@ -16,6 +16,18 @@ ENABLE = 0x400000
 RINGS = 0x30000
 INTEL_FILES = {"hsw": "HSW/events/haswell_core.json", "skx": "SKX/events/skylakex_core.json",
                "spr": "SPR/events/sapphirerapids_core.json"}
+RECENT_FILES = {
+    "gnr/cpu": "GNR/events/graniterapids_core.json", "srf/cpu": "SRF/events/sierraforest_core.json",
+    "adl/cpu_core": "ADL/events/alderlake_goldencove_core.json",
+    "adl/cpu_atom": "ADL/events/alderlake_gracemont_core.json",
+    "mtl/cpu_core": "GNR/events/graniterapids_core.json", "mtl/cpu_atom": "SRF/events/sierraforest_core.json",
+    "lnl/cpu_core": "LNL/events/lunarlake_lioncove_core.json",
+    "lnl/cpu_atom": "LNL/events/lunarlake_skymont_core.json",
+    "arl/cpu_core": "ARL/events/arrowlake_lioncove_core.json",
+    "arl_h/cpu_atom": "ARL/events/arrowlake_skymont_core.json",
+    "arl_h/cpu_lowpower": "ARL/events/arrowlake_crestmont_core.json",
+    "ptl/cpu_core": "PTL/events/pantherlake_cougarcove_core.json",
+    "ptl/cpu_atom": "PTL/events/pantherlake_darkmont_core.json"}
 
 
 def reference(name):
@@ -30,8 +42,9 @@ def table(name):
 
 def intel_events(pmu):
     """Each event's name, (select, extra value) and counters, as Intel's file has them."""
-    shifts = {"EventCode": 0, "UMask": 8, "EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24}
-    for event in json.loads(reference("perfmon/" + INTEL_FILES[pmu]))["Events"]:
+    shifts = {"EventCode": 0, "UMask": 8, "EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24,
+              "Equal": 36, "UMaskExt": 40}
+    for event in json.loads(reference("perfmon/" + (INTEL_FILES | RECENT_FILES)[pmu]))["Events"]:
         select = sum(int(event.get(key, "0").split(",")[0], 0) << shift for key, shift in shifts.items())
         counters = event.get("CounterHTOff", event["Counter"]).replace("Fixed counter ", "F").split(",")
         yield event["EventName"], (select | RINGS, int(event["MSRValue"], 0)), counters
@@ -93,17 +106,14 @@ def libpfm(planner):
 @pytest.mark.parametrize("files", [False, True])
 def test_every_reference_encoding(request, libpfm, files):
     planner = request.getfixturevalue("with_files" if files else "planner")
-    # Without Intel's file, libpfm4 may differ in these, and is not wrong.
-    differ = set() if files else {"UOPS_RETIRED.TOTAL_CYCLES", "UOPS_RETIRED.STALL_CYCLES", "L2_RQSTS.RFO_HIT"}
     rows = table("encodings.tsv")
     assert len(rows) > 150
     for pmu, event, select, extra, counters, source in rows:
         notes = dict(item.split("=", 1) for item in source.split(";") if "=" in item)
         for name in filter(None, [event, notes.get("pfm-name"), notes.get("linux-name")]):
             row = planner.one(pmu, name)
-            want = notes["PFM-DIFFERS"] if event in differ and "PFM-DIFFERS" in notes else select
             assert (pmu, name, int(row["select"], 16), row["extra"] or "-", ",".join(row["allowed"])) \
-                == (pmu, name, int(want, 16) | ENABLE, extra, counters)
+                == (pmu, name, int(select, 16) | ENABLE, extra, counters)
             assert row.get("extra_msr") == notes.get("msr")
             assert row["counter"] in row["allowed"]
 
@@ -123,13 +133,52 @@ def test_every_event_in_intels_files(with_files, pmu):
         assert (name, with_files.code(pmu, name), with_files.one(pmu, name)["allowed"]) == (name, code, counters)
 
 
+@pytest.mark.parametrize("core", RECENT_FILES)
+def test_raw_codes_get_the_counters_that_intels_files_give_them(planner, core):
+    """The daemon has no file here.  Meteor Lake's cores are those of the two server CPUs."""
+    pmu, core_type = core.split("/")
+    for name, (select, extra), counters in intel_events(core):
+        if pmu == "mtl" and select >> 32:
+            continue
+        row = planner.one(pmu, f"{core_type}/config={select:#x},config1={extra:#x}/")
+        general = [each for each in row["allowed"] if each[0] != "F"]
+        assert (name, general) == (name, [each for each in counters if each[0] != "F"])
+        assert row["counter"] in row["allowed"] and bool(extra) == ("extra_msr" in row), name
+
+
+@pytest.mark.parametrize("pmu, generic, name", [
+    (pmu, generic, name) for pmu in ("icx", "spr", "gnr", "srf", "adl", "lnl", "ptl")
+    for generic, name in [("LLC-load-misses", "OCR.DEMAND_DATA_RD.L3_MISS"),
+                          ("dTLB-load-misses", "DTLB_LOAD_MISSES.WALK_COMPLETED"),
+                          ("iTLB-load-misses", "ITLB_MISSES.WALK_COMPLETED")]])
+def test_cache_events_are_intels(with_files, pmu, generic, name):
+    ours, intels = ([(row["select"], row["extra"]) for row in with_files.rows(pmu, each)] for each in (generic, name))
+    assert ours == intels
+
+
+def test_an_event_of_some_core_types_is_named_after_them(with_files):
+    assert [(row["event"], row["core"]) for row in with_files.rows("arl_h", "ICACHE.MISSES")] \
+        == [("cpu_atom+cpu_lowpower/ICACHE.MISSES/", core) for core in ("cpu_atom", "cpu_lowpower")]
+
+
+@pytest.mark.parametrize("pmu", ["GenuineIntel-6-FE", "GenuineIntel-6-8A", "AuthenticAMD-27-1"])
+def test_an_unknown_cpus_raw_codes_are_left_for_perf_to_place(planner, pmu):
+    raw, generic = planner.rows(pmu, "r0148", "r00c0:c=2")
+    assert raw["allowed"] == [] and "only perf can place it" in raw["note"]
+    assert generic["counter"] == "0"
+
+
+def test_broadwell_has_haswells_limits_and_unit_masks(libpfm, planner):
+    for event in ("UOPS_ISSUED.STALL_CYCLES", "L2_RQSTS.DEMAND_DATA_RD_HIT", "L2_RQSTS.RFO_HIT", "r019c", "r01c0"):
+        assert planner.one("bdw", event) == planner.one("hsw", event)
+
+
 @pytest.mark.parametrize("pmu", INTEL_FILES)
 def test_libpfms_names_mean_what_intels_do(libpfm, planner, pmu):
-    """Its mistakes must not come through.  In a few unit masks and thresholds it merely differs."""
-    differ = ("OFFCORE_RESPONSE", "UOPS_RETIRED.STALL_CYCLES", "UOPS_RETIRED.TOTAL_CYCLES")
+    """Its mistakes must not come through."""
     compared = 0
     for name, code, _ in intel_events(pmu):
-        if name in differ or pmu == "hsw" and name.startswith("L2_RQSTS."):
+        if name == "OFFCORE_RESPONSE":
             continue
         with contextlib.suppress(Refusal):
             assert (name, planner.code(pmu, name)) == (name, code)
@@ -159,6 +208,7 @@ def test_libpfms_names_mean_what_intels_do(libpfm, planner, pmu):
     ("amd64_fam19h_zen3", "fp_ret_sse_avx_ops.all", 0x3ff03, 0),
     ("amd64_fam19h_zen4", "fp_ret_sse_avx_ops.all", 0x31f03, 0),
     ("amd64_fam1ah_zen5", "fp_ret_sse_avx_ops.all", 0x30f03, 0),
+    ("AuthenticAMD-26-50", "ex_ret_brn_cond", 0x300d1, 0),
     ("AuthenticAMD-26-2-1", "ex_ret_instr:H", 0x200000300c0, 0),
     ("GenuineIntel-6-FE-0", "cache-misses", 0x3412e, 0),
     ("GenuineIntel-19-1", "BR_MISP_RETIRED.ALL_BRANCHES", 0x300c5, 0),
@@ -281,6 +331,8 @@ def entry(name, **fields):
 def test_a_new_cpu_needs_only_a_file(start_planner, folder):
     (folder / "mapfile.csv").write_text(
         "\ufeffFamily-model,Version,Filename,EventType\r\nGenuineIntel-6-(FD|FE),V1,/new.json,core\r\n\r\n"
+        "GenuineIntel-18-1,V1,/small.json,hybridcore,0x20,0x000005,Atom\n"
+        "GenuineIntel-18-1,V1,/new.json,hybridcore,0x40,0x000005,Core\n"
         "GenuineIntel-6-97,V1,/new.json,hybridcore,0x40,0x000001,Core\r"
         "GenuineIntel-6-97,V1,/small.json,hybridcore,0x20,0x000001,Atom")
     (folder / "new.json").write_text("\ufeff" + json.dumps({"Events": [
@@ -296,8 +348,9 @@ def test_a_new_cpu_needs_only_a_file(start_planner, folder):
     assert planner.one("GenuineIntel-6-FD", "OLD.FIXED2")["allowed"] == ["F1"]
     assert "no event" in planner.refusal("GenuineIntel-6-F-2", "NEW.ONE")
     assert "takes no config1" in planner.refusal("adl", "NEW.ONE/config1=5/")
-    assert [(row["core"], row["select"], row["counter"]) for row in planner.rows("adl", "NEW.ONE")] \
-        == [("cpu_core", "0x430142", "0"), ("cpu_atom", "0x430107", "5")]
+    for hybrid in ("adl", "GenuineIntel-18-1"):
+        assert [(row["core"], row["select"], row["counter"]) for row in planner.rows(hybrid, "NEW.ONE")] \
+            == [("cpu_core", "0x430142", "0"), ("cpu_atom", "0x430107", "5")]
     assert "mapfile" not in planner.daemon.log()
 
     (folder / "new.json").write_text(json.dumps([

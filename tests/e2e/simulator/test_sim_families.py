@@ -6,8 +6,9 @@ import pytest
 from simulator import MS, SECOND, USER_RATES
 
 INTEL = """p6 coreduo core2 nhm nhm,smt wsm snb snb,counters=8 snb,smt ivb hsw hsw,narrow bdw
-    skx skx,narrow skx,tfa skx,version=2 skx,version=3 icx icx,narrow spr adl lnl future""".split()
-AMD = "k7 k8b k8c k8d k8e k8f k8g k10b k10c k10d k10e fam15h zen1 zen2 zen3 zen4 zen5".split()
+    skx skx,narrow skx,tfa skx,version=2 skx,version=3 icx icx,narrow spr gnr srf adl adl,no-e-cores
+    mtl lnl arl_h future""".split()
+AMD = "k7 k8b k8c k8d k8e k8f k8g k10b k10c k10d k10e fam15h zen1 zen2 zen3 zen4 zen5 zen6".split()
 GENERIC = "instructions cycles branches branch-misses cache-references cache-misses".split()
 ALL_CPUS = {"cpus": "all"}
 
@@ -45,6 +46,25 @@ def test_family(start_sim, workload, model):
     assert [status[key] for key in ("programmed", "timers", "reservations")] == [0, 0, 0]
 
 
+def test_three_core_types_count_apart_and_together(start_sim, workload):
+    sim = start_sim("arl_h", "0-3")
+    pmu = sim.client.call("info")["pmu"]
+    assert [each["general"] for each in (pmu, pmu["e_cores"], pmu["low_power_cores"])] == [10, 8, 8]
+    pid = sim.adopt(workload())
+    events = ["instructions:u", *(f"cpu_{name}/instructions/u" for name in ("core", "atom", "lowpower"))]
+    session = sim.client.open(events, {"pid": pid})
+    for cpu, ms in ((0, 1), (1, 2), (3, 4)):
+        sim.do("switch", cpu, pid)
+        sim.advance(ms * MS)
+    assert sim.exact(session) == [ms * 1000 * USER_RATES["instructions"] for ms in (7, 1, 2, 4)]
+
+
+def test_the_module_gets_no_code_whose_counters_are_unknown(start_sim):
+    """On this model only counter 2 counts the code, and no table says so."""
+    sim = start_sim("future", settings=["backend=kmod"])
+    assert "only perf can place it" in sim.client.refused_open("r0148", ALL_CPUS).message
+
+
 def check_generic_events(sim):
     for event in GENERIC:
         (row,), truth = count(sim, [event])
@@ -53,6 +73,8 @@ def check_generic_events(sim):
 
 def check_raw_events(sim):
     for signal, event in sim.raw_events().items():
+        if signal == "slots" and sim.client.call("info")["pmu"]["name"] == "ix86arch":
+            continue  # left to perf, as are all codes but the generic events'
         if signal != "memory-reads":  # the northbridge's, tested apart
             (row,), truth = count(sim, [event], {"cpus": "0"})
             assert exact(row) == truth[signal], (signal, event)

@@ -144,8 +144,8 @@ read_context(uint32_t id)
 
 	MUST(PMK_READ_CONTEXT, &reading.context);
 	memcpy(reading.slots, totals, sizeof(totals));
-	reading.time_ns =
-	    reading.context.time_ns[0] + reading.context.time_ns[1];
+	reading.time_ns = reading.context.time_ns[0] +
+	    reading.context.time_ns[1] + reading.context.time_ns[2];
 	return (reading);
 }
 

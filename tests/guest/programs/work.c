@@ -4,6 +4,7 @@
  * The guest's workloads.  The arguments are steps, which run in order:
  *
  *	loop N		exactly N instructions, for an even N
+ *	turns N		N turns of the loop instruction alone
  *	thread N	the same in a new thread, and wait for it
  *	child N		the same in a new process, and wait for it
  *	phases SEED	about 200 million instructions of changing kinds
@@ -76,6 +77,12 @@ loop(void *instructions)
 }
 
 static void
+turns(uint64_t count)
+{
+	__asm__ volatile("jrcxz 2f; 1: loop 1b; 2:" : "+c"(count));
+}
+
+static void
 in_thread(uint64_t instructions)
 {
 	pthread_t thread;
@@ -130,6 +137,8 @@ main(int argc, char **argv)
 
 		if (strcmp(argv[0], "loop") == 0)
 			loop(&n);
+		else if (strcmp(argv[0], "turns") == 0)
+			turns(n);
 		else if (strcmp(argv[0], "thread") == 0)
 			in_thread(n);
 		else if (strcmp(argv[0], "child") == 0)

@@ -21,19 +21,6 @@ counters_in_use(const struct core *core)
 	return (bits);
 }
 
-/* Each class's share of the slots, in 255ths. */
-static uint64_t
-slot_metrics(const struct core *core)
-{
-	uint64_t total = 0, bytes = 0;
-
-	for (int i = 0; i < 4; i++)
-		total += core->slots[i];
-	for (int i = 0; i < 4 && total != 0; i++)
-		bytes |= (core->slots[i] * 255 + total / 2) / total << 8 * i;
-	return (bytes);
-}
-
 bool
 pmu_peek(struct pmu *pmu, int cpu, uint32_t msr, uint64_t *value)
 {
@@ -48,20 +35,31 @@ pmu_peek(struct pmu *pmu, int cpu, uint32_t msr, uint64_t *value)
 	else if (cell.kind == IN_USE)
 		*value = counters_in_use(core);
 	else if (cell.kind == SLOT_METRICS)
-		*value = slot_metrics(core);
+		*value = core->metrics;
 	else if (cell.kind == CAPABILITIES)
 		*value = (has(core, FULL_WIDTH) ? BIT(13) : 0) |
 		    (has(core, METRICS) && !has(core, HYBRID) ? BIT(15) : 0);
 	return (cell.kind != ABSENT);
 }
 
+/* Each byte is a share of the slots counter, which software restores first. */
+static void
+restore_metrics(struct core *core, uint64_t value)
+{
+	core->metrics = value;
+	for (int i = 0; i < 8; i++)
+		core->slots[i] = core->fixed[3] * (value >> 8 * i & 0xff) / 255;
+}
+
 static void
 store(struct core *core, const struct cell *cell, uint64_t value)
 {
 	if (cell->kind == NARROW_COUNTER)
-		value = (uint64_t)(int32_t)value & BITS(core->family.width);
-	if (cell->kind == COUNTER || cell->kind == NARROW_COUNTER)
+		value = (uint64_t)(int32_t)value;
+	if (cell->kind == COUNTER || cell->kind == NARROW_COUNTER) {
+		value &= BITS(core->family.width);
 		core->loaded |= BIT(cell->index);
+	}
 	if (cell->storage != NULL)
 		*cell->storage = value;
 	else if (cell->kind == STATUS_CLEAR)
@@ -69,8 +67,7 @@ store(struct core *core, const struct cell *cell, uint64_t value)
 	else if (cell->kind == STATUS_SET)
 		core->status |= value;
 	else if (cell->kind == SLOT_METRICS)
-		for (int i = 0; i < 4; i++)
-			core->slots[i] = 0;
+		restore_metrics(core, value);
 }
 
 bool
@@ -155,7 +152,7 @@ pmu_rdpmc(struct pmu *pmu, int cpu, uint32_t index, uint64_t *value)
 	else if (index - 0x40000000 < (uint32_t)core->family.fixed)
 		*value = core->fixed[index - 0x40000000];
 	else if (index == 0x20000000 && has(core, METRICS))
-		*value = slot_metrics(core);
+		*value = core->metrics;
 	else if (index - 6 < 4 && has(core, NB_OWN))
 		*value = pmu->package.counter[index - 6];
 	else

@@ -157,23 +157,44 @@ run_general(const struct work *work, int n, uint64_t repeats)
 	core->interrupt |= (core->select[n] & SELECT_INTERRUPT) != 0;
 }
 
+/*
+ * PERF_METRICS has each class's share of the slots, in 255ths: retiring, bad
+ * speculation, front end and back end, and for level 2 a part of each of those.
+ */
+static void
+run_metrics(struct core *core, const uint64_t *step, uint64_t repeats)
+{
+	const uint64_t classes[4] = { step[PMU_UOPS],
+		step[PMU_SLOTS] - step[PMU_UOPS] - step[PMU_FRONTEND_SLOTS] -
+		    step[PMU_BACKEND_SLOTS],
+		step[PMU_FRONTEND_SLOTS], step[PMU_BACKEND_SLOTS] };
+	const uint64_t parts[4] = { step[PMU_STORES],
+		4 * step[PMU_RECOVERY_CYCLES], 4 * step[PMU_L1I_MISSES],
+		4 * step[PMU_L1D_MISSES] };
+	uint64_t total = 0;
+
+	for (int i = 0; i < 4; i++) {
+		core->slots[i] += classes[i] * repeats;
+		core->slots[4 + i] +=
+		    (parts[i] < classes[i] ? parts[i] : classes[i]) * repeats;
+		total += core->slots[i];
+	}
+	core->metrics = 0;
+	for (int i = 0; i < (has(core, METRICS_2) ? 8 : 4) && total != 0; i++)
+		core->metrics |=
+		    ((core->slots[i] * 255 + total / 2) / total & 0xff)
+		    << 8 * i;
+}
+
 static void
 run_fixed(const struct work *work, int n, uint64_t repeats)
 {
 	struct core *core = &work->pmu->core[work->cpu];
 	uint64_t gain = fixed_gain(work, n);
-	const uint64_t *step = work->step;
 
-	if (fixed_signals[n] == PMU_SLOTS && gain != 0 &&
-	    (core->enable & GLOBAL_METRICS) != 0) {
-		core->slots[0] += step[PMU_UOPS] * repeats;
-		core->slots[1] +=
-		    (gain - step[PMU_UOPS] - step[PMU_FRONTEND_SLOTS] -
-			step[PMU_BACKEND_SLOTS]) *
-		    repeats;
-		core->slots[2] += step[PMU_FRONTEND_SLOTS] * repeats;
-		core->slots[3] += step[PMU_BACKEND_SLOTS] * repeats;
-	}
+	if (fixed_signals[n] == PMU_SLOTS && gain != 0 && repeats != 0 &&
+	    (core->enable & GLOBAL_METRICS) != 0)
+		run_metrics(core, work->step, repeats);
 	if (add(core, &core->fixed[n], gain * repeats)) {
 		core->status |= GLOBAL_FIXED(n);
 		core->interrupt |=

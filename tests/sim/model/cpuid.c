@@ -42,7 +42,7 @@ signature(const struct family *family)
 static uint32_t
 highest_leaf(const struct core *core)
 {
-	if (has(core, V6))
+	if (has(core, LEAF_23))
 		return (0x23);
 	if (has(core, V5))
 		return (0x1a);
@@ -114,18 +114,19 @@ basic_leaf(const struct pmu *pmu, const struct core *core, uint32_t leaf,
 		if (has(core, SMT))
 			put_bit(&answer[EDX], 28, true);
 	} else if (leaf == 7 && subleaf == 0) {
-		answer[EAX] = has(core, V6);
+		answer[EAX] = has(core, LEAF_23);
 		put_bit(&answer[EBX], 11, has(core, TSX));
 		put_bit(&answer[EDX], 13, has(core, FORCE_ABORT));
 		put_bit(&answer[EDX], 15, has(core, HYBRID));
 	} else if (leaf == 7 && subleaf == 1) {
-		put_bit(&answer[EAX], 8, has(core, V6));
+		put_bit(&answer[EAX], 8, has(core, LEAF_23));
 	} else if (leaf == 0xa && has(core, INTEL)) {
 		describe_pmu(pmu, core, answer);
 	} else if (leaf == 0xb && subleaf < 2) {
 		describe_level(pmu, core, subleaf, answer);
 	} else if (leaf == 0x1a && has(core, HYBRID)) {
-		answer[EAX] = (has(core, E_CORE) ? 0x20U : 0x40U) << 24;
+		answer[EAX] = (has(core, E_CORE) ? 0x20U : 0x40U) << 24 |
+		    core->family.native;
 	} else if (leaf == 0x23 && subleaf == 0) {
 		answer[EAX] = 1 << 1;
 	} else if (leaf == 0x23 && subleaf == 1) {

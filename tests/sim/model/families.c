@@ -9,7 +9,8 @@
 #define ARCH3 (ARCH2 | V3)
 #define ARCH4 (ARCH3 | V4)
 #define ARCH5 (ARCH4 | V5 | FULL_WIDTH)
-#define ARCH6 (ARCH5 | V6)
+#define ARCH6 (ARCH5 | V6 | LEAF_23)
+#define LEVEL_2 (METRICS | METRICS_2)
 #define K8 (AMD | NB_SHARED)
 #define K10 (K8 | LONG_EVENTS)
 #define ZEN (AMD | LONG_EVENTS | EXTENDED | PAIRS)
@@ -61,9 +62,31 @@ static const struct extra extras_sapphire_rapids[] = {
 	{ 0x3f7, 0x040c2, 0x7fff1f },
 	{ 0 }
 };
-static const struct extra extras_e_core[] = {
-	{ 0x1a6, 0x010b7, 0x3fffffffff },
-	{ 0x1a7, 0x020b7, 0x3fffffffff },
+static const struct extra extras_redwood_cove[] = {
+	{ 0x1a6, 0x0102a, 0x3fffffffff },
+	{ 0x1a7, 0x0102b, 0x3fffffffff },
+	{ 0x3f6, 0x010cd, 0xffff },
+	{ 0x3f7, 0x020c6, 0x7fff1f },
+	{ 0x3f7, 0x030c6, 0x7fff1f },
+	{ 0 }
+};
+static const struct extra extras_lion_cove[] = {
+	{ 0x1a6, 0x0102a, 0xfffffffffff },
+	{ 0x1a7, 0x0102b, 0xfffffffffff },
+	{ 0x3f6, 0x010cd, 0xffff },
+	{ 0x3f7, 0x020c6, 0x7fff1f },
+	{ 0x3f7, 0x030c6, 0x7fff1f },
+	{ 0 }
+};
+static const struct extra extras_crestmont[] = {
+	{ 0x1a6, 0x010b7, 0xff3ffffffffff },
+	{ 0x1a7, 0x020b7, 0xff3ffffffffff },
+	{ 0x3f6, 0x050d0, 0xffff },
+	{ 0 }
+};
+static const struct extra extras_gracemont[] = {
+	{ 0x1a6, 0x010b7, 0xc03fffffffff },
+	{ 0x1a7, 0x020b7, 0xc03fffffffff },
 	{ 0x3f6, 0x050d0, 0xffff },
 	{ 0 }
 };
@@ -71,14 +94,16 @@ static const struct extra extras_e_core[] = {
 #define CODES(own) .codes = { own, codes_architectural }
 #define AMD_CODES(own) .codes = { own, codes_amd }
 
-static const struct family gracemont = {
-	"adl", 6, 0x97, 2, 6, 3, 48, ARCH5 | HYBRID | E_CORE,
-	    CODES(codes_e_core), .extras = extras_e_core
-};
-static const struct family skymont = {
-	"lnl", 6, 0xbd, 1, 8, 3, 48, ARCH6 | HYBRID | E_CORE,
-	    CODES(codes_e_core), .extras = extras_e_core
-};
+#define P_CORE(limits, extras) CODES(codes_sapphire_rapids), limits, extras
+#define E_TABLES(extras) CODES(codes_e_core), limits_e_core, extras
+
+/* These take their model number and version from the P-cores beside them. */
+static const struct family gracemont = { .counters = 6, 3, 48, E_CORE,
+	E_TABLES(extras_gracemont), .native = 1 };
+static const struct family crestmont = { .counters = 8, 3, 48, E_CORE,
+	E_TABLES(extras_crestmont), .native = 2 };
+static const struct family skymont = { .counters = 8, 3, 48, E_CORE,
+	E_TABLES(extras_crestmont), .native = 3 };
 
 /* Name; family, model, stepping; general, fixed, width; traits. */
 const struct family families[] = {
@@ -105,19 +130,28 @@ const struct family families[] = {
 	    CODES(codes_skylake), limits_skylake, extras_skylake },
 	{ "icx", 6, 0x6a, 6, 8, 4, 48, ARCH5 | METRICS,
 	    CODES(codes_skylake), limits_ice_lake, extras_ice_lake },
-	{ "spr", 6, 0x8f, 8, 8, 4, 48, ARCH5 | METRICS | TSX,
-	    CODES(codes_sapphire_rapids), limits_sapphire_rapids,
-	    extras_sapphire_rapids },
-	{ "adl", 6, 0x97, 2, 8, 4, 48, ARCH5 | METRICS | HYBRID,
-	    CODES(codes_sapphire_rapids), limits_sapphire_rapids,
-	    extras_sapphire_rapids, .e_core = &gracemont },
-	{ "lnl", 6, 0xbd, 1, 10, 4, 48, ARCH6 | METRICS | HYBRID,
-	    CODES(codes_sapphire_rapids), .extras = extras_sapphire_rapids,
-	    .e_core = &skymont },
-	/* A model that no table knows. */
+	{ "spr", 6, 0x8f, 8, 8, 4, 48, ARCH5 | LEVEL_2 | TSX,
+	    P_CORE(limits_sapphire_rapids, extras_sapphire_rapids) },
+	{ "gnr", 6, 0xad, 1, 8, 4, 48, ARCH5 | LEAF_23 | LEVEL_2 | TSX,
+	    P_CORE(limits_sapphire_rapids, extras_redwood_cove) },
+	{ "srf", 6, 0xaf, 3, 8, 3, 48, ARCH5 | LEAF_23,
+	    E_TABLES(extras_crestmont) },
+	{ "adl", 6, 0x97, 2, 8, 4, 48, ARCH5 | LEVEL_2 | HYBRID,
+	    P_CORE(limits_sapphire_rapids, extras_sapphire_rapids),
+	    .e_core = &gracemont, .native = 1 },
+	{ "mtl", 6, 0xaa, 4, 8, 4, 48, ARCH5 | LEAF_23 | LEVEL_2 | HYBRID,
+	    P_CORE(limits_sapphire_rapids, extras_redwood_cove),
+	    .e_core = &crestmont, .native = 2 },
+	{ "lnl", 6, 0xbd, 1, 10, 4, 48, ARCH6 | LEVEL_2 | HYBRID,
+	    P_CORE(limits_lion_cove, extras_lion_cove),
+	    .e_core = &skymont, .native = 3 },
+	{ "arl_h", 6, 0xc5, 2, 10, 4, 48, ARCH5 | LEAF_23 | LEVEL_2 | HYBRID,
+	    P_CORE(limits_lion_cove, extras_lion_cove),
+	    .e_core = &skymont, &crestmont, .native = 3 },
+	/* A model that no table knows, and whose counters differ. */
 	{ "future", 6, 0xfe, 0, 8, 4, 48, ARCH5,
-	    .codes = { codes_architectural },
-	    .extras = extras_sapphire_rapids },
+	    .codes = { codes_architectural }, limits_lion_cove,
+	    extras_sapphire_rapids },
 
 	{ "k7", 0x06, 0x08, 1, 4, 0, 48, AMD, AMD_CODES(codes_k7) },
 	{ "k8b", 0x0f, 0x04, 0, 4, 0, 48, K8, AMD_CODES(codes_k7) },
@@ -142,6 +176,8 @@ const struct family families[] = {
 	{ "zen4", 0x19, 0x11, 1, 6, 0, 48, ZEN | PERFMON_V2,
 	    AMD_CODES(codes_zen2), limits_zen },
 	{ "zen5", 0x1a, 0x02, 1, 6, 0, 48, ZEN | PERFMON_V2,
+	    AMD_CODES(codes_zen2), limits_zen },
+	{ "zen6", 0x1a, 0x50, 0, 6, 0, 48, ZEN | PERFMON_V2,
 	    AMD_CODES(codes_zen2), limits_zen },
 	{ 0 }
 };

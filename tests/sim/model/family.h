@@ -36,7 +36,9 @@ enum trait {
 	PAIRS = 1 << 22,
 	NB_SHARED = 1 << 23, /* northbridge events on the core counters */
 	NB_OWN = 1 << 24,    /* northbridge counters of their own */
-	IBS = 1 << 25
+	IBS = 1 << 25,
+	LEAF_23 = 1 << 26,  /* CPUID describes each core type's counters */
+	METRICS_2 = 1 << 27 /* PERF_METRICS has level 2 */
 };
 
 struct code {
@@ -66,7 +68,8 @@ struct family {
 	const struct limit *limits;
 	const struct extra *extras;
 	int least_period;
-	const struct family *e_core;
+	const struct family *e_core, *low_power;
+	int native; /* the core's own model number */
 };
 
 extern const struct family families[];
@@ -79,6 +82,7 @@ extern const struct code codes_p6[], codes_architectural[], codes_core2[],
 extern const struct limit limits_p6[], limits_core_duo[], limits_core2[],
     limits_nehalem[], limits_westmere[], limits_sandy_bridge[],
     limits_ivy_bridge[], limits_haswell[], limits_broadwell[], limits_skylake[],
-    limits_ice_lake[], limits_sapphire_rapids[], limits_15h[], limits_zen[];
+    limits_ice_lake[], limits_sapphire_rapids[], limits_lion_cove[],
+    limits_e_core[], limits_15h[], limits_zen[];
 
 #endif

@@ -64,6 +64,8 @@ apply_option(struct pmu *pmu, struct family *family, const char *option)
 		pmu->firmware |= GLOBAL_FIXED(n);
 	} else if (strcmp(option, "narrow") == 0) {
 		family->traits &= ~FULL_WIDTH;
+	} else if (strcmp(option, "no-e-cores") == 0) {
+		family->e_core = family->low_power = NULL;
 	} else if (strcmp(option, "smt") == 0) {
 		family->traits |= SMT;
 	} else if (strcmp(option, "tfa") == 0) {
@@ -80,6 +82,23 @@ apply_option(struct pmu *pmu, struct family *family, const char *option)
 		return (false);
 	}
 	return (true);
+}
+
+static struct family
+family_of(const struct family *chip, int cpu)
+{
+	struct family own;
+
+	if (chip->e_core == NULL || cpu % 2 == 0)
+		return (*chip);
+	own = chip->low_power != NULL && cpu % 4 == 3 ? *chip->low_power :
+							*chip->e_core;
+	own.name = chip->name;
+	own.family = chip->family;
+	own.model = chip->model;
+	own.stepping = chip->stepping;
+	own.traits |= chip->traits & ~(METRICS | METRICS_2);
+	return (own);
 }
 
 static bool
@@ -100,8 +119,7 @@ configure(struct pmu *pmu, const char *specification)
 		if (!apply_option(pmu, &family, word))
 			return (false);
 	for (int cpu = 0; cpu < pmu->cpus; cpu++) {
-		pmu->core[cpu].family =
-		    family.e_core != NULL && cpu % 2 ? *family.e_core : family;
+		pmu->core[cpu].family = family_of(&family, cpu);
 		pmu_reset(pmu, cpu);
 	}
 	return (true);

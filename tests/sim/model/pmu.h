@@ -89,6 +89,7 @@ extern const char *const pmu_signal_names[PMU_SIGNALS];
  *	version=N	the architectural version that CPUID reports
  *	narrow		no full-width writes
  *	missing=N	CPUID reports architectural event N missing
+ *	no-e-cores	firmware has turned a hybrid CPU's E-cores off
  *	smt		CPUs 2n and 2n+1 share a core, and its errata
  *	tfa		the TSX force-abort register guards counter 3
  *	ibs		IBS, as that family of AMD's has it
@@ -96,8 +97,8 @@ extern const char *const pmu_signal_names[PMU_SIGNALS];
  *	firmware=N	firmware runs counter N (or FN) on every CPU
  *	writes=refused, writes=dropped
  *
- * On hybrid families the odd CPUs are the E-cores.  Returns NULL if the
- * specification is bad.
+ * On hybrid families the odd CPUs are the E-cores, and on arl_h every second of
+ * those is a low-power one.  Returns NULL if the specification is bad.
  */
 struct pmu *pmu_create(const char *specification, int cpus);
 void pmu_destroy(struct pmu *);

@@ -15,9 +15,9 @@ static const struct range {
 	{ 0x1901, 4, GENERAL_MAX, V6, SELECT },
 	{ 0x1900, 4, GENERAL_MAX, V6, COUNTER },
 	{ 0x1980, 4, FIXED_MAX, V6, FIXED },
-	{ 0x186, 1, 8, INTEL, SELECT },
-	{ 0x4c1, 1, 8, V2 | FULL_WIDTH, COUNTER },
-	{ 0xc1, 1, 8, INTEL, NARROW_COUNTER },
+	{ 0x186, 1, GENERAL_MAX, INTEL, SELECT },
+	{ 0x4c1, 1, GENERAL_MAX, V2 | FULL_WIDTH, COUNTER },
+	{ 0xc1, 1, GENERAL_MAX, INTEL, NARROW_COUNTER },
 	{ 0x309, 1, FIXED_MAX, V2, FIXED },
 	{ 0x38d, 1, 1, V2, FIXED_CONTROL },
 	{ 0x38e, 1, 1, V2, STATUS },
@@ -160,7 +160,8 @@ cell_of(struct pmu *pmu, int cpu, enum kind kind, int n, uint32_t msr)
 		return (n >= core->family.counters ?
 			absent :
 			STORED(core->counter[n],
-			    kind == COUNTER ? width : UINT64_MAX));
+			    kind == COUNTER && !has(core, AMD) ? width :
+								 UINT64_MAX));
 	case FIXED:
 		return (n >= core->family.fixed ?
 			absent :
@@ -178,6 +179,9 @@ cell_of(struct pmu *pmu, int cpu, enum kind kind, int n, uint32_t msr)
 		/* Linux 6.12 acknowledges on AMD by writing all ones. */
 		if (kind == STATUS_CLEAR && has(core, AMD))
 			cell.valid = UINT64_MAX;
+		return (cell);
+	case SLOT_METRICS:
+		cell.valid = UINT64_MAX;
 		return (cell);
 	case EXTRA:
 		cell.storage = pmu_extra(pmu, cpu, msr, &cell.valid);

@@ -44,7 +44,8 @@ struct core {
 	uint64_t enable, status;
 	uint64_t extra[EXTRAS_MAX]; /* by the first row with that address */
 	uint64_t force_abort, misc_enable;
-	uint64_t slots[4]; /* PERF_METRICS' classes, by byte */
+	uint64_t slots[8]; /* PERF_METRICS' classes, by byte */
+	uint64_t metrics;  /* that register's value */
 	uint64_t held;	   /* by another agent, in global-enable layout */
 	uint64_t loaded;   /* written since they last counted, likewise */
 	uint64_t ibs[IBS_REGISTERS];
