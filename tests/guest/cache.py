@@ -11,6 +11,7 @@ import hashlib
 import os
 import platform
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,10 @@ TOP = HERE.parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pmcd"
 UNUSED_DAYS = 30
 
-KERNELS = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"}
+RELEASE = "bookworm"
+NEXT_RELEASE = "trixie"  # its backports have the newest kernel
+KERNELS = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64",
+           "newest": "linux-headers-amd64"}
 QEMU_DEVICES = ("I440FX", "ACPI_PIIX4", "VIRTIO_PCI")
 QEMU_OPTIONS = """--target-list=x86_64-softmmu --without-default-features
     --without-default-devices --with-devices-x86_64=rig --enable-tcg
@@ -91,26 +95,46 @@ def entry(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None]
 
 
 class Apt:
-    """The machine's Debian sources, with private lists: this needs no root."""
+    """The machine's Debian sources, with private lists: this needs no root.
 
-    def __init__(self) -> None:
+    With `backports`, the same archive's next release and its backports instead.
+    """
+
+    def __init__(self, backports: bool = False) -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="pmcd-apt.")
         self.folder = Path(self.scratch.name)
+        self.options: list[str] = []
         for part in ("sources", "lists/partial", "cache"):
             (self.folder / part).mkdir(parents=True)
         etc = Path("/etc/apt")
+        derive = self.with_backports if backports else self.with_sources
         for path in [*etc.glob("sources.list"), *etc.glob("sources.list.d/*")]:
-            (self.folder / "sources" / path.name).write_text(self.with_sources(path))
+            (self.folder / "sources" / path.name).write_text(derive(path))
         self.run("apt-get", "update")
+        if backports:
+            self.options = ["-o", "Dir::State::status=/dev/null",
+                            "-o", f"APT::Default-Release={NEXT_RELEASE}-backports"]
 
     @staticmethod
     def with_sources(path: Path) -> str:
         text = path.read_text()
         if path.suffix == ".sources":
-            stanzas = [s for s in text.split("\n\n") if re.search(r"\sbookworm", s)]
+            stanzas = [s for s in text.split("\n\n") if re.search(rf"\s{RELEASE}", s)]
             return re.sub(r"(?m)^Types:.*", "Types: deb deb-src", "\n\n".join(stanzas))
-        lines = re.findall(r"(?m)^deb(\s.*\sbookworm.*)", text)
+        lines = re.findall(rf"(?m)^deb(\s.*\s{RELEASE}.*)", text)
         return "".join(f"deb{line}\ndeb-src{line}\n" for line in lines)
+
+    @staticmethod
+    def with_backports(path: Path) -> str:
+        """Other archives have suites of the release's name too, but none for its updates."""
+        text = path.read_text()
+        suites = (NEXT_RELEASE, f"{NEXT_RELEASE}-backports")
+        if path.suffix == ".sources":
+            stanzas = [s for s in text.split("\n\n")
+                       if re.search(rf"(?m)^Suites:.*\s{RELEASE}-updates", s)]
+            return re.sub(r"(?m)^Suites:.*", f"Suites: {' '.join(suites)}", "\n\n".join(stanzas))
+        archives = re.findall(rf"(?m)^(deb\s.*)\s{RELEASE}-updates\s", text)
+        return "".join(f"{archive} {suite} main\n" for archive in archives for suite in suites)
 
     def run(self, program: str, *arguments: str) -> str:
         try:
@@ -118,7 +142,8 @@ class Apt:
                 program, "-o", "Dir::Etc::SourceList=/dev/null",
                 "-o", f"Dir::Etc::SourceParts={self.folder}/sources",
                 "-o", f"Dir::State::Lists={self.folder}/lists",
-                "-o", f"Dir::Cache={self.folder}/cache", *arguments, cwd=self.folder)
+                "-o", f"Dir::Cache={self.folder}/cache", *self.options, *arguments,
+                cwd=self.folder)
         except BuildError as error:
             last = str(error).strip().splitlines()[-1]
             raise Unavailable(f"Debian's packages cannot be had: {last}") from error
@@ -163,20 +188,50 @@ def base() -> Path:
     return entry("base", packages, lambda folder: Apt().unpack(folder, *packages))
 
 
+def use_own_libraries(folder: Path) -> None:
+    """Makes the next release's build tools run on the C library that came with them."""
+    libraries = folder / "usr/lib/x86_64-linux-gnu"
+    loader = libraries / "ld-linux-x86-64.so.2"
+    places = ("usr/bin/*", "usr/libexec/**/*", "usr/lib/linux-kbuild-*/**/*")
+    for path in [path for place in places for path in folder.glob(place)]:
+        if path.is_symlink() or not path.is_file():
+            continue
+        with open(path, "rb") as file:
+            head = file.read(4096)
+        if head.startswith(b"\x7fELF") and loader.name.encode() in head:
+            program = path.rename(f"{path}.elf")
+            command = shlex.join(map(str, [
+                loader, "--library-path", libraries, "--argv0", path, program]))
+            path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+            path.chmod(0o755)
+
+
+def unpack_compiler(apt: Apt, headers: str, folder: Path) -> None:
+    """The compiler that a backported kernel was built with, and what its tools need."""
+    gcc = apt.needs(headers, "gcc-")[0].replace("for-host", "x86-64-linux-gnu")
+    tools = [gcc, *apt.needs(gcc, "cpp-"), *apt.needs(headers, "linux-kbuild-")]
+    libraries = {name for tool in tools for name in apt.needs(tool, "(?:lib|zlib)")}
+    apt.unpack(folder, *tools[:2], *libraries)
+    use_own_libraries(folder)
+
+
 def build_kernel(series: str, folder: Path) -> None:
-    apt = Apt()
+    backported = series == "newest"
+    apt = Apt(backported)
     headers = apt.needs(KERNELS[series], "linux-headers-")[0]
-    apt.unpack(folder, headers, *apt.needs(headers, "linux-(?:headers|kbuild)-"))
+    apt.unpack(folder, headers, *apt.needs(headers, "linux-(?:headers|kbuild|base)-"))
     tree = folder / "usr/src" / headers
     for makefile in (tree / "Makefile", tree / ".kernelvariables"):
         if makefile.exists():
-            text = makefile.read_text().replace(" /usr/src/", f" {folder}/usr/src/")
+            text = re.sub(r"(?<=[ =])/usr/src/", f"{folder}/usr/src/", makefile.read_text())
             makefile.write_text(text)
     (folder / "build").symlink_to(tree)
+    if backported:
+        unpack_compiler(apt, headers, folder)
 
-    image = apt.folder / "image"
-    apt.unpack(image, headers.replace("headers", "image"))
-    shutil.copy(next(image.glob("boot/vmlinuz-*")), folder / "vmlinuz")
+    image, package = apt.folder / "image", headers.replace("headers", "image")
+    apt.unpack(image, *apt.needs(package, "linux-binary-") or [package])
+    shutil.copy(next(image.rglob("vmlinuz*")), folder / "vmlinuz")
     unpack_kernel(folder / "vmlinuz", folder / "vmlinux")
 
 
@@ -210,7 +265,8 @@ def module(series: str) -> Path:
             copy = folder / path.relative_to(TOP / "kmod")
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, copy)
-        call("make", "-j2", "-C", headers, f"M={folder}", "KCFLAGS=-Werror",
+        call("env", f"PATH={kernel(series)}/usr/bin:{os.environ['PATH']}",
+             "make", "-j2", "-C", headers, f"M={folder}", "KCFLAGS=-Werror",
              "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
 
     return entry(f"kmod-{series}", [str(headers), *sources], build) / "pmcd.ko"
