@@ -43,8 +43,8 @@
  *	ENXIO	a CPU that has not been online since the module was loaded
  *	ENOENT	an id that names no table, context or view, whichever is due
  *	EPERM	PMK_ACQUIRE must come first, as it must for all but PMK_INFO,
- *		PMK_DESCRIBE, PMK_RING and a PMK_BATCH that does not write
- *	ENOMEM	no memory, or PMK_OBJECTS_MAX ids are in use
+ *		PMK_CHECK, PMK_DESCRIBE, PMK_RING and a PMK_BATCH that only
+ *reads ENOMEM	no memory, or PMK_OBJECTS_MAX ids are in use
  *
  * Pointers are passed as uint64_t.  Times are CLOCK_MONOTONIC.  Process and
  * thread ids are those of the opener's pid namespace.  The module's own ids
@@ -71,7 +71,7 @@
 #endif
 
 #define PMK_DEVICE "/dev/pmcd"
-#define PMK_VERSION 2
+#define PMK_VERSION 3
 
 #define PMK_CPUS_MAX 2048
 #define PMK_SLOTS_MAX 1024
@@ -99,10 +99,13 @@ struct pmk_cpus {
 };
 
 /* PMK_INFO: the same request in every version.  It interrupts no CPU. */
+#define PMK_HELD 1
+#define PMK_YIELDED 2
+
 struct pmk_info {
 	uint32_t version;
-	uint32_t acquired;
-	uint64_t changes; /* grows as CPUs come, go or lose counters */
+	uint32_t acquired; /* 0, PMK_HELD or PMK_YIELDED */
+	uint64_t changes;  /* grows as CPUs come, go or lose counters */
 	struct pmk_cpus online;
 };
 
@@ -119,7 +122,7 @@ struct pmk_description {
 	uint32_t cpu;  /* in; the rest is out */
 	uint32_t kind; /* 1 for a hybrid CPU's E-core, else 0; see PMK_KINDS */
 	uint32_t counters; /* a bit for each that exists, */
-	uint32_t held;	   /* that ran for another when the PMU was acquired, */
+	uint32_t held;	   /* that ran for another at the acquire or check, */
 	uint32_t stolen;   /* and that another has reprogrammed since */
 	uint8_t version;   /* Intel's architectural one; 2 for PerfMonV2 */
 	uint8_t width;	   /* bits used of a general counter */
@@ -133,7 +136,27 @@ struct pmk_description {
  * PMK_ACQUIRE takes a uint32_t, PMK_VERSION (else EPROTO), and reserves the
  * PMU, which locks the kernel's own profiler out.  It fails with EBUSY if that
  * has the PMU, EALREADY if the caller has, and EIO if an idle counter refuses
- * a write or does not keep it.
+ * a write or does not keep it.  EOPNOTSUPP means that on this kernel the module
+ * cannot do as PMK_GIVE_WAY asks, or cannot lock the profiler out of this PMU.
+ *
+ * With PMK_GIVE_WAY added to the version, the profiler is not locked out.  When
+ * it asks for the PMU, and before it has it, the module YIELDS: it charges what
+ * it has counted, clears every register that it programmed, drops the
+ * reservation, and moves pmk_info.changes.  At reboot it yields in any case.
+ *
+ * From then until PMK_RELEASE, requests succeed as before, but no table is in
+ * force and nothing is logged.  Only a PMK_BATCH still reads registers, and its
+ * writes are dropped; the uncore's selects read 0, and its counters stand
+ * still.  Threads are still followed, and CPUs, contexts and views are still
+ * charged time, but no slot gains counts or running time.  A reading's
+ * yielded_ns is the part of its time that went uncounted in this way.  For a
+ * context it stays 0 until one of its threads runs.
+ *
+ * PMK_CHECK takes the same argument and fails as PMK_ACQUIRE would, but
+ * reserves nothing, and never makes the profiler fail.  If it succeeds,
+ * PMK_DESCRIBE shows the held counters.  On a kernel that does not let the
+ * module watch its profiler, the check cannot give EBUSY or EIO, and the
+ * profiler's counters show as held.
  *
  * PMK_RELEASE drops every table, context and view, clears every register that
  * the module programmed, and gives the PMU back.  Only the extra registers of
@@ -142,6 +165,7 @@ struct pmk_description {
  * A CPU that goes offline or to sleep keeps its totals and its bindings, and
  * takes them up again when it returns.  Its time stands still meanwhile.
  */
+#define PMK_GIVE_WAY 0x10000
 
 /*
  * PMK_BATCH runs operations in order on one online CPU (else ENXIO), with one
@@ -322,7 +346,8 @@ struct pmk_total {
 };
 
 struct pmk_cpu_reading {
-	uint64_t time_ns; /* spent online with the PMU acquired */
+	uint64_t time_ns;    /* spent online with the PMU acquired */
+	uint64_t yielded_ns; /* the part of it after a yield */
 	uint32_t cpu;
 	uint32_t online;
 	struct pmk_total totals[]; /* nslots of them */
@@ -340,6 +365,7 @@ struct pmk_read_context {
 	uint32_t nslots;
 	uint32_t id;		     /* the rest is out */
 	uint64_t time_ns[PMK_KINDS]; /* that members ran, on each kind of CPU */
+	uint64_t yielded_ns;	     /* the part of that after a yield */
 	uint64_t threads;	     /* members now */
 	uint64_t missed; /* threads that were due here, but memory was out */
 	uint64_t
@@ -480,5 +506,6 @@ struct pmk_view_reading {
 #define PMK_READ_CONTEXT _IOWR(0xbc, 11, struct pmk_read_context)
 #define PMK_RING _IOW(0xbc, 12, struct pmk_make_ring)
 #define PMK_VIEW _IOWR(0xbc, 13, struct pmk_view)
+#define PMK_CHECK _IOW(0xbc, 14, uint32_t)
 
 #endif

@@ -71,6 +71,13 @@ struct pmk_spin {
 	uint32_t word;
 };
 
+/* What the glue can do about the kernel's own profiler. */
+enum pmk_watch {
+	PMK_BLIND,     /* nothing but pmk_os_reserve() */
+	PMK_CAN_WATCH, /* pmk_os_profiling() is right */
+	PMK_CAN_YIELD  /* and pmk_yield() comes before the profiler starts */
+};
+
 /* Room for the argument of any request. */
 union pmk_argument {
 	uint32_t number;
@@ -136,6 +143,18 @@ void pmk_fork(const void *child, bool thread);
 void pmk_exec(bool privileged);
 void pmk_exit(void);
 
+/*
+ * Yields the PMU, if it was acquired with PMK_GIVE_WAY or if told to always.
+ * It needs interrupts on, but does not sleep, and may run beside anything.
+ * pmk_os_profiling() must be true first.  The second names a counter that is
+ * still reserved, or is 0.
+ */
+void pmk_yield(bool always);
+uint32_t pmk_reserved_msr(void);
+
+/* Stops this CPU's counters for good, in a panic.  NMI or atomic. */
+void pmk_halt(void);
+
 /* This CPU's timer has run out.  Atomic. */
 void pmk_tick(void);
 
@@ -198,8 +217,18 @@ void pmk_os_free_cpus(void);
 void pmk_os_call(const struct pmk_cpus *, void (*)(void *), void *);
 void pmk_os_visit(const struct pmk_cpus *, void (*)(void *), void *);
 
+/* For pmk_yield(): as pmk_os_call() on every CPU, but with none held. */
+void pmk_os_broadcast(void (*)(void *), void *);
+
 /*
- * Thread level.  Keeps the kernel's own profiler off a general counter, which
+ * The first is for thread level, with the CPUs held and nothing reserved.  The
+ * second, at any level, says whether the profiler has the PMU or is taking it.
+ */
+enum pmk_watch pmk_os_watch(void);
+bool pmk_os_profiling(void);
+
+/*
+ * Atomic.  Keeps the kernel's own profiler off a general counter, which
  * is named by its oldest pair of MSRs.  False if the profiler has it.
  */
 bool pmk_os_reserve(uint32_t select, uint32_t counter);

@@ -8,16 +8,16 @@
 #include "core.h"
 
 static struct pmk_cpus known;
-static uint32_t reserved; /* general counters */
-static struct pmk_layout reserved_msrs;
 
 /* A CPU whose counters fail their test still keeps time, but counts nothing. */
 static int
 begin(struct pmk_cpu *cpu)
 {
-	int error = pmk_counters_take(&cpu->hw);
+	int error = 0;
 
-	if (error != 0)
+	if ((cpu->yielded = pmk_has_yielded()))
+		cpu->hw.dirty_extras = 0; /* they are the profiler's now */
+	else if ((error = pmk_counters_take(&cpu->hw)) != 0)
 		cpu->hw.pmu.desc.held = cpu->hw.pmu.desc.counters;
 	cpu->live = true;
 	pmk_switch_sync(cpu, NULL);
@@ -112,33 +112,36 @@ pmk_unload(void)
 	memset(&pmk_online, 0, sizeof(pmk_online));
 }
 
-static void
-unreserve(void)
+/* Checks the argument of PMK_ACQUIRE or PMK_CHECK against this kernel. */
+static int
+admit(uint32_t number, enum pmk_watch *watch)
 {
-	PMK_FOREACH(i, reserved)
-		pmk_os_unreserve(pmk_pmu_select_msr(&reserved_msrs, i),
-		    pmk_pmu_counter_msr(&reserved_msrs, i));
-	reserved = 0;
+	if ((number & ~PMK_GIVE_WAY) != PMK_VERSION)
+		return (EPROTO);
+	if (pmk_acquired)
+		return (EALREADY);
+	*watch = pmk_os_watch();
+	if ((number & PMK_GIVE_WAY) != 0 && *watch != PMK_CAN_YIELD)
+		return (EOPNOTSUPP);
+	/* From version 6 on, Linux's perf takes no notice of a reservation. */
+	PMK_FOREACH_CPU(id, &known)
+		if (*watch == PMK_BLIND &&
+		    pmk_cpus[id]->hw.pmu.desc.version >= 6)
+			return (EOPNOTSUPP);
+	return (*watch != PMK_BLIND && pmk_os_profiling() ? EBUSY : 0);
 }
 
 static int
-reserve(void)
+reserve(enum pmk_watch watch, bool give_way)
 {
+	struct pmk_layout msrs = { 0 };
 	uint32_t counters = 0;
 
 	PMK_FOREACH_CPU(id, &known) {
 		counters |= pmk_cpus[id]->hw.pmu.desc.counters;
-		reserved_msrs = pmk_cpus[id]->hw.pmu.legacy;
+		msrs = pmk_cpus[id]->hw.pmu.legacy;
 	}
-	PMK_FOREACH(i, counters & PMK_GENERAL) {
-		if (!pmk_os_reserve(pmk_pmu_select_msr(&reserved_msrs, i),
-			pmk_pmu_counter_msr(&reserved_msrs, i))) {
-			unreserve();
-			return (EBUSY);
-		}
-		reserved |= PMK_BIT(i);
-	}
-	return (0);
+	return (pmk_reserve(&msrs, counters & PMK_GENERAL, watch, give_way));
 }
 
 static void
@@ -155,19 +158,53 @@ acquire(struct pmk_cpu *cpu, void *result)
 int
 pmk_do_acquire(union pmk_argument *argument)
 {
+	bool give_way = (argument->number & PMK_GIVE_WAY) != 0;
+	enum pmk_watch watch;
 	int error;
 
-	if (argument->number != PMK_VERSION)
-		return (EPROTO);
-	if (pmk_acquired)
-		return (EALREADY);
-	if ((error = reserve()) != 0)
+	if ((error = admit(argument->number, &watch)) != 0 ||
+	    (error = reserve(watch, give_way)) != 0)
 		return (error);
 	pmk_acquired = true;
 	pmk_uncore_held = false;
 	pmk_cpus_visit(&pmk_online, acquire, &error);
+	if (pmk_has_yielded())
+		error = EBUSY;
 	if (error != 0)
 		pmk_cpus_release();
+	return (error);
+}
+
+/*
+ * Only a CPU itself can program its counters.  So a profiler that has not begun
+ * cannot meet this test, which runs with interrupts off.
+ */
+static void
+try_out(struct pmk_cpu *cpu, void *result)
+{
+	int error = pmk_os_profiling() ? EBUSY : pmk_counters_take(&cpu->hw);
+
+	if (error == 0)
+		pmk_counters_give(&cpu->hw);
+	else
+		__atomic_store_n((int *)result, error, __ATOMIC_RELAXED);
+}
+
+static void
+look(struct pmk_cpu *cpu, void *unused __attribute__((unused)))
+{
+	pmk_counters_find_held(&cpu->hw);
+}
+
+int
+pmk_do_check(union pmk_argument *argument)
+{
+	enum pmk_watch watch;
+	int error = admit(argument->number, &watch);
+
+	if (error == 0)
+		pmk_cpus_visit(
+		    &pmk_online, watch != PMK_BLIND ? try_out : look, &error);
 	return (error);
 }
 
@@ -190,6 +227,6 @@ pmk_cpus_release(void)
 		pmk_cpus[id]->own.table = NULL;
 	}
 	pmk_objects_drop();
-	unreserve();
+	pmk_unreserve();
 	pmk_acquired = false;
 }

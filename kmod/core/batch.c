@@ -144,6 +144,8 @@ run(struct pmk_cpu *cpu, void *argument)
 		bool write = job->ops[i].op == PMK_OP_WRITE;
 		uint64_t value = job->ops[i].value;
 
+		if (write && cpu->yielded)
+			continue;
 		if (!(write ? pmk_os_try_wrmsr(msr, value) :
 			      pmk_os_try_rdmsr(msr, &value)))
 			job->results[i].faulted = 1;

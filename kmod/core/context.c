@@ -182,6 +182,7 @@ pmk_do_read_context(union pmk_argument *argument)
 	refresh_totals(context);
 	interrupts = pmk_lock(&context->lock);
 	memcpy(request->time_ns, context->time_ns, sizeof(request->time_ns));
+	request->yielded_ns = context->yielded_ns;
 	for (uint32_t i = 0; i < request->nslots && i < context->nslots; i++)
 		totals[i] = context->totals[i];
 	pmk_unlock(&context->lock, interrupts);

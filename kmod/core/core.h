@@ -12,7 +12,7 @@
  * and pmk_cpu_leave() its NMI handler only records the NMI, and the work is
  * done on leaving.  The NMI handler takes no lock.
  *
- * There are three kinds of spin lock:
+ * Besides the one in reserve.c, there are three kinds of spin lock:
  *
  *	pmk_members	the ids, and which thread is in which context.  A task
  *			switch never takes it.
@@ -87,7 +87,7 @@ struct pmk_ctx {
 	struct pmk_binding *bindings;
 	uint32_t nslots;
 	struct pmk_total *totals;
-	uint64_t time_ns[PMK_KINDS];
+	uint64_t time_ns[PMK_KINDS], yielded_ns;
 	struct pmk_cpus running; /* the CPUs on which it is active */
 	struct pmk_cpus visited; /* those, and any with its lazy counters */
 };
@@ -115,13 +115,14 @@ struct pmk_active {
 	struct pmk_cursor *saved; /* where the cursor is kept meanwhile */
 	struct pmk_cursor cursor;
 	bool from_context; /* the table is the context's */
-	bool live;
+	bool live, yielded;
 };
 
 struct pmk_cpu {
 	unsigned id;
 	bool online;
-	bool live; /* online, with the PMU acquired */
+	bool live;    /* online, with the PMU acquired */
+	bool yielded; /* if live, it keeps time but has no table in force */
 	bool busy;
 	bool deferred; /* an NMI came while busy, at this frame */
 	struct pmk_frame frame;
@@ -141,7 +142,7 @@ struct pmk_cpu {
 	uint32_t dirty_uncore;	   /* see batch.c */
 	struct pmk_writer writer;
 	struct pmk_counters hw;
-	uint64_t time_ns;
+	uint64_t time_ns, yielded_ns;
 	struct pmk_total totals[PMK_SLOTS_MAX];
 };
 
@@ -150,7 +151,9 @@ typedef void pmk_cpu_fn(struct pmk_cpu *, void *);
 /* cpus.c: the machine's CPUs.  Those never seen online are NULL. */
 extern struct pmk_cpu *pmk_cpus[PMK_CPUS_MAX];
 extern struct pmk_cpus pmk_online;
-extern bool pmk_acquired;
+extern bool pmk_acquired, pmk_yielded;
+
+#define pmk_has_yielded() __atomic_load_n(&pmk_yielded, __ATOMIC_SEQ_CST)
 
 #define PMK_FOREACH_CPU(id, set)                       \
 	for (int id = pmk_set_next(set, 0); (id) >= 0; \
@@ -245,8 +248,14 @@ bool pmk_uncore_running(const struct pmk_cpu *);
 void pmk_uncore_clear(struct pmk_cpu *);
 int pmk_do_batch(union pmk_argument *);
 
+/* reserve.c.  Giving the reservation up also ends a yield. */
+int pmk_reserve(const struct pmk_layout *, uint32_t counters, enum pmk_watch,
+    bool give_way);
+void pmk_unreserve(void);
+
 /* acquire.c */
 void pmk_cpus_release(void);
 int pmk_do_acquire(union pmk_argument *);
+int pmk_do_check(union pmk_argument *);
 
 #endif

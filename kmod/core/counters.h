@@ -99,7 +99,11 @@ pmk_total_add(
 	total->lost += counter->lost;
 }
 
-/* Finds the counters that others hold, and tests the rest.  Only in a visit. */
+/*
+ * Only in a visit.  The first finds the counters that others hold, and writes
+ * nothing.  The second does that too, and tests and takes the rest.
+ */
+bool pmk_counters_find_held(struct pmk_counters *);
 int pmk_counters_take(struct pmk_counters *);
 
 /* Clears all but the extra registers.  No counter may be running. */
@@ -162,6 +166,7 @@ void pmk_ibs_stop(
     struct pmk_counters *, const struct pmk_slice *, struct pmk_periods *);
 void pmk_ibs_start(
     struct pmk_counters *, const struct pmk_slice *, struct pmk_periods *);
+void pmk_ibs_disable(struct pmk_counters *); /* all, and unread */
 uint32_t pmk_ibs_fired(const struct pmk_counters *);
 void pmk_ibs_load(struct pmk_counters *, unsigned unit, unsigned skip);
 

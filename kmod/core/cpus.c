@@ -6,7 +6,7 @@
 
 struct pmk_cpu *pmk_cpus[PMK_CPUS_MAX];
 struct pmk_cpus pmk_online;
-bool pmk_acquired;
+bool pmk_acquired, pmk_yielded;
 
 static uint64_t changes;
 
@@ -57,8 +57,10 @@ int
 pmk_do_info(union pmk_argument *argument)
 {
 	argument->info.version = PMK_VERSION;
-	argument->info.acquired = pmk_acquired;
 	argument->info.changes = __atomic_load_n(&changes, __ATOMIC_ACQUIRE);
+	argument->info.acquired = pmk_acquired ? PMK_HELD : 0;
+	if (pmk_has_yielded())
+		argument->info.acquired = PMK_YIELDED;
 	argument->info.online = pmk_online;
 	return (0);
 }

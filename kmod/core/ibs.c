@@ -175,6 +175,13 @@ disable_unit(struct pmk_counters *hw, unsigned i)
 }
 
 void
+pmk_ibs_disable(struct pmk_counters *hw)
+{
+	PMK_FOREACH(i, hw->ibs_running)
+		disable_unit(hw, i);
+}
+
+void
 pmk_ibs_stop(struct pmk_counters *hw, const struct pmk_slice *slice,
     struct pmk_periods *thread)
 {

@@ -9,8 +9,9 @@
 
 /* KVM silently drops AMD's guest and host bits, so they are not compared. */
 #define SELECT_COMPARED PMK_ONES(36)
-#define TEST_VALUE 0x12345 /* a small count, and a select that is not enabled \
-			    */
+#define TEST_VALUE                                                 \
+	0x12345 /* a small count, and a select that is not enabled \
+		 */
 
 static uint64_t
 nibble_of(uint64_t fixed_control, unsigned i)
@@ -18,8 +19,8 @@ nibble_of(uint64_t fixed_control, unsigned i)
 	return (fixed_control >> (i - PMK_FIXED) * 4 & 0xf);
 }
 
-static bool
-find_held(struct pmk_counters *hw)
+bool
+pmk_counters_find_held(struct pmk_counters *hw)
 {
 	struct pmk_pmu *pmu = &hw->pmu;
 	uint32_t fixed = pmu->desc.counters & ~PMK_GENERAL;
@@ -92,7 +93,7 @@ pmk_counters_take(struct pmk_counters *hw)
 	const struct pmk_pmu *pmu = &hw->pmu;
 	uint32_t free;
 
-	if (!find_held(hw))
+	if (!pmk_counters_find_held(hw))
 		return (EIO);
 	free = pmu->desc.counters & ~pmu->desc.held;
 	PMK_FOREACH(i, free) {

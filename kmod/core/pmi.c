@@ -4,8 +4,11 @@
  * Handles the overflow interrupt, which is an NMI.
  *
  * An NMI is claimed if one of the module's counters has fired or is flagged,
- * or, once, if an overflow was lately dealt with ahead of its interrupt.  The
- * counters keep running throughout, so one that did not fire loses nothing.
+ * or if an overflow was lately dealt with ahead of its interrupt.  Intel masks
+ * the interrupt as it raises it, so only one can be late.  On AMD each counter
+ * raises its own, which can lag behind any NMI that finds it fired, so all are
+ * claimed for a while after every overflow.  The counters keep running
+ * throughout, so one that did not fire loses nothing.
  */
 
 #include "core.h"
@@ -83,6 +86,12 @@ reload_ibs(struct pmk_cpu *cpu, const struct pmk_frame *frame, uint64_t now)
 	return (fired);
 }
 
+static bool
+masks_itself(const struct pmk_counters *hw)
+{
+	return ((hw->pmu.has & PMK_HAS_INTEL) != 0);
+}
+
 static void
 serve(struct pmk_cpu *cpu, uint32_t fired, uint32_t flagged,
     const struct pmk_frame *frame)
@@ -108,7 +117,8 @@ serve(struct pmk_cpu *cpu, uint32_t fired, uint32_t flagged,
 		pmk_counters_acknowledge(hw, flagged);
 		reload(cpu, later, frame, now);
 	}
-	if (later != 0 || (fired & (fired - 1)) != 0)
+	if (later != 0 || (fired & (fired - 1)) != 0 ||
+	    (fired != 0 && !masks_itself(hw)))
 		pmk_counters_expect(hw);
 	throttle(cpu, now);
 }
@@ -118,7 +128,8 @@ take_expected(struct pmk_counters *hw)
 {
 	uint64_t until = hw->expected_ns;
 
-	hw->expected_ns = 0;
+	if (masks_itself(hw))
+		hw->expected_ns = 0;
 	return (until != 0 && pmk_os_now() <= until);
 }
 

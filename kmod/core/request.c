@@ -30,6 +30,7 @@ read_cpu(struct pmk_cpu *cpu, void *argument)
 
 	pmk_switch_sync(cpu, NULL);
 	reading->time_ns = cpu->time_ns;
+	reading->yielded_ns = cpu->yielded_ns;
 	reading->cpu = cpu->id;
 	reading->online = cpu->online;
 	for (size_t i = 0; i < readings->nslots; i++)
@@ -141,6 +142,7 @@ static const struct request {
 	{ PMK_INFO, pmk_do_info, false },
 	{ PMK_DESCRIBE, do_describe, false },
 	{ PMK_ACQUIRE, pmk_do_acquire, false },
+	{ PMK_CHECK, pmk_do_check, false },
 	{ PMK_RELEASE, do_release, true },
 	{ PMK_BATCH, pmk_do_batch, false },
 	{ PMK_LOAD, pmk_do_load, true },

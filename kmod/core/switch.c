@@ -53,7 +53,7 @@ join_context(struct pmk_cpu *cpu)
 	     binding = binding->next)
 		if (pmk_set_has(&binding->cpus, cpu->id))
 			break;
-	if (binding != NULL && active->live) {
+	if (binding != NULL && active->saved != NULL) {
 		active->saved = &binding->cursor;
 		active->cursor = binding->cursor;
 		active->from_context = true;
@@ -65,14 +65,15 @@ static void
 choose(struct pmk_cpu *cpu, struct pmk_target target)
 {
 	struct pmk_active *active = &cpu->active;
+	bool counts = cpu->live && !cpu->yielded;
 
 	active->thread = target.thread;
 	active->context = target.context;
 	active->from_context = false;
 	active->live = cpu->live;
-	active->saved = active->live ? &cpu->own : NULL;
-	active->cursor =
-	    active->live ? cpu->own : (struct pmk_cursor){ NULL, 0, 0 };
+	active->yielded = cpu->live && cpu->yielded;
+	active->saved = counts ? &cpu->own : NULL;
+	active->cursor = counts ? cpu->own : (struct pmk_cursor){ NULL, 0, 0 };
 	if (active->context != NULL)
 		join_context(cpu);
 }
@@ -150,6 +151,8 @@ charge_old(struct pmk_cpu *cpu, const struct pmk_active *active,
 		    reached->slice != active->cursor.slice);
 	if (active->live)
 		cpu->time_ns += ns;
+	if (active->yielded)
+		cpu->yielded_ns += ns;
 	charge(cpu->totals, &cpu->hw, ran, ns);
 	if (active->saved == &cpu->own)
 		save_cursor(active->saved, reached);
@@ -159,6 +162,8 @@ charge_old(struct pmk_cpu *cpu, const struct pmk_active *active,
 			    active->from_context ? ran : 0, ns);
 		pmk_os_lock(&context->lock);
 		context->time_ns[cpu->hw.pmu.desc.kind] += ns;
+		if (active->yielded)
+			context->yielded_ns += ns;
 		if (active->from_context) {
 			charge(context->totals, &cpu->hw, ran, ns);
 			save_cursor(active->saved, reached);

@@ -36,7 +36,7 @@
 
 static char *apic_page; /* unless the APIC is reached by MSRs */
 static struct callout timers[MAXCPU];
-static eventhandler_tag suspend_tag, resume_tag;
+static eventhandler_tag suspend_tag, resume_tag, shutdown_tag;
 
 /* CPUs come and go only around sleep. */
 static struct sx cpus_lock;
@@ -241,7 +241,31 @@ pmk_os_visit(
 	go_to(NOCPU);
 }
 
-/* The kernel's profiler is hwpmc, which cannot be loaded beside this module. */
+void
+pmk_os_broadcast(void (*function)(void *), void *argument)
+{
+	struct pmk_cpus all;
+
+	memset(&all, 0xff, sizeof(all));
+	pmk_os_call(&all, function, argument);
+}
+
+/*
+ * The kernel's profiler is hwpmc, which cannot be loaded beside this module.
+ * So there is never anything to give way to.
+ */
+enum pmk_watch
+pmk_os_watch(void)
+{
+	return (PMK_CAN_YIELD);
+}
+
+bool
+pmk_os_profiling(void)
+{
+	return (false);
+}
+
 bool
 pmk_os_reserve(uint32_t select __unused, uint32_t counter __unused)
 {
@@ -293,6 +317,16 @@ on_resume(void *argument __unused)
 	set_all(true);
 }
 
+/* After a panic the other CPUs have stopped, and cannot be called. */
+static void
+on_shutdown(void *argument __unused, int how __unused)
+{
+	if (SCHEDULER_STOPPED() || KERNEL_PANICKED())
+		pmk_halt();
+	else
+		pmk_yield(true);
+}
+
 int
 pmk_machine_init(void)
 {
@@ -317,6 +351,8 @@ pmk_machine_init(void)
 	    power_suspend_early, on_suspend, NULL, EVENTHANDLER_PRI_ANY);
 	resume_tag = EVENTHANDLER_REGISTER(
 	    power_resume, on_resume, NULL, EVENTHANDLER_PRI_ANY);
+	shutdown_tag = EVENTHANDLER_REGISTER(
+	    shutdown_pre_sync, on_shutdown, NULL, SHUTDOWN_PRI_DEFAULT);
 	return (0);
 }
 
@@ -328,6 +364,7 @@ pmk_machine_exit(void)
 
 	EVENTHANDLER_DEREGISTER(power_suspend_early, suspend_tag);
 	EVENTHANDLER_DEREGISTER(power_resume, resume_tag);
+	EVENTHANDLER_DEREGISTER(shutdown_pre_sync, shutdown_tag);
 	CPU_FOREACH(cpu)
 		callout_drain(&timers[cpu]);
 	if (apic_page != NULL)

@@ -144,6 +144,8 @@ device_open(struct inode *inode, struct file *file)
 	else {
 		WRITE_ONCE(namespace, get_pid_ns(task_active_pid_ns(current)));
 		atomic_set(&readable, 0);
+		pmk_profiler_init();
+		pmk_shutdown_init();
 	}
 	mutex_unlock(&request_mutex);
 	return (error != 0 ? error : nonseekable_open(inode, file));
@@ -174,7 +176,7 @@ device_ioctl(struct file *file, unsigned request, unsigned long address)
 	if (size > sizeof(argument))
 		return (-ENOTTY);
 	/* Lockdown can begin at any time. */
-	if (request == PMK_ACQUIRE &&
+	if ((request == PMK_ACQUIRE || request == PMK_CHECK) &&
 	    (error = security_locked_down(LOCKDOWN_MSR)) != 0)
 		return (error);
 	/* Copying straight back finds a bad pointer before anything changes. */

@@ -11,6 +11,7 @@
 #include <linux/sched.h>
 
 #include "../os.h"
+#include "compat.h"
 
 int pmk_device_init(void);
 void pmk_device_exit(void);
@@ -23,6 +24,16 @@ void pmk_device_identify(struct pmk_frame *);
 
 /* Describes what an NMI interrupted, except for the ids. */
 struct pmk_frame pmk_frame_of(struct pt_regs *);
+
+/*
+ * Probes are slow to set and to remove, so these wait for the first open.  They
+ * do nothing at later ones.  Where a probe cannot be had they do without it.
+ */
+void pmk_profiler_init(void);
+void pmk_profiler_exit(void);
+void pmk_shutdown_init(void);
+void pmk_shutdown_exit(void);
+bool pmk_going_down(void);
 
 int pmk_tasks_init(void);
 void pmk_tasks_exit(void);

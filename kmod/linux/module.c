@@ -40,10 +40,7 @@ pmk_os_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 uint64_t
 pmk_os_rdpmc(uint32_t index)
 {
-	uint64_t value;
-
-	rdpmcl(index, value);
-	return (value);
+	return (pmk_read_pmc(index));
 }
 
 bool
@@ -57,7 +54,7 @@ pmk_os_rdmsr(uint32_t msr)
 {
 	uint64_t value;
 
-	rdmsrl(msr, value);
+	rdmsrq(msr, value);
 	return (value);
 }
 
@@ -68,19 +65,19 @@ pmk_os_rdmsr(uint32_t msr)
 void
 pmk_os_wrmsr(uint32_t msr, uint64_t value)
 {
-	wrmsrl_safe(msr, value);
+	wrmsrq_safe(msr, value);
 }
 
 bool
 pmk_os_try_rdmsr(uint32_t msr, uint64_t *value)
 {
-	return (rdmsrl_safe(msr, value) == 0);
+	return (rdmsrq_safe(msr, value) == 0);
 }
 
 bool
 pmk_os_try_wrmsr(uint32_t msr, uint64_t value)
 {
-	return (wrmsrl_safe(msr, value) == 0);
+	return (wrmsrq_safe(msr, value) == 0);
 }
 
 /* apic_write() became a static call, which is not exported. */
@@ -180,22 +177,10 @@ pmk_os_visit(
 	pmk_os_call(set, function, argument);
 }
 
-bool
-pmk_os_reserve(uint32_t select, uint32_t counter)
-{
-	if (!reserve_perfctr_nmi(counter))
-		return (false);
-	if (reserve_evntsel_nmi(select))
-		return (true);
-	release_perfctr_nmi(counter);
-	return (false);
-}
-
 void
-pmk_os_unreserve(uint32_t select, uint32_t counter)
+pmk_os_broadcast(void (*function)(void *), void *argument)
 {
-	release_evntsel_nmi(select);
-	release_perfctr_nmi(counter);
+	on_each_cpu(function, argument, true);
 }
 
 static int
@@ -266,13 +251,8 @@ pmcd_init(void)
 {
 	int cpu, error;
 
-	for_each_possible_cpu(cpu) {
-		struct hrtimer *timer = per_cpu_ptr(&timers, cpu);
-
-		hrtimer_init(
-		    timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
-		timer->function = on_timer;
-	}
+	for_each_possible_cpu(cpu)
+		pmk_timer_setup(per_cpu_ptr(&timers, cpu), on_timer);
 	if ((error = pmk_tasks_init()) != 0)
 		return (error);
 	error = hotplug_state = cpuhp_setup_state(
@@ -302,6 +282,8 @@ static void __exit
 pmcd_exit(void)
 {
 	pmk_device_exit();
+	pmk_shutdown_exit();
+	pmk_profiler_exit();
 	unwatch_sleep();
 	cpuhp_remove_state_nocalls(hotplug_state);
 	pmk_tasks_exit();

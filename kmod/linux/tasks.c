@@ -11,7 +11,6 @@
 #include <linux/genalloc.h>
 #include <linux/mutex.h>
 #include <linux/pid.h>
-#include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
@@ -47,7 +46,7 @@ on_switch(void *data, bool preempt, struct task_struct *previous,
 
 /* Unlike sched_process_fork, this also fires for io_uring's threads. */
 static void
-on_new_task(void *data, struct task_struct *child, unsigned long flags)
+on_new_task(void *data, struct task_struct *child, CLONE_FLAGS_TYPE flags)
 {
 	pmk_fork(child, (flags & CLONE_THREAD) != 0);
 }
@@ -57,12 +56,11 @@ static void
 on_exec(void *data, struct task_struct *task, pid_t old_pid,
     struct linux_binprm *binprm)
 {
-	pmk_exec(
-	    binprm->secureexec || get_dumpable(task->mm) != SUID_DUMP_USER);
+	pmk_exec(binprm->secureexec || !pmk_is_dumpable());
 }
 
 static void
-on_exit(void *data, struct task_struct *task)
+on_exit(void *data, EXIT_PARAMETERS)
 {
 	pmk_exit();
 }
@@ -109,7 +107,8 @@ pmk_os_hooks(bool on)
 	wanted = on && error == 0;
 	mutex_unlock(&hooks_mutex);
 	if (!wanted)
-		mod_delayed_work(system_wq, &unhook_work, LINGER);
+		mod_delayed_work(
+		    system_power_efficient_wq, &unhook_work, LINGER);
 	return (-error);
 }
 

@@ -216,7 +216,22 @@ do_writes(struct call *call)
 static void
 do_perf(struct call *call)
 {
-	sim.perf_has_pmu = call->number[0] != 0;
+	if (call->number[0] != 0)
+		put(call->reply, "opened", sim_perf_open());
+	else
+		sim.perf_has_pmu = false;
+}
+
+static void
+do_perf_before(struct call *call)
+{
+	sim.perf_before_call = (int)call->number[0];
+}
+
+static void
+do_can_yield(struct call *call)
+{
+	sim.watch = call->number[0] != 0 ? PMK_CAN_YIELD : PMK_CAN_WATCH;
 }
 
 static void
@@ -317,6 +332,8 @@ static const struct command {
 	{ "poke", "cpu register number", do_poke },
 	{ "writes", "mode", do_writes },
 	{ "perf", "number", do_perf },
+	{ "perf-before", "number", do_perf_before },
+	{ "can-yield", "number", do_can_yield },
 	{ "cpu-truth", "cpus", do_cpu_truth },
 	{ "reap", "task", do_reap },
 	{ "task-truth", "task", do_task_truth },

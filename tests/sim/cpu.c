@@ -23,7 +23,9 @@ sim_panic(const char *rule)
 bool
 sim_boot(const char *model, int cpus)
 {
-	sim = (struct sim){ .ncpus = cpus, .now = 1000000000 };
+	sim = (struct sim){
+		.ncpus = cpus, .now = 1000000000, .watch = PMK_CAN_YIELD
+	};
 	if ((sim.pmu = pmu_create(model, cpus)) == NULL)
 		return (false);
 	TAILQ_INIT(&sim.tasks);

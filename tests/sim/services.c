@@ -203,6 +203,9 @@ pmk_os_call(
 	for (int cpu = 0; cpu < sim.ncpus; cpu++) {
 		if (sim.cpus[cpu].online &&
 		    (set->bits[cpu / 64] >> cpu % 64 & 1) != 0) {
+			if (sim.perf_before_call > 0 &&
+			    --sim.perf_before_call == 0)
+				sim_perf_open();
 			sim.calls++;
 			sim_interrupt(cpu, function, argument);
 		}
@@ -216,10 +219,44 @@ pmk_os_visit(
 	pmk_os_call(set, function, argument);
 }
 
+void
+pmk_os_broadcast(void (*function)(void *), void *argument)
+{
+	sim_require(!HERE->interrupts_off, "a broadcast with interrupts off");
+	for (int cpu = 0; cpu < sim.ncpus; cpu++)
+		if (sim.cpus[cpu].online)
+			sim_interrupt(cpu, function, argument);
+}
+
+enum pmk_watch
+pmk_os_watch(void)
+{
+	might_sleep();
+	sim_require(sim.holds > 0 && sim.reservations == 0,
+	    "the profiler was asked about at the wrong time");
+	return (sim.watch);
+}
+
+bool
+pmk_os_profiling(void)
+{
+	sim_require(sim.watch != PMK_BLIND, "the profiler cannot be watched");
+	return (sim.perf_has_pmu);
+}
+
+bool
+sim_perf_open(void)
+{
+	sim.perf_has_pmu = true;
+	if (sim.loaded && sim.watch == PMK_CAN_YIELD)
+		pmk_yield(false);
+	return (sim.reservations == 0);
+}
+
 bool
 pmk_os_reserve(uint32_t select, uint32_t counter)
 {
-	might_sleep();
+	sim_require(HERE->interrupts_off, "a reservation with interrupts on");
 	sim_require(select != counter && counter - 0x4c1 >= 16,
 	    "an alias reserves nothing");
 	sim.reservations += !sim.perf_has_pmu;

@@ -53,6 +53,8 @@ struct sim {
 	/* Tests may set these. */
 	int here;
 	bool perf_has_pmu;
+	int perf_before_call; /* sim_perf_open() precedes the nth cross call */
+	enum pmk_watch watch;
 	bool user_rdpmc;
 	uint64_t access_cost;	/* kernel instructions in each PMU access */
 	int failing_allocation; /* the nth from now fails; 0 for none */
@@ -106,6 +108,12 @@ void sim_step(uint64_t until);
 
 /* Sends an NMI, merged with any PMI that is held.  True if it was claimed. */
 bool sim_nmi(int cpu);
+
+/*
+ * The kernel's profiler asks for the PMU, until perf_has_pmu is cleared.  False
+ * if the module has not given way.
+ */
+bool sim_perf_open(void);
 
 /* A task that the module has not seen start.  It runs nowhere yet. */
 struct sim_task *sim_spawn(uint32_t pid, uint32_t tid);

@@ -109,6 +109,19 @@ a_pmu_that_cannot_be_had_is_refused(void **state)
 	}
 }
 
+/* There any number of interrupts can be late, for a tenth of a second. */
+static void
+wait_out_amd(void)
+{
+	if (pmu_masks_lvt(sim.pmu))
+		return;
+	for (int i = 0; i < 3; i++) {
+		sim_advance(30 * MS);
+		assert_true(sim_nmi(0));
+	}
+	sim_advance(11 * MS);
+}
+
 static void
 late_pmis_are_claimed_and_other_nmis_are_not(void **state)
 {
@@ -118,6 +131,7 @@ late_pmis_are_claimed_and_other_nmis_are_not(void **state)
 		count_on(0, 0, USER_INSTRUCTIONS(.period = 1000));
 		sim_execute(0, PMU_USER, 1500);
 		assert_int_equal(sim.nmis, 1);
+		wait_out_amd();
 		assert_false(sim_nmi(0));
 
 		sim.cpus[0].nmi_held = true;
@@ -125,6 +139,7 @@ late_pmis_are_claimed_and_other_nmis_are_not(void **state)
 		assert_int_equal(read_cpus(1).slots[0].overflows, 2);
 		pmk_close();
 		assert_true(sim_nmi(0));
+		wait_out_amd();
 		assert_false(sim_nmi(0));
 		assert_false(sim.cpus[0].lvt_masked);
 		sim.unknown_nmis = 0;

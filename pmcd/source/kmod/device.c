@@ -5,6 +5,7 @@
  * has, and maps the rings in which the module logs.
  */
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@
 _Static_assert(CPUS_MAX == PMK_CPUS_MAX, "sets of CPUs are copied whole");
 
 static int device = -1;
+static bool acquired; /* rather than only inspected */
 static uint64_t changes, slice_ns;
 static struct cpus known;
 static struct kmod_capabilities *capabilities; /* by CPU */
@@ -56,7 +58,7 @@ explain_open(struct fault *fault)
 }
 
 static int
-explain_acquire(struct fault *fault)
+explain_acquire(bool give_way, struct fault *fault)
 {
 	switch (errno) {
 	case ENOMEM:
@@ -70,6 +72,17 @@ explain_acquire(struct fault *fault)
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "the counters refuse the module's writes, or do not keep "
 		    "them; the hypervisor or firmware may be withholding the PMU"));
+	case EOPNOTSUPP:
+		return (fail(fault, FAULT_UNSUPPORTED, "%s",
+		    give_way ?
+			"on this kernel the module could not give way to perf, "
+			"which takes ftrace-based kprobes, no PREEMPT_RT, and no "
+			"KVM guests with a mediated PMU; "
+			"root can choose it all the same with \"backend kmod\"" :
+			"on this CPU the module needs kprobes to keep perf off "
+			"its counters, and the kernel has none or has them "
+			"switched off; use \"backend perf\""));
+	case ENOTTY:
 	case EPROTO:
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "the loaded module belongs to another version of pmcd; "
@@ -135,17 +148,20 @@ module_refresh(struct cpus *stolen_cpus)
 	return (true);
 }
 
-int
-module_acquire(struct fault *fault)
+/* The request is PMK_ACQUIRE or PMK_CHECK. */
+static int
+open_with(unsigned long request, bool give_way, struct fault *fault)
 {
 	unsigned shortages = fault_shortages();
-	uint32_t version = PMK_VERSION;
+	uint32_t number = PMK_VERSION | (give_way ? PMK_GIVE_WAY : 0);
 	struct cpus stolen_cpus = { 0 };
 
+	assert(device == -1);
 	if ((device = device_open()) == -1)
 		return (explain_open(fault));
-	if (device_ioctl(device, PMK_ACQUIRE, &version) == -1) {
-		explain_acquire(fault);
+	acquired = request == PMK_ACQUIRE;
+	if (device_ioctl(device, request, &number) == -1) {
+		explain_acquire(give_way, fault);
 	} else if ((capabilities = calloc(CPUS_MAX, sizeof(*capabilities))) ==
 	    NULL) {
 		(void)fail_memory(fault);
@@ -159,6 +175,27 @@ module_acquire(struct fault *fault)
 	return (-1);
 }
 
+int
+module_acquire(bool give_way, struct fault *fault)
+{
+	return (open_with(PMK_ACQUIRE, give_way, fault));
+}
+
+int
+module_inspect(bool give_way, struct fault *fault)
+{
+	return (open_with(PMK_CHECK, give_way, fault));
+}
+
+bool
+module_yielded(void)
+{
+	struct pmk_info info = { 0 };
+
+	return (acquired && module_call(PMK_INFO, &info, NULL) == 0 &&
+	    info.acquired == PMK_YIELDED);
+}
+
 void
 module_release(void)
 {
@@ -167,7 +204,9 @@ module_release(void)
 		    readers[cpu].ring, PMK_RING_DATA + readers[cpu].size);
 	mapped = (struct cpus){ 0 };
 	/* Closing would release it too, but perhaps only after returning. */
-	device_ioctl(device, PMK_RELEASE, NULL);
+	if (acquired)
+		device_ioctl(device, PMK_RELEASE, NULL);
+	acquired = false;
 	device_close(device);
 	device = -1;
 	free(capabilities);
@@ -178,7 +217,7 @@ module_release(void)
 int
 module_fd(void)
 {
-	return (device);
+	return (acquired ? device : -1);
 }
 
 uint64_t

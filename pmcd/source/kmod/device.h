@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * The device is open only while the PMU is held, so that an idle daemon keeps
- * out neither perf, nor another daemon, nor an unloading of the module.
+ * The device is open only while the PMU is held or inspected, so that an idle
+ * daemon keeps out neither perf, nor another daemon, nor an unloading of the
+ * module.
  */
 
 #ifndef PMCD_SOURCE_KMOD_DEVICE_H
@@ -11,7 +12,21 @@
 #include "kmod/abi.h"
 #include "source/kmod/kmod.h"
 
-int module_acquire(struct fault *);
+/*
+ * With give_way, the module hands the PMU to the first program that asks perf
+ * for it, and makes module_fd() readable.  It then counts nothing until it is
+ * released and acquired again; kmod/abi.h says what requests do meanwhile.
+ */
+int module_acquire(bool give_way, struct fault *);
+bool module_yielded(void);
+
+/*
+ * Fails as module_acquire() would, but takes nothing and disturbs no one.  The
+ * device must be closed.  After a success module_known(), kmod_capabilities()
+ * and kmod_read_msr() answer until module_release().
+ */
+int module_inspect(bool give_way, struct fault *);
+
 void module_release(void);
 
 /* Returns -1 unless the PMU is held. */

@@ -97,7 +97,7 @@ kmod_acquire(struct fault *fault)
 {
 	if (module_fd() != -1)
 		return (0);
-	if (module_acquire(fault) == -1)
+	if (module_acquire(false, fault) == -1)
 		return (-1);
 	log_debug("kmod: took the PMU");
 	wake =

@@ -28,7 +28,7 @@
 static int request(unsigned long number, void *argument);
 
 struct reading {
-	uint64_t time_ns;
+	uint64_t time_ns, yielded_ns;
 	struct pmk_total slots[SLOTS];
 	struct pmk_read_context context;
 };
@@ -46,6 +46,22 @@ static inline void
 acquire(void)
 {
 	MUST(PMK_ACQUIRE, &(uint32_t){ PMK_VERSION });
+}
+
+/* PMK_ACQUIRE or PMK_CHECK, with PMK_GIVE_WAY. */
+static inline int
+ask_politely(unsigned long number)
+{
+	return (request(number, &(uint32_t){ PMK_VERSION | PMK_GIVE_WAY }));
+}
+
+static inline bool
+has_yielded(void)
+{
+	struct pmk_info info;
+
+	MUST(PMK_INFO, &info);
+	return (info.acquired == PMK_YIELDED);
 }
 
 static inline void
@@ -146,6 +162,7 @@ read_context(uint32_t id)
 	memcpy(reading.slots, totals, sizeof(totals));
 	reading.time_ns = reading.context.time_ns[0] +
 	    reading.context.time_ns[1] + reading.context.time_ns[2];
+	reading.yielded_ns = reading.context.yielded_ns;
 	return (reading);
 }
 
@@ -154,7 +171,7 @@ static inline struct reading
 read_cpus(uint64_t mask)
 {
 	struct {
-		uint64_t time_ns, cpu_and_online;
+		uint64_t time_ns, yielded_ns, cpu_and_online;
 		struct pmk_total totals[SLOTS];
 	} each[64];
 	struct reading sum = { 0 };
@@ -165,6 +182,7 @@ read_cpus(uint64_t mask)
 		.nslots = SLOTS }));
 	for (int i = 0; i < __builtin_popcountll(mask); i++) {
 		sum.time_ns += each[i].time_ns;
+		sum.yielded_ns += each[i].yielded_ns;
 		for (int j = 0; j < SLOTS; j++) {
 			sum.slots[j].count += each[i].totals[j].count;
 			sum.slots[j].running_ns += each[i].totals[j].running_ns;

@@ -7,6 +7,7 @@
  *	-a		all CPUs instead
  *	-p PID		a running process instead
  *	-c PERIOD	sample as well
+ *	-g		give way to perf
  *	-k		in the kernel as well
  *	-r		rotate between slots 0 and 1; slot 2 stays on throughout
  */
@@ -25,7 +26,7 @@
 
 static struct pmk_setting setting = { .select = INSTRUCTIONS | IN_USER,
 	.flags = PMK_PER_THREAD };
-static bool all, rotate;
+static bool all, give_way, rotate;
 static pid_t target;
 
 static struct pmk_ring *rings[64];
@@ -108,6 +109,7 @@ report(const struct reading *from, const struct reading *to)
 		lost += rings[cpu] != NULL ? rings[cpu]->lost : 0;
 	printf("{");
 	field("time_ns", to->time_ns - from->time_ns);
+	field("yielded_ns", to->yielded_ns - from->yielded_ns);
 	field("threads", to->context.threads);
 	field("missed", to->context.missed);
 	field("privileged", to->context.privileged);
@@ -138,7 +140,7 @@ report(const struct reading *from, const struct reading *to)
 static void
 parse(int argc, char **argv)
 {
-	for (int c; (c = getopt(argc, argv, "+ac:kp:r")) != -1;) {
+	for (int c; (c = getopt(argc, argv, "+ac:gkp:r")) != -1;) {
 		if (c == 'c')
 			setting.period = strtoull(optarg, NULL, 10);
 		else if (c == 'p')
@@ -146,6 +148,7 @@ parse(int argc, char **argv)
 		else if (c == '?')
 			exit(2);
 		all |= c == 'a';
+		give_way |= c == 'g';
 		rotate |= c == 'r';
 		setting.select |= c == 'k' ? IN_KERNEL : 0;
 	}
@@ -164,7 +167,8 @@ main(int argc, char **argv)
 	parse(argc, argv);
 	open_device();
 	child = spawn_stopped(argv + optind);
-	acquire();
+	MUST(PMK_ACQUIRE,
+	    &(uint32_t){ PMK_VERSION | (give_way ? PMK_GIVE_WAY : 0) });
 	cpus = online_cpus().bits[0];
 	for (int cpu = 0; cpu < 64; cpu++)
 		if ((cpus >> cpu & 1) != 0)
