@@ -3,12 +3,12 @@
 /* Decides which rights a client has, and which events those allow. */
 
 #include <fnmatch.h>
-#include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "access/access.h"
+#include "access/membership.h"
 #include "access/quota.h"
 #include "base/config.h"
 #include "os/privilege.h"
@@ -38,15 +38,40 @@ static const struct {
 };
 
 static uid_t operator_uid;
-static bool group_looked_up, group_exists;
-static gid_t group_id;
 
 void
 access_configure(void)
 {
 	kernel_allows = privilege_level();
 	operator_uid = geteuid();
-	group_looked_up = false;
+	membership_configure();
+}
+
+/* Every container's uid 0 has group 0, so that shows nobody's choice. */
+static bool
+holds_group(const struct peer *peer)
+{
+	gid_t gid;
+
+	if (peer->outsider || !membership_group(&gid) ||
+	    (peer->uid == 0 && gid == 0))
+		return (false);
+	for (size_t i = 0; i < peer->ngroups; i++)
+		if (peer->groups[i] == gid)
+			return (true);
+	return (peer->gid == gid);
+}
+
+static enum rank
+rank_of(const struct peer *peer)
+{
+	if (peer->root)
+		return (RANK_ROOT);
+	if (peer->uid == operator_uid && operator_uid != 0)
+		return (RANK_OPERATOR);
+	if (holds_group(peer) && membership_of(peer->uid) != MEMBERSHIP_LEFT)
+		return (RANK_MEMBER);
+	return (RANK_ANYONE);
 }
 
 int
@@ -54,7 +79,12 @@ access_admit(const struct peer *peer, struct fault *fault)
 {
 	if (peer->refusal != NULL)
 		return (fail(fault, FAULT_DENIED, "%s", peer->refusal));
-	if (operator_uid == 0 || peer->uid == 0 || peer->uid == operator_uid)
+	if (peer->uid == USER_CONFINED_ROOT)
+		return (fail(fault, FAULT_DENIED,
+		    "pmcd reserves uid %u; connect as another user",
+		    (unsigned)peer->uid));
+	/* Asking for the rank also starts to look a member up. */
+	if (rank_of(peer) >= RANK_OPERATOR || operator_uid == 0)
 		return (0);
 	return (fail(fault, FAULT_DENIED,
 	    "this pmcd serves only the user who started it; use the service, "
@@ -67,40 +97,43 @@ access_user(const struct peer *peer)
 	return (peer->uid == 0 && !peer->root ? USER_CONFINED_ROOT : peer->uid);
 }
 
+bool
+access_is_member(const struct peer *peer)
+{
+	return (rank_of(peer) == RANK_MEMBER);
+}
+
 struct peer
-access_opener(const struct peer *peer)
+access_opener(const struct peer *peer, bool needs_group)
 {
-	return ((struct peer){ .uid = peer->uid,
-	    .gid = peer->gid,
-	    .root = peer->root,
-	    .capabilities = peer->capabilities,
-	    .user_namespace = peer->user_namespace });
+	struct peer opener = { .uid = peer->uid,
+		.gid = peer->gid,
+		.root = peer->root,
+		.capabilities = peer->capabilities,
+		.user_namespace = peer->user_namespace,
+		.needs_group = needs_group,
+		.group = peer->group };
+
+	if (needs_group && access_is_member(peer))
+		membership_group(&opener.group);
+	opener.listed =
+	    needs_group && membership_of(peer->uid) != MEMBERSHIP_UNLISTED;
+	return (opener);
 }
 
-static bool
-is_member(const struct peer *peer)
+bool
+access_has_lapsed(const struct peer *opener)
 {
-	if (!group_looked_up) {
-		const struct group *group = getgrnam(config.group);
+	enum membership membership;
+	gid_t gid;
 
-		group_looked_up = true;
-		if ((group_exists = group != NULL))
-			group_id = group->gr_gid;
-	}
-	for (size_t i = 0; group_exists && i < peer->ngroups; i++)
-		if (peer->groups[i] == group_id)
-			return (true);
-	return (group_exists && peer->gid == group_id);
-}
-
-static enum rank
-rank_of(const struct peer *peer)
-{
-	if (peer->root)
-		return (RANK_ROOT);
-	if (peer->uid == operator_uid)
-		return (RANK_OPERATOR);
-	return (is_member(peer) ? RANK_MEMBER : RANK_ANYONE);
+	if (!opener->needs_group)
+		return (false);
+	if (!membership_group(&gid))
+		return (true);
+	membership = membership_of(opener->uid);
+	return (gid == opener->group ? membership == MEMBERSHIP_LEFT :
+				       membership != MEMBERSHIP_LISTED);
 }
 
 const char *
@@ -120,14 +153,22 @@ int
 access_require(const struct peer *peer, enum right right, const char *attempt,
     struct fault *fault)
 {
+	gid_t gid;
+
 	if (access_has(peer, right))
 		return (0);
 	if (rank_of(peer) >= rights[right].rank)
 		return (fail(fault, FAULT_DENIED, "%s is not allowed: %s",
 		    attempt, privilege_obstacle()));
+	if (peer->uid == 0)
+		return (fail(fault, FAULT_DENIED,
+		    "%s needs root, and uid 0 is root only with CAP_PERFMON or "
+		    "CAP_SYS_ADMIN in the host's user namespace; add one, as "
+		    "with \"--cap-add PERFMON\"",
+		    attempt));
 	if (rights[right].rank > RANK_MEMBER)
 		return (fail(fault, FAULT_DENIED, "%s needs root", attempt));
-	if (!group_exists)
+	if (!membership_group(&gid))
 		return (fail(fault, FAULT_DENIED,
 		    "%s needs root, or membership of group %s (root runs "
 		    "\"groupadd %s\" and \"usermod -aG %s USER\", and sends pmcd "
@@ -225,4 +266,16 @@ access_check_event(
 	    access_has(peer, RIGHT_KERNEL))
 		return (0);
 	return (narrow(spec, fault));
+}
+
+bool
+access_event_needs_group(const struct event_spec *spec)
+{
+	uint32_t flags = spec->encoding.flags;
+
+	if ((flags & ENC_PINNED) != 0)
+		return (true);
+	return ((flags & (ENC_KERNEL | ENC_HYPERVISOR)) != 0 &&
+	    (spec->modes_named ||
+		(has_modes(&spec->encoding) && !spec->whole)));
 }

@@ -35,7 +35,14 @@ uid_t access_user(const struct peer *);
  * Returns what a session keeps of the peer that opened it.  The copy owns no
  * memory, and its pids are the daemon's.
  */
-struct peer access_opener(const struct peer *);
+struct peer access_opener(const struct peer *, bool needs_group);
+
+/* Whether that session takes the group's rights, and its owner has lost them.
+ */
+bool access_has_lapsed(const struct peer *opener);
+
+/* Whether it is the group that gives the peer its rights. */
+bool access_is_member(const struct peer *);
 
 const char *access_name(enum right);
 bool access_has(const struct peer *, enum right);
@@ -47,5 +54,8 @@ int access_require(
 /* Checks an event by its encoding, and may narrow it to user mode. */
 int access_check_event(
     const struct peer *, struct event_spec *, struct fault *);
+
+/* Whether an event that passed the check is more than anyone may count. */
+bool access_event_needs_group(const struct event_spec *);
 
 #endif

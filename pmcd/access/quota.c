@@ -46,13 +46,21 @@ static uint64_t nusers;
 static bool disabled;
 
 struct user *
-user_hold(uid_t uid)
+user_find(uid_t uid)
 {
 	struct user *user;
 
 	LIST_FOREACH(user, &users, link)
 		if (user->uid == uid)
 			break;
+	return (user);
+}
+
+struct user *
+user_hold(uid_t uid)
+{
+	struct user *user = user_find(uid);
+
 	if (user == NULL) {
 		if ((user = calloc(1, sizeof(*user))) == NULL)
 			return (NULL);
@@ -91,9 +99,12 @@ user_name(struct user *user)
 		return (user->name);
 	if (user->uid == USER_SYSTEM)
 		return ("system");
+	if (user->uid == USER_CONFINED_ROOT)
+		return ("confined-root");
 	errno = 0;
 	if ((entry = getpwuid(user->uid)) != NULL &&
-	    strcmp(entry->pw_name, "system") != 0)
+	    strcmp(entry->pw_name, "system") != 0 &&
+	    strcmp(entry->pw_name, "confined-root") != 0)
 		proto_text_clean(text, sizeof(text), entry->pw_name);
 	else
 		proto_u64_format(text, user->uid);

@@ -30,6 +30,9 @@ struct user {
 	TAILQ_HEAD(, job) jobs;
 };
 
+/* Returns NULL if the user has no connection and no session. */
+struct user *user_find(uid_t);
+
 /* Finds or creates a user.  Returns NULL if memory ran out. */
 struct user *user_hold(uid_t);
 void user_release(struct user *);

@@ -41,22 +41,51 @@ nanoseconds(struct timeval time)
 	    (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * 1000);
 }
 
-static void
-write_health(struct buf *out)
-{
-	struct rusage usage = { 0 };
+struct health {
+	uint64_t time_ns;
+	struct rusage usage;
+	uint64_t connections, sessions, unsaved, requests, errors;
+};
 
-	getrusage(RUSAGE_SELF, &usage);
+static void
+measure(struct health *health)
+{
+	*health = (struct health){ .time_ns = machine_now(),
+		.connections = quota_total(QUOTA_CONNECTIONS),
+		.sessions = quota_total(QUOTA_SESSIONS),
+		.unsaved = persist_unsaved(),
+		.requests = rpc_stats.requests,
+		.errors = rpc_stats.errors };
+	getrusage(RUSAGE_SELF, &health->usage);
+}
+
+/*
+ * Like a public session, it changes once a second for all but root and whoever
+ * started the daemon, so that it does not show when others make requests.
+ */
+static void
+write_health(struct buf *out, const struct peer *reader)
+{
+	static struct health public;
+	struct health fresh, *health = &public;
+
+	if (access_has(reader, RIGHT_ALL_PMUS))
+		measure(health = &fresh);
+	else if (public.time_ns == 0 ||
+	    machine_now() - public.time_ns >= NS_PER_S)
+		measure(health);
 	jw_object(out, "health");
 	jw_number(out, "start_time", (uint64_t)info_start_time);
 	jw_count(out, "cpu_ns",
-	    nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime));
-	jw_number(out, "max_resident_bytes", (uint64_t)usage.ru_maxrss * 1024);
-	jw_number(out, "connections", quota_total(QUOTA_CONNECTIONS));
-	jw_number(out, "sessions", quota_total(QUOTA_SESSIONS));
-	jw_number(out, "unsaved_sessions", persist_unsaved());
-	jw_count(out, "requests", rpc_stats.requests);
-	jw_count(out, "errors", rpc_stats.errors);
+	    nanoseconds(health->usage.ru_utime) +
+		nanoseconds(health->usage.ru_stime));
+	jw_number(out, "max_resident_bytes",
+	    (uint64_t)health->usage.ru_maxrss * 1024);
+	jw_number(out, "connections", health->connections);
+	jw_number(out, "sessions", health->sessions);
+	jw_number(out, "unsaved_sessions", health->unsaved);
+	jw_count(out, "requests", health->requests);
+	jw_count(out, "errors", health->errors);
 	jw_object_end(out);
 }
 
@@ -114,7 +143,7 @@ info_write_summary(struct buf *out, struct conn *conn)
 	jw_object(out, "daemon");
 	jw_string(out, "version", PMCD_VERSION);
 	jw_optional(out, "backend", live != NULL ? live->name : NULL);
-	write_health(out);
+	write_health(out, &conn->peer);
 	write_caller(out, conn);
 	jw_object_end(out);
 }
@@ -140,7 +169,7 @@ method_info(struct call *call)
 	write_backend(out);
 	jw_object_end(out);
 	pmu_write_description(out);
-	write_health(out);
+	write_health(out, &call->conn->peer);
 	write_caller(out, call->conn);
 	write_quotas(out, call->conn->user);
 	return (0);

@@ -2,8 +2,11 @@
 
 /* The method session.list. */
 
+#include <string.h>
+
 #include "method/info.h"
 #include "method/session_list.h"
+#include "proto/json.h"
 #include "rpc/params.h"
 #include "session/reading_json.h"
 
@@ -34,6 +37,44 @@ list_write_events(
 	jw_array_end(out);
 }
 
+/* Returns a path from the root, or NULL if it does not lie below the root. */
+static const char *
+path_below(const char *path, const char *root)
+{
+	size_t len = strlen(root + 1);
+
+	path += strspn(path, "/");
+	if (strncmp(path, root + 1, len) != 0)
+		return (NULL);
+	if (path[len] == '\0')
+		return ("/");
+	return (path[len] == '/' ? path + len : NULL);
+}
+
+/* A cgroup inside the reader's namespace is shown as the reader would name it.
+ */
+static void
+write_target(struct buf *out, const char *text, const char *root)
+{
+	json_t *target = NULL;
+	const char *path;
+
+	if (root != NULL &&
+	    (target = proto_json_load(
+		 text, strlen(text), 0, &(json_error_t){ 0 })) == NULL)
+		out->failed = true;
+	if (target == NULL || (path = param_string(target, "cgroup")) == NULL ||
+	    (path = path_below(path, root)) == NULL) {
+		jw_raw(out, "target", text);
+	} else {
+		jw_object(out, "target");
+		jw_string(out, "cgroup", path);
+		jw_optional(out, "cpus", param_string(target, "cpus"));
+		jw_object_end(out);
+	}
+	json_decref(target);
+}
+
 static void
 write_details(struct call *call, struct client_session *cs)
 {
@@ -41,10 +82,16 @@ write_details(struct call *call, struct client_session *cs)
 					       "per_cpu", false) };
 	struct buf *out = &call->result;
 
-	jw_number(out, "uid", cs->opener.uid);
+	/* Root's exporter must not take a confined root's sessions for its own.
+	 */
+	jw_number(out, "uid",
+	    cs->user->uid == USER_CONFINED_ROOT &&
+		    cs->user != call->conn->user ?
+		USER_CONFINED_ROOT :
+		cs->opener.uid);
 	jw_bool(out, "public", cs->public);
 	jw_bool(out, "running", cs->session->running);
-	jw_raw(out, "target", cs->target);
+	write_target(out, cs->target, call->conn->peer.cgroup_root);
 	list_write_events(out, cs->session, NULL);
 	if (cs->metrics.count > 0) {
 		jw_array(out, "metrics");

@@ -24,6 +24,16 @@ struct peer {
 	ino_t user_namespace;
 	ino_t pid_namespace;
 	int pid_depth; /* of its namespace below the daemon's */
+
+	/* The root of its cgroup namespace, or NULL if that is the daemon's. */
+	char *cgroup_root;
+	bool cgroup_root_unknown;
+
+	/* These are set only in the copies that sessions keep. */
+	bool needs_group; /* the session takes the rights of a member */
+	gid_t group;	  /* of this group */
+	bool listed;	  /* the group database has had the user in it */
+	bool outsider;	  /* it was no member when it opened the session */
 };
 
 /* Returns -1 with errno. */

@@ -69,7 +69,7 @@ fill_in(
 
 	*cs = (struct client_session){ .id = spec->id,
 		.user = spec->user,
-		.opener = access_opener(peer),
+		.opener = access_opener(peer, spec->needs_group),
 		.public = spec->public,
 		.per_cpu = spec->per_cpu,
 		.read_at = machine_now(),

@@ -12,6 +12,9 @@
 /* Returns NULL if memory ran out. */
 json_t *saved_peer_write(const struct peer *);
 
+/* Records that the group database lists the peer.  Returns -1 on failure. */
+int saved_peer_mark_listed(json_t *, gid_t);
+
 /* Returns -1 if the JSON is incomplete.  Free the peer even then. */
 int saved_peer_read(struct peer *, json_t *);
 

@@ -4,10 +4,12 @@
  * Turns the parameters of session.open into a typed description of a session.
  */
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "access/access.h"
+#include "os/cgroup.h"
 #include "os/machine.h"
 #include "proto/json.h"
 #include "proto/value.h"
@@ -195,6 +197,16 @@ group_by_source(struct event_list *events, struct fault *fault)
 }
 
 static int
+check_events(struct session_spec *spec, struct fault *fault)
+{
+	for (size_t i = 0; i < spec->events.count; i++)
+		if (access_check_event(
+			spec->peer, &spec->events.specs[i], fault) == -1)
+			return (-1);
+	return (0);
+}
+
+static int
 parse_events(struct session_spec *spec, json_t *params, struct fault *fault)
 {
 	json_t *sample = json_object_get(params, "sample");
@@ -205,10 +217,8 @@ parse_events(struct session_spec *spec, json_t *params, struct fault *fault)
 		    spec_events(params, spec->peer, events, fault)) == -1 ||
 	    (spec->granted && group_by_source(events, fault) == -1))
 		return (-1);
-	for (size_t i = 0; i < events->count; i++)
-		if (access_check_event(spec->peer, &events->specs[i], fault) ==
-		    -1)
-			return (-1);
+	if (check_events(spec, fault) == -1)
+		return (-1);
 	if (sample != NULL &&
 	    parse_sample(sample, &spec->rate, &spec->callers, fault) == -1)
 		return (-1);
@@ -267,6 +277,9 @@ format_target(const struct target_spec *target, json_t *object)
 
 	/* jansson leaves out of a copy what it has no memory for. */
 	if (json_equal(copy, object) &&
+	    (target->cgroup_memory == NULL ||
+		json_object_set_new(
+		    copy, "cgroup", json_string(target->cgroup)) == 0) &&
 	    (target_is_tasks(target) || target->all_cpus ||
 		json_object_set_new(copy, "cpus",
 		    json_string(cpus_format(&target->cpus, list))) == 0))
@@ -275,8 +288,36 @@ format_target(const struct target_spec *target, json_t *object)
 	return (text);
 }
 
+/* Turns a path in the peer's cgroup namespace into one in the daemon's. */
 static int
-parse_target(struct target_spec *target, json_t *object, struct fault *fault)
+resolve_cgroup(
+    struct target_spec *target, const struct peer *peer, struct fault *fault)
+{
+	const char *path = target->cgroup;
+	char *whole;
+
+	if (peer->cgroup_root_unknown)
+		return (fail(fault, FAULT_NO_TARGET,
+		    "pmcd cannot find the root of your cgroup namespace, so it "
+		    "cannot tell what \"%.80s\" means; connect again, from a "
+		    "process that is below that root and stays running, or from "
+		    "the daemon's namespace",
+		    path));
+	if (peer->cgroup_root == NULL)
+		return (0);
+	if (cgroup_check_path(path, fault) == -1)
+		return (-1);
+	path += strspn(path, "/");
+	if (asprintf(&whole, "%s%s%s", peer->cgroup_root,
+		*path != '\0' ? "/" : "", path) == -1)
+		return (fail_memory(fault));
+	target->cgroup = target->cgroup_memory = whole;
+	return (0);
+}
+
+static int
+parse_target(struct target_spec *target, json_t *object,
+    const struct peer *peer, struct fault *fault)
 {
 	const json_t *pids = json_object_get(object, "pid");
 	const json_t *ids =
@@ -303,6 +344,8 @@ parse_target(struct target_spec *target, json_t *object, struct fault *fault)
 		    cpus_parse(&target->cpus, cpus, fault) == -1)
 			return (-1);
 	}
+	if (target->cgroup != NULL && resolve_cgroup(target, peer, fault) == -1)
+		return (-1);
 	target->json = format_target(target, object);
 	return (target->json == NULL ? fail_memory(fault) : 0);
 }
@@ -326,17 +369,56 @@ check_combination(const struct session_spec *spec, struct fault *fault)
 	return (mistake == NULL ? 0 : fail(fault, FAULT_PARAMS, "%s", mistake));
 }
 
+/* A member's samples can hold kernel addresses, whatever the event. */
+static bool
+needs_group(const struct session_spec *spec)
+{
+	bool needs = !target_is_tasks(&spec->target) || spec->events.sampling;
+
+	for (size_t i = 0; i < spec->events.count; i++)
+		needs |= access_event_needs_group(&spec->events.specs[i]);
+	return (needs);
+}
+
+/*
+ * The totals of a former member's saved session are those of the events that it
+ * had then, so they are not narrowed or refused now.
+ */
+static int
+parse_former_events(
+    struct session_spec *spec, json_t *params, struct fault *fault)
+{
+	static const struct peer root = { .root = true };
+	const struct peer *owner = spec->peer;
+	int result;
+
+	spec->peer = &root;
+	result = parse_events(spec, params, fault);
+	spec->peer = owner;
+	return (result);
+}
+
 int
 spec_parse(struct session_spec *spec, json_t *params, struct fault *fault)
 {
+	const struct peer *peer = spec->peer;
+	bool lapsed = peer->needs_group && !access_has(peer, RIGHT_PINNED);
+
 	spec->name = param_string(params, "name");
 	spec->public = param_flag(params, "public", false);
 	spec->per_cpu = param_flag(params, "per_cpu", false);
 	spec->inherit = param_flag(params, "inherit", !spec->granted);
 	if (parse_start(spec, param_string(params, "start"), fault) == -1 ||
-	    parse_events(spec, params, fault) == -1 ||
-	    parse_target(
-		&spec->target, json_object_get(params, "target"), fault) == -1)
+	    (lapsed ? parse_former_events(spec, params, fault) :
+		      parse_events(spec, params, fault)) == -1 ||
+	    parse_target(&spec->target, json_object_get(params, "target"), peer,
+		fault) == -1)
+		return (-1);
+	spec->needs_group =
+	    (lapsed || access_is_member(peer)) && needs_group(spec);
+	if (lapsed && spec->needs_group)
+		spec->detached = true;
+	else if (lapsed && check_events(spec, fault) == -1)
 		return (-1);
 	return (check_combination(spec, fault));
 }
@@ -347,6 +429,7 @@ spec_free(struct session_spec *spec)
 	event_list_free(&spec->events);
 	metric_list_free(&spec->metrics);
 	free(spec->target.json);
+	free(spec->target.cgroup_memory);
 	spec->events = (struct event_list){ 0 };
 	spec->metrics = (struct metric_list){ 0 };
 	spec->target = (struct target_spec){ 0 };

@@ -30,8 +30,9 @@ enum target_kind {
 struct target_spec {
 	enum target_kind kind;
 	bool all_cpus;
-	struct cpus cpus; /* unless all_cpus is set */
-	const char *cgroup;
+	struct cpus cpus;	   /* unless all_cpus is set */
+	const char *cgroup;	   /* as the daemon sees it */
+	char *cgroup_memory;	   /* holds that, unless the parameters do */
 	pid_t ids[TARGET_IDS_MAX]; /* in the peer's namespace */
 	size_t nids;
 	char *json; /* as session.list shows it */
@@ -55,7 +56,8 @@ struct session_spec {
 	bool public;
 	bool per_cpu;
 	bool inherit;
-	bool callers;		 /* samples have call chains */
+	bool needs_group; /* only its membership lets the peer count this */
+	bool callers;	  /* samples have call chains */
 	struct sample_rate rate; /* for events that do not give their own */
 
 	/* For sessions that the daemon opens itself. */
@@ -71,7 +73,8 @@ extern const struct param spec_params[];
 /*
  * Takes parameters that have passed params_check(), looks their events and
  * metrics up, and checks that the peer may count them.  Free the spec even if
- * this fails.
+ * this fails.  A saved session whose owner has left the group comes out as it
+ * was, but detached.
  */
 int spec_parse(struct session_spec *, json_t *params, struct fault *);
 void spec_free(struct session_spec *);

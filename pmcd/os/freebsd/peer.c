@@ -64,5 +64,7 @@ void
 peer_free(struct peer *peer)
 {
 	free(peer->groups);
+	free(peer->cgroup_root);
 	peer->groups = NULL;
+	peer->cgroup_root = NULL;
 }

@@ -90,7 +90,7 @@ privilege_could_count(const struct peer *peer)
 	struct task_status status;
 	char path[32];
 
-	if (peer->uid == geteuid())
+	if (peer->uid == geteuid() && (peer->uid != 0 || peer->root))
 		return (true);
 	snprintf(path, sizeof(path), "/proc/%d/status", (int)peer->pid);
 	return (procfs_number("/proc/sys/kernel/perf_event_paranoid", 3) <= 2 &&

@@ -73,6 +73,8 @@ parse_line(char *line, struct task_status *status)
 	} else if ((p = value_of(line, "CapPrm")) != NULL) {
 		status->capabilities = strtoull(p, NULL, 16);
 		return (1);
+	} else if ((p = value_of(line, "CapBnd")) != NULL) {
+		status->bounding_set = strtoull(p, NULL, 16);
 	} else if ((p = value_of(line, "NSpid")) != NULL) {
 		while (*p != '\n' && status->levels < PROCFS_PID_LEVELS)
 			status->ids[status->levels++] =

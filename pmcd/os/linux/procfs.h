@@ -24,6 +24,7 @@ struct task_status {
 	uid_t uids[3]; /* real, effective and saved */
 	gid_t gids[3];
 	unsigned long long capabilities; /* permitted */
+	unsigned long long bounding_set;
 	pid_t ids[PROCFS_PID_LEVELS]; /* from our namespace down to its own */
 	int levels;
 	int seccomp;

@@ -239,3 +239,11 @@ def test_pids_are_in_the_callers_namespace(daemon, connect, workload, become_use
     inside.process.do("work", 1000)
     assert [inside.value(whole), inside.value(thread)] == [about(4000), about(1000)]
     assert inside.refused_open("faults:u", {"pid": workload(user="nobody").pid}).name == "no-target"
+
+
+def test_others_see_the_daemons_health_change_once_a_second(client, nobody):
+    began = time.monotonic()
+    seen = {nobody.call("info")["health"]["requests"] for _ in range(20)}
+    assert len(seen) <= time.monotonic() - began + 2
+    assert len({client.call("info")["health"]["requests"] for _ in range(3)}) == 3
+    wait_for(lambda: nobody.call("info")["health"]["requests"] not in seen, "a fresh figure")

@@ -23,7 +23,7 @@ EXEMPT = {
         r"newlocale|pthread_(key_create|setspecific)|ungetc|dlopen",
     "it cannot fail with the arguments that it is given":
         r"_?exit|get(e?[ug]id|p?pid|tid|rlimit|rusage)|sched_getcpu|clock_gettime|time|umask|"
-        r"setsid|signal|sigprocmask|pthread_(sigmask|detach|setcancelstate)|sysconf|"
+        r"setsid|signal|sigprocmask|pthread_(sigmask|detach|join|setcancelstate)|sysconf|"
         r"rewind|malloc_trim",
     "it ends the process and does not return": r"assert_fail",
     "what it gives up is gone whatever it returns": r"close|closedir|fclose|endmntent|dlclose",
