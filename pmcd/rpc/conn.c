@@ -27,16 +27,34 @@
 #define READ_MIN 512
 #define READ_MAX 4096
 
+/* At shutdown, clients get a second to read, if no pause lasts a quarter. */
+#define LINGER_STEP_MS 2
+#define LINGER_STEPS 500
+#define LINGER_IDLE_STEPS 125
+
 /* All connections, the newest first. */
 static LIST_HEAD(, conn) conns = LIST_HEAD_INITIALIZER(conns);
 static bool first_closed;
 
+static size_t
+unsent(const struct conn *conn)
+{
+	return (buf_length(&conn->out) + buf_length(&conn->held));
+}
+
+/* Records are not among the buffered bytes: the rings have paid for them. */
 static void
 update_charge(struct conn *conn)
 {
-	size_t held = buf_length(&conn->in) + buf_length(&conn->out) +
-	    buf_length(&conn->held) + rpc_held_bytes(conn);
+	size_t held =
+	    buf_length(&conn->in) + unsent(conn) + rpc_held_bytes(conn);
 
+	conn->streamed = MIN(conn->streamed, unsent(conn));
+	held -= conn->streamed;
+	if (conn->streamed == 0) {
+		quota_refund(conn->user, QUOTA_RINGS, conn->closed_ring_bytes);
+		conn->closed_ring_bytes = 0;
+	}
 	quota_refund(conn->user, QUOTA_BUFFERED, conn->charged);
 	quota_charge(conn->user, QUOTA_BUFFERED, held);
 	conn->charged = held;
@@ -63,13 +81,14 @@ conn_close(struct conn *conn)
 	conn->hung_up = true;
 	rpc_cancel(conn);
 	rpc_hooks.disconnect(conn);
-	assert(LIST_EMPTY(&conn->sessions) && conn->streams == 0);
+	assert(LIST_EMPTY(&conn->sessions) && conn->ring_bytes == 0);
 	job_cancel(&conn->job);
 	fd_list_clear(&conn->outgoing_fds);
 	buf_clear(&conn->in);
 	buf_clear(&conn->out);
 	buf_clear(&conn->held);
 	quota_refund(conn->user, QUOTA_BUFFERED, conn->charged);
+	quota_refund(conn->user, QUOTA_RINGS, conn->closed_ring_bytes);
 	quota_refund(conn->user, QUOTA_CONNECTIONS, 1);
 	log_debug("uid %u disconnected from descriptor %d",
 	    (unsigned)conn->peer.uid, fd);
@@ -123,9 +142,6 @@ flush(struct conn *conn)
 {
 	if (buf_length(&conn->out) > 0 && !conn->out.failed)
 		buf_consume(&conn->out, transmit(conn, &conn->out));
-	if (conn->streamed > buf_length(&conn->out) + buf_length(&conn->held))
-		conn->streamed =
-		    buf_length(&conn->out) + buf_length(&conn->held);
 	update_charge(conn);
 }
 
@@ -177,6 +193,23 @@ conn_stream(struct conn *conn, struct buf *message)
 	conn_notify(conn, message);
 }
 
+void
+conn_add_stream(struct conn *conn, size_t ring_bytes)
+{
+	quota_charge(conn->user, QUOTA_RINGS, ring_bytes);
+	conn->ring_bytes += ring_bytes;
+}
+
+void
+conn_remove_stream(struct conn *conn, size_t ring_bytes)
+{
+	conn->ring_bytes -= ring_bytes;
+	if (conn->streamed > 0)
+		conn->closed_ring_bytes += ring_bytes;
+	else
+		quota_refund(conn->user, QUOTA_RINGS, ring_bytes);
+}
+
 static bool
 is_disconnected(const struct conn *conn)
 {
@@ -194,7 +227,7 @@ is_finished(struct conn *conn)
 
 	if (!conn->at_end || !conn->needs_input || buf_length(&conn->out) > 0)
 		return (false);
-	return ((LIST_EMPTY(&conn->subscriptions) && conn->streams == 0) ||
+	return ((LIST_EMPTY(&conn->subscriptions) && conn->ring_bytes == 0) ||
 	    is_disconnected(conn) || evtimer_add(conn->timer, &second) == -1);
 }
 
@@ -391,11 +424,43 @@ conn_open(struct event_base *base, int fd)
 	return (0);
 }
 
+/* Returns how many bytes the clients have not taken. */
+static size_t
+flush_all(void)
+{
+	struct conn *conn;
+	size_t left = 0;
+
+	LIST_FOREACH(conn, &conns, link) {
+		flush(conn);
+		left += conn->out.failed ? 0 : buf_length(&conn->out);
+	}
+	return (left);
+}
+
+/* The last records and readings can be more than a socket holds. */
+static void
+linger(void)
+{
+	size_t left = flush_all();
+
+	for (int step = 0, idle = 0;
+	     left > 0 && step < LINGER_STEPS && idle < LINGER_IDLE_STEPS;
+	     step++) {
+		size_t before = left;
+
+		poll(NULL, 0, LINGER_STEP_MS);
+		left = flush_all();
+		idle = left < before ? 0 : idle + 1;
+	}
+}
+
 void
 conn_close_all(void)
 {
 	struct conn *conn, *next;
 
+	linger();
 	LIST_FOREACH_SAFE(conn, &conns, link, next)
 		conn_close(conn);
 }

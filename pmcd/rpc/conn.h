@@ -37,19 +37,22 @@ struct conn {
 	struct exchange *unfinished; /* a long request, or NULL */
 	struct fd_list outgoing_fds;
 	struct buf in, out;
-	struct buf held;  /* notifications that wait for the batch to end */
-	size_t charged;	  /* bytes of the above charged to the user */
-	size_t streamed;  /* at most this much of the output is records */
-	unsigned streams; /* sampling sessions that send to it */
-	bool needs_input; /* the input holds no whole line */
-	bool at_end;	  /* the client has sent all that it will */
-	bool hung_up;	  /* the client reads no more */
+	struct buf held;   /* notifications that wait for the batch to end */
+	size_t charged;	   /* bytes of the above charged to the user */
+	size_t streamed;   /* at most this much of the output is records */
+	size_t ring_bytes; /* of the sampling sessions that send to it */
+	size_t closed_ring_bytes; /* charged until the records are sent */
+	bool needs_input;	  /* the input holds no whole line */
+	bool at_end;		  /* the client has sent all that it will */
+	bool hung_up;		  /* the client reads no more */
 	LIST_HEAD(, client_session) sessions; /* those without a name */
 	LIST_HEAD(, subscription) subscriptions;
 };
 
 /* Takes over the socket, even on failure.  A refused client is told why. */
 int conn_open(struct event_base *, int fd);
+
+/* Closes every connection, once those that are reading have their output. */
 void conn_close_all(void);
 
 /* Whether the first connection that was opened is still open. */
@@ -72,5 +75,12 @@ void conn_notify(struct conn *, struct buf *);
  * they do not delay the client's requests.
  */
 void conn_stream(struct conn *, struct buf *);
+
+/*
+ * These charge and refund a sampling session's rings.  The rings also pay for
+ * the unsent records, so the refund waits until those have been sent.
+ */
+void conn_add_stream(struct conn *, size_t ring_bytes);
+void conn_remove_stream(struct conn *, size_t ring_bytes);
 
 #endif

@@ -5,6 +5,8 @@
  * in batches.
  */
 
+#include <sys/param.h>
+
 #include <event2/event.h>
 #include <stdlib.h>
 
@@ -33,18 +35,19 @@
 #define SPARE_BYTES ((size_t)8 << 20)
 
 /*
- * Records may fill a third of the user's allowance of unread output, and all
- * but samples another third.  The rest is for replies.  Root is held to the
- * same, as it too can stop reading.
+ * Returns how many bytes of samples a connection may leave unread.  Other
+ * records may take as much again.  No other connection can use up this
+ * allowance, and as it follows the size of the rings, max-rings bounds the sum
+ * of a user's.  Root's connections are held to it too.
  */
-#define THIRD (config.quotas[QUOTA_BUFFERED] / 3)
-
-static void
-measure_room(struct sample_stream *stream)
+static uint64_t
+allowance(const struct conn *conn)
 {
-	uint64_t used = stream->conn->user->used[QUOTA_BUFFERED];
+	uint64_t unit = config.quotas[QUOTA_BUFFERED] / 3 /
+	    (RING_BYTES_MAX / RING_BYTES_MIN);
 
-	stream->room = used < 2 * THIRD ? 2 * THIRD - used : 0;
+	return (
+	    unit * (MIN(conn->ring_bytes, RING_BYTES_MAX) / RING_BYTES_MIN));
 }
 
 static void
@@ -55,7 +58,6 @@ send_batch(struct sample_stream *stream)
 	jw_array_end(&stream->batch);
 	rpc_notification_end(&stream->batch);
 	conn_stream(stream->conn, &stream->batch);
-	measure_room(stream);
 }
 
 /*
@@ -75,15 +77,16 @@ add_record(struct sample_stream *stream, struct record *record)
 		jw_array(batch, "records");
 	}
 	record_write(batch, record);
-	if (buf_length(batch) >= BATCH_BYTES || buf_length(batch) >= THIRD / 2)
+	if (buf_length(batch) >= BATCH_BYTES ||
+	    buf_length(batch) >= allowance(stream->conn) / 2)
 		send_batch(stream);
 }
 
 static bool
 has_room(const struct sample_stream *stream, bool sample)
 {
-	return (
-	    stream->room > buf_length(&stream->batch) + (sample ? THIRD : 0));
+	return (stream->conn->streamed + buf_length(&stream->batch) <
+	    (sample ? 1 : 2) * allowance(stream->conn));
 }
 
 /* A record for which there is no memory is lost like any other. */
@@ -146,7 +149,6 @@ drain(struct sample_stream *stream, bool thorough)
 	uint64_t lost, until;
 	bool done;
 
-	measure_room(stream);
 	stream->filter.spare = SPARE_BYTES;
 	for (int i = 0;
 	     stream->nexisting > 0 && (thorough || i < TASKS_AT_ONCE); i++)
@@ -250,8 +252,7 @@ allocate(struct conn *conn, unsigned nsample_events, struct fault *fault)
 		    .sideband = { .sampler = &stream->sampler, .index = -1 },
 		    .nsample_events = nsample_events,
 		    .sample_events = stream->sample_events };
-	quota_charge(conn->user, QUOTA_RINGS, size);
-	conn->streams++;
+	conn_add_stream(conn, size);
 	stream->timer = event_new(conn->base, -1, EV_PERSIST, on_timer, stream);
 	if (stream->timer != NULL && event_add(stream->timer, &interval) == 0)
 		return (stream);
@@ -343,9 +344,7 @@ stream_free(struct sample_stream *stream)
 	job_cancel(&stream->job);
 	if (stream->timer != NULL)
 		event_free(stream->timer);
-	quota_refund(
-	    stream->conn->user, QUOTA_RINGS, stream->sampler.ring_bytes);
-	stream->conn->streams--;
+	conn_remove_stream(stream->conn, stream->sampler.ring_bytes);
 	free(stream->existing);
 	free(stream);
 }

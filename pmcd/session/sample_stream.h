@@ -20,7 +20,6 @@ struct sample_stream {
 	struct task *existing; /* tasks from before the opening */
 	size_t nexisting;      /* that are yet to be described */
 	struct buf batch;
-	size_t room;	  /* left in the user's quota */
 	uint64_t time_ns; /* of the last record */
 	struct sample_event sample_events[];
 };

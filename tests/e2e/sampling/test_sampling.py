@@ -10,6 +10,7 @@ import socket
 import sys
 
 import pytest
+from client import request
 from harness import Workload, about, needs_root, run, wait_for
 from sampling import KERNEL, Sampling
 
@@ -194,12 +195,36 @@ def test_a_slow_reader_loses_samples_and_keeps_its_mappings(start_daemon, can_co
     sampling = Sampling(client, "faults:u", {"pid": process.pid})
     process.do("touch", 200_000)
     process.do("spawn", shutil.which("true"))
-    assert connect(daemon).call("info")["usage"]["buffered_bytes"] < 300_000
     sampling.flush()
     assert sampling.figure("lost") > 100_000
     assert sampling.figure("delivered") + sampling.figure("lost") == client.value(sampling.id)
     assert [each.name for each in sampling.of("exec")] == ["true"]
     daemon.assert_memory_below(16 << 20)
+
+
+@pytest.mark.parametrize("user", [None, "nobody"])
+def test_stuck_readers_cost_another_nothing(start_daemon, can_count, connect, workload, user):
+    daemon = start_daemon("max-buffered=1000000")
+    noisy, quiet = workload(user=user), workload(user=user)
+    for _ in range(4):
+        Sampling(connect(daemon, user=user), "faults:u", {"pid": noisy.pid})
+    noisy.do("touch", 50_000)
+    client = connect(daemon, user=user)
+    sampling = Sampling(client, "faults:u", {"pid": quiet.pid})
+    quiet.do("touch", 1000)
+    assert len(sampling.flush()) == about(1000) and sampling.figure("lost") == 0
+    assert client.call("events.list")
+
+
+def test_unread_samples_keep_their_rings_charged(daemon, client, connect, workload):
+    stuck, process = connect(daemon), workload()
+    sampling = Sampling(stuck, "faults:u", {"pid": process.pid})
+    process.do("touch", 20_000)
+    stuck.send(request("session.close", session=sampling.id))
+    wait_for(lambda: client.sessions() == [], "the session to close")
+    assert client.call("info")["usage"]["ring_bytes"] > 0
+    stuck.reply()
+    assert client.call("info")["usage"]["ring_bytes"] == 0
 
 
 @needs_root
