@@ -10,58 +10,85 @@
 
 #include "pmcctl/base/util.h"
 #include "pmcctl/compare/change.h"
-#include "proto/text.h"
 
 #define ADVICE "write the file with pmcctl stat --json -o FILE"
 
+/*
+ * Limits on one run, so that endless input is refused.  A piece is what lies
+ * between two commas or brackets, and takes the parser up to 200 bytes.
+ */
+#define RUN_BYTES_MAX (64 << 20)
+#define RUN_PIECES_MAX (1 << 20)
+#define PIECE_BYTES_MAX (1 << 20)
+
 struct run_file {
 	const char *path;
-	const char *at, *end;
-	int line;
+	FILE *in;
+	int next; /* the byte that is to be taken, or EOF */
+	long line;
 	long runs;
+	long bytes, pieces, piece_bytes; /* since the last run */
 };
 
-static char *
-read_file(const char *path, size_t *len)
+static _Noreturn void
+refuse(const struct run_file *file, const char *why)
 {
-	FILE *in = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-	char *text = NULL;
-	size_t size = 0;
-	ssize_t got;
-
-	/* Stops early only at a NUL, which is in no JSON text. */
-	if (in == NULL ||
-	    ((got = getdelim(&text, &size, '\0', in)) == -1 && !feof(in)))
-		die("cannot read %s: %s", path, strerror(errno));
-	if (got > 0 && text[got - 1] == '\0')
-		die("%s is binary or UTF-16, not JSON in UTF-8; " ADVICE, path);
-	if (in != stdin)
-		fclose(in);
-	*len = got > 0 ? (size_t)got : 0;
-	return (must(text != NULL ? text : malloc(1)));
+	die("%s:%ld: %s; " ADVICE, file->path, file->line, why);
 }
 
 static void
-advance(struct run_file *file, size_t len)
+advance(struct run_file *file)
 {
-	while (len-- > 0)
-		file->line += *file->at++ == '\n';
+	file->line += file->next == '\n';
+	if ((file->next = getc(file->in)) == EOF && ferror(file->in))
+		die("cannot read %s: %s", file->path, strerror(errno));
+	if (file->next == '\0' || file->next >= 0xfe)
+		die("%s is binary or UTF-16, not JSON in UTF-8; " ADVICE,
+		    file->path);
+	if (file->next == ',' || file->next == '[' || file->next == '{') {
+		file->pieces++;
+		file->piece_bytes = 0;
+	}
+	if (++file->bytes > RUN_BYTES_MAX || file->pieces > RUN_PIECES_MAX ||
+	    ++file->piece_bytes > PIECE_BYTES_MAX)
+		refuse(file, "this is too long to be a run");
+}
+
+static bool
+take(struct run_file *file, int byte)
+{
+	if (file->next != byte)
+		return (false);
+	advance(file);
+	return (true);
 }
 
 /* Files that were joined with cat(1) may have a byte-order mark on any line. */
-static bool
-find_value(struct run_file *file)
+static void
+skip_space(struct run_file *file)
 {
-	while (file->at < file->end) {
-		size_t len = strspn(file->at, " \t\r\n");
-
-		if (len == 0)
-			len = proto_text_bom(file->at, file->end - file->at);
-		if (len == 0)
-			return (true);
-		advance(file, len);
+	for (;;) {
+		if (file->next != EOF && strchr(" \t\r\n", file->next) != NULL)
+			advance(file);
+		else if (!take(file, 0xef))
+			return;
+		else if (!take(file, 0xbb) || !take(file, 0xbf))
+			refuse(file, "this is not JSON");
 	}
-	return (false);
+}
+
+/* Gives the parser one byte at a time, so that it takes none after the run. */
+static size_t
+feed(void *buffer, size_t size, void *arg)
+{
+	struct run_file *file = arg;
+
+	(void)size;
+	if (file->next == EOF)
+		return (0);
+	*(unsigned char *)buffer = (unsigned char)file->next;
+	advance(file);
+	return (1);
 }
 
 static bool
@@ -77,56 +104,72 @@ has_laps(const struct pmcd_reading *reading)
 }
 
 static void
-add_run(struct rows *rows, struct run_file *file, const json_t *json)
+add_run(struct rows *rows, struct run_file *file, json_t *json)
 {
-	char *text = must(json_dumps(json, JSON_ENCODE_ANY));
+	char *text = must(json_dumps(json, 0));
 	struct pmcd_reading *reading = pmcd_reading_parse(text);
 	bool interval;
 
 	free(text);
+	json_decref(json);
 	if (reading == NULL)
-		die("%s:%d: %s; " ADVICE, file->path, file->line,
-		    pmcd_error_message());
+		refuse(file, pmcd_error_message());
 	interval = has_laps(reading);
 	rows_add(rows, reading, 0);
 	pmcd_reading_free(reading);
 	if (interval)
-		die("%s:%d: this is an interval, not a run; write the file "
+		die("%s:%ld: this is an interval, not a run; write the file "
 		    "without -I",
 		    file->path, file->line);
 	file->runs++;
 }
 
 static void
-take_value(struct rows *rows, struct run_file *file)
+take_run(struct rows *rows, struct run_file *file)
 {
 	json_error_t error;
-	json_t *json, *item;
-	size_t i;
+	json_t *json;
 
-	json = json_loadb(file->at, file->end - file->at,
+	if (file->next != '{')
+		refuse(file, "not a reading, which is a JSON object");
+	json = json_load_callback(feed, file,
 	    JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
 	if (json == NULL)
-		die("%s:%d: %s; " ADVICE, file->path,
-		    file->line + error.line - 1, error.text);
-	json_array_foreach(json, i, item)
-		add_run(rows, file, item);
-	if (!json_is_array(json))
-		add_run(rows, file, json);
-	json_decref(json);
-	advance(file, error.position);
+		refuse(file, error.text);
+	add_run(rows, file, json);
+	file->bytes = file->pieces = file->piece_bytes = 0;
+	skip_space(file);
+}
+
+/* An array of runs is what jq --slurp makes. */
+static void
+take_array(struct rows *rows, struct run_file *file)
+{
+	skip_space(file);
+	if (file->next != ']')
+		do {
+			skip_space(file);
+			take_run(rows, file);
+		} while (take(file, ','));
+	if (!take(file, ']'))
+		refuse(file, "',' or ']' expected");
+	skip_space(file);
 }
 
 long
 runs_load(struct rows *rows, const char *path)
 {
-	size_t len;
-	char *text = read_file(path, &len);
-	struct run_file file = { path, text, text + len, 1, 0 };
+	struct run_file file = { .path = path, .line = 1 };
 
-	while (find_value(&file))
-		take_value(rows, &file);
-	free(text);
+	file.in = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+	if (file.in == NULL)
+		die("cannot read %s: %s", path, strerror(errno));
+	advance(&file);
+	skip_space(&file);
+	while (file.next != EOF)
+		(take(&file, '[') ? take_array : take_run)(rows, &file);
+	if (file.in != stdin)
+		fclose(file.in);
 	if (file.runs == 0)
 		die("%s holds no runs; " ADVICE, path);
 	return (file.runs);

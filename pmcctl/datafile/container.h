@@ -77,6 +77,7 @@ int writer_close(struct writer *);
 struct reader {
 	const char *name;
 	int fd;
+	int stream; /* from which the rest of the file is to come, or -1 */
 	uint32_t kind;
 	off_t size; /* when it was opened, as it may still be growing */
 	off_t block_at, next_at;
@@ -85,8 +86,12 @@ struct reader {
 	struct cursor records;
 };
 
-/* These die if the file is foreign or corrupt.  The descriptor is borrowed. */
-void reader_open(struct reader *, int fd, const char *name);
+/*
+ * These die if the file is foreign or corrupt.  The descriptors are borrowed.
+ * If there is a stream, the file starts empty, and the stream is copied to it
+ * only as it is read, so that junk is refused early.
+ */
+void reader_open(struct reader *, int fd, int stream, const char *name);
 bool reader_next(struct reader *, uint64_t *type, struct cursor *fields);
 _Noreturn void reader_refuse(const struct reader *, const char *why);
 

@@ -25,11 +25,37 @@ static const struct {
 	{ "{", "it looks like JSON; pmcctl compare reads that of stat" },
 };
 
+/* Copies more of a stream to the file, unless that has enough or it has ended.
+ */
+static void
+spool(struct reader *reader, off_t wanted)
+{
+	char data[64 * 1024];
+
+	while (reader->stream != -1 && reader->size < wanted) {
+		ssize_t n = read(reader->stream, data, sizeof(data));
+
+		if (n == -1)
+			die("cannot read %s: %s", reader->name,
+			    strerror(errno));
+		if (n == 0)
+			reader->stream = -1;
+		errno = ENOSPC; /* a short write sets none */
+		if (write(reader->fd, data, (size_t)n) != n)
+			die("cannot copy %s to a temporary file: %s; name a file with -i",
+			    reader->name, strerror(errno));
+		reader->size += n;
+	}
+}
+
 /* Returns less than the size only at the end of the file. */
 static size_t
 take(struct reader *reader, void *data, size_t size)
 {
-	ssize_t n = pread(reader->fd, data,
+	ssize_t n;
+
+	spool(reader, reader->next_at + (off_t)size);
+	n = pread(reader->fd, data,
 	    MIN(size, (size_t)(reader->size - reader->next_at)),
 	    reader->next_at);
 
@@ -53,7 +79,7 @@ describe_foreign(const struct file_header *header, size_t size)
 }
 
 void
-reader_open(struct reader *reader, int fd, const char *name)
+reader_open(struct reader *reader, int fd, int stream, const char *name)
 {
 	struct file_header header = { 0 };
 	struct stat st;
@@ -61,7 +87,9 @@ reader_open(struct reader *reader, int fd, const char *name)
 
 	if (fstat(fd, &st) == -1 || !S_ISREG(st.st_mode))
 		die("%s is not a pmcd profile: it is not a regular file", name);
-	*reader = (struct reader){ .name = name, .fd = fd, .size = st.st_size };
+	*reader = (struct reader){
+		.name = name, .fd = fd, .stream = stream, .size = st.st_size
+	};
 	size = take(reader, &header, sizeof(header));
 	if (size < sizeof(header) ||
 	    memcmp(header.magic, FILE_MAGIC, sizeof(header.magic)) != 0)
@@ -85,7 +113,10 @@ reader_refuse(const struct reader *reader, const char *why)
 	    (intmax_t)reader->block_at, why);
 }
 
-/* After a power cut, a file can have grown by blocks that were not written. */
+/*
+ * After a power cut, a file can have grown by blocks that were not written.  A
+ * stream of zeroes may have no end, so only so many are believed.
+ */
 static bool
 only_zeroes_remain(struct reader *reader)
 {
@@ -95,7 +126,9 @@ only_zeroes_remain(struct reader *reader)
 
 	reader->next_at = reader->block_at;
 	while ((size = take(reader, data, sizeof(data))) > 0)
-		if (memcmp(data, zeroes, size) != 0)
+		if (memcmp(data, zeroes, size) != 0 ||
+		    (reader->stream != -1 &&
+			reader->next_at - reader->block_at > BLOCK_SIZE_MAX))
 			return (false);
 	return (true);
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pmcctl/datafile/input.h"
 #include "pmcctl/datafile/sample_records.h"
@@ -17,40 +18,24 @@ static void (*const loaders[])(struct records *, struct reader *, bool) = {
 	[FILE_TRACE] = trace_load,
 };
 
-/* Copies a pipe to a file, as a reader needs the size and has to rewind. */
-static FILE *
-spool(FILE *in, const char *name)
-{
-	FILE *copy = tmpfile();
-	char data[BUFSIZ];
-	size_t size;
-
-	if (copy == NULL)
-		die("cannot make a temporary file: %s", strerror(errno));
-	while ((size = fread(data, 1, sizeof(data), in)) > 0)
-		if (fwrite(data, 1, size, copy) < size)
-			break;
-	if (ferror(in))
-		die("cannot read %s: %s", name, strerror(errno));
-	if (check_written(copy, "a temporary file") == -1)
-		die("%s is too large; name a file with -i", name);
-	return (copy);
-}
-
 void
 input_open(
     struct input *input, const char *path, bool by_cpu, const char *debug_dir)
 {
 	struct profile *profile = &input->profile;
+	int stream = -1;
 
 	if (strcmp(path, "-") == 0) {
 		path = "standard input";
-		input->file = spool(stdin, path);
+		stream = STDIN_FILENO;
+		if ((input->file = tmpfile()) == NULL)
+			die("cannot make a temporary file: %s",
+			    strerror(errno));
 	} else if ((input->file = fopen(path, "re")) == NULL) {
 		die("cannot open %s: %s%s", path, strerror(errno),
 		    errno == ENOENT ? "; pmcctl record makes a profile" : "");
 	}
-	reader_open(&input->reader, fileno(input->file), path);
+	reader_open(&input->reader, fileno(input->file), stream, path);
 	profile_init(profile);
 	input->records = (struct records){ .profile = profile };
 	loaders[input->reader.kind](&input->records, &input->reader, by_cpu);
