@@ -47,6 +47,7 @@ PMCCTL_SRCS=	pmcctl/base/bytes.c \
 		pmcctl/record/mapped_objects.c \
 		pmcctl/record/progress.c \
 		pmcctl/record/recorder.c \
+		pmcctl/record/task_table.c \
 		pmcctl/regions/region_tree.c \
 		pmcctl/regions/shm_reader.c \
 		pmcctl/report/format_csv.c \
@@ -60,6 +61,7 @@ PMCCTL_SRCS=	pmcctl/base/bytes.c \
 		pmcctl/report/svg_script.c \
 		pmcctl/report/trace_dump.c \
 		pmcctl/report/trace_tables.c \
+		pmcctl/stat/cut_short.c \
 		pmcctl/stat/derived.c \
 		pmcctl/stat/format_csv.c \
 		pmcctl/stat/format_perf.c \

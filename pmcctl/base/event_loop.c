@@ -2,34 +2,35 @@
 
 /* Runs the libevent loop of top and export, until a signal stops it. */
 
-#include <signal.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "pmcctl/base/event_loop.h"
+#include "pmcctl/base/signals.h"
 #include "pmcctl/base/util.h"
 
 static struct event_base *base;
 
 static void
-on_stop(int number, short what, void *arg)
+on_stop(int fd, short what, void *arg)
 {
-	(void)number, (void)what, (void)arg;
+	(void)fd, (void)what, (void)arg;
 	loop_stop();
 }
 
+/* libevent's own signal events would wait for a callback that is stuck. */
 struct event_base *
 loop_open(void)
 {
-	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
+	int ends[2];
 
 	base = must(event_base_new());
-	for (size_t i = 0; i < nitems(endings); i++) {
-		struct sigaction before;
-
-		/* An ignored signal stays ignored, so that nohup(1) works. */
-		if (sigaction(endings[i], NULL, &before) == 0 &&
-		    before.sa_handler != SIG_IGN)
-			loop_add(endings[i], EV_SIGNAL, NULL, on_stop, NULL);
-	}
+	if (pipe2(ends, O_CLOEXEC) == -1)
+		die("cannot make a pipe: %s", strerror(errno));
+	loop_add(ends[0], EV_READ, NULL, on_stop, NULL);
+	signals_catch_for_loop(ends[1]);
 	return (base);
 }
 

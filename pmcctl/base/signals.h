@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Signals while a measurement runs.  They are blocked but for signals_wait(),
- * so none is lost and no other call is interrupted.
+ * Signals while a measurement runs.  One that comes outside signals_wait()
+ * makes the next wait return at once, so none is lost.
  */
 
 #ifndef PMCCTL_BASE_SIGNALS_H
@@ -16,8 +16,24 @@
 
 #define NEVER INT64_MAX
 
+/* The daemon has this many seconds to answer after a signal asks us to stop. */
+#define PATIENCE_S 3
+
 /* If no command is wrapped, SIGINT is caught even if it was ignored. */
 void signals_catch(bool wrapping);
+
+/* SIGINT, SIGTERM and SIGHUP write to the descriptor, and give up at once. */
+void signals_catch_for_loop(int fd);
+
+/*
+ * Names a function that ends any wait for the daemon.  A signal handler calls
+ * it when the daemon's time is up, after which signals_gave_up() is true.
+ */
+void signals_on_giving_up(void (*)(void));
+bool signals_gave_up(void);
+
+/* fork(2), but the child's signals are blocked until signals_restore(). */
+pid_t signals_fork(void);
 
 /* Puts back the dispositions and the mask that the process started with. */
 void signals_restore(void);

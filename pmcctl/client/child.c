@@ -42,7 +42,7 @@ child_fork(struct child *child, char *const argv[])
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == -1 ||
-	    (pid = fork()) == -1)
+	    (pid = signals_fork()) == -1)
 		die("cannot start %s: %s", argv[0], strerror(errno));
 	if (pid == 0) {
 		close(ends[0]);
@@ -70,6 +70,13 @@ child_release(struct child *child)
 	else
 		complain("cannot run %s: %s", child->name, strerror(error));
 	return (-1);
+}
+
+void
+child_abandon(struct child *child)
+{
+	if (child->pid != 0)
+		close(child->gate);
 }
 
 bool

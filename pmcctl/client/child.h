@@ -24,6 +24,9 @@ void child_fork(struct child *, char *const argv[]);
 /* Lets it execute the command.  If that fails, it exits with 126 or 127. */
 int child_release(struct child *);
 
+/* Makes a child that has not been released exit with 125, if there is one. */
+void child_abandon(struct child *);
+
 /* Collects the child if it has ended.  True if none is left to wait for. */
 bool child_reap(struct child *);
 

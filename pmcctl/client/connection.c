@@ -2,10 +2,17 @@
 
 /* Keeps pmcctl's one connection to the daemon, and calls methods over it. */
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "pmcctl/base/signals.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/private_daemon.h"
@@ -13,23 +20,103 @@
 #include "proto/json.h"
 
 #define TRY_TIMEOUT_MS 5000 /* within the usual scrape timeout */
+#define CONNECT_PAUSE_MS 10
 
 static struct pmcd *connection;
+static volatile sig_atomic_t connection_fd = -1;
 static char failure[512];
 static const char *named_path;
 
-struct pmcd *
-connection_open(const struct options *options, enum fallback fallback)
+/* The call that is waiting fails, as if the daemon had hung up. */
+static void
+give_up(void)
 {
-	const char *variable = getenv("PMCD_CONTROL");
+	if (connection_fd != -1)
+		shutdown(connection_fd, SHUT_RDWR);
+	private_kill();
+}
+
+const char *
+connection_error(void)
+{
+	return (signals_gave_up() ?
+		"pmcd did not answer after the signal to stop" :
+		pmcd_error_message());
+}
+
+static void
+set_connection(struct pmcd *pmcd)
+{
+	connection_fd = pmcd != NULL ? pmcd_fd(pmcd) : -1;
+	pmcd_disconnect(connection);
+	connection = pmcd;
+	signals_on_giving_up(give_up);
+	if (signals_gave_up())
+		give_up();
+}
+
+/* Returns a connected socket, or -1 with EAGAIN if the daemon's queue is full.
+ */
+static int
+connect_at_once(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd, error;
+
+	errno = EINVAL;
+	if (path[0] == '\0' || path[0] == '@' ||
+	    strlcpy(address.sun_path, path, sizeof(address.sun_path)) >=
+		sizeof(address.sun_path) ||
+	    (fd = socket(
+		 AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) == -1)
+		return (-1);
+	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+		return (fd);
+	error = errno;
+	close(fd);
+	errno = error;
+	return (-1);
+}
+
+/*
+ * pmcd_connect() would wait for ever for a daemon that has stopped accepting,
+ * so it is used only for the other cases.  Returns whether there is no daemon.
+ */
+static bool
+dial(const struct options *options, int timeout_ms)
+{
+	int64_t deadline = monotonic_ns() + timeout_ms * NS_PER_MS;
+	const char *variable = getenv("PMCD_CONTROL"), *path;
+	int fd;
 
 	named_path = options->socket;
 	if (named_path == NULL && variable != NULL && *variable != '\0')
 		named_path = variable;
-	connection = pmcd_connect(options->socket);
-	if (connection == NULL && fallback != FALLBACK_NONE &&
-	    named_path == NULL && strcmp(pmcd_error_name(), "no-daemon") == 0) {
-		connection = pmcd_adopt(private_start());
+	path = named_path != NULL ? named_path : PROTO_SOCKET;
+	while ((fd = connect_at_once(path)) == -1 && errno == EAGAIN) {
+		if (signals_gave_up() || monotonic_ns() >= deadline) {
+			snprintf(failure, sizeof(failure),
+			    "pmcd is not accepting connections at %s; see "
+			    "whether it has been stopped",
+			    path);
+			return (false);
+		}
+		poll(NULL, 0, CONNECT_PAUSE_MS);
+	}
+	set_connection(fd != -1 ? pmcd_adopt(fd) : pmcd_connect(path));
+	if (connection != NULL)
+		return (false);
+	strlcpy(failure, pmcd_error_message(), sizeof(failure));
+	return (strcmp(pmcd_error_name(), "no-daemon") == 0);
+}
+
+struct pmcd *
+connection_open(const struct options *options, enum fallback fallback)
+{
+	bool absent = dial(options, CONNECTION_TIMEOUT_MS);
+
+	if (absent && fallback != FALLBACK_NONE && named_path == NULL) {
+		set_connection(must(pmcd_adopt(private_start())));
 		if (fallback == FALLBACK_ANNOUNCED ||
 		    (fallback == FALLBACK_SUMMARY && !options->quiet &&
 			!options->json))
@@ -37,7 +124,7 @@ connection_open(const struct options *options, enum fallback fallback)
 				 "with your own privileges");
 	}
 	if (connection == NULL)
-		die("%s", pmcd_error_message());
+		die("%s", failure);
 	pmcd_set_timeout(connection, CONNECTION_TIMEOUT_MS);
 	atexit(connection_close);
 	return (connection);
@@ -47,8 +134,7 @@ void
 connection_close(void)
 {
 	private_stop();
-	pmcd_disconnect(connection);
-	connection = NULL;
+	set_connection(NULL);
 }
 
 /* The program may change folder, so a relative path will not do. */
@@ -84,14 +170,14 @@ connection_try_call(
 {
 	/* Only using an old connection shows whether its daemon has gone. */
 	for (int tries = connection != NULL ? 2 : 1; tries > 0; tries--) {
-		char *reply = NULL;
+		char *reply;
 
 		if (connection == NULL)
-			connection = pmcd_connect(options->socket);
-		if (connection != NULL) {
-			pmcd_set_timeout(connection, TRY_TIMEOUT_MS);
-			reply = pmcd_call(connection, method, params);
-		}
+			dial(options, TRY_TIMEOUT_MS);
+		if (connection == NULL)
+			break;
+		pmcd_set_timeout(connection, TRY_TIMEOUT_MS);
+		reply = pmcd_call(connection, method, params);
 		if (reply != NULL) {
 			json_t *result = parse(reply);
 
@@ -102,8 +188,7 @@ connection_try_call(
 		if (strcmp(pmcd_error_name(), "connection") != 0 &&
 		    strcmp(pmcd_error_name(), "protocol") != 0)
 			break;
-		pmcd_disconnect(connection);
-		connection = NULL;
+		set_connection(NULL);
 	}
 	return (NULL);
 }
@@ -158,7 +243,7 @@ call(const char *method, json_t *params, char **text)
 	*text = pmcd_call(connection, method, request);
 	free(request);
 	if (*text == NULL)
-		die("%s", pmcd_error_message());
+		die("%s", connection_error());
 	if ((result = parse(*text)) == NULL)
 		die("%s", failure);
 	json_array_foreach(json_object_get(result, "warnings"), i, warning)

@@ -19,6 +19,9 @@ enum fallback {
 struct pmcd *connection_open(const struct options *, enum fallback);
 void connection_close(void);
 
+/* Says why the last call to libpmcd failed, which a signal may have caused. */
+const char *connection_error(void);
+
 /* Returns the address at which a measured program reaches the same daemon. */
 const char *connection_address(void);
 

@@ -131,6 +131,13 @@ private_address(void)
 }
 
 void
+private_kill(void)
+{
+	if (daemon_pid != 0)
+		kill(daemon_pid, SIGKILL);
+}
+
+void
 private_stop(void)
 {
 	if (daemon_pid == 0)

@@ -18,6 +18,9 @@ int private_start(void);
 /* Ends the daemon, if one was started, and waits.  The socket stays open. */
 void private_stop(void);
 
+/* Ends a private daemon that is stuck.  A signal handler may call this. */
+void private_kill(void);
+
 /* Returns the address for this user's programs, or NULL if none is running. */
 const char *private_address(void);
 

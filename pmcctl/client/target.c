@@ -7,16 +7,12 @@
 #include <string.h>
 
 #include "pmcctl/base/util.h"
+#include "pmcctl/client/connection.h"
 #include "pmcctl/client/target.h"
 
 #define DEFAULT_EVENTS                                        \
 	"context-switches,cpu-migrations,page-faults,cycles," \
 	"instructions,branches,branch-misses"
-
-/* A subscription learns of the target's exit at its next reading. */
-#define SUBSCRIPTION_MS 100
-
-#define MESSAGES_AT_ONCE 64
 
 /* What each further -d adds. */
 static const char *const details[] = {
@@ -139,12 +135,11 @@ target_open(struct pmcd *pmcd, struct pmcd_spec *spec,
 	pmcd_spec_set_start(spec, named ? PMCD_START_MANUAL : PMCD_START_EXEC);
 	session = pmcd_session_open(pmcd, spec);
 	pmcd_spec_free(spec);
-	if (session == NULL || (named && pmcd_session_start(session) == -1) ||
-	    (command == 0 &&
-		pmcd_session_subscribe(
-		    session, SUBSCRIPTION_MS, PMCD_READ_TOTALS) == -1))
-		die("%s", pmcd_error_message());
-	return (session);
+	if (session != NULL && (!named || pmcd_session_start(session) == 0))
+		return (session);
+	complain("%s", connection_error());
+	pmcd_session_detach(session);
+	return (NULL);
 }
 
 int

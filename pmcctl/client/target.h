@@ -7,6 +7,12 @@
 
 #include "pmcctl/base/options.h"
 
+/* A subscription learns of the target's exit at its next reading. */
+#define TARGET_WATCH_MS 100
+
+/* More messages than this are not taken at once, lest they hide a signal. */
+#define MESSAGES_AT_ONCE 64
+
 enum target {
 	TARGET_NONE,
 	TARGET_TASKS, /* -p or -t */
@@ -26,9 +32,8 @@ char *target_events(const struct options *);
 void target_apply(struct pmcd_spec *, const struct options *);
 
 /*
- * Frees the spec, and returns its session or dies.  It runs at once on a target
- * that was named, and otherwise from the command's exec.  If there is no
- * command (0), a message will announce the target's end.
+ * Frees the spec, and returns its session or NULL.  It runs at once on a target
+ * that was named, and otherwise from the command's exec.
  */
 struct pmcd_session *target_open(
     struct pmcd *, struct pmcd_spec *, const struct options *, pid_t command);

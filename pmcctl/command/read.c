@@ -16,9 +16,27 @@ make_title(const char *name, const struct pmcd_reading *reading)
 
 	if (pmcd_reading_exited(reading))
 		state = ", whose target has exited";
+	else if (pmcd_reading_idle(reading))
+		state = ", which was stopped because nobody read it";
 	else if (!pmcd_reading_running(reading))
 		state = ", which is stopped";
 	return (formatted("session %s%s", name, state));
+}
+
+/* -x has no title, and no field for these. */
+static void
+print_notes(const char *name, const struct pmcd_reading *reading)
+{
+	if (pmcd_reading_exited(reading))
+		complain("the target of session %s has exited", name);
+	else if (pmcd_reading_idle(reading))
+		complain(
+		    "session %s is idle: it was stopped because nobody read "
+		    "it; pmcctl start resumes it",
+		    name);
+	if (pmcd_reading_gap_ns(reading) > 0)
+		complain("session %s has a gap: %.3f s were not measured", name,
+		    (double)pmcd_reading_gap_ns(reading) / NS_PER_S);
 }
 
 int
@@ -38,6 +56,8 @@ command_read(const struct options *options)
 	if (reading == NULL)
 		die("%s", pmcd_error_message());
 	printer_open(&printer, make_title(name, reading));
+	if (printer.format == &format_perf)
+		print_notes(name, reading);
 	printer_add(&printer, reading, NULL);
 	return (printer_close(&printer) == -1 ? EXIT_FAILURE : EXIT_SUCCESS);
 }

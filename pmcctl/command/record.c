@@ -105,6 +105,12 @@ open_session(struct recording *r)
 	    spec, options->callers || options->call_graph != NULL);
 	target_apply(spec, options);
 	r->session = target_open(r->pmcd, spec, options, r->child.pid);
+	if (r->session == NULL)
+		exit(failure_status);
+	if (r->child.pid == 0 &&
+	    pmcd_session_subscribe(
+		r->session, TARGET_WATCH_MS, PMCD_READ_TOTALS) == -1)
+		die("%s", connection_error());
 	for (size_t i = 0;
 	     (sampling = pmcd_session_sampling(r->session, i)) != NULL; i++) {
 		records_put_event(
@@ -118,8 +124,11 @@ static int
 on_daemon_lost(struct recording *r)
 {
 	char *note =
-	    formatted("the recording ended early: %s", pmcd_error_message());
+	    formatted("the recording ended early: %s", connection_error());
 
+	/* Records that came while a call was waiting are still to be taken. */
+	while (target_receive(r->pmcd, recorder_take, &r->recorder, NULL) == 1)
+		continue;
 	progress_clear(&r->progress);
 	complain(
 	    "%s%s", note, r->child.pid != 0 ? "; the command goes on" : "");

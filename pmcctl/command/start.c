@@ -79,6 +79,52 @@ warn_of_uncounted(const struct pmcd_reading *reading)
 			 "kernel");
 }
 
+/* Whether the reading has rows, and none is in a better state than this. */
+static bool
+is_no_better_than(const struct pmcd_reading *reading, enum pmcd_state state)
+{
+	const struct pmcd_count *count;
+	size_t events = 0, metrics = 0;
+
+	while ((count = pmcd_reading_count(reading, events)) != NULL) {
+		if (pmcd_count_state(count) < state)
+			return (false);
+		events++;
+	}
+	while ((count = pmcd_reading_metric(reading, metrics)) != NULL) {
+		if (events == 0 && pmcd_count_state(count) < state)
+			return (false);
+		metrics++;
+	}
+	return (events + metrics > 0);
+}
+
+/*
+ * Says what a session is waiting for, such as a cgroup that was mistyped.  An
+ * event that only waits behind others for a counter is not worth a note.
+ */
+static void
+note_waiting(const struct pmcd_reading *reading)
+{
+	bool none_counted = is_no_better_than(reading, PMCD_UNCOUNTED);
+	const struct pmcd_count *count;
+	const char *said = "";
+
+	for (size_t i = 0; (count = pmcd_reading_count(reading, i)) != NULL;
+	     i++) {
+		const char *reason = pmcd_count_reason(count);
+		uint64_t enabled = 0;
+
+		pmcd_count_get(count, PMCD_ENABLED_NS, &enabled);
+		if (pmcd_count_state(count) != PMCD_UNCOUNTED ||
+		    reason == NULL || strcmp(reason, said) == 0 ||
+		    (enabled > 0 && !none_counted))
+			continue;
+		complain("not counting yet: %s", reason);
+		said = reason;
+	}
+}
+
 int
 command_start(const struct options *options)
 {
@@ -86,6 +132,7 @@ command_start(const struct options *options)
 	struct pmcd_session *session;
 	struct pmcd_spec *spec;
 	struct pmcd *pmcd;
+	bool useless;
 
 	if (target_kind(options) == TARGET_NONE)
 		return (resume(options));
@@ -95,11 +142,22 @@ command_start(const struct options *options)
 	pmcd_spec_set_option(spec, PMCD_OPTION_PUBLIC, options->public);
 	if ((session = pmcd_session_open(pmcd, spec)) != NULL)
 		reading = pmcd_session_read(session, 0);
-	pmcd_session_detach(session);
 	pmcd_spec_free(spec);
-	if (reading == NULL)
-		die("%s", pmcd_error_message());
+	if (reading == NULL) {
+		complain("%s", pmcd_error_message());
+		pmcd_session_detach(session);
+		return (EXIT_FAILURE);
+	}
 	warn_of_uncounted(reading);
+	note_waiting(reading);
+	useless = is_no_better_than(reading, PMCD_UNSUPPORTED);
 	pmcd_reading_free(reading);
-	return (EXIT_SUCCESS);
+	if (!useless) {
+		pmcd_session_detach(session);
+		return (EXIT_SUCCESS);
+	}
+	if (pmcd_session_close(session) == -1)
+		die("%s", pmcd_error_message());
+	die("no session was started, as none of its events can be counted; "
+	    "pmcctl events says which can");
 }

@@ -80,6 +80,7 @@ add_run(struct outcome *outcome, const struct run *run,
 	bool timed =
 	    child->ended_ns != 0 && target_kind(options) == TARGET_NONE;
 
+	printer->cut_short = run->ending == ENDING_CUT_SHORT;
 	view_each(run->reading, 0, check_count, outcome);
 	/* A run that was cut short would pass for a fast one. */
 	if (run->ending == ENDING_INTERRUPTED && printer->run > 1 &&
@@ -96,7 +97,7 @@ static void
 wait_for_command(struct outcome *outcome, struct run *run)
 {
 	struct child *child = &run->child;
-	bool ended_by_us = run->ending == ENDING_TIME_UP && child->pid != 0;
+	bool ended_by_us = run->time_up && child->pid != 0;
 
 	if (ended_by_us)
 		kill(child->pid, SIGTERM);
@@ -120,7 +121,8 @@ repeat(struct outcome *outcome, struct pmcd *pmcd,
 		measure(&run, pmcd, options, printer);
 		if (run.reading != NULL)
 			add_run(outcome, &run, options, printer);
-		outcome->failed |= run.ending == ENDING_FAILED;
+		outcome->failed |= run.ending == ENDING_FAILED ||
+		    run.ending == ENDING_CUT_SHORT;
 		last = outcome->failed || run.ending == ENDING_NOT_RUN ||
 		    run.ending == ENDING_INTERRUPTED ||
 		    printer->run == options->repeat;

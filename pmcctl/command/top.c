@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "pmcctl/base/event_loop.h"
+#include "pmcctl/base/signals.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
@@ -207,6 +208,8 @@ on_tick(int fd, short what, void *arg)
 {
 	(void)fd, (void)what, (void)arg;
 	gather();
+	if (signals_interrupted())
+		return;
 	if (top.on_terminal) {
 		draw();
 	} else {

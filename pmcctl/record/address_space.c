@@ -25,14 +25,32 @@ first_above(const struct address_space *space, uint64_t address)
 	return (low);
 }
 
+/* Gives a space its own copy of mappings that it shares. */
+static void
+unshare_mappings(struct address_space *space)
+{
+	size_t size = space->count * sizeof(*space->mappings);
+
+	if (space->sharers == NULL)
+		return;
+	if (--*space->sharers == 0)
+		free(space->sharers);
+	else
+		space->mappings =
+		    memcpy(must(malloc(size)), space->mappings, size);
+	space->sharers = NULL;
+}
+
 void
 address_space_map(struct address_space *space, const struct mapping *mapping)
 {
-	struct mapping pieces[3], *all = space->mappings;
+	struct mapping pieces[3], *all;
 	size_t first = first_above(space, mapping->start), end = first, n = 0;
 
 	if (mapping->start >= mapping->end)
 		return;
+	unshare_mappings(space);
+	all = space->mappings;
 	while (end < space->count && all[end].start < mapping->end)
 		end++;
 	if (first < end && all[first].start < mapping->start) {
@@ -63,20 +81,25 @@ address_space_find(const struct address_space *space, uint64_t address)
 }
 
 void
-address_space_copy(struct address_space *to, const struct address_space *from)
+address_space_copy(struct address_space *to, struct address_space *from)
 {
-	size_t size = from->count * sizeof(*from->mappings);
-
 	address_space_clear(to);
-	if (size == 0)
+	if (from->count == 0)
 		return;
-	to->mappings = memcpy(must(malloc(size)), from->mappings, size);
-	to->count = from->count;
+	if (from->sharers == NULL) {
+		from->sharers = must(malloc(sizeof(*from->sharers)));
+		*from->sharers = 1;
+	}
+	++*from->sharers;
+	*to = *from;
 }
 
 void
 address_space_clear(struct address_space *space)
 {
-	free(space->mappings);
+	if (space->sharers == NULL || --*space->sharers == 0) {
+		free(space->mappings);
+		free(space->sharers);
+	}
 	*space = (struct address_space){ 0 };
 }

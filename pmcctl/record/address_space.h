@@ -16,6 +16,7 @@ struct mapping {
 struct address_space {
 	struct mapping *mappings; /* in order, and not overlapping */
 	size_t count;
+	size_t *sharers; /* how many spaces have these mappings; NULL for one */
 };
 
 /* Unmapping is not reported, so a mapping lasts until another covers it. */
@@ -25,8 +26,8 @@ void address_space_map(struct address_space *, const struct mapping *);
 const struct mapping *address_space_find(
     const struct address_space *, uint64_t address);
 
-void address_space_copy(
-    struct address_space *to, const struct address_space *from);
+/* The two share their memory until one changes. */
+void address_space_copy(struct address_space *to, struct address_space *from);
 void address_space_clear(struct address_space *);
 
 #endif

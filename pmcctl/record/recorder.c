@@ -6,26 +6,20 @@
 
 #include "pmcctl/record/recorder.h"
 
-struct process {
-	struct address_space space;
-	uint32_t jit; /* an object; 0 until anonymous memory has been run */
-};
-
 void
 recorder_open(struct recorder *recorder, const char *path, const char *title)
 {
 	struct profile *profile = &recorder->profile;
 
-	*recorder = (struct recorder){ .processes = HASH_OF(struct process),
-		.names = HASH_OF(uint32_t) };
+	*recorder = (struct recorder){ 0 };
 	records_start(&recorder->writer, profile, path, FILE_SAMPLES, title);
 	objects_init(&recorder->objects, profile, &recorder->writer);
 }
 
-static struct process *
+static struct live_task *
 process_of(struct recorder *recorder, pid_t pid)
 {
-	return (hash_at(&recorder->processes, &pid, sizeof(pid)));
+	return (task_table_at(&recorder->tasks, pid));
 }
 
 /* The id of a thread's name among the texts, which the caller may change. */
@@ -33,10 +27,9 @@ static uint32_t *
 name_of(struct recorder *recorder, pid_t tid)
 {
 	const char *nameless = tid == -1 ? "[hidden]" : "[unknown]";
-	uint32_t known = recorder->names.count;
-	uint32_t *name = hash_at(&recorder->names, &tid, sizeof(tid));
+	uint32_t *name = &task_table_at(&recorder->tasks, tid)->name;
 
-	if (recorder->names.count > known)
+	if (*name == NO_ID)
 		*name = profile_text_id(
 		    &recorder->profile, tid == 0 ? "[idle]" : nameless);
 	return (name);
@@ -45,7 +38,7 @@ name_of(struct recorder *recorder, pid_t tid)
 static void
 take_fork(struct recorder *recorder, const struct pmcd_record *record)
 {
-	struct process *child = process_of(recorder, record->pid);
+	struct live_task *child = process_of(recorder, record->pid);
 
 	*name_of(recorder, record->tid) =
 	    *name_of(recorder, record->parent_tid);
@@ -57,7 +50,7 @@ take_fork(struct recorder *recorder, const struct pmcd_record *record)
 }
 
 static uint32_t
-user_frame(struct recorder *recorder, struct process *process, pid_t pid,
+user_frame(struct recorder *recorder, struct live_task *process, pid_t pid,
     uint64_t address)
 {
 	const struct mapping *mapping =
@@ -82,7 +75,7 @@ user_frame(struct recorder *recorder, struct process *process, pid_t pid,
 static uint32_t
 take_chain(struct recorder *recorder, const struct pmcd_record *record)
 {
-	struct process *process = process_of(recorder, record->pid);
+	struct live_task *process = process_of(recorder, record->pid);
 	struct writer *writer = &recorder->writer;
 	struct profile *profile = &recorder->profile;
 	uint32_t frames[STACK_DEPTH_MAX];
@@ -133,6 +126,7 @@ take_loss(struct recorder *recorder, const struct pmcd_record *record)
 {
 	bool throttled = record->kind == PMCD_RECORD_THROTTLE;
 
+	recorder->tasks.missed_exits |= record->event < 0;
 	if (record->event >= 0) {
 		samples_put_loss(&recorder->writer, (uint32_t)record->event,
 		    record->count, throttled);
@@ -154,6 +148,7 @@ recorder_take(void *arg, const struct pmcd_record *record)
 
 	if (record->event >= (int)recorder->profile.nevents)
 		return;
+	task_table_sweep(&recorder->tasks, record->time_ns);
 	switch (record->kind) {
 	case PMCD_RECORD_SAMPLE:
 		if (record->event >= 0)
@@ -174,6 +169,10 @@ recorder_take(void *arg, const struct pmcd_record *record)
 	case PMCD_RECORD_FORK:
 		take_fork(recorder, record);
 		break;
+	case PMCD_RECORD_EXIT:
+		task_table_at(&recorder->tasks, record->tid)->exiting = true;
+		process_of(recorder, record->pid)->exiting = true;
+		break;
 	case PMCD_RECORD_LOST:
 	case PMCD_RECORD_THROTTLE:
 		take_loss(recorder, record);
@@ -190,13 +189,7 @@ recorder_close(
 	struct writer *writer = &recorder->writer;
 
 	records_finish(writer, &recorder->profile, duration_ns, debug_dir);
-	for (uint32_t id = 0; id < recorder->processes.count; id++) {
-		struct process *process = hash_value(&recorder->processes, id);
-
-		address_space_clear(&process->space);
-	}
-	hash_free(&recorder->processes);
-	hash_free(&recorder->names);
+	task_table_free(&recorder->tasks);
 	hash_free(&recorder->samples.chains);
 	objects_free(&recorder->objects);
 	profile_free(&recorder->profile);

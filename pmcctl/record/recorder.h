@@ -5,14 +5,14 @@
 
 #include "pmcctl/datafile/sample_records.h"
 #include "pmcctl/record/mapped_objects.h"
+#include "pmcctl/record/task_table.h"
 
 struct recorder {
 	struct writer writer;
 	struct profile profile; /* has the frames, but none of the costs */
 	struct objects objects;
 	struct samples samples;
-	struct hash_table processes; /* by pid */
-	struct hash_table names;     /* by tid */
+	struct task_table tasks;
 	uint64_t taken, lost, throttled;
 	bool missed_changes;
 };

@@ -11,7 +11,17 @@
 /* New columns go at the end. */
 #define HEADER                                                          \
 	"run,elapsed_ns,cpu,event,state,value,low,high,raw,enabled_ns," \
-	"running_ns,unit,scale,narrowed,reason,cgroup\r\n"
+	"running_ns,unit,scale,narrowed,reason,cgroup,status,gap_ns\r\n"
+
+static const char *
+status_of(const struct pmcd_reading *reading)
+{
+	if (pmcd_reading_exited(reading))
+		return ("exited");
+	if (pmcd_reading_idle(reading))
+		return ("idle");
+	return (pmcd_reading_running(reading) ? "running" : "stopped");
+}
 
 static void
 print_count(void *arg, const struct pmcd_count *count)
@@ -39,7 +49,8 @@ print_count(void *arg, const struct pmcd_count *count)
 	    pmcd_count_narrowed(count) ? "true" : "false");
 	csv_put_text(out, pmcd_count_reason(count));
 	csv_put_text(out, pmcd_count_cgroup(count));
-	fputs("\r\n", out);
+	fprintf(out, ",%s,%" PRIu64 "\r\n", status_of(printer->reading),
+	    pmcd_reading_gap_ns(printer->reading));
 }
 
 static void

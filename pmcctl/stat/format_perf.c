@@ -13,6 +13,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "pmcctl/base/hash_table.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/stat/derived.h"
 #include "pmcctl/stat/printer.h"
@@ -83,6 +84,39 @@ put_metric(
 	put_text(printer->out, row->event, row_suffix(row), "\n");
 }
 
+/* Only an exact count shows 100, which is how perf's readers tell. */
+static double
+percent_measured(const struct row *row)
+{
+	double percent = 100 * row_share_measured(row);
+
+	return (row_has_value(row) && row->state != PMCD_EXACT ?
+		MIN(percent, 99.99) :
+		percent);
+}
+
+/*
+ * perf has no field for a reason, so each is given once on standard error.
+ * <not counted> is sign enough if the counts themselves go there.
+ */
+static void
+explain(const struct printer *printer, const struct row *row)
+{
+	static struct hash_table given;
+	uint32_t known = given.count;
+	char *note;
+
+	if (row->state < PMCD_PARTIAL || row->state == PMCD_UNSUPPORTED ||
+	    (!row_has_value(row) && printer->out == stderr))
+		return;
+	note = formatted("%s%s is %s: %s", row->event, row_suffix(row),
+	    row_has_value(row) ? "partial" : "not counted",
+	    row->reason != NULL ? row->reason : "no reason was given");
+	if (hash_add(&given, note, strlen(note)) == known)
+		complain("%s", note);
+	free(note);
+}
+
 static void
 print_row(const struct printer *printer, const struct row *row, const char *sep)
 {
@@ -110,7 +144,7 @@ print_row(const struct printer *printer, const struct row *row, const char *sep)
 		fprintf(
 		    out, "%.2f%%%s", 100 * standard_error(&row->value), sep);
 	fprintf(out, "%.0Lf%s%.2f%s", row->running_ns.mean, sep,
-	    100 * row_share_measured(row), sep);
+	    percent_measured(row), sep);
 	put_derived(printer, row, sep);
 }
 
@@ -131,6 +165,8 @@ print(const struct printer *printer)
 	}
 	for (size_t i = 0; i < printer->rows.count; i++)
 		print_row(printer, &printer->rows.items[i], sep);
+	for (size_t i = 0; i < printer->rows.count; i++)
+		explain(printer, &printer->rows.items[i]);
 }
 
 const struct format format_perf = { .averages = true, .print = print };

@@ -157,12 +157,12 @@ print_notes(const struct printer *printer, const char *after)
 }
 
 static void
-add_time(const struct stats *stats, const char *name)
+add_time(const struct stats *stats, const char *mark, const char *name)
 {
 	if (stats->count == 0)
 		return;
 	grid_skip(&grid, 2);
-	grid_add(&grid, "%s", NUMBER(stats->mean, 6));
+	grid_add(&grid, "%s%s", mark, NUMBER(stats->mean, 6));
 	grid_add(&grid, "s");
 	grid_add(&grid, "%s", name);
 	grid_skip(&grid, 2);
@@ -197,9 +197,9 @@ print_summary(const struct printer *printer)
 		grid_paragraph(out, 1, " Counts for %s:", printer->title);
 	fputc('\n', out);
 	grid_skip(&grid, nitems(columns));
-	add_time(&printer->elapsed, "elapsed");
-	add_time(&printer->user, "user");
-	add_time(&printer->system, "system");
+	add_time(&printer->elapsed, printer->cut_short ? ">= " : "", "elapsed");
+	add_time(&printer->user, "", "user");
+	add_time(&printer->system, "", "system");
 	grid_print(&grid, out, true);
 	fputc('\n', out);
 	print_notes(printer, "\n");

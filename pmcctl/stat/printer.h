@@ -35,6 +35,7 @@ struct printer {
 	bool fresh;	    /* nothing has been printed */
 	bool appending;	    /* to a file that is not empty */
 	bool failed;	    /* a write has failed */
+	bool cut_short;	    /* the last run was not measured to its end */
 	uint64_t lap_start; /* in elapsed nanoseconds */
 	double time; /* seconds from the start of counting to the reading */
 

@@ -4,11 +4,19 @@
 
 #include <sys/param.h>
 
+#include <string.h>
+
 #include "pmcctl/base/signals.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/target.h"
+#include "pmcctl/stat/cut_short.h"
 #include "pmcctl/stat/run.h"
+#include "pmcctl/text/reply_fields.h"
+
+/* Readings of each CPU are large, and a command's end is seen without any. */
+#define PER_CPU_WATCH_MS 1000
+#define COMMAND_WATCH_MS (24 * 60 * 60 * 1000)
 
 struct measurement {
 	const struct options *options;
@@ -19,9 +27,29 @@ struct measurement {
 	bool wrapping;
 	int laps;
 	int64_t next_lap;
+	struct pmcd_reading *last_lap;
+	struct pmcd_message *latest; /* the subscription's latest reading */
+	bool target_ended;
+	const char *why_ended; /* if the daemon ended the session */
 };
 
+/*
+ * A subscriber gets a last reading if the daemon shuts down.  The reply is not
+ * awaited, so that a command starts no later.
+ */
 static void
+subscribe(const struct measurement *m)
+{
+	int ms = m->options->per_cpu ? PER_CPU_WATCH_MS : TARGET_WATCH_MS;
+	char params[80];
+
+	snprintf(params, sizeof(params), "{\"session\":%ju,\"interval_ms\":%d}",
+	    (uintmax_t)pmcd_session_id(m->session),
+	    m->wrapping ? COMMAND_WATCH_MS : ms);
+	pmcd_send(m->pmcd, "session.subscribe", params);
+}
+
+static int
 open_session(struct measurement *m)
 {
 	struct pmcd_spec *spec = target_spec(m->options);
@@ -29,35 +57,117 @@ open_session(struct measurement *m)
 	if (m->options->per_cpu)
 		pmcd_spec_set_option(spec, PMCD_OPTION_PER_CPU, true);
 	m->session = target_open(m->pmcd, spec, m->options, m->run->child.pid);
+	if (m->session == NULL)
+		return (-1);
+	subscribe(m);
+	return (0);
+}
+
+/* A subscriber would be sent one more reading, which nobody wants. */
+static void
+close_session(const struct measurement *m)
+{
+	char params[64];
+
+	snprintf(params, sizeof(params), "{\"session\":%ju}",
+	    (uintmax_t)pmcd_session_id(m->session));
+	pmcd_send(m->pmcd, "session.unsubscribe", params);
+	m->run->closing = pmcd_send(m->pmcd, "session.close", params);
 }
 
 static void
-report_loss(const struct measurement *m)
+take_end(struct measurement *m, const struct pmcd_message *message)
 {
-	complain("the counts are lost: %s%s", pmcd_error_message(),
-	    m->run->child.pid != 0 ? "; the command goes on" : "");
+	json_t *params = json_loads(pmcd_message_json(message), 0, NULL);
+	const char *reason = member_text(params, "reason", "");
+
+	if (strcmp(reason, "exited") == 0)
+		m->target_ended = true;
+	else if (strcmp(reason, "shutdown") == 0)
+		m->why_ended = "pmcd was stopped or restarted before the end";
+	else
+		m->why_ended = "the session was deleted before the end";
+	json_decref(params);
+}
+
+/* Without a command, only the subscription can tell of the target's end. */
+static void
+take_message(struct measurement *m, struct pmcd_message *message)
+{
+	const char *method = pmcd_message_method(message);
+
+	if (pmcd_message_json(message) == NULL) {
+		if (!m->wrapping)
+			die("%s", pmcd_error_message());
+	} else if (method != NULL && strcmp(method, "session.reading") == 0) {
+		pmcd_message_free(m->latest);
+		m->latest = message;
+		return;
+	} else if (method != NULL && strcmp(method, "session.ended") == 0) {
+		take_end(m, message);
+	}
+	pmcd_message_free(message);
+}
+
+/* Returns 1 if more may be waiting, 0 if not, and -1 if the daemon is lost. */
+static int
+take_messages(struct measurement *m)
+{
+	for (int n = 0; n < MESSAGES_AT_ONCE; n++) {
+		struct pmcd_message *message;
+		int got = pmcd_receive(m->pmcd, 0, &message);
+
+		if (got != 1)
+			return (got);
+		take_message(m, message);
+	}
+	return (1);
+}
+
+/* After a call has failed, returns what is known of the counts, or NULL. */
+static struct pmcd_reading *
+salvage(struct measurement *m)
+{
+	const char *after =
+	    m->run->child.pid != 0 ? "; the command goes on" : "";
+	char *error = cleaned(connection_error());
+	struct pmcd_reading *last = NULL, *reading = NULL;
+	const char *reason;
+
+	while (take_messages(m) == 1)
+		continue;
+	reason = m->why_ended != NULL ? m->why_ended : error;
+	if (m->latest != NULL)
+		last = pmcd_message_reading(m->latest);
+	if (last != NULL &&
+	    (m->last_lap == NULL ||
+		pmcd_reading_time_ns(last) > pmcd_reading_time_ns(m->last_lap)))
+		reading = cut_short(
+		    last, reason, m->options->interval_ms > 0, m->last_lap);
+	else
+		complain("the counts are lost: %s%s", reason, after);
+	pmcd_reading_free(last);
+	free(error);
+	return (reading);
 }
 
 static struct pmcd_reading *
 take_reading(struct measurement *m)
 {
-	struct pmcd_reading *reading = pmcd_session_read(
-	    m->session, m->options->interval_ms > 0 ? PMCD_READ_LAP : 0);
-
-	if (reading == NULL)
-		report_loss(m);
-	return (reading);
+	return (pmcd_session_read(
+	    m->session, m->options->interval_ms > 0 ? PMCD_READ_LAP : 0));
 }
 
 /* Laps keep to their schedule.  Any that were missed merge into one. */
 static int
-end_lap(struct measurement *m, int64_t now)
+end_lap(struct measurement *m, struct pmcd_reading *reading, int64_t now)
 {
 	int64_t interval = m->options->interval_ms * NS_PER_MS;
-	struct pmcd_reading *reading = take_reading(m);
 
 	m->next_lap += ((now - m->next_lap) / interval + 1) * interval;
-	return (reading != NULL ? printer_add(m->printer, reading, NULL) : -1);
+	pmcd_reading_free(m->last_lap);
+	m->last_lap = must(pmcd_reading_parse(pmcd_reading_json(reading)));
+	return (printer_add(m->printer, reading, NULL));
 }
 
 static int64_t
@@ -72,7 +182,7 @@ wait_for_end(struct measurement *m)
 	struct child *child = &m->run->child;
 	int64_t now = monotonic_ns();
 	int64_t time_up = after(now, m->options->timeout_ms);
-	bool target_ended = false;
+	struct pmcd_reading *reading;
 
 	m->next_lap = after(now, m->options->interval_ms);
 	for (;;) {
@@ -83,13 +193,10 @@ wait_for_end(struct measurement *m)
 		    MIN(m->next_lap, MIN(time_up, signals_deadline())),
 		    child->pid);
 		now = monotonic_ns();
-		/* Why a session ended is left for the last read to find out. */
-		if (pfd.revents != 0 &&
-		    target_receive(m->pmcd, NULL, NULL, &target_ended) == -1) {
-			report_loss(m);
-			return (ENDING_FAILED);
-		}
-		if (m->wrapping ? child_reap(child) : target_ended)
+		if ((pfd.revents != 0 && take_messages(m) == -1) ||
+		    m->why_ended != NULL)
+			return (ENDING_CUT_SHORT);
+		if (m->wrapping ? child_reap(child) : m->target_ended)
 			return (signals_interrupted() ? ENDING_INTERRUPTED :
 							ENDING_FINISHED);
 		if (now >= signals_deadline())
@@ -98,9 +205,27 @@ wait_for_end(struct measurement *m)
 		    (now >= m->next_lap &&
 			++m->laps == m->options->interval_count))
 			return (ENDING_TIME_UP);
-		if (now >= m->next_lap && end_lap(m, now) == -1)
+		if (now < m->next_lap)
+			continue;
+		if ((reading = take_reading(m)) == NULL)
+			return (ENDING_CUT_SHORT);
+		if (end_lap(m, reading, now) == -1)
 			return (ENDING_FAILED);
 	}
+}
+
+static void
+take_last_reading(struct measurement *m)
+{
+	struct run *run = m->run;
+
+	if (run->ending == ENDING_NOT_RUN || run->ending == ENDING_FAILED)
+		return;
+	if (run->ending != ENDING_CUT_SHORT &&
+	    (run->reading = take_reading(m)) != NULL)
+		return;
+	run->ending = ENDING_CUT_SHORT;
+	run->reading = salvage(m);
 }
 
 void
@@ -112,22 +237,27 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 		.run = run,
 		.pmcd = pmcd,
 		.wrapping = options->noperands > 0 };
-	char params[64];
 
-	*run = (struct run){ .ending = ENDING_NOT_RUN, .region_shm = -1 };
+	*run = (struct run){
+		.ending = ENDING_NOT_RUN, .region_shm = -1, .closing = -1
+	};
 	if (m.wrapping) {
 		child_fork(&run->child, options->operands);
 		run->region_shm = regions_open_shm(options);
 	}
-	open_session(&m);
+	if (open_session(&m) == -1) {
+		child_abandon(&run->child);
+		run->ending = ENDING_FAILED;
+		return;
+	}
 	if (!m.wrapping || child_release(&run->child) == 0)
 		run->ending = wait_for_end(&m);
-	if (run->ending != ENDING_NOT_RUN && run->ending != ENDING_FAILED &&
-	    (run->reading = take_reading(&m)) == NULL)
-		run->ending = ENDING_FAILED;
-	snprintf(params, sizeof(params), "{\"session\":%ju}",
-	    (uintmax_t)pmcd_session_id(m.session));
-	run->closing = pmcd_send(pmcd, "session.close", params);
+	run->time_up = run->ending == ENDING_TIME_UP;
+	take_last_reading(&m);
+	pmcd_reading_free(m.last_lap);
+	pmcd_message_free(m.latest);
+	if (run->ending != ENDING_CUT_SHORT)
+		close_session(&m);
 	pmcd_session_detach(m.session);
 }
 

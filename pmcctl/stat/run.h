@@ -12,20 +12,22 @@ enum ending {
 	ENDING_TIME_UP,	    /* by --timeout or --interval-count */
 	ENDING_INTERRUPTED, /* by a signal */
 	ENDING_NOT_RUN,	    /* the command could not be executed */
-	ENDING_FAILED	    /* the daemon or the output was lost */
+	ENDING_CUT_SHORT,   /* the daemon or the session was lost */
+	ENDING_FAILED	    /* there was no session, or the output was lost */
 };
 
 struct run {
 	enum ending ending;
-	struct pmcd_reading *reading; /* the last; NULL if not run, or failed */
+	struct pmcd_reading *reading; /* the last, or NULL if there is none */
+	bool time_up;		      /* even if the last reading then failed */
 	int region_shm;		      /* its regions, or -1 */
 	int64_t closing;    /* the request that closes its session, or -1 */
 	struct child child; /* which may still be running */
 };
 
 /*
- * Passes each interval but the last to the printer.  Dies if the session cannot
- * be opened, and then the command is not run.
+ * Passes each interval but the last to the printer.  If the session cannot be
+ * opened, the command is not run.
  */
 void measure(
     struct run *, struct pmcd *, const struct options *, struct printer *);

@@ -79,7 +79,7 @@ kernel_trace_open(
 		die("tracing kernel functions needs root, and a pmcd that "
 		    "root started");
 	if (k->session == NULL)
-		die("%s", pmcd_error_message());
+		die("%s", connection_error());
 	ask_for_functions(k);
 }
 
@@ -264,8 +264,11 @@ on_daemon_lost(struct kernel_trace *k)
 {
 	if (!k->lost)
 		trace_note(
-		    k->log, "the trace ended early: %s", pmcd_error_message());
+		    k->log, "the trace ended early: %s", connection_error());
 	k->lost = true;
+	/* Records that came while a call was waiting are still to be taken. */
+	while (target_receive(k->pmcd, take, k, NULL) == 1)
+		continue;
 }
 
 bool

@@ -59,7 +59,7 @@ choose_counters(struct user_trace *user, const struct options *options)
 		die_usage("the list of events is too long");
 	pmcd = connection_open(options, FALLBACK_SUMMARY);
 	if ((self = pmcd_self_open(pmcd, settings->events)) == NULL)
-		die("%s", pmcd_error_message());
+		die("%s", connection_error());
 	if (pmcd_self_size(self) > TRACE_SHM_COUNTERS)
 		die_usage(
 		    "a trace takes at most %d events", TRACE_SHM_COUNTERS);

@@ -76,9 +76,35 @@ def test_perf_fields(show):
         "4500000000;;instructions;625;62.50;1.50;insn per cycle",
         "800000000;;branches;1000;100.00;800.000;M/sec",
         "20000000;;branch-misses;1000;100.00;2.50;of all branches",
-        "5000;;page-faults;1000;100.00;;",
+        "5000;;page-faults;1000;99.99;;",
         "<not supported>;;LLC-loads;0;0.00;;",
+        "pmcctl: page-faults is partial: it ran a setuid program",
     ]
+
+
+@pytest.mark.parametrize("notes, status, gap, sign", [
+    ({"idle": True, "running": False}, "idle", "0", "nobody read it"),
+    ({"exited": True}, "exited", "0", "has exited"),
+    ({"gap_ns": "1500000000"}, "running", "1500000000", "1.500 s were not measured"),
+])
+def test_a_readings_notes_show_in_csv_and_perf_fields(show, notes, status, gap, sign):
+    noted = {**reading(count("cs", 1)), **notes}
+    (row,) = records(show([noted], "read", "job", "--csv"))
+    assert (row["status"], row["gap_ns"]) == (status, gap)
+    assert sign in show([noted], "read", "job", "-x,")
+
+
+def test_start_says_what_a_session_waits_for(show):
+    rows = [count(name, None, "uncounted", reason="there is no cgroup /typo") for name in ("cs", "faults")]
+    assert show([reading(*rows)], "start", "job", "-G", "/typo").count("no cgroup /typo") == 1
+    queued = count("cycles", None, "uncounted", reason="it has had no turn")
+    assert show([reading(count("cs", 1), queued)], "start", "job", "-a") == ""
+
+
+def test_start_fails_if_nothing_can_be_counted(show):
+    absent = count("cycles", None, "unsupported", reason="there is no PMU")
+    assert "no PMU" in show([reading(absent, count("cs", 1))], "start", "job", "-a")
+    assert "no PMU" in show([reading(absent)], "start", "job", "-a", status=1)
 
 
 def test_json_is_unchanged(show):

@@ -9,6 +9,7 @@ import select
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from cli import finish, objects, offline, pmcctl
@@ -173,6 +174,43 @@ def test_a_lost_daemon_leaves_a_profile(pmcctl, daemon, spinning, data):
     assert finish(recording)[0] == 125
     report = pmcctl("report", data)
     assert "thirty" in report.stdout and "the recording ended early" in report.stderr
+
+
+def test_dead_processes_are_forgotten(pmcctl, split, data):
+    script = """if True:
+        import ctypes, mmap, os, sys
+        fd, libc = os.open(sys.argv[1], os.O_RDONLY), ctypes.CDLL(None)
+        def map_one():
+            libc.mmap(None, 1, mmap.PROT_READ | mmap.PROT_EXEC, mmap.MAP_PRIVATE, fd, 0)
+        def recorder(name):
+            return open(f"/proc/{os.getppid()}/{name}").read()
+        for _ in range(1500):
+            map_one()
+        for _ in range(1000):
+            if os.fork() == 0:
+                map_one()
+                os._exit(0)
+            os.wait()
+        print("asan" if "libasan" in recorder("maps") else recorder("status").split("RssAnon:")[1].split()[0])"""
+    kibibytes = pmcctl("record", *CLOCK, "-F", 100, "-o", data, sys.executable, "-c", script, split).stdout
+    if kibibytes == "asan\n":
+        pytest.skip("ASan holds on to freed memory, so its use cannot be measured")
+    # All the children's mappings, at 32 bytes each, would take 46 MiB.
+    assert int(kibibytes) < 28 << 10
+
+
+def test_a_process_keeps_its_mappings_after_its_first_thread_ends(pmcctl, data):
+    script = """if True:
+        import ctypes, os, threading, time
+        def work():
+            while time.thread_time() < 0.6:
+                sum(range(10000))
+            os._exit(0)
+        threading.Thread(target=work).start()
+        ctypes.CDLL(None).pthread_exit(None)"""
+    pmcctl("record", "-e", "cpu-clock:u", "-o", data, sys.executable, "-c", script)
+    last = objects(pmcctl("report", data, "--format", "samples").stdout)[-100:]
+    assert sum("python" in sample["stack"][0]["library"] for sample in last) > 50
 
 
 def test_a_terminal_gets_a_progress_line(pmcctl, spinning, data, cleanup):

@@ -4,6 +4,7 @@
 import json
 import re
 
+import pytest
 from cli import first_value, pmcctl, records  # noqa: F401
 from harness import about, needs_root
 
@@ -28,6 +29,16 @@ def test_life_of_a_named_session(pmcctl, workload):
     assert "nothing" in pmcctl("delete", "nothing", "job", status=1).stderr
     assert "job" in pmcctl("read", "job", status=1).stderr
     assert "-a, -C" in pmcctl("start", "job", status=1).stderr
+
+
+def test_a_session_that_can_count_nothing_is_not_kept(pmcctl, client, workload):
+    target = workload()
+    if client.row(probe := client.open("cycles", {"pid": target.pid}))["state"] != "unsupported":
+        pytest.skip("this machine can count cycles")
+    client.call("session.close", session=probe)
+    for choice in ["-e", "cycles,instructions"], ["-M", "ipc"]:
+        assert "no session was started" in pmcctl("start", "job", *choice, "-p", target.pid, status=1).stderr
+        assert client.sessions() == []
 
 
 def test_counters_shows_who_shares(pmcctl, can_count_cpus):

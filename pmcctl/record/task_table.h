@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/* What a recording knows of each live thread and process. */
+
+#ifndef PMCCTL_RECORD_TASK_TABLE_H
+#define PMCCTL_RECORD_TASK_TABLE_H
+
+#include <sys/types.h>
+#include <sys/tree.h>
+
+#include <stdbool.h>
+
+#include "pmcctl/record/address_space.h"
+
+/* A process and its first thread have the same number, and so one entry. */
+struct live_task {
+	RB_ENTRY(live_task) node;
+	pid_t id;
+	uint32_t name; /* among the profile's texts, or NO_ID */
+	struct address_space space;
+	uint32_t jit; /* an object; 0 until anonymous memory has been run */
+	bool exiting; /* it, or one of its threads, has had an exit record */
+	uint64_t gone_ns; /* when the kernel no longer knew it, or 0 */
+};
+
+/* Starts zeroed. */
+struct task_table {
+	RB_HEAD(live_tasks, live_task) tasks;
+	uint64_t next_sweep_ns;
+	bool missed_exits; /* some exit records may have been lost */
+};
+
+/* Returns the entry for a pid or tid, which is added if it is new. */
+struct live_task *task_table_at(struct task_table *, pid_t);
+
+/* Takes a record's time, and frees tasks that no later record can be about. */
+void task_table_sweep(struct task_table *, uint64_t time_ns);
+
+void task_table_free(struct task_table *);
+
+#endif
