@@ -156,6 +156,7 @@ serve_prepare(
 	if (privilege_drop(fault) == -1 || backend_init(base, fault) == -1)
 		return (-1);
 	access_configure();
+	peer_reserve();
 	if (!one_client) {
 		start_sessions();
 		return (listen_start(base, fault));

@@ -36,6 +36,9 @@ struct peer {
 	bool outsider;	  /* it was no member when it opened the session */
 };
 
+/* Sets aside the descriptors that peer_identify() needs. */
+void peer_reserve(void);
+
 /* Returns -1 with errno. */
 int peer_identify(struct peer *, int socket);
 void peer_free(struct peer *);

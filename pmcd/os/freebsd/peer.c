@@ -35,6 +35,11 @@ find_refusal(const struct peer *peer)
 	return (NULL);
 }
 
+void
+peer_reserve(void)
+{
+}
+
 int
 peer_identify(struct peer *peer, int socket)
 {

@@ -15,6 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fault.h"
 #include "base/log.h"
 #include "os/linux/cgroup_namespace.h"
 #include "os/linux/procfs.h"
@@ -25,6 +26,18 @@
 #endif
 
 #define ROOT_CAPABILITIES (1ULL << CAP_SYS_ADMIN | 1ULL << CAP_PERFMON)
+
+/* These let root be recognized when its connection took the last descriptor. */
+#define SPARES 2
+static int spares[SPARES], nspares;
+
+void
+peer_reserve(void)
+{
+	while (nspares < SPARES &&
+	    (spares[nspares] = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) != -1)
+		nspares++;
+}
 
 static int
 read_groups(struct peer *peer, int socket)
@@ -131,9 +144,10 @@ read_process(struct peer *peer, int dir)
 		peer->capabilities = status.capabilities;
 		peer->user_namespace = user.st_ino;
 	}
+	errno = 0;
 	peer->cgroup_root_unknown =
 	    cgroup_namespace_root(dir, &peer->cgroup_root) == -1;
-	return (0);
+	return (peer->cgroup_root_unknown && fault_is_shortage(errno) ? -1 : 0);
 }
 
 static int
@@ -148,6 +162,22 @@ find_process(struct peer *peer, int socket)
 	result = check_pid(socket) == 0 ? read_process(peer, dir) : -1;
 	error = errno;
 	close(dir);
+	errno = error;
+	return (result);
+}
+
+static int
+find_process_with_spares(struct peer *peer, int socket)
+{
+	int result = find_process(peer, socket), error;
+
+	if (result == -1 && errno == EMFILE && peer->uid == 0) {
+		while (nspares > 0)
+			close(spares[--nspares]);
+		result = find_process(peer, socket);
+	}
+	error = errno;
+	peer_reserve();
 	errno = error;
 	return (result);
 }
@@ -203,7 +233,11 @@ peer_identify(struct peer *peer, int socket)
 	peer->pid = cred.pid;
 	peer->pid_depth = -1;
 	peer->cgroup_root_unknown = true;
-	lost = peer->pid != 0 && find_process(peer, socket) == -1;
+	lost = peer->pid != 0 && find_process_with_spares(peer, socket) == -1;
+	if (peer->uid == 0 && lost && fault_is_shortage(errno)) {
+		peer_free(peer);
+		return (-1);
+	}
 	if (peer->uid == 0 && !peer->root && daemon_is_confined_root())
 		peer->root = true;
 	else if (peer->uid == 0 && lost)
