@@ -37,8 +37,7 @@ uid_t access_user(const struct peer *);
  */
 struct peer access_opener(const struct peer *, bool needs_group);
 
-/* Whether that session takes the group's rights, and its owner has lost them.
- */
+/* Whether that session needs the group, and its owner is no longer in it. */
 bool access_has_lapsed(const struct peer *opener);
 
 /* Whether it is the group that gives the peer its rights. */

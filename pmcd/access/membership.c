@@ -52,8 +52,7 @@ static struct lookup *running;
 static unsigned patience_ms; /* until the next look at the running lookup */
 static bool outdated;	     /* another must follow it at once */
 
-/* Returns 1 if the database puts a user in a group, or 0, or -1 for an error.
- */
+/* Returns whether the database has a user in a group, or -1 for an error. */
 static int
 is_listed(uid_t uid, const struct group *group)
 {

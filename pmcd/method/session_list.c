@@ -41,18 +41,19 @@ list_write_events(
 static const char *
 path_below(const char *path, const char *root)
 {
-	size_t len = strlen(root + 1);
+	size_t len;
 
+	root += strspn(root, "/");
+	len = strlen(root);
 	path += strspn(path, "/");
-	if (strncmp(path, root + 1, len) != 0)
+	if (strncmp(path, root, len) != 0)
 		return (NULL);
 	if (path[len] == '\0')
 		return ("/");
 	return (path[len] == '/' ? path + len : NULL);
 }
 
-/* A cgroup inside the reader's namespace is shown as the reader would name it.
- */
+/* A cgroup inside the reader's namespace is shown by its path there. */
 static void
 write_target(struct buf *out, const char *text, const char *root)
 {
@@ -82,8 +83,7 @@ write_details(struct call *call, struct client_session *cs)
 					       "per_cpu", false) };
 	struct buf *out = &call->result;
 
-	/* Root's exporter must not take a confined root's sessions for its own.
-	 */
+	/* Root's exporter takes the sessions of uid 0 for its own. */
 	jw_number(out, "uid",
 	    cs->user->uid == USER_CONFINED_ROOT &&
 		    cs->user != call->conn->user ?

@@ -26,6 +26,12 @@ persist_unsaved(void)
 	return (nfailing);
 }
 
+const char *
+persist_description(const struct client_session *cs)
+{
+	return (cs->saved != NULL ? cs->saved->description : NULL);
+}
+
 static struct state_status
 status_of(const struct client_session *cs, const struct reading *reading)
 {

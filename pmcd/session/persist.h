@@ -18,6 +18,9 @@
  */
 void persist_begin(struct client_session *, char *description);
 
+/* Returns NULL for a session that is not saved. */
+const char *persist_description(const struct client_session *);
+
 /* These do nothing for a session that is not saved. */
 void persist_save(struct client_session *, const struct reading *);
 void persist_checkpoint(struct client_session *);
