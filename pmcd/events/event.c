@@ -10,11 +10,13 @@
 #include <string.h>
 
 #include "events/arch.h"
+#include "events/data_file.h"
 #include "events/search.h"
 #include "events/sysfs_format.h"
 #include "proto/value.h"
 
 #define AMBIGUOUS_MAX 6 /* each costs a search of the catalogues */
+#define EVENTS_PER_STEP 8
 
 struct search {
 	const char *pattern;
@@ -25,12 +27,12 @@ struct search {
 
 /*
  * The cheap resolvers come first, so that common names load no catalogue.
- * Tracepoints come last, because a:b may also be an event and its unit mask.
+ * Tracepoints come after all, because a:b may also be an event and its unit
+ * mask.
  */
 static event_resolver *const resolvers[] = { software_resolve,
 	breakpoint_resolve, arch_resolve_sampling, arch_resolve_core,
-	pmu_resolve, pmu_resolve_alias, arch_resolve_vendor,
-	tracepoint_resolve };
+	pmu_resolve, pmu_resolve_alias, arch_resolve_vendor };
 
 /*
  * Marks the words that could be modifiers but are unit masks of this event, as
@@ -63,24 +65,30 @@ find_masks(struct parsed_event *parsed, struct fault *fault)
 	return (0);
 }
 
+/*
+ * Returns 0, -1 or RESOLVE_AGAIN.  The query's events begin at first, for it
+ * may have added some already.
+ */
 static int
-resolve(const struct query *query, struct event_list *list, struct fault *fault)
+resolve(const struct query *query, struct event_list *list, size_t first,
+    struct fault *fault)
 {
 	char name[EVENT_TEXT_MAX];
+	int found = 0;
 
-	for (size_t i = 0; i < nitems(resolvers); i++) {
-		int found;
-
-		/* A known event with an unknown mask is no tracepoint. */
-		if (resolvers[i] == tracepoint_resolve &&
-		    query->mask_count == 1 &&
-		    (strchr(query->head, '.') != NULL ||
-			arch_find_mask(query->head, query->masks[0]) != 0))
-			break;
+	for (size_t i = 0;
+	     i < nitems(resolvers) && found == 0 && query->glob->part == 0; i++)
 		found = resolvers[i](query, list, fault);
-		if (found != 0)
-			return (found == 1 ? 0 : -1);
-	}
+	/* A known event with an unknown mask is no tracepoint. */
+	if (found == 0 && query->mask_count == 1 &&
+	    strchr(query->head, '.') == NULL &&
+	    (query->glob->part > 0 ||
+		arch_find_mask(query->head, query->masks[0]) == 0))
+		found = tracepoint_resolve(query, list, fault);
+	if (found == -1 || found == RESOLVE_AGAIN)
+		return (found);
+	if (list->count > first)
+		return (0);
 	if (query->slashes && query->term_count > 0 &&
 	    strchr(query->head, '.') == NULL)
 		return (fail(fault, FAULT_UNKNOWN_EVENT,
@@ -122,44 +130,89 @@ make_group(struct event_list *list, size_t first, struct fault *fault)
 	return (0);
 }
 
+void
+event_parser_free(struct event_parser *parser)
+{
+	walk_free(&parser->glob);
+	parser->glob = (struct walk){ 0 };
+}
+
+/* Resolves the next event of a list, or some of a glob, and steps over it. */
 static int
-add_item(struct event_list *list, const struct item *item, bool tracing,
+take_event(struct event_parser *parser, struct event_list *list, bool tracing,
     struct fault *fault)
 {
-	size_t first = list->count;
+	const char *after = parser->rest;
 	struct parsed_event parsed;
 	struct query query;
+	struct item item;
+	int result;
 
-	for (size_t i = 0; i < item->count; i++) {
-		if (syntax_parse_event(item->events[i], &parsed, fault) == -1 ||
-		    find_masks(&parsed, fault) == -1 ||
-		    modifiers_build_query(&query, &parsed, item->letters,
-			list->sampling, fault) == -1)
-			return (-1);
-		query.tracing = tracing;
-		if (resolve(&query, list, fault) == -1)
-			return (-1);
-	}
-	return (item->braces ? make_group(list, first, fault) : 0);
+	if (parser->glob.part == 0)
+		parser->event_first = list->count;
+	if (parser->member == 0)
+		parser->item_first = parser->event_first;
+	if (syntax_next_item(&after, &item, fault) == -1 ||
+	    syntax_parse_event(item.events[parser->member], &parsed, fault) ==
+		-1 ||
+	    find_masks(&parsed, fault) == -1 ||
+	    modifiers_build_query(
+		&query, &parsed, item.letters, list->sampling, fault) == -1)
+		return (-1);
+	query.tracing = tracing;
+	query.glob = &parser->glob;
+	if ((result = resolve(&query, list, parser->event_first, fault)) ==
+	    RESOLVE_AGAIN)
+		return (0);
+	event_parser_free(parser);
+	if (result == -1 || ++parser->member < item.count)
+		return (result);
+	parser->member = 0;
+	parser->rest = after;
+	return (item.braces ? make_group(list, parser->item_first, fault) : 0);
 }
 
 int
 event_parse(struct event_list *list, const char *text, bool tracing,
     struct fault *fault)
 {
+	struct event_parser parser = { .rest = text };
 	unsigned shortages = fault_shortages();
 	size_t before = list->count;
-	struct item item;
 	int result = 0;
 
-	while (result == 0 && text != NULL)
-		if (syntax_next_item(&text, &item, fault) == -1 ||
-		    add_item(list, &item, tracing, fault) == -1)
-			result = -1;
+	while (result == 0 && parser.rest != NULL)
+		result = take_event(&parser, list, tracing, fault);
+	event_parser_free(&parser);
 	if (fault_since(shortages, fault) == 0 && result == 0)
 		return (0);
 	event_list_truncate(list, before);
 	return (-1);
+}
+
+int
+event_parse_step(struct event_parser *parser, struct event_list *list,
+    const json_t *texts, bool tracing, struct fault *fault)
+{
+	unsigned shortages = fault_shortages();
+	int result = 0;
+
+	if (parser->reloads != data_file_reloads) {
+		event_parser_free(parser);
+		event_list_free(list);
+		*parser = (struct event_parser){ .reloads = data_file_reloads };
+	}
+	for (int n = 0; n < EVENTS_PER_STEP && result == 0; n++) {
+		if (parser->rest == NULL)
+			parser->rest = json_string_value(
+			    json_array_get(texts, parser->texts++));
+		if (parser->rest == NULL)
+			break;
+		result = take_event(parser, list, tracing, fault);
+	}
+	if (fault_since(shortages, fault) == -1 || result == -1)
+		return (-1);
+	return (parser->rest != NULL || parser->texts < json_array_size(texts));
 }
 
 static void

@@ -5,6 +5,7 @@
 #ifndef PMCD_EVENTS_EVENT_H
 #define PMCD_EVENTS_EVENT_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -21,6 +22,27 @@
  */
 int event_parse(
     struct event_list *, const char *, bool tracing, struct fault *);
+
+/* How far event_parse_step() has come.  It starts zeroed. */
+struct event_parser {
+	unsigned reloads; /* data_file_reloads, when it began */
+	size_t texts;	  /* how many have been begun */
+	const char
+	    *rest;     /* of the latest, from the current group or event on */
+	size_t member; /* of that group */
+	size_t item_first, event_first; /* where those two begin in the list */
+	struct walk glob;
+};
+
+/*
+ * Does a little of what event_parse() would do for each of an array of strings,
+ * which may be NULL.  The list must begin empty, because the work starts again
+ * if the event files are reloaded.  Returns 1 if there is more to do, 0 if not,
+ * or -1.  Free both the parser and the list, even after a failure.
+ */
+int event_parse_step(struct event_parser *, struct event_list *,
+    const json_t *texts, bool tracing, struct fault *);
+void event_parser_free(struct event_parser *);
 
 /*
  * Takes one step of a walk, as walk_step() does, but visits only an event whose

@@ -123,15 +123,20 @@ read_event(int index, struct libpfm_names *list)
 const struct libpfm_names *
 libpfm_names(const char *pmu)
 {
+	static int
+	    latest; /* the search starts at the PMU that was last found */
+
 	if (!tried)
 		load();
-	for (int i = 0; i < PFM_PMU_MAX; i++) {
+	for (int n = 0; n < PFM_PMU_MAX; n++) {
+		int i = (latest + n) % PFM_PMU_MAX;
 		int *next = &pmus[i].first_event;
 
 		if (pmus[i].name == NULL || strcmp(pmus[i].name, pmu) != 0)
 			continue;
 		while (*next != -1 && read_event(*next, &pmus[i].names))
 			*next = pfm.get_event_next(*next);
+		latest = i;
 		return (&pmus[i].names);
 	}
 	return (&no_names);

@@ -49,7 +49,8 @@ struct query {
 	struct sample_rate rate;
 	bool sampling;
 	bool weak;
-	bool tracing; /* the client may use tracepoints */
+	bool tracing;	   /* the client may use tracepoints */
+	struct walk *glob; /* how far a search of the tracepoints has come */
 };
 
 /*
@@ -62,6 +63,12 @@ typedef int event_resolver(
     const struct query *, struct event_list *, struct fault *);
 typedef void event_lister(event_visitor *, void *);
 typedef bool event_walker(struct walk *);
+
+/*
+ * A glob of tracepoints is resolved a few at a time.  Its resolver returns this
+ * after each few, and at last 0, whether or not it has added any.
+ */
+#define RESOLVE_AGAIN 2
 
 event_resolver software_resolve, breakpoint_resolve, pmu_resolve,
     pmu_resolve_alias, tracepoint_resolve;

@@ -4,7 +4,9 @@
 
 #include <sys/param.h>
 
+#include <assert.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,6 +16,7 @@
 
 #define NEAR_NAME_MAX 96 /* longer names are not compared */
 #define NEAREST 3
+#define DISTANCE_MAX 8
 
 struct nearest {
 	const char *wanted;
@@ -21,27 +24,6 @@ struct nearest {
 	char names[NEAREST][NEAR_NAME_MAX];
 	size_t count;
 };
-
-static void
-list_names(bool tracing, event_visitor *visit, void *argument)
-{
-	struct walk walk = { .tracing = tracing, .names_only = true };
-
-	while (walk_step(&walk, visit, argument))
-		continue;
-}
-
-static void
-list_untraced(event_visitor *visit, void *argument)
-{
-	list_names(false, visit, argument);
-}
-
-static void
-list_all(event_visitor *visit, void *argument)
-{
-	list_names(true, visit, argument);
-}
 
 bool
 search_matches(const char *pattern, const char *text)
@@ -53,11 +35,29 @@ search_matches(const char *pattern, const char *text)
 	return (strcasestr(text, pattern) != NULL);
 }
 
-static bool
-alike(char a, char b)
+static void
+fold(const char *name, size_t length, char *folded)
 {
-	return (
-	    syntax_fold(a == ':' ? '.' : a) == syntax_fold(b == ':' ? '.' : b));
+	for (size_t i = 0; i < length; i++)
+		folded[i] = (char)syntax_fold(name[i] == ':' ? '.' : name[i]);
+}
+
+/* Each letter that one name has and the other lacks takes an edit. */
+static size_t
+least_distance(const char *a, size_t m, const char *b, size_t n)
+{
+	unsigned char unused[UCHAR_MAX + 1] = { 0 };
+	size_t common = 0;
+
+	for (size_t j = 0; j < n; j++)
+		unused[(unsigned char)b[j]]++;
+	for (size_t i = 0; i < m; i++) {
+		bool has = unused[(unsigned char)a[i]] > 0;
+
+		unused[(unsigned char)a[i]] -= has;
+		common += has;
+	}
+	return (MAX(m, n) - common);
 }
 
 /*
@@ -65,11 +65,17 @@ alike(char a, char b)
  * some number above the limit.
  */
 static size_t
-distance(const char *a, const char *b, size_t limit)
+distance(const char *wanted, const char *name, size_t limit)
 {
-	size_t rows[3][NEAR_NAME_MAX], m = strlen(a), n = strlen(b);
+	size_t rows[3][NEAR_NAME_MAX], m = strlen(wanted), n = strlen(name);
+	char a[NEAR_NAME_MAX + DISTANCE_MAX], b[NEAR_NAME_MAX];
 
+	assert(limit <= DISTANCE_MAX);
 	if (n >= NEAR_NAME_MAX || MAX(m, n) - MIN(m, n) > limit)
+		return (limit + 1);
+	fold(wanted, m, a);
+	fold(name, n, b);
+	if (least_distance(a, m, b, n) > limit)
 		return (limit + 1);
 	for (size_t j = 0; j <= n; j++)
 		rows[0][j] = j;
@@ -79,9 +85,9 @@ distance(const char *a, const char *b, size_t limit)
 		row[0] = i;
 		for (size_t j = 1; j <= n; j++) {
 			row[j] = MIN(MIN(up[j], row[j - 1]) + 1,
-			    up[j - 1] + !alike(a[i - 1], b[j - 1]));
-			if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) &&
-			    alike(a[i - 2], b[j - 1]))
+			    up[j - 1] + (a[i - 1] != b[j - 1]));
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] &&
+			    a[i - 2] == b[j - 1])
 				row[j] =
 				    MIN(row[j], rows[(i - 2) % 3][j - 2] + 1);
 			least = MIN(least, row[j]);
@@ -90,6 +96,12 @@ distance(const char *a, const char *b, size_t limit)
 			return (least);
 	}
 	return (rows[m % 3][n]);
+}
+
+static size_t
+limit_for(const char *wanted)
+{
+	return (MIN(strlen(wanted) / 3 + 1, DISTANCE_MAX));
 }
 
 /* Keeps the first few names at the least distance seen. */
@@ -123,12 +135,69 @@ visit_near(const struct event_info *row, void *nearest)
 		consider(nearest, row->alias);
 }
 
+static void
+list_untraced(event_visitor *visit, void *nearest)
+{
+	struct walk walk = { .names_only = true };
+
+	while (walk_step(&walk, visit, nearest))
+		continue;
+}
+
+static void
+consider_tracepoint(
+    struct nearest *nearest, const char *subsystem, const char *event)
+{
+	char name[NEAR_NAME_MAX];
+	uint64_t id;
+
+	if (snprintf(name, sizeof(name), "%s:%s", subsystem, event) <
+		(int)sizeof(name) &&
+	    (distance(nearest->wanted, name, nearest->limit) <=
+		    nearest->limit ||
+		strcasestr(name, nearest->wanted) != NULL) &&
+	    sysfs_read_number(SYSFS_TRACEPOINTS, subsystem, event, "id", &id) ==
+		0)
+		consider(nearest, name);
+}
+
+/*
+ * Listing every subsystem takes milliseconds, so one whose name is not near the
+ * wanted one is only asked for that very event.
+ */
+static void
+list_all(event_visitor *visit, void *argument)
+{
+	struct nearest *nearest = argument;
+	char head[EVENT_TEXT_MAX], *event = head;
+	struct string_list subsystems, events;
+
+	list_untraced(visit, nearest);
+	strlcpy(head, nearest->wanted, sizeof(head));
+	(void)strsep(&event, ":");
+	sysfs_list(SYSFS_TRACEPOINTS, NULL, NULL, &subsystems);
+	for (size_t n = 0; n < subsystems.count && event != NULL; n++) {
+		const char *subsystem = subsystems.items[n];
+
+		if (distance(head, subsystem, limit_for(head)) >
+		    limit_for(head)) {
+			consider_tracepoint(nearest, subsystem, event);
+			continue;
+		}
+		sysfs_list(SYSFS_TRACEPOINTS, subsystem, NULL, &events);
+		for (size_t i = 0; i < events.count; i++)
+			consider_tracepoint(
+			    nearest, subsystem, events.items[i]);
+		string_list_free(&events);
+	}
+	string_list_free(&subsystems);
+}
+
 void
 search_suggest(
     const char *name, event_lister *list, bool metric, struct fault *fault)
 {
-	struct nearest nearest = { .wanted = name,
-		.limit = MIN(strlen(name) / 3 + 1, 8) };
+	struct nearest nearest = { .wanted = name, .limit = limit_for(name) };
 	char advice[FAULT_MESSAGE_MAX] = "did you mean ";
 
 	list(visit_near, &nearest);

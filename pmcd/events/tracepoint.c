@@ -10,73 +10,81 @@
 #include "events/resolver.h"
 #include "events/sysfs.h"
 
-/* A search adds what it finds to a list. */
-struct search {
-	const char *subsystem, *event; /* patterns */
-	const struct query *query;
-	struct event_list *list;
-	struct fault *fault;
-};
+#define ENTRIES_PER_STEP 16
 
+/* An entry without an id is a control file, not a tracepoint. */
 static bool
-is_glob(const struct search *search)
+find_id(const char *subsystem, const char *event, uint64_t *id)
 {
-	return (
-	    syntax_is_glob(search->subsystem) || syntax_is_glob(search->event));
+	return (sysfs_read_number(
+		    SYSFS_TRACEPOINTS, subsystem, event, "id", id) == 0);
 }
 
+static bool
+is_glob(const struct query *query)
+{
+	return (syntax_is_glob(query->head) || syntax_is_glob(query->masks[0]));
+}
+
+/* Adds one tracepoint, if there is such a one.  Returns as a resolver does. */
 static int
-take_tracepoint(
-    const struct search *search, const char *subsystem, const char *event)
+add(const struct query *query, const char *subsystem, const char *event,
+    struct event_list *list, struct fault *fault)
 {
 	char name[EVENT_TEXT_MAX];
 	struct event_spec *spec;
 	uint64_t id;
 
-	/* An entry without an id is a control file, not a tracepoint. */
-	if (sysfs_read_number(SYSFS_TRACEPOINTS, subsystem, event, "id", &id) ==
-	    -1)
+	if (!find_id(subsystem, event, &id))
 		return (0);
 	snprintf(name, sizeof(name), "%s:%s", subsystem, event);
-	spec = query_add(search->query, search->list,
-	    is_glob(search) ? name : NULL, search->fault);
+	spec = query_add(query, list, is_glob(query) ? name : NULL, fault);
 	if (spec == NULL)
 		return (-1);
 	spec->encoding.class = EVENT_TRACEPOINT;
 	spec->encoding.codes[0] = (struct code){
 		.valid = 1, .type = TYPE_TRACEPOINT, .config = { id }
 	};
-	return (0);
+	return (1);
 }
 
+/* Turns to the next subsystem.  Returns 1 if it found or listed anything. */
 static int
-search_subsystem(const struct search *search, const char *subsystem)
+enter_subsystem(
+    const struct query *query, struct event_list *list, struct fault *fault)
 {
-	struct string_list events;
-	int result = 0;
+	struct walk *walk = query->glob;
+	const char *subsystem = walk->folders.items[walk->part++];
 
-	if (!syntax_is_glob(search->event))
-		return (take_tracepoint(search, subsystem, search->event));
-	sysfs_list(SYSFS_TRACEPOINTS, subsystem, NULL, &events);
-	for (size_t i = 0; i < events.count && result == 0; i++)
-		if (fnmatch(search->event, events.items[i], 0) == 0)
-			result =
-			    take_tracepoint(search, subsystem, events.items[i]);
-	string_list_free(&events);
-	return (result);
+	string_list_free(&walk->files);
+	walk->row = 0;
+	if (fnmatch(query->head, subsystem, 0) != 0)
+		return (0);
+	if (!syntax_is_glob(query->masks[0]))
+		return (add(query, subsystem, query->masks[0], list, fault));
+	sysfs_list(SYSFS_TRACEPOINTS, subsystem, NULL, &walk->files);
+	return (1);
 }
 
-/* Searches each subsystem that matches, and frees the list of them. */
+/* Adds the next few matches.  Returns 0 if there are no more. */
 static int
-search_subsystems(const struct search *search, struct string_list *subsystems)
+search(const struct query *query, struct event_list *list, struct fault *fault)
 {
+	struct walk *walk = query->glob;
 	int result = 0;
 
-	for (size_t i = 0; i < subsystems->count && result == 0; i++)
-		if (fnmatch(search->subsystem, subsystems->items[i], 0) == 0)
-			result = search_subsystem(search, subsystems->items[i]);
-	string_list_free(subsystems);
-	return (result);
+	for (int n = 0; n < ENTRIES_PER_STEP && result == 0; n++) {
+		const char *event = string_list_at(&walk->files, walk->row++);
+
+		if (event == NULL && walk->part == walk->folders.count)
+			return (0);
+		if (event == NULL)
+			result = enter_subsystem(query, list, fault);
+		else if (fnmatch(query->masks[0], event, 0) == 0)
+			result = add(query, walk->folders.items[walk->part - 1],
+			    event, list, fault);
+	}
+	return (result == -1 ? -1 : RESOLVE_AGAIN);
 }
 
 int
@@ -94,28 +102,25 @@ int
 tracepoint_resolve(
     const struct query *query, struct event_list *list, struct fault *fault)
 {
-	const struct search search = { query->head, query->masks[0], query,
-		list, fault };
-	size_t before = list->count;
-	struct string_list subsystems;
+	struct walk *walk = query->glob;
+	int found;
 
 	if (query->mask_count != 1 || query->term_count > 0 ||
 	    query->prefix != NULL)
 		return (0);
 	if (tracepoint_check(query, fault) == -1)
 		return (-1);
-	if (!is_glob(&search) && search_subsystem(&search, query->head) == -1)
-		return (-1);
-	if (list->count > before)
-		return (1);
-	if (sysfs_list(SYSFS_TRACEPOINTS, NULL, NULL, &subsystems) == -1)
+	if (!is_glob(query) &&
+	    (found = add(query, query->head, query->masks[0], list, fault)) !=
+		0)
+		return (found);
+	if (walk->part == 0 &&
+	    sysfs_list(SYSFS_TRACEPOINTS, NULL, NULL, &walk->folders) == -1)
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "\"%.160s\" names no event, and the tracepoints cannot be "
 		    "read (%s); pmcd must run as root on Linux with tracefs",
 		    query->text, strerror(errno)));
-	if (search_subsystems(&search, &subsystems) == -1)
-		return (-1);
-	return (list->count > before);
+	return (is_glob(query) ? search(query, list, fault) : 0);
 }
 
 static void
@@ -129,10 +134,7 @@ visit_tracepoint(
 	uint64_t id;
 
 	snprintf(name, sizeof(name), "%s:%s", subsystem, event);
-	if (walk->names_only ?
-		strcmp(event, "enable") != 0 && strcmp(event, "filter") != 0 :
-		sysfs_read_number(
-		    SYSFS_TRACEPOINTS, subsystem, event, "id", &id) == 0)
+	if (find_id(subsystem, event, &id))
 		walk->visit(&info, walk->argument);
 }
 

@@ -2,12 +2,13 @@
 
 /*
  * The methods that describe what can be counted: events.list, metrics.list and
- * events.plan.
+ * events.plan.  Each takes many short turns.
  */
 
 #include <stdlib.h>
 
 #include "access/access.h"
+#include "events/data_file.h"
 #include "events/period.h"
 #include "events/search.h"
 #include "method/pmu.h"
@@ -16,25 +17,78 @@
 #include "source/backend.h"
 
 #define PATTERN_MAX 256
+#define NAMES_PER_STEP 4
 
 /* One call of events.list or metrics.list. */
 struct listing {
 	struct call *call;
 	const char *pattern;
-	bool tracing; /* the caller may see tracepoints */
+	bool tracing;	  /* the caller may see tracepoints */
+	size_t start;	  /* the length of the reply before the first row */
+	unsigned reloads; /* data_file_reloads at the first row */
 	struct backend_trial trial;
+	struct walk walk;
+	const struct definition *latest; /* the metric that was last seen */
 };
 
-static int
-begin_listing(struct listing *listing, struct call *call)
+/* One call of events.plan. */
+struct plan {
+	struct event_parser parser;
+	struct event_list events;
+};
+
+static void
+free_listing(void *state)
 {
-	*listing = (struct listing){ .call = call,
-		.pattern = param_string(call->params, "pattern"),
-		.tracing = access_has(&call->conn->peer, RIGHT_TRACEPOINTS) };
-	if (listing->pattern != NULL && strlen(listing->pattern) > PATTERN_MAX)
-		return (fail(&call->fault, FAULT_PARAMS,
-		    "\"pattern\" may be at most %d bytes long", PATTERN_MAX));
-	return (0);
+	struct listing *listing = state;
+
+	walk_free(&listing->walk);
+	free(listing);
+}
+
+/* Empties a listing, so that all its rows come from the same files. */
+static void
+rewind_listing(struct listing *listing, struct call *call)
+{
+	bool tracing = access_has(&call->conn->peer, RIGHT_TRACEPOINTS);
+
+	walk_free(&listing->walk);
+	*listing =
+	    (struct listing){ .pattern = param_string(call->params, "pattern"),
+		    .tracing = tracing,
+		    .start = listing->start,
+		    .reloads = data_file_reloads,
+		    .walk.tracing = tracing };
+	call->result.end = call->result.start + listing->start;
+}
+
+/* Begins a listing as the array of that name, or finds the one under way. */
+static struct listing *
+resume_listing(struct call *call, const char *key)
+{
+	const char *pattern = param_string(call->params, "pattern");
+	struct listing *listing = call->state;
+
+	if (pattern != NULL && strlen(pattern) > PATTERN_MAX) {
+		fault_set(&call->fault, FAULT_PARAMS,
+		    "\"pattern\" may be at most %d bytes long", PATTERN_MAX);
+		return (NULL);
+	}
+	if (listing == NULL) {
+		if ((listing = calloc(1, sizeof(*listing))) == NULL) {
+			(void)fail_memory(&call->fault);
+			return (NULL);
+		}
+		jw_array(&call->result, key);
+		listing->start = buf_length(&call->result);
+	}
+	if (call->state == NULL || listing->reloads != data_file_reloads)
+		rewind_listing(listing, call);
+	call->state = listing;
+	call->release = free_listing;
+	/* The call moves in memory after its first turn. */
+	listing->call = call;
+	return (listing);
 }
 
 /* Why the caller cannot count an event, or NULL.  The fault may hold it. */
@@ -109,20 +163,22 @@ int
 method_events_list(struct call *call)
 {
 	unsigned shortages = fault_shortages();
-	struct buf *out = &call->result;
-	struct listing listing;
-	struct walk walk = { 0 };
+	struct listing *listing = resume_listing(call, "events");
+	bool more = true;
 
-	if (begin_listing(&listing, call) == -1)
+	if (listing == NULL)
 		return (-1);
-	jw_array(out, "events");
-	walk.tracing = listing.tracing;
-	while (event_list_step(&walk, listing.pattern, write_event, &listing))
-		continue;
-	jw_array_end(out);
+	for (int n = 0; n < NAMES_PER_STEP && more; n++)
+		more = event_list_step(
+		    &listing->walk, listing->pattern, write_event, listing);
+	if (fault_since(shortages, &call->fault) == -1)
+		return (-1);
+	if (more)
+		return (CALL_AGAIN);
+	jw_array_end(&call->result);
 	if (event_problem(0) != NULL)
-		write_warnings(out, event_problem);
-	return (fault_since(shortages, &call->fault));
+		write_warnings(&call->result, event_problem);
+	return (0);
 }
 
 static void
@@ -210,19 +266,18 @@ int
 method_metrics_list(struct call *call)
 {
 	unsigned shortages = fault_shortages();
-	const struct definition *d = NULL;
-	struct buf *out = &call->result;
-	struct listing listing;
+	struct listing *listing = resume_listing(call, "metrics");
 
-	if (begin_listing(&listing, call) == -1)
+	if (listing == NULL)
 		return (-1);
-	jw_array(out, "metrics");
-	while ((d = definition_next(d)) != NULL && !out->failed)
-		if (definition_matches(listing.pattern, d))
-			write_definition(&listing, d);
-	jw_array_end(out);
-	write_warnings(out, definitions_problem);
-	return (fault_since(shortages, &call->fault));
+	if ((listing->latest = definition_next(listing->latest)) == NULL) {
+		jw_array_end(&call->result);
+		write_warnings(&call->result, definitions_problem);
+		return (0);
+	}
+	if (definition_matches(listing->pattern, listing->latest))
+		write_definition(listing, listing->latest);
+	return (fault_since(shortages, &call->fault) == -1 ? -1 : CALL_AGAIN);
 }
 
 static void
@@ -241,31 +296,57 @@ write_planned_metrics(struct buf *out, const struct metric_list *metrics,
 }
 
 static int
-write_plan(void *arg)
+write_plan(struct call *call, struct event_list *events)
 {
-	struct call *call = arg;
-	const struct peer *peer = &call->conn->peer;
 	struct metric_list metrics = { 0 };
-	struct event_list events = { 0 };
 	struct buf *out = &call->result;
-	int result = -1;
+	int result = spec_metrics(call->params, &call->conn->peer, false,
+	    &metrics, events, &call->fault);
 
-	if (spec_events(call->params, peer, &events, &call->fault) == 0 &&
-	    spec_metrics(call->params, peer, false, &metrics, &events,
-		&call->fault) == 0)
-		result = pmu_write_plan(out, &events, &call->fault);
+	if (result == 0)
+		result = pmu_write_plan(out, events, &call->fault);
 	if (result == 0 && metrics.count > 0)
-		write_planned_metrics(out, &metrics, &events);
+		write_planned_metrics(out, &metrics, events);
 	if (result == 0 && event_problem(0) != NULL)
 		write_warnings(out, event_problem);
 	metric_list_free(&metrics);
-	event_list_free(&events);
 	return (result);
+}
+
+static int
+continue_plan(void *arg)
+{
+	struct call *call = arg;
+	struct plan *plan = call->state;
+	const struct peer *peer = &call->conn->peer;
+	const json_t *texts = json_object_get(call->params, "events");
+	int more = texts == NULL ?
+	    spec_events(call->params, peer, &plan->events, &call->fault) :
+	    event_parse_step(&plan->parser, &plan->events, texts,
+		access_has(peer, RIGHT_TRACEPOINTS), &call->fault);
+
+	if (more == 0)
+		return (write_plan(call, &plan->events));
+	return (more == 1 ? CALL_AGAIN : -1);
+}
+
+static void
+free_plan(void *state)
+{
+	struct plan *plan = state;
+
+	event_parser_free(&plan->parser);
+	event_list_free(&plan->events);
+	free(plan);
 }
 
 int
 method_events_plan(struct call *call)
 {
-	return (pmu_pretend(
-	    param_string(call->params, "pmu"), write_plan, call, &call->fault));
+	if (call->state == NULL &&
+	    (call->state = calloc(1, sizeof(struct plan))) == NULL)
+		return (fail_memory(&call->fault));
+	call->release = free_plan;
+	return (pmu_pretend(param_string(call->params, "pmu"), continue_plan,
+	    call, &call->fault));
 }
