@@ -13,21 +13,37 @@
 
 #define DEPTH_MAX 64
 #define SHORT_TEXT 1024
+#define VALUE_BYTES 128 /* about what jansson allocates for one */
 
 static const char no_memory[] = "out of memory";
 
-struct parser {
-	const char *at, *end;
+enum place {
+	BEFORE_VALUE,
+	IN_STRING,
+	IN_KEY,
+	AFTER_OPENING, /* of an array or an object */
+	AFTER_VALUE,
+	FINISHED
+};
+
+struct proto_json_parser {
+	const char *text, *at, *end;
+	const char *pause; /* where this step ends; at most the end */
 	size_t flags;
+	enum place place;
 	char *scratch; /* for a key and its value; as long as the text */
+	char *value;   /* in the scratch, after the key if there is one */
+	char *out;     /* the end of what has been decoded of a string */
 	const char *mistake;
+	size_t values;
+	json_t *root;
 	json_t *open[DEPTH_MAX]; /* the arrays and objects, outermost first */
 	unsigned depth;
 };
 
 /* The first mistake is the one to report.  Returns NULL. */
 static void *
-refuse(struct parser *p, const char *mistake)
+refuse(struct proto_json_parser *p, const char *mistake)
 {
 	if (p->mistake == NULL)
 		p->mistake = mistake;
@@ -36,13 +52,13 @@ refuse(struct parser *p, const char *mistake)
 
 /* Records why jansson refused a string. */
 static void
-refuse_string(struct parser *p)
+refuse_string(struct proto_json_parser *p)
 {
 	refuse(p, errno == ENOMEM ? no_memory : "a string is not UTF-8");
 }
 
 static bool
-take(struct parser *p, const char *word)
+take(struct proto_json_parser *p, const char *word)
 {
 	size_t len = strlen(word);
 
@@ -53,7 +69,7 @@ take(struct parser *p, const char *word)
 }
 
 static void
-skip_space(struct parser *p)
+skip_space(struct proto_json_parser *p)
 {
 	while (p->at < p->end &&
 	    (*p->at == ' ' || *p->at == '\n' || *p->at == '\t' ||
@@ -62,7 +78,7 @@ skip_space(struct parser *p)
 }
 
 static bool
-take_mark(struct parser *p, char mark)
+take_mark(struct proto_json_parser *p, char mark)
 {
 	skip_space(p);
 	if (p->at == p->end || *p->at != mark)
@@ -73,21 +89,29 @@ take_mark(struct parser *p, char mark)
 
 /* Returns the value of the four digits after \u, or else -1. */
 static long
-take_unit(struct parser *p)
+take_unit(struct proto_json_parser *p)
 {
-	char digits[5] = "";
+	long unit = 0;
 
 	if (p->end - p->at < 4)
 		return (-1);
-	memcpy(digits, p->at, 4);
-	if (strspn(digits, "0123456789abcdefABCDEF") != 4)
-		return (-1);
+	for (int i = 0; i < 4; i++) {
+		int digit = (unsigned char)p->at[i],
+		    letter = digit | ('a' - 'A');
+
+		if (digit >= '0' && digit <= '9')
+			unit = unit * 16 + digit - '0';
+		else if (letter >= 'a' && letter <= 'f')
+			unit = unit * 16 + letter - 'a' + 10;
+		else
+			return (-1);
+	}
 	p->at += 4;
-	return (strtol(digits, NULL, 16));
+	return (unit);
 }
 
 static char *
-take_character(struct parser *p, char *out)
+take_character(struct proto_json_parser *p, char *out)
 {
 	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
 	long code = take_unit(p), low;
@@ -108,7 +132,7 @@ take_character(struct parser *p, char *out)
 }
 
 static char *
-take_escape(struct parser *p, char *out)
+take_escape(struct proto_json_parser *p, char *out)
 {
 	static const char names[] = "\"\\/bfnrt", bytes[] = "\"\\/\b\f\n\r\t";
 	const char *name;
@@ -123,32 +147,36 @@ take_escape(struct parser *p, char *out)
 	return (out + 1);
 }
 
-/* Decodes what follows an opening quote, and returns the end of the result. */
-static char *
-take_string(struct parser *p, char *out)
+/* Decodes more of a string.  Returns true once it has passed the last quote. */
+static bool
+take_string(struct proto_json_parser *p)
 {
-	while (out != NULL) {
-		const char *at = p->at, *end = p->end;
+	while (p->out != NULL && (p->at < p->pause || p->at == p->end)) {
+		const char *at = p->at, *pause = p->pause;
+		char *out = p->out;
 
-		while (at < end && *at != '"' && *at != '\\' &&
+		while (at < pause && *at != '"' && *at != '\\' &&
 		    (unsigned char)*at >= ' ')
 			*out++ = *at++;
 		p->at = at;
+		p->out = out;
 		if (take(p, "\"")) {
 			*out = '\0';
-			return (out);
+			return (true);
 		}
-		if (!take(p, "\\"))
-			return (refuse(p,
-			    at == end ? "a string has no closing quote" :
-					"a string holds a control character"));
-		out = take_escape(p, out);
+		if (take(p, "\\"))
+			p->out = take_escape(p, out);
+		else if (at == p->end)
+			p->out = refuse(p, "a string has no closing quote");
+		else if (at < pause)
+			p->out =
+			    refuse(p, "a string holds a control character");
 	}
-	return (NULL);
+	return (false);
 }
 
 static bool
-take_digits(struct parser *p)
+take_digits(struct proto_json_parser *p)
 {
 	const char *start = p->at;
 
@@ -158,7 +186,7 @@ take_digits(struct parser *p)
 }
 
 static json_t *
-take_number(struct parser *p, char *out)
+take_number(struct proto_json_parser *p, char *out)
 {
 	const char *start = p->at, *point;
 	bool valid;
@@ -186,129 +214,213 @@ take_number(struct parser *p, char *out)
 	return (refuse(p, "a number is too large"));
 }
 
-/* An array or an object is returned empty. */
-static json_t *
-take_value(struct parser *p, char *out)
+/* Gives a value to the innermost array or object, or makes it the root. */
+static void
+add_value(struct proto_json_parser *p, json_t *value)
 {
-	json_t *value;
-	char *end;
+	json_t *parent = p->depth > 0 ? p->open[p->depth - 1] : NULL;
+	bool opens = json_is_array(value) || json_is_object(value);
 
-	if (take_mark(p, '"')) {
-		if ((end = take_string(p, out)) == NULL)
-			return (NULL);
-		errno = 0;
-		if ((value = json_stringn(out, end - out)) == NULL)
-			refuse_string(p);
-		return (value);
-	}
-	value = take(p, "{") ? json_object() :
-	    take(p, "[")     ? json_array() :
-	    take(p, "true")  ? json_true() :
-	    take(p, "false") ? json_false() :
-	    take(p, "null")  ? json_null() :
-			       take_number(p, out);
-	return (value != NULL ? value : refuse(p, no_memory));
-}
-
-/* Adds a value to an array or an object, which keeps the only reference. */
-static json_t *
-take_member(struct parser *p, json_t *parent)
-{
-	char *key = p->scratch, *end;
-	json_t *value;
-
-	if (json_is_array(parent)) {
-		value = take_value(p, p->scratch);
-		return (json_array_append_new(parent, value) == 0 ?
-			value :
-			refuse(p, no_memory));
-	}
-	if (!take_mark(p, '"') || (end = take_string(p, key)) == NULL)
-		return (refuse(p, "a key in double quotes is expected"));
-	if (key + strlen(key) != end)
-		return (refuse(p, "a key holds \\u0000"));
-	if ((p->flags & JSON_REJECT_DUPLICATES) != 0 &&
-	    json_object_get(parent, key) != NULL)
-		return (refuse(p, "an object has the same key twice"));
-	if (!take_mark(p, ':') || (value = take_value(p, end + 1)) == NULL)
-		return (refuse(p, "\":\" is expected"));
+	p->values++;
+	p->place = opens ? AFTER_OPENING : AFTER_VALUE;
 	errno = 0;
-	if (json_object_set_new(parent, key, value) == 0)
-		return (value);
-	refuse_string(p);
-	return (NULL);
+	if (parent == NULL)
+		p->root = value;
+	if (value == NULL ||
+	    (json_is_array(parent) &&
+		json_array_append_new(parent, value) != 0))
+		refuse(p, no_memory);
+	else if (json_is_object(parent) &&
+	    json_object_set_new(parent, p->scratch, value) != 0)
+		refuse_string(p);
+	else if (parent == NULL && !opens && (p->flags & JSON_DECODE_ANY) == 0)
+		refuse(p, "an array or an object is expected");
+	else if (opens && p->depth == DEPTH_MAX)
+		refuse(p, "it is nested too deeply");
+	else if (opens)
+		p->open[p->depth++] = value;
 }
 
-static bool
-take_closing(struct parser *p)
-{
-	return (take_mark(p, json_is_array(p->open[p->depth - 1]) ? ']' : '}'));
-}
-
-/* Fills an array or an object, whose opening has just been taken. */
 static void
-take_contents(struct parser *p, json_t *value)
+begin_value(struct proto_json_parser *p)
 {
-	while (value != NULL) {
-		bool opened = json_is_array(value) || json_is_object(value);
+	if (take_mark(p, '"')) {
+		p->out = p->value;
+		p->place = IN_STRING;
+		return;
+	}
+	add_value(p,
+	    take(p, "{")	 ? json_object() :
+		take(p, "[")	 ? json_array() :
+		take(p, "true")	 ? json_true() :
+		take(p, "false") ? json_false() :
+		take(p, "null")	 ? json_null() :
+				   take_number(p, p->value));
+}
 
-		if (opened && p->depth == DEPTH_MAX) {
-			refuse(p, "it is nested too deeply");
-			return;
-		}
-		if (opened)
-			p->open[p->depth++] = value;
-		for (; p->depth > 0 && take_closing(p); p->depth--)
-			opened = false;
-		if (p->depth == 0)
-			return;
-		value = opened || take_mark(p, ',') ?
-		    take_member(p, p->open[p->depth - 1]) :
-		    refuse(p, "\",\" or a closing bracket is expected");
+static void
+end_string(struct proto_json_parser *p)
+{
+	json_t *value;
+
+	errno = 0;
+	if ((value = json_stringn(p->value, p->out - p->value)) == NULL)
+		refuse_string(p);
+	add_value(p, value);
+}
+
+static void
+end_key(struct proto_json_parser *p)
+{
+	if (p->scratch + strlen(p->scratch) != p->out)
+		refuse(p, "a key holds \\u0000");
+	else if ((p->flags & JSON_REJECT_DUPLICATES) != 0 &&
+	    json_object_get(p->open[p->depth - 1], p->scratch) != NULL)
+		refuse(p, "an object has the same key twice");
+	else if (!take_mark(p, ':'))
+		refuse(p, "\":\" is expected");
+	p->value = p->out + 1;
+	p->place = BEFORE_VALUE;
+}
+
+/* Takes a closing bracket, or what leads to the next member. */
+static void
+take_punctuation(struct proto_json_parser *p)
+{
+	bool array = json_is_array(p->open[p->depth - 1]);
+
+	p->out = p->value = p->scratch;
+	if (take_mark(p, array ? ']' : '}')) {
+		p->depth--;
+		p->place = AFTER_VALUE;
+	} else if (p->place == AFTER_VALUE && !take_mark(p, ',')) {
+		refuse(p, "\",\" or a closing bracket is expected");
+	} else if (array || take_mark(p, '"')) {
+		p->place = array ? BEFORE_VALUE : IN_KEY;
+	} else {
+		refuse(p, "a key in double quotes is expected");
 	}
 }
 
 static void
-explain(const struct parser *p, const char *text, json_error_t *error)
+take_end(struct proto_json_parser *p)
 {
-	*error = (json_error_t){ .line = 1, .position = (int)(p->at - text) };
+	p->place = FINISHED;
+	if ((p->flags & JSON_DISABLE_EOF_CHECK) != 0)
+		return;
+	skip_space(p);
+	if (p->at != p->end)
+		refuse(p, "more follows the value");
+}
+
+bool
+proto_json_step(struct proto_json_parser *p, size_t bytes)
+{
+	p->pause = bytes < (size_t)(p->end - p->at) ? p->at + bytes : p->end;
+	while (p->mistake == NULL && p->place != FINISHED) {
+		if (p->at >= p->pause && p->at < p->end)
+			return (true);
+		if (p->place == BEFORE_VALUE)
+			begin_value(p);
+		else if (p->place == IN_STRING && take_string(p))
+			end_string(p);
+		else if (p->place == IN_KEY && take_string(p))
+			end_key(p);
+		else if (p->place >= AFTER_OPENING)
+			(p->depth > 0 ? take_punctuation : take_end)(p);
+	}
+	return (false);
+}
+
+static void
+explain(const struct proto_json_parser *p, json_error_t *error)
+{
+	const char *line = p->text, *newline;
+
+	*error =
+	    (json_error_t){ .line = 1, .position = (int)(p->at - p->text) };
 	if (p->mistake == NULL)
 		return;
-	for (const char *at = text; at < p->at; at++) {
-		error->line += *at == '\n';
-		error->column = *at == '\n' ? 0 : error->column + 1;
+	while (line < p->at &&
+	    (newline = memchr(line, '\n', p->at - line)) != NULL) {
+		error->line++;
+		line = newline + 1;
 	}
+	error->column = (int)(p->at - line);
 	memcpy(error->text, p->mistake, strlen(p->mistake) + 1);
+}
+
+static void
+begin(struct proto_json_parser *p, const char *text, size_t len, size_t flags,
+    char *scratch)
+{
+	*p = (struct proto_json_parser){
+		.text = text, .at = text, .end = text + len, .flags = flags
+	};
+	p->scratch = p->value = scratch;
+	if (scratch == NULL)
+		refuse(p, no_memory);
+}
+
+static json_t *
+conclude(const struct proto_json_parser *p, json_error_t *error)
+{
+	if (error != NULL)
+		explain(p, error);
+	if (p->mistake == NULL)
+		return (p->root);
+	json_decref(p->root);
+	errno = p->mistake == no_memory ? ENOMEM : EINVAL;
+	return (NULL);
 }
 
 json_t *
 proto_json_load(const char *text, size_t len, size_t flags, json_error_t *error)
 {
-	struct parser p = { .at = text, .end = text + len, .flags = flags };
 	char small[SHORT_TEXT];
-	json_t *root;
+	struct proto_json_parser p;
 
-	p.scratch = len < sizeof(small) ? small : malloc(len + 1);
-	root = p.scratch != NULL ? take_value(&p, p.scratch) :
-				   refuse(&p, no_memory);
-	if ((flags & JSON_DECODE_ANY) == 0 && !json_is_array(root) &&
-	    !json_is_object(root))
-		refuse(&p, "an array or an object is expected");
-	take_contents(&p, root);
-	if (p.mistake == NULL && (flags & JSON_DISABLE_EOF_CHECK) == 0) {
-		skip_space(&p);
-		if (p.at != p.end)
-			refuse(&p, "more follows the value");
-	}
+	begin(&p, text, len, flags,
+	    len < sizeof(small) ? small : malloc(len + 1));
+	proto_json_step(&p, len);
 	if (p.scratch != small)
 		free(p.scratch);
-	if (error != NULL)
-		explain(&p, text, error);
-	if (p.mistake == NULL)
-		return (root);
-	json_decref(root);
-	errno = p.mistake == no_memory ? ENOMEM : EINVAL;
-	return (NULL);
+	return (conclude(&p, error));
+}
+
+/* The copy of the text and the scratch follow the parser in one allocation. */
+struct proto_json_parser *
+proto_json_begin(const char *text, size_t len, size_t flags)
+{
+	struct proto_json_parser *p = malloc(sizeof(*p) + 2 * len + 1);
+	char *copy;
+
+	if (p == NULL)
+		return (NULL);
+	copy = memcpy(p + 1, text, len);
+	begin(p, copy, len, flags, copy + len);
+	return (p);
+}
+
+size_t
+proto_json_memory(const struct proto_json_parser *p)
+{
+	return ((size_t)(p->end - p->text) + p->values * VALUE_BYTES);
+}
+
+json_t *
+proto_json_end(struct proto_json_parser *p, json_error_t *error)
+{
+	json_t *root;
+	int saved;
+
+	if (p->place != FINISHED)
+		refuse(p, "it was not read to its end");
+	root = conclude(p, error);
+	saved = errno;
+	free(p);
+	errno = saved;
+	return (root);
 }
 
 char *

@@ -10,6 +10,7 @@
 #define PROTO_JSON_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 /*
  * This is like json_loadb(), to a depth of 64 and without
@@ -17,6 +18,18 @@
  * decimal point must be ".".
  */
 json_t *proto_json_load(const char *, size_t, size_t flags, json_error_t *);
+
+/*
+ * These do the same a piece at a time, on a copy of the text.  A step takes
+ * about that many bytes, and returns true if there is more to do.  The end
+ * frees the parser, and fails if it comes early.
+ */
+struct proto_json_parser *proto_json_begin(const char *, size_t, size_t flags);
+bool proto_json_step(struct proto_json_parser *, size_t bytes);
+json_t *proto_json_end(struct proto_json_parser *, json_error_t *);
+
+/* Roughly how many bytes the tree that has been parsed so far takes. */
+size_t proto_json_memory(const struct proto_json_parser *);
 
 /* This is like json_dumps(), but always compact.  Use free(3) on the result. */
 char *proto_json_dump(const json_t *, size_t flags);

@@ -33,6 +33,7 @@ struct conn {
 	struct event *timer; /* to retry, or to check for a hang-up */
 	struct job job;
 	struct frame frame;
+	struct proto_json_parser *parser; /* of a long line, or NULL */
 	struct batch batch;
 	struct exchange *unfinished; /* a long request, or NULL */
 	struct fd_list outgoing_fds;

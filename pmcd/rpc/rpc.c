@@ -5,6 +5,8 @@
  * replies.
  */
 
+#include <sys/param.h>
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,15 +26,51 @@
  */
 #define REPLY_MIN 4096
 
+/* A line that is longer than this is parsed in steps of this many bytes. */
+#define PARSE_STEP 4096
+#define PARSE_FLAGS (JSON_DECODE_ANY | JSON_REJECT_DUPLICATES)
+
 /* A request and its reply. */
 struct exchange {
 	struct call call;
 	json_t *request;
+	size_t weight; /* its charge to the user's buffered bytes */
 	char room[REPLY_MIN];
 };
 
 struct rpc_hooks rpc_hooks;
 struct rpc_stats rpc_stats;
+
+/* jansson would take 6 ms to print an id as long as a line can be. */
+static void
+write_string_id(struct buf *out, const char *text)
+{
+	static const char bytes[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
+	static const char digits[] = "0123456789ABCDEF";
+
+	jw_raw(out, "id", "\"");
+	for (;; text++) {
+		const char *plain = text, *known;
+
+		while ((unsigned char)*text >= ' ' && *text != '"' &&
+		    *text != '\\')
+			text++;
+		buf_add(out, plain, (size_t)(text - plain));
+		if (*text == '\0')
+			break;
+		if ((known = strchr(bytes, *text)) != NULL) {
+			const char escape[] = { '\\', names[known - bytes] };
+
+			buf_add(out, escape, sizeof(escape));
+		} else {
+			const char escape[] = { '\\', 'u', '0', '0',
+				digits[*text >> 4], digits[*text & 0xf] };
+
+			buf_add(out, escape, sizeof(escape));
+		}
+	}
+	buf_text(out, "\"");
+}
 
 static void
 begin_reply(struct buf *out, const json_t *id)
@@ -43,6 +81,8 @@ begin_reply(struct buf *out, const json_t *id)
 		jw_null(out, "id");
 	else if (json_is_integer(id) && json_integer_value(id) >= 0)
 		jw_number(out, "id", (uint64_t)json_integer_value(id));
+	else if (json_is_string(id))
+		write_string_id(out, json_string_value(id));
 	else
 		jw_value(out, "id", id);
 }
@@ -248,11 +288,12 @@ run(struct exchange *ex)
 }
 
 static void
-begin_request(struct conn *conn, json_t *request)
+begin_request(struct conn *conn, json_t *request, size_t weight)
 {
 	struct exchange ex;
 
 	ex.request = request;
+	ex.weight = weight;
 	ex.call = (struct call){ .conn = conn,
 		.params = json_object_get(request, "params") };
 	begin_message(&ex);
@@ -261,8 +302,8 @@ begin_request(struct conn *conn, json_t *request)
 	run(&ex);
 }
 
-void
-rpc_continue(struct conn *conn)
+static void
+continue_requests(struct conn *conn)
 {
 	struct batch *batch = &conn->batch;
 	char room[2];
@@ -272,7 +313,7 @@ rpc_continue(struct conn *conn)
 		run(conn->unfinished);
 	} else {
 		begin_request(
-		    conn, json_array_get(batch->requests, batch->next));
+		    conn, json_array_get(batch->requests, batch->next), 0);
 		/* Freeing a long batch at once would keep others waiting. */
 		json_array_set_new(batch->requests, batch->next++, json_null());
 	}
@@ -291,12 +332,16 @@ rpc_held_bytes(const struct conn *conn)
 	const struct exchange *ex = conn->unfinished;
 
 	return (conn->batch.weight +
-	    (ex != NULL ? buf_length(&ex->call.result) : 0));
+	    (conn->parser != NULL ? proto_json_memory(conn->parser) : 0) +
+	    (ex != NULL ? ex->weight + buf_length(&ex->call.result) : 0));
 }
 
 void
 rpc_cancel(struct conn *conn)
 {
+	if (conn->parser != NULL)
+		json_decref(proto_json_end(conn->parser, NULL));
+	conn->parser = NULL;
 	if (conn->unfinished != NULL)
 		release(conn->unfinished);
 	json_decref(conn->batch.requests);
@@ -329,13 +374,67 @@ explain_syntax(const json_error_t *error, struct fault *fault)
 	    error->text));
 }
 
+/* Begins on a line that has been parsed, and drops the reference to it. */
+static int
+begin_line(struct conn *conn, json_t *message, const json_error_t *error,
+    size_t weight, struct fault *fault)
+{
+	int result = 0;
+
+	if (message == NULL)
+		return (explain_syntax(error, fault));
+	if (json_is_array(message))
+		result =
+		    begin_batch(conn, message, (size_t)error->position, fault);
+	else
+		begin_request(conn, message, weight);
+	json_decref(message);
+	return (result);
+}
+
+static int
+continue_parsing(struct conn *conn, struct fault *fault)
+{
+	size_t weight = proto_json_memory(conn->parser);
+	json_error_t error;
+	json_t *message;
+
+	if (quota_check(conn->user, QUOTA_BUFFERED, 0, fault) == -1) {
+		rpc_cancel(conn);
+		return (-1);
+	}
+	if (proto_json_step(conn->parser, PARSE_STEP))
+		return (0);
+	message = proto_json_end(conn->parser, &error);
+	conn->parser = NULL;
+	/* The line is charged anew, as a batch or a request. */
+	weight = MIN(weight, conn->charged);
+	quota_refund(conn->user, QUOTA_BUFFERED, weight);
+	conn->charged -= weight;
+	return (begin_line(conn, message, &error, weight, fault));
+}
+
+void
+rpc_continue(struct conn *conn)
+{
+	char room[REPLY_MIN];
+	struct buf reply = BUF_IN(room);
+	struct fault fault;
+
+	if (conn->parser == NULL) {
+		continue_requests(conn);
+	} else if (continue_parsing(conn, &fault) == -1) {
+		rpc_refuse(&reply, &fault);
+		conn_send(conn, &reply);
+	}
+}
+
 int
 rpc_line(struct conn *conn, const char *line, size_t len, struct fault *fault)
 {
 	size_t bom = proto_text_bom(line, len);
 	json_error_t error;
 	json_t *message;
-	int result = 0;
 
 	line += bom;
 	len -= bom;
@@ -344,14 +443,10 @@ rpc_line(struct conn *conn, const char *line, size_t len, struct fault *fault)
 		len--;
 	if (len == 0)
 		return (0);
-	message = proto_json_load(
-	    line, len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
-	if (message == NULL)
-		return (explain_syntax(&error, fault));
-	if (json_is_array(message))
-		result = begin_batch(conn, message, len, fault);
-	else
-		begin_request(conn, message);
-	json_decref(message);
-	return (result);
+	if (len > PARSE_STEP) {
+		conn->parser = proto_json_begin(line, len, PARSE_FLAGS);
+		return (conn->parser == NULL ? fail_memory(fault) : 0);
+	}
+	message = proto_json_load(line, len, PARSE_FLAGS, &error);
+	return (begin_line(conn, message, &error, 0, fault));
 }

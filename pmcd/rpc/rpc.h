@@ -50,8 +50,9 @@ extern struct rpc_stats {
 int rpc_line(struct conn *, const char *, size_t, struct fault *);
 void rpc_continue(struct conn *);
 
-#define rpc_is_busy(conn) \
-	((conn)->batch.requests != NULL || (conn)->unfinished != NULL)
+#define rpc_is_busy(conn)                                            \
+	((conn)->parser != NULL || (conn)->batch.requests != NULL || \
+	    (conn)->unfinished != NULL)
 
 /* How many bytes the connection's unfinished requests hold. */
 size_t rpc_held_bytes(const struct conn *);

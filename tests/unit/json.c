@@ -26,6 +26,24 @@ static const char *const texts[] = {
 static const size_t flag_sets[] = { 0, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES,
 	JSON_DECODE_ANY | JSON_ALLOW_NUL };
 
+/* Wherever the parser pauses, it must come to the same value or mistake. */
+static void
+compare_steps(const char *text, size_t len, size_t flags, size_t bytes)
+{
+	struct proto_json_parser *parser = proto_json_begin(text, len, flags);
+	json_error_t whole_error, error;
+	json_t *whole = proto_json_load(text, len, flags, &whole_error), *value;
+
+	while (proto_json_step(parser, bytes))
+		continue;
+	value = proto_json_end(parser, &error);
+	assert_true(whole == NULL ? value == NULL : json_equal(whole, value));
+	assert_string_equal(error.text, whole_error.text);
+	assert_int_equal(error.position, whole_error.position);
+	json_decref(whole);
+	json_decref(value);
+}
+
 /* The copy is of just that length, so that ASan sees a read beyond it. */
 static bool
 compare(const char *text, size_t len, size_t flags)
@@ -37,6 +55,7 @@ compare(const char *text, size_t len, size_t flags)
 
 	if (valid ? !json_equal(ours, theirs) : ours != NULL || errno != EINVAL)
 		fail_msg("they differ on %.*s", (int)len, text);
+	compare_steps(copy, len, flags, 1 + len % 5);
 	json_decref(ours);
 	json_decref(theirs);
 	free(copy);
@@ -90,12 +109,26 @@ says_where(void **state)
 	assert_non_null(strstr(error.text, "too deeply"));
 }
 
+static void
+pauses_inside_a_string(void **state)
+{
+	static const char text[] = "[\"abcdefghijklmnopqrstuvwxyz\"]";
+	struct proto_json_parser *parser =
+	    proto_json_begin(text, strlen(text), 0);
+
+	(void)state;
+	for (int i = 0; i < 5; i++)
+		assert_true(proto_json_step(parser, 4));
+	assert_null(proto_json_end(parser, NULL));
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(agrees_with_jansson),
 		cmocka_unit_test(says_where),
+		cmocka_unit_test(pauses_inside_a_string),
 	};
 
 	return (cmocka_run_group_tests(tests, NULL, NULL));
