@@ -26,7 +26,7 @@ soak:
 	@sh mk/packages.sh build test
 	@SOAK_SECONDS=${SOAK_SECONDS} \
 	    sh mk/sanitize.sh ${MAKE} ${JOBS} soak-programs run-soak
-	@${SUBMAKE} bench-fairness FLOODS=--ordinary
+	@${SUBMAKE} bench-fairness
 
 soak-programs: products tests/inject/inject.so tests/programs/workload \
     tests/sim/pmcd-sim

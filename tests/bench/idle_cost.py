@@ -16,7 +16,6 @@ from pathlib import Path
 import rig
 
 RESIDENT_MAX_KIB = 5 * 1024
-SETTLE_S = 3  # by when the timers that the work started have run out
 
 
 def pmcctl(daemon: rig.Daemon, *words: str) -> None:
@@ -66,7 +65,7 @@ def main() -> None:
         daemons = [stack.enter_context(rig.daemon()) for _ in HISTORIES]
         for history, daemon in zip(HISTORIES.values(), daemons):
             history(daemon)
-        time.sleep(SETTLE_S)
+        time.sleep(0.1)  # The last client has left, but its daemon may not have seen that yet.
         before = [switches(daemon) for daemon in daemons]
         time.sleep(seconds)
         for name, daemon, start in zip(HISTORIES, daemons, before):
