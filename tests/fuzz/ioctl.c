@@ -18,6 +18,7 @@
 static struct fuzz_input input;
 static bool shared; /* another agent has a counter */
 static uint32_t last_tid;
+static uint64_t writes_before_perf;
 
 void
 fuzz_setup(void)
@@ -85,12 +86,36 @@ use_view(void)
 		require(size <= sizeof(reading));
 }
 
+/* Once the module has given way, nothing makes it write a register. */
+static void
+toggle_perf(void)
+{
+	sim.perf_has_pmu = !sim.perf_has_pmu && sim_perf_open();
+	writes_before_perf = sim.writes;
+}
+
+static void
+check_pmu(void)
+{
+	union pmk_argument a = { .number = PMK_VERSION | PMK_GIVE_WAY };
+
+	pmk_ioctl(PMK_CHECK, &a);
+}
+
+static void
+acquire_politely(void)
+{
+	union pmk_argument a = { .number = PMK_VERSION | PMK_GIVE_WAY };
+
+	pmk_ioctl(PMK_ACQUIRE, &a);
+}
+
 static void
 take_step(void)
 {
 	static void (*const happenings[])(void) = { pass_time, disturb_task,
 		toggle_cpu, fail_allocation, scribble_on_ring, use_view,
-		pmk_close };
+		pmk_close, toggle_perf, check_pmu, acquire_politely };
 	unsigned step = below(MODULE_REQUESTS + nitems(happenings));
 
 	if (step < MODULE_REQUESTS) {
@@ -128,8 +153,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!boot())
 		return (0);
 	if (sim_load() == 0) {
-		while (input.size > 0)
+		while (input.size > 0) {
 			take_step();
+			require(!sim.perf_has_pmu ||
+			    sim.writes == writes_before_perf);
+		}
 		sim_unload();
 	}
 	if (pmu_record(sim.pmu)->faults > 0)

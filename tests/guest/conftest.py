@@ -2,6 +2,7 @@
 """Fixtures.  A boot takes seconds, so tests share a guest and leave it as they found it."""
 
 import contextlib
+import sys
 
 import pytest
 
@@ -13,9 +14,9 @@ from guest import Guest, Options
 
 # Intel; AMD with four legacy counters, six extended ones, and PerfMonV2.  Each is one
 # worker's, and those with most to do come first.
-MACHINES = {
-    name: pytest.param(name, marks=pytest.mark.xdist_group(name))
-    for name in ("zen4-6.12", "skx-6.1", "zen4-6.1", "zen2-6.1", "k10c-6.1")}
+MACHINES = ("zen4-6.12", "skx-6.1", "zen4-6.1", "zen2-6.1", "k10c-6.1")
+# These run only the tests that name them.
+NEWEST = ("skx-newest", "zen4-newest")
 
 
 def start(**options):
@@ -34,15 +35,24 @@ def boot():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group: tests that share a guest")
+    config.addinivalue_line("markers", "only_on: the shared machines that a test needs")
 
 
 def only_on(*names):
-    """Marks a test that needs only some of the shared machines."""
-    return pytest.mark.parametrize(
-        "machine", [MACHINES[name] for name in names], indirect=True, scope="session")
+    """Marks a test for these shared machines, in place of MACHINES."""
+    return pytest.mark.only_on(*names)
 
 
-@pytest.fixture(scope="session", params=MACHINES.values())
+def pytest_generate_tests(metafunc):
+    if "machine" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("only_on")
+        # pytest keeps a guest only for the very same string.
+        machines = [pytest.param(sys.intern(name), marks=pytest.mark.xdist_group(name))
+                    for name in (mark.args if mark else MACHINES)]
+        metafunc.parametrize("machine", machines, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
 def machine(request):
     model, kernel = request.param.split("-")
     with start(model=model, kernel=kernel) as booted:

@@ -2,15 +2,21 @@
 """The shipping module under a real kernel, driven through /dev/pmcd without the daemon."""
 
 import json
+import os
 
 import pytest
 
 import inside
+from conftest import MACHINES, NEWEST, only_on
 from guest import STOCK
 
+pytestmark = only_on(*MACHINES, *NEWEST)
+
 MORE = 20_000_000
+ROUNDS = int(os.environ.get("PMCD_HANDOVERS", "40"))
 SELECT_0 = {"skx": 0x186, "k10c": 0xC0010000, "zen2": 0xC0010200, "zen4": 0xC0010200}
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
+WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 WORKLOAD = range(0x70000000, 0x71000000)
 
 
@@ -114,6 +120,59 @@ def test_perf_and_the_module_exclude_each_other(guest):
         "perf stat -e instructions drive -a true").output
 
 
+def check_the_watchdog_takes_over(guest):
+    try:
+        report = drive(guest, f"-g -a -r sh -c 'work loop {MORE}; echo 1 >{WATCHDOG}'")
+        assert report["slots"][2]["count"] > MORE and report["yielded_ns"] > 0
+        assert guest.sh("pmu programmed") == "2\n"
+        for cpus in (1, 2):
+            assert "busy" in guest.run(f"taskset {cpus} drive true").output
+    finally:
+        guest.sh(f"echo 0 >{WATCHDOG}")
+    guest.sh("drive true")
+
+
+def test_the_pmu_is_handed_to_the_watchdog(guest):
+    check_the_watchdog_takes_over(guest)
+
+
+def test_the_pmu_is_handed_to_perf_at_any_moment(guest):
+    guest.sh(f"handover {ROUNDS} 1")
+
+
+@only_on("skx-6.1", "zen4-newest")
+def test_the_pmu_is_handed_over_amid_hotplug(guest):
+    guest.sh(f"""
+        rm -f enough
+        until [ -e enough ]; do echo 0 >{CPU_1}; echo 1 >{CPU_1}; usleep 20000; done &
+        handover {ROUNDS // 2} 2 || failed=1
+        : >enough; wait $!; [ ! "$failed" ]""")
+
+
+def test_a_version_6_pmu_is_shared_as_any_other(boot):
+    """Its perf takes no reservation.  The watchdog was there before the module."""
+    guest = boot(model="lnl", kernel="newest", arguments="nmi_watchdog=1 preempt=full")
+    guest.sh("insmod /pmcd.ko")
+    assert "busy" in guest.run("drive true").output
+    guest.sh(f"echo 0 >{WATCHDOG}; handover {ROUNDS} 3")
+    check_the_watchdog_takes_over(guest)
+    assert "busy" in guest.run("drive -a perf stat -e cpu_core/instructions/ true").output
+    assert inside.faults(guest).split() == ["0", "0"]
+
+
+@only_on("skx-6.1", "zen4-newest")
+def test_giving_way_is_refused_while_probes_are_off(guest):
+    guest.sh("drive true; mkdir -p debug; mount -t debugfs none debug")
+    try:
+        probes = guest.sh("cat debug/kprobes/list; echo 0 >debug/kprobes/enabled")
+        assert "not supported" in guest.run("drive -g true").output
+        guest.sh("drive true")
+    finally:
+        guest.sh("echo 1 >debug/kprobes/enabled; umount debug")
+    guest.sh("drive -g true")
+    assert "stop_this_cpu" in probes and "crash_save_cpu" in probes
+
+
 def test_a_killed_opener_leaves_nothing_behind(guest):
     guest.sh("""
         drive -a -r -c 100000 sh -c 'echo $$ >busy; exec work loop 99999999999' >/dev/null 2>&1 &
@@ -134,11 +193,12 @@ def test_cpus_go_offline_and_return_mid_count(guest):
     assert report["slots"][2]["count"] > 10 * MORE and report["stolen"] == 0
 
 
-def test_a_hundred_loads_and_unloads(guest):
-    guest.sh("""
+def test_many_loads_and_unloads(guest):
+    loads = 10 if guest.options.kernel == "newest" else 100  # it is slow to load a module
+    guest.sh(f"""
         echo 1 >/sys/kernel/rcu_expedited
         while :; do work thread 100000 child 100000; done >/dev/null 2>&1 &
-        for i in $(seq 100); do
+        for i in $(seq {loads}); do
             [ $((i % 10)) != 0 ] || drive -r -k -c 50000 -p $! work loop 2000000
             rmmod pmcd; insmod /pmcd.ko
         done

@@ -19,6 +19,7 @@
 
 #include "tests/guest/programs/opener.h"
 
+#define BOTH_CPUS 0x3 /* online or not */
 #define LOOP 200000
 #define RING_SIZE (1 << 16)
 
@@ -47,6 +48,7 @@ count_with_perf(bool pinned)
 	return (words[0]);
 }
 
+/* The CPU may be offline just now, unless it is the first. */
 static void
 keep_to(int cpu)
 {
@@ -54,7 +56,7 @@ keep_to(int cpu)
 
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
-	EXPECT(sched_setaffinity(0, sizeof(set), &set) == 0);
+	EXPECT(sched_setaffinity(0, sizeof(set), &set) == 0 || cpu != 0);
 }
 
 /* It keeps to CPU 0, since on a hybrid CPU its event is a P-core's. */
@@ -125,6 +127,9 @@ static void
 plan(uint32_t context)
 {
 	struct pmk_slice slices[2];
+	struct pmk_load load = { .slices = (uintptr_t)slices,
+		.nslices = 1 + random() % 2,
+		.flags = PMK_LOGGED };
 
 	for (int i = 0; i < 2; i++) {
 		int counter = random() % 2;
@@ -138,7 +143,10 @@ plan(uint32_t context)
 			.period = 20000 + random() % 50000,
 			.slot = 1 + i });
 	}
-	program(context, slices, 1 + random() % 2);
+	MUST(PMK_LOAD, &load);
+	MUST(PMK_BIND,
+	    (&(struct pmk_bind){ { { BOTH_CPUS } }, context, load.id }));
+	drop(load.id);
 }
 
 static void
@@ -166,18 +174,18 @@ count_until_yield(pid_t worker)
 	plan(0);
 	plan(context = context_new(0, 0, 0));
 	move_process(worker, 0, context);
-	cpus = read_cpus(3);
+	cpus = read_cpus(BOTH_CPUS);
 	order();
 	while (!answered(random() % 8 == 0)) {
 		if (random() % 2 == 0)
 			plan(random() % 2 == 0 ? context : 0);
-		follow(&cpus, read_cpus(3));
+		follow(&cpus, read_cpus(BOTH_CPUS));
 		follow(&task, read_context(context));
 	}
 	EXPECT(read(device, &word, sizeof(word)) > 0 && has_yielded());
 	follow(&task, read_context(context));
-	follow(&cpus, read_cpus(3));
-	later = read_cpus(3);
+	follow(&cpus, read_cpus(BOTH_CPUS));
+	later = read_cpus(BOTH_CPUS);
 	EXPECT(later.yielded_ns > cpus.yielded_ns &&
 	    later.slots[0].count == cpus.slots[0].count);
 	EXPECT((describe(0).stolen | describe(1).stolen) == 0);
