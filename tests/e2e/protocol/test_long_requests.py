@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from client import request
-from harness import needs_root, wait_for
+from harness import IS_ROOT, needs_root, wait_for
 
 
 @pytest.mark.parametrize("message", [
@@ -52,7 +52,8 @@ def write_definitions(folder, version):
 def test_a_reply_comes_from_one_version_of_the_files(start_daemon, connect, folder, message):
     write_definitions(folder, 1)
     daemon = start_daemon(f"event-dir={folder}", f"metric-dir={folder}")
-    client = connect(daemon)
+    # Without the tracepoints, most of a listing is spent in these files.
+    client = connect(daemon, user="nobody" if IS_ROOT else None)
     old = client.call(message["method"], **message["params"])
     write_definitions(folder, 2)
     for _ in range(20):
