@@ -54,15 +54,19 @@ def test_a_reply_comes_from_one_version_of_the_files(start_daemon, connect, fold
     daemon = start_daemon(f"event-dir={folder}", f"metric-dir={folder}")
     # Without the tracepoints, most of a listing is spent in these files.
     client = connect(daemon, user="nobody" if IS_ROOT else None)
+    other = connect(daemon)
     old = client.call(message["method"], **message["params"])
-    write_definitions(folder, 2)
-    for _ in range(20):
+    for delay in range(8):
+        write_definitions(folder, 2 - delay % 2)
         client.send(message)
-    replies = [client.reply()["result"]]
-    daemon.reload()
-    replies += [client.reply()["result"] for _ in range(19)]
-    new = client.call(message["method"], **message["params"])
-    assert new != old and all(reply in (old, new) for reply in replies)
+        # Each call gives the long request a turn, so the reloads come at various points of it.
+        for _ in range(1 + 3 * delay):
+            other.call("info")
+        daemon.reload()
+        reply = client.reply()["result"]
+        new = client.call(message["method"], **message["params"])
+        assert new != old and reply in (old, new)
+        old = new
 
 
 def test_a_long_id_comes_back_as_it_was(client):
