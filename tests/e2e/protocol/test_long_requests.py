@@ -58,14 +58,14 @@ def test_a_reply_comes_from_one_version_of_the_files(start_daemon, connect, fold
     old = client.call(message["method"], **message["params"])
     for delay in range(8):
         write_definitions(folder, 2 - delay % 2)
-        client.send(message)
-        # Each call gives the long request a turn, so the reloads come at various points of it.
+        client.send((json.dumps(message) + "\n").encode() * 8)
+        # Each call gives the long requests a turn, so the reloads come at various points of them.
         for _ in range(1 + 3 * delay):
             other.call("info")
         daemon.reload()
-        reply = client.reply()["result"]
+        replies = [client.reply()["result"] for _ in range(8)]
         new = client.call(message["method"], **message["params"])
-        assert new != old and reply in (old, new)
+        assert new != old and all(reply in (old, new) for reply in replies)
         old = new
 
 
