@@ -20,7 +20,7 @@
 #include "proto/value.h"
 #include "rpc/listen.h"
 #include "serve.h"
-#include "session/state_file.h"
+#include "session/state_recovery.h"
 
 #define OVERRIDES_MAX 64
 

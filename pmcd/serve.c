@@ -20,7 +20,7 @@
 #include "session/create.h"
 #include "session/restore.h"
 #include "session/standing.h"
-#include "session/state_file.h"
+#include "session/state_writer.h"
 #include "source/backend.h"
 
 static const int signal_numbers[] = { SIGTERM, SIGINT, SIGHUP };
@@ -191,10 +191,11 @@ serve_finish(void)
 	listen_close();
 	standing_fini();
 	session_destroy_all();
-	state_close();
 	checkpoint_fini();
 	conn_close_all();
 	backend_fini();
+	/* This may wait for the disk, so the clients and counters go first. */
+	state_close();
 	definitions_free();
 	fair_queue_fini();
 	for (size_t i = 0; i < nitems(signals); i++)

@@ -1,4 +1,5 @@
 DAEMON_SRCS+=	pmcd/base/config.c \
 		pmcd/base/fault.c \
 		pmcd/base/line.c \
-		pmcd/base/log.c
+		pmcd/base/log.c \
+		pmcd/base/thread.c

@@ -17,5 +17,9 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/spec.c \
 		pmcd/session/standing.c \
 		pmcd/session/state_file.c \
+		pmcd/session/state_image.c \
+		pmcd/session/state_journal.c \
+		pmcd/session/state_recovery.c \
 		pmcd/session/state_totals.c \
+		pmcd/session/state_writer.c \
 		pmcd/session/subscribe.c

@@ -2,28 +2,21 @@
 
 /* Saves a named session's description and totals in its state file. */
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "os/machine.h"
 #include "session/persist.h"
 
-/* How long to wait before trying again after a failed save. */
-#define RETRY_NS NS_PER_S
-
 struct saved_session {
-	struct state_file file;
-	uint64_t failed_at; /* 0 unless the last attempt failed */
-	char description[];
+	struct state_entry *entry;
+	char *description; /* a new one, until its image has been made */
+	bool current;	   /* the entry has the last description's image */
 };
-
-static unsigned nfailing;
 
 unsigned
 persist_unsaved(void)
 {
-	return (nfailing);
+	return (state_unsaved());
 }
 
 const char *
@@ -46,79 +39,82 @@ status_of(const struct client_session *cs, const struct reading *reading)
 		(reading->idle ? STATE_IDLE : 0) });
 }
 
-static void
-set_failure(struct saved_session *saved, uint64_t time)
+static struct saved_session *
+open_saved(uint64_t id)
 {
-	nfailing += (time != 0) - (saved->failed_at != 0);
-	saved->failed_at = time;
+	struct saved_session *saved = calloc(1, sizeof(*saved));
+
+	if (saved != NULL && (saved->entry = state_entry_open(id)) != NULL)
+		return (saved);
+	free(saved);
+	return (NULL);
+}
+
+/* Losing a session at a restart is better than bringing back lower totals. */
+static void
+lack_memory(const struct client_session *cs)
+{
+	log_warn("out of memory; a session may not outlast a restart");
+	if (cs->saved != NULL)
+		state_entry_replace(cs->saved->entry, NULL);
+	else
+		state_remove(&(struct state_file){ .id = cs->id });
 }
 
 void
 persist_begin(struct client_session *cs, char *description)
 {
-	struct saved_session *saved = NULL;
-
-	if (state_is_open() && description != NULL)
-		saved = calloc(1, sizeof(*saved) + strlen(description) + 1);
-	if (state_is_open() && saved == NULL) {
-		log_warn("out of memory; a session will not outlast a restart");
-		persist_end(cs, false);
-	} else if (saved != NULL) {
-		memcpy(
-		    saved->description, description, strlen(description) + 1);
-		saved->file = (struct state_file){ .id = cs->id,
-			.rows = cs->session->nrows,
-			.width = cs->session->width };
-		if (cs->saved != NULL)
-			set_failure(cs->saved, 0);
-		free(cs->saved);
-		cs->saved = saved;
-		persist_checkpoint(cs);
+	if (!state_is_open()) {
+		free(description);
+		return;
 	}
-	free(description);
+	if (cs->saved == NULL && (cs->saved = open_saved(cs->id)) == NULL) {
+		free(description);
+		lack_memory(cs);
+		return;
+	}
+	free(cs->saved->description);
+	cs->saved->description = description;
+	cs->saved->current = false;
+	persist_checkpoint(cs);
+	if (!cs->saved->current)
+		lack_memory(cs);
 }
 
-/* Losing a session at a restart is better than bringing back lower totals. */
 static void
-note_failure(struct saved_session *saved, uint64_t now)
+make_image(struct client_session *cs, const struct reading *reading)
 {
-	static uint64_t logged_at;
+	struct saved_session *saved = cs->saved;
+	struct state_status status = status_of(cs, reading);
+	struct state_image image = { .file = { .id = cs->id,
+					 .rows = cs->session->nrows,
+					 .width = reading->width } };
 
-	if (logged_at == 0 || now - logged_at > 60 * NS_PER_S) {
-		log_error(
-		    "cannot save sessions in %s: %s; counting goes on, but "
-		    "they may not outlast a restart",
-		    state_path(), strerror(errno));
-		logged_at = now;
-	}
-	state_remove(&saved->file);
-	set_failure(saved, now);
+	if (image_make(&image, saved->description, &status, reading->counts) ==
+	    -1)
+		return;
+	state_entry_replace(saved->entry, &image);
+	free(saved->description);
+	saved->description = NULL;
+	saved->current = true;
 }
 
 void
 persist_save(struct client_session *cs, const struct reading *reading)
 {
 	struct state_status status = status_of(cs, reading);
-	struct saved_session *saved = cs->saved;
+	const struct saved_session *saved = cs->saved;
 
-	if (saved == NULL)
+	if (saved == NULL || (!saved->current && saved->description == NULL))
 		return;
-	if (saved->file.header_size > 0) {
-		if (state_save(&saved->file, &status, reading->counts,
-			reading->width) == -1)
-			note_failure(saved, reading->time_ns);
-	} else if (saved->failed_at != 0 &&
-	    reading->time_ns - saved->failed_at < RETRY_NS) {
-		return;
-	} else if (reading->width < saved->file.width) {
-		/* A new file needs the values by CPU as well. */
+	if (saved->current)
+		state_entry_update(
+		    saved->entry, &status, reading->counts, reading->width);
+	else if (reading->width < cs->session->width)
+		/* A new image needs the values by CPU as well. */
 		persist_checkpoint(cs);
-	} else {
-		set_failure(saved, 0);
-		if (state_create(&saved->file, saved->description, &status,
-			reading->counts) == -1)
-			note_failure(saved, reading->time_ns);
-	}
+	else
+		make_image(cs, reading);
 }
 
 void
@@ -133,12 +129,10 @@ persist_end(struct client_session *cs, bool shutdown)
 {
 	if (cs->saved == NULL)
 		return;
-	set_failure(cs->saved, 0);
 	if (shutdown)
 		persist_checkpoint(cs);
-	else
-		state_remove(&cs->saved->file);
-	set_failure(cs->saved, 0);
+	state_entry_close(cs->saved->entry, !shutdown);
+	free(cs->saved->description);
 	free(cs->saved);
 	cs->saved = NULL;
 }

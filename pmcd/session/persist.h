@@ -3,13 +3,14 @@
 /*
  * Keeps named sessions in state-dir.  Their totals are saved before anyone is
  * shown them, so no total that was reported can fall across a restart.
+ * None of these functions waits for the disk.
  */
 
 #ifndef PMCD_SESSION_PERSIST_H
 #define PMCD_SESSION_PERSIST_H
 
 #include "session/reading.h"
-#include "session/state_file.h"
+#include "session/state_writer.h"
 
 /*
  * Starts to save a session, or gives it a new description because its tasks or

@@ -1,72 +1,47 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * There is one file in state-dir for each named session.  It holds a
- * description, which never changes, and totals, which are overwritten in place.
- * pmcd.session(5) has the format.
+ * There is one file in state-dir for each named session.  All that reads or
+ * writes one may wait for the disk, so once the daemon serves clients only the
+ * writer (state_writer.h) does so.
  */
 
 #ifndef PMCD_SESSION_STATE_FILE_H
 #define PMCD_SESSION_STATE_FILE_H
 
-#include <jansson.h>
-
 #include "base/fault.h"
-#include "core/count.h"
-
-#define STATE_VERSION 1
-
-#define STATE_RUNNING 0x1
-#define STATE_BEGUN 0x2
-#define STATE_EXITED 0x4
-#define STATE_IDLE 0x8
-
-/* All that is saved with a set of totals. */
-struct state_status {
-	uint64_t time_ns;
-	uint64_t epoch;
-	uint64_t elapsed_ns;
-	uint64_t gap_ns;
-	uint64_t read_at;
-	uint64_t flags;
-};
-
-/* Counts are in a session's order: each row's total, and then its CPUs. */
-struct state_file {
-	uint64_t id;
-	unsigned rows, width;
-	size_t header_size;  /* 0 until the file exists */
-	uint64_t serials[2]; /* of the newest totals, and values by CPU */
-};
-
-/* The contents of a file.  Whoever receives it must free the pointers. */
-struct state {
-	struct state_file file;
-	json_t *description;
-	struct state_status status;
-	struct count *counts;
-};
+#include "session/state_image.h"
 
 /* Makes the folder if need be, and locks it against other daemons. */
-int state_open(const char *path, struct fault *);
-void state_close(void);
+int state_lock(const char *path, struct fault *);
+void state_unlock(void);
 bool state_is_open(void);
 const char *state_path(void);
+int state_folder(void);
+
+/* Visits the name of each entry.  It stops with -1 if a visit returns that. */
+int state_list(int (*visit)(const char *name, void *), void *arg);
 
 /* Files that cannot be used are set aside under another name, and logged. */
 void state_load_all(void (*receive)(struct state *));
 
+/* Makes state_load_all() report this epoch in place of the saved ones. */
+void state_override_epoch(uint64_t epoch);
+
+/* False if a session is newer than all whose files were found at start-up. */
+bool state_may_exist(uint64_t id);
+
 /* For a file whose description makes no sense to the receiver. */
 void state_set_aside(const struct state_file *, const char *why);
 
-/* These return -1 with errno.  Either the whole file appears, or none. */
-int state_create(struct state_file *, const char *description,
-    const struct state_status *, const struct count *);
+/* These return -1 with errno.  A kill during a write leaves a usable file. */
+int state_write(const struct state_image *);
+int state_unlink(uint64_t id);
 
-/* The width is 1 or the file's.  A kill leaves these totals or the last. */
-int state_save(struct state_file *, const struct state_status *,
-    const struct count *, unsigned width);
+/* Logs why a file could not be written, and removes it as it is out of date. */
+int state_discard(uint64_t id);
 
-void state_remove(struct state_file *);
+/* Gives every usable file this epoch, and returns how many there were. */
+int state_renew_epochs(uint64_t epoch);
 
 #endif

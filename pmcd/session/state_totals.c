@@ -98,3 +98,14 @@ totals_unpack(const uint64_t *words, struct state_status *status,
 			.gap = c->gaps > 0 ? EARLIER_GAP : NULL };
 	}
 }
+
+void
+totals_set_epoch(uint64_t *words, size_t cells, uint64_t epoch)
+{
+	struct totals *totals = (struct totals *)words;
+
+	if (totals_check(words, cells) == 0)
+		return;
+	totals->status.epoch = epoch;
+	totals->checksum = checksum_of(totals, cells);
+}

@@ -17,7 +17,7 @@ pytest.register_assert_rewrite("client", "harness", "sampling", "schema", "simul
                                "random_run", "random_machine", "random_truth")
 
 from client import Client
-from harness import ROOT, Daemon, Workload, identity, proc_status, run, wait_for
+from harness import ROOT, Daemon, Workload, identity, proc_status, remove_journals, run, wait_for
 from simulator import start_sim  # a fixture
 
 # A shell starts its background jobs with this ignored, and programs under test would inherit that.
@@ -30,6 +30,7 @@ def open_folder():
     with tempfile.TemporaryDirectory(prefix="pmcd-test.", dir="/tmp") as name:
         os.chmod(name, 0o755)
         yield Path(name)
+        remove_journals(name)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from client import Refusal
-from harness import ROOT, needs_root, run
+from harness import ROOT, needs_root, run, wait_for
 from simulator import MS, USER_RATES
 
 RULES, KNOWN_GAPS = (ROOT / "docs/security.md").read_text().split("## Known gaps")
@@ -139,7 +139,8 @@ def test_the_daemon_has_only_unix_sockets(daemon, client, workload):
 def test_saved_sessions_are_private(start_daemon, connect, workload, folder, can_count):
     daemon = start_daemon(f"state-dir={folder}/state", umask=0)
     connect(daemon).open("faults:u", {"pid": workload().pid}, name="job")
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (folder / "state").glob("*.session")] == [0o600]
+    files = wait_for(lambda: list((folder / "state").glob("*.session")), "the session's file")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in files] == [0o600]
 
 
 @needs_root

@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from client import request
-from harness import PATIENCE, Daemon, needs_root, wait_for
+from harness import PATIENCE, Daemon, needs_root, remove_journals, wait_for
 from injector import Injector
 from injected_daemon import FAULTS, PAGES, RawClient, check_error, check_shape, shape, start_injected
 
@@ -216,6 +216,7 @@ def service(request, program, folder, cgroup, workload):
 
 
 def restore(service):
+    remove_journals(service.state)
     shutil.rmtree(service.state)
     shutil.copytree(service.folder / "saved", service.state)
 
@@ -233,6 +234,28 @@ def test_start(service):
             line.call("session.open", events=[FAULTS], metrics=["ipc"], target={"cpus": "0"})
             same = all(now.get(name, ())[:2] == was[:2] for name, was in service.saved.items())
             assert same or service.daemon.log().count("\n") > 1, f"it said nothing of {now}"
+
+    service.injector.sweep(trial)
+
+
+def test_start_after_a_kill(program, folder, can_count_cpus):
+    """Whatever fails in the replay, no later daemon has a lower total or a deleted session."""
+    service = Service(program, folder, "perf", "")
+
+    def trial():
+        remove_journals(service.state)
+        shutil.rmtree(service.state, ignore_errors=True)
+        with service.running() as line:
+            for name in "deleted", "kept":
+                line.call("session.open", name=name, events=["cpu-clock"], target={"cpus": "0"})
+            line.call("session.close", session="deleted")
+            given = totals(line)
+            service.daemon.kill()
+        for failing in True, False:
+            with service.running(failing=failing) as line:
+                now = totals(line) if line else {}
+                check_totals(now, given)
+                assert "deleted" not in now
 
     service.injector.sweep(trial)
 

@@ -334,7 +334,7 @@ def test_a_reboot_starts_a_new_epoch(boot, workload, state, can_count_cpus):
     after = client.read("all")
     assert after["epoch"] != before["epoch"] and client.value("all") == 0
     assert [each["name"] for each in client.sessions()] == ["all"]
-    assert len(list(state.iterdir())) == 1
+    wait_for(lambda: len(list(state.glob("*.session"))) == 1, "the other's file to go")
 
 
 def test_a_total_outlasts_a_run_that_cannot_count_it(start_sim, boot, state):
@@ -395,10 +395,10 @@ def test_a_torn_record_falls_back_to_the_one_before(boot, workload, state):
     process = workload()
     daemon, client = boot()
     client.open("faults:u", {"pid": process.pid}, name="job")
-    for _ in range(2):
-        process.do("touch", 1000)
-        client.read("job")
-    daemon.kill()
+    process.do("touch", 1000)
+    client.read("job")
+    process.do("touch", 1000)
+    daemon.stop()
     (path,) = state.iterdir()
     data = bytearray(path.read_bytes())
     newest = max((len(data) - 112, len(data) - 224), key=lambda at: struct.unpack_from("<Q", data, at + 8))
@@ -465,6 +465,7 @@ def test_a_full_disk_is_logged_and_counting_goes_on(boot, workload, state):
     client.open("faults:u", {"pid": process.pid}, name="job")
     process.do("touch", 2000)
     assert client.value("job") == about(2000)
+    daemon.wait_for_log("No space left on device")
     assert daemon.log().count("No space left on device") == 1
 
     inside = Path(f"/proc/{daemon.pid}/root{state}")
@@ -476,9 +477,10 @@ def test_any_reading_retries_a_failed_save(boot, state, can_count_cpus):
     daemon, client = boot()
     (state / "draft").mkdir()
     client.open("faults", ALL, name="all", start="manual")
-    assert client.call("info")["health"]["unsaved_sessions"] == 1
+    wait_for(lambda: client.call("info")["health"]["unsaved_sessions"] == 1, "the failure")
     (state / "draft").rmdir()
     wait_for(lambda: client.read("all") and list(state.glob("*.session")), "a save")
+    wait_for(lambda: client.call("info")["health"]["unsaved_sessions"] == 0, "the failure to be forgotten")
 
 
 def test_totals_are_not_taken_from_a_file_that_cannot_keep_up(boot, workload, state):

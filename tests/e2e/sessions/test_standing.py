@@ -60,7 +60,7 @@ def test_a_reload_changes_only_what_changed(serve, config, folder):
     assert after["same"]["reading"]["counts"][0]["state"] == "exact"
     assert after["other"]["events"] == ["cs"]
     assert after["other"]["reading"]["epoch"] != before["other"]["reading"]["epoch"]
-    assert len(list((folder / "state").iterdir())) == 3
+    wait_for(lambda: len(list((folder / "state").glob("*.session"))) == 3, "a file for each")
 
     config.write_text("\nsession same -e fualts -a\n")
     daemon.reload("keeping the old")
@@ -150,7 +150,7 @@ def test_each_cgroup_keeps_its_total_across_a_kill(cgroup, serve, workload, fold
     process.do("touch", 1000)
     (after,) = rows(client).values()
     assert (int(after["value"]), after["state"], after["epoch"]) == (about(4000), "partial", before["epoch"])
-    wait_for(lambda: len(list((folder / "state").iterdir())) == 2, "the other's file to go")
+    wait_for(lambda: len(list((folder / "state").glob("*.session"))) == 2, "the other's file to go")
     process.finish()
 
 
@@ -173,5 +173,5 @@ def test_500_cgroups_under_churn(cgroup, serve, folder):
     expected = sorted(f"{cgroup.name}/{name}" for name in alive)
     wait_for(lambda: daemon.perf_descriptors() == 500 * CPUS and list(rows(client)) == expected,
              "a row for each cgroup, and nothing else held")
-    wait_for(lambda: len(list((folder / "state").iterdir())) == 501, "a file for each")
+    wait_for(lambda: len(list((folder / "state").glob("*.session"))) == 501, "a file for each")
     assert "trying again" not in daemon.log()

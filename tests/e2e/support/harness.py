@@ -57,6 +57,20 @@ def proc_status(pid):
     return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
 
 
+def journals(state):
+    """The shared memory of the daemons that have used a state-dir."""
+    identity = state.stat()
+    return list(Path("/dev/shm").glob(f"pmcd-{identity.st_dev:x}-{identity.st_ino:x}-*"))
+
+
+def remove_journals(top):
+    """Clears up after the daemons that were killed with a state-dir in this tree."""
+    for path, _, _ in os.walk(top):
+        for journal in journals(Path(path)):
+            if IS_ROOT or journal.stat().st_uid == os.geteuid():
+                journal.unlink()
+
+
 class Workload:
     """A running tests/programs/workload, which stands still between orders."""
 

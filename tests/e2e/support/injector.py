@@ -8,7 +8,7 @@ import os
 import tempfile
 import time
 
-from harness import PATIENCE, ROOT, run
+from harness import PATIENCE, ROOT, proc_status, run, wait_for
 
 LIBRARY = ROOT / "tests/inject/inject.so"
 
@@ -72,7 +72,18 @@ class Injector:
             pause = min(2 * pause, 0.005)
 
     def resources(self, pid):
-        return Resources(self.panel.blocks, self.panel.mappings, len(os.listdir(f"/proc/{pid}/fd")))
+        """What another thread holds in the middle of a job is left out, by counting while all sleep."""
+
+        def threads():
+            return [(status["State"][0], status["voluntary_ctxt_switches"])
+                    for status in map(proc_status, os.listdir(f"/proc/{pid}/task"))]
+
+        def count():
+            before = threads()
+            held = Resources(self.panel.blocks, self.panel.mappings, len(os.listdir(f"/proc/{pid}/fd")))
+            return all(state in "SZ" for state, _ in before[1:]) and threads()[1:] == before[1:] and held
+
+        return wait_for(count, "the other threads to sleep")
 
     def failed_call(self):
         """The call that failed first, and the program's functions that led to it."""

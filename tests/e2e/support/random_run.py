@@ -6,6 +6,7 @@ import json
 from collections import Counter
 
 from client import Refusal, request
+from harness import wait_for
 from sampling import Sampling
 from random_machine import CPUS, ENABLE, INTERRUPT, Machine, Pid
 from random_truth import Event, Session
@@ -340,7 +341,8 @@ class RandomRun(Machine):
         self.close_all()
         self.check_conduct()
         self.check_nothing_is_held()
-        assert self.sim.client.sessions() == [] and not list(self.state.glob("[0-9]*"))
+        assert self.sim.client.sessions() == []
+        wait_for(lambda: not list(self.state.glob("[0-9]*")), "the state files to go")
         self.run(10_000_000)  # the daemon keeps its watch on the host's tasks for a while
         assert self.sim.daemon.perf_descriptors() == 0
         self.sim.daemon.stop()

@@ -1,18 +1,22 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 
+#include <errno.h>
 #include <event2/event.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "daemon.h"
 #include "events.h"
 #include "os/machine.h"
 #include "rpc/read_time.h"
 #include "serve.h"
 #include "session/create.h"
-#include "session/state_file.h"
+#include "session/state_recovery.h"
 #include "source/backend.h"
 #include "tests/sim/control.h"
 #include "tests/sim/sim.h"
@@ -23,6 +27,8 @@
 WRAP(clock_gettime);
 WRAP(event_add);
 WRAP(fair_queue_init);
+WRAP(shm_open);
+WRAP(thread_start);
 
 static struct event_base *base;
 
@@ -47,6 +53,21 @@ wrap_event_add(struct event *event, const struct timeval *delay)
 	static const struct timeval never = { .tv_sec = 1000000 };
 
 	return (real_event_add(event, delay != NULL ? &never : NULL));
+}
+
+/* The journal goes in the target's folder, which is removed at the end. */
+int
+wrap_shm_open(const char *name, int flags, mode_t mode)
+{
+	return (open(name + 1, flags, mode));
+}
+
+/* Without a thread, state-dir is written at once and in a repeatable order. */
+int
+wrap_thread_start(pthread_t *thread, void *(*run)(void *))
+{
+	(void)thread, (void)run;
+	return (EAGAIN);
 }
 
 void
