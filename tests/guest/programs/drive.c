@@ -12,6 +12,7 @@
  *	-r		rotate between slots 0 and 1; slot 2 stays on throughout
  */
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -49,7 +50,7 @@ plan(uint32_t context)
 	program(context, slices, rotate ? 2 : 1);
 }
 
-/* The child must not keep the device open while it waits. */
+/* While it waits, the child must not keep the device open or be orphaned. */
 static pid_t
 spawn_stopped(char **command)
 {
@@ -57,7 +58,9 @@ spawn_stopped(char **command)
 
 	if (pid == 0) {
 		close(device);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		raise(SIGSTOP);
+		prctl(PR_SET_PDEATHSIG, 0);
 		execvp(command[0], command);
 		err(127, "%s", command[0]);
 	}
