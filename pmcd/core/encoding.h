@@ -59,6 +59,9 @@ enum event_class {
 #define CODE_UNCHARTED                                         \
 	0x10 /* pmcd does not know which counters can count it \
 	      */
+#define CODE_SHARE                                                \
+	0x20 /* a share of the slots; its group needs that leader \
+	      */
 
 /* What selects an event on one core type.  Every row of a session has some. */
 struct code {

@@ -22,10 +22,12 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/x86/catalogue_p6.c \
 		pmcd/events/x86/catalogue_perfmon.c \
 		pmcd/events/x86/core_events.c \
+		pmcd/events/x86/core_types.c \
 		pmcd/events/x86/ibs_events.c \
 		pmcd/events/x86/perfmon_json.c \
 		pmcd/events/x86/pmu_info.c \
-		pmcd/events/x86/preview.c
+		pmcd/events/x86/preview.c \
+		pmcd/events/x86/topdown.c
 
 install-events:
 	install -d "${DESTDIR}${MANDIR}/man7"

@@ -41,6 +41,27 @@ int arch_find_mask(const char *event, const char *mask);
 /* Whether a list that is one group fits the counters of an idle CPU. */
 bool arch_group_fits(const struct event_list *);
 
+/*
+ * Some events are counted only in a group with a certain leader.  These bring
+ * that leader to the front, or insert it, for the events from first on: the
+ * members of one group that is yet to be made, or loose events, which they put
+ * into groups.  Earlier events keep their places.  A list for sampling is left
+ * alone, as the kernel samples no such event.
+ */
+int arch_lead_group(struct event_list *, size_t first, struct fault *);
+int arch_lead_events(struct event_list *, size_t first, struct fault *);
+
+/*
+ * Keeps an event of the core PMU to some of its core types, and to their CPUs.
+ * Unless those are all types, a renamed row gets their PMUs' names in front.
+ */
+int arch_limit_core_types(
+    struct event_spec *, unsigned types, bool rename, struct fault *);
+
+/* Sets the function that says why the kernel refuses an event, or NULL. */
+typedef const char *arch_probe(const struct encoding *);
+void arch_set_probe(arch_probe *);
+
 /* Returns why the host cannot take precise samples, or NULL if it can. */
 const char *arch_precision_obstacle(void);
 

@@ -99,34 +99,61 @@ resolve(const struct query *query, struct event_list *list, size_t first,
 	return (search_unknown_event(name, query->tracing, fault));
 }
 
-static unsigned
-new_group(const struct event_list *list)
+/* The kernel keeps a group to one PMU, and each core type has its own. */
+static bool
+may_share_group(const struct event_spec *a, const struct event_spec *b)
 {
-	for (size_t i = list->count; i > 0; i--)
-		if (list->specs[i - 1].group != 0)
-			return (list->specs[i - 1].group + 1);
-	return (1);
+	return (a->encoding.class != EVENT_CORE ||
+	    b->encoding.class != EVENT_CORE ||
+	    encoding_core_types(&a->encoding) ==
+		encoding_core_types(&b->encoding));
+}
+
+/* Makes a group of the ungrouped events from first on that may share one. */
+static int
+take_members(
+    struct event_list *list, size_t first, bool weak, struct fault *fault)
+{
+	struct event_spec *members[GROUP_MAX];
+	unsigned group = event_new_group(list);
+	size_t size = 0;
+
+	for (size_t i = first; i < list->count; i++) {
+		struct event_spec *spec = &list->specs[i];
+		bool joins = spec->group == 0;
+
+		for (size_t m = 0; m < size && joins; m++)
+			joins = may_share_group(members[m], spec);
+		if (!joins)
+			continue;
+		if (size == GROUP_MAX)
+			return (fail(fault, FAULT_BAD_EVENT,
+			    "the group of \"%.100s\" comes to %zu events, and a "
+			    "group holds at most %d; split it",
+			    list->specs[first].name, size + list->count - i,
+			    GROUP_MAX));
+		members[size++] = spec;
+		spec->group = group;
+		spec->weak = weak;
+	}
+	return (0);
 }
 
 /* Groups the events from the given one on.  One weak member makes all weak. */
 static int
-make_group(struct event_list *list, size_t first, struct fault *fault)
+make_groups(struct event_list *list, size_t first, struct fault *fault)
 {
-	unsigned group = new_group(list);
 	bool weak = false;
 
 	assert(first < list->count);
-	if (list->count - first > GROUP_MAX)
-		return (fail(fault, FAULT_BAD_EVENT,
-		    "the group of \"%.100s\" comes to %zu events, and a group "
-		    "holds at most %d; split it",
-		    list->specs[first].name, list->count - first, GROUP_MAX));
+	if (arch_lead_group(list, first, fault) == -1)
+		return (-1);
 	for (size_t i = first; i < list->count; i++)
 		weak |= list->specs[i].weak;
-	for (size_t i = first; i < list->count; i++) {
-		list->specs[i].group = group;
-		list->specs[i].weak = weak;
-	}
+	for (size_t i = first; i < list->count; i++)
+		if (list->specs[i].group == 0 &&
+		    take_members(list, i, weak, fault) == -1)
+			return (-1);
 	return (0);
 }
 
@@ -169,14 +196,18 @@ take_event(struct event_parser *parser, struct event_list *list, bool tracing,
 		return (result);
 	parser->member = 0;
 	parser->rest = after;
-	return (item.braces ? make_group(list, parser->item_first, fault) : 0);
+	if (parser->loose)
+		return (0);
+	return (item.braces ?
+		make_groups(list, parser->item_first, fault) :
+		arch_lead_events(list, parser->item_first, fault));
 }
 
-int
-event_parse(struct event_list *list, const char *text, bool tracing,
+static int
+parse(struct event_list *list, const char *text, bool tracing, bool loose,
     struct fault *fault)
 {
-	struct event_parser parser = { .rest = text };
+	struct event_parser parser = { .rest = text, .loose = loose };
 	unsigned shortages = fault_shortages();
 	size_t before = list->count;
 	int result = 0;
@@ -213,6 +244,20 @@ event_parse_step(struct event_parser *parser, struct event_list *list,
 	if (fault_since(shortages, fault) == -1 || result == -1)
 		return (-1);
 	return (parser->rest != NULL || parser->texts < json_array_size(texts));
+}
+
+int
+event_parse(struct event_list *list, const char *text, bool tracing,
+    struct fault *fault)
+{
+	return (parse(list, text, tracing, false, fault));
+}
+
+int
+event_parse_loose(struct event_list *list, const char *text, bool tracing,
+    struct fault *fault)
+{
+	return (parse(list, text, tracing, true, fault));
 }
 
 static void

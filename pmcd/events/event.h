@@ -23,6 +23,10 @@
 int event_parse(
     struct event_list *, const char *, bool tracing, struct fault *);
 
+/* The same for a formula's events: it makes no group, and inserts no leader. */
+int event_parse_loose(
+    struct event_list *, const char *, bool tracing, struct fault *);
+
 /* How far event_parse_step() has come.  It starts zeroed. */
 struct event_parser {
 	unsigned reloads; /* data_file_reloads, when it began */
@@ -32,6 +36,7 @@ struct event_parser {
 	size_t member; /* of that group */
 	size_t item_first, event_first; /* where those two begin in the list */
 	struct walk glob;
+	bool loose; /* as for event_parse_loose() */
 };
 
 /*

@@ -54,6 +54,17 @@ query_add(const struct query *query, struct event_list *list, const char *name,
 	return (spec);
 }
 
+unsigned
+event_new_group(const struct event_list *list)
+{
+	unsigned highest = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		if (list->specs[i].group > highest)
+			highest = list->specs[i].group;
+	return (highest + 1);
+}
+
 int
 query_no_masks(const struct query *query, struct fault *fault)
 {

@@ -93,6 +93,9 @@ void query_join_masks(const struct query *, const char *name,
 struct event_spec *query_add(const struct query *, struct event_list *,
     const char *name, struct fault *);
 
+/* Returns a number that no group in the list has. */
+unsigned event_new_group(const struct event_list *);
+
 /* Both fail if the query has a unit mask; the second also if it has a term. */
 int query_no_masks(const struct query *, struct fault *);
 int query_no_terms(const struct query *, struct fault *);

@@ -18,7 +18,10 @@ struct builder {
 	    *request; /* if NULL, events are not parsed */
 	struct expression expression;
 	struct event_list events;
-	bool other_cpus; /* it failed as it has no formula for this PMU */
+	bool pmu_named[STEPS_MAX]; /* for each step: its text chose a core type
+				    */
+	unsigned lacking; /* the core types that lack another of its events */
+	bool other_cpus;  /* it failed as it has no formula for this PMU */
 	struct fault *fault;
 };
 
@@ -34,18 +37,62 @@ expand_event(struct builder *builder, const char *text)
 {
 	const struct step add = { .kind = STEP_OPERATOR,
 		.apply = interval_add };
-	unsigned first = (unsigned)builder->events.count;
+	unsigned first = (unsigned)builder->events.count, types = 0;
+	bool named = strncmp(text, "cpu_", strlen("cpu_")) == 0 &&
+	    strchr(text, '/') != NULL;
 
 	if (builder->request == NULL)
 		return (append(builder, (struct step){ .kind = STEP_ROW }));
-	if (event_parse(&builder->events, text, builder->request->tracing,
+	if (event_parse_loose(&builder->events, text, builder->request->tracing,
 		builder->fault) == -1)
 		return (-1);
-	for (unsigned row = first; row < builder->events.count; row++)
+	for (unsigned row = first; row < builder->events.count; row++) {
+		const struct encoding *encoding =
+		    &builder->events.specs[row].encoding;
+
 		if (append(builder,
-			(struct step){ .kind = STEP_ROW, .row = row }) == -1 ||
-		    (row > first && append(builder, add) == -1))
+			(struct step){ .kind = STEP_ROW, .row = row }) == -1)
 			return (-1);
+		builder->pmu_named[builder->expression.count - 1] = named;
+		if (row > first && append(builder, add) == -1)
+			return (-1);
+		if (encoding->class == EVENT_CORE)
+			types |= encoding_core_types(encoding);
+	}
+	if (types != 0 && !named)
+		builder->lacking |= ~types;
+	return (0);
+}
+
+/*
+ * A ratio of one core type's count to all types' would be wrong, so a metric
+ * leaves out the types that lack any of its events, unless its formula names
+ * them.
+ */
+static int
+keep_to_common_core_types(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->expression.count; i++) {
+		struct step *step = &builder->expression.steps[i];
+		struct event_spec *spec;
+		unsigned types;
+
+		if (step->kind != STEP_ROW || builder->pmu_named[i])
+			continue;
+		spec = &builder->events.specs[step->row];
+		types = encoding_core_types(&spec->encoding);
+		if (spec->encoding.class != EVENT_CORE ||
+		    (types & builder->lacking) == 0)
+			continue;
+		if (~builder->lacking == 0)
+			return (fail(builder->fault, FAULT_UNSUPPORTED,
+			    "no kind of core here has all of its events"));
+		if ((types &= ~builder->lacking) == 0)
+			*step = (struct step){ .kind = STEP_NUMBER };
+		else if (arch_limit_core_types(
+			     spec, types, true, builder->fault) == -1)
+			return (-1);
+	}
 	return (0);
 }
 
@@ -115,6 +162,9 @@ place_event(struct event_list *list, struct event_spec *spec, unsigned *row,
 	spec->group = 0;
 	specs[list->count++] = *spec;
 	*spec = (struct event_spec){ 0 };
+	if (arch_lead_events(list, list->count - 1, fault) == -1)
+		return (-1);
+	*row = (unsigned)list->count - 1;
 	return (0);
 }
 
@@ -158,7 +208,8 @@ fill(struct metric *metric, struct builder *builder,
 	if (definition->unit != NULL &&
 	    (metric->unit = strdup(definition->unit)) == NULL)
 		return (fail_memory(fault));
-	if (expand(builder, definition, 0) == 0)
+	if (expand(builder, definition, 0) == 0 &&
+	    keep_to_common_core_types(builder) == 0)
 		return (move_to_request(builder, metric));
 	if (fault->kind == FAULT_DENIED || fault->kind == FAULT_RESOURCES)
 		return (-1);

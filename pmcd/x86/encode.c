@@ -223,6 +223,8 @@ allow_fixed(struct code *code, struct fault *fault)
 		    "inv, cmask or TSX filter; use a general counter's event"));
 	if (n < COUNTER_UNCORE - COUNTER_FIXED)
 		code->allowed = COUNTER_BIT(COUNTER_FIXED + n);
+	if ((code->select & SELECT_UMASK) >= METRICS_FIRST)
+		code->traits = CODE_SHARE;
 	/* Not every kernel knows the pseudo codes that have an equivalent. */
 	if (n < nitems(equivalents) && equivalents[n] != 0)
 		code->config[0] =
@@ -266,14 +268,12 @@ is_uncharted(const struct x86_pmu *pmu, const struct x86_uarch *uarch,
 static bool
 needs_perf(const struct x86_pmu *pmu, const struct code *code, uint32_t flags)
 {
-	if ((code->traits & CODE_UNCHARTED) != 0)
+	if ((code->traits & (CODE_UNCHARTED | CODE_SHARE)) != 0)
 		return (true);
 	if (pmu->vendor != X86_INTEL)
 		return (false);
 	return ((flags & ENC_SIDES) != 0 ||
-	    (code->extra != 0 && code->extras == 0) ||
-	    ((code->select & SELECT_EVENT) == 0 &&
-		(code->select & SELECT_UMASK) >= METRICS_FIRST));
+	    (code->extra != 0 && code->extras == 0));
 }
 
 int

@@ -19,6 +19,7 @@
 #define SELECT_ENABLE (UINT64_C(1) << 22)
 #define SELECT_INVERT (UINT64_C(1) << 23)
 #define SELECT_CMASK UINT64_C(0xff000000)
+#define SELECT_SLOTS UINT64_C(0x0400) /* the fixed counter's pseudo code */
 
 /* Above bit 31 the vendors differ. */
 #define INTEL_IN_TX (UINT64_C(1) << 32)

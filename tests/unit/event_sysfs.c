@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include "events.h"
+#include "events/arch.h"
 #include "events/sysfs.h"
 #include "fixture.h"
 
@@ -26,6 +27,15 @@ make_sysfs(void **state)
 		{ "pmus/uncore_imc_2/type", "12\n" },
 		{ "pmus/uncore_imc_10/type", "20\n" },
 		{ "pmus/uncore_imc_free_running_0/type", "21\n" },
+		{ "pmus/cpu_core/type", "4\n" },
+		{ "pmus/cpu_core/format/event", "config:0-7\n" },
+		{ "pmus/cpu_core/format/umask", "config:8-15\n" },
+		{ "pmus/cpu_core/events/slots", "event=0x00,umask=0x4\n" },
+		{ "pmus/cpu_core/events/topdown-retiring", "umask=0x80\n" },
+		{ "pmus/cpu_core/events/topdown-be-bound", "umask=0x83\n" },
+		{ "pmus/cpu_atom/type", "8\n" },
+		{ "pmus/cpu_atom/format/event", "config:0-7\n" },
+		{ "pmus/cpu_atom/events/topdown-retiring", "event=0xc2\n" },
 		{ "trace/enable", "0\n" },
 		{ "trace/sched/enable", "0\n" },
 		{ "trace/sched/sched_switch/id", "316\n" },
@@ -172,6 +182,81 @@ patterns_search_names_and_descriptions(void **state)
 	    "power/energy-pkg/ ");
 }
 
+/* The host is then a real machine, whose PMUs are the fixture's. */
+static void
+use_real_pmu(const char *name, int core_types)
+{
+	static struct x86_pmu pmu;
+
+	pmu = *use_pmu(name);
+	pmu.typical = false;
+	pmu.core_type_count = core_types;
+	x86_set_host(&pmu);
+}
+
+/* Each row is written as its name and its group's number. */
+static void
+assert_rows(const char *text, const char *expected)
+{
+	const struct event_list *list = parse(text);
+	char rows[512] = "";
+
+	for (size_t i = 0; i < list->count; i++)
+		snprintf(rows + strlen(rows), sizeof(rows) - strlen(rows),
+		    "%s%s@%u", i > 0 ? " " : "", list->specs[i].name,
+		    list->specs[i].group);
+	assert_string_equal(rows, expected);
+}
+
+static void
+slots_leads_the_topdown_events(void **state)
+{
+	(void)state;
+	use_real_pmu("adl", 1);
+	assert_rows("topdown-retiring,cycles,topdown-be-bound",
+	    "slots@1 topdown-retiring@1 cycles@0 topdown-be-bound@1");
+	assert_rows("topdown-retiring,TOPDOWN.SLOTS",
+	    "TOPDOWN.SLOTS@1 topdown-retiring@1");
+	assert_rows("slots,{cycles},topdown-retiring,{branches}",
+	    "slots@2 cycles@1 topdown-retiring@2 branches@3");
+	assert_rows("{topdown-retiring,cycles,slots}",
+	    "slots@1 topdown-retiring@1 cycles@1");
+	assert_rows(
+	    "{cycles,topdown-retiring}", "slots@1 cycles@1 topdown-retiring@1");
+	assert_rows("topdown-retiring:u,topdown-be-bound:k",
+	    "slots:u@1 topdown-retiring:u@1 slots:k@2 topdown-be-bound:k@2");
+	assert_rows("topdown-retiring,topdown-retiring",
+	    "slots@1 topdown-retiring@1 slots@2 topdown-retiring@2");
+	assert_rows("slots,slots", "slots@0 slots@0");
+	use_real_pmu("adl", 2);
+	assert_rows("topdown-retiring",
+	    "cpu_core/slots/@1 cpu_core/topdown-retiring/@1 "
+	    "cpu_atom/topdown-retiring/@0");
+}
+
+static const char *
+refuse_on_e_cores(const struct encoding *encoding)
+{
+	return (encoding->codes[0].valid ? NULL : "no such event");
+}
+
+static void
+core_types_get_the_kernels_pmus(void **state)
+{
+	const struct code *codes;
+
+	(void)state;
+	use_real_pmu("arl_h", 3);
+	codes = parse_one("branches")->encoding.codes;
+	assert_int_equal(codes[0].type, 4);
+	assert_int_equal(codes[1].type, 8);
+	assert_int_equal(codes[2].type, 8);
+	assert_rows("node-loads", "node-loads@0");
+	arch_set_probe(refuse_on_e_cores);
+	assert_rows("node-loads,branches", "cpu_core/node-loads/@0 branches@0");
+	arch_set_probe(NULL);
+}
+
 int
 main(void)
 {
@@ -182,6 +267,8 @@ main(void)
 		cmocka_unit_test(tracepoints_are_for_those_who_may_trace),
 		cmocka_unit_test(names_cannot_leave_the_root),
 		cmocka_unit_test(patterns_search_names_and_descriptions),
+		cmocka_unit_test(slots_leads_the_topdown_events),
+		cmocka_unit_test(core_types_get_the_kernels_pmus),
 	};
 
 	return (cmocka_run_group_tests(tests, make_sysfs, fixture_remove));

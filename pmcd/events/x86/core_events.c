@@ -6,8 +6,6 @@
  * and all its spellings are shared as one event.
  */
 
-#include <assert.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +14,7 @@
 #include "events/sysfs.h"
 #include "events/sysfs_format.h"
 #include "events/x86/catalogue.h"
+#include "events/x86/core_types.h"
 #include "proto/value.h"
 #include "x86/model.h"
 
@@ -56,19 +55,20 @@ struct builder {
 	bool vendors; /* whether to ask the catalogues */
 	struct event_spec spec;
 	int core_type;		/* the one whose code is being built, */
-	struct x86_event event; /* and the event on it */
+	struct x86_event event; /* the event on it, */
+	const char *kernel_pmu; /* and the kernel's name and type for its PMU */
+	uint32_t perf_type;
 	struct fault *fault;
 };
 
-/* Returns the kernel's type number for one of the host's PMUs. */
 static uint32_t
-perf_type(const struct builder *b, const char *name, uint32_t otherwise)
+uncore_perf_type(const struct builder *b)
 {
 	uint64_t type;
 
-	if (b->pmu->typical || strcmp(name, "cpu") == 0 ||
-	    sysfs_read_number(SYSFS_PMUS, name, "type", NULL, &type) == -1)
-		return (otherwise);
+	if (b->pmu->typical ||
+	    sysfs_read_number(SYSFS_PMUS, "uncore", "type", NULL, &type) == -1)
+		return (TYPE_NONE);
 	return (type);
 }
 
@@ -83,8 +83,7 @@ prefix_fault(const struct builder *b)
 static int
 find_vendor_name(struct builder *b)
 {
-	const char *pmu =
-	    b->uncore ? "uncore" : b->pmu->core_types[b->core_type].name;
+	const char *pmu = b->uncore ? "uncore" : b->kernel_pmu;
 	char name[EVENT_TEXT_MAX];
 	const struct lookup lookup = { b->pmu, b->core_type, name };
 	uint64_t config[3] = { 0 };
@@ -109,7 +108,10 @@ find_vendor_name(struct builder *b)
 static int
 leave_to_perf(struct builder *b, uint32_t type, uint64_t config)
 {
-	uint64_t pmu = perf_type(b, b->pmu->core_types[b->core_type].name, 0);
+	/* Only a kernel with several core PMUs takes one's type here. */
+	uint64_t pmu = b->pmu->typical || strcmp(b->kernel_pmu, "cpu") == 0 ?
+	    0 :
+	    b->perf_type;
 
 	if (b->query.term_count > 0)
 		return (query_fail(&b->query, b->fault,
@@ -217,9 +219,7 @@ encode(struct builder *b)
 	if (x86_encode(b->pmu, b->core_type, event, query->flags, code,
 		b->fault) == -1)
 		return (prefix_fault(b));
-	code->type = event->uncore ?
-	    perf_type(b, "uncore", TYPE_NONE) :
-	    perf_type(b, b->pmu->core_types[b->core_type].name, TYPE_RAW);
+	code->type = event->uncore ? uncore_perf_type(b) : b->perf_type;
 	return (1);
 }
 
@@ -251,6 +251,7 @@ build_code(struct builder *b)
 	int found;
 
 	b->event = (struct x86_event){ 0 };
+	b->kernel_pmu = core_type_pmu(b->pmu, b->core_type, &b->perf_type);
 	if (b->name == NULL ||
 	    format_raw(b->name, b->name != b->query.head, &b->event.select))
 		return (
@@ -351,51 +352,16 @@ check_modes(const struct builder *b)
 	return (0);
 }
 
-/*
- * If some core types lack the event, this collects the CPUs of the others, and
- * names the row after their PMUs to show that the count is not of all cores.
- */
-static bool
-cover_some(const struct builder *b, struct cpus *cpus, char *name, size_t size)
-{
-	unsigned types = encoding_core_types(&b->spec.encoding);
-	size_t length = 0;
-
-	assert(types != 0);
-	strlcpy(name, b->query.text, size);
-	if (types == (1U << b->pmu->core_type_count) - 1)
-		return (false);
-	for (int type = 0; type < b->pmu->core_type_count; type++) {
-		const struct x86_core_type *core = &b->pmu->core_types[type];
-
-		if ((types >> type & 1) == 0)
-			continue;
-		CPUS_FOREACH(cpu, &core->cpus)
-			cpus_add(cpus, cpu);
-		if (b->only_type == -1)
-			length += snprintf(name + length, size - length, "%s%s",
-			    length > 0 ? "+" : "", core->name);
-	}
-	if (length > 0)
-		snprintf(name + length, size - length, "/%s/", b->query.text);
-	return (true);
-}
-
+/* Adds a row for some of the core types that have a code. */
 static int
-finish(struct builder *b, struct event_list *list)
+add_row(struct builder *b, unsigned types, struct event_list *list)
 {
 	const struct x86_pmu *pmu = b->pmu;
 	const struct code *codes = b->spec.encoding.codes;
-	const struct cpus *cpus = NULL;
-	char name[EVENT_TEXT_MAX + 32];
-	struct cpus covered = { 0 };
-	struct event_spec *spec;
+	struct event_spec *spec = query_add(&b->query, list, NULL, b->fault);
 	uint32_t *flags;
 
-	if (cover_some(b, &covered, name, sizeof(name)))
-		cpus = &covered;
-	if (check_modes(b) == -1 ||
-	    (spec = query_add(&b->query, list, name, b->fault)) == NULL)
+	if (spec == NULL)
 		return (-1);
 	memcpy(spec->encoding.codes, codes, sizeof(spec->encoding.codes));
 	memcpy(spec->unit, b->spec.unit, sizeof(spec->unit));
@@ -408,16 +374,34 @@ finish(struct builder *b, struct event_list *list)
 	for (int type = 0; type < pmu->core_type_count; type++)
 		if ((codes[type].select & SELECT_ANYTHREAD) != 0)
 			*flags |= ENC_ANYTHREAD;
-	if ((codes[0].traits & CODE_PACKAGE) != 0) {
-		*flags |= ENC_ANYTHREAD;
-		cpus = &pmu->leaders;
-	}
-	if (cpus == NULL)
-		return (1);
-	if ((spec->cpus = malloc(sizeof(*cpus))) == NULL)
+	/* The name must show that the count is not of all cores. */
+	if ((codes[0].traits & CODE_PACKAGE) == 0)
+		return (arch_limit_core_types(spec, types,
+		    b->only_type == -1 && b->query.label == NULL, b->fault));
+	*flags |= ENC_ANYTHREAD;
+	if ((spec->cpus = malloc(sizeof(*spec->cpus))) == NULL)
 		return (fail_memory(b->fault));
-	*spec->cpus = *cpus;
-	return (1);
+	*spec->cpus = pmu->leaders;
+	return (0);
+}
+
+static int
+finish(struct builder *b, struct event_list *list)
+{
+	unsigned types;
+
+	if (check_modes(b) == -1)
+		return (-1);
+	core_types_drop_absent(b->pmu, &b->spec.encoding);
+	types = encoding_core_types(&b->spec.encoding);
+	/* The P-cores' topdown events need a group that E-cores cannot have. */
+	if ((b->spec.encoding.codes[0].traits & CODE_SHARE) != 0 &&
+	    types != 1) {
+		if (add_row(b, 1, list) == -1)
+			return (-1);
+		types &= ~1U;
+	}
+	return (add_row(b, types, list) == -1 ? -1 : 1);
 }
 
 static int

@@ -10,8 +10,8 @@ from harness import run
 from simulator import MS, SECOND
 
 OLD = "snb snb_ep ivb ivb_ep hsw hsw_ep bdw bdw_ep skl skx clx".split()
-ZEN = ["amd64_fam19h_zen4", "amd64_fam1ah_zen5"]
-TOPDOWN = OLD + ZEN + "icl icx spr adl adl_n mtl lnl".split()
+ZEN = ["amd64_fam19h_zen4", "amd64_fam1ah_zen5", "amd64_fam1ah_zen6"]
+TOPDOWN = OLD + ZEN + "icl icx spr gnr adl adl_n mtl lnl arl arl_h ptl srf grr".split()
 OTHERS = """p6 coreduo core nhm wsm atom glm ix86arch amd64_k7 amd64_k8_revg amd64_fam10h_istanbul
     amd64_fam15h_interlagos amd64_fam17h_zen1 amd64_fam17h_zen2 amd64_fam19h_zen3""".split()
 SHARES = ["retiring", "bad-speculation", "frontend-bound", "backend-bound"]
@@ -59,6 +59,16 @@ def test_ratios_are_true(start_sim, model):
         assert values == {metric: pytest.approx(factor * truth[top] / truth[bottom])}
 
 
+def test_a_metric_keeps_to_the_core_types_that_have_all_its_events(start_sim):
+    sim = start_sim("adl")
+    sim.set_rates({"user": {"instructions": 70_000}}, cpus=1)
+    session = open_metrics(sim, "l1d-mpki", "0-1")
+    sim.advance(10 * MS)
+    reading, truth = sim.client.read(session), sim.truth("0")
+    assert [row["event"] for row in reading["counts"]] == ["cpu_core/L1-dcache-load-misses/", "cpu_core/instructions/"]
+    assert exact(reading["metrics"]) == {"l1d-mpki": pytest.approx(1000 * truth["l1d-misses"] / truth["instructions"])}
+
+
 def test_busy_frequency_is_the_tscs_rate_times_the_turbo_ratio(start_sim, workload, workload_path):
     """The model gives the cycles and the kernel the TSC, whose rate perf measures too."""
     if not TSC.exists():
@@ -79,7 +89,7 @@ def test_busy_frequency_is_the_tscs_rate_times_the_turbo_ratio(start_sim, worklo
 
 @pytest.mark.parametrize("model, width", [
     ("snb", 4), ("ivb", 4), ("hsw", 4), ("bdw", 4), ("skx", 4), ("icx", 5), ("spr", 6),
-    ("adl", 6), ("lnl", 8), ("zen4", 6), ("zen5", 8),
+    ("adl", 6), ("lnl", 8), ("zen4", 6), ("zen5", 8), ("gnr", 6), ("srf", 6), ("arl_h", 8), ("zen6", 8),
 ])
 def test_topdown_finds_how_the_slots_were_spent(start_sim, model, width):
     sim = start_sim(model)

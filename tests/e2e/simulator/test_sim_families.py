@@ -59,6 +59,13 @@ def test_three_core_types_count_apart_and_together(start_sim, workload):
     assert sim.exact(session) == [ms * 1000 * USER_RATES["instructions"] for ms in (7, 1, 2, 4)]
 
 
+def test_a_member_that_one_core_type_lacks_takes_no_cpus_from_the_others(start_sim):
+    sim = start_sim("adl")
+    rows, truth = count(sim, ["{instructions,L1-dcache-load-misses}"])
+    assert [(row["event"], exact(row)) for row in rows] == [
+        ("instructions", truth["instructions"]), ("cpu_core/L1-dcache-load-misses/", truth["l1d-misses"] // 2)]
+
+
 def test_the_module_gets_no_code_whose_counters_are_unknown(start_sim):
     """On this model only counter 2 counts the code, and no table says so."""
     sim = start_sim("future", settings=["backend=kmod"])

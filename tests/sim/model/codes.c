@@ -92,7 +92,8 @@ const struct code codes_e_core[] = {
 	{ 0x02080, PMU_L1I_MISSES },        { 0x0e008, PMU_DTLB_MISSES },
 	{ 0x04081, PMU_ITLB_MISSES },       { 0x100c2, PMU_DIVIDES },
 	{ 0x000c2, PMU_UOPS },              { 0x00071, PMU_FRONTEND_SLOTS },
-	{ 0x00074, PMU_BACKEND_SLOTS },     { 0 }
+	{ 0x00074, PMU_BACKEND_SLOTS },     { 0x00072, PMU_UOPS },
+	{ 0 }
 };
 
 const struct code codes_amd[] = {
