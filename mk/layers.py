@@ -26,8 +26,8 @@ LAYERS: dict[str, list[tuple[str, ...]]] = {
 CIRCLE_MAX = 4
 
 # These say what every source must provide, so the sources include them.
-INTERFACES = {"pmcd/source/grant.h", "pmcd/source/native.h", "pmcd/source/tracer.h",
-              "pmcd/source/tracker.h"}
+INTERFACES = {"pmcd/source/attacher.h", "pmcd/source/grant.h", "pmcd/source/native.h",
+              "pmcd/source/tracer.h", "pmcd/source/tracker.h"}
 
 Graph = dict[str, set[str]]
 

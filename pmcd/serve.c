@@ -18,9 +18,11 @@
 #include "serve.h"
 #include "session/checkpoint.h"
 #include "session/create.h"
+#include "session/reopen.h"
 #include "session/restore.h"
 #include "session/standing.h"
 #include "session/state_writer.h"
+#include "session/update.h"
 #include "source/backend.h"
 
 static const int signal_numbers[] = { SIGTERM, SIGINT, SIGHUP };
@@ -150,7 +152,8 @@ serve_prepare(
 	base = event_base_new_with_config(options);
 	event_config_free(options);
 	if (base == NULL || fair_queue_init(base) == -1 ||
-	    checkpoint_init(base) == -1 || handle_signals() == -1)
+	    checkpoint_init(base) == -1 || update_init(base) == -1 ||
+	    reopen_init(base) == -1 || handle_signals() == -1)
 		return (
 		    fail(fault, FAULT_RESOURCES, "cannot make an event loop"));
 	if (privilege_drop(fault) == -1 || backend_init(base, fault) == -1)
@@ -193,6 +196,8 @@ serve_finish(void)
 	session_destroy_all();
 	checkpoint_fini();
 	conn_close_all();
+	update_fini();
+	reopen_fini();
 	backend_fini();
 	/* This may wait for the disk, so the clients and counters go first. */
 	state_close();

@@ -128,15 +128,30 @@ alias(struct sample_filter *filter, struct task task)
 	return ((struct task){ leader->shown.pid, number });
 }
 
+/* Starts the client's record with the fields that every kind has. */
 static void
-emit_description(struct record *record, void *arg)
+begin_record(struct record *out, const struct record *in, struct task shown)
+{
+	memset(out, 0, offsetof(struct record, stack));
+	out->kind = in->kind;
+	out->time_ns = in->time_ns;
+	out->cpu = in->cpu;
+	out->task = shown;
+}
+
+static void
+emit_description(struct record *in, void *arg)
 {
 	const struct description *description = arg;
+	struct record out;
 
-	record->time_ns = 0;
-	record->cpu = -1;
-	record->task = description->shown;
-	description->filter->emit(record, description->filter->arg);
+	begin_record(&out, in, description->shown);
+	out.time_ns = 0;
+	out.cpu = -1;
+	if (in->kind == PROTO_RECORD_MAP)
+		out.mapping = in->mapping;
+	strlcpy(out.name, in->name, sizeof(out.name));
+	description->filter->emit(&out, description->filter->arg);
 }
 
 static struct known_task *
@@ -195,17 +210,6 @@ static bool
 is_shown(const struct known_task *known, const struct record *record)
 {
 	return (known != NULL && record->time_ns >= known->shown_from);
-}
-
-/* Starts the client's record with the fields that every kind has. */
-static void
-begin_record(struct record *out, const struct record *in, struct task shown)
-{
-	memset(out, 0, offsetof(struct record, stack));
-	out->kind = in->kind;
-	out->time_ns = in->time_ns;
-	out->cpu = in->cpu;
-	out->task = shown;
 }
 
 static void

@@ -22,7 +22,6 @@ const char *const backend_names[] = { "auto", "kmod", "perf", NULL };
 
 static const struct config defaults = {
 	.backend = BACKEND_AUTO,
-	.idle_stop = 24 * 60 * 60,
 	.event_dir = CONFIG_EVENT_DIR,
 	.metric_dir = CONFIG_METRIC_DIR,
 	.group = "pmcd",

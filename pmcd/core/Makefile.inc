@@ -1,4 +1,5 @@
 DAEMON_SRCS+=	pmcd/core/count.c \
+		pmcd/core/coverage.c \
 		pmcd/core/cpus.c \
 		pmcd/core/estimate.c \
 		pmcd/core/event_group.c \

@@ -49,9 +49,8 @@ extern const char *const count_state_names[]; /* as on the wire */
 /* The state and the bounds of a count. */
 struct count_result {
 	enum count_state state;
-	uint64_t value; /* up to COUNT_PARTIAL */
-	uint64_t low;	/* up to COUNT_PARTIAL */
-	uint64_t high;	/* up to COUNT_ESTIMATED */
+	uint64_t value, low; /* meaningless if uncounted or unsupported */
+	uint64_t high;	     /* meaningful only if exact or estimated */
 	const char *reason;
 };
 

@@ -33,6 +33,15 @@ cpus_has(const struct cpus *set, int cpu)
 	    (set->bits[cpu / 64] >> cpu % 64 & 1) != 0);
 }
 
+bool
+cpus_has_all(const struct cpus *cpus, const struct cpus *subset)
+{
+	for (size_t i = 0; i < CPUS_MAX / 64; i++)
+		if ((subset->bits[i] & ~cpus->bits[i]) != 0)
+			return (false);
+	return (true);
+}
+
 int
 cpus_count(const struct cpus *set)
 {

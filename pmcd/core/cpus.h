@@ -26,6 +26,7 @@ void cpus_add(struct cpus *, int);
 void cpus_add_all(struct cpus *, const struct cpus *);
 void cpus_remove(struct cpus *, int);
 bool cpus_has(const struct cpus *, int);
+bool cpus_has_all(const struct cpus *, const struct cpus *subset);
 int cpus_count(const struct cpus *);
 
 /* The first member that is not below the given CPU, or -1. */

@@ -6,16 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "core/event_group.h"
 
 static RB_HEAD(group_tree, event_group) groups = RB_INITIALIZER(&groups);
 static uint64_t generation = 1;
 
+void (*event_group_on_suspend)(void);
+
 static int
 compare(const struct event_group *a, const struct event_group *b)
 {
-	if (a->detached != b->detached)
-		return (a->detached ? 1 : -1);
 	if (a->tasks != b->tasks)
 		return ((uintptr_t)a->tasks < (uintptr_t)b->tasks ? -1 : 1);
 	if (a->cgroup != b->cgroup)
@@ -43,7 +44,6 @@ find_or_create(const struct source *source, const struct target *target,
 	group->cgroup = target->cgroup;
 	group->tasks = target->tasks;
 	group->sampler = target->sampler;
-	group->detached = target->detached;
 	group->size = size;
 	group->members = memcpy(group + 1, members, size * sizeof(*members));
 	if ((existing = RB_INSERT(group_tree, &groups, group)) == NULL)
@@ -130,7 +130,9 @@ hold_instance(struct group_ref *ref, int cpu, struct refusal *refusal)
 	if (group->instances[cpu] != NULL)
 		return (
 		    add_holder(group->instances[cpu], ref, &refusal->fault));
-	if ((instance = calloc(1, sizeof(*instance))) == NULL)
+	instance =
+	    calloc(1, sizeof(*instance) + group->size * sizeof(struct count));
+	if (instance == NULL)
 		return (fail_memory(&refusal->fault));
 	instance->group = group;
 	instance->cpu = cpu;
@@ -184,6 +186,9 @@ event_group_join(struct group_ref *ref, const struct source *source,
 	ref->group = find_or_create(source, target, members, size);
 	if (ref->group == NULL)
 		return (fail_memory(&refusal->fault));
+	if (event_group_is_lost(ref->group) && source != &no_source &&
+	    event_group_reopen(ref->group, source, &refusal->fault) == -1)
+		return (-1);
 	LIST_INSERT_HEAD(&ref->group->refs, ref, link);
 	CPUS_FOREACH(cpu, ref->cpus) {
 		if (hold_instance(ref, cpu, refusal) == -1) {
@@ -200,23 +205,51 @@ event_group_leave(struct group_ref *ref)
 	leave_below(ref, CPUS_MAX);
 }
 
+static void
+run_instance(struct instance *instance, uid_t user, bool run)
+{
+	const struct source *source = instance->group->source;
+	struct user_ref *user_ref = find_user_ref(instance, user);
+	bool changed =
+	    run ? user_ref->runners++ == 0 : --user_ref->runners == 0;
+
+	assert(user_ref->runners <= user_ref->holders);
+	if (run ? instance->runners++ == 0 : --instance->runners == 0)
+		source->run(instance, run);
+	else if (changed && source->users_changed != NULL)
+		source->users_changed(instance);
+}
+
 void
 event_group_run(struct group_ref *ref, bool run)
 {
-	const struct source *source = ref->group->source;
+	CPUS_FOREACH(cpu, ref->cpus)
+		run_instance(ref->group->instances[cpu], ref->user, run);
+}
 
-	CPUS_FOREACH(cpu, ref->cpus) {
-		struct instance *instance = ref->group->instances[cpu];
-		struct user_ref *user_ref = find_user_ref(instance, ref->user);
-		bool changed =
-		    run ? user_ref->runners++ == 0 : --user_ref->runners == 0;
+int
+event_group_add_cpu(
+    struct group_ref *ref, int cpu, bool run, struct fault *fault)
+{
+	struct refusal refusal;
 
-		assert(user_ref->runners <= user_ref->holders);
-		if (run ? instance->runners++ == 0 : --instance->runners == 0)
-			source->run(instance, run);
-		else if (changed && source->users_changed != NULL)
-			source->users_changed(instance);
+	if (event_group_is_lost(ref->group))
+		return (fail(fault, FAULT_BUSY, "its counter is not open"));
+	if (hold_instance(ref, cpu, &refusal) == -1) {
+		*fault = refusal.fault;
+		return (-1);
 	}
+	if (run)
+		run_instance(ref->group->instances[cpu], ref->user, true);
+	return (0);
+}
+
+void
+event_group_remove_cpu(struct group_ref *ref, int cpu, bool running)
+{
+	if (running)
+		run_instance(ref->group->instances[cpu], ref->user, false);
+	release_instance(ref->group->instances[cpu], ref->user);
 }
 
 void
@@ -240,22 +273,57 @@ event_group_sample_event(const struct event_group *group, unsigned member)
 		     ->sample_events[group->members[member].sample_event]);
 }
 
-int
-event_group_set_rate(struct event_group *group, struct fault *fault)
+void
+event_group_gather(const struct event_group *group, const struct cpus *cpus)
 {
-	const struct source *source = group->source;
+	if (group->source->gather != NULL)
+		group->source->gather(group, cpus);
+}
 
-	for (int cpu = 0; source->set_rate != NULL && cpu < group->ninstances;
-	     cpu++)
+const struct count *
+event_group_read(struct instance *instance, unsigned member)
+{
+	static struct count total;
+	const struct count *count;
+
+	instance->generation = generation;
+	if (instance->suspended)
+		return (&instance->offsets[member]);
+	count = instance->group->source->read(instance, member);
+	if (!instance->has_offsets)
+		return (count);
+	total = instance->offsets[member];
+	count_since(&total, count);
+	return (&total);
+}
+
+/* Turns the instances' offsets into totals, or their totals into offsets. */
+static void
+flip_offsets(struct event_group *group, bool suspend)
+{
+	struct cpus cpus = { 0 };
+
+	for (int cpu = 0; cpu < group->ninstances; cpu++)
 		if (group->instances[cpu] != NULL &&
-		    source->set_rate(group->instances[cpu], fault) == -1)
-			return (-1);
-	return (source->commit(fault));
+		    group->instances[cpu]->suspended != suspend)
+			cpus_add(&cpus, cpu);
+	generation_advance();
+	if (cpus_count(&cpus) > 0)
+		event_group_gather(group, &cpus);
+	CPUS_FOREACH(cpu, &cpus) {
+		struct instance *instance = group->instances[cpu];
+
+		for (unsigned m = 0; m < group->size; m++)
+			count_since(&instance->offsets[m],
+			    group->source->read(instance, m));
+		instance->suspended = suspend;
+		instance->has_offsets = true;
+	}
 }
 
 /* Closes the instances on the CPUs below the limit. */
 static void
-detach_below(struct event_group *group, int limit)
+close_below(struct event_group *group, int limit)
 {
 	for (int cpu = 0; cpu < limit; cpu++) {
 		struct instance *instance = group->instances[cpu];
@@ -269,9 +337,15 @@ detach_below(struct event_group *group, int limit)
 }
 
 void
-event_group_detach(struct event_group *group)
+event_group_suspend(struct event_group *group, const char *cause)
 {
-	detach_below(group, group->ninstances);
+	flip_offsets(group, true);
+	close_below(group, group->ninstances);
+	for (int cpu = 0; cpu < group->ninstances; cpu++)
+		if (group->instances[cpu] != NULL)
+			coverage_break(&group->instances[cpu]->coverage, cause);
+	if (event_group_on_suspend != NULL)
+		event_group_on_suspend();
 }
 
 int
@@ -280,6 +354,7 @@ event_group_attach(
 {
 	struct refusal refusal;
 
+	assert(event_group_is_lost(group));
 	group->source = source;
 	for (int cpu = 0; cpu < group->ninstances; cpu++) {
 		struct instance *instance = group->instances[cpu];
@@ -287,7 +362,7 @@ event_group_attach(
 		if (instance != NULL &&
 		    source->open(instance, &refusal) == -1) {
 			*fault = refusal.fault;
-			detach_below(group, cpu);
+			close_below(group, cpu);
 			return (-1);
 		}
 		if (instance != NULL && instance->runners > 0)
@@ -296,13 +371,36 @@ event_group_attach(
 	return (0);
 }
 
+void
+event_group_resume(struct event_group *group)
+{
+	flip_offsets(group, false);
+}
+
+int
+event_group_reopen(
+    struct event_group *group, const struct source *source, struct fault *fault)
+{
+	struct fault ignored;
+
+	if (event_group_attach(group, source, fault) == 0) {
+		if (source->commit(fault) == 0) {
+			event_group_resume(group);
+			log_debug("reopened a counter of %u events on %s",
+			    group->size, source->name);
+			return (0);
+		}
+		close_below(group, group->ninstances);
+	}
+	source->commit(&ignored);
+	return (-1);
+}
+
 struct event_group *
 event_group_next(struct event_group *group)
 {
-	group = group == NULL ? RB_MIN(group_tree, &groups) :
-				RB_NEXT(group_tree, &groups, group);
-	/* The detached ones sort last. */
-	return (group == NULL || group->detached ? NULL : group);
+	return (group == NULL ? RB_MIN(group_tree, &groups) :
+				RB_NEXT(group_tree, &groups, group));
 }
 
 void

@@ -13,6 +13,7 @@
 #include <sys/queue.h>
 #include <sys/tree.h>
 
+#include "core/coverage.h"
 #include "core/encoding.h"
 #include "core/sampler.h"
 #include "core/source.h"
@@ -35,6 +36,16 @@ struct instance {
 	unsigned nuser_refs;
 	uint64_t generation; /* in which a session last read it */
 	void *handle;	     /* for the source's use */
+	struct coverage coverage;
+
+	/*
+	 * Counts go on from one source to the next.  While it is suspended, the
+	 * offsets are its totals.  Afterwards they are the new source's counts
+	 * at which its totals would have been zero.
+	 */
+	bool suspended;
+	bool has_offsets;
+	struct count offsets[];
 };
 
 /* A session's reference to a group. */
@@ -56,7 +67,6 @@ struct event_group {
 	struct sampler *sampler;
 	struct instance **instances; /* by CPU */
 	int ninstances;
-	bool detached; /* it has no target, and its source is no_source */
 	uint64_t
 	    conflict_generation; /* the last in which it caused a refusal */
 	unsigned size;
@@ -64,9 +74,9 @@ struct event_group {
 };
 
 /*
- * Completes a reference whose members from session to shared_descriptors, and
- * whose cpus, are set.  It starts stopped.  The source is used only if no such
- * group exists yet.
+ * Completes a reference whose session, user, shared_descriptors and cpus are
+ * set.  It starts stopped.  The source is used only if no such group exists
+ * yet, or if the group has lost its own.
  */
 int event_group_join(struct group_ref *, const struct source *,
     const struct target *, const struct encoding *, unsigned size,
@@ -85,16 +95,36 @@ void event_group_run(struct group_ref *, bool);
 struct sample_event *event_group_sample_event(
     const struct event_group *, unsigned member);
 
-/* Puts a change of a sample event's rate into effect, and commits it. */
-int event_group_set_rate(struct event_group *, struct fault *);
+/* Extends a reference to one more CPU, before that joins its set, or undoes
+ * that. */
+int event_group_add_cpu(struct group_ref *, int cpu, bool run, struct fault *);
+void event_group_remove_cpu(struct group_ref *, int cpu, bool running);
+
+/* Call this before reading a group on those CPUs. */
+void event_group_gather(const struct event_group *, const struct cpus *);
+
+/* Returns a member's count, which is valid until the next call. */
+const struct count *event_group_read(struct instance *, unsigned member);
 
 /*
- * These take a group from its source, and give it to one.  In between, and
- * after a failure, its counts show a gap.  Commit each source afterwards.
+ * A group changes its source, or is opened again, in three steps.  Suspending
+ * takes it from its source and keeps its totals; commit that source afterwards.
+ * Attaching opens it on a source, and leaves it suspended if that fails.
+ * Resuming, once that source is committed, lets the totals grow again.
  */
-void event_group_detach(struct event_group *);
+void event_group_suspend(struct event_group *, const char *cause);
 int event_group_attach(
     struct event_group *, const struct source *, struct fault *);
+void event_group_resume(struct event_group *);
+
+/* Is called whenever a group has been suspended, unless it is NULL. */
+extern void (*event_group_on_suspend)(void);
+
+/* Attaches, commits and resumes a group on CPUs that has no source. */
+int event_group_reopen(
+    struct event_group *, const struct source *, struct fault *);
+
+#define event_group_is_lost(group) ((group)->source == &no_source)
 
 #define PINNED_DO_NOT_FIT                                                       \
 	"the pinned events do not all fit on CPU %d; pin fewer, or drop :D to " \
@@ -104,7 +134,7 @@ int event_group_attach(
 void event_group_mark_conflict(struct event_group *);
 bool event_group_conflicts(const struct event_group *);
 
-/* Walks all groups but the detached ones.  Start from NULL. */
+/* Walks all groups.  Start from NULL. */
 struct event_group *event_group_next(struct event_group *);
 
 /*

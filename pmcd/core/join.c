@@ -55,6 +55,7 @@ fill_row(struct row *row, const struct event_spec *spec,
 	if ((row->name = strdup(spec->name)) == NULL)
 		return (fail_memory(fault));
 	row->group = spec->group;
+	row->is_duration = spec->encoding.class == EVENT_DURATION;
 	row->scale = spec->scale;
 	row->narrowed = spec->narrowed;
 	memcpy(row->unit, spec->unit, sizeof(row->unit));
@@ -190,7 +191,7 @@ join_groups(struct session *session, const struct session_request *request,
 			fault) == -1)
 			return (-1);
 	}
-	for (unsigned r = 0; r < count; r++)
+	for (unsigned r = 0; !request->target.detached && r < count; r++)
 		if (event_leads(request->events, r) &&
 		    join_group(session, request, r, fault) == -1)
 			return (-1);

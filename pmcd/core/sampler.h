@@ -35,6 +35,8 @@ struct sample_event {
 	struct periods periods;
 	struct sample_rate rate;
 	uint64_t delivered, lost, throttled;
+	uint64_t
+	    interruptions; /* grows when its counting may have been throttled */
 	uint64_t reported_lost; /* losses that the client was told of */
 	enum proto_record_kind
 	    kprobe_kind;  /* for a kprobe: a call or a return */

@@ -27,34 +27,62 @@ run_groups(struct session *session, bool run)
 		event_group_run(&session->refs[i], run);
 }
 
+/* Whether the row's totals are growing, so that it has baselines. */
+static bool
+is_live(const struct session *session, const struct row *row)
+{
+	return (session->running && row->ref != NULL);
+}
+
+static void
+mark_gap(
+    struct session *session, unsigned r, unsigned column, const char *cause)
+{
+	struct count *baseline =
+	    &session->baselines[r * session->width + column];
+
+	count_gap(baseline, cause);
+	/* A baseline is subtracted, so for the total to gain it must lose. */
+	if (is_live(session, &session->rows[r]))
+		baseline->gaps -= 2;
+}
+
 /*
  * Reads a row's counts from its source.  They go back to the group's opening.
+ * If the session has been counting, each instance must show evidence that it
+ * has too, ever since the last read, or else the row gets a gap.
  */
 static void
-read_source(const struct session *session, const struct row *row,
-    struct count *out, unsigned width)
+read_source(struct session *session, unsigned r, bool check, struct count *out,
+    unsigned width)
 {
-	const struct event_group *group;
+	struct row *row = &session->rows[r];
+	const struct event_group *group = row->ref->group;
 	unsigned column = 0;
 
 	memset(out, 0, width * sizeof(*out));
-	if (row->ref == NULL)
-		return;
-	group = row->ref->group;
-	if (group->source->gather != NULL)
-		group->source->gather(group, row->ref->cpus);
-	CPUS_FOREACH(cpu, width > 1 ? &session->target.cpus : row->ref->cpus) {
+	event_group_gather(group, row->ref->cpus);
+	CPUS_FOREACH(
+	    cpu, session->width > 1 ? &session->target.cpus : row->ref->cpus) {
 		const struct count *count;
+		const char *doubt;
 
 		column++;
 		if (!cpus_has(row->ref->cpus, cpu))
 			continue;
-		group->instances[cpu]->generation = generation_current();
-		count = group->source->read(group->instances[cpu], row->member);
+		count = event_group_read(group->instances[cpu], row->member);
 		count_add(&out[0], count);
 		if (width > 1)
 			out[column] = *count;
+		doubt = coverage_doubt(
+		    &group->instances[cpu]->coverage, row->checked_at);
+		if (doubt == NULL || !check || !session->begun)
+			continue;
+		mark_gap(session, r, 0, doubt);
+		if (session->width > 1)
+			mark_gap(session, r, column, doubt);
 	}
+	row->checked_at = coverage_now();
 }
 
 /* The session's clock stops when its last task ends. */
@@ -65,25 +93,28 @@ clock_at(const struct session *session, uint64_t now)
 }
 
 /*
- * Subtracts a row's baselines from its source's counts.  That turns totals into
- * baselines when it starts, and baselines into totals when it stops.
+ * Subtracts each row's baselines from its source's counts.  That turns totals
+ * into baselines when it starts, and baselines into totals when it stops.
  */
 static void
-flip_row(struct session *session, unsigned r)
+flip_rows(struct session *session, bool stopping)
 {
 	static struct count line[1 + CPUS_MAX];
 
-	read_source(session, &session->rows[r], line, session->width);
-	for (unsigned i = 0; i < session->width; i++)
-		count_since(
-		    &session->baselines[r * session->width + i], &line[i]);
+	for (unsigned r = 0; r < session->nrows; r++) {
+		if (session->rows[r].ref == NULL)
+			continue;
+		read_source(session, r, stopping, line, session->width);
+		for (unsigned i = 0; i < session->width; i++)
+			count_since(&session->baselines[r * session->width + i],
+			    &line[i]);
+	}
 }
 
 static void
-flip_all(struct session *session, uint64_t now)
+flip_all(struct session *session, bool stopping, uint64_t now)
 {
-	for (unsigned r = 0; r < session->nrows; r++)
-		flip_row(session, r);
+	flip_rows(session, stopping);
 	session->clock = clock_at(session, now) - session->clock;
 }
 
@@ -99,8 +130,19 @@ start(struct session *session, uint64_t now, struct fault *fault)
 		return (-1);
 	}
 	generation_advance();
-	flip_all(session, now);
+	flip_all(session, false, now);
 	session->running = true;
+	return (0);
+}
+
+int
+session_begin(struct session *session, enum session_start how, uint64_t now,
+    struct fault *fault)
+{
+	if ((how == START_MANUAL ? commit(session, fault) :
+				   start(session, now, fault)) == -1)
+		return (-1);
+	session->begun = how == START_NOW;
 	return (0);
 }
 
@@ -117,6 +159,7 @@ session_open(
 	}
 	session->target = request->target;
 	session->user = request->user;
+	session->released = request->target.detached;
 	session->epoch = 1;
 	session->width = 1;
 	if (request->per_cpu)
@@ -129,18 +172,15 @@ session_open(
 	    session->baselines == NULL) {
 		(void)fail_memory(fault);
 	} else if (join_groups(session, request, fault) == 0 &&
-	    (request->start == START_MANUAL ?
-		    commit(session, fault) :
-		    start(session, now, fault)) == 0) {
-		session->begun = request->start == START_NOW;
+	    session_begin(session, request->start, now, fault) == 0) {
 		return (session);
 	}
 	session_close(session);
 	return (NULL);
 }
 
-void
-session_close(struct session *session)
+static void
+leave_groups(struct session *session)
 {
 	const struct source *sources[2] = { NULL, NULL };
 	struct fault ignored;
@@ -150,12 +190,33 @@ session_close(struct session *session)
 	for (unsigned i = 0; i < session->nrefs; i++) {
 		const struct event_group *group = session->refs[i].group;
 
-		sources[event_group_is_hardware(group)] = group->source;
+		if (!event_group_is_lost(group))
+			sources[event_group_is_hardware(group)] = group->source;
 		event_group_leave(&session->refs[i]);
 	}
 	for (size_t i = 0; i < 2; i++)
 		if (sources[i] != NULL)
 			sources[i]->commit(&ignored);
+	session->nrefs = 0;
+	for (unsigned r = 0; r < session->nrows; r++)
+		session->rows[r].ref = NULL;
+}
+
+void
+session_release(struct session *session)
+{
+	session_end_prefetch(session);
+	generation_advance();
+	if (session->running)
+		flip_rows(session, true);
+	leave_groups(session);
+	session->released = true;
+}
+
+void
+session_close(struct session *session)
+{
+	leave_groups(session);
 	for (unsigned r = 0; r < session->nrows; r++) {
 		free(session->rows[r].name);
 		free(session->rows[r].unsupported);
@@ -181,6 +242,7 @@ session_start(struct session *session, uint64_t now, struct fault *fault)
 		session->clock = 0;
 	if (start(session, now, fault) == -1)
 		return (-1);
+	session->emptied |= session->released && !session->begun;
 	session->begun = true;
 	return (0);
 }
@@ -192,7 +254,7 @@ session_stop(struct session *session, uint64_t now)
 
 	if (!session->running)
 		return;
-	flip_all(session, now);
+	flip_all(session, true, now);
 	session->running = false;
 	run_groups(session, false);
 	commit(session, &ignored);
@@ -205,7 +267,8 @@ session_reset(struct session *session, uint64_t now)
 	    session->nrows * session->width * sizeof(*session->baselines));
 	session->clock = 0;
 	if (session->running)
-		flip_all(session, now);
+		flip_all(session, false, now);
+	session->emptied = session->released;
 	free(session->laps);
 	session->laps = NULL;
 	session->epoch++;
@@ -234,6 +297,7 @@ session_restore(struct session *session, struct session_past past)
 	session->clock = past.elapsed_ns;
 	session->ended_at = past.ended_at;
 	session->begun = past.begun;
+	session->emptied = session->released && !past.begun;
 	return (session->baselines);
 }
 
@@ -259,53 +323,165 @@ session_end_lap(struct session *session, const struct count *totals)
 	    (size_t)session->nrows * session->width * sizeof(*totals));
 }
 
-static bool
-is_hardware(const struct row *row)
+void
+session_abandon(struct session *session, const char *cause, uint64_t now)
 {
-	return (row->ref != NULL && event_group_is_hardware(row->ref->group));
+	assert(session->released);
+	session_stop(session, now);
+	session_mark_gap(session, cause);
+	session->target.detached = true;
 }
 
 void
-session_freeze(struct session *session, const char *cause)
+session_mark_gap(struct session *session, const char *cause)
 {
-	for (unsigned r = 0; session->running && r < session->nrows; r++) {
-		if (!is_hardware(&session->rows[r]))
-			continue;
-		flip_row(session, r);
-		if (!session->begun || session->ended_at != 0)
-			continue;
+	for (unsigned r = 0; r < session->nrows; r++)
 		for (unsigned i = 0; i < session->width; i++)
-			count_gap(
-			    &session->baselines[r * session->width + i], cause);
+			mark_gap(session, r, i, cause);
+}
+
+/* Returns a copy of an array of counts, with a new column of zeros. */
+static struct count *
+insert_column(
+    const struct session *session, const struct count *old, unsigned at)
+{
+	unsigned width = session->width;
+	struct count *grown =
+	    calloc((size_t)session->nrows * (width + 1), sizeof(*grown));
+
+	for (size_t r = 0; grown != NULL && old != NULL && r < session->nrows;
+	     r++)
+		for (unsigned i = 0; i < width; i++)
+			grown[r * (width + 1) + i + (i >= at)] =
+			    old[r * width + i];
+	return (grown);
+}
+
+/* Rows of a PMU that serves only certain CPUs keep to those. */
+static bool
+follows_target(const struct session *session, const struct group_ref *ref)
+{
+	return (ref != NULL && ref->cpus == &session->target.cpus);
+}
+
+static int
+join_cpu(struct session *session, int cpu, struct fault *fault)
+{
+	struct group_ref *ref = session->refs, *end = ref + session->nrefs;
+	struct fault ignored;
+
+	while (ref < end &&
+	    (!follows_target(session, ref) ||
+		event_group_add_cpu(ref, cpu, session->running, fault) == 0))
+		ref++;
+	if (ref == end && commit(session, fault) == 0)
+		return (0);
+	while (ref > session->refs)
+		if (follows_target(session, --ref))
+			event_group_remove_cpu(ref, cpu, session->running);
+	commit(session, &ignored);
+	return (-1);
+}
+
+/* Another session may have had the new CPU's instances counting already. */
+static void
+add_baselines(struct session *session, int cpu, unsigned column)
+{
+	struct cpus only = { 0 };
+
+	cpus_add(&only, cpu);
+	generation_advance();
+	for (unsigned r = 0; r < session->nrows; r++) {
+		struct count *line = &session->baselines[r * session->width];
+		const struct row *row = &session->rows[r];
+		const struct count *count;
+
+		if (!is_live(session, row))
+			continue;
+		if (follows_target(session, row->ref)) {
+			event_group_gather(row->ref->group, &only);
+			count = event_group_read(
+			    row->ref->group->instances[cpu], row->member);
+			count_add(&line[0], count);
+			if (session->width > 1)
+				line[column] = *count;
+		}
+		mark_gap(session, r, 0, GAP_NEW_CPU);
+		if (session->width > 1)
+			mark_gap(session, r, column, GAP_NEW_CPU);
 	}
 }
 
-void
-session_thaw(struct session *session)
+int
+session_add_cpu(struct session *session, int cpu, struct fault *fault)
 {
-	for (unsigned r = 0; session->running && r < session->nrows; r++)
-		if (is_hardware(&session->rows[r]))
-			flip_row(session, r);
+	struct count *baselines = NULL, *laps = NULL;
+	unsigned column = 1;
+	int result = 0;
+
+	CPUS_FOREACH(other, &session->target.cpus)
+		column += other < cpu;
+	if (session->width > 1 &&
+	    ((baselines = insert_column(session, session->baselines, column)) ==
+		    NULL ||
+		(session->laps != NULL &&
+		    (laps = insert_column(session, session->laps, column)) ==
+			NULL)))
+		result = fail_memory(fault);
+	if (result == -1 || join_cpu(session, cpu, fault) == -1) {
+		free(baselines);
+		free(laps);
+		if (session->running)
+			session_mark_gap(session, GAP_NEW_CPU);
+		return (-1);
+	}
+	if (session->width > 1) {
+		free(session->baselines);
+		free(session->laps);
+		session->baselines = baselines;
+		session->laps = laps;
+		session->width++;
+	}
+	cpus_add(&session->target.cpus, cpu);
+	add_baselines(session, cpu, column);
+	return (0);
 }
 
-static void
-flip_group(struct session *session, const struct group_ref *ref)
+bool
+session_prefetch(struct session *session, struct prefetch *progress)
 {
-	for (unsigned r = 0; session->running && r < session->nrows; r++)
-		if (session->rows[r].ref == ref)
-			flip_row(session, r);
+	unsigned descriptors = 0;
+
+	if (session->target.tasks == NULL)
+		return (true);
+	for (unsigned i = 0; i < session->nrefs; i++) {
+		const struct event_group *group = session->refs[i].group;
+
+		descriptors += group->source->descriptors(group->instances[0]);
+	}
+	if (descriptors <= PREFETCH_DESCRIPTORS)
+		return (true);
+	for (descriptors = 0; progress->ref < session->nrefs;) {
+		const struct event_group *group =
+		    session->refs[progress->ref].group;
+
+		if (descriptors >= PREFETCH_DESCRIPTORS ||
+		    (group->source->prefetch != NULL &&
+			!group->source->prefetch(
+			    group->instances[0], progress)))
+			return (false);
+		descriptors += group->source->descriptors(group->instances[0]);
+		*progress = (struct prefetch){ .ref = progress->ref + 1 };
+	}
+	session->target.tasks->prefetched = true;
+	return (true);
 }
 
 void
-session_detach(struct session *session, const struct group_ref *ref)
+session_end_prefetch(struct session *session)
 {
-	const struct source *source = ref->group->source;
-	struct fault ignored;
-
-	flip_group(session, ref);
-	event_group_detach(ref->group);
-	flip_group(session, ref);
-	source->commit(&ignored);
+	if (session->target.tasks != NULL)
+		session->target.tasks->prefetched = false;
 }
 
 uint64_t
@@ -320,31 +496,24 @@ session_elapsed(const struct session *session, uint64_t now)
 }
 
 void
-session_read(const struct session *session, unsigned r, uint64_t now,
+session_read(struct session *session, unsigned r, uint64_t now,
     struct count *out, unsigned width)
 {
 	const struct count *baselines = &session->baselines[r * session->width];
 	const struct row *row = &session->rows[r];
+	bool live = is_live(session, row);
 
-	/* An unsupported row keeps any totals that it had before a restart. */
-	if (row->ref == NULL && row->unsupported == NULL) {
-		uint64_t ns = session_elapsed(session, now);
+	if (live)
+		read_source(session, r, true, out, width);
+	for (unsigned i = 0; i < width; i++) {
+		struct count total = baselines[i];
 
-		for (unsigned i = 0; i < width; i++)
-			out[i] = (struct count){ .value = ns,
-				.raw = ns,
-				.enabled_ns = ns,
-				.running_ns = ns };
-	} else if (session->running) {
-		read_source(session, row, out, width);
-		for (unsigned i = 0; i < width; i++) {
-			struct count window = baselines[i];
-
-			count_since(&window, &out[i]);
-			out[i] = window;
-		}
-	} else {
-		memcpy(out, baselines, width * sizeof(*out));
+		if (live)
+			count_since(&total, &out[i]);
+		if (row->is_duration)
+			total.value = total.raw = total.enabled_ns =
+			    total.running_ns = session_elapsed(session, now);
+		out[i] = total;
 	}
 }
 
@@ -363,13 +532,18 @@ session_is_read(const struct session *session)
 }
 
 bool
-session_counts_unnoticed(const struct session *session)
+session_counts_unnoticed(struct session *session)
 {
 	struct count window;
 
 	for (unsigned r = 0;
 	     session->running && !session->begun && r < session->nrows; r++) {
+		uint64_t checked_at = session->rows[r].checked_at;
+
 		session_read(session, r, 0, &window, 1);
+		/* If it turns out to have begun, its coverage is still to
+		 * check. */
+		session->rows[r].checked_at = checked_at;
 		if (window.enabled_ns > 0)
 			return (true);
 	}
@@ -379,6 +553,10 @@ session_counts_unnoticed(const struct session *session)
 const char *
 session_waiting(const struct session *session)
 {
+	if (session->emptied)
+		return (
+		    "its target has gone, so there is nothing to count; delete it, and "
+		    "open a new one");
 	if (session->begun)
 		return (NULL);
 	return (session->running ? "the target has not executed a program" :

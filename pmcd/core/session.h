@@ -21,10 +21,12 @@ enum session_start {
 struct row {
 	char *name;
 	char *unsupported;     /* why, or NULL */
-	struct group_ref *ref; /* NULL if unsupported, and for duration_time */
+	struct group_ref *ref; /* NULL unless it has a counter */
 	struct cpus *cpus;     /* if it counts on fewer than the target's */
 	unsigned member;       /* of the group */
 	unsigned group;
+	uint64_t checked_at; /* its coverage has been checked up to then */
+	bool is_duration;
 	bool narrowed;
 	char unit[sizeof(((struct event_spec *)0)->unit)];
 	double scale;
@@ -45,6 +47,9 @@ struct session {
 	unsigned width;
 	bool running;
 	bool begun; /* it has counted: it was started, or the exec has come */
+	bool released; /* it has let go of its groups, and its totals are final
+			*/
+	bool emptied;  /* and it has counted nothing since the last reset */
 	uint64_t epoch;
 	uint64_t ended_at; /* when the last task ended, or 0 */
 	uint64_t timed_at; /* of the last reading */
@@ -82,6 +87,11 @@ struct session *session_open(
     const struct session_request *, uint64_t now, struct fault *);
 void session_close(struct session *);
 
+/* Starts a session that was opened as START_MANUAL in the way that was meant.
+ */
+int session_begin(
+    struct session *, enum session_start, uint64_t now, struct fault *);
+
 int session_start(struct session *, uint64_t now, struct fault *);
 void session_stop(struct session *, uint64_t now);
 void session_reset(struct session *, uint64_t now);
@@ -92,18 +102,25 @@ void session_reset(struct session *, uint64_t now);
  */
 void session_notice(struct session *, uint64_t exec_at, uint64_t ended_at);
 
-/*
- * These two go round a change of the hardware groups' source, whose counts then
- * start from zero.  The session must not be read between them.
- */
-void session_freeze(struct session *, const char *cause);
-void session_thaw(struct session *);
+/* Takes the final totals, and lets go of the event groups for good. */
+void session_release(struct session *);
+
+/* Stops a released session for good, with a gap, as its target lives on. */
+void session_abandon(struct session *, const char *cause, uint64_t now);
+
+/* Makes every row partial until the next reset. */
+void session_mark_gap(struct session *, const char *cause);
+
+/* Extends a session on all CPUs to one that has come online. */
+int session_add_cpu(struct session *, int cpu, struct fault *);
 
 /*
- * Takes a group that only this session uses from its source for good.  Its rows
- * keep the totals of this generation, and become partial.
+ * Does a small part of reading a session on many tasks, and returns true once
+ * it is all read.  Until session_end_prefetch(), the session then uses those
+ * counts instead of reading again.
  */
-void session_detach(struct session *, const struct group_ref *);
+bool session_prefetch(struct session *, struct prefetch *);
+void session_end_prefetch(struct session *);
 
 /* What a session did before the daemon restarted. */
 struct session_past {
@@ -130,9 +147,12 @@ void session_end_lap(struct session *, const struct count *);
 
 uint64_t session_elapsed(const struct session *, uint64_t now);
 
-/* Gives one row's totals.  The width is 1 or the session's own. */
-void session_read(const struct session *, unsigned row, uint64_t now,
-    struct count *, unsigned width);
+/*
+ * Gives one row's totals, with a gap wherever there is no evidence that it was
+ * counted.  The width is 1 or the session's own.
+ */
+void session_read(struct session *, unsigned row, uint64_t now, struct count *,
+    unsigned width);
 
 /* Whether all its groups have been read in this generation. */
 bool session_is_read(const struct session *);
@@ -140,7 +160,7 @@ bool session_is_read(const struct session *);
 /*
  * Whether its counters have started at an exec of which it has not been told.
  */
-bool session_counts_unnoticed(const struct session *);
+bool session_counts_unnoticed(struct session *);
 
 /* Why it has counted nothing yet, or NULL. */
 const char *session_waiting(const struct session *);

@@ -33,13 +33,10 @@ no_commit(struct fault *fault)
 static const struct count *
 no_read(struct instance *instance, unsigned member)
 {
-	static struct count count;
+	static const struct count zero;
 
 	(void)instance, (void)member;
-	count_gap(&count,
-	    "it could not be set up again after a restart, or a change of "
-	    "backend or period; open a new session");
-	return (&count);
+	return (&zero);
 }
 
 static unsigned

@@ -10,6 +10,8 @@
 #include "base/fault.h"
 #include "core/count.h"
 #include "core/cpus.h"
+#include "core/encoding.h"
+#include "core/target.h"
 
 struct event_group;
 struct instance;
@@ -17,6 +19,17 @@ struct instance;
 struct refusal {
 	struct fault fault;
 	unsigned member; /* for FAULT_UNSUPPORTED, which event of the group */
+};
+
+/* How many descriptors may be read in one step. */
+#define PREFETCH_DESCRIPTORS 256
+
+/* How far a read in steps has got.  It starts zeroed. */
+struct prefetch {
+	unsigned ref;  /* of the session */
+	unsigned next; /* the rest are for the source's use */
+	uint64_t layout;
+	struct raw_count sums[GROUP_MAX];
 };
 
 /*
@@ -42,17 +55,36 @@ struct source {
 	/* Is called before the group is read on those CPUs.  May be NULL. */
 	void (*gather)(const struct event_group *, const struct cpus *);
 
-	/* A member's count since the opening, valid until the next call. */
+	/*
+	 * A member's count since the opening, valid until the next call.  This
+	 * must also confirm the instance's coverage, or the count is not exact.
+	 */
 	const struct count *(*read)(struct instance *, unsigned member);
 
-	/* The rate of one of its sample events has changed.  May be NULL. */
-	int (*set_rate)(struct instance *, struct fault *);
+	/*
+	 * Does a small part of reading an instance on many tasks.  Returns true
+	 * once it has read them all.  May be NULL.
+	 */
+	bool (*prefetch)(struct instance *, struct prefetch *);
+
+	/*
+	 * These add a thread to an instance on tasks, and take it out again
+	 * with all that inherited from it.  Either may be NULL.
+	 */
+	int (*add_task)(struct instance *, struct task, struct refusal *);
+	void (*remove_task)(struct instance *, pid_t tid);
+
+	/*
+	 * The rate of one of its sample events has changed.  If this is NULL,
+	 * the instance has to be opened again.
+	 */
+	void (*set_rate)(struct instance *);
 
 	/* How many descriptors the instance holds. */
 	unsigned (*descriptors)(const struct instance *);
 };
 
-/* Counts nothing, and says so. */
+/* The source of a group that is suspended.  It counts nothing. */
 extern const struct source no_source;
 
 #endif

@@ -12,9 +12,8 @@ tasks_append(struct tasks *tasks, struct task task, struct fault *fault)
 	struct task *list = tasks->list;
 
 	if (tasks->count == TASKS_MAX)
-		return (fail(fault, FAULT_BAD_TARGET,
-		    "the target has over %d threads; count its cgroup instead",
-		    TASKS_MAX));
+		return (
+		    fail(fault, FAULT_BAD_TARGET, TASKS_TOO_MANY, TASKS_MAX));
 	/* The room doubles at each power of two. */
 	if ((tasks->count & (tasks->count - 1)) == 0)
 		list = reallocarray(list, tasks->count * 2 + 1, sizeof(*list));
@@ -26,10 +25,9 @@ tasks_append(struct tasks *tasks, struct task task, struct fault *fault)
 }
 
 void
-tasks_replace(struct tasks *tasks, struct task *list, size_t count)
+tasks_remove(struct tasks *tasks, pid_t tid)
 {
-	free(tasks->list);
-	tasks->list = list;
-	tasks->count = count;
-	tasks->moved = true;
+	for (size_t i = tasks->count; i-- > 0;)
+		if (tasks->list[i].tid == tid)
+			tasks->list[i] = tasks->list[--tasks->count];
 }

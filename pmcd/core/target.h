@@ -13,20 +13,32 @@
 
 #define TASKS_MAX 65536 /* threads in one target */
 
+#define TASKS_TOO_MANY \
+	"the target has over %d threads; count its cgroup instead"
+
 /* A thread, by its numbers in the daemon's own namespace. */
 struct task {
 	pid_t pid;
 	pid_t tid;
 };
 
+/* A moment in the order in which processes are born; see os/process.h. */
+struct birth_mark {
+	uint64_t birth;
+	pid_t last_pid;
+};
+
 struct tasks {
-	struct task *list; /* when the session opened; sorted by tid */
+	struct task *list; /* those that were attached; the rest inherited */
 	size_t count;
-	bool whole;   /* they are all the threads of their processes */
-	bool inherit; /* what they create is counted too */
-	bool on_exec; /* counting starts at their next exec */
-	bool moved;   /* they have been attached more than once */
-	bool granted; /* the one thread may hold the descriptors too */
+	struct birth_mark since; /* older children are not part of the target */
+	bool whole;	 /* they are all the threads of their processes */
+	bool inherit;	 /* what they create is counted too */
+	bool on_exec;	 /* counting starts at their next exec */
+	bool at_once;	 /* counting starts as soon as they are attached */
+	bool missed;	 /* an attach may have left some of them out */
+	bool granted;	 /* the one thread may hold the descriptors too */
+	bool prefetched; /* session_prefetch() has just read them */
 	struct tracker *tracker;
 };
 
@@ -36,12 +48,10 @@ struct target {
 	struct cgroup *cgroup;
 	struct tasks *tasks;
 	struct sampler *sampler; /* if it is sampled as well as counted */
-	bool detached; /* it is gone, so nothing is counted on those CPUs */
+	bool detached; /* it is gone, so the session has rows but no groups */
 };
 
 int tasks_append(struct tasks *, struct task, struct fault *);
-
-/* Takes over a new list, for attaching the counters again. */
-void tasks_replace(struct tasks *, struct task *list, size_t count);
+void tasks_remove(struct tasks *, pid_t tid);
 
 #endif

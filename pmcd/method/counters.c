@@ -220,6 +220,14 @@ write_hardware(struct call *call, struct counter_map *map)
 	free(uses);
 }
 
+/* A session on tasks has no owner until it is attached. */
+static bool
+is_listed(const struct event_group *group)
+{
+	return (!event_group_is_lost(group) &&
+	    LIST_FIRST(&group->refs)->session->owner != NULL);
+}
+
 int
 method_counters_list(struct call *call)
 {
@@ -229,7 +237,7 @@ method_counters_list(struct call *call)
 	for (struct event_group *group = event_group_next(NULL);
 	     group != NULL && !call->result.failed;
 	     group = event_group_next(group))
-		if (group->source != &no_source)
+		if (is_listed(group))
 			write_group(call, group);
 	jw_array_end(&call->result);
 	if (param_flag(call->params, "hardware", true) &&

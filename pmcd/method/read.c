@@ -5,7 +5,7 @@
  * snapshot.
  */
 
-#include "method/table.h"
+#include "method/session.h"
 #include "rpc/params.h"
 #include "session/subscribe.h"
 
@@ -46,8 +46,8 @@ parse_interval(struct call *call, json_int_t *ms)
 	    call->params, "interval_ms", 1, INTERVAL_MAX_MS, ms, &call->fault));
 }
 
-int
-method_session_read(struct call *call)
+static int
+read_totals(struct call *call)
 {
 	struct reading_options options;
 
@@ -55,6 +55,14 @@ method_session_read(struct call *call)
 		return (-1);
 	reading_write(&call->result, call->cs, call->conn, options);
 	return (0);
+}
+
+int
+method_session_read(struct call *call)
+{
+	return (call->cs->session->running ?
+		method_with_counts(call, read_totals) :
+		read_totals(call));
 }
 
 int

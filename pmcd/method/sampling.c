@@ -2,10 +2,13 @@
 
 /* The methods of sampling sessions: session.flush and session.period. */
 
+#include <stdlib.h>
+
 #include "method/session.h"
 #include "session/attach.h"
-#include "session/migrate.h"
+#include "session/reopen.h"
 #include "session/sample_stream.h"
+#include "session/update.h"
 
 void
 method_write_sampling(struct buf *out, const struct client_session *cs)
@@ -51,34 +54,54 @@ method_session_flush(struct call *call)
 	return (0);
 }
 
-/* An event that its source refuses keeps its old rate. */
-static int
-set_rate(struct client_session *cs, unsigned r, struct sample_rate rate,
-    struct fault *fault)
-{
-	struct sample_event *sample_event = &cs->stream->sample_events[r];
-	struct event_group *group = cs->session->rows[r].ref->group;
-	struct sample_rate old = sample_event->rate;
-	struct fault ignored;
+/* The progress of a session.period. */
+struct rate_change {
+	bool refused; /* so the old rates are being put back */
+	struct fault fault;
+	struct sample_rate old[];
+};
 
-	stream_set_rate(sample_event, rate);
-	if (memcmp(&old, &sample_event->rate, sizeof(old)) == 0 ||
-	    event_group_set_rate(group, fault) == 0)
+/* A source that cannot change a rate in place has the group opened again. */
+static int
+apply_rate(struct event_group *group, struct fault *fault)
+{
+	if (group->source->set_rate == NULL) {
+		reopen_suspend(
+		    group, "it was not counted while its period changed");
 		return (0);
-	sample_event->rate = old;
-	event_group_set_rate(group, &ignored);
-	return (-1);
+	}
+	for (int cpu = 0; cpu < group->ninstances; cpu++)
+		if (group->instances[cpu] != NULL)
+			group->source->set_rate(group->instances[cpu]);
+	return (group->source->commit(fault));
 }
 
-int
-method_session_period(struct call *call)
+/* Applies those of the rates that differ from the old ones. */
+static int
+apply_rates(struct client_session *cs, const struct sample_rate *old,
+    struct fault *fault)
+{
+	const struct session *session = cs->session;
+	int result = 0;
+
+	for (unsigned r = 0; r < session->nrows; r++)
+		if (session->rows[r].ref != NULL &&
+		    memcmp(&old[r], &cs->stream->sample_events[r].rate,
+			sizeof(old[r])) != 0 &&
+		    apply_rate(session->rows[r].ref->group, fault) == -1)
+			result = -1;
+	return (reopen_session(cs, false, fault) == -1 ? -1 : result);
+}
+
+static int
+begin_change(struct call *call)
 {
 	struct client_session *cs = call->cs;
-	unsigned count = registry_update(cs)->nrows;
+	unsigned count = session_update(cs)->nrows;
 	bool one = json_object_get(call->params, "event") != NULL;
-	json_int_t event = 0;
+	struct rate_change *change;
 	struct sample_rate rate;
-	int result = 0;
+	json_int_t event = 0;
 
 	if (require_sampling(call) == -1 ||
 	    spec_rate(call->params, &rate, &call->fault) == -1 ||
@@ -88,12 +111,56 @@ method_session_period(struct call *call)
 	if (rate.period == 0 && rate.frequency == 0)
 		return (fail(&call->fault, FAULT_PARAMS,
 		    "session.period needs a \"period\" or a \"frequency\""));
-	if (migrate_list_tasks(cs, &call->fault) == -1 ||
-	    attach_recharge(cs, &call->fault) == -1)
-		return (-1);
-	for (unsigned r = 0; result == 0 && r < count; r++)
+	if ((change = calloc(1, sizeof(*change) + count * sizeof(rate))) ==
+	    NULL)
+		return (fail_memory(&call->fault));
+	call->state = change;
+	call->release = free;
+	for (unsigned r = 0; r < count; r++) {
+		change->old[r] = cs->stream->sample_events[r].rate;
 		if (!one || r == event)
-			result = set_rate(cs, r, rate, &call->fault);
-	migrate_recheck_tasks(cs);
-	return (result == -1 ? -1 : method_session_flush(call));
+			stream_set_rate(&cs->stream->sample_events[r], rate);
+	}
+	return (apply_rates(cs, change->old, &call->fault));
+}
+
+static void
+undo_change(struct call *call, struct rate_change *change)
+{
+	struct client_session *cs = call->cs;
+	struct fault ignored;
+
+	change->refused = true;
+	change->fault = call->fault;
+	for (unsigned r = 0; r < cs->session->nrows; r++) {
+		struct sample_rate refused = cs->stream->sample_events[r].rate;
+
+		cs->stream->sample_events[r].rate = change->old[r];
+		change->old[r] = refused;
+	}
+	apply_rates(cs, change->old, &ignored);
+}
+
+int
+method_session_period(struct call *call)
+{
+	int more = call->state == NULL ? begin_change(call) : 0;
+	struct rate_change *change = call->state;
+
+	if (change == NULL)
+		return (-1);
+	if (more == 0 && (more = attach_step(call->cs, &call->fault)) == 1)
+		return (CALL_AGAIN);
+	if (change->refused) {
+		call->fault = change->fault;
+		return (-1);
+	}
+	/* Another call may have taken the step that failed. */
+	if (more == 0 && reopen_is_needed(call->cs->session))
+		more = fail(&call->fault, FAULT_RESOURCES,
+		    "the events could not be opened at that rate; try again");
+	if (more == 0)
+		return (method_session_flush(call));
+	undo_change(call, change);
+	return (CALL_AGAIN);
 }

@@ -86,14 +86,15 @@ method_self_open(struct call *call)
 	struct conn *conn = call->conn;
 	uint64_t limit = quota_limit(conn->user, QUOTA_DESCRIPTORS);
 	struct grants grants = { .limit = limit };
+	int result;
 
 	if (!json_is_integer(json_object_get(target, "tid")))
 		return (fail(&call->fault, FAULT_BAD_TARGET,
 		    "\"target\" must be one thread, as in {\"tid\":N}"));
 	if (fd_list_check_empty(&conn->outgoing_fds, &call->fault) == -1)
 		return (-1);
-	if (method_create_session(call, true) == -1)
-		return (-1);
+	if ((result = method_create_session(call, true)) != 0)
+		return (result);
 	collect(&grants, call->cs->session, &conn->peer);
 	pack(&conn->outgoing_fds, &grants);
 	jw_number(&call->result, "session", call->cs->id);

@@ -3,13 +3,19 @@
 /* The methods that open, start, stop, reset and close a session. */
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "access/access.h"
+#include "events/event.h"
 #include "method/session.h"
 #include "rpc/read_time.h"
 #include "session/checkpoint.h"
 #include "session/description.h"
 #include "session/persist.h"
+#include "session/reopen.h"
 #include "session/sample_stream.h"
+#include "session/update.h"
+#include "source/tracker.h"
 
 #define CONFLICTS_MAX 3 /* names that a fault has room for */
 
@@ -58,21 +64,96 @@ name_conflicts(struct call *call)
 		    lead);
 }
 
+/* The progress of a call that creates a session. */
+struct creation {
+	struct session_spec spec;
+	struct event_parser parser;
+	struct client_session *cs; /* while it is being attached */
+};
+
+static void
+free_creation(void *arg)
+{
+	struct creation *creation = arg;
+
+	if (creation->cs != NULL)
+		session_create_abandon(creation->cs);
+	event_parser_free(&creation->parser);
+	spec_free(&creation->spec);
+	free(creation);
+}
+
+/* Returns 1 if there is more to do, as the steps that it takes do. */
+static int
+continue_creation(struct call *call, struct creation *creation)
+{
+	struct session_spec *spec = &creation->spec;
+	struct fault *fault = &call->fault;
+	int more;
+
+	if (creation->cs == NULL) {
+		more = event_parse_step(&creation->parser, &spec->events,
+		    json_object_get(call->params, "events"),
+		    access_has(spec->peer, RIGHT_TRACEPOINTS), fault);
+		if (more != 0)
+			return (more);
+		if (spec_parse(spec, call->params, fault) == -1 ||
+		    (creation->cs = session_create_begin(spec, NULL, fault)) ==
+			NULL)
+			return (-1);
+	}
+	if ((more = session_create_step(creation->cs, spec, fault)) == 0)
+		call->cs = creation->cs;
+	if (more != 1)
+		creation->cs = NULL;
+	return (more);
+}
+
 int
 method_create_session(struct call *call, bool granted)
 {
-	struct session_spec spec = { .peer = &call->conn->peer,
-		.user = call->conn->user,
-		.conn = call->conn,
-		.granted = granted };
+	struct creation *creation = call->state;
+	int more;
 
-	if (spec_parse(&spec, call->params, &call->fault) == 0)
-		call->cs = session_create(&spec, &call->fault);
-	spec_free(&spec);
-	if (call->cs != NULL)
-		return (0);
-	name_conflicts(call);
-	return (-1);
+	if (creation == NULL) {
+		if ((creation = calloc(1, sizeof(*creation))) == NULL)
+			return (fail_memory(&call->fault));
+		creation->spec.peer = &call->conn->peer;
+		creation->spec.user = call->conn->user;
+		creation->spec.conn = call->conn;
+		creation->spec.granted = granted;
+		creation->spec.events.sampling =
+		    json_object_get(call->params, "sample") != NULL;
+		call->state = creation;
+		call->release = free_creation;
+	}
+	if ((more = continue_creation(call, creation)) == -1)
+		name_conflicts(call);
+	return (more == 1 ? CALL_AGAIN : more);
+}
+
+int
+method_with_counts(struct call *call, int (*handler)(struct call *))
+{
+	struct prefetch first = { 0 };
+	struct prefetch *progress = call->state != NULL ? call->state : &first;
+	struct session *session = call->cs->session;
+	struct fault ignored;
+	int result;
+
+	if (attach_step(call->cs, &ignored) != 1 &&
+	    session_prefetch(session, progress)) {
+		result = handler(call);
+		session_end_prefetch(session);
+		return (result);
+	}
+	if (call->state == NULL) {
+		if ((call->state = malloc(sizeof(first))) == NULL)
+			return (fail_memory(&call->fault));
+		memcpy(call->state, &first, sizeof(first));
+		call->release = free;
+	}
+	return (CALL_AGAIN);
 }
 
 static void
@@ -95,9 +176,10 @@ int
 method_session_open(struct call *call)
 {
 	struct buf *out = &call->result;
+	int result;
 
-	if (method_create_session(call, false) == -1)
-		return (-1);
+	if ((result = method_create_session(call, false)) != 0)
+		return (result);
 	jw_number(out, "session", call->cs->id);
 	if (call->cs->stream != NULL)
 		method_write_sampling(out, call->cs);
@@ -106,7 +188,7 @@ method_session_open(struct call *call)
 		session_destroy(call->cs);
 	} else if (call->cs->name != NULL) {
 		read_time_refresh();
-		persist_begin(call->cs,
+		update_begin_saving(call->cs,
 		    description_write(
 			call->cs, call->params, &call->conn->peer, NULL));
 		checkpoint_schedule();
@@ -114,17 +196,16 @@ method_session_open(struct call *call)
 	return (0);
 }
 
-int
-method_session_start(struct call *call)
+static int
+start(struct call *call)
 {
 	struct client_session *cs = call->cs;
 
 	if (cs->session->target.detached)
 		return (fail(&call->fault, FAULT_NO_TARGET,
-		    "that session could not have its target again when pmcd "
-		    "restarted, and only keeps its totals; delete it, and open a "
-		    "new one"));
-	if (session_start(registry_update(cs), read_time_now(), &call->fault) ==
+		    "that session has lost its target, and only keeps its "
+		    "totals; delete it, and open a new one"));
+	if (session_start(session_update(cs), read_time_now(), &call->fault) ==
 	    -1) {
 		name_conflicts(call);
 		return (-1);
@@ -140,9 +221,15 @@ method_session_start(struct call *call)
 }
 
 int
-method_session_stop(struct call *call)
+method_session_start(struct call *call)
 {
-	session_stop(registry_update(call->cs), read_time_now());
+	return (method_with_counts(call, start));
+}
+
+static int
+stop(struct call *call)
+{
+	session_stop(session_update(call->cs), read_time_now());
 	persist_checkpoint(call->cs);
 	if (call->cs->stream != NULL) {
 		sampler_run(&call->cs->stream->sampler, false);
@@ -152,12 +239,37 @@ method_session_stop(struct call *call)
 }
 
 int
-method_session_reset(struct call *call)
+method_session_stop(struct call *call)
 {
-	session_reset(registry_update(call->cs), read_time_now());
+	return (method_with_counts(call, stop));
+}
+
+static int
+reset(struct call *call)
+{
+	session_reset(session_update(call->cs), read_time_now());
 	call->cs->gap_ns = 0;
 	persist_checkpoint(call->cs);
 	return (0);
+}
+
+/* If tasks may have been missed, only a new attach makes the counts exact. */
+int
+method_session_reset(struct call *call)
+{
+	struct session *session = session_update(call->cs);
+	const struct tasks *tasks = session->target.tasks;
+	const char *doubt;
+
+	if (call->state == NULL && tasks != NULL && !tasks->granted &&
+	    call->cs->attach == NULL &&
+	    (doubt = tracker_status(tasks->tracker)->doubt) != NULL) {
+		for (unsigned i = 0; i < session->nrefs; i++)
+			reopen_suspend(session->refs[i].group, doubt);
+		if (reopen_session(call->cs, true, &call->fault) == -1)
+			return (-1);
+	}
+	return (method_with_counts(call, reset));
 }
 
 int

@@ -118,7 +118,7 @@ invoke(const struct method *m, struct call *call)
 	if (params_check(m->name, m->params, call->params, &call->fault) ==
 		-1 ||
 	    check_need(m->need, call) == -1 ||
-	    (m->effect == OPENS &&
+	    (m->effect == OPENS && call->state == NULL &&
 		quota_check_root_reserve(call->conn->user, &call->fault) == -1))
 		return (-1);
 	if (m->effect != READS)

@@ -8,8 +8,8 @@
 
 #include "access/access.h"
 #include "method/table.h"
-#include "session/registry.h"
 #include "session/sample_stream.h"
+#include "session/update.h"
 #include "source/native.h"
 #include "source/tracer.h"
 
@@ -76,7 +76,7 @@ parse_events(struct call *call, struct event_list *events)
 static int
 check_session(struct call *call)
 {
-	const struct session *session = registry_update(call->cs);
+	const struct session *session = session_update(call->cs);
 
 	if (call->cs->stream != NULL && session->target.tasks == NULL &&
 	    session->target.cgroup == NULL && session->nrows == 1 &&
@@ -91,7 +91,7 @@ static int
 trace(struct call *call, struct event_list *events)
 {
 	struct tracer_request request = { .events = events };
-	struct session *session = registry_update(call->cs);
+	struct session *session = session_update(call->cs);
 	json_t *name;
 	size_t i;
 

@@ -25,15 +25,11 @@ int process_pin(
     struct process *, size_t count, const struct peer *, struct fault *);
 void process_unpin(struct process *, size_t count);
 
-/*
- * Appends the live threads to a list.  Given an owner, it fails unless each of
- * them is that peer's own.
- */
-int process_threads(const struct process *, const struct peer *owner,
-    struct tasks *, struct fault *);
-
 /* Returns a task's start time, which tells reused ids apart; 0 if unknown. */
 uint64_t process_birth(pid_t);
+
+/* Marks a moment ago, to tell later which processes were born after it. */
+struct birth_mark process_birth_mark(uint64_t ago_ns);
 
 /* Task ids and start times are comparable while the boot id is the same. */
 #define BOOT_ID_SIZE 64

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Attaches a new session to its CPUs, cgroup or tasks, if its owner may count
- * them.
+ * Attaches a session to its CPUs, cgroup or tasks, if its owner may count them.
  */
 
 #include <stdlib.h>
@@ -10,27 +9,31 @@
 #include "access/access.h"
 #include "os/cgroup.h"
 #include "os/machine.h"
-#include "os/process.h"
 #include "session/attach.h"
 #include "session/sample_stream.h"
+#include "source/attacher.h"
 #include "source/backend.h"
 #include "source/tracker.h"
 
-/* How long to keep trying on a process whose threads come and go. */
-#define TRIES_MAX 50
-#define TRYING_NS (50 * NS_PER_MS)
-
-/* One call of attach_open(). */
+/* An attach to tasks that is under way. */
 struct attach {
+	LIST_ENTRY(attach) link;
 	struct client_session *cs;
-	const struct session_spec *spec;
+	const struct session_spec *spec; /* NULL if the session is not new */
 	struct session_request request;
-	struct process processes[TARGET_IDS_MAX];
-	struct fault *fault;
+	struct attacher *attacher;
+	bool attached; /* only the baselines remain to be read */
+	struct prefetch prefetch;
+	size_t threads; /* the most that it has asked descriptors for */
+	pid_t *dead;
+	size_t nprocesses;
+	struct process processes[];
 };
 
+static LIST_HEAD(, attach) attaches = LIST_HEAD_INITIALIZER(attaches);
+
 static void
-release(const struct target *target)
+release_target(const struct target *target)
 {
 	if (target->cgroup != NULL)
 		cgroup_close(target->cgroup);
@@ -42,68 +45,65 @@ release(const struct target *target)
 	free(target->tasks);
 }
 
-void
-attach_close(struct client_session *cs)
+static void
+set_charge(struct client_session *cs, uint64_t descriptors)
 {
-	struct target target = cs->session->target;
-
-	session_close(cs->session);
-	cs->session = NULL;
-	release(&target);
 	quota_refund(cs->user, QUOTA_DESCRIPTORS, cs->descriptors);
-	cs->descriptors = 0;
+	quota_charge(cs->user, QUOTA_DESCRIPTORS, descriptors);
+	cs->descriptors = descriptors;
 }
 
-int
-attach_recharge(struct client_session *cs, struct fault *fault)
+/* An event that cannot be counted takes no descriptor. */
+static size_t
+countable_events(const struct session *session)
 {
-	const struct session *session = cs->session;
-	uint64_t need = backend_descriptors(&session->target, session->nrows);
+	size_t events = 0;
+
+	for (unsigned i = 0; session != NULL && i < session->nrefs; i++)
+		events += session->refs[i].group->size;
+	return (events);
+}
+
+static uint64_t
+descriptors_for(const struct client_session *cs, size_t threads)
+{
+	return (backend_descriptors(
+	    threads, countable_events(cs->session), cs->stream != NULL));
+}
+
+/* Charges for counters on so many threads, or with 0 on CPUs. */
+static int
+charge(struct client_session *cs, size_t threads, struct fault *fault)
+{
+	uint64_t need = descriptors_for(cs, threads);
 	uint64_t more = need > cs->descriptors ? need - cs->descriptors : 0;
 
-	if (quota_check(cs->user, QUOTA_DESCRIPTORS, more, fault) == -1)
+	if ((more > 0 || threads == 0) &&
+	    quota_check(cs->user, QUOTA_DESCRIPTORS, more, fault) == -1)
 		return (-1);
-	quota_charge(cs->user, QUOTA_DESCRIPTORS, more);
-	cs->descriptors += more;
+	set_charge(cs, cs->descriptors + more);
 	return (0);
 }
 
-static int
-check_descriptors(const struct attach *at)
+static void
+explain_shortage(
+    const struct session_request *request, size_t places, struct fault *fault)
 {
-	return (quota_check(at->cs->user, QUOTA_DESCRIPTORS,
-	    backend_descriptors(&at->request.target, at->spec->events.count),
-	    at->fault));
-}
-
-/*
- * Opens the counters on so many threads or CPUs, or else releases the target.
- * What the user pays for shared counters is known only once they are joined, so
- * the quota is checked again afterwards.
- */
-static int
-open_session(struct attach *at, size_t places)
-{
-	struct session_request *request = &at->request;
-	struct client_session *cs = at->cs;
-	struct fault *fault = at->fault;
 	size_t events = request->events->count;
 
-	if (check_descriptors(at) == -1 ||
-	    (cs->session = backend_open_session(request, fault)) == NULL)
-		release(&request->target);
-	else if (attach_recharge(cs, fault) == -1 ||
-	    quota_check_root_reserve(cs->user, fault) == -1)
-		attach_close(cs);
-	else
-		return (0);
 	if (fault->kind == FAULT_RESOURCES && request->target.sampler == NULL)
 		fault_set(fault, FAULT_RESOURCES,
 		    "the session needs %zu descriptors (%zu events on %zu %s): %s",
 		    events * places, events, places,
 		    request->target.tasks != NULL ? "threads" : "CPUs",
 		    fault->message);
-	return (-1);
+}
+
+/* A session with a name outlives its client, so it can wait for its target. */
+static bool
+may_wait(const struct session_spec *spec)
+{
+	return (spec->name != NULL || spec->parent != NULL);
 }
 
 static int
@@ -115,11 +115,11 @@ choose_cpus(
 
 	if (machine_online(&online, fault) == -1)
 		return (-1);
-	CPUS_FOREACH(cpu, &spec->former_cpus)
-		cpus_add(&online, cpu);
 	*cpus = spec->target.all_cpus ? online : spec->target.cpus;
+	if (spec->target.all_cpus)
+		cpus_add_all(cpus, &spec->former_cpus);
 	CPUS_FOREACH(cpu, cpus)
-		if (!cpus_has(&online, cpu))
+		if (!cpus_has(&online, cpu) && !may_wait(spec))
 			return (fail(fault, FAULT_NO_TARGET,
 			    "CPU %d is offline or absent; the online CPUs are "
 			    "%.200s",
@@ -127,211 +127,418 @@ choose_cpus(
 	return (0);
 }
 
+/* What the user pays for shared counters is known only once they are joined. */
 static int
-open_on_cpus(struct attach *at)
+open_on_cpus(struct client_session *cs, const struct session_spec *spec,
+    struct session_request *request, struct fault *fault)
 {
-	const char *path = at->spec->target.cgroup;
-	struct target *target = &at->request.target;
+	const char *path = spec->target.cgroup;
+	struct target *target = &request->target;
 
-	if (access_require(at->spec->peer, RIGHT_CPUS,
+	if (access_require(spec->peer, RIGHT_CPUS,
 		path != NULL ? "counting a cgroup" : "counting whole CPUs",
-		at->fault) == -1 ||
-	    choose_cpus(&target->cpus, at->spec, at->fault) == -1 ||
+		fault) == -1 ||
+	    choose_cpus(&target->cpus, spec, fault) == -1 ||
 	    (path != NULL &&
-		(target->cgroup = cgroup_open(path, at->fault)) == NULL))
+		(target->cgroup = cgroup_open(path, !may_wait(spec), fault)) ==
+		    NULL))
 		return (-1);
-	return (open_session(at, cpus_count(&target->cpus)));
-}
-
-static int
-compare_tasks(const void *a, const void *b)
-{
-	return (((const struct task *)a)->tid - ((const struct task *)b)->tid);
-}
-
-/* A process can be named many times over, by each of its threads' numbers. */
-static bool
-is_listed(const struct tasks *tasks, pid_t tid)
-{
-	for (size_t i = 0; i < tasks->count; i++)
-		if (tasks->list[i].tid == tid)
-			return (true);
-	return (false);
-}
-
-static bool
-includes(const struct tasks *whole, const struct tasks *part)
-{
-	for (size_t i = 0; i < part->count; i++)
-		if (whole->list == NULL ||
-		    bsearch(&part->list[i], whole->list, whole->count,
-			sizeof(*whole->list), compare_tasks) == NULL)
-			return (false);
-	return (true);
-}
-
-/* The peer who must own every task, or NULL if it may count anyone's. */
-static const struct peer *
-required_owner(const struct attach *at)
-{
-	const struct peer *peer = at->spec->peer;
-
-	return (access_has(peer, RIGHT_ALL_USERS) ? NULL : peer);
-}
-
-/* Lists the target's threads as they are now, in order and each once. */
-static int
-list_tasks(const struct attach *at, struct tasks *tasks)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < at->spec->target.nids; i++)
-		if (!is_listed(tasks, at->processes[i].id) &&
-		    process_threads(&at->processes[i], required_owner(at),
-			tasks, at->fault) == -1)
-			return (-1);
-	if (tasks->list == NULL)
+	cs->all_cpus = spec->target.all_cpus;
+	if ((cs->session = backend_open_session(request, fault)) == NULL)
+		release_target(target);
+	else if (charge(cs, 0, fault) == 0 &&
+	    quota_check_root_reserve(cs->user, fault) == 0)
 		return (0);
-	qsort(tasks->list, tasks->count, sizeof(*tasks->list), compare_tasks);
-	for (size_t i = 0; i < tasks->count; i++)
-		if (kept == 0 ||
-		    tasks->list[kept - 1].tid != tasks->list[i].tid)
-			tasks->list[kept++] = tasks->list[i];
-	tasks->count = kept;
-	return (0);
+	explain_shortage(request, cpus_count(&target->cpus), fault);
+	return (-1);
 }
 
-/* This finds a setuid exec that came before the tracker was opened. */
-static int
-recheck_owner(const struct attach *at)
+/* Walks the groups that are being attached.  Start with *i at 0. */
+static struct event_group *
+next_group(const struct attach *at, unsigned *i)
 {
-	struct tasks now = { 0 };
-	int result = required_owner(at) != NULL ? list_tasks(at, &now) : 0;
+	const struct session *session = at->cs->session;
 
-	free(now.list);
-	return (result);
-}
+	while (*i < session->nrefs) {
+		struct event_group *group = session->refs[(*i)++].group;
 
-static int
-attach_once(struct attach *at)
-{
-	struct tasks *tasks = calloc(1, sizeof(*tasks));
-
-	if ((at->request.target.tasks = tasks) == NULL)
-		return (fail_memory(at->fault));
-	tasks->whole = at->spec->target.kind == TARGET_PROCESSES;
-	tasks->granted = at->spec->granted;
-	tasks->inherit = at->spec->inherit;
-	tasks->on_exec = at->spec->start == START_EXEC;
-	if (list_tasks(at, tasks) == -1 || check_descriptors(at) == -1 ||
-	    (tasks->tracker = tracker_open(tasks, at->fault)) == NULL ||
-	    recheck_owner(at) == -1) {
-		release(&at->request.target);
-		return (-1);
+		if (at->spec != NULL || group->instances[0]->suspended)
+			return (group);
 	}
-	if (open_session(at, tasks->count) == -1)
-		return (-1);
-	/*
-	 * A fork has to copy the counters, which keeps it slower than the
-	 * daemon that follows it.  With no counters, forks could swamp the
-	 * daemon.
-	 */
-	if (at->cs->session->nrefs == 0)
-		tracker_ignore_new_tasks(tasks->tracker);
-	return (0);
+	return (NULL);
+}
+
+static void
+close_new(void *arg)
+{
+	struct attach *at = arg;
+
+	session_close(at->cs->session);
+	at->cs->session = NULL;
+	set_charge(at->cs, 0);
 }
 
 /*
- * Threads are attached by number, so the list is checked again afterwards.  One
- * that has gone may have passed its number to a stranger's, and one that is new
- * may or may not have inherited the counters.  One that executed a setuid
- * program just before it was attached has kept them.  Each calls for another
- * try.
+ * Root's reserve is checked while the attacher holds its own descriptors, whose
+ * numbers would otherwise pass for free ones.
  */
 static int
-attach_tasks(struct attach *at)
+open_new(void *arg, struct fault *fault)
 {
-	uint64_t deadline = machine_now() + TRYING_NS;
-	bool last = false;
+	struct attach *at = arg;
 
-	for (int tries = 1; !last; tries++) {
-		struct tasks after = { 0 }, *before;
-		bool owned, safe, complete;
+	if ((at->cs->session = backend_open_session(&at->request, fault)) ==
+	    NULL)
+		return (-1);
+	if (quota_check_root_reserve(at->cs->user, fault) == 0)
+		return (at->cs->session->nrefs > 0);
+	close_new(at);
+	return (-1);
+}
 
-		if (attach_once(at) == -1)
-			return (-1);
-		before = at->request.target.tasks;
-		owned = list_tasks(at, &after) == 0;
-		safe = required_owner(at) == NULL ||
-		    (includes(&after, before) &&
-			tracker_saw_no_privilege_gain(before->tracker));
-		complete = includes(before, &after) || !before->inherit;
-		free(after.list);
-		last = tries == TRIES_MAX || machine_now() > deadline;
-		if (owned && safe && !complete && last)
-			tracker_note_gap(before->tracker,
-			    "threads were starting while pmcd attached, and "
-			    "some may not be counted");
-		if (owned && safe && (complete || last))
-			return (0);
-		attach_close(at->cs);
-		if (!owned)
-			return (-1);
+static void
+close_again(void *arg)
+{
+	struct event_group *group;
+	struct fault ignored;
+
+	for (unsigned i = 0; (group = next_group(arg, &i)) != NULL;) {
+		const struct source *source = group->source;
+
+		event_group_suspend(group, group->instances[0]->coverage.cause);
+		source->commit(&ignored);
 	}
-	return (fail(at->fault, FAULT_BUSY,
-	    "the target's threads come, go or execute setuid programs faster "
-	    "than pmcd can attach to them; try again, or measure it from its start"));
+}
+
+/* Counters that wait for an exec must not, if it has come in the meantime. */
+static int
+open_again(void *arg, struct fault *fault)
+{
+	struct attach *at = arg;
+	struct session *session = at->cs->session;
+	struct event_group *group;
+
+	session_notice(session,
+	    tracker_status(session->target.tasks->tracker)->exec_at, 0);
+	for (unsigned i = 0; (group = next_group(at, &i)) != NULL;) {
+		const struct source *source = at->request.hardware;
+
+		if (source == NULL || !event_group_is_hardware(group))
+			source = backend_source_for(group);
+		if (event_group_attach(group, source, fault) == -1 ||
+		    source->commit(fault) == -1) {
+			close_again(at);
+			source->commit(&(struct fault){ 0 });
+			return (-1);
+		}
+	}
+	return (1);
 }
 
 static int
-open_on_tasks(struct attach *at)
+add_task(void *arg, struct task task, struct fault *fault)
+{
+	const struct attach *at = arg;
+	struct event_group *group;
+	struct refusal refusal;
+
+	for (unsigned i = 0; (group = next_group(arg, &i)) != NULL;)
+		if (group->source->add_task != NULL &&
+		    group->source->add_task(
+			group->instances[0], task, &refusal) == -1) {
+			*fault = refusal.fault;
+			return (-1);
+		}
+	return (quota_check_root_reserve(at->cs->user, fault));
+}
+
+static void
+remove_task(void *arg, pid_t tid)
+{
+	struct event_group *group;
+
+	for (unsigned i = 0; (group = next_group(arg, &i)) != NULL;)
+		if (group->source->remove_task != NULL)
+			group->source->remove_task(group->instances[0], tid);
+}
+
+static int
+reserve(void *arg, size_t threads, struct fault *fault)
+{
+	struct attach *at = arg;
+
+	if (threads > at->threads)
+		at->threads = threads;
+	return (charge(at->cs, threads, fault));
+}
+
+static struct attach *
+new_attach(struct client_session *cs, size_t nprocesses, struct fault *fault)
+{
+	struct attach *at =
+	    calloc(1, sizeof(*at) + nprocesses * sizeof(at->processes[0]));
+
+	if (at == NULL) {
+		(void)fail_memory(fault);
+		return (NULL);
+	}
+	at->cs = cs;
+	LIST_INSERT_HEAD(&attaches, at, link);
+	return (cs->attach = at);
+}
+
+/* Unless it has succeeded, this also undoes the attach. */
+static void
+end_attach(struct client_session *cs, bool succeeded)
+{
+	struct attach *at = cs->attach;
+
+	if (at->attacher != NULL && !succeeded)
+		attacher_restart(at->attacher);
+	if (at->attacher != NULL)
+		attacher_free(at->attacher);
+	if (at->spec != NULL && !succeeded)
+		release_target(&at->request.target);
+	if (at->spec == NULL && cs->stream != NULL)
+		stream_end_attach(cs->stream);
+	process_unpin(at->processes, at->nprocesses);
+	LIST_REMOVE(at, link);
+	free(at->dead);
+	free(at);
+	cs->attach = NULL;
+}
+
+static int
+start_attacher(
+    struct attach *at, struct attach_request request, struct fault *fault)
+{
+	request.owner = at->cs->opener.root ? NULL : &at->cs->opener;
+	request.processes = at->processes;
+	request.nprocesses = at->nprocesses;
+	request.open = at->spec != NULL ? open_new : open_again;
+	request.close = at->spec != NULL ? close_new : close_again;
+	request.add = add_task;
+	request.remove = remove_task;
+	request.reserve = reserve;
+	request.arg = at;
+	at->attacher = attacher_new(&request, fault);
+	return (at->attacher == NULL ? -1 : 0);
+}
+
+static int
+pin_asked(struct attach *at, struct fault *fault)
 {
 	const struct target_spec *target = &at->spec->target;
-	int result;
 
 	for (size_t i = 0; i < target->nids; i++)
 		at->processes[i] = (struct process){ .asked = target->ids[i],
 			.whole = target->kind == TARGET_PROCESSES };
-	if (process_pin(
-		at->processes, target->nids, at->spec->peer, at->fault) == -1)
+	if (process_pin(at->processes, target->nids, at->spec->peer, fault) ==
+	    -1)
 		return (-1);
-	result = attach_tasks(at);
-	process_unpin(at->processes, target->nids);
-	return (result);
+	at->nprocesses = target->nids;
+	return (0);
+}
+
+/* Saved ids are the daemon's own.  One that has just ended is skipped. */
+static int
+pin_saved(
+    struct attach *at, const struct saved_tasks *saved, struct fault *fault)
+{
+	if ((at->dead = calloc(saved->dead.count + 1, sizeof(*at->dead))) ==
+	    NULL)
+		return (fail_memory(fault));
+	for (size_t i = 0; i < saved->dead.count; i++)
+		at->dead[i] = saved->dead.list[i].tid;
+	for (size_t i = 0; i < saved->alive.count; i++) {
+		struct process *process = &at->processes[at->nprocesses];
+
+		*process = (struct process){ .asked = saved->alive.list[i].tid,
+			.whole = at->spec->target.kind == TARGET_PROCESSES };
+		if (process_pin(process, 1, &at->cs->opener, fault) == 0)
+			at->nprocesses++;
+		else if (fault->kind != FAULT_NO_TARGET)
+			return (-1);
+	}
+	return (0);
 }
 
 static int
-open_detached(struct attach *at)
+begin_on_tasks(struct client_session *cs, const struct session_spec *spec,
+    const struct saved_tasks *saved, const struct session_request *request,
+    struct fault *fault)
 {
-	struct session_request *request = &at->request;
+	struct attach *at = new_attach(
+	    cs, saved != NULL ? saved->alive.count : spec->target.nids, fault);
+	struct tasks *tasks;
 
-	request->target.cpus = at->spec->former_cpus;
-	request->target.detached = true;
-	request->hardware = request->software = &no_source;
-	at->cs->session = session_open(request, machine_now(), at->fault);
-	return (at->cs->session == NULL ? -1 : 0);
+	if (at == NULL)
+		return (-1);
+	at->spec = spec;
+	at->request = *request;
+	at->request.start = START_MANUAL;
+	if ((tasks = at->request.target.tasks = malloc(sizeof(*tasks))) == NULL)
+		return (fail_memory(fault));
+	*tasks = (struct tasks){ .since = saved != NULL ? saved->since :
+							  process_birth_mark(0),
+		.whole = spec->target.kind == TARGET_PROCESSES,
+		.inherit = spec->inherit,
+		.on_exec = spec->start == START_EXEC,
+		.at_once = spec->start == START_NOW,
+		.granted = spec->granted };
+	if ((saved != NULL ? pin_saved(at, saved, fault) :
+			     pin_asked(at, fault)) == -1)
+		return (-1);
+	return (start_attacher(at,
+	    (struct attach_request){ .tasks = tasks,
+		.sampler = request->target.sampler,
+		.search = saved != NULL,
+		.dead = at->dead,
+		.ndead = saved != NULL ? saved->dead.count : 0 },
+	    fault));
 }
 
 int
-attach_open(struct client_session *cs, const struct session_spec *spec,
-    struct fault *fault)
+attach_begin(struct client_session *cs, const struct session_spec *spec,
+    const struct saved_tasks *saved, struct fault *fault)
 {
 	bool tasks = target_is_tasks(&spec->target);
-	struct attach at = { .cs = cs, .spec = spec, .fault = fault };
-
-	at.request = (struct session_request){
+	struct session_request request = {
 		.user = spec->user->uid != USER_SYSTEM ? spec->user->uid : 0,
 		.events = &spec->events,
 		.start = spec->start,
 		/* A named session may be read by CPU by some other client. */
 		.per_cpu = !tasks && (spec->per_cpu || spec->name != NULL)
 	};
-	if (at.request.user != 0)
-		at.request.shared_descriptors =
-		    &cs->user->used[QUOTA_DESCRIPTORS];
+
+	if (request.user != 0)
+		request.shared_descriptors = &cs->user->used[QUOTA_DESCRIPTORS];
 	if (cs->stream != NULL)
-		at.request.target.sampler = &cs->stream->sampler;
-	if (spec->detached)
-		return (open_detached(&at));
-	return (tasks ? open_on_tasks(&at) : open_on_cpus(&at));
+		request.target.sampler = &cs->stream->sampler;
+	if (!spec->detached)
+		return (tasks ?
+			begin_on_tasks(cs, spec, saved, &request, fault) :
+			open_on_cpus(cs, spec, &request, fault));
+	request.target.cpus = spec->former_cpus;
+	request.target.detached = true;
+	cs->session = session_open(&request, machine_now(), fault);
+	return (cs->session == NULL ? -1 : 0);
+}
+
+int
+attach_again(struct client_session *cs, const struct source *hardware,
+    bool search, struct fault *fault)
+{
+	if (cs->attach != NULL)
+		end_attach(cs, false);
+	if (new_attach(cs, 0, fault) == NULL)
+		return (-1);
+	cs->attach->request.hardware = hardware;
+	if (cs->stream != NULL)
+		stream_begin_attach(cs->stream);
+	if (start_attacher(cs->attach,
+		(struct attach_request){
+		    .tasks = cs->session->target.tasks, .search = search },
+		fault) == 0)
+		return (0);
+	end_attach(cs, false);
+	return (-1);
+}
+
+/* The baselines of a large target are also read in steps. */
+static int
+finish_new(struct attach *at, struct fault *fault)
+{
+	struct session *session = at->cs->session;
+	struct tasks *tasks = session->target.tasks;
+	int result;
+
+	if (at->spec->start == START_NOW &&
+	    !session_prefetch(session, &at->prefetch))
+		return (1);
+	tasks->at_once = false;
+	result = charge(at->cs, tasks->count, fault);
+	if (result == 0)
+		result = session_begin(
+		    session, at->spec->start, machine_now(), fault);
+	session_end_prefetch(session);
+	if (result == 0)
+		set_charge(at->cs, descriptors_for(at->cs, tasks->count));
+	return (result);
+}
+
+/* A session that is still waiting for its exec has missed nothing. */
+static int
+finish_again(struct attach *at)
+{
+	struct session *session = at->cs->session;
+	struct event_group *group;
+	struct count unused;
+
+	for (unsigned i = 0; (group = next_group(at, &i)) != NULL;)
+		event_group_resume(group);
+	session_notice(session,
+	    tracker_status(session->target.tasks->tracker)->exec_at, 0);
+	for (unsigned r = 0; !session->begun && r < session->nrows; r++)
+		session_read(session, r, 0, &unused, 1);
+	return (0);
+}
+
+int
+attach_step(struct client_session *cs, struct fault *fault)
+{
+	struct attach *at = cs->attach;
+	int result = 0;
+
+	if (at == NULL)
+		return (0);
+	if (!at->attached)
+		result = attacher_step(at->attacher, fault);
+	if ((at->attached = result == 0))
+		result =
+		    at->spec != NULL ? finish_new(at, fault) : finish_again(at);
+	if (result == -1 && at->spec != NULL)
+		explain_shortage(&at->request, at->threads, fault);
+	if (result != 1)
+		end_attach(cs, result == 0);
+	return (result);
+}
+
+void
+attach_restart_all(void)
+{
+	struct attach *at;
+
+	LIST_FOREACH(at, &attaches, link) {
+		attacher_restart(at->attacher);
+		at->attached = false;
+		at->prefetch = (struct prefetch){ 0 };
+	}
+}
+
+/* A sampler keeps its rings, and so its charge, until the session closes. */
+void
+attach_release(struct client_session *cs)
+{
+	if (cs->attach != NULL)
+		end_attach(cs, false);
+	session_release(cs->session);
+	if (cs->stream == NULL)
+		set_charge(cs, 0);
+}
+
+void
+attach_close(struct client_session *cs)
+{
+	struct target target;
+
+	if (cs->attach != NULL)
+		end_attach(cs, false);
+	set_charge(cs, 0);
+	if (cs->session == NULL)
+		return;
+	target = cs->session->target;
+	session_close(cs->session);
+	cs->session = NULL;
+	release_target(&target);
 }

@@ -9,6 +9,7 @@
 #include "rpc/read_time.h"
 #include "session/checkpoint.h"
 #include "session/persist.h"
+#include "session/update.h"
 
 /* A killed daemon loses at most this much of a session that nobody reads. */
 #define PERIOD_S 60
@@ -36,7 +37,7 @@ arm(bool at_once)
 static void
 visit(struct client_session *cs)
 {
-	struct session *session = registry_update(cs);
+	struct session *session = session_update(cs);
 
 	if (!session->running || session->ended_at != 0)
 		return;
@@ -46,6 +47,8 @@ visit(struct client_session *cs)
 		    "stopping session %s/%s, which nobody has read for %ju s",
 		    user_name(cs->user), cs->name, (uintmax_t)config.idle_stop);
 		session_stop(session, read_time_now());
+		session_mark_gap(session,
+		    "it was stopped because nobody read it; see idle-stop in pmcd.conf(5)");
 		cs->idle = true;
 	}
 	any_running |= session->running;

@@ -10,11 +10,11 @@
 #include "base/log.h"
 #include "os/machine.h"
 #include "rpc/read_time.h"
-#include "session/attach.h"
 #include "session/create.h"
 #include "session/persist.h"
 #include "session/sample_stream.h"
 #include "session/subscribe.h"
+#include "session/update.h"
 
 static bool shutting_down;
 
@@ -47,11 +47,10 @@ account(const struct client_session *cs,
 	    cs->user, QUOTA_PUBLIC, cs->public ? nrows + cs->metrics.count : 0);
 }
 
-static void
-free_session(struct client_session *cs)
+void
+session_create_abandon(struct client_session *cs)
 {
-	if (cs->session != NULL)
-		attach_close(cs);
+	attach_close(cs);
 	stream_free(cs->stream);
 	metric_list_free(&cs->metrics);
 	free(cs->public_reading);
@@ -83,14 +82,12 @@ fill_in(
 	if (spec->events.sampling &&
 	    (cs->stream = stream_new(spec, fault)) == NULL)
 		return (-1);
-	if (attach_open(cs, spec, fault) == -1)
-		return (-1);
-	cs->session->owner = cs;
-	return (cs->stream != NULL ? stream_check_rows(cs->session, fault) : 0);
+	return (0);
 }
 
 struct client_session *
-session_create(struct session_spec *spec, struct fault *fault)
+session_create_begin(struct session_spec *spec, const struct saved_tasks *saved,
+    struct fault *fault)
 {
 	struct client_session *cs;
 
@@ -102,10 +99,29 @@ session_create(struct session_spec *spec, struct fault *fault)
 		(void)fail_memory(fault);
 		return (NULL);
 	}
-	if (fill_in(cs, spec, fault) == -1) {
-		free_session(cs);
-		return (NULL);
+	if (fill_in(cs, spec, fault) == 0 &&
+	    attach_begin(cs, spec, saved, fault) == 0)
+		return (cs);
+	session_create_abandon(cs);
+	return (NULL);
+}
+
+/* The quotas are checked again, as other sessions may have been created. */
+int
+session_create_step(
+    struct client_session *cs, struct session_spec *spec, struct fault *fault)
+{
+	int more = attach_step(cs, fault);
+
+	if (more == 1)
+		return (1);
+	if (more == -1 || check_quotas(spec, fault) == -1 ||
+	    (cs->stream != NULL &&
+		stream_check_rows(cs->session, fault) == -1)) {
+		session_create_abandon(cs);
+		return (-1);
 	}
+	cs->session->owner = cs;
 	cs->metrics = spec->metrics;
 	spec->metrics = (struct metric_list){ 0 };
 	cs->user->holders++;
@@ -115,7 +131,33 @@ session_create(struct session_spec *spec, struct fault *fault)
 		stream_start(cs->stream, cs->id, &cs->session->target);
 	log_debug("uid %u opened session %" PRIu64 " on %s, with %u events",
 	    (unsigned)cs->user->uid, cs->id, cs->target, cs->session->nrows);
-	return (cs);
+	return (0);
+}
+
+struct client_session *
+session_create(struct session_spec *spec, const struct saved_tasks *saved,
+    struct fault *fault)
+{
+	struct client_session *cs = session_create_begin(spec, saved, fault);
+	int more = cs != NULL ? 1 : -1;
+
+	while (more == 1)
+		more = session_create_step(cs, spec, fault);
+	return (more == 0 ? cs : NULL);
+}
+
+void
+session_revoke(struct client_session *cs, const char *reason)
+{
+	if (session_update(cs)->released)
+		return;
+	log_info("session %" PRIu64 " of %s counts no more: %s", cs->id,
+	    user_name(cs->user), reason);
+	attach_release(cs);
+	session_abandon(cs->session, reason, read_time_now());
+	if (cs->stream != NULL)
+		sampler_clear(&cs->stream->sampler);
+	persist_checkpoint(cs);
 }
 
 static void
@@ -124,10 +166,10 @@ destroy_one(struct client_session *cs)
 	struct user *user = cs->user;
 
 	log_debug("closing session %" PRIu64, cs->id);
-	persist_end(cs, shutting_down);
+	update_end(cs, shutting_down);
 	registry_remove(cs);
 	account(cs, quota_refund);
-	free_session(cs);
+	session_create_abandon(cs);
 	user_release(user);
 }
 

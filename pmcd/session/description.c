@@ -4,10 +4,14 @@
  * Describes a session in JSON, so that it can be opened again after a restart.
  */
 
+#include <stdlib.h>
+
 #include "os/process.h"
 #include "proto/json.h"
 #include "session/description.h"
+#include "session/persist.h"
 #include "session/saved_peer.h"
+#include "source/tracker.h"
 
 const char *
 description_boot(void)
@@ -29,24 +33,60 @@ append(json_t **list, json_t *item)
 	}
 }
 
-/* A number and a start time identify a task until the machine reboots. */
+static int
+compare_pids(const void *left, const void *right)
+{
+	const struct task *a = left, *b = right;
+
+	return ((a->pid > b->pid) - (a->pid < b->pid));
+}
+
+/*
+ * Each is saved with a time by which it had been born.  A task that has its
+ * number later, and was born after that time, is some other task.
+ */
 static json_t *
 describe_tasks(const struct tasks *tasks)
 {
-	json_t *list = json_array();
-	pid_t last = 0;
+	json_int_t now = (json_int_t)process_birth_mark(0).birth;
+	json_t *list;
+	struct fault ignored;
+	struct task *alive;
+	size_t count;
 
-	for (size_t i = 0; i < tasks->count; i++) {
-		pid_t id =
-		    tasks->whole ? tasks->list[i].pid : tasks->list[i].tid;
-
-		if (id != last)
-			append(&list,
-			    json_pack("[iI]", (int)id,
-				(json_int_t)process_birth(id)));
-		last = id;
-	}
+	if (tracker_tasks(tasks->tracker, &alive, &count, &ignored) == -1)
+		return (NULL);
+	qsort(alive, count, sizeof(*alive), compare_pids);
+	list = json_array();
+	for (size_t i = 0; i < count; i++)
+		if (!tasks->whole)
+			append(
+			    &list, json_pack("[iI]", (int)alive[i].tid, now));
+		else if (i == 0 || alive[i].pid != alive[i - 1].pid)
+			append(
+			    &list, json_pack("[iI]", (int)alive[i].pid, now));
+	free(alive);
 	return (list);
+}
+
+/* Sets the members that can change, and consumes the description. */
+static char *
+finish(json_t *description, const struct target *target)
+{
+	const struct tasks *tasks = target->tasks;
+	char cpus[CPUS_TEXT_MAX], *text = NULL;
+
+	if (json_object_set_new(description, "cpus",
+		json_string(cpus_format(&target->cpus, cpus))) == 0 &&
+	    (tasks == NULL ||
+		(json_object_set_new(
+		     description, "tasks", describe_tasks(tasks)) == 0 &&
+		    json_object_set_new(description, "since",
+			json_pack("[Ii]", (json_int_t)tasks->since.birth,
+			    (int)tasks->since.last_pid)) == 0)))
+		text = proto_json_dump(description, 0);
+	json_decref(description);
+	return (text);
 }
 
 char *
@@ -55,26 +95,28 @@ description_write(const struct client_session *cs, json_t *params,
 {
 	const struct session *session = cs->session;
 	json_t *rows = json_array(), *unsupported = json_array(), *description;
-	char cpus[CPUS_TEXT_MAX], *text = NULL;
 
 	for (unsigned r = 0; r < session->nrows; r++) {
 		append(&rows, json_string(session->rows[r].name));
 		if (session->rows[r].unsupported != NULL)
 			append(&unsupported, json_integer(r));
 	}
-	description =
-	    json_pack("{sssssososs*sO*so*so*}", "boot", description_boot(),
-		"cpus", cpus_format(&session->target.cpus, cpus), "rows", rows,
-		"unsupported", unsupported, "standing", key, "params", params,
-		"peer", peer != NULL ? saved_peer_write(peer) : NULL, "tasks",
-		session->target.tasks != NULL ?
-		    describe_tasks(session->target.tasks) :
-		    NULL);
+	description = json_pack("{sssososs*sO*so*}", "boot", description_boot(),
+	    "rows", rows, "unsupported", unsupported, "standing", key, "params",
+	    params, "peer", peer != NULL ? saved_peer_write(peer) : NULL);
 	/* json_pack() leaves out an optional member that it cannot make. */
 	if (json_object_size(description) ==
-	    4U + (key != NULL) + (params != NULL) + (peer != NULL) +
-		(session->target.tasks != NULL))
-		text = proto_json_dump(description, 0);
+	    3U + (key != NULL) + (params != NULL) + (peer != NULL))
+		return (finish(description, &session->target));
 	json_decref(description);
-	return (text);
+	return (NULL);
+}
+
+char *
+description_update(const struct client_session *cs)
+{
+	const char *text = persist_description(cs);
+	json_t *description = json_loads(text, 0, NULL);
+
+	return (finish(description, &cs->session->target));
 }

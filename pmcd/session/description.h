@@ -14,6 +14,9 @@
 char *description_write(const struct client_session *, json_t *params,
     const struct peer *, const char *key);
 
+/* The same for a saved session, whose tasks or CPUs may have changed. */
+char *description_update(const struct client_session *);
+
 /* Identifies this boot of the machine. */
 const char *description_boot(void);
 

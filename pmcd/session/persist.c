@@ -9,7 +9,7 @@
 
 struct saved_session {
 	struct state_entry *entry;
-	char *description; /* a new one, until its image has been made */
+	char *description; /* NULL if memory ran out */
 	bool current;	   /* the entry has the last description's image */
 };
 
@@ -94,8 +94,6 @@ make_image(struct client_session *cs, const struct reading *reading)
 	    -1)
 		return;
 	state_entry_replace(saved->entry, &image);
-	free(saved->description);
-	saved->description = NULL;
 	saved->current = true;
 }
 

@@ -11,21 +11,36 @@
 #include "rpc/read_time.h"
 #include "session/persist.h"
 #include "session/reading.h"
+#include "session/update.h"
 
 /* Finer readings of another user's work would make a side channel. */
 #define PUBLIC_AGE_NS NS_PER_S
 
 const char reading_restart_gap[] = "pmcd was restarted";
 
+static bool
+is_empty(const struct reading *reading, const struct session *session)
+{
+	for (unsigned r = 0; r < session->nrows; r++)
+		if (!session->rows[r].is_duration &&
+		    reading->counts[r * reading->width].enabled_ns > 0)
+			return (false);
+	return (true);
+}
+
 struct reading *
 reading_take(struct client_session *cs, unsigned width)
 {
 	/* This comes first, so that totals that are called final really are. */
-	struct session *session = registry_update(cs);
-	struct reading *reading = calloc(1,
+	struct session *session = session_update(cs);
+	struct reading *reading;
+
+	/* A CPU may have been added. */
+	if (width > 1)
+		width = session->width;
+	reading = calloc(1,
 	    sizeof(*reading) +
 		session->nrows * width * sizeof(reading->counts[0]));
-
 	if (reading == NULL)
 		return (NULL);
 	if (session->ended_at > read_time_cached())
@@ -44,6 +59,8 @@ reading_take(struct client_session *cs, unsigned width)
 	for (unsigned r = 0; r < session->nrows; r++)
 		session_read(session, r, reading->time_ns,
 		    &reading->counts[r * width], width);
+	if (reading->waiting == NULL && is_empty(reading, session))
+		reading->waiting = update_absence(cs);
 	persist_save(cs, reading);
 	return (reading);
 }
@@ -57,8 +74,10 @@ reading_get(
 		return (reading_take(cs, width));
 	if (cs->public_reading == NULL ||
 	    read_time_cached() - cs->public_reading->time_ns >= PUBLIC_AGE_NS) {
+		struct reading *fresh = reading_take(cs, cs->session->width);
+
 		free(cs->public_reading);
-		cs->public_reading = reading_take(cs, cs->session->width);
+		cs->public_reading = fresh;
 	}
 	return (cs->public_reading);
 }

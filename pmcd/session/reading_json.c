@@ -115,10 +115,10 @@ write_cpus(struct buf *out, value_writer *write, struct window window,
 
 		window.column++;
 		for (size_t i = 0; i < nrows; i++) {
-			const struct group_ref *ref =
-			    window.session->rows[rows[i]].ref;
+			const struct cpus *only =
+			    window.session->rows[rows[i]].cpus;
 
-			counted &= ref == NULL || cpus_has(ref->cpus, cpu);
+			counted &= only == NULL || cpus_has(only, cpu);
 		}
 		if (!counted)
 			continue;

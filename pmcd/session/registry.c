@@ -10,7 +10,6 @@
 #include "proto/text.h"
 #include "proto/value.h"
 #include "session/registry.h"
-#include "source/tracker.h"
 
 #define NAME_MAX_BYTES 64
 
@@ -230,26 +229,4 @@ registry_may_read(const struct client_session *cs, const struct conn *conn)
 {
 	return (
 	    cs->public || cs->parent != NULL || registry_may_change(cs, conn));
-}
-
-struct session *
-registry_update(struct client_session *cs)
-{
-	const struct tasks *tasks = cs->session->target.tasks;
-
-	if (tasks != NULL) {
-		/*
-		 * The tracker can miss an exec, as it does just after a
-		 * hotplug.
-		 */
-		bool unnoticed = session_counts_unnoticed(cs->session);
-		const struct tracker_status *status =
-		    tracker_status(tasks->tracker);
-
-		session_notice(cs->session,
-		    status->exec_at == 0 && unnoticed ? cs->session->clock :
-							status->exec_at,
-		    status->ended_at);
-	}
-	return (cs->session);
 }

@@ -22,13 +22,17 @@ struct client_session {
 	struct session *session;
 	struct sample_stream *stream; /* if it samples */
 	struct metric_list metrics;
-	struct peer opener;   /* without groups; its pids are the daemon's */
-	uint64_t descriptors; /* its own, which are charged to the user */
+	struct peer opener;    /* without groups; its pids are the daemon's */
+	uint64_t descriptors;  /* its own, which are charged to the user */
+	struct attach *attach; /* while its tasks are being attached */
+	bool all_cpus;	       /* it gains the CPUs that come online */
 	bool public;
 	bool per_cpu;			/* readings give each CPU by default */
 	struct reading *public_reading; /* the last that other users got */
 
 	struct saved_session *saved; /* NULL unless it is saved in state-dir */
+	LIST_ENTRY(client_session) change_link;
+	bool changed;	  /* its processes have, since it was saved */
 	uint64_t gap_ns;  /* that restarts left unmeasured, in this epoch */
 	uint64_t read_at; /* when it was last read or started */
 	bool idle;	  /* it was stopped because nobody read it */
@@ -70,8 +74,5 @@ struct client_session *registry_after(uint64_t id);
 
 bool registry_may_change(const struct client_session *, const struct conn *);
 bool registry_may_read(const struct client_session *, const struct conn *);
-
-/* Tells the session what its tasks have done lately, and returns it. */
-struct session *registry_update(struct client_session *);
 
 #endif

@@ -9,14 +9,14 @@
 
 #include "access/access.h"
 #include "base/log.h"
-#include "os/cgroup.h"
 #include "os/machine.h"
 #include "os/process.h"
-#include "session/declaration.h"
 #include "session/description.h"
 #include "session/persist.h"
 #include "session/restore.h"
 #include "session/saved_peer.h"
+#include "session/standing_parse.h"
+#include "session/update.h"
 #include "source/backend.h"
 
 #define NOT_COUNTED "it was not being counted before pmcd last restarted"
@@ -188,51 +188,64 @@ resume(struct client_session *cs)
 		    fault.message);
 }
 
-/* Makes the target the saved tasks that are still the same ones. */
-static void
-find_survivors(struct target_spec *target, const struct state *state)
+/* A file without "since" is older than that member, but its id is a time. */
+static struct birth_mark
+saved_since(const struct state *state)
+{
+	uint64_t now_us = registry_serial();
+	json_int_t birth;
+	int last_pid;
+
+	if (json_unpack(member(state, "since"), "[Ii]", &birth, &last_pid) == 0)
+		return ((struct birth_mark){ (uint64_t)birth, last_pid });
+	return (process_birth_mark(
+	    now_us > state->file.id ? (now_us - state->file.id) * 1000 : 0));
+}
+
+static int
+sort_tasks(
+    struct saved_tasks *saved, const struct state *state, struct fault *fault)
 {
 	json_t *task;
 	size_t i;
 
-	target->nids = 0;
 	json_array_foreach(member(state, "tasks"), i, task) {
 		pid_t id = (pid_t)json_integer_value(json_array_get(task, 0));
-		json_int_t birth = json_integer_value(json_array_get(task, 1));
-		bool skip = birth == 0 || target->nids == TARGET_IDS_MAX;
+		json_int_t born_by =
+		    json_integer_value(json_array_get(task, 1));
+		uint64_t birth = id > 0 ? process_birth(id) : UINT64_MAX;
 
-		for (size_t j = 0; j < target->nids; j++)
-			skip |= target->ids[j] == id;
-		if (!skip && id > 0 && process_birth(id) == (uint64_t)birth)
-			target->ids[target->nids++] = id;
+		if (born_by > 0 && birth <= (uint64_t)born_by &&
+		    tasks_append(birth > 0 ? &saved->alive : &saved->dead,
+			(struct task){ id, id }, fault) == -1)
+			return (-1);
 	}
+	return (0);
 }
 
-/* The tasks are checked again afterwards, as a number may have been reused. */
+/* Attaches to the saved tasks that live on, and to what they have started. */
 static struct client_session *
 create_on_survivors(
     struct session_spec *spec, const struct state *state, struct fault *fault)
 {
+	struct saved_tasks saved = { .since = saved_since(state) };
 	struct client_session *cs = NULL;
-	struct target_spec after;
 
-	fault_set(fault, FAULT_NO_TARGET, "its processes have ended");
-	find_survivors(&spec->target, state);
-	if (spec->target.nids > 0)
-		cs = session_create(spec, fault);
-	find_survivors(&after, state);
-	if (cs == NULL || after.nids == spec->target.nids)
-		return (cs);
-	session_destroy(cs);
-	return (NULL);
+	if ((state->status.flags & STATE_EXITED) != 0)
+		fault_set(fault, FAULT_NO_TARGET, "its processes have ended");
+	else if (sort_tasks(&saved, state, fault) == 0)
+		cs = session_create(spec, &saved, fault);
+	free(saved.alive.list);
+	free(saved.dead.list);
+	return (cs);
 }
 
 static int
-reopen(struct session_spec *spec, struct state *state, struct fault *fault)
+recreate(struct session_spec *spec, struct state *state, struct fault *fault)
 {
 	json_t *params = member(state, "params");
 	struct client_session *cs;
-	bool on_tasks;
+	bool on_tasks, ended;
 
 	if (spec_parse(spec, params, fault) == -1)
 		return (-1);
@@ -248,25 +261,22 @@ reopen(struct session_spec *spec, struct state *state, struct fault *fault)
 	if (is_this_boot(state))
 		spec->former_cpus = saved_cpus(state);
 	cs = on_tasks ? create_on_survivors(spec, state, fault) :
-			session_create(spec, fault);
+			session_create(spec, NULL, fault);
+	ended = on_tasks && cs == NULL && fault->kind == FAULT_NO_TARGET;
 	/* A session whose target is gone still has its totals to show. */
 	if (cs == NULL) {
 		log_info("session %" PRIu64
 			 " keeps its totals but counts no more: %s",
 		    spec->id, fault->message);
-		spec_free(spec);
-		if (spec_parse(spec, params, fault) == -1)
-			return (-1);
-		spec->start = START_MANUAL;
 		spec->detached = true;
 		spec->former_cpus = saved_cpus(state);
-		if ((cs = session_create(spec, fault)) == NULL)
+		if ((cs = session_create(spec, NULL, fault)) == NULL)
 			return (-1);
 	}
-	if (restore_totals(cs, state, spec->detached && on_tasks) &&
-	    !spec->detached)
+	if (restore_totals(cs, state, ended) && !spec->detached)
 		resume(cs);
-	persist_begin(cs, description_write(cs, params, spec->peer, NULL));
+	update_begin_saving(
+	    cs, description_write(cs, params, spec->peer, NULL));
 	return (0);
 }
 
@@ -283,7 +293,7 @@ restore_users_session(struct state *state)
 	    param_string(params, "name") != NULL &&
 	    params_check("session.open", spec_params, params, &fault) == 0)
 		result = (spec.user = user_hold(access_user(&peer))) != NULL ?
-		    reopen(&spec, state, &fault) :
+		    recreate(&spec, state, &fault) :
 		    fail_memory(&fault);
 	if (result == -1) {
 		fault_set(&fault, FAULT_INTERNAL, "cannot be reopened (%s)",
@@ -325,22 +335,17 @@ compare_ages(const void *left, const void *right)
 	return ((a->file.id > b->file.id) - (a->file.id < b->file.id));
 }
 
-/* Whether it has hardware events on a cgroup that is still there. */
+/* Whether it has hardware events on a cgroup. */
 static bool
 needs_perf(const struct state *state)
 {
 	const json_t *params = member(state, "params");
-	const char *path = json_string_value(
-	    json_object_get(json_object_get(params, "target"), "cgroup"));
-	struct cgroup *cgroup;
 	struct fault ignored;
 	bool hardware;
 
-	if (path == NULL || (cgroup = cgroup_open(path, &ignored)) == NULL)
-		return (false);
-	cgroup_close(cgroup);
-	return (
-	    declaration_check(params, &hardware, &ignored) == 0 && hardware);
+	return (json_object_get(json_object_get(params, "target"), "cgroup") !=
+		NULL &&
+	    standing_parse_check(params, &hardware, &ignored) == 0 && hardware);
 }
 
 /* The oldest come first, so that they get their pinned counters back. */
@@ -366,34 +371,45 @@ restore_all(void)
 	nunclaimed = kept;
 }
 
-struct client_session *
-restore_standing(
-    struct session_spec *spec, const char *key, struct fault *fault)
+static struct state *
+find_standing(const char *key)
 {
-	struct state *state = NULL;
-	struct client_session *cs;
-
-	for (size_t i = 0; state == NULL && i < nunclaimed; i++)
+	for (size_t i = 0; i < nunclaimed; i++)
 		if (strcmp(json_string_value(member(&unclaimed[i], "standing")),
 			key) == 0)
-			state = &unclaimed[i];
+			return (&unclaimed[i]);
+	return (NULL);
+}
+
+bool
+restore_has_standing(const char *key)
+{
+	return (find_standing(key) != NULL);
+}
+
+struct client_session *
+restore_standing(struct session_spec *spec, const char *key,
+    const char *saved_as, struct fault *fault)
+{
+	struct state *state = find_standing(saved_as);
+	struct client_session *cs;
+
 	spec->id = state != NULL ? state->file.id : 0;
 	if (state != NULL && is_this_boot(state))
 		spec->former_cpus = saved_cpus(state);
-	if ((cs = session_create(spec, fault)) == NULL)
+	if ((cs = session_create(spec, NULL, fault)) == NULL)
 		return (NULL);
 	if (state != NULL) {
 		restore_totals(cs, state, false);
 		free_state(state);
 		*state = unclaimed[--nunclaimed];
 	} else {
-		/* An earlier session may have had this name, but not this id.
-		 */
+		/* An earlier one may have had this name, but not this id. */
 		session_restore(
 		    cs->session, (struct session_past){ .epoch = cs->id });
 	}
 	resume(cs);
-	persist_begin(cs, description_write(cs, NULL, NULL, key));
+	update_begin_saving(cs, description_write(cs, NULL, NULL, key));
 	return (cs);
 }
 

@@ -13,12 +13,15 @@
  */
 void restore_all(void);
 
+/* Whether totals that were saved under that key are still to be claimed. */
+bool restore_has_standing(const char *key);
+
 /*
  * Creates a standing session, and starts it with the totals that were saved
- * under that key, if there are any.
+ * under the second key, if there are any.  It saves them under the first.
  */
-struct client_session *restore_standing(
-    struct session_spec *, const char *key, struct fault *);
+struct client_session *restore_standing(struct session_spec *, const char *key,
+    const char *saved_as, struct fault *);
 
 /* Frees the saved sessions that were not claimed, and perhaps their files. */
 void restore_finish(bool remove);

@@ -138,7 +138,11 @@ report_loss(struct sample_stream *stream, struct sample_event *sample_event)
 static void
 pass(struct record *record, void *arg)
 {
-	filter_record(arg, record);
+	struct sample_stream *stream = arg;
+
+	if (record->kind != PROTO_RECORD_SAMPLE ||
+	    record->time_ns >= stream->checked_from)
+		filter_record(&stream->filter, record);
 }
 
 /* Returns whether it caught up. */
@@ -161,7 +165,7 @@ drain(struct sample_stream *stream, bool thorough)
 	if (sampler->sideband.lost != lost)
 		filter_forget_tasks(&stream->filter);
 	done = sampler_drain(sampler, until,
-	    thorough ? SIZE_MAX : RECORDS_AT_ONCE, pass, &stream->filter);
+	    thorough ? SIZE_MAX : RECORDS_AT_ONCE, pass, stream);
 	if (stream->filter.spare == 0)
 		sampler->sideband.lost++;
 	if (thorough || has_room(stream, true)) {
@@ -181,12 +185,20 @@ stream_flush(struct sample_stream *stream)
 
 /* Tasks that are already known stay visible until their exit records. */
 void
-stream_check_each_task(struct sample_stream *stream)
+stream_begin_attach(struct sample_stream *stream)
 {
-	if (stream->filter.all_users || stream->filter.mixed)
+	if (stream->filter.all_users)
 		return;
 	stream_flush(stream);
 	stream->filter.mixed = true;
+	stream->checked_from = UINT64_MAX;
+}
+
+void
+stream_end_attach(struct sample_stream *stream)
+{
+	if (stream->checked_from == UINT64_MAX)
+		stream->checked_from = machine_now();
 }
 
 static void

@@ -20,7 +20,8 @@ struct sample_stream {
 	struct task *existing; /* tasks from before the opening */
 	size_t nexisting;      /* that are yet to be described */
 	struct buf batch;
-	uint64_t time_ns; /* of the last record */
+	uint64_t time_ns;      /* of the last record */
+	uint64_t checked_from; /* earlier samples may be of a stranger */
 	struct sample_event sample_events[];
 };
 
@@ -47,10 +48,11 @@ void stream_start(
 void stream_flush(struct sample_stream *);
 
 /*
- * Makes the filter check the owner of each new task.  Call it before tasks are
- * attached again: one that gains privilege meanwhile can end before it is
- * checked, and leave samples and sampled children behind.
+ * These go round attaching the tasks again.  One of them may gain privilege
+ * meanwhile, so samples are discarded until all have been checked, and from
+ * then on the filter checks the owner of each new task.
  */
-void stream_check_each_task(struct sample_stream *);
+void stream_begin_attach(struct sample_stream *);
+void stream_end_attach(struct sample_stream *);
 
 #endif

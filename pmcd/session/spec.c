@@ -39,6 +39,8 @@ spec_events(const json_t *params, const struct peer *peer,
 		return (fail(fault, FAULT_PARAMS,
 		    "the parameter \"events\" or \"metrics\" is needed: an array "
 		    "of one or more strings"));
+	if (events->count > 0)
+		return (0);
 	for (size_t i = 0; i < json_array_size(texts); i++)
 		if (event_parse(events,
 			json_string_value(json_array_get(texts, i)),

@@ -7,6 +7,7 @@
 
 #include <event2/event.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,29 +17,36 @@
 #include "proto/json.h"
 #include "rpc/read_time.h"
 #include "session/checkpoint.h"
-#include "session/declaration.h"
+#include "session/persist.h"
 #include "session/restore.h"
 #include "session/standing.h"
+#include "session/standing_parse.h"
 #include "source/backend.h"
 
 /*
  * Opening many cgroups is broken off after this long, so that clients are
  * served.
  */
-#define OPENING_NS (5 * NS_PER_MS)
+#define OPENING_NS NS_PER_MS
+
+/* In a burst of changes, cgroups are listed at most this often. */
+#define SETTLE_NS (20 * NS_PER_MS)
 
 static const struct timeval at_once = { 0, 0 };
-static const struct timeval settle = { 0, 20000 }; /* lets a burst end */
+static const struct timeval settle = { 0, SETTLE_NS / 1000 };
 static const struct timeval retry = { 5, 0 };
 
 struct standing {
 	LIST_ENTRY(standing) link;
 	json_t *params;
 	char *key;		   /* the parameters as text */
+	char *member_key;	   /* of the member of a plain path */
 	const char *pattern;	   /* of cgroups, or NULL */
 	struct client_session *cs; /* NULL until it could be opened */
 	struct event *timer, *changed;
-	bool busy; /* it has more to open at once */
+	uint64_t updated_at;
+	bool complete; /* it has had a member for every match */
+	bool busy;     /* it has more to open at once */
 	struct fault last_warning;
 };
 
@@ -61,7 +69,7 @@ pattern_of(const json_t *params)
 static int
 check_one(const char *text, json_t *names, struct fault *fault)
 {
-	json_t *params = declaration_parse(text, fault);
+	json_t *params = standing_parse(text, fault);
 	bool hardware;
 	int result = -1;
 
@@ -71,7 +79,7 @@ check_one(const char *text, json_t *names, struct fault *fault)
 		fault_set(fault, FAULT_EXISTS,
 		    "there is already a session named \"%s\"; choose another name",
 		    name_of(params));
-	else if (declaration_check(params, &hardware, fault) == 0)
+	else if (standing_parse_check(params, &hardware, fault) == 0)
 		result = hardware && pattern_of(params) != NULL;
 	json_object_set_new(names, name_of(params), json_true());
 	json_decref(params);
@@ -124,7 +132,7 @@ warn_and_retry(struct standing *s, const struct fault *fault)
 /* Opens the declared session, or with a match one member of its cgroup set. */
 static struct client_session *
 create(const struct standing *s, const struct cgroup_match *match,
-    const char *key, struct fault *fault)
+    const char *key, const char *saved_as, struct fault *fault)
 {
 	static const struct peer root = { .root = true };
 	struct session_spec spec = { .peer = &root,
@@ -143,11 +151,47 @@ create(const struct standing *s, const struct cgroup_match *match,
 			spec.parent = s->cs;
 			spec.target.cgroup = match->path;
 		}
-		cs = restore_standing(&spec, key, fault);
+		cs = restore_standing(&spec, key, saved_as, fault);
 	}
 	user_release(spec.user);
 	spec_free(&spec);
 	return (cs);
+}
+
+/* A path without wildcards has one member, which outlasts each cgroup there. */
+static bool
+is_plain_path(const struct standing *s)
+{
+	return (strpbrk(s->pattern, "*?[") == NULL);
+}
+
+/*
+ * A cgroup that is made while the set is running, or while pmcd is down, may
+ * have run before it was noticed.
+ */
+static struct client_session *
+create_member(struct standing *s, const struct cgroup_match *match,
+    const char *key, struct fault *fault)
+{
+	const char *saved_as = key;
+	struct client_session *member;
+	bool late;
+
+	if (is_plain_path(s)) {
+		key = s->member_key;
+		if (restore_has_standing(key))
+			saved_as = key;
+	}
+	late = (s->complete || s->cs->gap_ns > 0) &&
+	    !restore_has_standing(saved_as);
+	member = create(s, match, key, saved_as, fault);
+	if (member != NULL && late &&
+	    !cgroup_is_unused(member->session->target.cgroup)) {
+		session_mark_gap(member->session,
+		    "its cgroup was in use before pmcd could count it");
+		persist_checkpoint(member);
+	}
+	return (member);
 }
 
 static int
@@ -159,7 +203,7 @@ open_member(struct standing *s, const struct cgroup_match *match,
 
 	if (asprintf(&key, "%s %" PRIu64, s->key, match->id) == -1)
 		return (fail_memory(fault));
-	member = create(s, match, key, fault);
+	member = create_member(s, match, key, fault);
 	free(key);
 	if (member == NULL)
 		return (-1);
@@ -204,6 +248,22 @@ merge_members(
 	}
 }
 
+/* Spells the path as a match would, in case there is none yet. */
+static void
+open_plain_path(struct standing *s, const struct cgroup_match *found)
+{
+	char path[PATH_MAX] = "";
+	struct cgroup_match absent = { .path = path };
+	struct fault fault;
+	size_t len = 0;
+
+	for (const char *p = s->pattern; *p != '\0'; p++)
+		if (*p != '/' || (len > 0 && p[1] != '/' && p[1] != '\0'))
+			path[len++] = *p;
+	if (open_member(s, found != NULL ? found : &absent, NULL, &fault) == -1)
+		warn_and_retry(s, &fault);
+}
+
 static void
 follow_cgroups(struct standing *s)
 {
@@ -215,14 +275,18 @@ follow_cgroups(struct standing *s)
 		warn_and_retry(s, &fault);
 		return;
 	}
-	merge_members(s, matches.list, matches.count);
+	if (!is_plain_path(s))
+		merge_members(s, matches.list, matches.count);
+	else if (TAILQ_EMPTY(&s->cs->members))
+		open_plain_path(s, matches.count > 0 ? matches.list : NULL);
+	s->complete |= !s->busy;
 	cgroup_matches_free(&matches);
 }
 
 static int
 open_standing(struct standing *s, struct fault *fault)
 {
-	if ((s->cs = create(s, NULL, s->key, fault)) == NULL)
+	if ((s->cs = create(s, NULL, s->key, s->key, fault)) == NULL)
 		return (-1);
 	s->cs->cgroup_set = s->pattern != NULL;
 	checkpoint_schedule();
@@ -251,6 +315,7 @@ update(struct standing *s)
 	struct fault fault;
 
 	s->busy = false;
+	s->updated_at = machine_now();
 	read_time_refresh();
 	if (s->cs == NULL && open_standing(s, &fault) == -1)
 		warn_and_retry(s, &fault);
@@ -278,7 +343,9 @@ on_change(int fd, short what, void *arg)
 	struct standing *s = arg;
 
 	(void)fd, (void)what;
-	evtimer_add(s->timer, s->busy ? &at_once : &settle);
+	evtimer_add(s->timer,
+	    s->busy || machine_now() - s->updated_at > SETTLE_NS ? &at_once :
+								   &settle);
 }
 
 static void
@@ -295,6 +362,7 @@ free_standing(struct standing *s)
 	}
 	json_decref(s->params);
 	free(s->key);
+	free(s->member_key);
 	free(s);
 }
 
@@ -324,7 +392,9 @@ add(json_t *params, struct event_base *base, struct fault *fault)
 	s->pattern = pattern_of(params);
 	s->key = proto_json_dump(params, JSON_SORT_KEYS);
 	s->timer = evtimer_new(base, on_timer, s);
-	if (s->key == NULL || s->timer == NULL) {
+	if (s->key != NULL && asprintf(&s->member_key, "%s 0", s->key) == -1)
+		s->member_key = NULL;
+	if (s->member_key == NULL || s->timer == NULL) {
 		(void)fail_memory(fault);
 	} else if (s->pattern == NULL || watch_cgroups(s, base, fault) == 0) {
 		update(s);
@@ -343,7 +413,7 @@ standing_apply(struct event_base *base)
 	const char *name;
 
 	for (unsigned i = 0; i < config.nsessions; i++) {
-		params = declaration_parse(
+		params = standing_parse(
 		    config.text + config.sessions[i].offset, &fault);
 		if (json_object_set_new(wanted, name_of(params), params) == 0)
 			continue;

@@ -11,6 +11,7 @@
 #include "session/subscribe.h"
 
 #define NOTIFICATION_ROOM 2048
+#define OVER_QUOTA_BYTES (64 << 10)
 
 struct subscription {
 	LIST_ENTRY(subscription) in_session;
@@ -22,6 +23,7 @@ struct subscription {
 	struct snapshot
 	    *snapshot; /* if the readings go there, and are not sent */
 	struct reading_options options;
+	struct prefetch prefetch;
 	uint64_t skipped;
 };
 
@@ -46,9 +48,13 @@ send_reading(struct subscription *sub)
 	struct fault ignored;
 	bool exited, sent;
 
+	/* A reader that keeps up does not suffer for its user's other ones. */
 	if (quota_check(sub->conn->user, QUOTA_BUFFERED, 0, &ignored) == -1) {
-		sub->skipped++;
-		return (false);
+		if (buf_length(&sub->conn->out) > 0) {
+			sub->skipped++;
+			return (false);
+		}
+		out.limit = OVER_QUOTA_BYTES;
 	}
 	rpc_notification(&out, "session.reading", sub->cs->id);
 	if (sub->skipped > 0)
@@ -94,11 +100,20 @@ static void
 tick(void *arg)
 {
 	struct subscription *sub = arg;
+	struct session *session = sub->cs->session;
 
-	if (sub->snapshot == NULL && conn_congested(sub->conn))
+	if (sub->snapshot == NULL && conn_congested(sub->conn)) {
 		sub->skipped++;
-	else if (deliver(sub))
+	} else if (session->running &&
+	    !session_prefetch(session, &sub->prefetch)) {
+		job_queue(&sub->job, sub->conn->user);
+		return;
+	} else if (deliver(sub)) {
 		end(sub, SNAPSHOT_EXITED);
+		return;
+	}
+	sub->prefetch = (struct prefetch){ 0 };
+	session_end_prefetch(session);
 }
 
 static void

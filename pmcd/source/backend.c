@@ -275,12 +275,37 @@ backend_obstacle(struct backend_trial *trial, const struct encoding *encoding)
 				try_on_native(trial, encoding));
 }
 
-size_t
-backend_descriptors(const struct target *target, size_t events)
+const struct source *
+backend_source_for(const struct event_group *group)
 {
-	size_t threads = target->tasks != NULL ? target->tasks->count : 0;
+	struct fault why;
 
-	return (native.descriptors(threads, events, target->sampler != NULL));
+	if (event_group_is_hardware(group) &&
+	    backend_suits_module(group->members, group->size,
+		group->cgroup != NULL, &why) == 0 &&
+	    backend_active(&why) == &kmod_source)
+		return (&kmod_source);
+	return (native.source);
+}
+
+void
+backend_cpus_online(const struct cpus *cpus)
+{
+	if (native.cpus_online != NULL)
+		native.cpus_online(cpus);
+}
+
+void
+backend_settle(void)
+{
+	if (native.settle != NULL)
+		native.settle();
+}
+
+size_t
+backend_descriptors(size_t threads, size_t events, bool sampling)
+{
+	return (native.descriptors(threads, events, sampling));
 }
 
 uint64_t

@@ -50,6 +50,15 @@ const char *backend_examine_pmu(void);
  */
 struct session *backend_open_session(struct session_request *, struct fault *);
 
+/* The source on which a group that has lost its own should be opened again. */
+const struct source *backend_source_for(const struct event_group *);
+
+/* Has the sources count again on CPUs that have come online. */
+void backend_cpus_online(const struct cpus *);
+
+/* Waits until the groups that were closed have let go of the PMU. */
+void backend_settle(void);
+
 /* What a series of backend_obstacle() calls has learned.  It starts zeroed. */
 struct backend_trial {
 	bool asked, module; /* whether the module is preferred */
@@ -61,7 +70,7 @@ struct backend_trial {
 const char *backend_obstacle(struct backend_trial *, const struct encoding *);
 
 /* How many descriptors a session may take, apart from shared ones. */
-size_t backend_descriptors(const struct target *, size_t events);
+size_t backend_descriptors(size_t threads, size_t events, bool sampling);
 
 /* The most samples a second that one event may ask for. */
 uint64_t backend_frequency_max(void);

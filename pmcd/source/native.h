@@ -42,6 +42,13 @@ extern const struct native {
 
 	uint64_t (*frequency_max)(void);
 
+	/* Counts again on CPUs that have come online.  May be NULL. */
+	void (*cpus_online)(const struct cpus *);
+
+	/* Waits until all that was closed has let go of the PMU.  May be NULL.
+	 */
+	void (*settle)(void);
+
 	/* Adds the grants for one event group of a session.  May be NULL. */
 	void (*grant)(
 	    struct grants *, const struct session *, const struct group_ref *);

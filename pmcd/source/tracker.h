@@ -31,35 +31,29 @@ struct tracker_status {
 	/* This grows likewise, but only while an uncounted task is alive. */
 	uint32_t uncounted;
 	const char *uncounted_cause;
+
+	/* Unless NULL, why it may not know every task.  Attaching anew ends
+	 * this. */
+	const char *doubt;
+
+	uint32_t changes; /* grows when a process comes or goes */
 };
 
 /* With everywhere set, the daemon may observe whole CPUs, which is cheaper. */
 void tracker_init(struct event_base *, bool everywhere);
 
-struct tracker *tracker_open(const struct tasks *, struct fault *);
+/* A tracker is opened by attaching; see attacher.h. */
 void tracker_close(struct tracker *);
 const struct tracker_status *tracker_status(struct tracker *);
 
-/* Lists the tasks that are alive and still counted.  Free the list. */
+/* Lists the tasks that are alive.  Free the list. */
 int tracker_tasks(
     struct tracker *, struct task **, size_t *count, struct fault *);
 
 /*
- * Whether no task can have gained privilege since the tracker was opened or
- * last marked.  Checking the tasks now would not show that, as one may have
- * ended or dropped its privilege.
+ * Has the callback told, within a moment, that a process has come or gone.  It
+ * must not call the tracker.  Where that cannot be done, it is told late.
  */
-bool tracker_saw_no_privilege_gain(struct tracker *);
-void tracker_mark(struct tracker *);
-
-/* Marks every task that is not in the list as uncounted. */
-void tracker_keep_only(
-    struct tracker *, const struct task *, size_t count, const char *cause);
-
-/* Leaves out the tasks that are created from now on. */
-void tracker_ignore_new_tasks(struct tracker *);
-
-/* Notes that some task is going uncounted from now on. */
-void tracker_note_gap(struct tracker *, const char *cause);
+void tracker_notify(struct tracker *, void (*)(void *), void *);
 
 #endif

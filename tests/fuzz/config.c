@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/config.h"
-#include "session/declaration.h"
+#include "session/standing_parse.h"
 #include "support/fuzz.h"
 
 void
@@ -21,7 +21,7 @@ static void
 check_session(const char *text)
 {
 	struct fault fault = { 0 };
-	json_t *params = declaration_parse(text, &fault);
+	json_t *params = standing_parse(text, &fault);
 
 	if (params == NULL) {
 		require(fuzz_is_clear(fault.message));

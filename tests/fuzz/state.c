@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "session/declaration.h"
+#include "session/standing_parse.h"
 #include "session/restore.h"
 #include "session/state_totals.h"
 #include "support/daemon.h"
@@ -75,7 +75,7 @@ open_standing(void)
 	struct session_spec spec = { .peer = &root,
 		.user = user_hold(USER_SYSTEM) };
 	struct fault fault;
-	json_t *params = declaration_parse("s -a -A -e cs,cycles", &fault);
+	json_t *params = standing_parse("s -a -A -e cs,cycles", &fault);
 
 	require(spec_parse(&spec, params, &fault) == 0);
 	require(restore_standing(&spec, "key", &fault) != NULL);

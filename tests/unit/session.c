@@ -49,10 +49,14 @@ fake_commit(struct fault *fault)
 	return (0);
 }
 
+static bool silent; /* the source gives no evidence */
+
 static const struct count *
 fake_read(struct instance *instance, unsigned member)
 {
 	assert_int_equal(member, 0);
+	if (!silent)
+		coverage_confirm(&instance->coverage);
 	return (&fakes[instance->cpu].tally);
 }
 
@@ -93,7 +97,7 @@ open_on(const char *cpus, enum session_start start)
 
 /* Column 0 is the total, and the session's CPUs follow. */
 static struct count_result
-cell(const struct session *session, unsigned column)
+cell(struct session *session, unsigned column)
 {
 	struct count line[1 + NCPUS];
 
@@ -102,7 +106,7 @@ cell(const struct session *session, unsigned column)
 }
 
 static uint64_t
-total(const struct session *session)
+total(struct session *session)
 {
 	assert_int_equal(cell(session, 0).state, COUNT_EXACT);
 	return (cell(session, 0).value);
@@ -242,6 +246,46 @@ a_refused_join_leaves_the_rest_alone(void **state)
 	session_close(a);
 }
 
+static void
+a_source_without_evidence_is_not_exact(void **state)
+{
+	struct session *a = open_on("0", START_NOW);
+
+	(void)state;
+	happen(0, 3);
+	assert_int_equal(total(a), 3);
+	silent = true;
+	generation_advance();
+	assert_int_equal(cell(a, 0).state, COUNT_PARTIAL);
+	silent = false;
+	assert_int_equal(cell(a, 0).state, COUNT_PARTIAL);
+	session_reset(a, 0);
+	assert_int_equal(total(a), 0);
+	session_close(a);
+}
+
+static void
+a_new_cpu_counts_from_when_it_is_added(void **state)
+{
+	struct session *a = open_on("0,2", START_NOW);
+	struct session *other = open_on("1", START_NOW);
+	struct fault fault;
+
+	(void)state;
+	happen(1, 100);
+	happen(2, 2);
+	assert_int_equal(session_add_cpu(a, 1, &fault), 0);
+	happen(1, 1);
+	assert_int_equal(cell(a, 0).state, COUNT_PARTIAL);
+	assert_int_equal(cell(a, 0).value, 3);
+	assert_int_equal(cell(a, 2).value, 1);
+	assert_int_equal(cell(a, 3).value, 2);
+	assert_int_equal(cell(a, 3).state, COUNT_EXACT);
+	assert_int_equal(total(other), 101);
+	session_close(a);
+	session_close(other);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, nothing_is_left)
 
 int
@@ -254,6 +298,8 @@ main(void)
 		TEST(overlapping_cpus_are_shared_one_by_one),
 		TEST(a_gap_marks_only_those_who_were_counting),
 		TEST(a_refused_join_leaves_the_rest_alone),
+		TEST(a_source_without_evidence_is_not_exact),
+		TEST(a_new_cpu_counts_from_when_it_is_added),
 	};
 
 	return (cmocka_run_group_tests(tests, NULL, NULL));

@@ -14,7 +14,7 @@ cgroup_check_path(const char *path, struct fault *fault)
 }
 
 struct cgroup *
-cgroup_open(const char *path, struct fault *fault)
+cgroup_open(const char *path, bool required __unused, struct fault *fault)
 {
 	cgroup_check_path(path, fault);
 	return (NULL);
@@ -23,6 +23,18 @@ cgroup_open(const char *path, struct fault *fault)
 void
 cgroup_close(struct cgroup *cgroup __unused)
 {
+}
+
+struct cgroup_status
+cgroup_status(const struct cgroup *cgroup __unused)
+{
+	return ((struct cgroup_status){ .fd = -1 });
+}
+
+bool
+cgroup_is_unused(const struct cgroup *cgroup __unused)
+{
+	return (false);
 }
 
 int

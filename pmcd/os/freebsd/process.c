@@ -19,7 +19,8 @@
 #include <unistd.h>
 
 #include "os/freebsd/kinfo.h"
-#include "os/process.h"
+#include "os/freebsd/process.h"
+#include "proto/clock.h"
 
 static int
 fail_lookup(const struct process *process, struct fault *fault)
@@ -137,6 +138,15 @@ process_birth(pid_t id)
 	    boot_time() != boot)
 		return (0);
 	return (kinfo_ns(row.ki_start) - boot + 1);
+}
+
+struct birth_mark
+process_birth_mark(uint64_t ago_ns)
+{
+	uint64_t now = proto_clock_ns(CLOCK_UPTIME);
+
+	return (
+	    (struct birth_mark){ .birth = now > ago_ns ? now - ago_ns : 0 });
 }
 
 /* If the kernel has none yet, a random one matches no other boot. */

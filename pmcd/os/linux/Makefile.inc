@@ -1,6 +1,8 @@
 # The daemon's sources that are Linux's alone.
 DAEMON_SRCS+=	pmcd/os/linux/cgroup.c \
+		pmcd/os/linux/cgroup_find.c \
 		pmcd/os/linux/cgroup_namespace.c \
+		pmcd/os/linux/hotplug.c \
 		pmcd/os/linux/machine.c \
 		pmcd/os/linux/memory.c \
 		pmcd/os/linux/namespace.c \

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Opens cgroup2 folders by path, finds those that match a pattern, and watches
- * for changes to the matches.
+ * Follows a cgroup's path as the cgroup is removed and made again.  Each folder
+ * on the path is watched with inotify, before the next one down is looked up,
+ * so that no change is missed.
  */
 
 #include <sys/inotify.h>
@@ -13,134 +14,331 @@
 #include <linux/magic.h>
 
 #include <assert.h>
-#include <dirent.h>
 #include <errno.h>
+#include <event2/event.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
-#include <mntent.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "os/cgroup.h"
+#include "os/linux/cgroup_root.h"
+#include "os/linux/procfs.h"
 
 #define FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-#define MATCHES_MAX 8192
+
+/* One name on a path. */
+struct component {
+	const char *name;
+	int watch;	  /* on the folder that holds it, or -1 */
+	unsigned created; /* how often since the last look */
+};
 
 struct cgroup {
 	LIST_ENTRY(cgroup) link;
 	unsigned refs;
-	ino_t id;
-	int fd;
+	struct cgroup_status status;
+	ino_t id;   /* 0 while there is no such cgroup */
+	bool stale; /* it needs another look */
+	char *names;
+	size_t depth;
+	struct component path[];
 };
 
 static LIST_HEAD(, cgroup) cgroups = LIST_HEAD_INITIALIZER(cgroups);
+static struct event_base *loop;
+static void (*on_change)(struct cgroup *);
+static int notifier = -1;
 
-/* Opens the folder where cgroup2 is mounted. */
+void
+cgroup_init(struct event_base *base, void (*changed)(struct cgroup *))
+{
+	loop = base;
+	on_change = changed;
+}
+
+static void
+on_readable(int fd, short what, void *arg)
+{
+	(void)fd, (void)what, (void)arg;
+	cgroup_poll();
+}
+
+/* The notifier is never closed, because closing one takes milliseconds. */
 static int
-cgroup_root(struct fault *fault)
+open_notifier(struct fault *fault)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	struct mntent *mount;
-	int fd = -1, error;
+	static struct event *readable;
 
-	if (mounts == NULL)
-		return (fail(fault, FAULT_RESOURCES,
-		    "cannot read the mount table: %s", strerror(errno)));
-	errno = 0;
-	while (fd == -1 && (mount = getmntent(mounts)) != NULL)
-		if (strcmp(mount->mnt_type, "cgroup2") == 0)
-			fd = open(mount->mnt_dir, FOLDER);
-	error = errno;
-	endmntent(mounts);
-	if (fd == -1 && fault_is_shortage(error))
-		return (fail(fault, FAULT_RESOURCES,
-		    "cannot open the cgroup2 root: %s", strerror(error)));
-	if (fd == -1)
-		return (fail(fault, FAULT_UNSUPPORTED,
-		    "no cgroup2 file system is mounted; mount one, or count "
-		    "processes or CPUs"));
-	return (fd);
-}
-
-static bool
-has_dot_dot(const char *path)
-{
-	for (const char *p = path; (p = strstr(p, "..")) != NULL; p++)
-		if ((p == path || p[-1] == '/') &&
-		    (p[2] == '/' || p[2] == '\0'))
-			return (true);
-	return (false);
-}
-
-int
-cgroup_check_path(const char *path, struct fault *fault)
-{
-	if (has_dot_dot(path) || path[0] == '\0' || strlen(path) >= PATH_MAX)
-		return (fail(fault, FAULT_BAD_TARGET,
-		    "\"%.200s\" is not a cgroup's path; give it from the "
-		    "cgroup2 root, without \"..\", as in system.slice/cron.service",
-		    path));
+	if (notifier == -1 && (notifier = cgroup_notifier(fault)) == -1)
+		return (-1);
+	if (readable == NULL)
+		readable = event_new(
+		    loop, notifier, EV_READ | EV_PERSIST, on_readable, NULL);
+	if (readable == NULL || event_add(readable, NULL) == -1)
+		return (fail_memory(fault));
 	return (0);
 }
 
-static int
-open_folder(const char *path, struct stat *st, struct fault *fault)
+/* All who watch one folder get the same number from the kernel. */
+static void
+set_watch(struct component *component, int watch)
 {
-	const char *relative = path + strspn(path, "/");
-	struct statfs fs;
-	int root, fd, error;
+	const struct cgroup *other;
+	int old = component->watch;
 
-	if (cgroup_check_path(path, fault) == -1)
-		return (-1);
-	if ((root = cgroup_root(fault)) == -1)
-		return (-1);
-	fd = openat(root, *relative != '\0' ? relative : ".", FOLDER);
+	component->watch = watch;
+	if (old == -1 || old == watch)
+		return;
+	LIST_FOREACH(other, &cgroups, link)
+		for (size_t i = 0; i < other->depth; i++)
+			if (other->path[i].watch == old)
+				return;
+	inotify_rm_watch(notifier, old);
+}
+
+static bool
+any_thread_runs(int dir)
+{
+	char list[1024], path[48], text[128], *next, *state;
+	long tid;
+
+	if (procfs_read(dir, "cgroup.threads", list, sizeof(list)) == -1 ||
+	    strlen(list) == sizeof(list) - 1)
+		return (true);
+	for (next = list; (tid = strtol(next, &next, 10)) != 0;) {
+		snprintf(path, sizeof(path), "/proc/%ld/stat", tid);
+		if (procfs_read(AT_FDCWD, path, text, sizeof(text)) == -1 ||
+		    (state = strrchr(text, ')')) == NULL ||
+		    strncmp(state, ") R", 3) == 0)
+			return (true);
+	}
+	/* If it has tasks but lists none, they are in cgroups below it. */
+	return (next == list &&
+	    (procfs_read(dir, "cgroup.events", text, sizeof(text)) == -1 ||
+		strstr(text, "populated 0") == NULL));
+}
+
+/* cpu.stat does not yet include the time of a thread that is still running. */
+static bool
+is_unused(int dir)
+{
+	char text[32];
+
+	return (!any_thread_runs(dir) &&
+	    procfs_read(dir, "cpu.stat", text, sizeof(text)) == 0 &&
+	    strncmp(text, "usage_usec 0\n", 13) == 0);
+}
+
+bool
+cgroup_is_unused(const struct cgroup *cgroup)
+{
+	return (cgroup->status.fd == -1 || is_unused(cgroup->status.fd));
+}
+
+/*
+ * Watches a folder, closes it, and opens the next one down.  If the folder is
+ * new, anything may have come and gone in it before it was watched.
+ */
+static int
+descend(struct cgroup *cgroup, int dir, size_t level)
+{
+	struct component *component = &cgroup->path[level];
+	int watch, next = -1, error;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", dir);
+	watch = inotify_add_watch(notifier, path, IN_CREATE | IN_DELETE);
+	if (watch != -1)
+		next = openat(dir, component->name, FOLDER);
 	error = errno;
-	close(root);
-	if (fd != -1) {
-		if (fstat(fd, st) == -1 || fstatfs(fd, &fs) == -1)
+	set_watch(component, watch);
+	if (level > 0 && component[-1].created > 0 && !is_unused(dir))
+		cgroup->status.missed++;
+	close(dir);
+	errno = error;
+	return (next);
+}
+
+/* Returns the cgroup's folder and its id, or -1 with errno. */
+static int
+open_path(struct cgroup *cgroup, int dir, ino_t *id)
+{
+	struct statfs fs;
+	struct stat st;
+	int error = 0;
+
+	for (size_t i = 0; i < cgroup->depth; i++) {
+		if (dir == -1)
+			set_watch(&cgroup->path[i], -1);
+		else if ((dir = descend(cgroup, dir, i)) == -1)
 			error = errno;
-		else if (fs.f_type == CGROUP2_SUPER_MAGIC)
-			return (fd);
-		else
-			error = ENOENT;
+		/* Of the folders that were made there, only the last is seen.
+		 */
+		if (cgroup->path[i].created > (dir != -1))
+			cgroup->status.missed++;
+	}
+	for (size_t i = 0; i < cgroup->depth; i++)
+		cgroup->path[i].created = 0;
+	if (dir != -1 && (fstat(dir, &st) == -1 || fstatfs(dir, &fs) == -1))
+		error = errno;
+	else if (dir != -1 && fs.f_type != CGROUP2_SUPER_MAGIC)
+		error = ENOTDIR;
+	if (error != 0 && dir != -1)
+		close(dir);
+	*id = error == 0 && dir != -1 ? st.st_ino : 0;
+	errno = error;
+	return (error == 0 ? dir : -1);
+}
+
+/* Finds what the path means now.  Until that succeeds, a life may be missed. */
+static int
+look_up(struct cgroup *cgroup, const char *shown, bool required,
+    struct fault *fault)
+{
+	int root = cgroup_root(fault), fd = -1, error = 0;
+	ino_t id = 0;
+
+	if (root != -1 && (fd = open_path(cgroup, root, &id)) == -1)
+		error = errno;
+	cgroup->stale = root == -1 || (error != 0 && error != ENOENT);
+	if (cgroup->stale) {
+		cgroup->status.missed++;
+	} else if (id != cgroup->id) {
+		if (cgroup->status.fd != -1)
+			close(cgroup->status.fd);
+		cgroup->status.fd = fd;
+		cgroup->status.life++;
+		cgroup->id = id;
+	} else if (fd != -1) {
 		close(fd);
 	}
+	if (root == -1 || error == 0 || (error == ENOENT && !required))
+		return (root == -1 ? -1 : 0);
 	return (fail(fault,
-	    fault_is_shortage(error) ? FAULT_RESOURCES : FAULT_NO_TARGET,
-	    "cannot open cgroup \"%.200s\": %s; paths start at the cgroup2 "
-	    "root, as in /proc/PID/cgroup",
-	    path, strerror(error)));
+	    fault_is_shortage(error) || error == ENOSPC ? FAULT_RESOURCES :
+							  FAULT_NO_TARGET,
+	    "cannot open cgroup \"%.200s\": %s; %s", shown,
+	    error == ENOSPC ? "it cannot be watched" : strerror(error),
+	    error == ENOSPC ?
+		"raise fs.inotify.max_user_watches" :
+		"paths start at the cgroup2 root, as in /proc/PID/cgroup"));
+}
+
+static void
+note_event(const struct inotify_event *event)
+{
+	bool overflow = (event->mask & IN_Q_OVERFLOW) != 0;
+	struct cgroup *cgroup;
+
+	LIST_FOREACH(cgroup, &cgroups, link) {
+		cgroup->stale |= overflow;
+		cgroup->status.missed += overflow;
+		for (size_t i = 0; event->len > 0 && i < cgroup->depth; i++) {
+			struct component *component = &cgroup->path[i];
+
+			if (component->watch != event->wd ||
+			    strcmp(component->name, event->name) != 0)
+				continue;
+			component->created += (event->mask & IN_CREATE) != 0;
+			cgroup->stale = true;
+		}
+	}
+}
+
+void
+cgroup_poll(void)
+{
+	static bool retry; /* some look has failed */
+	union {
+		struct inotify_event event;
+		char bytes[4096];
+	} room;
+	const struct inotify_event *event;
+	struct cgroup *cgroup;
+	struct fault ignored;
+	bool any = retry;
+	ssize_t len;
+
+	while (
+	    notifier != -1 && (len = read(notifier, &room, sizeof(room))) > 0)
+		for (ssize_t at = 0; at < len;
+		     at += (ssize_t)sizeof(*event) + event->len) {
+			note_event(event = (void *)(room.bytes + at));
+			any = true;
+		}
+	retry = false;
+	for (cgroup = LIST_FIRST(&cgroups); any && cgroup != NULL;
+	     cgroup = LIST_NEXT(cgroup, link)) {
+		if (!cgroup->stale)
+			continue;
+		retry |= look_up(cgroup, "", false, &ignored) == -1;
+		on_change(cgroup);
+	}
+}
+
+/* Splits a path into its names.  It is not yet in the list. */
+static struct cgroup *
+parse(const char *path)
+{
+	size_t most = 1;
+	struct cgroup *cgroup;
+	char *rest, *name;
+
+	for (const char *p = path; *p != '\0'; p++)
+		most += *p == '/';
+	cgroup = calloc(1, sizeof(*cgroup) + most * sizeof(cgroup->path[0]));
+	if (cgroup == NULL || (rest = cgroup->names = strdup(path)) == NULL) {
+		free(cgroup);
+		return (NULL);
+	}
+	cgroup->status.fd = -1;
+	while ((name = strsep(&rest, "/")) != NULL)
+		if (name[0] != '\0' && strcmp(name, ".") != 0)
+			cgroup->path[cgroup->depth++] =
+			    (struct component){ name, -1, 0 };
+	return (cgroup);
+}
+
+static bool
+same_path(const struct cgroup *a, const struct cgroup *b)
+{
+	for (size_t i = a->depth; a->depth == b->depth && i-- > 0;)
+		if (strcmp(a->path[i].name, b->path[i].name) != 0)
+			return (false);
+	return (a->depth == b->depth);
 }
 
 struct cgroup *
-cgroup_open(const char *path, struct fault *fault)
+cgroup_open(const char *path, bool required, struct fault *fault)
 {
-	struct cgroup *cgroup;
-	struct stat st;
-	int fd = open_folder(path, &st, fault);
+	struct cgroup *cgroup, *wanted;
 
-	if (fd == -1)
+	if (cgroup_check_path(path, fault) == -1 || open_notifier(fault) == -1)
 		return (NULL);
-	LIST_FOREACH(cgroup, &cgroups, link) {
-		if (cgroup->id == st.st_ino) {
-			close(fd);
-			cgroup->refs++;
-			return (cgroup);
-		}
-	}
-	if ((cgroup = malloc(sizeof(*cgroup))) == NULL) {
-		close(fd);
+	if ((wanted = parse(path)) == NULL) {
 		(void)fail_memory(fault);
 		return (NULL);
 	}
-	*cgroup = (struct cgroup){ .refs = 1, .id = st.st_ino, .fd = fd };
-	LIST_INSERT_HEAD(&cgroups, cgroup, link);
-	return (cgroup);
+	cgroup_poll();
+	LIST_FOREACH(cgroup, &cgroups, link)
+		if (same_path(cgroup, wanted))
+			break;
+	if (cgroup != NULL && !cgroup->stale &&
+	    (cgroup->id != 0 || !required)) {
+		free(wanted->names);
+		free(wanted);
+		cgroup->refs++;
+		return (cgroup);
+	}
+	LIST_INSERT_HEAD(&cgroups, wanted, link);
+	wanted->refs = 1;
+	if (look_up(wanted, path, required, fault) == 0)
+		return (wanted);
+	cgroup_close(wanted);
+	return (NULL);
 }
 
 void
@@ -149,158 +347,17 @@ cgroup_close(struct cgroup *cgroup)
 	assert(cgroup->refs > 0);
 	if (--cgroup->refs > 0)
 		return;
+	for (size_t i = 0; i < cgroup->depth; i++)
+		set_watch(&cgroup->path[i], -1);
 	LIST_REMOVE(cgroup, link);
-	close(cgroup->fd);
+	if (cgroup->status.fd != -1)
+		close(cgroup->status.fd);
+	free(cgroup->names);
 	free(cgroup);
 }
 
-int
-cgroup_fd(const struct cgroup *cgroup)
+struct cgroup_status
+cgroup_status(const struct cgroup *cgroup)
 {
-	return (cgroup->fd);
-}
-
-struct search {
-	int notifier;
-	struct cgroup_matches *matches;
-	struct fault *fault;
-	char path[PATH_MAX];
-};
-
-int
-cgroup_notifier(struct fault *fault)
-{
-	int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-
-	if (fd == -1)
-		return (fail(fault, FAULT_RESOURCES,
-		    "cannot watch for cgroups: %s; raise fs.inotify.max_user_instances",
-		    strerror(errno)));
-	return (fd);
-}
-
-static int
-add_match(struct search *search, int dir)
-{
-	struct cgroup_matches *matches = search->matches;
-	struct cgroup_match *list;
-	struct stat st;
-
-	if (fstat(dir, &st) == -1)
-		return (errno == ENOMEM ? fail_memory(search->fault) : 0);
-	if (matches->count == MATCHES_MAX)
-		return (fail(search->fault, FAULT_LIMIT,
-		    "over %d cgroups match; narrow the pattern", MATCHES_MAX));
-	if ((list = reallocarray(
-		 matches->list, matches->count + 1, sizeof(*list))) == NULL)
-		return (fail_memory(search->fault));
-	matches->list = list;
-	list[matches->count].id = st.st_ino;
-	list[matches->count].path =
-	    strdup(search->path[0] != '\0' ? search->path + 1 : "/");
-	if (list[matches->count].path == NULL)
-		return (fail_memory(search->fault));
-	matches->count++;
-	return (0);
-}
-
-/* A folder is watched before it is listed, so that no change is missed. */
-static DIR *
-watch_and_list(struct search *search, int dir)
-{
-	char path[32];
-	DIR *folder;
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", dir);
-	if (inotify_add_watch(search->notifier, path,
-		IN_CREATE | IN_DELETE | IN_MOVE) != -1 &&
-	    (folder = fdopendir(dir)) != NULL)
-		return (folder);
-	fault_set(search->fault, FAULT_RESOURCES,
-	    "cannot watch for cgroups: %s", strerror(errno));
-	close(dir);
-	return (NULL);
-}
-
-/* Closes dir, and recurses once for each component of the pattern. */
-static int
-descend(struct search *search, int dir, const char *pattern)
-{
-	size_t len, depth = strlen(search->path);
-	const struct dirent *entry;
-	char part[NAME_MAX + 1];
-	int result = 0;
-	DIR *folder;
-
-	pattern += strspn(pattern, "/");
-	if ((len = strcspn(pattern, "/")) == 0) {
-		result = add_match(search, dir);
-		close(dir);
-		return (result);
-	}
-	snprintf(part, sizeof(part), "%.*s", (int)len, pattern);
-	if ((folder = watch_and_list(search, dir)) == NULL)
-		return (-1);
-	while (result == 0 && (errno = 0, entry = readdir(folder)) != NULL) {
-		const char *name = entry->d_name;
-		int child;
-
-		/* Backslashes are not special, as systemd's names hold them. */
-		if (entry->d_type != DT_DIR || strcmp(name, ".") == 0 ||
-		    strcmp(name, "..") == 0 ||
-		    fnmatch(part, name, FNM_NOESCAPE) != 0 ||
-		    snprintf(search->path + depth, PATH_MAX - depth, "/%s",
-			name) >= (int)(PATH_MAX - depth))
-			continue;
-		if ((child = openat(dir, name, FOLDER)) != -1)
-			result = descend(search, child, pattern + len);
-		else if (errno != ENOENT && errno != ENODEV)
-			result = fail(search->fault, FAULT_RESOURCES,
-			    "cannot open cgroup %.200s: %s", search->path,
-			    strerror(errno));
-	}
-	if (result == 0 && errno == ENOMEM)
-		result = fail_memory(search->fault);
-	closedir(folder);
-	return (result);
-}
-
-static int
-compare_paths(const void *a, const void *b)
-{
-	return (strcmp(((const struct cgroup_match *)a)->path,
-	    ((const struct cgroup_match *)b)->path));
-}
-
-int
-cgroup_find(const char *pattern, int notifier, struct cgroup_matches *matches,
-    struct fault *fault)
-{
-	struct search search = { notifier, matches, fault, "" };
-	char discarded[4096];
-	int root;
-
-	*matches = (struct cgroup_matches){ NULL, 0 };
-	for (int i = 0;
-	     i < 256 && read(notifier, discarded, sizeof(discarded)) > 0; i++)
-		continue;
-	if ((root = cgroup_root(fault)) == -1)
-		return (-1);
-	if (descend(&search, root, pattern) == -1) {
-		cgroup_matches_free(matches);
-		return (-1);
-	}
-	if (matches->count > 0)
-		qsort(matches->list, matches->count, sizeof(*matches->list),
-		    compare_paths);
-	return (0);
-}
-
-void
-cgroup_matches_free(struct cgroup_matches *matches)
-{
-	while (matches->count > 0)
-		free(matches->list[--matches->count].path);
-	free(matches->list);
-	matches->list = NULL;
+	return (cgroup->status);
 }

@@ -7,7 +7,8 @@
  * threads and gives the credentials.
  */
 
-#include <dirent.h>
+#include <sys/syscall.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -17,8 +18,9 @@
 #include <unistd.h>
 
 #include "os/linux/namespace.h"
+#include "os/linux/process.h"
 #include "os/linux/procfs.h"
-#include "os/process.h"
+#include "proto/clock.h"
 
 static const char *
 noun(const struct process *process)
@@ -134,92 +136,192 @@ is_exiting(int dir)
 	    strncmp(text, "0 0 ", 4) == 0);
 }
 
-/* A thread that has ended is skipped. */
-static int
-add_thread(int dir, pid_t tid, const struct process *process,
-    const struct peer *owner, struct tasks *tasks, struct fault *fault)
+int
+thread_open(struct task task)
+{
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d", task.pid, task.tid);
+	return (open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+enum thread_check
+thread_check(int dir, const struct peer *owner, const struct process *process,
+    struct fault *fault)
 {
 	struct task_status status;
 	const char *why;
 
-	if (!read_live(dir, &status))
+	if (dir == -1 || !read_live(dir, &status))
 		return (errno == ESRCH || errno == ENOENT ?
-			0 :
+			THREAD_ENDED :
 			fail_lookup(process, fault));
 	if (owner == NULL ||
 	    (why = ownership_error(dir, &status, owner)) == NULL)
-		return (tasks_append(
-		    tasks, (struct task){ status.tgid, tid }, fault));
+		return (strchr("STtI", status.state) != NULL ? THREAD_ASLEEP :
+							       THREAD_RUNNING);
 	if (status.uids[0] == owner->uid && is_exiting(dir))
-		return (0);
+		return (THREAD_ENDED);
 	return (fail(fault, FAULT_DENIED,
 	    "%s %d %s; you may count your own processes, and only root may "
 	    "count others",
 	    noun(process), process->asked, why));
 }
 
-static int
-add_threads(const struct process *process, const struct peer *owner,
-    struct tasks *tasks, struct fault *fault)
+int
+task_list_open(pid_t pid)
 {
-	const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-	int fd = openat(process->pin, "task", flags), result = 0;
-	struct dirent *entry;
-	DIR *threads;
+	char path[32] = "/proc";
 
-	if (fd == -1)
-		return (fail_lookup(process, fault));
-	if ((threads = fdopendir(fd)) == NULL) {
-		close(fd);
-		return (fail_memory(fault));
-	}
-	while (result == 0 && (errno = 0, entry = readdir(threads)) != NULL) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-		int dir;
+	if (pid != 0)
+		snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return (open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
 
-		if (tid == 0)
-			continue;
-		if ((dir = openat(fd, entry->d_name, flags)) != -1) {
-			result =
-			    add_thread(dir, tid, process, owner, tasks, fault);
-			close(dir);
-		} else if (errno != ENOENT && errno != ESRCH) {
-			result = fail_lookup(process, fault);
+/* readdir() would have the kernel list a thousand threads at a time. */
+ssize_t
+task_list_read(int fd, pid_t ids[TASK_LIST_BATCH])
+{
+	struct entry {
+		uint64_t inode, offset;
+		uint16_t size;
+		uint8_t type;
+		char name[];
+	} * entry;
+	uint64_t room[TASK_LIST_BATCH * sizeof(*entry) / sizeof(uint64_t)];
+	ssize_t count = 0, len;
+
+	while (count == 0) {
+		if ((len = syscall(SYS_getdents64, fd, room, sizeof(room))) <=
+		    0)
+			return (len == -1 && errno != ENOENT ? -1 : 0);
+		for (ssize_t at = 0; at < len; at += entry->size) {
+			entry = (void *)((char *)room + at);
+			ids[count] = (pid_t)strtol(entry->name, NULL, 10);
+			count += ids[count] > 0;
 		}
 	}
-	if (result == 0 && fault_is_shortage(errno))
+	return (count);
+}
+
+static enum thread_check
+check_task(struct task task, const struct peer *owner,
+    const struct process *process, struct fault *fault)
+{
+	int dir = thread_open(task);
+	enum thread_check result = thread_check(dir, owner, process, fault);
+
+	if (dir != -1)
+		close(dir);
+	return (result);
+}
+
+/* The first thread of a process can end before the others. */
+static enum thread_check
+find_live_thread(const struct process *process, const struct peer *owner,
+    struct task *task, struct fault *fault)
+{
+	enum thread_check result = THREAD_ENDED;
+	pid_t ids[TASK_LIST_BATCH];
+	int fd = task_list_open(task->pid);
+	ssize_t count = fd != -1 ? task_list_read(fd, ids) : -1;
+
+	if (count == -1)
 		result = fail_lookup(process, fault);
-	closedir(threads);
+	for (ssize_t i = 0; result == THREAD_ENDED && i < count; i++) {
+		task->tid = ids[i];
+		result = check_task(*task, owner, process, fault);
+	}
+	if (fd != -1)
+		close(fd);
 	return (result);
 }
 
 int
-process_threads(const struct process *process, const struct peer *owner,
-    struct tasks *tasks, struct fault *fault)
+process_first_thread(const struct process *process, const struct peer *owner,
+    struct task *task, struct fault *fault)
 {
-	size_t before = tasks->count;
+	struct task_status status;
+	enum thread_check result;
 
-	if ((process->whole ? add_threads(process, owner, tasks, fault) :
-			      add_thread(process->pin, process->id, process,
-				  owner, tasks, fault)) == -1)
-		return (-1);
+	if (procfs_status(process->pin, "status", &status) == -1)
+		return (fail_lookup(process, fault));
+	*task = (struct task){ status.tgid, process->id };
+	result = thread_check(process->pin, owner, process, fault);
+	if (result == THREAD_ENDED && process->whole)
+		result = find_live_thread(process, owner, task, fault);
 	errno = ESRCH;
-	return (tasks->count > before ? 0 : fail_lookup(process, fault));
+	if (result == THREAD_ENDED)
+		return (fail_lookup(process, fault));
+	return (result == THREAD_FAILED ? -1 : 0);
 }
 
-uint64_t
-process_birth(pid_t id)
+/* Returns the birth, or 0.  Births are clock ticks since boot, plus one. */
+static uint64_t
+read_stat(pid_t id, struct ancestry *ancestry)
 {
 	char path[32], text[1024], *field;
+	uint64_t fields[23] = { 0 };
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", id);
 	if (procfs_read(AT_FDCWD, path, text, sizeof(text)) == -1)
 		return (0);
 	/* The name, which is field 2, can hold anything. */
 	field = strrchr(text, ')');
-	for (int n = 2; field != NULL && n < 22; n++)
-		field = strchr(field + 1, ' ');
-	return (field != NULL ? strtoull(field, NULL, 10) + 1 : 0);
+	for (int n = 3; field != NULL && n <= 22; n++)
+		if ((field = strchr(field + 1, ' ')) != NULL)
+			fields[n] = strtoull(field, NULL, 10);
+	*ancestry = (struct ancestry){ (pid_t)fields[4], (pid_t)fields[5],
+		(pid_t)fields[6] };
+	return (field != NULL ? fields[22] + 1 : 0);
+}
+
+uint64_t
+process_birth(pid_t id)
+{
+	return (read_stat(id, &(struct ancestry){ 0 }));
+}
+
+/* A tick is long, so the last pid to be given out orders the births within one.
+ */
+struct birth_mark
+process_birth_mark(uint64_t ago_ns)
+{
+	uint64_t tick_ns =
+	    UINT64_C(1000000000) / (uint64_t)sysconf(_SC_CLK_TCK);
+	struct birth_mark mark = { 0 };
+	char text[128], *last;
+	uint64_t now;
+
+	if (ago_ns == 0 &&
+	    procfs_read(AT_FDCWD, "/proc/loadavg", text, sizeof(text)) == 0 &&
+	    (last = strrchr(text, ' ')) != NULL)
+		mark.last_pid = (pid_t)strtol(last, NULL, 10);
+	now = proto_clock_ns(CLOCK_BOOTTIME);
+	mark.birth = (now > ago_ns ? now - ago_ns : 0) / tick_ns + 1;
+	return (mark);
+}
+
+/* After a restart, every saved session asks about every process. */
+bool
+process_is_younger(pid_t id, struct birth_mark mark, struct ancestry *ancestry)
+{
+	static struct known {
+		pid_t id;
+		struct ancestry ancestry;
+		uint64_t birth, read_at;
+	} cache[2048];
+	struct known *known = &cache[id % 2048];
+	uint64_t now = proto_clock_ns(CLOCK_MONOTONIC);
+
+	if (known->id != id || known->birth == 0 ||
+	    now - known->read_at > 1000000000) {
+		*known = (struct known){ .id = id, .read_at = now };
+		known->birth = read_stat(id, &known->ancestry);
+	}
+	*ancestry = known->ancestry;
+	return (known->birth > mark.birth ||
+	    (known->birth == mark.birth && id > mark.last_pid));
 }
 
 /* An unknown boot differs from every other, so that nothing is assumed. */

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "os/linux/namespace.h"
+#include "os/linux/process.h"
 #include "os/linux/procfs.h"
 #include "os/process_scan.h"
 
@@ -87,15 +88,11 @@ static bool
 is_owned(int dir, const struct peer *owner)
 {
 	struct process process = { .pin = dir };
-	struct tasks found = { 0 };
 	struct fault ignored;
-	bool owned;
+	struct task first;
 
-	if (owner == NULL)
-		return (true);
-	owned = process_threads(&process, owner, &found, &ignored) == 0;
-	free(found.list);
-	return (owned);
+	return (owner == NULL ||
+	    process_first_thread(&process, owner, &first, &ignored) == 0);
 }
 
 bool

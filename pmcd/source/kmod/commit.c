@@ -283,24 +283,27 @@ attach_task(pid_t id, uint32_t flags, struct task_set *set, struct fault *fault)
 }
 
 /* Attaching a whole process at once misses no thread that it is starting. */
+int
+commit_attach(struct task_set *set, struct task task, struct fault *fault)
+{
+	bool whole = set->tasks->whole && set->tasks->inherit;
+	pid_t id = whole ? task.pid : task.tid;
+	int result = id != set->last_attached;
+
+	for (int pass = 0; result == 1 && pass < PASSES_MAX; pass++)
+		result = attach_task(id, whole ? PMK_PROCESS : 0, set, fault);
+	if (result == -1)
+		return (-1);
+	set->last_attached = id;
+	return (0);
+}
+
 static int
 attach(struct task_set *set, struct fault *fault)
 {
-	const struct tasks *tasks = set->tasks;
-	bool whole = tasks->whole && tasks->inherit;
-
-	for (size_t i = 0; i < tasks->count; i++) {
-		const struct task *task = &tasks->list[i];
-		int result = 1;
-
-		if (whole && i > 0 && task->pid == task[-1].pid)
-			continue;
-		for (int pass = 0; result == 1 && pass < PASSES_MAX; pass++)
-			result = attach_task(whole ? task->pid : task->tid,
-			    whole ? PMK_PROCESS : 0, set, fault);
-		if (result == -1)
+	for (size_t i = 0; i < set->tasks->count; i++)
+		if (commit_attach(set, set->tasks->list[i], fault) == -1)
 			return (-1);
-	}
 	set->attached = true;
 	LIST_REMOVE(set, link);
 	return (0);

@@ -22,4 +22,7 @@ void commit_rotate(void);
 /* Forgets everything, once there are no requests. */
 void commit_clear(void);
 
+/* Adds a thread to a task set that has been committed. */
+int commit_attach(struct task_set *, struct task, struct fault *);
+
 #endif

@@ -24,6 +24,7 @@ struct task_set {
 	uint64_t generation; /* of the last read */
 	uint32_t view;	     /* the id of its thread's view, or 0 */
 	int view_fd;
+	pid_t last_attached; /* a process or a thread */
 	bool attached;
 	bool awaits_exec;
 

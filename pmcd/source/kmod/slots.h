@@ -43,6 +43,7 @@ struct request {
 	LIST_ENTRY(request) pinned_link;
 	const struct instance *instance;
 	struct slot_group group;
+	bool awaits_cpu; /* the module has never seen its CPU online */
 	bool running;
 	bool fresh;   /* made or started since the last commit */
 	bool evicted; /* pinned, but another agent has stolen its counter */

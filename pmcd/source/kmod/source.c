@@ -266,14 +266,21 @@ kmod_run(struct instance *instance, bool run)
 }
 
 static int
-kmod_set_rate(struct instance *instance, struct fault *fault)
+kmod_add_task(
+    struct instance *instance, struct task task, struct refusal *refusal)
 {
 	struct request *request = instance->handle;
 
-	(void)fault;
+	return (commit_attach(request->set, task, &refusal->fault));
+}
+
+static void
+kmod_set_rate(struct instance *instance)
+{
+	struct request *request = instance->handle;
+
 	sampling_set_rates(&request->group);
 	commit_run(request, request->running);
-	return (0);
 }
 
 static void
@@ -287,7 +294,7 @@ kmod_users_changed(struct instance *instance)
  * once, and the tracker knows how long it lasts.  One that the tracker misses
  * must be taken to last for ever.  The tracker also sees false ones, if a CPU
  * that has just come online hides an exec's last records.  So the module must
- * confirm it, unless the tasks have been on the other source.
+ * confirm it, unless the tasks were left out by an attach.
  */
 static const char *
 find_escape(struct task_set *set)
@@ -300,7 +307,7 @@ find_escape(struct task_set *set)
 	set->escaped_unseen |= set->escaped_lately && !seen;
 	set->escaped_ever |= set->escaped_lately;
 	set->escaped_lately = false;
-	if (seen && (set->escaped_ever || set->tasks->moved))
+	if (seen && (set->escaped_ever || set->tasks->missed))
 		return (status->uncounted_cause);
 	return (set->escaped_unseen ? GAP_PRIVILEGED_EXEC : NULL);
 }
@@ -340,29 +347,54 @@ kmod_gather(const struct event_group *group, const struct cpus *cpus)
 			if (cpus_has(module_known(), cpu) &&
 			    cpu_totals[cpu].generation != generation_current())
 				cpus_add(&due, cpu);
+			else if (!cpus_has(module_known(), cpu))
+				collect_cpu_changes();
 		collect_cpus(&due, &ignored);
 	}
 	commit_if_changed();
 }
 
+/*
+ * The module keeps its own account of the time on each counter, on CPUs that
+ * come and go as well.  So a fresh read of its totals is the evidence.
+ */
 static const struct count *
 kmod_read(struct instance *instance, unsigned member)
 {
-	const struct request *request = instance->handle;
+	struct request *request = instance->handle;
 	static struct count sum;
 	const struct membership *part;
+	bool fresh = true;
 
 	if (uncore_owns(instance->group))
 		return (uncore_read(instance, member));
-	if (request->set == NULL)
-		return (totals_count(
-		    &cpu_totals[instance->cpu], request->slots[member]));
-	sum = request->retired[member];
-	LIST_FOREACH(part, &request->set->memberships, link)
-		if (membership_counts(part))
-			count_add(&sum,
-			    totals_count(&part->context->totals,
-				request->slots[member]));
+	if (request->set == NULL) {
+		const struct totals *totals = &cpu_totals[instance->cpu];
+
+		sum = *totals_count(totals, request->slots[member]);
+		if (request->awaits_cpu &&
+		    cpus_has(module_known(), instance->cpu))
+			coverage_break(&instance->coverage, GAP_NEW_CPU);
+		request->awaits_cpu = !cpus_has(module_known(), instance->cpu);
+		if (!request->awaits_cpu)
+			fresh = !totals->stale &&
+			    totals_find(
+				totals, request->slots[member]->number) != NULL;
+	} else {
+		sum = request->retired[member];
+		LIST_FOREACH(part, &request->set->memberships, link) {
+			fresh &= !part->context->totals.stale;
+			if (membership_counts(part))
+				count_add(&sum,
+				    totals_count(&part->context->totals,
+					request->slots[member]));
+		}
+	}
+	if (fresh)
+		coverage_confirm(&instance->coverage);
+	else
+		coverage_break(&instance->coverage,
+		    "the module's totals could not be read");
 	return (&sum);
 }
 
@@ -382,6 +414,7 @@ const struct source kmod_source = {
 	.commit = kmod_commit,
 	.gather = kmod_gather,
 	.read = kmod_read,
+	.add_task = kmod_add_task,
 	.set_rate = kmod_set_rate,
 	.descriptors = kmod_descriptors,
 };

@@ -230,6 +230,7 @@ uncore_read(struct instance *instance, unsigned member)
 	if (ui->generation != generation_current())
 		refresh(ui);
 	ui->generation = generation_current();
+	coverage_confirm(&instance->coverage);
 	return (&ui->members[member].count);
 }
 

@@ -1,4 +1,6 @@
-DAEMON_SRCS+=	pmcd/source/perf/deferred_close.c \
+DAEMON_SRCS+=	pmcd/source/perf/attacher.c \
+		pmcd/source/perf/deferred_close.c \
+		pmcd/source/perf/evidence.c \
 		pmcd/source/perf/fd_group.c \
 		pmcd/source/perf/grant.c \
 		pmcd/source/perf/instance.c \

@@ -6,40 +6,42 @@
  */
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
-#include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "source/perf/deferred_close.h"
 
-/* The threads share only this pipe, which carries descriptor numbers. */
+/* The threads share only a pipe of descriptor numbers, and its length. */
 static int queue[2];
+static atomic_size_t queued;
 
 static void *
 run(void *arg)
 {
 	int fd;
 
-	while (read(queue[0], &fd, sizeof(fd)) == sizeof(fd))
+	while (read(queue[0], &fd, sizeof(fd)) == sizeof(fd)) {
 		close(fd);
+		queued--;
+	}
 	return (arg);
 }
 
 static bool
 start(void)
 {
-	sigset_t all, mask;
 	pthread_t thread;
 	bool started;
 
 	if (pipe2(queue, O_CLOEXEC) == -1)
 		return (false);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	started = fcntl(queue[1], F_SETFL, O_NONBLOCK) == 0 &&
-	    pthread_create(&thread, NULL, run, NULL) == 0;
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	    thread_start(&thread, run) == 0;
 	if (started) {
 		pthread_detach(thread);
 	} else {
@@ -49,12 +51,35 @@ start(void)
 	return (started);
 }
 
+/* A write of up to PIPE_BUF bytes is done whole or not at all. */
 void
-deferred_close(int fd)
+deferred_close(const int *fds, size_t count)
 {
 	static bool started;
 
 	started = started || start();
-	if (!started || write(queue[1], &fd, sizeof(fd)) != sizeof(fd))
-		close(fd);
+	while (started && count > 0) {
+		size_t part = count < PIPE_BUF / sizeof(*fds) ?
+		    count :
+		    PIPE_BUF / sizeof(*fds);
+
+		queued += part;
+		if (write(queue[1], fds + count - part, part * sizeof(*fds)) ==
+		    -1) {
+			queued -= part;
+			break;
+		}
+		count -= part;
+	}
+	while (count > 0)
+		close(fds[--count]);
+}
+
+void
+deferred_close_wait(void)
+{
+	static const struct timespec pause = { 0, 100000 };
+
+	while (queued > 0)
+		nanosleep(&pause, NULL);
 }

@@ -21,6 +21,8 @@
 #include "source/perf/sampling.h"
 #include "x86/ibs.h"
 
+#define CLOSES_AT_ONCE GROUP_MAX
+
 #define PMUS "/sys/bus/event_source/devices/"
 
 const char *
@@ -127,7 +129,7 @@ open_member(const struct event_group *group, struct location where,
 		return (perf_call_open(&attr, where.tid, where.cpu, leader, 0));
 	}
 	if (group->cgroup != NULL)
-		return (perf_call_open(&attr, cgroup_fd(group->cgroup),
+		return (perf_call_open(&attr, cgroup_status(group->cgroup).fd,
 		    where.cpu, leader, PERF_FLAG_PID_CGROUP));
 	return (perf_call_open(&attr, -1, where.cpu, leader, 0));
 }
@@ -245,22 +247,27 @@ fd_group_open(int *fds, const struct event_group *group, struct location where,
 	return (0);
 }
 
-/* The last close of a tracepoint waits some 70 ms for every CPU to leave it. */
+/*
+ * The last close of a tracepoint waits some 70 ms for every CPU to leave it,
+ * and closing the events of many threads takes as long.
+ */
 void
 fd_group_close(const int *fds, const struct event_group *group, unsigned count)
 {
-	while (count-- > 0) {
-		unsigned member = count % group->size;
+	bool slow = count > CLOSES_AT_ONCE;
 
+	for (unsigned i = 0; i < count; i++) {
+		unsigned member = i % group->size;
+
+		slow |= group->members[member].class == EVENT_TRACEPOINT;
 		if (group->sampler != NULL)
 			perf_sampling_remove(
-			    event_group_sample_event(group, member),
-			    fds[count]);
-		if (group->members[member].class == EVENT_TRACEPOINT)
-			deferred_close(fds[count]);
-		else
-			close(fds[count]);
+			    event_group_sample_event(group, member), fds[i]);
 	}
+	if (slow)
+		deferred_close(fds, count);
+	while (!slow && count > 0)
+		close(fds[--count]);
 }
 
 int

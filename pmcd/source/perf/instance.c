@@ -8,8 +8,10 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
+#include "os/hotplug.h"
 #include "os/machine.h"
 #include "source/perf/instance.h"
 #include "source/perf/ring.h"
@@ -19,6 +21,13 @@ perf_on_hardware(const struct event_group *group)
 {
 	return (group->members[0].class == EVENT_CORE ||
 	    group->members[0].class == EVENT_PMU);
+}
+
+bool
+perf_stays_enabled(const struct event_group *group)
+{
+	return (group->tasks != NULL && group->sampler == NULL &&
+	    !perf_on_hardware(group));
 }
 
 static bool
@@ -116,36 +125,155 @@ log_descriptors(const struct perf_instance *pi, const char *verb)
 				   pi->instance->cpu);
 }
 
-/* A counting instance has no fd group for as long as its CPU is offline. */
+static int
+make_room(struct perf_instance *pi, struct fault *fault)
+{
+	unsigned most = pi->instance->group->sampler != NULL ?
+	    (unsigned)perf_ring_cpus() :
+	    pi->kinds;
+	unsigned capacity = 2 * pi->nfd_groups + most;
+	void *more;
+
+	if (pi->nfd_groups + most <= pi->capacity)
+		return (0);
+	more = reallocarray(
+	    pi->fds, capacity, pi->instance->group->size * sizeof(*pi->fds));
+	if (more == NULL)
+		return (fail_memory(fault));
+	pi->fds = more;
+	if ((more = reallocarray(pi->tids, capacity, sizeof(*pi->tids))) ==
+	    NULL)
+		return (fail_memory(fault));
+	pi->tids = more;
+	pi->capacity = capacity;
+	return (0);
+}
+
+static void
+enable_from(struct perf_instance *pi, unsigned first, bool enable)
+{
+	for (unsigned g = first; g < pi->nfd_groups; g++)
+		if (fd_group_run(
+			&pi->fds[g * pi->instance->group->size], enable) == -1)
+			pi->start_failed = enable;
+}
+
+void
+perf_instance_enable(struct perf_instance *pi, bool enable)
+{
+	pi->start_failed = false;
+	pi->enabled = enable;
+	enable_from(pi, 0, enable);
+}
+
 int
-perf_instance_open(struct perf_instance *pi, struct refusal *refusal)
+perf_instance_add_task(
+    struct perf_instance *pi, pid_t tid, struct refusal *refusal)
+{
+	unsigned first = pi->nfd_groups;
+	int result;
+
+	if (make_room(pi, &refusal->fault) == -1)
+		return (-1);
+	result = open_on_thread(pi, tid, refusal);
+	for (unsigned g = first; g < pi->nfd_groups; g++)
+		pi->tids[g] = tid;
+	if (pi->enabled)
+		enable_from(pi, first, true);
+	pi->layout++;
+	return (result);
+}
+
+void
+perf_instance_remove_task(struct perf_instance *pi, pid_t tid)
+{
+	const struct event_group *group = pi->instance->group;
+
+	for (unsigned g = pi->nfd_groups; g-- > 0;) {
+		int *fds = &pi->fds[g * group->size];
+
+		if (pi->tids[g] != tid)
+			continue;
+		fd_group_close(fds, group, group->size);
+		pi->tids[g] = pi->tids[--pi->nfd_groups];
+		memmove(fds, &pi->fds[pi->nfd_groups * group->size],
+		    group->size * sizeof(*fds));
+	}
+	pi->layout++;
+}
+
+static int
+open_on_tasks(struct perf_instance *pi, struct refusal *refusal)
 {
 	const struct event_group *group = pi->instance->group;
 	const struct tasks *tasks = group->tasks;
-	unsigned kinds =
-	    has_kind(group, 0) + has_kind(group, 1) + has_kind(group, 2);
 
-	assert(pi->fds == NULL && pi->nfd_groups == 0);
-	pi->kinds = tasks != NULL && kinds > 1 ? kinds : 1;
-	pi->copies = tasks != NULL && group->sampler != NULL ?
-	    (unsigned)perf_ring_cpus() :
-	    pi->kinds;
-	pi->fds = calloc((tasks != NULL ? tasks->count : 0) * pi->copies + 1,
-	    group->size * sizeof(*pi->fds));
-	if (pi->fds == NULL)
-		return (fail_memory(&refusal->fault));
-	if (tasks == NULL) {
-		if (perf_instance_open_cpu(pi->fds, pi->instance,
-			(struct location){ .cpu = pi->instance->cpu },
-			refusal) == 0)
-			pi->nfd_groups = 1;
-		else if (group->sampler != NULL ||
-		    !is_offline(pi->instance->cpu))
+	pi->kinds = 0;
+	for (int kind = 0; kind < CORE_TYPES_MAX; kind++)
+		pi->kinds += has_kind(group, kind);
+	if (pi->kinds == 0)
+		pi->kinds = 1;
+	pi->copies =
+	    group->sampler != NULL ? (unsigned)perf_ring_cpus() : pi->kinds;
+	pi->enabled = !tasks->on_exec &&
+	    (perf_stays_enabled(group) ||
+		(tasks->at_once && group->sampler == NULL));
+	for (size_t i = 0; i < tasks->count; i++)
+		if (perf_instance_add_task(pi, tasks->list[i].tid, refusal) ==
+		    -1)
 			return (-1);
+	return (0);
+}
+
+/* With nothing to open the events on, they are tried on the daemon itself. */
+static int
+check_events(const struct event_group *group, struct refusal *refusal)
+{
+	for (unsigned i = 0; i < group->size; i++) {
+		const struct encoding *member = &group->members[i];
+		const char *why;
+
+		refusal->member = i;
+		if ((member->class == EVENT_CORE ||
+			member->class == EVENT_SOFTWARE) &&
+		    (why = perf_obstacle(member)) != NULL)
+			return (fail(
+			    &refusal->fault, FAULT_UNSUPPORTED, "%s", why));
 	}
-	for (size_t i = 0; tasks != NULL && i < tasks->count; i++)
-		if (open_on_thread(pi, tasks->list[i].tid, refusal) == -1)
-			return (-1);
+	return (0);
+}
+
+/* The evidence is noted first, so that a change during the opening is seen. */
+static int
+open_on_cpu(struct perf_instance *pi, struct refusal *refusal)
+{
+	const struct event_group *group = pi->instance->group;
+	int cpu = pi->instance->cpu;
+
+	pi->cpu_life = hotplug_life(cpu);
+	if (group->cgroup != NULL)
+		pi->cgroup = cgroup_status(group->cgroup);
+	if (group->cgroup != NULL && pi->cgroup.fd == -1)
+		return (check_events(group, refusal));
+	if (make_room(pi, &refusal->fault) == -1)
+		return (-1);
+	if (perf_instance_open_cpu(pi->fds, pi->instance,
+		(struct location){ .cpu = cpu }, refusal) == 0) {
+		pi->nfd_groups = 1;
+		return (0);
+	}
+	return (is_offline(cpu) ? check_events(group, refusal) : -1);
+}
+
+int
+perf_instance_open(struct perf_instance *pi, struct refusal *refusal)
+{
+	assert(pi->nfd_groups == 0);
+	pi->kinds = pi->copies = 1;
+	pi->enabled = false;
+	if ((pi->instance->group->tasks != NULL ? open_on_tasks : open_on_cpu)(
+		pi, refusal) == -1)
+		return (-1);
 	log_descriptors(pi, "opened");
 	return (0);
 }
@@ -153,10 +281,15 @@ perf_instance_open(struct perf_instance *pi, struct refusal *refusal)
 void
 perf_instance_close(struct perf_instance *pi)
 {
-	fd_group_close(pi->fds, pi->instance->group,
-	    pi->nfd_groups * pi->instance->group->size);
-	free(pi->fds);
+	const struct event_group *group = pi->instance->group;
+
 	log_descriptors(pi, "closed");
+	fd_group_close(pi->fds, group, pi->nfd_groups * group->size);
+	free(pi->fds);
+	free(pi->tids);
+	pi->fds = NULL;
+	pi->tids = NULL;
+	pi->nfd_groups = pi->capacity = 0;
 }
 
 const int *

@@ -9,6 +9,7 @@
 #ifndef PMCD_SOURCE_PERF_INSTANCE_H
 #define PMCD_SOURCE_PERF_INSTANCE_H
 
+#include "os/cgroup.h"
 #include "source/perf/fd_group.h"
 
 struct perf_member {
@@ -21,29 +22,56 @@ struct perf_instance {
 	LIST_ENTRY(perf_instance) link; /* in the list of hardware instances */
 	struct instance *instance;
 	int *fds;
-	unsigned nfd_groups;
+	pid_t *tids; /* of each fd group, on tasks */
+	unsigned nfd_groups, capacity;
 	unsigned kinds;	 /* how many core types it counts on */
 	unsigned copies; /* fd groups for each thread */
 	bool running;
+	bool enabled; /* in the kernel, which may be so while it is not running
+		       */
 	bool start_failed;
-	bool read_failed;
+	bool reopen_failed;
+	bool prefetched;	/* the last read in steps succeeded */
 	bool steady;		/* it was not multiplexed in the last span */
+	uint64_t layout;	/* changes when its descriptors do */
 	uint64_t generation;	/* of the last read */
 	uint64_t read_at;	/* 0 unless it has run since the last read */
 	uint64_t other_core_ns; /* time on a core type that it lacks */
-	uint32_t tracker_gaps;	/* the tracker's gaps, as last seen */
+
+	/* What the evidence said when it was last checked. */
+	uint64_t cpu_life;
+	struct cgroup_status cgroup;
+	uint32_t tracker_gaps;
+	uint64_t interruptions;
+
 	struct perf_member members[];
 };
 
 /* Whether the kernel may make its events wait for a counter. */
 bool perf_on_hardware(const struct event_group *);
 
-/* Opens all the fd groups, stopped.  Close the instance even if this fails. */
+/*
+ * Opens all the fd groups, stopped.  An instance has none while its CPU is
+ * offline or its cgroup is absent.  Close the instance even if this fails.
+ */
 int perf_instance_open(struct perf_instance *, struct refusal *);
 void perf_instance_close(struct perf_instance *);
 
+/*
+ * Software events on tasks are never disabled.  Stopping them would free no
+ * counter, and a task that forks while they are enabled again can pass on a
+ * copy that stays disabled.
+ */
+bool perf_stays_enabled(const struct event_group *);
+
 /* Returns one of an instance's fd groups, or NULL past the last. */
 const int *perf_instance_fds(const struct instance *, unsigned index);
+
+int perf_instance_add_task(struct perf_instance *, pid_t tid, struct refusal *);
+void perf_instance_remove_task(struct perf_instance *, pid_t tid);
+
+/* Enables or disables all the fd groups in the kernel. */
+void perf_instance_enable(struct perf_instance *, bool);
 
 /* Opens one fd group, with the codes for the core type of the given CPU. */
 int perf_instance_open_cpu(

@@ -16,6 +16,7 @@ struct producer {
 	uint64_t id; /* the kernel's; inherited copies have the same */
 	int fd;	     /* -1 once it is closed */
 	int cpu;
+	pid_t tid; /* for the side-band of a thread */
 	struct sample_event *sample_event;
 	uint64_t period; /* 0 if each sample gives its own */
 	uint64_t lost;	 /* as last read */

@@ -159,22 +159,28 @@ header_at(const struct perf_ring *ring, uint64_t at)
 }
 
 const struct perf_event_header *
-perf_ring_first(const struct perf_ring *ring)
+perf_ring_at(const struct perf_ring *ring, uint64_t at)
 {
 	static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
 	const struct perf_event_header *header;
 	size_t to_end;
 
-	if (ring->tail >= ring->head)
+	if (at >= ring->head)
 		return (NULL);
-	header = header_at(ring, ring->tail);
-	to_end = ring->size - (ring->tail & (ring->size - 1));
+	header = header_at(ring, at);
+	to_end = ring->size - (at & (ring->size - 1));
 	if (header->size <= to_end)
 		return (header);
 	memcpy(joined, header, to_end);
 	memcpy(
 	    (char *)joined + to_end, header_at(ring, 0), header->size - to_end);
 	return ((const void *)joined);
+}
+
+const struct perf_event_header *
+perf_ring_first(const struct perf_ring *ring)
+{
+	return (perf_ring_at(ring, ring->tail));
 }
 
 bool

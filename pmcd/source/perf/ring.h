@@ -22,6 +22,7 @@ struct perf_ring {
 	struct perf_event_mmap_page *page;
 	size_t size;
 	uint64_t head, tail;
+	uint64_t scanned; /* for perf_sampling_scan() */
 };
 
 struct perf_rings {
@@ -72,6 +73,8 @@ bool perf_ring_event_is_alive(int fd);
  * valid until the next call.
  */
 const struct perf_event_header *perf_ring_first(const struct perf_ring *);
+const struct perf_event_header *perf_ring_at(
+    const struct perf_ring *, uint64_t at);
 
 /* Removes that record.  The kernel can reuse its room after the release. */
 void perf_ring_pop(struct perf_ring *);

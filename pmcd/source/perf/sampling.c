@@ -202,8 +202,11 @@ add_sideband_event(struct sampler_rings *sr, pid_t tid, int cpu, bool inherit)
 	attr.inherit = inherit;
 	fd = perf_call_open(&attr, tid, cpu, -1, 0);
 	if (fd != -1 &&
-	    add_producer(sr, &sr->rings.buffer.sampler->sideband, fd, cpu) == 0)
+	    add_producer(sr, &sr->rings.buffer.sampler->sideband, fd, cpu) ==
+		0) {
+		sr->producers[sr->nproducers - 1].tid = tid;
 		return (0);
+	}
 	error = errno;
 	if (fd != -1)
 		close(fd);
@@ -240,6 +243,33 @@ perf_sampling_open_sideband(
 	return (-1);
 }
 
+int
+perf_sampling_add_task(
+    struct sampler *sampler, pid_t tid, bool inherit, struct fault *fault)
+{
+	struct sampler_rings *sr = (void *)sampler_find(sampler, &sideband_ops);
+
+	for (int cpu = 0; cpu < sr->rings.buffer.nqueues; cpu++)
+		if (add_sideband_event(sr, tid, cpu, inherit) == -1) {
+			perf_call_explain(fault, errno);
+			return (-1);
+		}
+	return (0);
+}
+
+void
+perf_sampling_remove_task(struct sampler *sampler, pid_t tid)
+{
+	struct sampler_rings *sr = (void *)sampler_find(sampler, &sideband_ops);
+
+	for (struct producer *p = sr->producers;
+	     p < sr->producers + sr->nproducers; p++)
+		if (p->tid == tid && p->fd != -1) {
+			close(p->fd);
+			p->fd = -1;
+		}
+}
+
 /* Reopens the side-band on each CPU that has come online, and counts a loss. */
 static void
 check_cpus(struct sampler_rings *sr)
@@ -271,6 +301,45 @@ refresh(struct sampler_rings *sr)
 	    perf_rings_refresh(&sr->rings) < PERF_RECORD_BYTES_MAX;
 }
 
+/* The kernel throttles only events that take interrupts. */
+static bool
+can_be_throttled(const struct encoding *encoding)
+{
+	return (encoding->class != EVENT_SOFTWARE ||
+	    encoding->codes[0].config[0] == PERF_COUNT_SW_CPU_CLOCK ||
+	    encoding->codes[0].config[0] == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* A ring that has overflowed may have lost the records of a throttling. */
+void
+perf_sampling_scan(struct sampler *sampler)
+{
+	struct sampler_rings *sr = (void *)sampler_find(sampler, &samples_ops);
+	const struct perf_event_header *header;
+	const struct producer *producer;
+	bool lost;
+
+	if (sr == NULL)
+		return;
+	lost = perf_rings_refresh(&sr->rings) < PERF_RECORD_BYTES_MAX;
+	for (int cpu = 0; cpu < sr->rings.buffer.nqueues; cpu++) {
+		struct perf_ring *ring = &sr->rings.by_cpu[cpu];
+
+		for (; (header = perf_ring_at(ring, ring->scanned)) != NULL;
+		     ring->scanned += header->size) {
+			lost |= header->type == PERF_RECORD_LOST;
+			if ((header->type == PERF_RECORD_THROTTLE ||
+				header->type == PERF_RECORD_UNTHROTTLE) &&
+			    (producer = find_producer(
+				 sr, perf_record_id(header))) != NULL)
+				producer->sample_event->interruptions++;
+		}
+	}
+	for (unsigned i = 0; lost && i < sampler->nsample_events; i++)
+		sampler->sample_events[i].interruptions +=
+		    can_be_throttled(&sampler->sample_events[i].encoding);
+}
+
 static void
 rings_begin(struct record_buffer *buffer, bool thorough)
 {
@@ -278,6 +347,8 @@ rings_begin(struct record_buffer *buffer, bool thorough)
 
 	sr->rings.clock_offset = perf_ring_offset();
 	refresh(sr);
+	if (buffer->ops == &samples_ops)
+		perf_sampling_scan(buffer->sampler);
 	for (size_t i = 0; (sr->nearly_full || thorough) && i < sr->nproducers;
 	     i++)
 		count_losses(&sr->producers[i]);

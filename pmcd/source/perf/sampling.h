@@ -21,4 +21,12 @@ int perf_sampling_add(struct sample_event *, int fd, int cpu);
 /* Call this before that descriptor is closed. */
 void perf_sampling_remove(struct sample_event *, int fd);
 
+/* These extend a sampler's side-band to one more thread, and undo that. */
+int perf_sampling_add_task(
+    struct sampler *, pid_t tid, bool inherit, struct fault *);
+void perf_sampling_remove_task(struct sampler *, pid_t tid);
+
+/* Looks through the unread samples, and adds to the events' interruptions. */
+void perf_sampling_scan(struct sampler *);
+
 #endif

@@ -24,11 +24,12 @@
 /* A ring with less room than this may have dropped a record. */
 #define ROOM_MIN 256
 
-static struct perf_rings rings;
+static struct perf_rings rings, doorbell;
+static struct event *doorbell_timer;
 static struct sampler merger; /* holds the rings, for sampler_drain() */
 static void (*deliver)(const struct record *);
 static bool all_tasks;
-static unsigned subscriptions;
+static unsigned subscriptions, prompt_subscriptions;
 static uint64_t checked_at, drained_at; /* on the rings' clock */
 
 /* The records are as short as they can be, so that the rings hold many. */
@@ -120,13 +121,17 @@ sideband_init(struct event_base *base, bool everywhere,
 	sampler_add(&merger, &rings.buffer);
 }
 
-/* Gives a ring to each CPU that has come online, and reports a loss for it. */
+/*
+ * Gives a ring to each CPU that has come online, and reports a loss for it. The
+ * old ring may hold records from before the CPU went offline.
+ */
 static void
 check_cpus(void)
 {
 	uint64_t since = machine_now() - (perf_ring_now() - checked_at);
 
 	checked_at = perf_ring_now();
+	merge_rings();
 	for (int cpu = 0; all_tasks && cpu < rings.buffer.nqueues; cpu++) {
 		const struct perf_ring *ring = &rings.by_cpu[cpu];
 
@@ -138,6 +143,13 @@ check_cpus(void)
 		log_debug("perf: reopened the side-band ring of CPU %d", cpu);
 		deliver_loss(since);
 	}
+}
+
+void
+sideband_cpus_online(void)
+{
+	if (subscriptions > 0)
+		check_cpus();
 }
 
 void
@@ -160,40 +172,104 @@ open_rings(void)
 	return (0);
 }
 
-static int
-attach_tasks(struct sideband_subscription *sub, const struct tasks *tasks)
+int
+sideband_add_task(struct sideband_subscription *sub, pid_t tid, bool inherit,
+    struct fault *fault)
 {
-	struct perf_event_attr attr = event_attr(true, tasks->inherit);
-	size_t nrings = (size_t)rings.buffer.nqueues;
+	struct perf_event_attr attr = event_attr(true, inherit);
+	int *fds;
 
-	if ((sub->fds = calloc(tasks->count * nrings, sizeof(int))) == NULL)
-		return (-1);
-	for (size_t i = 0; i < tasks->count * nrings; i++) {
-		int cpu = (int)(i % nrings), fd;
+	if (all_tasks)
+		return (0);
+	fds = reallocarray(
+	    sub->fds, sub->count + rings.buffer.nqueues, sizeof(*fds));
+	if (fds == NULL)
+		return (fail_memory(fault));
+	sub->fds = fds;
+	for (int cpu = 0; cpu < rings.buffer.nqueues; cpu++) {
+		int fd;
 
 		if (rings.by_cpu[cpu].page == NULL)
 			continue;
-		fd = perf_call_open(
-		    &attr, tasks->list[i / nrings].tid, cpu, -1, 0);
-		if (fd == -1 && errno == ESRCH)
-			continue;
-		if (fd == -1)
+		if ((fd = perf_call_open(&attr, tid, cpu, -1, 0)) == -1 &&
+		    errno == ESRCH)
+			return (0);
+		if (fd != -1)
+			fds[sub->count++] = fd;
+		if (fd == -1 ||
+		    perf_ring_attach(&rings.by_cpu[cpu], fd) == -1) {
+			perf_call_explain(fault, errno);
 			return (-1);
-		sub->fds[sub->count++] = fd;
-		if (perf_ring_attach(&rings.by_cpu[cpu], fd) == -1)
-			return (-1);
+		}
 	}
 	return (0);
 }
 
+/*
+ * The rings wake the daemon only when they begin to fill.  So while forks and
+ * exits are wanted promptly, a second set has just those, and wakes it at each.
+ * Its records are thrown away.  After each waking it is ignored for a moment.
+ */
+static void
+on_doorbell(int fd, short what, void *arg)
+{
+	static const struct timeval moment = { 0, 20000 };
+	bool rung = (what & EV_READ) != 0;
+
+	(void)fd, (void)arg;
+	if (rung && evtimer_add(doorbell_timer, &moment) == -1)
+		rung = false;
+	perf_rings_refresh(&doorbell);
+	for (int cpu = 0; cpu < doorbell.buffer.nqueues; cpu++) {
+		struct perf_ring *ring = &doorbell.by_cpu[cpu];
+
+		ring->tail = ring->head;
+		perf_ring_release(ring);
+		if (ring->wake != NULL && rung)
+			event_del(ring->wake);
+		else if (ring->wake != NULL)
+			event_add(ring->wake, NULL);
+	}
+	merge_rings();
+}
+
+static void
+close_doorbell(void)
+{
+	perf_rings_close(&doorbell);
+	if (doorbell_timer != NULL)
+		event_free(doorbell_timer);
+	doorbell_timer = NULL;
+}
+
+void
+sideband_want_promptly(struct sideband_subscription *sub)
+{
+	struct perf_event_attr attr = perf_record_dummy_attr();
+
+	if (!all_tasks || !sub->active || sub->prompt)
+		return;
+	sub->prompt = true;
+	prompt_subscriptions++;
+	if (doorbell_timer != NULL)
+		return;
+	attr.task = attr.wakeup_watermark = 1;
+	doorbell = (struct perf_rings){
+		.size = PERF_RING_PAGE, .base = rings.base, .wake = on_doorbell
+	};
+	doorbell_timer = evtimer_new(rings.base, on_doorbell, NULL);
+	if (doorbell_timer == NULL ||
+	    perf_rings_open(&doorbell, attr, -1) == -1)
+		close_doorbell();
+}
+
 int
-sideband_subscribe(struct sideband_subscription *sub, const struct tasks *tasks,
-    struct fault *fault)
+sideband_subscribe(
+    struct sideband_subscription *sub, bool lingers, struct fault *fault)
 {
 	*sub = (struct sideband_subscription){ .active = true };
-	if ((subscriptions++ > 0 || open_rings() == 0) &&
-	    (all_tasks || attach_tasks(sub, tasks) == 0)) {
-		sub->lingers = tasks->on_exec;
+	if (subscriptions++ > 0 || open_rings() == 0) {
+		sub->lingers = lingers;
 		return (0);
 	}
 	perf_call_explain(fault, errno);
@@ -225,6 +301,8 @@ sideband_unsubscribe(struct sideband_subscription *sub)
 	if (!sub->active)
 		return;
 	sub->active = false;
+	if (sub->prompt && --prompt_subscriptions == 0)
+		close_doorbell();
 	while (sub->count > 0)
 		close(sub->fds[--sub->count]);
 	free(sub->fds);

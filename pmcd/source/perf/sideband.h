@@ -15,6 +15,7 @@ struct sideband_subscription {
 	int *fds;
 	size_t count;
 	bool active;
+	bool prompt;
 	bool lingers; /* the rings outlast it by a moment */
 };
 
@@ -26,7 +27,17 @@ struct sideband_subscription {
 void sideband_init(
     struct event_base *, bool everywhere, void (*)(const struct record *));
 int sideband_subscribe(
-    struct sideband_subscription *, const struct tasks *, struct fault *);
+    struct sideband_subscription *, bool lingers, struct fault *);
+
+/* Makes sure of the records of one thread, and perhaps of its descendants. */
+int sideband_add_task(
+    struct sideband_subscription *, pid_t tid, bool inherit, struct fault *);
+
+/* Has forks and exits delivered within a moment, where the daemon sees all. */
+void sideband_want_promptly(struct sideband_subscription *);
+
+/* Opens the rings of CPUs that have come online. */
+void sideband_cpus_online(void);
 
 /* A second call does nothing. */
 void sideband_unsubscribe(struct sideband_subscription *);

@@ -14,9 +14,12 @@
 #include "os/linux/procfs.h"
 #include "os/machine.h"
 #include "source/native.h"
+#include "source/perf/deferred_close.h"
+#include "source/perf/evidence.h"
 #include "source/perf/pinned.h"
 #include "source/perf/ring.h"
 #include "source/perf/sampling.h"
+#include "source/perf/sideband.h"
 #include "source/perf/totals.h"
 #include "source/tracer.h"
 #include "source/tracker.h"
@@ -27,9 +30,7 @@
 
 #define FREQUENCY_MAX 100000
 
-#define GAP_RATE_CHANGED \
-	"it was not measured for a moment while its period changed"
-
+static const struct source perf_source;
 static LIST_HEAD(, perf_instance) hardware = LIST_HEAD_INITIALIZER(hardware);
 static unsigned hardware_on_cpus, hardware_on_tasks;
 static bool hardware_changed;
@@ -147,17 +148,16 @@ perf_run(struct instance *instance, bool run)
 	struct perf_instance *pi = instance->handle;
 
 	pi->running = run;
-	pi->start_failed = false;
 	pi->read_at = 0;
 	hardware_changed |= run && perf_on_hardware(group);
 	if (run && group->tasks != NULL && group->tasks->on_exec)
 		return;
 	/* A thread would take a stopped event's count for an exact zero. */
-	if (!run && event_group_is_granted(group))
+	if (!run &&
+	    (event_group_is_granted(group) || perf_stays_enabled(group)))
 		return;
-	for (unsigned g = 0; g < pi->nfd_groups; g++)
-		if (fd_group_run(&pi->fds[g * group->size], run) == -1)
-			pi->start_failed = run;
+	if (!run || !pi->enabled || pi->start_failed)
+		perf_instance_enable(pi, run);
 }
 
 /* A group that starts may cause the others to be multiplexed. */
@@ -179,9 +179,24 @@ perf_commit(struct fault *fault)
 static void
 refresh(struct perf_instance *pi)
 {
-	if (perf_totals_update(pi, rotation_ns()) == READ_EVICTED)
-		perf_run(pi->instance, pi->running);
-	if (!pi->steady && perf_on_hardware(pi->instance->group))
+	static uint64_t polled_in;
+	const struct event_group *group = pi->instance->group;
+	enum read_result result = READ_OK;
+	uint64_t enabled_ns;
+
+	if (group->cgroup != NULL && polled_in != generation_current()) {
+		polled_in = generation_current();
+		cgroup_poll();
+	}
+	enabled_ns = pi->members[0].count.enabled_ns;
+	if (group->tasks == NULL || !group->tasks->prefetched ||
+	    !pi->prefetched)
+		result = perf_totals_update(pi, rotation_ns());
+	perf_evidence_check(
+	    pi, result, pi->members[0].count.enabled_ns - enabled_ns);
+	if (result == READ_EVICTED)
+		perf_instance_enable(pi, pi->running);
+	if (!pi->steady && perf_on_hardware(group))
 		arm_timer();
 }
 
@@ -217,35 +232,24 @@ on_timer(int fd, short what, void *arg)
 			refresh(pi);
 }
 
-/*
- * The kernel's own way to change a period leaves out the children that have
- * inherited an event, and makes a software event overflow at once.  So new
- * descriptors take over.
- */
-static int
-perf_set_rate(struct instance *instance, struct fault *fault)
+static bool
+perf_prefetch(struct instance *instance, struct prefetch *progress)
 {
-	const struct event_group *group = instance->group;
-	struct perf_instance *pi = instance->handle,
-			     fresh = { .instance = instance };
-	bool running = pi->running;
-	struct refusal refusal;
+	return (
+	    perf_totals_prefetch(instance->handle, progress, rotation_ns()));
+}
 
-	if (perf_instance_open(&fresh, &refusal) == -1) {
-		perf_instance_close(&fresh);
-		*fault = refusal.fault;
-		return (-1);
-	}
-	perf_run(instance, false);
-	perf_totals_carry(pi);
-	perf_instance_close(pi);
-	pi->fds = fresh.fds;
-	pi->nfd_groups = fresh.nfd_groups;
-	pi->copies = fresh.copies;
-	perf_run(instance, running);
-	if (running && (group->tasks == NULL || !group->tasks->on_exec))
-		perf_totals_gap(pi, GAP_RATE_CHANGED);
-	return (0);
+static int
+perf_add_task(
+    struct instance *instance, struct task task, struct refusal *refusal)
+{
+	return (perf_instance_add_task(instance->handle, task.tid, refusal));
+}
+
+static void
+perf_remove_task(struct instance *instance, pid_t tid)
+{
+	perf_instance_remove_task(instance->handle, tid);
 }
 
 static unsigned
@@ -256,6 +260,11 @@ perf_descriptors(const struct instance *instance)
 	return (pi->nfd_groups * instance->group->size);
 }
 
+/*
+ * There is no set_rate.  The kernel's own way to change a period leaves out the
+ * children that have inherited an event, and makes a software event overflow at
+ * once.
+ */
 static const struct source perf_source = {
 	.name = "perf",
 	.open = perf_open,
@@ -263,7 +272,9 @@ static const struct source perf_source = {
 	.run = perf_run,
 	.commit = perf_commit,
 	.read = perf_read,
-	.set_rate = perf_set_rate,
+	.prefetch = perf_prefetch,
+	.add_task = perf_add_task,
+	.remove_task = perf_remove_task,
 	.descriptors = perf_descriptors,
 };
 
@@ -288,6 +299,19 @@ perf_frequency_max(void)
 	return (hz > 0 && hz < FREQUENCY_MAX ? (uint64_t)hz : FREQUENCY_MAX);
 }
 
+static void
+on_cgroup_change(struct cgroup *cgroup)
+{
+	perf_evidence_cgroup_changed(&perf_source, cgroup);
+}
+
+static void
+cpus_online(const struct cpus *cpus)
+{
+	perf_evidence_cpus_online(&perf_source, cpus);
+	sideband_cpus_online();
+}
+
 static int
 perf_init(struct event_base *base, struct fault *fault)
 {
@@ -297,6 +321,7 @@ perf_init(struct event_base *base, struct fault *fault)
 	tick_ns = (ms > 0 ? (uint64_t)ms : 1) * NS_PER_MS;
 	ncpus = online > 0 ? (unsigned)online : 1;
 	perf_sampling_init(base);
+	cgroup_init(base, on_cgroup_change);
 	timer = evtimer_new(base, on_timer, NULL);
 	return (timer == NULL ? fail_memory(fault) : 0);
 }
@@ -337,6 +362,8 @@ const struct native native = {
 	.sideband = perf_sampling_open_sideband,
 	.descriptors = descriptors,
 	.frequency_max = perf_frequency_max,
+	.cpus_online = cpus_online,
+	.settle = deferred_close_wait,
 	.grant = grant,
 	.trace = tracer_open,
 };

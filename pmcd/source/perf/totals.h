@@ -11,10 +11,11 @@
 enum read_result perf_totals_update(
     struct perf_instance *, uint64_t rotation_ns);
 
+/* Does a part of the same, and returns true if that was the last. */
+bool perf_totals_prefetch(
+    struct perf_instance *, struct prefetch *, uint64_t rotation_ns);
+
 /* Keeps the totals of descriptors that are about to be replaced. */
 void perf_totals_carry(struct perf_instance *);
-
-/* Records a gap in the count of every member. */
-void perf_totals_gap(struct perf_instance *, const char *cause);
 
 #endif

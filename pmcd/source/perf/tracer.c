@@ -84,7 +84,7 @@ tracer_close(struct record_buffer *buffer)
 			    &tracer->sample_events[i - tracer->first_kprobe],
 			    group->fds[i]);
 			fd_group_run(&group->fds[i], false);
-			deferred_close(group->fds[i]);
+			deferred_close(&group->fds[i], 1);
 		}
 		for (unsigned i = 0;
 		     i < group->size && i < tracer->first_kprobe; i++)

@@ -8,9 +8,7 @@
  * record, while every other exec is followed by the program's mapping.
  */
 
-#include <sys/queue.h>
 #include <sys/syscall.h>
-#include <sys/tree.h>
 
 #include <assert.h>
 #include <errno.h>
@@ -18,42 +16,11 @@
 #include <unistd.h>
 
 #include "os/machine.h"
-#include "os/process.h"
-#include "source/perf/sideband.h"
-#include "source/tracker.h"
+#include "source/perf/tracker.h"
 
 #define GAP_RECORDS_LOST                                                        \
 	"pmcd missed some forks and execs, so it cannot vouch that no process " \
 	"went uncounted"
-
-/* One tracker's record of one thread. */
-struct tracked_task {
-	RB_ENTRY(tracked_task) node;
-	LIST_ENTRY(tracked_task) link;
-	struct task task;
-	struct tracker *tracker;
-	enum {
-		COUNTED,
-		EXECUTING,
-		UNCOUNTED
-	} state;
-	bool listed;  /* used only within tracker_keep_only() */
-	bool initial; /* it existed when the tracker was opened */
-};
-
-struct tracker {
-	LIST_ENTRY(tracker) link;
-	LIST_HEAD(, tracked_task) tasks;
-	size_t count;
-	size_t uncounted; /* how many tasks are UNCOUNTED */
-	bool inherit;
-	bool marked, maybe_privileged; /* for tracker_saw_no_privilege_gain() */
-	const char *lasting_gap; /* unless NULL, every status reports it */
-	uint64_t last_exit;
-	uint64_t pruned_at;
-	struct sideband_subscription subscription;
-	struct tracker_status status;
-};
 
 static RB_HEAD(tracked_tree, tracked_task) tree = RB_INITIALIZER(&tree);
 static LIST_HEAD(, tracker) trackers = LIST_HEAD_INITIALIZER(trackers);
@@ -75,29 +42,6 @@ RB_PROTOTYPE(tracked_tree, tracked_task, node, compare)
 RB_GENERATE(tracked_tree, tracked_task, node, compare)
 
 static void
-add_task(struct tracker *tracker, struct task task, int state)
-{
-	struct tracked_task *tracked = NULL;
-
-	if (tracker->count < TASKS_MAX)
-		tracked = malloc(sizeof(*tracked));
-	if (tracked == NULL) {
-		tracker_note_gap(tracker, GAP_RECORDS_LOST);
-		return;
-	}
-	*tracked = (struct tracked_task){
-		.task = task, .tracker = tracker, .state = state
-	};
-	if (RB_INSERT(tracked_tree, &tree, tracked) != NULL) {
-		free(tracked);
-		return;
-	}
-	LIST_INSERT_HEAD(&tracker->tasks, tracked, link);
-	tracker->count++;
-	tracker->uncounted += state == UNCOUNTED;
-}
-
-static void
 note_gap(struct tracker *tracker, const char *cause)
 {
 	tracker->status.gaps++;
@@ -111,69 +55,185 @@ note_uncounted(struct tracker *tracker)
 	note_gap(tracker, tracker->status.uncounted_cause);
 }
 
+/* An attach relies on the records too, so it begins again. */
 static void
-remove_task(struct tracked_task *tracked, uint64_t time_ns)
+note_loss(struct tracker *tracker)
 {
-	struct tracker *tracker = tracked->tracker;
-
-	assert(tracker->count > 0 && tracker->uncounted <= tracker->count);
-	if (tracked->state == UNCOUNTED) {
-		note_uncounted(tracker);
-		tracker->uncounted--;
-	}
-	tracker->count--;
-	tracker->last_exit = time_ns;
-	RB_REMOVE(tracked_tree, &tree, tracked);
-	LIST_REMOVE(tracked, link);
-	free(tracked);
+	tracker->lasting_gap = tracker->status.doubt = GAP_RECORDS_LOST;
+	tracker->spoiled = true;
 }
 
 static void
-mark_uncounted(struct tracked_task *tracked, const char *cause)
+note_change(struct tracker *tracker, struct task task)
 {
-	assert(tracked->state != UNCOUNTED);
-	tracked->state = UNCOUNTED;
-	tracked->tracker->uncounted++;
+	if (tracker->target->whole && task.pid != task.tid &&
+	    tracker->count > 0)
+		return;
+	tracker->status.changes++;
+	if (tracker->notify != NULL)
+		tracker->notify(tracker->notify_arg);
+}
+
+struct tracked_task *
+tracker_find(struct tracker *tracker, struct task task)
+{
+	struct tracked_task key = { .task = task, .tracker = tracker };
+
+	return (RB_FIND(tracked_tree, &tree, &key));
+}
+
+bool
+tracker_has_process(struct tracker *tracker, pid_t pid)
+{
+	struct tracked_task key = { .task.pid = pid }, *tracked;
+
+	for (tracked = RB_NFIND(tracked_tree, &tree, &key);
+	     tracked != NULL && tracked->task.pid == pid;
+	     tracked = RB_NEXT(tracked_tree, &tree, tracked))
+		if (tracked->tracker == tracker)
+			return (true);
+	return (false);
+}
+
+struct tracked_task *
+tracker_add(struct tracker *tracker, struct task task, enum cover cover)
+{
+	struct tracked_task *tracked = NULL;
+
+	assert(tracker_find(tracker, task) == NULL);
+	if (tracker->count < TASKS_MAX)
+		tracked = malloc(sizeof(*tracked));
+	if (tracked == NULL) {
+		note_loss(tracker);
+		return (NULL);
+	}
+	*tracked = (struct tracked_task){
+		.task = task, .tracker = tracker, .cover = cover
+	};
+	RB_INSERT(tracked_tree, &tree, tracked);
+	TAILQ_INSERT_TAIL(&tracker->tasks[cover], tracked, link);
+	tracker->count++;
+	note_change(tracker, task);
+	return (tracked);
+}
+
+void
+tracker_remove(struct tracked_task *tracked, uint64_t time_ns)
+{
+	struct tracker *tracker = tracked->tracker;
+
+	assert(tracker->count > 0);
+	if (tracked->cover == COVER_UNCOUNTED)
+		note_uncounted(tracker);
+	tracker->count--;
+	tracker->last_exit = time_ns;
+	note_change(tracker, tracked->task);
+	RB_REMOVE(tracked_tree, &tree, tracked);
+	TAILQ_REMOVE(&tracker->tasks[tracked->cover], tracked, link);
+	free(tracked);
+}
+
+void
+tracker_set_cover(struct tracked_task *tracked, enum cover cover)
+{
+	struct tracker *tracker = tracked->tracker;
+
+	TAILQ_REMOVE(&tracker->tasks[tracked->cover], tracked, link);
+	tracked->cover = cover;
+	TAILQ_INSERT_TAIL(&tracker->tasks[cover], tracked, link);
+}
+
+void
+tracker_mark_uncounted(struct tracked_task *tracked, const char *cause)
+{
+	tracker_set_cover(tracked, COVER_UNCOUNTED);
 	tracked->tracker->status.uncounted_cause = cause;
 	note_uncounted(tracked->tracker);
 }
 
+/*
+ * A fork copies the parent's events early, and writes its record late.  So the
+ * first fork to end after the parent was attached may have missed some.
+ */
+static void
+on_fork(struct tracked_task *parent, const struct record *record)
+{
+	struct tracker *tracker = parent->tracker;
+	struct tracked_task *child = tracker_find(tracker, record->task);
+	enum cover cover =
+	    parent->cover == COVER_UNPROVEN ? COVER_MIXED : parent->cover;
+
+	if (child == NULL &&
+	    (child = tracker_add(tracker, record->task, COVER_NONE)) == NULL)
+		return;
+	/* A thread can be listed, and even attached, before its record comes.
+	 */
+	if (child->attached_at != 0 && tracker->attaching) {
+		tracker->spoiled |= cover != COVER_NONE;
+		return;
+	}
+	child->origin = parent->origin;
+	child->listed = false;
+	tracker_set_cover(child, cover);
+	if (cover == COVER_MIXED && !tracker->attaching) {
+		tracker_mark_uncounted(child, GAP_ATTACH_MISSED);
+		tracker->status.doubt = GAP_ATTACH_MISSED;
+	}
+}
+
+/*
+ * Counters that are attached just after a setuid exec stay on the program, and
+ * those that wait for an exec may miss one that comes while they are opened.
+ */
 static void
 on_exec(struct tracked_task *tracked, const struct record *record)
 {
 	struct tracker *tracker = tracked->tracker;
-	int state = tracked->state == UNCOUNTED ? UNCOUNTED : EXECUTING;
+	struct tracked_task old = *tracked;
 
+	tracker->spoiled |=
+	    tracker->target->on_exec || record->time_ns <= old.attached_at;
 	if (tracker->status.exec_at == 0)
 		tracker->status.exec_at = record->time_ns;
 	/* Whichever thread executes a program takes over the leader's id. */
-	remove_task(tracked, record->time_ns);
-	add_task(tracker, record->task, state);
+	if (old.task.tid != record->task.tid) {
+		tracker_remove(tracked, record->time_ns);
+		if ((tracked = tracker_find(tracker, record->task)) != NULL)
+			tracker_remove(tracked, record->time_ns);
+		if ((tracked = tracker_add(tracker, record->task, old.cover)) ==
+		    NULL)
+			return;
+		tracked->origin = old.origin;
+	}
+	tracked->executing = tracked->cover != COVER_UNCOUNTED;
 }
 
 static void
 on_exit_record(struct tracked_task *tracked, const struct record *record)
 {
-	/* An initial task may have been within an exec at the opening. */
-	tracked->tracker->maybe_privileged |= tracked->state == EXECUTING ||
-	    (tracked->initial && !tracked->tracker->marked);
-	if (tracked->state == EXECUTING)
-		mark_uncounted(tracked, GAP_PRIVILEGED_EXEC);
-	else if (tracked->state == COUNTED || reports_uncounted)
-		remove_task(tracked, record->time_ns);
+	if (tracked->executing) {
+		tracked->executing = false;
+		tracker_mark_uncounted(tracked, GAP_PRIVILEGED_EXEC);
+	} else if (tracked->cover != COVER_UNCOUNTED || reports_uncounted) {
+		tracker_remove(tracked, record->time_ns);
+	}
 }
 
 static void
 apply_record(struct tracked_task *tracked, const struct record *record)
 {
 	if (record->kind == PROTO_RECORD_FORK && tracked->tracker->inherit)
-		add_task(tracked->tracker, record->task,
-		    tracked->state == UNCOUNTED ? UNCOUNTED : COUNTED);
-	else if (record->kind == PROTO_RECORD_EXEC)
+		on_fork(tracked, record);
+	/* Whatever it has finished since it was attached, it is past any fork.
+	 */
+	if (tracked->cover == COVER_UNPROVEN &&
+	    record->time_ns > tracked->attached_at &&
+	    record->kind != PROTO_RECORD_COMM)
+		tracker_set_cover(tracked, COVER_FULL);
+	if (record->kind == PROTO_RECORD_EXEC)
 		on_exec(tracked, record);
-	else if (record->kind == PROTO_RECORD_MAP &&
-	    tracked->state == EXECUTING)
-		tracked->state = COUNTED;
+	else if (record->kind == PROTO_RECORD_MAP)
+		tracked->executing = false;
 	else if (record->kind == PROTO_RECORD_EXIT)
 		on_exit_record(tracked, record);
 }
@@ -189,7 +249,7 @@ on_record(const struct record *record)
 		LIST_FOREACH(tracker, &trackers, link)
 			if (tracker->count > 0 ||
 			    tracker->last_exit >= record->time_ns)
-				tracker_note_gap(tracker, GAP_RECORDS_LOST);
+				note_loss(tracker);
 		return;
 	}
 	if (record->kind == PROTO_RECORD_FORK)
@@ -200,8 +260,12 @@ on_record(const struct record *record)
 	     tracked != NULL && tracked->task.pid == key.task.pid &&
 	     (any_thread || tracked->task.tid == key.task.tid);
 	     tracked = next) {
-		next = RB_NEXT(tracked_tree, &tree, tracked);
+		/* An exec can free the leader's entry, so go on by key. */
+		struct tracked_task place = *tracked;
+
 		apply_record(tracked, record);
+		place.tracker = (struct tracker *)((char *)place.tracker + 1);
+		next = RB_NFIND(tracked_tree, &tree, &place);
 	}
 }
 
@@ -216,23 +280,22 @@ struct tracker *
 tracker_open(const struct tasks *tasks, struct fault *fault)
 {
 	struct tracker *tracker = calloc(1, sizeof(*tracker));
-	struct tracked_task *tracked;
 
 	if (tracker == NULL) {
 		(void)fail_memory(fault);
 		return (NULL);
 	}
-	if (sideband_subscribe(&tracker->subscription, tasks, fault) == -1) {
+	if (sideband_subscribe(&tracker->subscription, tasks->on_exec, fault) ==
+	    -1) {
 		free(tracker);
 		return (NULL);
 	}
-	/* The tracker must not see what these tasks did before now. */
+	/* The tracker must not see what its tasks did before now. */
 	sideband_drain();
+	tracker->target = tasks;
 	tracker->inherit = tasks->inherit;
-	for (size_t i = 0; i < tasks->count; i++)
-		add_task(tracker, tasks->list[i], COUNTED);
-	LIST_FOREACH(tracked, &tracker->tasks, link)
-		tracked->initial = true;
+	for (int cover = 0; cover < COVERS; cover++)
+		TAILQ_INIT(&tracker->tasks[cover]);
 	LIST_INSERT_HEAD(&trackers, tracker, link);
 	return (tracker);
 }
@@ -242,12 +305,23 @@ tracker_close(struct tracker *tracker)
 {
 	struct tracked_task *tracked, *next;
 
-	LIST_FOREACH_SAFE(tracked, &tracker->tasks, link, next)
-		remove_task(tracked, 0);
-	assert(tracker->count == 0 && tracker->uncounted == 0);
+	tracker->notify = NULL;
+	for (int cover = 0; cover < COVERS; cover++)
+		TAILQ_FOREACH_SAFE(tracked, &tracker->tasks[cover], link, next)
+			tracker_remove(tracked, 0);
+	assert(tracker->count == 0);
 	LIST_REMOVE(tracker, link);
 	sideband_unsubscribe(&tracker->subscription);
 	free(tracker);
+}
+
+void
+tracker_notify(struct tracker *tracker, void (*notify)(void *), void *arg)
+{
+	tracker->notify = notify;
+	tracker->notify_arg = arg;
+	if (notify != NULL)
+		sideband_want_promptly(&tracker->subscription);
 }
 
 /*
@@ -264,24 +338,29 @@ prune(struct tracker *tracker)
 	if (now - tracker->pruned_at < tracker->count * (NS_PER_MS / 10))
 		return;
 	tracker->pruned_at = now;
-	LIST_FOREACH_SAFE(tracked, &tracker->tasks, link, next)
-		if (syscall(SYS_tgkill, tracked->task.pid, tracked->task.tid,
-			0) == -1 &&
-		    errno == ESRCH)
-			remove_task(tracked, now);
+	for (int cover = tracker->lasting_gap != NULL ? 0 : COVER_UNCOUNTED;
+	     cover < COVERS; cover++)
+		TAILQ_FOREACH_SAFE(tracked, &tracker->tasks[cover], link, next)
+			if (syscall(SYS_tgkill, tracked->task.pid,
+				tracked->task.tid, 0) == -1 &&
+			    errno == ESRCH)
+				tracker_remove(tracked, now);
 }
 
 const struct tracker_status *
 tracker_status(struct tracker *tracker)
 {
+	bool uncounted;
+
 	sideband_drain();
+	uncounted = !TAILQ_EMPTY(&tracker->tasks[COVER_UNCOUNTED]);
 	if (tracker->lasting_gap != NULL)
 		note_gap(tracker, tracker->lasting_gap);
-	if (tracker->uncounted > 0)
+	if (uncounted)
 		note_uncounted(tracker);
-	if (tracker->lasting_gap != NULL || tracker->uncounted > 0)
+	if (tracker->lasting_gap != NULL || uncounted)
 		prune(tracker);
-	if (tracker->count == 0) {
+	if (tracker->count == 0 && !tracker->attaching) {
 		tracker->status.ended_at = tracker->last_exit;
 		/* The session may last, and the side-band slows each exec. */
 		sideband_unsubscribe(&tracker->subscription);
@@ -299,55 +378,8 @@ tracker_tasks(struct tracker *tracker, struct task **list, size_t *count,
 	*count = 0;
 	if ((*list = calloc(tracker->count + 1, sizeof(**list))) == NULL)
 		return (fail_memory(fault));
-	LIST_FOREACH(tracked, &tracker->tasks, link)
-		if (tracked->state != UNCOUNTED)
+	for (int cover = 0; cover < COVERS; cover++)
+		TAILQ_FOREACH(tracked, &tracker->tasks[cover], link)
 			(*list)[(*count)++] = tracked->task;
 	return (0);
-}
-
-bool
-tracker_saw_no_privilege_gain(struct tracker *tracker)
-{
-	sideband_drain();
-	return (!tracker->maybe_privileged);
-}
-
-void
-tracker_mark(struct tracker *tracker)
-{
-	sideband_drain();
-	tracker->marked = true;
-	tracker->maybe_privileged = false;
-}
-
-void
-tracker_keep_only(struct tracker *tracker, const struct task *list,
-    size_t count, const char *cause)
-{
-	struct tracked_task key = { .tracker = tracker }, *tracked;
-
-	sideband_drain();
-	for (size_t i = 0; i < count; i++) {
-		key.task = list[i];
-		if ((tracked = RB_FIND(tracked_tree, &tree, &key)) != NULL)
-			tracked->listed = true;
-	}
-	LIST_FOREACH(tracked, &tracker->tasks, link) {
-		if (!tracked->listed && tracked->state != UNCOUNTED)
-			mark_uncounted(tracked, cause);
-		tracked->listed = false;
-	}
-}
-
-void
-tracker_ignore_new_tasks(struct tracker *tracker)
-{
-	tracker->inherit = false;
-}
-
-void
-tracker_note_gap(struct tracker *tracker, const char *cause)
-{
-	tracker->lasting_gap = cause;
-	tracker->maybe_privileged = true;
 }

@@ -1,3 +1,4 @@
-DAEMON_SRCS+=	pmcd/source/rusage/native.c \
+DAEMON_SRCS+=	pmcd/source/rusage/attacher.c \
+		pmcd/source/rusage/native.c \
 		pmcd/source/rusage/sideband.c \
 		pmcd/source/rusage/tracker.c

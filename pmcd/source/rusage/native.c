@@ -135,6 +135,7 @@ usage_read(struct instance *instance, unsigned member)
 	if (ui->generation != generation_current())
 		update(instance);
 	ui->generation = generation_current();
+	coverage_confirm(&instance->coverage);
 	return (&ui->members[member].count);
 }
 

@@ -47,6 +47,8 @@ struct tracker {
 	bool maybe_privileged; /* for tracker_saw_no_privilege_gain() */
 	struct peer owner;     /* of every initial task; root if they differ */
 	const char *lasting_gap;
+	void (*notify)(void *);
+	void *notify_arg;
 	struct account account;
 	struct tracker_status status;
 };
@@ -83,6 +85,7 @@ add_task(struct tracker *tracker, struct task task)
 		return (NULL);
 	}
 	tracked->task = task;
+	tracker->status.changes++;
 	if (RB_INSERT(tracked_tree, &tracker->tasks, tracked) == NULL)
 		return (tracked);
 	free(tracked);
@@ -167,6 +170,7 @@ end_task(struct tracker *tracker, struct tracked_task *tracked)
 		tracker->uncounted--;
 	}
 	free(RB_REMOVE(tracked_tree, &tracker->tasks, tracked));
+	tracker->status.changes++;
 	if (RB_EMPTY(&tracker->tasks))
 		tracker->status.ended_at = machine_now();
 }
@@ -258,9 +262,21 @@ drain(struct tracker *tracker)
 }
 
 static void
-on_readable(int fd __unused, short what __unused, void *tracker)
+on_readable(int fd __unused, short what __unused, void *arg)
 {
+	struct tracker *tracker = arg;
+	uint32_t changes = tracker->status.changes;
+
 	drain(tracker);
+	if (tracker->notify != NULL && tracker->status.changes != changes)
+		tracker->notify(tracker->notify_arg);
+}
+
+void
+tracker_notify(struct tracker *tracker, void (*notify)(void *), void *arg)
+{
+	tracker->notify = notify;
+	tracker->notify_arg = arg;
 }
 
 void

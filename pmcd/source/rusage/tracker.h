@@ -9,6 +9,26 @@
 #include "source/rusage/usage.h"
 #include "source/tracker.h"
 
+struct tracker *tracker_open(const struct tasks *, struct fault *);
+
+/*
+ * Whether no task can have gained privilege since the tracker was opened or
+ * last marked.  Checking the tasks now would not show that, as one may have
+ * ended or dropped its privilege.
+ */
+bool tracker_saw_no_privilege_gain(struct tracker *);
+void tracker_mark(struct tracker *);
+
+/* Marks every task that is not in the list as uncounted. */
+void tracker_keep_only(
+    struct tracker *, const struct task *, size_t count, const char *cause);
+
+/* Leaves out the tasks that are created from now on. */
+void tracker_ignore_new_tasks(struct tracker *);
+
+/* Notes that some task is going uncounted from now on. */
+void tracker_note_gap(struct tracker *, const char *cause);
+
 /* Reads every task, and returns the usage since the tracker was opened. */
 const struct account *tracker_account(struct tracker *);
 

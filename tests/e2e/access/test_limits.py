@@ -98,7 +98,7 @@ def test_a_low_hard_limit_refuses_with_the_number_needed(start_daemon, connect, 
     refusal = client.refused_open(SIX, {"pid": process.pid})
     assert refusal.name == "resources"
     assert any(int(number) >= 6 * 224 for number in re.findall(r"\d+", refusal.message)), refusal.message
-    assert len(daemon.descriptors()) == before
+    wait_for(lambda: len(daemon.descriptors()) == before, "the descriptors to be closed")
     small.do("touch", 3000)
     assert other.value(session) == about(3000)
     connect(daemon).open(SIX, {"pid": small.pid})

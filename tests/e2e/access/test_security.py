@@ -129,11 +129,13 @@ def test_a_users_daemon_turns_others_away(start_daemon, connect):
     assert [connect(daemon, user=user).call("info")["caller"]["user"] for user in ("nobody", "root")] == ["nobody", "root"]
 
 
-def test_the_daemon_has_only_unix_sockets(daemon, client, workload):
+def test_the_daemon_has_only_unix_sockets_and_the_kernels_uevents(daemon, client, workload):
     client.open("faults:u", {"pid": workload().pid}, name="job")
     unix = {line.split()[6] for line in Path("/proc/net/unix").read_text().splitlines()}
     sockets = set(re.findall(r"socket:\[(\d+)\]", " ".join(daemon.descriptors())))
-    assert len(sockets) >= 2 and sockets <= unix
+    netlink = [line.split() for line in Path("/proc/net/netlink").read_text().splitlines()]
+    uevents = {row[-1] for row in netlink if row[1] == "15"}
+    assert len(sockets & unix) >= 2 and sockets <= unix | uevents and len(sockets & uevents) <= 1
 
 
 def test_saved_sessions_are_private(start_daemon, connect, workload, folder, can_count):

@@ -207,17 +207,18 @@ def test_a_cgroup_on_some_cpus(cgroup, client, workload):
     assert client.value(second) == about(3000)
 
 
-def test_a_cgroup_made_again_is_a_new_cgroup(cgroup, client, workload):
+def test_a_cgroup_made_again_is_counted_by_old_and_new_sessions(cgroup, client, workload):
     (cgroup / "job").mkdir()
     old = client.open(FAULTS, {"cgroup": f"{cgroup.name}/job"})
     (cgroup / "job").rmdir()
     (cgroup / "job").mkdir()
+    client.read(old)
     target = workload()
     target.join(cgroup / "job")
     new = client.open(FAULTS, {"cgroup": f"{cgroup.name}/job"})
     target.do("touch", 3000)
     assert client.value(new) == about(3000)
-    assert int(client.row(old)["raw"]) == 0
+    assert client.value(old) == about(3000)
 
 
 @pytest.mark.parametrize("path, name", [

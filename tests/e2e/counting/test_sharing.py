@@ -118,7 +118,8 @@ def test_readers_that_arrive_together_share_one_read(daemon, connect):
         os.kill(daemon.pid, signal.SIGCONT)
     (when,) = {client.reply()["result"]["time_ns"] for client in clients}
     assert int(when) >= asked
-    assert kernel_reads(daemon) - before == 2 * CPUS
+    # One more read lists the CPUs that are online.
+    assert kernel_reads(daemon) - before == 2 * CPUS + 1
 
 
 def test_no_reader_gets_a_value_older_than_its_request(cgroup, daemon, connect, workload):

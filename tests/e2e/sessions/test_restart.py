@@ -255,17 +255,22 @@ def test_a_cgroup_that_is_missing_after_a_reboot_is_not_an_exact_zero(boot, cgro
     assert boot()[1].row("job")["state"] == "uncounted"
 
 
-def test_a_session_without_its_target_cannot_be_started(boot, cgroup):
+def test_a_session_waits_for_a_cgroup_that_went_while_the_daemon_was_down(boot, cgroup, workload):
     (cgroup / "job").mkdir()
     daemon, client = boot()
-    client.open("faults", {"cgroup": f"{cgroup.name}/job"}, name="job")
+    client.open("faults:u", {"cgroup": f"{cgroup.name}/job"}, name="job")
     client.call("session.stop", session="job")
-    before = client.row("job")
     daemon.stop()
     (cgroup / "job").rmdir()
     _, client = boot()
-    assert "delete it" in client.refused("session.start", session="job").message
-    assert not client.read("job")["running"] and client.row("job") == before
+    client.call("session.start", session="job")
+    assert "does not exist" in client.row("job")["reason"]
+    (cgroup / "job").mkdir()
+    client.read("job")
+    process = workload()
+    process.join(cgroup / "job")
+    process.do("touch", 3000)
+    assert client.value("job") == about(3000)
 
 
 def test_one_kind_of_core_keeps_its_total_when_the_process_is_gone(start_sim, workload, state):
@@ -516,7 +521,9 @@ def test_an_unread_session_is_stopped(boot, workload):
     daemon.wait_for_log("forgotten, which nobody has read")
     process.do("touch", 2000)
     reading = client.read("forgotten")
-    assert reading["idle"] and not reading["running"] and client.value("forgotten") == about(0)
+    assert reading["idle"] and not reading["running"]
+    row = client.row("forgotten")
+    assert (row["state"], int(row["value"])) == ("partial", about(0)) and "nobody read it" in row["reason"]
     assert client.value(unnamed) == about(2000)
     client.call("session.start", session="forgotten")
     assert "idle" not in client.read("forgotten")

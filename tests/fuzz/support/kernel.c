@@ -8,10 +8,12 @@
 #include "access/access.h"
 #include "daemon.h"
 #include "os/cgroup.h"
+#include "os/hotplug.h"
 #include "os/linux/perf_call.h"
 #include "os/privilege.h"
 #include "os/process.h"
 #include "os/process_scan.h"
+#include "source/attacher.h"
 #include "source/native.h"
 #include "source/tracker.h"
 
@@ -23,7 +25,14 @@ WRAP(process_scan_describe);
 WRAP(process_scan_numbers);
 WRAP(process_scan_owns);
 WRAP(process_scan_processes);
+WRAP(attacher_free);
+WRAP(attacher_new);
+WRAP(attacher_restart);
+WRAP(attacher_step);
 WRAP(cgroup_close);
+WRAP(cgroup_is_unused);
+WRAP(cgroup_status);
+WRAP(hotplug_open);
 WRAP(cgroup_open);
 WRAP(peer_identify);
 WRAP(perf_call_open);
@@ -32,17 +41,11 @@ WRAP(privilege_level);
 WRAP(process_birth);
 WRAP(process_boot_id);
 WRAP(process_pin);
-WRAP(process_threads);
 WRAP(process_unpin);
 WRAP(tracker_close);
-WRAP(tracker_keep_only);
-WRAP(tracker_note_gap);
-WRAP(tracker_mark);
-WRAP(tracker_ignore_new_tasks);
-WRAP(tracker_open);
+WRAP(tracker_notify);
 WRAP(tracker_status);
 WRAP(tracker_tasks);
-WRAP(tracker_saw_no_privilege_gain);
 
 uid_t fuzz_uid;
 
@@ -60,12 +63,10 @@ int wrap_privilege_drop(struct fault *f) { return (0); }
 void wrap_process_unpin(struct process *p, size_t n) {}
 void wrap_cgroup_close(struct cgroup *c) {}
 void wrap_tracker_close(struct tracker *w) { free(w); }
-void wrap_tracker_note_gap(struct tracker *w, const char *cause) {}
-bool wrap_tracker_saw_no_privilege_gain(struct tracker *w) { return (true); }
-void wrap_tracker_mark(struct tracker *w) {}
-void wrap_tracker_ignore_new_tasks(struct tracker *w) {}
-void wrap_tracker_keep_only(struct tracker *w, const struct task *t, size_t n,
-    const char *cause) {}
+void wrap_tracker_notify(struct tracker *w, void (*f)(void *), void *arg) {}
+void wrap_attacher_free(struct attacher *a) { free(a); }
+bool wrap_cgroup_is_unused(const struct cgroup *c) { return (true); }
+int wrap_hotplug_open(void) { return (-1); }
 void wrap_process_scan_describe(struct task t, bool maps, const struct peer *p,
     size_t *spare, void (*visit)(struct record *, void *), void *arg) {}
 
@@ -136,17 +137,6 @@ wrap_process_scan_owns(const struct peer *peer, struct task task)
 }
 
 int
-wrap_process_threads(const struct process *process, const struct peer *owner,
-    struct tasks *tasks, struct fault *fault)
-{
-	struct task task = { process->id, process->id };
-
-	if (owner != NULL && !wrap_process_scan_owns(owner, task))
-		return (fail(fault, FAULT_DENIED, "it is not yours"));
-	return (tasks_append(tasks, task, fault));
-}
-
-int
 wrap_process_scan_processes(struct task **list, size_t *count)
 {
 	*list = NULL;
@@ -163,11 +153,17 @@ wrap_process_scan_numbers(
 }
 
 struct cgroup *
-wrap_cgroup_open(const char *path, struct fault *fault)
+wrap_cgroup_open(const char *path, bool required, struct fault *fault)
 {
 	static char only;
 
 	return (cgroup_check_path(path, fault) == 0 ? (void *)&only : NULL);
+}
+
+struct cgroup_status
+wrap_cgroup_status(const struct cgroup *cgroup)
+{
+	return ((struct cgroup_status){ .life = 1 });
 }
 
 struct tracker {
@@ -175,14 +171,61 @@ struct tracker {
 	const struct tasks *tasks;
 };
 
-struct tracker *
-wrap_tracker_open(const struct tasks *tasks, struct fault *fault)
-{
-	struct tracker *watch = calloc(1, sizeof(*watch));
+struct attacher {
+	struct attach_request request;
+	bool again, opened;
+};
 
-	require(watch != NULL);
-	watch->tasks = tasks;
-	return (watch);
+struct attacher *
+wrap_attacher_new(const struct attach_request *request, struct fault *fault)
+{
+	struct attacher *at = calloc(1, sizeof(*at));
+
+	require(at != NULL);
+	at->request = *request;
+	at->again = request->tasks->tracker != NULL;
+	return (at);
+}
+
+void
+wrap_attacher_restart(struct attacher *at)
+{
+	if (at->opened)
+		at->request.close(at->request.arg);
+	at->opened = false;
+	if (!at->again)
+		at->request.tasks->count = 0;
+}
+
+/* It takes two steps, so that other requests can come in between. */
+int
+wrap_attacher_step(struct attacher *at, struct fault *fault)
+{
+	const struct attach_request *request = &at->request;
+	struct tasks *tasks = request->tasks;
+
+	if (at->opened)
+		return (0);
+	for (size_t i = 0; i < request->nprocesses; i++) {
+		pid_t id = request->processes[i].id;
+		struct task task = { id, id };
+
+		if (request->owner != NULL &&
+		    !wrap_process_scan_owns(request->owner, task))
+			return (fail(fault, FAULT_DENIED, "it is not yours"));
+		require(tasks_append(tasks, task, fault) == 0);
+	}
+	if (tasks->count == 0)
+		return (fail(fault, FAULT_NO_TARGET, "they have ended"));
+	if (tasks->tracker == NULL)
+		require((tasks->tracker = calloc(1, sizeof(struct tracker))) !=
+		    NULL);
+	tasks->tracker->tasks = tasks;
+	if (request->reserve(request->arg, tasks->count, fault) == -1 ||
+	    request->open(request->arg, fault) == -1)
+		return (-1);
+	at->opened = true;
+	return (1);
 }
 
 const struct tracker_status *

@@ -2,8 +2,8 @@
 
 /* A "session" line of pmcd.conf, which is spelled like "pmcctl start". */
 
-#ifndef PMCD_SESSION_DECLARATION_H
-#define PMCD_SESSION_DECLARATION_H
+#ifndef PMCD_SESSION_STANDING_PARSE_H
+#define PMCD_SESSION_STANDING_PARSE_H
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -11,9 +11,9 @@
 #include "base/fault.h"
 
 /* Returns the parameters of session.open that the line stands for. */
-json_t *declaration_parse(const char *, struct fault *);
+json_t *standing_parse(const char *, struct fault *);
 
 /* Looks up its events and metrics, and says whether any is a hardware event. */
-int declaration_check(const json_t *, bool *hardware, struct fault *);
+int standing_parse_check(const json_t *, bool *hardware, struct fault *);
 
 #endif

@@ -10,7 +10,7 @@
 #include "core/cpus.h"
 #include "metrics/metric.h"
 #include "os/cgroup.h"
-#include "session/declaration.h"
+#include "session/standing_parse.h"
 #include "session/registry.h"
 
 #define USAGE \
@@ -133,7 +133,7 @@ parse(json_t *params, const char *text, struct fault *fault)
 }
 
 json_t *
-declaration_parse(const char *text, struct fault *fault)
+standing_parse(const char *text, struct fault *fault)
 {
 	json_t *params =
 	    json_pack("{s{}sbss}", "target", "public", 1, "start", "manual");
@@ -147,7 +147,7 @@ declaration_parse(const char *text, struct fault *fault)
 }
 
 int
-declaration_check(const json_t *params, bool *hardware, struct fault *fault)
+standing_parse_check(const json_t *params, bool *hardware, struct fault *fault)
 {
 	struct metric_list metrics = { 0 };
 	struct event_list events = { 0 };
