@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "access/access.h"
+#include "access/membership.h"
 #include "base/log.h"
 #include "method/info.h"
 #include "method/table.h"
@@ -18,6 +19,7 @@
 #include "serve.h"
 #include "session/checkpoint.h"
 #include "session/create.h"
+#include "session/former_member.h"
 #include "session/reopen.h"
 #include "session/restore.h"
 #include "session/standing.h"
@@ -126,6 +128,7 @@ start_sessions(void)
 	standing_prepare_backend();
 	if (state_is_open()) {
 		restore_all();
+		former_member_check_all();
 		standing_prepare_backend();
 	}
 	standing_apply(base);
@@ -153,7 +156,9 @@ serve_prepare(
 	event_config_free(options);
 	if (base == NULL || fair_queue_init(base) == -1 ||
 	    checkpoint_init(base) == -1 || update_init(base) == -1 ||
-	    reopen_init(base) == -1 || handle_signals() == -1)
+	    reopen_init(base) == -1 ||
+	    membership_init(base, former_member_check_all) == -1 ||
+	    handle_signals() == -1)
 		return (
 		    fail(fault, FAULT_RESOURCES, "cannot make an event loop"));
 	if (privilege_drop(fault) == -1 || backend_init(base, fault) == -1)
@@ -195,6 +200,7 @@ serve_finish(void)
 	standing_fini();
 	session_destroy_all();
 	checkpoint_fini();
+	membership_fini();
 	conn_close_all();
 	update_fini();
 	reopen_fini();

@@ -2,6 +2,7 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/checkpoint.c \
 		pmcd/session/create.c \
 		pmcd/session/description.c \
+		pmcd/session/former_member.c \
 		pmcd/session/metric_values.c \
 		pmcd/session/migrate.c \
 		pmcd/session/persist.c \

@@ -149,10 +149,8 @@ session_create(struct session_spec *spec, const struct saved_tasks *saved,
 void
 session_revoke(struct client_session *cs, const char *reason)
 {
-	if (session_update(cs)->released)
+	if (session_update(cs)->ended_at != 0)
 		return;
-	log_info("session %" PRIu64 " of %s counts no more: %s", cs->id,
-	    user_name(cs->user), reason);
 	attach_release(cs);
 	session_abandon(cs->session, reason, read_time_now());
 	if (cs->stream != NULL)

@@ -93,12 +93,15 @@ def test_a_low_hard_limit_refuses_with_the_number_needed(start_daemon, connect, 
     process, small = workload(), workload()
     process.do("hire", 223)
     session = other.open("faults", {"pid": small.pid})
-    client.call("info")
-    before = len(daemon.descriptors())
+
+    def counters():
+        return sum("perf_event" in each or "/proc/" in each for each in daemon.descriptors())
+
+    before = counters()
     refusal = client.refused_open(SIX, {"pid": process.pid})
     assert refusal.name == "resources"
     assert any(int(number) >= 6 * 224 for number in re.findall(r"\d+", refusal.message)), refusal.message
-    wait_for(lambda: len(daemon.descriptors()) == before, "the descriptors to be closed")
+    wait_for(lambda: counters() == before, "the counters to be closed")
     small.do("touch", 3000)
     assert other.value(session) == about(3000)
     connect(daemon).open(SIX, {"pid": small.pid})

@@ -129,7 +129,7 @@ def test_a_users_daemon_turns_others_away(start_daemon, connect):
     assert [connect(daemon, user=user).call("info")["caller"]["user"] for user in ("nobody", "root")] == ["nobody", "root"]
 
 
-def test_the_daemon_has_only_unix_sockets_and_the_kernels_uevents(daemon, client, workload):
+def test_the_daemon_opens_no_network_socket(daemon, client, workload):
     client.open("faults:u", {"pid": workload().pid}, name="job")
     unix = {line.split()[6] for line in Path("/proc/net/unix").read_text().splitlines()}
     sockets = set(re.findall(r"socket:\[(\d+)\]", " ".join(daemon.descriptors())))
