@@ -187,6 +187,7 @@ take_event(struct event_parser *parser, struct event_list *list, bool tracing,
 		&query, &parsed, item.letters, list->sampling, fault) == -1)
 		return (-1);
 	query.tracing = tracing;
+	query.listing = parser->listing;
 	query.glob = &parser->glob;
 	if ((result = resolve(&query, list, parser->event_first, fault)) ==
 	    RESOLVE_AGAIN)
@@ -204,10 +205,9 @@ take_event(struct event_parser *parser, struct event_list *list, bool tracing,
 }
 
 static int
-parse(struct event_list *list, const char *text, bool tracing, bool loose,
+parse(struct event_parser parser, struct event_list *list, bool tracing,
     struct fault *fault)
 {
-	struct event_parser parser = { .rest = text, .loose = loose };
 	unsigned shortages = fault_shortages();
 	size_t before = list->count;
 	int result = 0;
@@ -250,14 +250,16 @@ int
 event_parse(struct event_list *list, const char *text, bool tracing,
     struct fault *fault)
 {
-	return (parse(list, text, tracing, false, fault));
+	return (
+	    parse((struct event_parser){ .rest = text }, list, tracing, fault));
 }
 
 int
 event_parse_loose(struct event_list *list, const char *text, bool tracing,
     struct fault *fault)
 {
-	return (parse(list, text, tracing, true, fault));
+	return (parse((struct event_parser){ .rest = text, .loose = true },
+	    list, tracing, fault));
 }
 
 static void
@@ -277,7 +279,8 @@ visit_match(const struct event_info *row, void *argument)
 		return;
 	/* A name that cannot be used as it stands is listed with the reason. */
 	info.spec =
-	    event_parse(&list, row->name, search->tracing, &fault) == 0 ?
+	    parse((struct event_parser){ .rest = row->name, .listing = true },
+		&list, search->tracing, &fault) == 0 ?
 	    list.specs :
 	    &refused;
 	search->visit(&info, search->argument);

@@ -36,7 +36,8 @@ struct event_parser {
 	size_t member; /* of that group */
 	size_t item_first, event_first; /* where those two begin in the list */
 	struct walk glob;
-	bool loose; /* as for event_parse_loose() */
+	bool loose;   /* as for event_parse_loose() */
+	bool listing; /* the events will not be counted */
 };
 
 /*

@@ -50,6 +50,7 @@ struct query {
 	bool sampling;
 	bool weak;
 	bool tracing;	   /* the client may use tracepoints */
+	bool listing;	   /* the event will not be counted */
 	struct walk *glob; /* how far a search of the tracepoints has come */
 };
 

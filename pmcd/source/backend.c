@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "events/arch.h"
 #include "os/machine.h"
 #include "os/privilege.h"
 #include "source/backend.h"
@@ -26,6 +27,7 @@ backend_detect(struct fault *fault)
 		return (-1);
 	x86_detect(&pmu, machine_cpuid, &online);
 	x86_set_host(&pmu);
+	arch_set_probe(native.obstacle);
 	return (0);
 }
 
@@ -168,8 +170,7 @@ has_hardware(const struct session_request *request, struct fault *needs_perf)
 	needs_perf->message[0] = '\0';
 	for (size_t i = 0; i < request->events->count; i++) {
 		const struct event_spec *spec = &request->events->specs[i];
-		uint32_t traits = spec->encoding.codes[0].traits |
-		    spec->encoding.codes[1].traits;
+		uint32_t traits = encoding_traits(&spec->encoding);
 		struct fault why;
 
 		if (spec->encoding.class != EVENT_CORE ||

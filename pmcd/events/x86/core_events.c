@@ -392,7 +392,9 @@ finish(struct builder *b, struct event_list *list)
 
 	if (check_modes(b) == -1)
 		return (-1);
-	core_types_drop_absent(b->pmu, &b->spec.encoding);
+	/* Asking the kernel would take the PMU from the module. */
+	if (!b->query.listing)
+		core_types_drop_absent(b->pmu, &b->spec.encoding);
 	types = encoding_core_types(&b->spec.encoding);
 	/* The P-cores' topdown events need a group that E-cores cannot have. */
 	if ((b->spec.encoding.codes[0].traits & CODE_SHARE) != 0 &&

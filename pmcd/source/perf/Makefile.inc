@@ -1,4 +1,5 @@
 DAEMON_SRCS+=	pmcd/source/perf/attacher.c \
+		pmcd/source/perf/core_types.c \
 		pmcd/source/perf/deferred_close.c \
 		pmcd/source/perf/evidence.c \
 		pmcd/source/perf/fd_group.c \

@@ -19,6 +19,7 @@
 #include "source/perf/fd_group.h"
 #include "source/perf/record.h"
 #include "source/perf/sampling.h"
+#include "x86/encode.h"
 #include "x86/ibs.h"
 
 #define CLOSES_AT_ONCE GROUP_MAX
@@ -96,18 +97,9 @@ perf_is_pinned(const struct event_group *group)
 	return (false);
 }
 
-static unsigned
-most_precise(const struct encoding *encoding)
-{
-	long level = perf_core_number("caps/max_precise", 0);
-
-	return (
-	    encoding->class == EVENT_CORE && level > 0 ? (unsigned)level : 0);
-}
-
 static int
-open_member(const struct event_group *group, struct location where,
-    unsigned member, int leader)
+open_at_precision(const struct event_group *group, struct location where,
+    unsigned member, int leader, int precision)
 {
 	struct perf_event_attr attr =
 	    perf_attr_of(&group->members[member], where.kind);
@@ -115,8 +107,8 @@ open_member(const struct event_group *group, struct location where,
 	if (group->sampler != NULL)
 		perf_record_request_samples(
 		    &attr, event_group_sample_event(group, member));
-	if ((group->members[member].flags & ENC_MOST_PRECISE) != 0)
-		attr.precise_ip = most_precise(&group->members[member]);
+	if (precision > 0)
+		attr.precise_ip = precision;
 	if (leader == -1) {
 		attr.disabled = 1;
 		attr.pinned = perf_is_pinned(group);
@@ -132,6 +124,24 @@ open_member(const struct event_group *group, struct location where,
 		return (perf_call_open(&attr, cgroup_status(group->cgroup).fd,
 		    where.cpu, leader, PERF_FLAG_PID_CGROUP));
 	return (perf_call_open(&attr, -1, where.cpu, leader, 0));
+}
+
+/* The precision that :P can have depends on the event, so each is tried. */
+static int
+open_member(const struct event_group *group, struct location where,
+    unsigned member, int leader)
+{
+	const struct encoding *encoding = &group->members[member];
+	int fd, precision = 0;
+
+	if (encoding->class == EVENT_CORE &&
+	    (encoding->flags & ENC_MOST_PRECISE) != 0)
+		precision = ENC_PRECISE / ENC_PRECISE_ONE;
+	do
+		fd = open_at_precision(group, where, member, leader, precision);
+	while (fd == -1 && (errno == EINVAL || errno == EOPNOTSUPP) &&
+	    precision-- > 0);
+	return (fd);
 }
 
 static bool
@@ -189,21 +199,33 @@ perf_explain_refusal(
 		    strerror(error));
 }
 
-const char *
-perf_obstacle(const struct encoding *encoding)
+static bool
+opens_on_self(const struct encoding *encoding, int kind)
 {
-	struct perf_event_attr attr =
-	    perf_attr_of(encoding, encoding->codes[0].valid ? 0 : 1);
-	static struct fault fault;
+	struct perf_event_attr attr = perf_attr_of(encoding, kind);
 	int fd;
 
 	attr.disabled = 1;
-	if (code_is_ibs(&encoding->codes[0]))
+	/* A share of the slots does not open alone, so its leader is tried. */
+	if ((encoding->codes[kind].traits & CODE_SHARE) != 0)
+		attr.config = SELECT_SLOTS;
+	if (code_is_ibs(&encoding->codes[kind]))
 		attr.sample_period = ibs_periods(x86_host(), IBS_FETCH).usual;
-	if ((fd = perf_call_open(&attr, 0, -1, -1, 0)) != -1) {
+	if ((fd = perf_call_open(&attr, 0, -1, -1, 0)) != -1)
 		close(fd);
-		return (NULL);
-	}
+	return (fd != -1);
+}
+
+const char *
+perf_obstacle(const struct encoding *encoding)
+{
+	static struct fault fault;
+
+	errno = ENOENT;
+	for (int kind = 0; kind < CORE_TYPES_MAX; kind++)
+		if (encoding->codes[kind].valid &&
+		    opens_on_self(encoding, kind))
+			return (NULL);
 	perf_explain_refusal(&fault, errno, encoding);
 	return (fault.message);
 }

@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "os/hotplug.h"
 #include "os/machine.h"
+#include "source/perf/core_types.h"
 #include "source/perf/instance.h"
 #include "source/perf/ring.h"
 
@@ -30,27 +31,21 @@ perf_stays_enabled(const struct event_group *group)
 	    !perf_on_hardware(group));
 }
 
-static bool
-has_kind(const struct event_group *group, int kind)
-{
-	for (unsigned i = 0; i < group->size; i++)
-		if (!group->members[i].codes[kind].valid)
-			return (false);
-	return (true);
-}
-
-/* A CPU accepts only the codes of its own core type, so each is tried. */
 int
 perf_instance_open_cpu(int *fds, const struct instance *instance,
     struct location where, struct refusal *refusal)
 {
+	const struct event_group *group = instance->group;
+	unsigned types =
+	    perf_core_types_on_cpu(group->members, group->size, where.cpu);
+
 	fault_set(&refusal->fault, FAULT_UNSUPPORTED,
 	    "no kind of core here has all the events of its group");
 	errno = ENOENT;
 	for (where.kind = 0; where.kind < CORE_TYPES_MAX; where.kind++) {
-		if (!has_kind(instance->group, where.kind))
+		if ((types >> where.kind & 1) == 0)
 			continue;
-		if (fd_group_open(fds, instance->group, where, refusal) == 0)
+		if (fd_group_open(fds, group, where, refusal) == 0)
 			return (0);
 		if (refusal->fault.kind != FAULT_UNSUPPORTED)
 			break;
@@ -58,13 +53,17 @@ perf_instance_open_cpu(int *fds, const struct instance *instance,
 	return (-1);
 }
 
-/* An event that children inherit can write only to the ring of one CPU. */
+/* The CPUs of a core type that lacks the events are left out. */
 static int
-sample_thread(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
+open_on_each_cpu(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 {
 	const struct event_group *group = pi->instance->group;
 	unsigned before = pi->nfd_groups;
 
+	if (event_group_is_granted(group))
+		return (fail(&refusal->fault, FAULT_UNSUPPORTED,
+		    "this kernel does not know the CPU's kinds of core, which "
+		    "differ in this event; upgrade it, or load pmcd's module"));
 	for (int cpu = 0; cpu < perf_ring_cpus(); cpu++) {
 		if (perf_instance_open_cpu(
 			&pi->fds[pi->nfd_groups * group->size], pi->instance,
@@ -88,12 +87,12 @@ open_on_thread(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 {
 	const struct event_group *group = pi->instance->group;
 
-	if (group->sampler != NULL)
-		return (sample_thread(pi, tid, refusal));
+	if (pi->kinds == 0)
+		return (open_on_each_cpu(pi, tid, refusal));
 	for (int kind = 0; kind < CORE_TYPES_MAX; kind++) {
 		struct location where = { .tid = tid, .cpu = -1, .kind = kind };
 
-		if (!has_kind(group, kind))
+		if ((pi->kinds >> kind & 1) == 0)
 			continue;
 		if (fd_group_open(&pi->fds[pi->nfd_groups * group->size], group,
 			where, refusal) == -1)
@@ -128,9 +127,8 @@ log_descriptors(const struct perf_instance *pi, const char *verb)
 static int
 make_room(struct perf_instance *pi, struct fault *fault)
 {
-	unsigned most = pi->instance->group->sampler != NULL ?
-	    (unsigned)perf_ring_cpus() :
-	    pi->kinds;
+	unsigned most =
+	    pi->kinds == 0 ? (unsigned)perf_ring_cpus() : pi->copies;
 	unsigned capacity = 2 * pi->nfd_groups + most;
 	void *more;
 
@@ -208,13 +206,13 @@ open_on_tasks(struct perf_instance *pi, struct refusal *refusal)
 	const struct event_group *group = pi->instance->group;
 	const struct tasks *tasks = group->tasks;
 
-	pi->kinds = 0;
-	for (int kind = 0; kind < CORE_TYPES_MAX; kind++)
-		pi->kinds += has_kind(group, kind);
-	if (pi->kinds == 0)
-		pi->kinds = 1;
+	/* An event that children inherit can write only to one CPU's ring. */
+	pi->kinds = group->sampler != NULL ?
+	    0 :
+	    perf_core_types_on_thread(group->members, group->size);
 	pi->copies =
-	    group->sampler != NULL ? (unsigned)perf_ring_cpus() : pi->kinds;
+	    pi->kinds == 0 ? perf_ring_cpus() : __builtin_popcount(pi->kinds);
+	pi->confined = !perf_covers_core_types(group->members, group->size);
 	pi->enabled = !tasks->on_exec &&
 	    (perf_stays_enabled(group) ||
 		(tasks->at_once && group->sampler == NULL));

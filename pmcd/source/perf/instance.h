@@ -24,7 +24,8 @@ struct perf_instance {
 	int *fds;
 	pid_t *tids; /* of each fd group, on tasks */
 	unsigned nfd_groups, capacity;
-	unsigned kinds;	 /* how many core types it counts on */
+	unsigned kinds;	 /* a thread's core types; 0 for a copy per CPU */
+	bool confined;	 /* on tasks, with a core type left out */
 	unsigned copies; /* fd groups for each thread */
 	bool running;
 	bool enabled; /* in the kernel, which may be so while it is not running

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "source/perf/totals.h"
-#include "x86/pmu.h"
 
 #define GAP_OTHER_CORE                                                      \
 	"the target spent time on the other kind of core or waiting for a " \
@@ -58,8 +57,7 @@ confine_to_kind(struct perf_instance *pi, struct raw_count *totals)
 	const struct event_group *group = pi->instance->group;
 	uint64_t other_core_ns = totals[0].enabled_ns - totals[0].running_ns;
 
-	if (group->tasks == NULL || !event_group_is_hardware(group) ||
-	    (int)pi->kinds == x86_host()->core_type_count)
+	if (!pi->confined)
 		return;
 	if (other_core_ns != pi->other_core_ns)
 		coverage_break(&pi->instance->coverage, GAP_OTHER_CORE);

@@ -14,6 +14,7 @@
 
 #include "os/linux/procfs.h"
 #include "source/perf/deferred_close.h"
+#include "source/perf/core_types.h"
 #include "source/perf/fd_group.h"
 #include "source/perf/record.h"
 #include "source/perf/sampling.h"
@@ -129,11 +130,12 @@ static int
 add_event(struct cpu_group *group, const struct event_spec *spec, int cpu,
     struct fault *fault)
 {
+	unsigned types = perf_core_types_on_cpu(&spec->encoding, 1, cpu);
 	struct fault why;
 
 	errno = ENOENT;
 	for (int kind = 0; kind < CORE_TYPES_MAX; kind++)
-		if (spec->encoding.codes[kind].valid &&
+		if ((types >> kind & 1) != 0 &&
 		    add_member(
 			group, perf_attr_of(&spec->encoding, kind), cpu) != -1)
 			return (0);
