@@ -14,7 +14,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent / "support"))
 pytest.register_assert_rewrite("client", "harness", "sampling", "schema", "simulator",
-                               "random_run", "random_machine", "random_truth")
+                               "random_run", "random_machine", "random_truth", "perf_run", "perf_truth")
 
 from client import Client
 from harness import ROOT, Daemon, Workload, identity, proc_status, remove_journals, run, wait_for

@@ -1,6 +1,7 @@
 PROGRAM_SRCS=	tests/programs/faults.c \
 		tests/programs/noperf.c \
 		tests/programs/split.c \
+		tests/programs/tasks.c \
 		tests/programs/workload.c
 
 # Never sanitized: shadow memory would add page faults to the known ones.

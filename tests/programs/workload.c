@@ -189,6 +189,26 @@ nap(const char *times)
 	return (0);
 }
 
+/* Makes a page executable that many times, as a JIT compiler would. */
+static long
+compile(const char *times)
+{
+	size_t size = getpagesize();
+	void *page;
+
+	page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (page == MAP_FAILED)
+		err(1, "mmap");
+	for (long left = number(times); left > 0; left--) {
+		if (mprotect(page, size, PROT_READ | PROT_WRITE) == -1 ||
+		    mprotect(page, size, PROT_READ | PROT_EXEC) == -1)
+			err(1, "mprotect");
+		if (left % 50 == 0)
+			usleep(2000);
+	}
+	return (munmap(page, size));
+}
+
 static long
 pin(const char *cpu)
 {
@@ -246,6 +266,7 @@ run(const char *name, const char *argument)
 	} verbs[] = {
 		{ "become", become },
 		{ "child", child },
+		{ "compile", compile },
 		{ "dial", dial },
 		{ "dumpable", dumpable },
 		{ "hire", hire },
