@@ -375,6 +375,10 @@ void
 event_group_resume(struct event_group *group)
 {
 	flip_offsets(group, false);
+	if (group->loss_logged)
+		log_info(
+		    "a lost counter is open again, on %s", group->source->name);
+	group->loss_logged = false;
 }
 
 int
@@ -386,8 +390,6 @@ event_group_reopen(
 	if (event_group_attach(group, source, fault) == 0) {
 		if (source->commit(fault) == 0) {
 			event_group_resume(group);
-			log_debug("reopened a counter of %u events on %s",
-			    group->size, source->name);
 			return (0);
 		}
 		close_below(group, group->ninstances);

@@ -69,6 +69,7 @@ struct event_group {
 	int ninstances;
 	uint64_t
 	    conflict_generation; /* the last in which it caused a refusal */
+	bool loss_logged;	 /* it could not be opened again */
 	unsigned size;
 	struct encoding *members;
 };

@@ -249,6 +249,7 @@ reset(struct call *call)
 {
 	session_reset(session_update(call->cs), read_time_now());
 	call->cs->gap_ns = 0;
+	call->cs->had_target = false;
 	persist_checkpoint(call->cs);
 	return (0);
 }

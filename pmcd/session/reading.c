@@ -59,8 +59,10 @@ reading_take(struct client_session *cs, unsigned width)
 	for (unsigned r = 0; r < session->nrows; r++)
 		session_read(session, r, reading->time_ns,
 		    &reading->counts[r * width], width);
-	if (reading->waiting == NULL && is_empty(reading, session))
+	if (reading->waiting == NULL && !cs->had_target &&
+	    is_empty(reading, session))
 		reading->waiting = update_absence(cs);
+	cs->had_target = reading->waiting == NULL;
 	persist_save(cs, reading);
 	return (reading);
 }

@@ -26,12 +26,13 @@ struct client_session {
 	uint64_t descriptors;  /* its own, which are charged to the user */
 	struct attach *attach; /* while its tasks are being attached */
 	bool all_cpus;	       /* it gains the CPUs that come online */
+	bool had_target;       /* a reading in this epoch has found it there */
 	bool public;
 	bool per_cpu;			/* readings give each CPU by default */
 	struct reading *public_reading; /* the last that other users got */
 
 	struct saved_session *saved; /* NULL unless it is saved in state-dir */
-	LIST_ENTRY(client_session) change_link;
+	TAILQ_ENTRY(client_session) change_link;
 	bool changed;	  /* its processes have, since it was saved */
 	uint64_t gap_ns;  /* that restarts left unmeasured, in this epoch */
 	uint64_t read_at; /* when it was last read or started */

@@ -34,17 +34,36 @@ reopen_is_needed(const struct session *session)
 	return (false);
 }
 
+/* Logs each of a session's lost groups once. */
+static void
+log_losses(const struct session *session, const struct fault *fault)
+{
+	for (unsigned r = 0; r < session->nrows; r++) {
+		const struct row *row = &session->rows[r];
+
+		if (row->ref == NULL || row->ref->group->loss_logged ||
+		    !event_group_is_lost(row->ref->group))
+			continue;
+		log_warn("%s has lost its counter: %s; trying every second",
+		    row->name, fault->message);
+		row->ref->group->loss_logged = true;
+	}
+}
+
 static int
 reopen_on_cpus(struct event_group *group, const struct source *hardware,
     struct fault *fault)
 {
+	const struct source *source = hardware;
+
 	if (group->tasks != NULL || !event_group_is_lost(group))
 		return (0);
-	return (event_group_reopen(group,
-	    hardware != NULL && event_group_is_hardware(group) ?
-		hardware :
-		backend_source_for(group),
-	    fault));
+	if (hardware == NULL || !event_group_is_hardware(group))
+		source = backend_source_for(group);
+	if (event_group_reopen(group, source, fault) == 0)
+		return (0);
+	log_losses(LIST_FIRST(&group->refs)->session, fault);
+	return (-1);
 }
 
 int
@@ -104,23 +123,14 @@ reopen_all(const struct source *hardware, struct fault *fault)
 		more = attach_again(cs, hardware, false, &own) == 0 ? 1 : -1;
 		while (more == 1)
 			more = attach_step(cs, &own);
+		if (more == -1)
+			log_losses(cs->session, &own);
 		if (more == -1 && is_sources_fault(&own)) {
 			*fault = own;
 			result = -1;
 		}
 	}
 	return (result);
-}
-
-static void
-warn_once(const struct fault *fault)
-{
-	static struct fault last;
-
-	if (strcmp(last.message, fault->message) != 0)
-		log_warn("cannot open a counter again: %s; trying every second",
-		    fault->message);
-	last = *fault;
 }
 
 static void
@@ -131,8 +141,8 @@ on_timer(int fd, short what, void *arg)
 
 	(void)fd, (void)what, (void)arg;
 	read_time_refresh();
-	if (!stepping && reopen_all_on_cpus(NULL, &fault) == -1)
-		warn_once(&fault);
+	if (!stepping)
+		reopen_all_on_cpus(NULL, &fault);
 	for (struct client_session *cs = registry_next(NULL); cs != NULL;
 	     cs = registry_next(cs)) {
 		int result = 0;
@@ -142,7 +152,7 @@ on_timer(int fd, short what, void *arg)
 		if (result == 0)
 			result = attach_step(cs, &fault);
 		if (result == -1)
-			warn_once(&fault);
+			log_losses(cs->session, &fault);
 		more |= result == 1;
 		failed |= reopen_is_needed(cs->session);
 	}

@@ -164,7 +164,8 @@ restore_totals(struct client_session *cs, const struct state *state, bool ended)
 	    (struct session_past){ .epoch = status->epoch,
 		.elapsed_ns = status->elapsed_ns,
 		.ended_at = ended ? now : 0,
-		.begun = begun || running });
+		.begun = begun || (running && !session->released) });
+	cs->had_target = begun;
 	arrange_totals(totals, session, state);
 	cs->read_at = status->read_at < now ? status->read_at : now;
 	cs->gap_ns = status->gap_ns;

@@ -17,12 +17,13 @@
 #include "source/backend.h"
 #include "source/tracker.h"
 
-/* A build forks all the time, so changes are saved in batches. */
+/* A build forks all the time, so changes are saved in batches, or at a read. */
 static const struct timeval save_delay = { 0, 50000 };
 
 #define SAVING_NS NS_PER_MS /* before clients are served again */
 
-static LIST_HEAD(, client_session) changed = LIST_HEAD_INITIALIZER(changed);
+static TAILQ_HEAD(changes, client_session) changed = TAILQ_HEAD_INITIALIZER(
+    changed);
 static struct event *save_timer, *hotplug;
 
 /* Reads the list once a generation.  If it cannot, the last one stands. */
@@ -42,10 +43,32 @@ online_cpus(void)
 }
 
 static void
+forget_change(struct client_session *cs)
+{
+	if (cs->changed)
+		TAILQ_REMOVE(&changed, cs, change_link);
+	cs->changed = false;
+}
+
+static void
 save_description(struct client_session *cs)
 {
+	forget_change(cs);
 	if (cs->saved != NULL)
 		persist_begin(cs, description_update(cs));
+}
+
+/* Saving takes a reading, which may find that the tasks have changed again. */
+static void
+save_tasks(struct client_session *cs)
+{
+	static bool saving;
+
+	if (saving)
+		return;
+	saving = true;
+	save_description(cs);
+	saving = false;
 }
 
 static void
@@ -99,6 +122,8 @@ session_update(struct client_session *cs)
 		follow_tasks(cs);
 	else if (!session->released && cs->all_cpus)
 		follow_cpus(cs);
+	if (cs->changed)
+		save_tasks(cs);
 	return (session);
 }
 
@@ -126,36 +151,29 @@ on_tasks_changed(void *arg)
 	if (cs->changed)
 		return;
 	cs->changed = true;
-	LIST_INSERT_HEAD(&changed, cs, change_link);
+	TAILQ_INSERT_TAIL(&changed, cs, change_link);
 	if (!evtimer_pending(save_timer, NULL))
 		evtimer_add(save_timer, &save_delay);
 }
 
-static void
-forget_change(struct client_session *cs)
-{
-	if (cs->changed)
-		LIST_REMOVE(cs, change_link);
-	cs->changed = false;
-}
-
+/* What changes again meanwhile waits for the next batch. */
 static void
 on_save_timer(int fd, short what, void *arg)
 {
 	static const struct timeval at_once = { 0, 0 };
+	struct client_session *last = TAILQ_LAST(&changed, changes), *cs;
 	uint64_t deadline = machine_now() + SAVING_NS;
-	struct client_session *cs;
 
 	(void)fd, (void)what, (void)arg;
 	read_time_refresh();
-	while ((cs = LIST_FIRST(&changed)) != NULL) {
+	while ((cs = TAILQ_FIRST(&changed)) != NULL) {
+		session_update(cs);
+		if (cs == last)
+			return;
 		if (machine_now() > deadline) {
 			evtimer_add(save_timer, &at_once);
 			return;
 		}
-		session_update(cs);
-		save_description(cs);
-		forget_change(cs);
 	}
 }
 
@@ -176,8 +194,6 @@ update_end(struct client_session *cs, bool shutdown)
 
 	if (tasks != NULL && shutdown)
 		session_update(cs);
-	if (cs->changed && shutdown)
-		save_description(cs);
 	if (tasks != NULL)
 		tracker_notify(tasks->tracker, NULL, NULL);
 	forget_change(cs);

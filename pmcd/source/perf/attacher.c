@@ -36,6 +36,9 @@
 #define MIXED_NS (2 * NS_PER_MS)
 #define SETTLING_NS (500 * NS_PER_MS)
 
+#define GAP_CREATOR_UNKNOWN \
+	"a task that its thread may have created while pmcd was not watching is not counted"
+
 #define TRIES_MAX 20
 #define LISTINGS_MAX 50
 
@@ -198,7 +201,7 @@ uncover_all(struct attacher *at, struct fault *fault)
 	TAILQ_FOREACH(tracked, &tracker->tasks[COVER_NONE], link) {
 		tracked->attached_at = 0;
 		tracked->origin = 0;
-		if (search && tracker->target->whole && tracker->inherit &&
+		if (search && tracker->inherit &&
 		    list_later(at, tracked->task.pid, fault) == -1)
 			return (-1);
 	}
@@ -220,7 +223,8 @@ add_asked(
 		request->search ? NULL : request->owner, &task, fault) == -1)
 		return (
 		    request->search && fault->kind == FAULT_NO_TARGET ? 0 : -1);
-	if (process->whole && list_later(at, task.pid, fault) == -1)
+	if ((process->whole || (request->search && request->tasks->inherit)) &&
+	    list_later(at, task.pid, fault) == -1)
 		return (-1);
 	return (add_found(at, task, fault));
 }
@@ -259,8 +263,22 @@ is_descendant(const struct attacher *at, pid_t pid)
 		if (from.group == request->dead[i] ||
 		    from.session == request->dead[i])
 			return (true);
-	return (request->tasks->whole &&
-	    tracker_has_process(at->tracker, from.parent));
+	return (tracker_has_process(at->tracker, from.parent));
+}
+
+/*
+ * A search from single threads cannot tell which thread of a process created a
+ * task.  So it attaches none, and is in doubt if it finds one that is new.
+ */
+static void
+suspect(struct attacher *at, struct task task)
+{
+	struct ancestry ignored;
+
+	if (tracker_find(at->tracker, task) == NULL &&
+	    process_is_younger(task.tid, at->request.tasks->since, &ignored))
+		at->tracker->lasting_gap = at->tracker->status.doubt =
+		    GAP_CREATOR_UNKNOWN;
 }
 
 /* Reads a part of one process's threads or, after those, of all processes. */
@@ -284,6 +302,10 @@ list_some(struct attacher *at, struct fault *fault)
 
 		if (pid == 0 && !is_descendant(at, task.pid))
 			continue;
+		if (!at->request.tasks->whole) {
+			suspect(at, task);
+			continue;
+		}
 		if (add_found(at, task, fault) == -1 ||
 		    (pid == 0 && list_later(at, task.pid, fault) == -1))
 			return (-1);

@@ -26,7 +26,9 @@ EXEMPT = {
         r"setsid|signal|sigprocmask|pthread_(sigmask|detach|join|setcancelstate)|sysconf|"
         r"rewind|malloc_trim",
     "it ends the process and does not return": r"assert_fail",
-    "what it gives up is gone whatever it returns": r"close|closedir|fclose|endmntent|dlclose",
+    "what it gives up is gone whatever it returns": r"close|closedir|fclose|endmntent|dlclose|"
+                                                       r"inotify_rm_watch",
+    "it only pauses, and a shorter pause does no harm": r"nanosleep",
     "a message that cannot be written has nowhere else to go":
         r"fprintf|f?puts|fwrite|openlog|syslog",
 }
