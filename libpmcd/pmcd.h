@@ -58,7 +58,8 @@ enum pmcd_start {
 enum pmcd_option {
 	PMCD_OPTION_INHERIT, /* count new threads and children; on by default */
 	PMCD_OPTION_PER_CPU,
-	PMCD_OPTION_PUBLIC
+	PMCD_OPTION_PUBLIC,
+	PMCD_OPTION_MERGE /* sum the instances of a PMU; on by default */
 };
 
 /*
@@ -82,6 +83,9 @@ void pmcd_spec_set_option(struct pmcd_spec *, enum pmcd_option, bool);
 #define PMCD_READ_PER_CPU 0x1U /* give each CPU's counts too */
 #define PMCD_READ_TOTALS 0x2U  /* leave each CPU's counts out */
 #define PMCD_READ_LAP 0x4U     /* end a lap, and give its counts too */
+#define PMCD_READ_NO_MERGE                                \
+	0x8U /* give each instance of a PMU its own count \
+	      */
 
 struct pmcd_session *pmcd_session_open(struct pmcd *, const struct pmcd_spec *);
 /* A handle for "name", "user/name" or an id.  The daemon is not asked. */

@@ -137,9 +137,10 @@ call(struct pmcd_session *session, const char *method, unsigned flags,
 	if ((flags & VIEW_FLAGS) != 0)
 		per_cpu = json_boolean((flags & PMCD_READ_PER_CPU) != 0);
 	return (libpmcd_exchange(session->pmcd, method,
-	    json_pack("{s:O, s:o*, s:o*, s:o*}", "session", session->key,
+	    json_pack("{s:O, s:o*, s:o*, s:o*, s:o*}", "session", session->key,
 		"per_cpu", per_cpu, "lap",
-		(flags & PMCD_READ_LAP) != 0 ? json_true() : NULL,
+		(flags & PMCD_READ_LAP) != 0 ? json_true() : NULL, "merge",
+		(flags & PMCD_READ_NO_MERGE) != 0 ? json_false() : NULL,
 		"interval_ms", interval)));
 }
 
@@ -196,7 +197,8 @@ pmcd_session_read(struct pmcd_session *session, unsigned flags)
 	struct pmcd_reading *reading;
 	struct pmcd_message *reply;
 
-	if (check_flags(flags, VIEW_FLAGS | PMCD_READ_LAP) == -1 ||
+	if (check_flags(
+		flags, VIEW_FLAGS | PMCD_READ_LAP | PMCD_READ_NO_MERGE) == -1 ||
 	    (reply = call(session, "session.read", flags, NULL)) == NULL)
 		return (NULL);
 	reading = pmcd_message_reading(reply);

@@ -24,6 +24,7 @@ static const char *const option_names[] = {
 	[PMCD_OPTION_INHERIT] = "inherit",
 	[PMCD_OPTION_PER_CPU] = "per_cpu",
 	[PMCD_OPTION_PUBLIC] = "public",
+	[PMCD_OPTION_MERGE] = "merge",
 };
 
 struct pmcd_spec *

@@ -136,6 +136,7 @@ static const struct row {
 	    "with --once, replace this file at one stroke" },
 	{ OPTIONS_REPORT | OPTIONS_EXPORT, 'A', "no-aggr", NULL, FLAG,
 	    AT(per_cpu), "show each CPU apart" },
+	{ OPTIONS_REPORT | OPTIONS_START, 0, "no-merge", NULL, FLAG, AT(no_merge), "show each instance of an uncore PMU apart" },
 	{ OPTIONS_REPORT | OPTIONS_PROFILE, 'o', "output", "FILE", TEXT,
 	    AT(output), "write the report to a file" },
 	{ OPTIONS_REPORT, 0, "append", NULL, FLAG, AT(append),

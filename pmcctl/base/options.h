@@ -46,7 +46,7 @@ struct options {
 	const char *cpus, *cgroup;
 	struct words pids, tids;
 
-	bool per_cpu, csv, append;
+	bool per_cpu, no_merge, csv, append;
 	const char *separator, *output;
 
 	int interval_ms, interval_count, timeout_ms, repeat;

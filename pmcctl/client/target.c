@@ -121,6 +121,8 @@ target_apply(struct pmcd_spec *spec, const struct options *options)
 		pmcd_spec_set_cgroup(spec, options->cgroup);
 	if (options->no_inherit)
 		pmcd_spec_set_option(spec, PMCD_OPTION_INHERIT, false);
+	if (options->no_merge)
+		pmcd_spec_set_option(spec, PMCD_OPTION_MERGE, false);
 }
 
 struct pmcd_session *

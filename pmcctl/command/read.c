@@ -50,8 +50,9 @@ command_read(const struct options *options)
 	printer_init(&printer, options, stdout);
 	session =
 	    connection_attach(connection_open(options, FALLBACK_NONE), name);
-	reading = pmcd_session_read(
-	    session, options->per_cpu ? PMCD_READ_PER_CPU : PMCD_READ_TOTALS);
+	reading = pmcd_session_read(session,
+	    (options->per_cpu ? PMCD_READ_PER_CPU : PMCD_READ_TOTALS) |
+		(options->no_merge ? PMCD_READ_NO_MERGE : 0));
 	pmcd_session_detach(session);
 	if (reading == NULL)
 		die("%s", pmcd_error_message());

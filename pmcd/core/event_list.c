@@ -13,6 +13,7 @@ event_list_truncate(struct event_list *list, size_t count)
 		struct event_spec *spec = &list->specs[--list->count];
 
 		free(spec->name);
+		free(spec->sum_name);
 		free(spec->cpus);
 		free(spec->unsupported);
 	}

@@ -25,6 +25,10 @@ struct event_spec {
 	struct sample_rate rate; /* from its period= or freq= term */
 	struct cpus *cpus;	 /* if not NULL, the only CPUs to count it on */
 	char *unsupported; /* if not NULL, why this machine cannot count it */
+
+	/* Neighbours that are instances of one PMU are read as one row. */
+	char *sum_name;	    /* that row's name, or NULL */
+	unsigned instances; /* how many they are, in the first; else 0 */
 };
 
 struct event_list {

@@ -52,8 +52,11 @@ static int
 fill_row(struct row *row, const struct event_spec *spec,
     const struct target *target, struct fault *fault)
 {
-	if ((row->name = strdup(spec->name)) == NULL)
+	if ((row->name = strdup(spec->name)) == NULL ||
+	    (spec->sum_name != NULL &&
+		(row->sum_name = strdup(spec->sum_name)) == NULL))
 		return (fail_memory(fault));
+	row->instances = spec->instances;
 	row->group = spec->group;
 	row->is_duration = spec->encoding.class == EVENT_DURATION;
 	row->scale = spec->scale;

@@ -219,6 +219,7 @@ session_close(struct session *session)
 	leave_groups(session);
 	for (unsigned r = 0; r < session->nrows; r++) {
 		free(session->rows[r].name);
+		free(session->rows[r].sum_name);
 		free(session->rows[r].unsupported);
 		free(session->rows[r].cpus);
 	}

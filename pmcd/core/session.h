@@ -27,6 +27,8 @@ struct row {
 	unsigned group;
 	uint64_t checked_at; /* its coverage has been checked up to then */
 	bool is_duration;
+	unsigned instances; /* as in struct event_spec, */
+	char *sum_name;	    /* and so is this */
 	bool narrowed;
 	char unit[sizeof(((struct event_spec *)0)->unit)];
 	double scale;

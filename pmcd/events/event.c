@@ -99,10 +99,12 @@ resolve(const struct query *query, struct event_list *list, size_t first,
 	return (search_unknown_event(name, query->tracing, fault));
 }
 
-/* The kernel keeps a group to one PMU, and each core type has its own. */
+/* The kernel keeps a group to one PMU: one core type, or one instance. */
 static bool
 may_share_group(const struct event_spec *a, const struct event_spec *b)
 {
+	if (a->sum_name != NULL && b->sum_name != NULL)
+		return (strcmp(a->pmu, b->pmu) == 0);
 	return (a->encoding.class != EVENT_CORE ||
 	    b->encoding.class != EVENT_CORE ||
 	    encoding_core_types(&a->encoding) ==

@@ -2,6 +2,7 @@
 
 /* Resolves and lists the events of the PMUs in sysfs, except the core PMU. */
 
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -147,6 +148,61 @@ is_wanted(
 		name_matches(head, pmu + strlen(UNCORE))));
 }
 
+/* Returns the length of a PMU's name without its instance number. */
+static int
+family_length(const char *pmu)
+{
+	size_t length = strlen(pmu);
+
+	while (length > 0 && isdigit((unsigned char)pmu[length - 1]))
+		length--;
+	return ((int)length - (length > 0 && pmu[length - 1] == '_'));
+}
+
+static bool
+are_instances(const struct event_spec *a, const struct event_spec *b)
+{
+	int length = family_length(a->pmu);
+
+	return (length > 0 && length == family_length(b->pmu) &&
+	    strncmp(a->pmu, b->pmu, length) == 0 &&
+	    strcmp(a->unit, b->unit) == 0 && a->scale == b->scale &&
+	    (a->cpus == NULL || b->cpus == NULL ?
+		    a->cpus == b->cpus :
+		    memcmp(a->cpus, b->cpus, sizeof(*a->cpus)) == 0));
+}
+
+/* Marks the runs of instances among a query's events, so that they are summed.
+ */
+static int
+mark_instances(const struct query *query, struct event_spec *specs,
+    size_t count, struct fault *fault)
+{
+	for (size_t first = 0, end; first < count; first = end) {
+		struct event_spec *spec = &specs[first];
+		char name[2 * EVENT_TEXT_MAX];
+
+		for (end = first + 1;
+		     end < count && are_instances(spec, &specs[end]); end++)
+			continue;
+		if (end - first == 1)
+			continue;
+		if (query->label != NULL || end - first == count)
+			strlcpy(name,
+			    query->label != NULL ? query->label : query->text,
+			    sizeof(name));
+		else
+			snprintf(name, sizeof(name), "%.*s%s",
+			    family_length(spec->pmu), spec->pmu,
+			    spec->name + strlen(spec->pmu));
+		spec->instances = end - first;
+		for (; spec < &specs[end]; spec++)
+			if ((spec->sum_name = strdup(name)) == NULL)
+				return (fail_memory(fault));
+	}
+	return (0);
+}
+
 /*
  * Adds the event once for each PMU that the query's head names or, with
  * by_event, that has an event of that name.  Returns as a resolver does.
@@ -178,6 +234,10 @@ add_each(const struct query *query, bool by_event, struct event_list *list,
 		if (add(query, pmu, count > 1 ? name : NULL, list, fault) == -1)
 			return (-1);
 	}
+	if (count > 1 &&
+	    mark_instances(
+		query, &list->specs[list->count - count], count, fault) == -1)
+		return (-1);
 	return (count > 0);
 }
 

@@ -20,6 +20,7 @@ parse_options(struct call *call, struct reading_options *options)
 
 	options->per_cpu = param_flag(call->params, "per_cpu", cs->per_cpu);
 	options->lap = param_flag(call->params, "lap", false);
+	options->apart = !param_flag(call->params, "merge", true);
 	if (options->lap && cs->cgroup_set)
 		return (fail(&call->fault, FAULT_PARAMS,
 		    "a session on a pattern of cgroups has no laps; subtract two "
@@ -102,7 +103,8 @@ method_snapshot_open(struct call *call)
 		 call->cs, conn, (uint64_t)ms, &call->fault)) == 0)
 		return (-1);
 	jw_number(out, "snapshot", id);
-	reading_write(out, call->cs, conn, (struct reading_options){ 0 });
+	reading_write(
+	    out, call->cs, conn, (struct reading_options){ .apart = true });
 	if (out->failed) {
 		fd_list_clear(&conn->outgoing_fds);
 		subscription_close_snapshot(conn, id);

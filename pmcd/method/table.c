@@ -44,7 +44,8 @@ static const struct method {
 	const struct param *params;
 } methods[] = {
 	{ "session.read", method_session_read, NEED_READER, READS,
-	    PARAMS(SESSION, PER_CPU, OPTIONAL("lap", BOOLEAN)) },
+	    PARAMS(SESSION, PER_CPU, OPTIONAL("lap", BOOLEAN),
+		OPTIONAL("merge", BOOLEAN)) },
 	{ "session.open", method_session_open, NEED_NOTHING, OPENS,
 	    spec_params },
 	{ "session.start", method_session_start, NEED_OWNER, CHANGES,

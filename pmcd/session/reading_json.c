@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "os/machine.h"
 #include "rpc/json_writer.h"
@@ -29,10 +30,26 @@ write_known(struct buf *out, const char *key, uint64_t count, bool known)
 		jw_null(out, key);
 }
 
-static void
-write_count(struct buf *out, struct window window, unsigned r)
+/* Returns how many rows from this one on are summed, as instances of a PMU. */
+static unsigned
+summed_rows(const struct session *session, unsigned r)
 {
-	struct count count = window_count(&window, r);
+	const struct row *first = &session->rows[r];
+
+	if (first->instances == 0 || first->instances > session->nrows - r)
+		return (1);
+	for (const struct row *row = first + 1; row < first + first->instances;
+	     row++)
+		if (row->instances != 0 || row->sum_name == NULL ||
+		    strcmp(row->sum_name, first->sum_name) != 0 ||
+		    (row->unsupported == NULL) != (first->unsupported == NULL))
+			return (1);
+	return (first->instances);
+}
+
+static void
+write_sum(struct buf *out, struct window window, unsigned r, struct count count)
+{
 	struct count_result result = row_classify(
 	    &window.session->rows[r], window.reading->waiting, &count);
 	char reason[96];
@@ -51,6 +68,25 @@ write_count(struct buf *out, struct window window, unsigned r)
 		result.reason = reason;
 	}
 	jw_optional(out, "reason", result.reason);
+}
+
+static void
+write_count(struct buf *out, struct window window, unsigned r)
+{
+	write_sum(out, window, r, window_count(&window, r));
+}
+
+static void
+write_instances(struct buf *out, struct window window, unsigned r)
+{
+	struct count sum = { 0 };
+
+	for (unsigned i = 0; i < window.session->rows[r].instances; i++) {
+		struct count part = window_count(&window, r + i);
+
+		count_add(&sum, &part);
+	}
+	write_sum(out, window, r, sum);
 }
 
 static void
@@ -155,13 +191,15 @@ write_scale(struct buf *out, double scale)
 }
 
 static void
-write_row(struct buf *out, struct window window, unsigned r, bool per_cpu)
+write_row(struct buf *out, struct window window, unsigned r, bool per_cpu,
+    bool summed)
 {
 	const struct row *row = &window.session->rows[r];
+	value_writer *write = summed ? write_instances : write_count;
 
 	jw_object(out, NULL);
-	jw_string(out, "event", row->name);
-	write_total_and_lap(out, write_count, window, r);
+	jw_string(out, "event", summed ? row->sum_name : row->name);
+	write_total_and_lap(out, write, window, r);
 	if (row->unit[0] != '\0') {
 		jw_string(out, "unit", row->unit);
 		write_scale(out, row->scale);
@@ -171,7 +209,7 @@ write_row(struct buf *out, struct window window, unsigned r, bool per_cpu)
 		jw_number(out, "group", row->group);
 	write_cgroup(out, window);
 	if (per_cpu)
-		write_cpus(out, write_count, window, r, &r, 1);
+		write_cpus(out, write, window, r, &r, 1);
 	jw_object_end(out);
 }
 
@@ -215,8 +253,11 @@ write_values(struct output *o, const struct client_session *cs,
 	struct window window = { cs->session, reading, 0, o->options.lap };
 	bool per_cpu = o->options.per_cpu && reading->width > 1;
 
-	for (unsigned r = 0; r < cs->session->nrows && !o->out->failed; r++)
-		write_row(o->out, window, r, per_cpu);
+	for (unsigned r = 0, rows; r < cs->session->nrows && !o->out->failed;
+	     r += rows) {
+		rows = o->options.apart ? 1 : summed_rows(cs->session, r);
+		write_row(o->out, window, r, per_cpu, rows > 1);
+	}
 	for (unsigned m = 0; m < cs->metrics.count && !o->metrics.failed; m++)
 		write_metric(&o->metrics, window, m, per_cpu);
 }

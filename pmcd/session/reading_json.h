@@ -10,6 +10,7 @@
 struct reading_options {
 	bool per_cpu;
 	bool lap;
+	bool apart; /* the instances of a PMU are not summed */
 };
 
 /*

@@ -25,6 +25,7 @@ const struct param spec_params[] = {
 	{ "start", PARAM_STRING, false },
 	{ "inherit", PARAM_BOOLEAN, false },
 	{ "per_cpu", PARAM_BOOLEAN, false },
+	{ "merge", PARAM_BOOLEAN, false },
 	{ "sample", PARAM_OBJECT, false },
 	{ 0 },
 };
@@ -416,6 +417,9 @@ spec_parse(struct session_spec *spec, json_t *params, struct fault *fault)
 	    parse_target(&spec->target, json_object_get(params, "target"), peer,
 		fault) == -1)
 		return (-1);
+	if (!param_flag(params, "merge", true))
+		for (size_t i = 0; i < spec->events.count; i++)
+			spec->events.specs[i].instances = 0;
 	spec->needs_group =
 	    (lapsed || access_is_member(peer)) && needs_group(spec);
 	if (lapsed && spec->needs_group)

@@ -234,6 +234,21 @@ slots_leads_the_topdown_events(void **state)
 	    "cpu_atom/topdown-retiring/@0");
 }
 
+static void
+instances_are_marked_and_grouped_apart(void **state)
+{
+	const struct event_spec *specs = parse("uncore_imc*/config=4/")->specs;
+
+	(void)state;
+	assert_int_equal(specs[0].instances, 2);
+	assert_string_equal(specs[1].sum_name, "uncore_imc/config=4/");
+	assert_null(specs[2].sum_name);
+	assert_null(parse_one("uncore_imc_2/config=4/")->sum_name);
+	assert_rows("{imc/config=1/,imc/config=2/}",
+	    "uncore_imc_2/config=1/@1 uncore_imc_10/config=1/@2 "
+	    "uncore_imc_2/config=2/@1 uncore_imc_10/config=2/@2");
+}
+
 static const char *
 refuse_on_e_cores(const struct encoding *encoding)
 {
@@ -268,6 +283,7 @@ main(void)
 		cmocka_unit_test(names_cannot_leave_the_root),
 		cmocka_unit_test(patterns_search_names_and_descriptions),
 		cmocka_unit_test(slots_leads_the_topdown_events),
+		cmocka_unit_test(instances_are_marked_and_grouped_apart),
 		cmocka_unit_test(core_types_get_the_kernels_pmus),
 	};
 
