@@ -60,8 +60,9 @@ struct proof {
 /* What one try has done so far. */
 struct progress {
 	bool begun, opened;
-	bool list_again;  /* the last listing found something */
-	size_t next_list; /* an index into the processes, and then /proc */
+	bool other_threads; /* a listed process has some outside the target */
+	bool list_again;    /* the last listing found something */
+	size_t next_list;   /* an index into the processes, and then /proc */
 	unsigned listings;
 	size_t listed, attached;
 	uint64_t mixed_since, settling_since;
@@ -249,9 +250,30 @@ begin(struct attacher *at, struct fault *fault)
 	return (0);
 }
 
+/*
+ * Whether all that a known process has started is part of the target.  It may
+ * not be if the target is only some of that process's threads.
+ */
+static bool
+is_whole(const struct attacher *at, pid_t pid)
+{
+	const struct tasks *tasks = at->request.tasks;
+	struct ancestry ignored;
+
+	return (tasks->whole || !at->progress.other_threads ||
+	    process_is_younger(pid, tasks->since, &ignored));
+}
+
+static void
+doubt_creator(struct attacher *at)
+{
+	at->tracker->lasting_gap = at->tracker->status.doubt =
+	    GAP_CREATOR_UNKNOWN;
+}
+
 /* An orphan is known by the group or the session that its dead parent led. */
 static bool
-is_descendant(const struct attacher *at, pid_t pid)
+is_descendant(struct attacher *at, pid_t pid)
 {
 	const struct attach_request *request = &at->request;
 	struct ancestry from;
@@ -263,22 +285,28 @@ is_descendant(const struct attacher *at, pid_t pid)
 		if (from.group == request->dead[i] ||
 		    from.session == request->dead[i])
 			return (true);
-	return (tracker_has_process(at->tracker, from.parent));
+	if (!tracker_has_process(at->tracker, from.parent))
+		return (false);
+	if (is_whole(at, from.parent))
+		return (true);
+	doubt_creator(at);
+	return (false);
 }
 
-/*
- * A search from single threads cannot tell which thread of a process created a
- * task.  So it attaches none, and is in doubt if it finds one that is new.
- */
-static void
-suspect(struct attacher *at, struct task task)
+/* Linux does not say which thread of a process created a new one. */
+static bool
+is_targets_thread(struct attacher *at, struct task task)
 {
+	const struct tasks *tasks = at->request.tasks;
 	struct ancestry ignored;
 
-	if (tracker_find(at->tracker, task) == NULL &&
-	    process_is_younger(task.tid, at->request.tasks->since, &ignored))
-		at->tracker->lasting_gap = at->tracker->status.doubt =
-		    GAP_CREATOR_UNKNOWN;
+	if (tasks->whole || tracker_find(at->tracker, task) != NULL ||
+	    process_is_younger(task.pid, tasks->since, &ignored))
+		return (true);
+	at->progress.other_threads = true;
+	if (process_is_younger(task.tid, tasks->since, &ignored))
+		doubt_creator(at);
+	return (false);
 }
 
 /* Reads a part of one process's threads or, after those, of all processes. */
@@ -300,12 +328,9 @@ list_some(struct attacher *at, struct fault *fault)
 	for (ssize_t i = 0; i < count; i++) {
 		struct task task = { pid != 0 ? pid : ids[i], ids[i] };
 
-		if (pid == 0 && !is_descendant(at, task.pid))
+		if (pid == 0 ? !is_descendant(at, task.pid) :
+			       !is_targets_thread(at, task))
 			continue;
-		if (!at->request.tasks->whole) {
-			suspect(at, task);
-			continue;
-		}
 		if (add_found(at, task, fault) == -1 ||
 		    (pid == 0 && list_later(at, task.pid, fault) == -1))
 			return (-1);

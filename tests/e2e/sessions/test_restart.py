@@ -264,7 +264,7 @@ def test_a_session_waits_for_a_cgroup_that_went_while_the_daemon_was_down(boot, 
     (cgroup / "job").rmdir()
     _, client = boot()
     client.call("session.start", session="job")
-    assert "does not exist" in client.row("job")["reason"]
+    assert client.value("job") == 0
     (cgroup / "job").mkdir()
     client.read("job")
     process = workload()
