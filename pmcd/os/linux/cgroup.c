@@ -51,6 +51,7 @@ static LIST_HEAD(, cgroup) cgroups = LIST_HEAD_INITIALIZER(cgroups);
 static struct event_base *loop;
 static void (*on_change)(struct cgroup *);
 static int notifier = -1;
+static struct event *readable;
 
 void
 cgroup_init(struct event_base *base, void (*changed)(struct cgroup *))
@@ -70,8 +71,6 @@ on_readable(int fd, short what, void *arg)
 static int
 open_notifier(struct fault *fault)
 {
-	static struct event *readable;
-
 	if (notifier == -1 && (notifier = cgroup_notifier(fault)) == -1)
 		return (-1);
 	if (readable == NULL)
@@ -175,8 +174,7 @@ open_path(struct cgroup *cgroup, int dir, ino_t *id)
 			set_watch(&cgroup->path[i], -1);
 		else if ((dir = descend(cgroup, dir, i)) == -1)
 			error = errno;
-		/* Of the folders that were made there, only the last is seen.
-		 */
+		/* Only the last folder that was made there is seen. */
 		if (cgroup->path[i].created > (dir != -1))
 			cgroup->status.missed++;
 	}
@@ -248,27 +246,43 @@ note_event(const struct inotify_event *event)
 	}
 }
 
-void
-cgroup_poll(void)
+/*
+ * Returns whether there was any event.  If they cannot be read, any cgroup may
+ * have changed, and the loop stops waking for them until a read succeeds.
+ */
+static bool
+read_events(void)
 {
-	static bool retry; /* some look has failed */
+	static const struct inotify_event overflow = { .mask = IN_Q_OVERFLOW };
 	union {
 		struct inotify_event event;
 		char bytes[4096];
 	} room;
 	const struct inotify_event *event;
-	struct cgroup *cgroup;
-	struct fault ignored;
-	bool any = retry;
+	bool any = false;
 	ssize_t len;
 
-	while (
-	    notifier != -1 && (len = read(notifier, &room, sizeof(room))) > 0)
+	while ((len = read(notifier, &room, sizeof(room))) > 0)
 		for (ssize_t at = 0; at < len;
 		     at += (ssize_t)sizeof(*event) + event->len) {
 			note_event(event = (void *)(room.bytes + at));
 			any = true;
 		}
+	if (errno == EAGAIN && event_add(readable, NULL) == 0)
+		return (any);
+	event_del(readable);
+	note_event(&overflow);
+	return (true);
+}
+
+void
+cgroup_poll(void)
+{
+	static bool retry; /* some look has failed */
+	bool any = (readable != NULL && read_events()) || retry;
+	struct cgroup *cgroup;
+	struct fault ignored;
+
 	retry = false;
 	for (cgroup = LIST_FIRST(&cgroups); any && cgroup != NULL;
 	     cgroup = LIST_NEXT(cgroup, link)) {
