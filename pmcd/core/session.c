@@ -42,7 +42,10 @@ mark_gap(
 	    &session->baselines[r * session->width + column];
 
 	count_gap(baseline, cause);
-	/* A baseline is subtracted, so for the total to gain it must lose. */
+	/*
+	 * A baseline is subtracted, so turn the 1 just added into -1.  It may
+	 * wrap.
+	 */
 	if (is_live(session, &session->rows[r]))
 		baseline->gaps -= 2;
 }

@@ -32,13 +32,14 @@ struct tasks {
 	struct task *list; /* those that were attached; the rest inherited */
 	size_t count;
 	struct birth_mark since; /* older children are not part of the target */
-	bool whole;	 /* they are all the threads of their processes */
-	bool inherit;	 /* what they create is counted too */
-	bool on_exec;	 /* counting starts at their next exec */
-	bool at_once;	 /* counting starts as soon as they are attached */
-	bool missed;	 /* an attach may have left some of them out */
-	bool granted;	 /* the one thread may hold the descriptors too */
-	bool prefetched; /* session_prefetch() has just read them */
+	uint64_t known_at; /* when it was last certain that all were known */
+	bool whole;	   /* they are all the threads of their processes */
+	bool inherit;	   /* what they create is counted too */
+	bool on_exec;	   /* counting starts at their next exec */
+	bool at_once;	   /* counting starts as soon as they are attached */
+	bool missed;	   /* an attach may have left some of them out */
+	bool granted;	   /* the one thread may hold the descriptors too */
+	bool prefetched;   /* session_prefetch() has just read them */
 	struct tracker *tracker;
 };
 

@@ -56,6 +56,10 @@ method_session_flush(struct call *call)
 
 /* The progress of a session.period. */
 struct rate_change {
+	struct prefetch prefetch;
+	struct sample_rate rate;
+	int row; /* or -1 for all */
+	bool applied;
 	bool refused; /* so the old rates are being put back */
 	struct fault fault;
 	struct sample_rate old[];
@@ -94,11 +98,10 @@ apply_rates(struct client_session *cs, const struct sample_rate *old,
 }
 
 static int
-begin_change(struct call *call)
+parse_change(struct call *call)
 {
 	struct client_session *cs = call->cs;
 	unsigned count = session_update(cs)->nrows;
-	bool one = json_object_get(call->params, "event") != NULL;
 	struct rate_change *change;
 	struct sample_rate rate;
 	json_int_t event = 0;
@@ -116,12 +119,24 @@ begin_change(struct call *call)
 		return (fail_memory(&call->fault));
 	call->state = change;
 	call->release = free;
-	for (unsigned r = 0; r < count; r++) {
+	change->rate = rate;
+	change->row =
+	    json_object_get(call->params, "event") != NULL ? (int)event : -1;
+	return (0);
+}
+
+static int
+make_change(
+    struct client_session *cs, struct rate_change *change, struct fault *fault)
+{
+	change->applied = true;
+	for (unsigned r = 0; r < cs->session->nrows; r++) {
 		change->old[r] = cs->stream->sample_events[r].rate;
-		if (!one || r == event)
-			stream_set_rate(&cs->stream->sample_events[r], rate);
+		if (change->row == -1 || change->row == (int)r)
+			stream_set_rate(
+			    &cs->stream->sample_events[r], change->rate);
 	}
-	return (apply_rates(cs, change->old, &call->fault));
+	return (apply_rates(cs, change->old, fault));
 }
 
 static void
@@ -144,11 +159,20 @@ undo_change(struct call *call, struct rate_change *change)
 int
 method_session_period(struct call *call)
 {
-	int more = call->state == NULL ? begin_change(call) : 0;
-	struct rate_change *change = call->state;
+	struct rate_change *change;
+	int more = 0;
 
-	if (change == NULL)
+	if (call->state == NULL &&
+	    (parse_change(call) == -1 ||
+		attach_reserve(call->cs, &call->fault) == -1))
 		return (-1);
+	change = call->state;
+	if (!change->applied) {
+		if (!session_prefetch(call->cs->session, &change->prefetch))
+			return (CALL_AGAIN);
+		more = make_change(call->cs, change, &call->fault);
+		session_end_prefetch(call->cs->session);
+	}
 	if (more == 0 && (more = attach_step(call->cs, &call->fault)) == 1)
 		return (CALL_AGAIN);
 	if (change->refused) {

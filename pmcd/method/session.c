@@ -132,20 +132,28 @@ method_create_session(struct call *call, bool granted)
 	return (more == 1 ? CALL_AGAIN : more);
 }
 
+/* The progress of a call that needs a session's counts. */
+struct counting {
+	struct prefetch prefetch;
+	bool repeated; /* its handler has asked to be called again */
+};
+
 int
 method_with_counts(struct call *call, int (*handler)(struct call *))
 {
-	struct prefetch first = { 0 };
-	struct prefetch *progress = call->state != NULL ? call->state : &first;
+	struct counting first = { 0 };
+	struct counting *counting = call->state != NULL ? call->state : &first;
 	struct session *session = call->cs->session;
 	struct fault ignored;
-	int result;
 
 	if (attach_step(call->cs, &ignored) != 1 &&
-	    session_prefetch(session, progress)) {
-		result = handler(call);
+	    session_prefetch(session, &counting->prefetch)) {
+		int result = handler(call);
+
 		session_end_prefetch(session);
-		return (result);
+		if (result != CALL_AGAIN)
+			return (result);
+		*counting = (struct counting){ .repeated = true };
 	}
 	if (call->state == NULL) {
 		if ((call->state = malloc(sizeof(first))) == NULL)
@@ -244,9 +252,32 @@ method_session_stop(struct call *call)
 	return (method_with_counts(call, stop));
 }
 
+/* If tasks may have been missed, only a new attach can make the counts exact.
+ */
+static bool
+begin_search(struct client_session *cs)
+{
+	struct session *session = session_update(cs);
+	const struct tasks *tasks = session->target.tasks;
+	struct fault ignored;
+	const char *doubt;
+
+	if (tasks == NULL || tasks->granted || session->released ||
+	    (doubt = tracker_status(tasks->tracker)->doubt) == NULL ||
+	    attach_reserve(cs, &ignored) == -1)
+		return (false);
+	for (unsigned i = 0; i < session->nrefs; i++)
+		reopen_suspend(session->refs[i].group, doubt);
+	return (reopen_session(cs, true, &ignored) == 0);
+}
+
 static int
 reset(struct call *call)
 {
+	const struct counting *counting = call->state;
+
+	if ((counting == NULL || !counting->repeated) && begin_search(call->cs))
+		return (CALL_AGAIN);
 	session_reset(session_update(call->cs), read_time_now());
 	call->cs->gap_ns = 0;
 	call->cs->had_target = false;
@@ -254,22 +285,9 @@ reset(struct call *call)
 	return (0);
 }
 
-/* If tasks may have been missed, only a new attach makes the counts exact. */
 int
 method_session_reset(struct call *call)
 {
-	struct session *session = session_update(call->cs);
-	const struct tasks *tasks = session->target.tasks;
-	const char *doubt;
-
-	if (call->state == NULL && tasks != NULL && !tasks->granted &&
-	    call->cs->attach == NULL &&
-	    (doubt = tracker_status(tasks->tracker)->doubt) != NULL) {
-		for (unsigned i = 0; i < session->nrefs; i++)
-			reopen_suspend(session->refs[i].group, doubt);
-		if (reopen_session(call->cs, true, &call->fault) == -1)
-			return (-1);
-	}
 	return (method_with_counts(call, reset));
 }
 

@@ -313,6 +313,9 @@ start_attacher(
     struct attach *at, struct attach_request request, struct fault *fault)
 {
 	request.owner = at->cs->opener.root ? NULL : &at->cs->opener;
+	if (request.search)
+		request.known_until =
+		    process_birth_mark(machine_now() - request.tasks->known_at);
 	request.processes = at->processes;
 	request.nprocesses = at->nprocesses;
 	request.open = at->spec != NULL ? open_new : open_again;
@@ -381,6 +384,7 @@ begin_on_tasks(struct client_session *cs, const struct session_spec *spec,
 		return (fail_memory(fault));
 	*tasks = (struct tasks){ .since = saved != NULL ? saved->since :
 							  process_birth_mark(0),
+		.known_at = saved != NULL ? saved->known_at : machine_now(),
 		.whole = spec->target.kind == TARGET_PROCESSES,
 		.inherit = spec->inherit,
 		.on_exec = spec->start == START_EXEC,
@@ -423,6 +427,21 @@ attach_begin(struct client_session *cs, const struct session_spec *spec,
 	request.target.detached = true;
 	cs->session = session_open(&request, machine_now(), fault);
 	return (cs->session == NULL ? -1 : 0);
+}
+
+int
+attach_reserve(struct client_session *cs, struct fault *fault)
+{
+	const struct tasks *tasks = cs->session->target.tasks;
+	struct task *list;
+	size_t count;
+
+	if (tasks == NULL || cs->session->released)
+		return (0);
+	if (tracker_tasks(tasks->tracker, &list, &count, fault) == -1)
+		return (-1);
+	free(list);
+	return (charge(cs, count, fault));
 }
 
 int
@@ -475,8 +494,11 @@ finish_again(struct attach *at)
 	struct event_group *group;
 	struct count unused;
 
+	if (!session_prefetch(session, &at->prefetch))
+		return (1);
 	for (unsigned i = 0; (group = next_group(at, &i)) != NULL;)
 		event_group_resume(group);
+	session_end_prefetch(session);
 	session_notice(session,
 	    tracker_status(session->target.tasks->tracker)->exec_at, 0);
 	for (unsigned r = 0; !session->begun && r < session->nrows; r++)

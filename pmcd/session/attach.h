@@ -11,11 +11,11 @@
 #include "session/registry.h"
 #include "session/spec.h"
 
-/* The processes or threads of a saved session, which replace those in its spec.
- */
+/* The tasks of a saved session, which replace those in its spec. */
 struct saved_tasks {
 	struct tasks alive, dead;
 	struct birth_mark since;
+	uint64_t known_at;
 };
 
 /*
@@ -24,6 +24,9 @@ struct saved_tasks {
  */
 int attach_begin(struct client_session *, const struct session_spec *,
     const struct saved_tasks *, struct fault *);
+
+/* Fails if the owner may not have counters on all the present tasks. */
+int attach_reserve(struct client_session *, struct fault *);
 
 /*
  * Begins to open a session's suspended groups on its tasks again, the hardware

@@ -8,6 +8,7 @@
 
 #include "os/process.h"
 #include "proto/json.h"
+#include "proto/value.h"
 #include "session/description.h"
 #include "session/persist.h"
 #include "session/saved_peer.h"
@@ -69,21 +70,34 @@ describe_tasks(const struct tasks *tasks)
 	return (list);
 }
 
+static int
+set_tasks(json_t *description, const struct client_session *cs)
+{
+	const struct tasks *tasks = cs->session->target.tasks;
+
+	json_object_del(description, "known_at");
+	if (cs->in_doubt &&
+	    json_object_set_new(description, "known_at",
+		json_integer((json_int_t)tasks->known_at)) == -1)
+		return (-1);
+	if (json_object_set_new(description, "tasks", describe_tasks(tasks)) ==
+	    -1)
+		return (-1);
+	return (json_object_set_new(description, "since",
+	    json_pack("[Ii]", (json_int_t)tasks->since.birth,
+		(int)tasks->since.last_pid)));
+}
+
 /* Sets the members that can change, and consumes the description. */
 static char *
-finish(json_t *description, const struct target *target)
+finish(json_t *description, const struct client_session *cs)
 {
-	const struct tasks *tasks = target->tasks;
+	const struct target *target = &cs->session->target;
 	char cpus[CPUS_TEXT_MAX], *text = NULL;
 
 	if (json_object_set_new(description, "cpus",
 		json_string(cpus_format(&target->cpus, cpus))) == 0 &&
-	    (tasks == NULL ||
-		(json_object_set_new(
-		     description, "tasks", describe_tasks(tasks)) == 0 &&
-		    json_object_set_new(description, "since",
-			json_pack("[Ii]", (json_int_t)tasks->since.birth,
-			    (int)tasks->since.last_pid)) == 0)))
+	    (target->tasks == NULL || set_tasks(description, cs) == 0))
 		text = proto_json_dump(description, 0);
 	json_decref(description);
 	return (text);
@@ -107,7 +121,7 @@ description_write(const struct client_session *cs, json_t *params,
 	/* json_pack() leaves out an optional member that it cannot make. */
 	if (json_object_size(description) ==
 	    3U + (key != NULL) + (params != NULL) + (peer != NULL))
-		return (finish(description, &session->target));
+		return (finish(description, cs));
 	json_decref(description);
 	return (NULL);
 }
@@ -118,5 +132,21 @@ description_update(const struct client_session *cs)
 	const char *text = persist_description(cs);
 	json_t *description = json_loads(text, 0, NULL);
 
-	return (finish(description, &cs->session->target));
+	return (finish(description, cs));
+}
+
+char *
+description_keep_tasks(char *text, json_t *old)
+{
+	static const char *const keys[] = { "tasks", "since", "known_at" };
+	json_t *description = json_loads(text, 0, NULL), *value;
+	int result = description == NULL ? -1 : 0;
+
+	for (size_t i = 0; i < nitems(keys); i++)
+		if ((value = json_object_get(old, keys[i])) != NULL)
+			result |= json_object_set(description, keys[i], value);
+	free(text);
+	text = result == 0 ? proto_json_dump(description, 0) : NULL;
+	json_decref(description);
+	return (text);
 }

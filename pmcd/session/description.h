@@ -17,6 +17,9 @@ char *description_write(const struct client_session *, json_t *params,
 /* The same for a saved session, whose tasks or CPUs may have changed. */
 char *description_update(const struct client_session *);
 
+/* Replaces the text with one that has the tasks of an older description. */
+char *description_keep_tasks(char *, json_t *old);
+
 /* Identifies this boot of the machine. */
 const char *description_boot(void);
 

@@ -33,6 +33,7 @@ struct client_session {
 
 	struct saved_session *saved; /* NULL unless it is saved in state-dir */
 	TAILQ_ENTRY(client_session) change_link;
+	bool in_doubt;	  /* the tracker may not know all of its tasks */
 	bool changed;	  /* its processes have, since it was saved */
 	uint64_t gap_ns;  /* that restarts left unmeasured, in this epoch */
 	uint64_t read_at; /* when it was last read or started */

@@ -229,9 +229,14 @@ static struct client_session *
 create_on_survivors(
     struct session_spec *spec, const struct state *state, struct fault *fault)
 {
-	struct saved_tasks saved = { .since = saved_since(state) };
+	struct saved_tasks saved = { .since = saved_since(state),
+		.known_at = state->status.time_ns };
 	struct client_session *cs = NULL;
 
+	/* A file without "since" lists no children, so all are unknown. */
+	if (member(state, "known_at") != NULL || member(state, "since") == NULL)
+		saved.known_at =
+		    (uint64_t)json_integer_value(member(state, "known_at"));
 	if ((state->status.flags & STATE_EXITED) != 0)
 		fault_set(fault, FAULT_NO_TARGET, "its processes have ended");
 	else if (sort_tasks(&saved, state, fault) == 0)
@@ -247,6 +252,7 @@ recreate(struct session_spec *spec, struct state *state, struct fault *fault)
 	json_t *params = member(state, "params");
 	struct client_session *cs;
 	bool on_tasks, ended;
+	char *description;
 
 	if (spec_parse(spec, params, fault) == -1)
 		return (-1);
@@ -276,8 +282,12 @@ recreate(struct session_spec *spec, struct state *state, struct fault *fault)
 	}
 	if (restore_totals(cs, state, ended) && !spec->detached)
 		resume(cs);
-	update_begin_saving(
-	    cs, description_write(cs, params, spec->peer, NULL));
+	description = description_write(cs, params, spec->peer, NULL);
+	/* The next daemon may succeed in attaching. */
+	if (on_tasks && spec->detached && !ended)
+		description =
+		    description_keep_tasks(description, state->description);
+	update_begin_saving(cs, description);
 	return (0);
 }
 

@@ -43,6 +43,19 @@ online_cpus(void)
 }
 
 static void
+note_change(void *arg)
+{
+	struct client_session *cs = arg;
+
+	if (cs->changed)
+		return;
+	cs->changed = true;
+	TAILQ_INSERT_TAIL(&changed, cs, change_link);
+	if (!evtimer_pending(save_timer, NULL))
+		evtimer_add(save_timer, &save_delay);
+}
+
+static void
 forget_change(struct client_session *cs)
 {
 	if (cs->changed)
@@ -77,9 +90,16 @@ follow_tasks(struct client_session *cs)
 	struct session *session = cs->session;
 	/* The tracker can miss an exec, as it does just after a hotplug. */
 	bool unnoticed = session_counts_unnoticed(session);
-	const struct tracker_status *status =
-	    tracker_status(session->target.tasks->tracker);
+	struct tasks *tasks = session->target.tasks;
+	uint64_t now = machine_now();
+	const struct tracker_status *status = tracker_status(tasks->tracker);
+	bool in_doubt = status->doubt != NULL || cs->attach != NULL;
 
+	if (!in_doubt)
+		tasks->known_at = now;
+	if (in_doubt != cs->in_doubt && cs->saved != NULL)
+		note_change(cs);
+	cs->in_doubt = in_doubt;
 	session_notice(session,
 	    status->exec_at == 0 && unnoticed ? session->clock :
 						status->exec_at,
@@ -88,7 +108,7 @@ follow_tasks(struct client_session *cs)
 		return;
 	attach_release(cs);
 	/* A task that the tracker has missed may be running still. */
-	if (status->doubt != NULL && session->running)
+	if (status->doubt != NULL)
 		session_mark_gap(session, status->doubt);
 }
 
@@ -143,19 +163,6 @@ update_absence(const struct client_session *cs)
 	return ("its CPUs are offline; they are counted once they are online");
 }
 
-static void
-on_tasks_changed(void *arg)
-{
-	struct client_session *cs = arg;
-
-	if (cs->changed)
-		return;
-	cs->changed = true;
-	TAILQ_INSERT_TAIL(&changed, cs, change_link);
-	if (!evtimer_pending(save_timer, NULL))
-		evtimer_add(save_timer, &save_delay);
-}
-
 /* What changes again meanwhile waits for the next batch. */
 static void
 on_save_timer(int fd, short what, void *arg)
@@ -184,7 +191,7 @@ update_begin_saving(struct client_session *cs, char *description)
 
 	persist_begin(cs, description);
 	if (tasks != NULL && cs->saved != NULL)
-		tracker_notify(tasks->tracker, on_tasks_changed, cs);
+		tracker_notify(tasks->tracker, note_change, cs);
 }
 
 void
@@ -200,6 +207,7 @@ update_end(struct client_session *cs, bool shutdown)
 	persist_end(cs, shutdown);
 }
 
+/* A CPU that a session still lacks afterwards has come and gone. */
 static void
 on_hotplug(int fd, short what, void *arg)
 {
@@ -213,8 +221,9 @@ on_hotplug(int fd, short what, void *arg)
 	backend_cpus_online(&arrived);
 	for (struct client_session *cs = registry_next(NULL); cs != NULL;
 	     cs = registry_next(cs))
-		if (cs->all_cpus)
-			session_update(cs);
+		if (cs->all_cpus && session_update(cs)->running &&
+		    !cpus_has_all(&cs->session->target.cpus, &arrived))
+			session_mark_gap(cs->session, GAP_NEW_CPU);
 }
 
 /* Without word of new CPUs, each session finds them when it is next read. */

@@ -31,10 +31,12 @@ struct attach_request {
 
 	/*
 	 * Whether to look for descendants that were born after tasks->since.
-	 * Then those asked for may also have ended, and the groups and sessions
-	 * that these other, dead processes led are searched too.
+	 * Then those asked for may also have ended.  Orphans are looked for
+	 * only among the processes born after known_until, by the known tasks
+	 * and these dead ones.
 	 */
 	bool search;
+	struct birth_mark known_until;
 	const pid_t *dead;
 	size_t ndead;
 

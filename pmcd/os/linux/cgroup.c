@@ -114,10 +114,12 @@ any_thread_runs(int dir)
 		    strncmp(state, ") R", 3) == 0)
 			return (true);
 	}
-	/* If it has tasks but lists none, they are in cgroups below it. */
-	return (next == list &&
-	    (procfs_read(dir, "cgroup.events", text, sizeof(text)) == -1 ||
-		strstr(text, "populated 0") == NULL));
+	/* The threads of cgroups below it are not listed. */
+	if (procfs_read(dir, "cgroup.stat", text, sizeof(text)) == 0 &&
+	    strncmp(text, "nr_descendants 0\n", 17) == 0)
+		return (false);
+	return (procfs_read(dir, "cgroup.events", text, sizeof(text)) == -1 ||
+	    strstr(text, "populated 0") == NULL);
 }
 
 /* cpu.stat does not yet include the time of a thread that is still running. */

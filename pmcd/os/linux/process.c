@@ -282,8 +282,7 @@ process_birth(pid_t id)
 	return (read_stat(id, &(struct ancestry){ 0 }));
 }
 
-/* A tick is long, so the last pid to be given out orders the births within one.
- */
+/* The last pid to be given out orders the births within one clock tick. */
 struct birth_mark
 process_birth_mark(uint64_t ago_ns)
 {
@@ -300,6 +299,20 @@ process_birth_mark(uint64_t ago_ns)
 	now = proto_clock_ns(CLOCK_BOOTTIME);
 	mark.birth = (now > ago_ns ? now - ago_ns : 0) / tick_ns + 1;
 	return (mark);
+}
+
+bool
+process_shares_cgroup(pid_t a, pid_t b)
+{
+	const pid_t ids[2] = { a, b };
+	char path[32], text[2][2048];
+
+	for (int i = 0; i < 2; i++) {
+		snprintf(path, sizeof(path), "/proc/%d/cgroup", (int)ids[i]);
+		if (procfs_read(AT_FDCWD, path, text[i], sizeof(text[i])) == -1)
+			return (false);
+	}
+	return (strcmp(text[0], text[1]) == 0);
 }
 
 /* After a restart, every saved session asks about every process. */

@@ -38,6 +38,8 @@ int task_list_open(pid_t);
 #define TASK_LIST_BATCH 64
 ssize_t task_list_read(int fd, pid_t ids[TASK_LIST_BATCH]);
 
+bool process_shares_cgroup(pid_t, pid_t);
+
 struct ancestry {
 	pid_t parent, group, session;
 };

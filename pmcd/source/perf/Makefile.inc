@@ -5,6 +5,7 @@ DAEMON_SRCS+=	pmcd/source/perf/attacher.c \
 		pmcd/source/perf/fd_group.c \
 		pmcd/source/perf/grant.c \
 		pmcd/source/perf/instance.c \
+		pmcd/source/perf/orphan.c \
 		pmcd/source/perf/pinned.c \
 		pmcd/source/perf/record.c \
 		pmcd/source/perf/ring.c \

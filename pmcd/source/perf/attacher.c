@@ -26,6 +26,7 @@
 #include "os/linux/process.h"
 #include "os/machine.h"
 #include "source/attacher.h"
+#include "source/perf/orphan.h"
 #include "source/perf/ring.h"
 #include "source/perf/sampling.h"
 #include "source/perf/tracker.h"
@@ -37,13 +38,12 @@
 #define SETTLING_NS (500 * NS_PER_MS)
 
 #define GAP_CREATOR_UNKNOWN \
-	"a task that its thread may have created while pmcd was not watching is not counted"
+	"a task that the target may have created while pmcd was not watching is not counted"
 
 #define TRIES_MAX 20
 #define LISTINGS_MAX 50
 
-/* A target that creates threads faster than they are attached is given up on.
- */
+/* Attaching gives up if threads are created faster than they are attached. */
 #define ATTACHES_SPARE 4096
 
 #define PROOFS_MAX 64
@@ -145,6 +145,10 @@ attacher_restart(struct attacher *at)
 	release(at);
 	at->progress = (struct progress){ 0 };
 	tasks->count = 0;
+	/* Only a search that is finished may end a doubt. */
+	if (at->again && at->request.search)
+		at->tracker->lasting_gap = at->tracker->status.doubt =
+		    GAP_ATTACH_MISSED;
 	if (!at->again && at->tracker != NULL) {
 		tracker_close(at->tracker);
 		at->tracker = tasks->tracker = NULL;
@@ -163,7 +167,7 @@ attacher_free(struct attacher *at)
 static int
 list_later(struct attacher *at, pid_t pid, struct fault *fault)
 {
-	for (size_t i = 0; i < at->processes.count; i++)
+	for (size_t i = at->processes.count; i-- > 0;)
 		if (at->processes.list[i].pid == pid)
 			return (0);
 	return (tasks_append(&at->processes, (struct task){ pid, pid }, fault));
@@ -271,26 +275,23 @@ doubt_creator(struct attacher *at)
 	    GAP_CREATOR_UNKNOWN;
 }
 
-/* An orphan is known by the group or the session that its dead parent led. */
 static bool
 is_descendant(struct attacher *at, pid_t pid)
 {
-	const struct attach_request *request = &at->request;
+	enum kinship kinship;
 	struct ancestry from;
 
 	if (tracker_has_process(at->tracker, pid) ||
-	    !process_is_younger(pid, request->tasks->since, &from))
+	    !process_is_younger(pid, at->request.tasks->since, &from))
 		return (false);
-	for (size_t i = 0; i < request->ndead; i++)
-		if (from.group == request->dead[i] ||
-		    from.session == request->dead[i])
-			return (true);
-	if (!tracker_has_process(at->tracker, from.parent))
-		return (false);
-	if (is_whole(at, from.parent))
-		return (true);
-	doubt_creator(at);
-	return (false);
+	if (tracker_has_process(at->tracker, from.parent))
+		kinship =
+		    is_whole(at, from.parent) ? KIN_CERTAINLY : KIN_PERHAPS;
+	else
+		kinship = orphan_kinship(pid, &at->request, &at->processes);
+	if (kinship == KIN_PERHAPS)
+		doubt_creator(at);
+	return (kinship == KIN_CERTAINLY);
 }
 
 /* Linux does not say which thread of a process created a new one. */
@@ -334,7 +335,7 @@ list_some(struct attacher *at, struct fault *fault)
 		if (add_found(at, task, fault) == -1 ||
 		    (pid == 0 && list_later(at, task.pid, fault) == -1))
 			return (-1);
-		/* This pass is now past the processes, and must stay so. */
+		/* Go on listing /proc.  The next pass lists its threads. */
 		if (pid == 0)
 			at->progress.next_list = at->processes.count;
 	}
@@ -401,16 +402,14 @@ add_counters(struct attacher *at, struct task task, struct fault *fault)
 		return (-1);
 	at->progress.opened = true;
 	/*
-	 * A fork has to copy the counters, which keeps it slower than the
-	 * daemon that follows it.  With no counters, forks could swamp the
-	 * daemon.
+	 * If no event can be counted, children are not followed.  Forks that
+	 * have no counters to copy are fast enough to swamp the daemon.
 	 */
 	at->tracker->inherit &= result == 1;
 	return (0);
 }
 
-/* Takes a thread's own counters away, from it and from all that inherited them.
- */
+/* Closes a thread's own counters, and so every inherited copy of them. */
 static void
 remove_counters(struct attacher *at, pid_t tid)
 {
@@ -463,8 +462,10 @@ undo_ended(struct attacher *at, struct task task)
 	if (at->progress.opened)
 		remove_counters(at, task.tid);
 	else
-		at->tracker->spoiled |=
-		    !TAILQ_EMPTY(&at->tracker->tasks[COVER_MIXED]);
+		for (int cover = COVER_NONE + 1; cover < COVER_UNCOUNTED;
+		     cover++)
+			at->tracker->spoiled |=
+			    !TAILQ_EMPTY(&at->tracker->tasks[cover]);
 	if (at->request.owner != NULL && process_birth(task.tid) != 0) {
 		int dir = thread_open(task);
 

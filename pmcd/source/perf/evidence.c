@@ -172,8 +172,9 @@ perf_evidence_cgroup_changed(const struct source *source, struct cgroup *cgroup)
 			coverage_break(&instance->coverage, GAP_CGROUP_BUSY);
 }
 
-/* A CPU may have gone offline again already, so each is taken to have missed
- * some. */
+/*
+ * A CPU that has returned, or is already offline again, has missed some counts.
+ */
 void
 perf_evidence_cpus_online(const struct source *source, const struct cpus *cpus)
 {

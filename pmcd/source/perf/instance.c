@@ -17,6 +17,8 @@
 #include "source/perf/instance.h"
 #include "source/perf/ring.h"
 
+static uint64_t layouts; /* so that no two instances ever have the same */
+
 bool
 perf_on_hardware(const struct event_group *group)
 {
@@ -178,7 +180,7 @@ perf_instance_add_task(
 		pi->tids[g] = tid;
 	if (pi->enabled)
 		enable_from(pi, first, true);
-	pi->layout++;
+	pi->layout = ++layouts;
 	return (result);
 }
 
@@ -197,7 +199,7 @@ perf_instance_remove_task(struct perf_instance *pi, pid_t tid)
 		memmove(fds, &pi->fds[pi->nfd_groups * group->size],
 		    group->size * sizeof(*fds));
 	}
-	pi->layout++;
+	pi->layout = ++layouts;
 }
 
 static int

@@ -45,14 +45,20 @@ event_attr(bool report, bool inherit)
 	return (attr);
 }
 
+/* The CPUs whose next record, if it is of a loss, only repeats what is known.
+ */
+static struct cpus loss_reported;
+
 static bool
 rings_take(struct record_buffer *buffer, int cpu, struct record *record)
 {
 	struct perf_ring *ring = &((struct perf_rings *)buffer)->by_cpu[cpu];
 	const struct perf_event_header *header = perf_ring_first(ring);
 	bool lost = header->type == PERF_RECORD_LOST;
-	bool wanted = lost || perf_record_decode_sideband(header, record);
+	bool wanted = lost ? !cpus_has(&loss_reported, cpu) :
+			     perf_record_decode_sideband(header, record);
 
+	cpus_remove(&loss_reported, cpu);
 	if (lost)
 		*record = (struct record){ .kind = PROTO_RECORD_LOST,
 			.time_ns = drained_at };
@@ -89,6 +95,8 @@ merge_rings(void)
 	bool full = perf_rings_refresh(&rings) < ROOM_MIN;
 
 	sampler_drain(&merger, until, SIZE_MAX, visit, &offset);
+	for (int cpu = 0; full && cpu < rings.buffer.nqueues; cpu++)
+		cpus_add(&loss_reported, cpu);
 	if (full)
 		deliver_loss(drained_at + offset);
 	drained_at = until;

@@ -4,6 +4,7 @@
 import pytest
 
 from cli import Pmcctl
+from client import request
 from harness import wait_for
 from perf_host import host, new_host  # fixtures
 from perf_truth import FAULT_EVENTS, STRAY_FAULTS
@@ -271,6 +272,22 @@ def test_a_counter_that_lost_its_source_is_reopened(start_sim, folder):
     wait_for(grows, "the standing session to count again")
     assert sim.client.row("system/s")["state"] == "partial"
     assert "instructions" in sim.daemon.log()[logged:]
+
+
+def test_a_read_in_steps_survives_a_change_of_period(host):
+    """The period opens the counters again while the other client's reads are half done."""
+    pid = host.order("new")
+    host.add_threads(pid, 600)
+    client, poller = host.client(), host.connect(host.daemon)
+    session = client.open("page-faults", {"pid": pid}, sample={"period": 1_000_000})
+    for period in range(1_000_001, 1_000_013):
+        host.touch(pid, 1000)
+        for _ in range(30):
+            poller.send(request("session.read", 1, session=session))
+        client.call("session.period", session=session, period=period)
+        assert all("result" in poller.reply() for _ in range(30))
+        assert int(client.row(session)["value"]) == faults(1000)
+        client.call("session.reset", session=session)
 
 
 def start_server(host):

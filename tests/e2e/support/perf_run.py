@@ -488,6 +488,8 @@ class PerfRun:
 
     def restart(self, kill=False):
         """No task ends meanwhile: nothing could tell a later daemon whose child an unseen orphan was."""
+        # Births are dated to a clock tick, and an orphan from the last one could be anybody's.
+        time.sleep(1 / os.sysconf("SC_CLK_TCK"))
         if kill:
             self.read_all()
             self.take_some(["work"])
