@@ -20,6 +20,7 @@
 #include "session/checkpoint.h"
 #include "session/create.h"
 #include "session/former_member.h"
+#include "session/migrate.h"
 #include "session/reopen.h"
 #include "session/restore.h"
 #include "session/standing.h"
@@ -74,6 +75,7 @@ reload(void)
 	log_set_level(config.log_level);
 	access_configure();
 	standing_prepare_backend();
+	migrate_follow_config();
 	standing_apply(base);
 	checkpoint_schedule();
 	log_info("reloaded %s", origin->path);
@@ -163,6 +165,7 @@ serve_prepare(
 		    fail(fault, FAULT_RESOURCES, "cannot make an event loop"));
 	if (privilege_drop(fault) == -1 || backend_init(base, fault) == -1)
 		return (-1);
+	migrate_init();
 	access_configure();
 	peer_reserve();
 	if (!one_client) {

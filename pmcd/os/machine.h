@@ -21,6 +21,9 @@ int machine_online(struct cpus *, struct fault *);
 /* Whether the kernel keeps a count of cycles on every CPU, to detect hangs. */
 bool machine_has_watchdog(void);
 
+/* Whether virtual machines may drive the PMU's registers themselves. */
+bool machine_has_mediated_pmu(void);
+
 /*
  * Gets EAX to EDX of a CPUID leaf on one CPU, or with -1 on the current one.
  * Returns -1 if the daemon cannot run on that CPU.

@@ -15,6 +15,7 @@
 #include "session/sample_stream.h"
 #include "session/subscribe.h"
 #include "session/update.h"
+#include "source/backend.h"
 
 static bool shutting_down;
 
@@ -111,8 +112,11 @@ int
 session_create_step(
     struct client_session *cs, struct session_spec *spec, struct fault *fault)
 {
-	int more = attach_step(cs, fault);
+	int more = -1;
 
+	if (cs->attach == NULL ||
+	    backend_make_way(&spec->events, false, fault) == 0)
+		more = attach_step(cs, fault);
 	if (more == 1)
 		return (1);
 	if (more == -1 || check_quotas(spec, fault) == -1 ||

@@ -12,11 +12,25 @@
 #include "source/native.h"
 #include "source/tracker.h"
 #include "x86/encode.h"
+#include "x86/model.h"
 
-#define TO_PERF "root can move them with \"pmcctl backend perf\""
+#define TO_AUTO "root can change that with \"pmcctl backend auto\""
+
+int (*backend_leave_module)(struct fault *);
 
 static struct x86_pmu pmu;
 static bool perf_needed;
+
+/*
+ * Returns why perf cannot count an event whose code pmcd lacks, or NULL. Asking
+ * makes the module yield, which a listing must not do to live sessions.
+ */
+static const char *
+try_unknown(const struct encoding *encoding)
+{
+	return (kmod_in_use() ? "the module has the PMU" :
+				native.obstacle(encoding));
+}
 
 int
 backend_detect(struct fault *fault)
@@ -27,15 +41,26 @@ backend_detect(struct fault *fault)
 		return (-1);
 	x86_detect(&pmu, machine_cpuid, &online);
 	x86_set_host(&pmu);
-	arch_set_probe(native.obstacle);
+	arch_set_probe(try_unknown);
 	return (0);
+}
+
+static void
+on_yield(void)
+{
+	struct fault ignored;
+
+	if (backend_leave_module != NULL)
+		backend_leave_module(&ignored);
 }
 
 int
 backend_init(struct event_base *base, struct fault *fault)
 {
 	tracker_init(base, privilege_level().cpus);
-	return (native.init(base, fault) == -1 ? -1 : kmod_init(base, fault));
+	return (native.init(base, fault) == -1 ?
+		-1 :
+		kmod_init(base, on_yield, fault));
 }
 
 void
@@ -81,8 +106,10 @@ prefers_module(int (*try_pmu)(struct fault *), struct fault *why)
 
 	if (live == &kmod_source) {
 		module = true;
-		reason = "the module has the PMU, and perf is locked out until "
-			 "the last hardware session ends";
+		reason = config.backend == BACKEND_KMOD ?
+		    "the module has the PMU, and perf is locked out until "
+		    "the last hardware session ends" :
+		    "the module has the PMU, and hands it over as soon as perf asks";
 	} else if (config.backend == BACKEND_PERF) {
 		reason = "the backend is set to perf";
 	} else if (config.backend == BACKEND_AUTO && perf_needed) {
@@ -96,8 +123,9 @@ prefers_module(int (*try_pmu)(struct fault *), struct fault *why)
 		reason = "the module is loaded and the PMU is free";
 	} else {
 		reason =
-		    "hardware sessions began on perf, because perf or the NMI "
-		    "watchdog held the PMU or they needed perf; root can "
+		    "hardware sessions are on perf, because perf or the NMI "
+		    "watchdog wanted the PMU or a session needed perf; the module is "
+		    "used again once they have all ended, or root can "
 		    "move them with \"pmcctl backend kmod\"";
 	}
 	fault_set(why, FAULT_BUSY, "%s", reason);
@@ -124,7 +152,7 @@ backend_examine_pmu(void)
 {
 	int cpu = cpus_next(&pmu.core_types[0].cpus, 0);
 	struct fault why;
-	bool module = prefers_module(kmod_acquire, &why);
+	bool module = prefers_module(kmod_inspect, &why);
 
 	if (module && pmu.vendor == X86_INTEL && cpu != -1)
 		x86_refine(&pmu, kmod_read_msr(cpu, X86_MSR_MISC_ENABLE));
@@ -157,19 +185,29 @@ backend_suits_module(const struct encoding *members, unsigned size, bool cgroup,
 	return (0);
 }
 
+/* Only on an uncharted CPU is the answer likely to be worth a yield. */
+static bool
+perf_knows(const struct encoding *encoding)
+{
+	if ((pmu.core_types[0].uarch->quirks & QUIRK_UNCHARTED) != 0)
+		return (native.obstacle(encoding) == NULL);
+	return (try_unknown(encoding) == NULL);
+}
+
 /*
  * Whether a request has hardware events.  If one of them can be counted only by
  * perf, the fault says why; otherwise its message is empty.  A generic event
  * that perf cannot count either is simply unsupported.
  */
 static bool
-has_hardware(const struct session_request *request, struct fault *needs_perf)
+has_hardware(
+    const struct event_list *events, bool cgroup, struct fault *needs_perf)
 {
-	bool cgroup = request->target.cgroup != NULL, hardware = false;
+	bool hardware = false;
 
 	needs_perf->message[0] = '\0';
-	for (size_t i = 0; i < request->events->count; i++) {
-		const struct event_spec *spec = &request->events->specs[i];
+	for (size_t i = 0; i < events->count; i++) {
+		const struct event_spec *spec = &events->specs[i];
 		uint32_t traits = encoding_traits(&spec->encoding);
 		struct fault why;
 
@@ -180,43 +218,59 @@ has_hardware(const struct session_request *request, struct fault *needs_perf)
 		if (backend_suits_module(&spec->encoding, 1, cgroup, &why) == 0)
 			continue;
 		if (cgroup || (traits & CODE_UNKNOWN) == 0 ||
-		    native.obstacle(&spec->encoding) == NULL)
+		    perf_knows(&spec->encoding))
 			fault_set(needs_perf, FAULT_BUSY, "\"%.80s\": %s",
 			    spec->name, why.message);
 	}
 	return (hardware);
 }
 
+int
+backend_make_way(
+    const struct event_list *events, bool cgroup, struct fault *fault)
+{
+	struct fault needs_perf, why;
+
+	/* Finding out whether perf knows an event may itself cause a yield. */
+	if (!kmod_in_use() || config.backend == BACKEND_KMOD ||
+	    backend_leave_module == NULL || native.missing_pmu() != NULL ||
+	    !has_hardware(events, cgroup, &needs_perf) ||
+	    (needs_perf.message[0] == '\0' && !kmod_has_yielded()) ||
+	    backend_leave_module(&why) == 0)
+		return (0);
+	return (fail(
+	    fault, why.kind, "%s, and %s", needs_perf.message, why.message));
+}
+
 /* If this chooses the module, it has taken the PMU. */
 static int
 choose_sources(struct session_request *request, struct fault *fault)
 {
-	const struct source *live = backend_live();
+	bool cgroup = request->target.cgroup != NULL;
+	const struct source *live;
 	struct fault needs_perf, why;
 
+	if (request->target.tasks == NULL &&
+	    backend_make_way(request->events, cgroup, fault) == -1)
+		return (-1);
+	live = backend_live();
 	request->software = request->hardware = native.source;
 	if (live == native.source ||
 	    (live == NULL && config.backend == BACKEND_PERF) ||
-	    !has_hardware(request, &needs_perf))
+	    !has_hardware(request->events, cgroup, &needs_perf))
 		return (0);
-	if (needs_perf.message[0] != '\0' && live != NULL)
-		return (fail(fault, FAULT_BUSY,
-		    "%s, and other sessions are using the module; wait for them "
-		    "to end, or " TO_PERF,
-		    needs_perf.message));
 	if (needs_perf.message[0] != '\0' && config.backend == BACKEND_KMOD)
-		return (fail(fault, FAULT_UNSUPPORTED,
-		    "%s, and the backend is set to kmod; root can change that "
-		    "with \"pmcctl backend auto\"",
-		    needs_perf.message));
+		return (
+		    fail(fault, live != NULL ? FAULT_BUSY : FAULT_UNSUPPORTED,
+			"%s, and the backend is set to kmod; " TO_AUTO,
+			needs_perf.message));
 	if (needs_perf.message[0] == '\0' && prefers_module(kmod_acquire, &why))
 		request->hardware = &kmod_source;
 	else if (needs_perf.message[0] == '\0' && why.kind == FAULT_RESOURCES)
 		return (fail(fault, why.kind, "%s", why.message));
 	else if (config.backend == BACKEND_KMOD)
 		return (fail(fault, why.kind,
-		    "the backend is set to kmod, but %s; root can change that "
-		    "with \"pmcctl backend auto\"",
+		    "the backend is set to kmod, but %s; " TO_AUTO,
 		    why.message));
 	return (0);
 }

@@ -16,6 +16,12 @@ struct event_base;
 /* Identifies the CPU.  This must come before any event is looked up. */
 int backend_detect(struct fault *);
 
+/*
+ * Moves all sessions from the module to perf.  If that fails they stay where
+ * they were, unless the module has yielded.  This may be NULL.
+ */
+extern int (*backend_leave_module)(struct fault *);
+
 int backend_init(struct event_base *, struct fault *);
 void backend_fini(void);
 
@@ -43,6 +49,14 @@ const struct source *backend_active(struct fault *why);
 /* Learns what only MSRs tell of the PMU.  Returns why there is none, or NULL.
  */
 const char *backend_examine_pmu(void);
+
+/*
+ * Moves the other sessions to perf, if the module has yielded, or if these
+ * events need perf and root allows it.  That restarts all attaches to tasks, so
+ * call it before each step of one.  Opening a session on CPUs calls it by
+ * itself.
+ */
+int backend_make_way(const struct event_list *, bool cgroup, struct fault *);
 
 /*
  * Chooses the sources of a request whose events and target are complete, and

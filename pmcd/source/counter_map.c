@@ -102,7 +102,7 @@ counter_map_unused(const struct counter_map *map,
 {
 	struct fault ignored;
 
-	if (kmod_acquire(&ignored) == -1)
+	if (kmod_inspect(&ignored) == -1)
 		return;
 	for (int counter = 0; counter < COUNTERS_MAX; counter++)
 		visit_counter(map, counter, visit, arg);

@@ -28,7 +28,7 @@ def test_a_cpu_that_is_offline_at_a_restart_goes_on_when_it_returns(serve):
     assert instructions > before[0] + LOOP and faults > before[1]
 
 
-def test_a_cgroup_is_counted_by_perf_or_refused_with_the_cure(serve):
+def test_a_cgroup_is_counted_by_perf_unless_root_chose_the_module(serve):
     guest = serve()
     guest.sh(f"""mkdir /sys/fs/cgroup/a
         echo 'echo $$ >/sys/fs/cgroup/a/cgroup.procs; work loop {100 * LOOP}' >enter""")
@@ -40,7 +40,14 @@ def test_a_cgroup_is_counted_by_perf_or_refused_with_the_cure(serve):
     assert int(row["raw"]) == pytest.approx(100 * LOOP, rel=0.001)
 
     guest.sh("pmcctl start held -a -e branches")
-    assert "pmcctl backend perf" in guest.run(stat).output
+    guest.sh("pmcctl backend kmod")
+    assert "pmcctl backend auto" in guest.run(stat).output
+
+    guest.sh("pmcctl backend auto")
+    assert inside.ask(guest, "info")["backend"]["active"] == "kmod"
+    (row,) = inside.stat(guest, ["instructions:u"], "-G a sh enter")
+    assert int(row["raw"]) == pytest.approx(100 * LOOP, rel=0.001)
+    assert inside.ask(guest, "info")["backend"]["active"] == "perf"
 
 
 def test_a_child_born_while_the_backend_changes_is_counted_or_owned_up_to(serve):

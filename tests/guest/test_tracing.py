@@ -68,7 +68,7 @@ def test_kernel_refusals_name_the_cure(kernel):
                           ("su user -c 'pmcctl trace -k vfs_read true'", "root")]:
         result = kernel.run(command)
         assert result.status == 125 and cure in result.output, result.output
-    kernel.sh("pmcctl start held -a -e branches")
+    kernel.sh("pmcctl backend kmod; pmcctl start held -a -e branches")
     output = kernel.run("pmcctl trace -k vfs_read -e instructions true").output
     kernel.sh("pmcctl delete held")
     assert "pmcctl backend perf" in output

@@ -35,6 +35,12 @@ machine_online(struct cpus *set, struct fault *fault)
 }
 
 bool
+machine_has_mediated_pmu(void)
+{
+	return (false);
+}
+
+bool
 machine_has_watchdog(void)
 {
 	return (false);

@@ -14,6 +14,7 @@
 #include "proto/clock.h"
 
 #define ONLINE "/sys/devices/system/cpu/online"
+#define MEDIATED(module) "/sys/module/" module "/parameters/enable_mediated_pmu"
 
 uint64_t
 machine_now(void)
@@ -35,6 +36,21 @@ machine_online(struct cpus *cpus, struct fault *fault)
 		    ONLINE, strerror(errno)));
 	text[len] = '\0';
 	return (cpus_parse(cpus, text, fault));
+}
+
+static bool
+is_set(const char *parameter)
+{
+	char text[4];
+
+	return (procfs_read(AT_FDCWD, parameter, text, sizeof(text)) != -1 &&
+	    text[0] == 'Y');
+}
+
+bool
+machine_has_mediated_pmu(void)
+{
+	return (is_set(MEDIATED("kvm_intel")) || is_set(MEDIATED("kvm_amd")));
 }
 
 bool

@@ -197,7 +197,8 @@ collect_cpus(const struct cpus *cpus, struct fault *fault)
 		if (result == -1)
 			continue;
 		time_ns[kmod_capabilities(cpu).kind] = reading->time_ns;
-		totals_update(&cpu_totals[cpu], time_ns, reading->totals);
+		totals_update(&cpu_totals[cpu], time_ns, reading->yielded_ns,
+		    reading->totals);
 		reading = module_next_reading(reading, nslots);
 	}
 	free(readings);
@@ -227,7 +228,7 @@ collect_context(struct context *context, struct fault *fault)
 		return (-1);
 	collect_cpu_changes();
 	collect_rings();
-	totals_update(&context->totals, arg.time_ns, read);
+	totals_update(&context->totals, arg.time_ns, arg.yielded_ns, read);
 	if (arg.missed != context->missed)
 		totals_gap(&context->totals, MISSED);
 	if (arg.privileged != context->privileged)

@@ -160,7 +160,12 @@ open_with(unsigned long request, bool give_way, struct fault *fault)
 	if ((device = device_open()) == -1)
 		return (explain_open(fault));
 	acquired = request == PMK_ACQUIRE;
-	if (device_ioctl(device, request, &number) == -1) {
+	if (give_way && machine_has_mediated_pmu()) {
+		acquired = false;
+		fault_set(fault, FAULT_UNSUPPORTED,
+		    "KVM has enable_mediated_pmu set, and its guests would take "
+		    "the counters from the module unannounced");
+	} else if (device_ioctl(device, request, &number) == -1) {
 		explain_acquire(give_way, fault);
 	} else if ((capabilities = calloc(CPUS_MAX, sizeof(*capabilities))) ==
 	    NULL) {

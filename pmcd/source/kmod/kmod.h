@@ -26,21 +26,36 @@ struct event_base;
 
 extern const struct source kmod_source;
 
-int kmod_init(struct event_base *, struct fault *);
+#define GAP_YIELDED "it was not measured while the PMU was handed over to perf"
+
+/* The function is called from the event loop once the module has yielded. */
+int kmod_init(struct event_base *, void (*on_yield)(void), struct fault *);
 void kmod_fini(void);
 
-/* Takes the PMU before any instance is open, or says why it cannot. */
+/*
+ * Takes the PMU before any instance is open, or says why it cannot.  Unless the
+ * backend is set to kmod, the module yields it as soon as perf asks.
+ */
 int kmod_acquire(struct fault *);
 
-/* Releases the PMU, unless an instance is open. */
+/* Answers as kmod_acquire() would, but takes nothing.  Call kmod_relax() next.
+ */
+int kmod_inspect(struct fault *);
+
+/* Ends an inspection, and releases the PMU unless an instance is open. */
 void kmod_relax(void);
 
-/* Answers as kmod_acquire() would, but leaves the PMU held or not, as it was.
- */
+/* Inspects, and ends the inspection. */
 int kmod_check(struct fault *);
 
-bool kmod_has_pmu(void);
 bool kmod_in_use(void);
+
+/* Whether the open instances have stopped counting, because perf has the PMU.
+ */
+bool kmod_has_yielded(void);
+
+/* Whether the PMU is held on other terms than the backend now asks for. */
+bool kmod_terms_changed(void);
 
 /* Where a member of a running instance is counted. */
 struct kmod_assignment {
@@ -54,7 +69,7 @@ struct kmod_assignment {
 struct kmod_assignment kmod_assignment(
     const struct instance *, unsigned member);
 
-/* A CPU's counters while the PMU is acquired; all 0 for an unknown CPU. */
+/* A CPU's counters once acquired or inspected; all 0 for an unknown CPU. */
 struct kmod_capabilities {
 	int kind;
 	uint64_t counters;
@@ -64,7 +79,7 @@ struct kmod_capabilities {
 
 struct kmod_capabilities kmod_capabilities(int cpu);
 
-/* A register of the acquired PMU; 0 if it cannot be read. */
+/* A register of the acquired or inspected PMU; 0 if it cannot be read. */
 uint64_t kmod_read_msr(int cpu, uint32_t address);
 
 #endif

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/config.h"
 #include "base/log.h"
 #include "core/session.h"
 #include "os/device.h"
@@ -30,6 +31,9 @@ static struct event_base *loop;
 static struct event *wake, *timer;
 static unsigned ninstances;
 static bool retry_commit; /* the last commit ran out of memory */
+static bool inspecting;
+static bool gives_way; /* as the PMU was acquired */
+static void (*on_yield)(void);
 
 static void
 arm_timer(void)
@@ -78,6 +82,10 @@ on_wake(int fd, short what, void *arg)
 		log_warn("cannot read the module's device");
 		event_del(wake);
 	}
+	if (kmod_has_yielded()) {
+		on_yield();
+		return;
+	}
 	collect_cpu_changes();
 	if (ring_is_urgent())
 		commit_rotate();
@@ -92,12 +100,19 @@ on_timer(int fd, short what, void *arg)
 	arm_timer();
 }
 
+static bool
+should_give_way(void)
+{
+	return (config.backend != BACKEND_KMOD);
+}
+
 int
 kmod_acquire(struct fault *fault)
 {
 	if (module_fd() != -1)
 		return (0);
-	if (module_acquire(false, fault) == -1)
+	gives_way = should_give_way();
+	if (module_acquire(gives_way, fault) == -1)
 		return (-1);
 	log_debug("kmod: took the PMU");
 	wake =
@@ -108,9 +123,21 @@ kmod_acquire(struct fault *fault)
 	return (fail_memory(fault));
 }
 
+int
+kmod_inspect(struct fault *fault)
+{
+	if (module_fd() != -1)
+		return (0);
+	inspecting = module_inspect(should_give_way(), fault) == 0;
+	return (inspecting ? 0 : -1);
+}
+
 void
 kmod_relax(void)
 {
+	if (inspecting)
+		module_release();
+	inspecting = false;
 	if (ninstances > 0 || module_fd() == -1)
 		return;
 	if (wake != NULL)
@@ -124,18 +151,23 @@ kmod_relax(void)
 int
 kmod_check(struct fault *fault)
 {
-	if (kmod_has_pmu())
-		return (0);
-	if (kmod_acquire(fault) == -1)
-		return (-1);
-	kmod_relax();
-	return (0);
+	int result = kmod_inspect(fault);
+
+	if (inspecting)
+		kmod_relax();
+	return (result);
 }
 
 bool
-kmod_has_pmu(void)
+kmod_has_yielded(void)
 {
-	return (module_fd() != -1);
+	return (kmod_in_use() && module_yielded());
+}
+
+bool
+kmod_terms_changed(void)
+{
+	return (kmod_in_use() && gives_way != should_give_way());
 }
 
 bool
@@ -438,8 +470,9 @@ kmod_assignment(const struct instance *instance, unsigned member)
 }
 
 int
-kmod_init(struct event_base *base, struct fault *fault)
+kmod_init(struct event_base *base, void (*yielded)(void), struct fault *fault)
 {
+	on_yield = yielded;
 	loop = base;
 	sampling_init(collect_rings);
 	timer = evtimer_new(base, on_timer, NULL);

@@ -130,11 +130,19 @@ begin(struct slot_total *total)
 }
 
 static void
-advance(struct slot_total *total, struct raw_count now, bool stolen)
+advance(struct slot_total *total, struct raw_count now, bool stolen,
+    uint64_t yielded_ns)
 {
 	uint64_t enabled_ns = now.enabled_ns - total->last.enabled_ns;
 	uint64_t running_ns = now.running_ns - total->last.running_ns;
 
+	/* The time after a yield is a gap, which must not be estimated. */
+	if (yielded_ns > 0) {
+		count_gap(&total->count, GAP_YIELDED);
+		enabled_ns = enabled_ns > running_ns + yielded_ns ?
+		    enabled_ns - yielded_ns :
+		    running_ns;
+	}
 	if (stolen && running_ns < enabled_ns) {
 		count_gap(&total->count, STOLEN);
 		/* If nothing rotates, the theft explains all missing time. */
@@ -159,7 +167,7 @@ advance(struct slot_total *total, struct raw_count now, bool stolen)
 
 void
 totals_update(struct totals *totals, const uint64_t time_ns[CORE_TYPES_MAX],
-    const struct pmk_total *read)
+    uint64_t yielded_ns, const struct pmk_total *read)
 {
 	for (size_t i = 0; i < totals->count; i++) {
 		struct slot_total *total = &totals->list[i];
@@ -171,7 +179,8 @@ totals_update(struct totals *totals, const uint64_t time_ns[CORE_TYPES_MAX],
 			if (total->slot->encoding.codes[kind].valid)
 				now.enabled_ns += time_ns[kind];
 		if (total->primed)
-			advance(total, now, totals->stolen);
+			advance(total, now, totals->stolen,
+			    yielded_ns - totals->yielded_ns);
 		else
 			begin(total);
 		total->count.peers = totals->peers;
@@ -179,6 +188,7 @@ totals_update(struct totals *totals, const uint64_t time_ns[CORE_TYPES_MAX],
 		total->last = now;
 		total->primed = true;
 	}
+	totals->yielded_ns = yielded_ns;
 	totals->generation = generation_current();
 }
 

@@ -24,6 +24,7 @@ struct totals {
 	struct slot_total **by_slot;
 	unsigned nslots;
 	uint64_t generation; /* of the last update */
+	uint64_t yielded_ns; /* the module's total at that update */
 	bool stale;	     /* the last attempt at an update failed */
 	bool stolen;	     /* its tables may name a counter that was stolen */
 	uint32_t modes;	     /* of its events; a reference may see no others */
@@ -59,9 +60,12 @@ const struct count *totals_count(const struct totals *, const struct slot *);
 
 void totals_observe(struct totals *, const struct log_segment *);
 
-/* Takes the time spent on each kind of core, and the module's totals. */
+/*
+ * Takes the time spent on each kind of core, the part of it that came after a
+ * yield, and the module's totals.
+ */
 void totals_update(struct totals *, const uint64_t time_ns[CORE_TYPES_MAX],
-    const struct pmk_total *);
+    uint64_t yielded_ns, const struct pmk_total *);
 
 /* Makes the estimates final, after an update, if its tables do not rotate. */
 void totals_finalize(struct totals *);

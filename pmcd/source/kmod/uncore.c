@@ -102,7 +102,7 @@ refresh(struct uncore_instance *ui)
 	struct pmk_result results[OPS_MAX] = { 0 };
 	struct pmk_op ops[OPS_MAX];
 	uint64_t now = machine_now();
-	bool read;
+	bool read, yielded;
 
 	for (size_t i = 0; i < ui->size; i++) {
 		struct x86_counter counter = registers(&ui->members[i]);
@@ -113,15 +113,18 @@ refresh(struct uncore_instance *ui)
 		    (struct pmk_op){ PMK_OP_READ, counter.control_msr, 0 };
 	}
 	read = module_batch(ui->cpu, ops, 2 * ui->size, results) == 0;
+	/* A yield clears the selects, and leaves the counters' last values. */
+	yielded = read && results[1].value == 0 && module_yielded();
 	for (size_t i = 0; i < ui->size; i++) {
 		struct member *m = &ui->members[i];
 		uint64_t grown = (results[2 * i].value - m->last) &
 		    UINT64_MAX >> (64 - registers(m).width);
 
 		m->last = results[2 * i].value;
-		m->lost |= !read || results[2 * i + 1].value != m->control;
-		if (ui->running && m->lost)
-			count_gap(&m->count, LOST);
+		m->lost |= !read ||
+		    (!yielded && results[2 * i + 1].value != m->control);
+		if (ui->running && (m->lost || yielded))
+			count_gap(&m->count, m->lost ? LOST : GAP_YIELDED);
 		if (!ui->running || m->lost)
 			continue;
 		m->count.raw = m->count.value += grown;

@@ -6,6 +6,9 @@
  * In each round a rival process opens a perf event at a random moment.  This
  * one meanwhile counts, rotates, samples and makes requests, or else takes and
  * drops the PMU over and over.  The rival must always get its exact count.
+ *
+ * "handover -p MICROSECONDS" leaves the module to a daemon.  It waits that
+ * long, and then checks that perf counts a loop in full.
  */
 
 #include <sys/prctl.h>
@@ -210,11 +213,23 @@ take_and_drop(void)
 	}
 }
 
+/* The events of a daemon that has moved to perf must not displace this one. */
+static int
+be_rival_once(unsigned delay_us)
+{
+	keep_to(0);
+	usleep(delay_us);
+	EXPECT(count_with_perf(true) - LOOP < 1000);
+	return (0);
+}
+
 int
 main(int argc, char **argv)
 {
 	pid_t worker;
 
+	if (argc == 3 && strcmp(argv[1], "-p") == 0)
+		return (be_rival_once(atoi(argv[2])));
 	EXPECT(argc == 3 && pipe(orders) == 0 && pipe(answers) == 0);
 	srandom(strtoul(argv[2], NULL, 10));
 	spawn(be_rival);
