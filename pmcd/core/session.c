@@ -403,9 +403,14 @@ add_baselines(struct session *session, int cpu, unsigned column)
 		if (!is_live(session, row))
 			continue;
 		if (follows_target(session, row->ref)) {
+			struct instance *instance =
+			    row->ref->group->instances[cpu];
+
+			if (instance->coverage.since == 0)
+				coverage_break(
+				    &instance->coverage, GAP_NEW_CPU);
 			event_group_gather(row->ref->group, &only);
-			count = event_group_read(
-			    row->ref->group->instances[cpu], row->member);
+			count = event_group_read(instance, row->member);
 			count_add(&line[0], count);
 			if (session->width > 1)
 				line[column] = *count;

@@ -208,6 +208,8 @@ static int
 start(struct call *call)
 {
 	struct client_session *cs = call->cs;
+	const struct tasks *tasks = cs->session->target.tasks;
+	const char *doubt;
 
 	if (cs->session->target.detached)
 		return (fail(&call->fault, FAULT_NO_TARGET,
@@ -218,6 +220,10 @@ start(struct call *call)
 		name_conflicts(call);
 		return (-1);
 	}
+	/* The known tasks have ended, but one that was missed may not have. */
+	if (cs->session->released && tasks != NULL &&
+	    (doubt = tracker_status(tasks->tracker)->doubt) != NULL)
+		session_mark_gap(cs->session, doubt);
 	if (cs->stream != NULL)
 		sampler_run(&cs->stream->sampler, true);
 	cs->read_at = read_time_now();

@@ -108,7 +108,7 @@ follow_tasks(struct client_session *cs)
 		return;
 	attach_release(cs);
 	/* A task that the tracker has missed may be running still. */
-	if (status->doubt != NULL)
+	if (status->doubt != NULL && session->running)
 		session_mark_gap(session, status->doubt);
 }
 

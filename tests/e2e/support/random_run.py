@@ -152,6 +152,8 @@ class RandomRun(Machine):
         """The other sessions must not notice.  This one's own count is anyone's guess, until a reset."""
         session = self.pick([self.open, self.open, self.start, self.stop, self.close])(raced=True)
         if session in self.sessions:
+            if session.target.get("cpus") == "all":
+                session.gain(self.on_cpu)
             self.reset(session)
         return session
 
@@ -294,11 +296,19 @@ class RandomRun(Machine):
     def read(self, session):
         reading = self.sim.client.call("session.read", session=session.id)
         self.note(" ", session.label, json.dumps(reading["counts"], separators=(",", ":")))
+        session.offline = bool(session.cpus) and not session.cpus & set(self.on_cpu)
         states = session.check_reading(reading)
         self.seen.update(state for state, row in zip(states, reading["counts"]) if row["raw"] != "0")
         if session.sampling:
             self.note(" ", session.label, session.check_samples(reading, len(self.held)))
             self.seen["sample"] += len(session.sampling.of("sample")) > 0
+
+    def add_new_cpus(self):
+        """The simulator does not announce a CPU, so a session on all of them finds it when it is read."""
+        for session in self.sessions:
+            if session.target.get("cpus") == "all" and not session.cpus >= set(self.on_cpu):
+                session.gain(self.on_cpu)
+                self.read(session)
 
     def check_counters(self):
         """On a CPU that runs no watched task, what the daemon says it counts must have a counter to itself."""
@@ -328,6 +338,7 @@ class RandomRun(Machine):
         self.note(name)
         if getattr(self, name)() is not False:
             self.seen[name] += 1
+        self.add_new_cpus()
         self.check_conduct()
         self.check_counters()
         if not self.sessions:

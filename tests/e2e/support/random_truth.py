@@ -14,7 +14,7 @@ SKID = 128
 
 # A row may be less than exact only for a cause that its session has met.  In a
 # "crowd" it takes turns, and "losses" are counters that other agents have.
-GAPS = {"restart", "theft", "squeeze", "escape"}
+GAPS = {"restart", "theft", "squeeze", "escape", "new CPU"}
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Session:
     cpus: set = field(default_factory=set)
     tasks: set = field(default_factory=set)
     waiting: set = field(default_factory=set)  # those tasks that count only after an exec
+    offline: bool = False  # all of its CPUs are
     escaped: bool = False  # a task has gained privilege
 
     sampling: object = None
@@ -90,6 +91,10 @@ class Session:
             self.causes.add("restart")
             self.begun = self.must_be_partial = True
 
+    def gain(self, cpus):
+        self.cpus |= set(cpus)
+        self.causes |= {"new CPU"} if self.running else set()
+
     def charge(self, on_cpu, microseconds, units, causes):
         """units is by CPU."""
         if not self.running:
@@ -112,6 +117,7 @@ class Session:
         assert len(reading["counts"]) == len(self.events)
         for index, (event, row) in enumerate(zip(self.events, reading["counts"])):
             self.check_cell(event, row, (index, None), self.work.on(self.work.units))
+            assert row["state"] != "exact" or "new CPU" not in self.causes, row
             if not self.cpus:
                 continue
             assert {cell["cpu"] for cell in row["cpus"]} == self.cpus, row
@@ -145,6 +151,8 @@ class Session:
             causes -= {"crowd", "squeeze"}
         if cell["state"] == "estimated":
             assert "crowd" in causes, f"it had room to be exact: {about}"
+        elif "offline" in cell.get("reason", ""):
+            assert cell["state"] == "uncounted" and self.offline and truth == 0, f"its CPUs are there: {about}"
         elif cell["state"] != "exact" and self.begun:
             assert causes & ({"crowd"} if "not had a turn" in cell["reason"] else GAPS), \
                 f"it has no cause to be {cell['state']}: {about}"
