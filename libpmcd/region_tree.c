@@ -23,7 +23,7 @@
 
 struct node {
 	struct node *parent, *sibling;
-	struct node *child; /* most recently used first, so an open one is */
+	struct node *child; /* the most recently begun comes first */
 	struct region_shm_region *entry; /* NULL if the table was full */
 	uint32_t index;
 	bool inherited; /* it was begun before a fork */

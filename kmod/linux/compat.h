@@ -52,7 +52,8 @@ pmk_timer_setup(
 #endif
 }
 
-/* Whether the current task's owner may trace it.  Only its exec replaces this.
+/*
+ * Whether the current task's owner may trace it.  Only its exec replaces this.
  */
 #if __has_include(<linux/sched/exec_state.h>)
 #include <linux/sched/exec_state.h>

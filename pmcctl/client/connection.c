@@ -55,7 +55,8 @@ set_connection(struct pmcd *pmcd)
 		give_up();
 }
 
-/* Returns a connected socket, or -1 with EAGAIN if the daemon's queue is full.
+/*
+ * Returns a connected socket, or -1 with EAGAIN if the daemon's queue is full.
  */
 static int
 connect_at_once(const char *path)

@@ -25,7 +25,8 @@ static const struct {
 	{ "{", "it looks like JSON; pmcctl compare reads that of stat" },
 };
 
-/* Copies more of a stream to the file, unless that has enough or it has ended.
+/*
+ * Copies more of a stream to the file, unless that has enough or it has ended.
  */
 static void
 spool(struct reader *reader, off_t wanted)

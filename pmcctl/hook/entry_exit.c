@@ -186,9 +186,10 @@ unwind(struct thread *t, uint32_t depth, bool nested)
 }
 
 /*
- * Whether a call that is no deeper in the stack than an earlier one shows that
- * one to be over, as when clang's code throws.  An inlined call does not: it
- * has the return address of the function that it is in.
+ * Whether a new call, no deeper in the stack than an earlier one, proves that
+ * the earlier one has ended without its exit hook, as when code built by clang
+ * throws.  An inlined call proves nothing, since it shares the frame and return
+ * address of the function that contains it.
  */
 static bool
 displaces(const struct call *call, const struct call *earlier)

@@ -70,7 +70,8 @@ subtract(json_t *lap, const json_t *before)
 	}
 }
 
-/* Only the daemon has a metric's formula, so a later lap of one has no value.
+/*
+ * Only the daemon has a metric's formula, so a later lap of one has no value.
  */
 static json_t *
 make_lap(const struct marking *marking, const json_t *row, const json_t *before)

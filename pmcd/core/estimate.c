@@ -190,8 +190,9 @@ slices_between(const struct timeline *line, uint64_t from_ns, uint64_t to_ns)
 }
 
 /*
- * Missed time that the log does not show is filled at the rate of the counts
- * that it does not show either, or failing that at the usual one.
+ * The log of slices can overflow.  This estimates the waiting time that the
+ * lost entries covered, at the rate that was counted during them, or at the
+ * usual rate if too little was.
  */
 static void
 fill_lost(struct estimate *e, const struct timeline *line, struct raw_count now,

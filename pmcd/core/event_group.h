@@ -67,9 +67,8 @@ struct event_group {
 	struct sampler *sampler;
 	struct instance **instances; /* by CPU */
 	int ninstances;
-	uint64_t
-	    conflict_generation; /* the last in which it caused a refusal */
-	bool loss_logged;	 /* it could not be opened again */
+	uint64_t conflict_generation; /* when it last caused a refusal */
+	bool loss_logged;	      /* it could not be opened again */
 	unsigned size;
 	struct encoding *members;
 };
@@ -96,8 +95,10 @@ void event_group_run(struct group_ref *, bool);
 struct sample_event *event_group_sample_event(
     const struct event_group *, unsigned member);
 
-/* Extends a reference to one more CPU, before that joins its set, or undoes
- * that. */
+/*
+ * Extends a reference to one more CPU, before that joins its set, or undoes
+ * that.
+ */
 int event_group_add_cpu(struct group_ref *, int cpu, bool run, struct fault *);
 void event_group_remove_cpu(struct group_ref *, int cpu, bool running);
 

@@ -550,8 +550,10 @@ session_counts_unnoticed(struct session *session)
 		uint64_t checked_at = session->rows[r].checked_at;
 
 		session_read(session, r, 0, &window, 1);
-		/* If it turns out to have begun, its coverage is still to
-		 * check. */
+		/*
+		 * If it turns out to have begun, its coverage is still to
+		 * check.
+		 */
 		session->rows[r].checked_at = checked_at;
 		if (window.enabled_ns > 0)
 			return (true);

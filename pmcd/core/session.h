@@ -49,8 +49,7 @@ struct session {
 	unsigned width;
 	bool running;
 	bool begun; /* it has counted: it was started, or the exec has come */
-	bool released; /* it has let go of its groups, and its totals are final
-			*/
+	bool released; /* it has no groups, and its totals are final */
 	bool emptied;  /* and it has counted nothing since the last reset */
 	uint64_t epoch;
 	uint64_t ended_at; /* when the last task ended, or 0 */
@@ -89,7 +88,8 @@ struct session *session_open(
     const struct session_request *, uint64_t now, struct fault *);
 void session_close(struct session *);
 
-/* Starts a session that was opened as START_MANUAL in the way that was meant.
+/*
+ * Starts a session that was opened as START_MANUAL in the way that was meant.
  */
 int session_begin(
     struct session *, enum session_start, uint64_t now, struct fault *);

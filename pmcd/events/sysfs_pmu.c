@@ -172,7 +172,8 @@ are_instances(const struct event_spec *a, const struct event_spec *b)
 		    memcmp(a->cpus, b->cpus, sizeof(*a->cpus)) == 0));
 }
 
-/* Marks the runs of instances among a query's events, so that they are summed.
+/*
+ * Marks the runs of instances among a query's events, so that they are summed.
  */
 static int
 mark_instances(const struct query *query, struct event_spec *specs,

@@ -258,7 +258,8 @@ method_session_stop(struct call *call)
 	return (method_with_counts(call, stop));
 }
 
-/* If tasks may have been missed, only a new attach can make the counts exact.
+/*
+ * If tasks may have been missed, only a new attach can make the counts exact.
  */
 static bool
 begin_search(struct client_session *cs)

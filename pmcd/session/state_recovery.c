@@ -124,7 +124,8 @@ state_open(const char *path, struct fault *fault)
 		    "sessions will go on in a new epoch; make room in "
 		    "/dev/shm and restart pmcd",
 		    strerror(errno));
-	/* Without a marker the files must stay the last word on their epochs.
+	/*
+	 * Without a marker the files must stay the last word on their epochs.
 	 */
 	if (state_mark() == -1) {
 		log_warn("cannot write to %s: %s; its sessions go on in a new "

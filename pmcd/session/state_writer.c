@@ -351,7 +351,8 @@ state_entry_close(struct state_entry *entry, bool remove)
 	if (remove && (entry->on_disk || entry == writing)) {
 		replace(entry, NULL);
 	} else if (remove) {
-		/* So sessions that come and go on a frozen disk leave nothing.
+		/*
+		 * So sessions that come and go on a frozen disk leave nothing.
 		 */
 		move(entry, NULL);
 		journal_settle(entry->block);

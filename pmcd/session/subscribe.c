@@ -20,8 +20,7 @@ struct subscription {
 	struct conn *conn;
 	struct event *timer;
 	struct job job;
-	struct snapshot
-	    *snapshot; /* if the readings go there, and are not sent */
+	struct snapshot *snapshot; /* unless the readings are sent */
 	struct reading_options options;
 	struct prefetch prefetch;
 	uint64_t skipped;

@@ -21,8 +21,7 @@
 struct attach_request {
 	/* If they have a tracker already, its tasks are attached again. */
 	struct tasks *tasks;
-	struct sampler
-	    *sampler; /* is given the tasks' side-band; may be NULL */
+	struct sampler *sampler;  /* gets the side-band, or NULL */
 	const struct peer *owner; /* of every task; NULL for root */
 
 	/* The pinned processes or threads that were asked for. */

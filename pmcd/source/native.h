@@ -45,7 +45,8 @@ extern const struct native {
 	/* Counts again on CPUs that have come online.  May be NULL. */
 	void (*cpus_online)(const struct cpus *);
 
-	/* Waits until all that was closed has let go of the PMU.  May be NULL.
+	/*
+	 * Waits until all that was closed has let go of the PMU.  May be NULL.
 	 */
 	void (*settle)(void);
 

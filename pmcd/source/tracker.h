@@ -32,8 +32,10 @@ struct tracker_status {
 	uint32_t uncounted;
 	const char *uncounted_cause;
 
-	/* Unless NULL, why it may not know every task.  Attaching anew ends
-	 * this. */
+	/*
+	 * Unless NULL, why it may not know every task.  Attaching anew ends
+	 * this.
+	 */
 	const char *doubt;
 
 	uint32_t changes; /* grows when a process comes or goes */

@@ -14,7 +14,8 @@
 const char *core_type_pmu(
     const struct x86_pmu *, int core_type, uint32_t *perf_type);
 
-/* Drops the codes that were left to a kernel that lacks them, unless all are.
+/*
+ * Drops the codes that were left to a kernel that lacks them, unless all are.
  */
 void core_types_drop_absent(const struct x86_pmu *, struct encoding *);
 

@@ -103,7 +103,8 @@ shares_led(
 	return (count);
 }
 
-/* Finds an earlier slots that suits the event at a position, or returns that.
+/*
+ * Finds an earlier slots that suits the event at a position, or returns that.
  */
 static size_t
 find_leader(const struct event_list *list, size_t at)
@@ -130,7 +131,8 @@ arch_lead_events(struct event_list *list, size_t first, struct fault *fault)
 			continue;
 		leader = find_leader(list, at);
 		if (is_slots(&list->specs[at])) {
-			/* The leader's row, under this name, stands for both.
+			/*
+			 * The leader's row, under this name, stands for both.
 			 */
 			if (leader < at && at == list->count - 1) {
 				char *name = list->specs[leader].name;

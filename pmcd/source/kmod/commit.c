@@ -224,7 +224,10 @@ update_all(struct fault *fault)
 	return (0);
 }
 
-/* Otherwise a long session would keep a context for each that overlapped it. */
+/*
+ * Frees the contexts that have no threads left.  A long session would otherwise
+ * keep one for every other session that has overlapped it.
+ */
 static void
 retire_empty(void)
 {

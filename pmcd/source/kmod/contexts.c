@@ -252,9 +252,8 @@ intern(struct context *wanted, struct context **result, struct fault *fault)
 	if (wanted == NULL)
 		return (fail_memory(fault));
 	/*
-	 * Of contexts that have become alike, take the last, which is the
-	 * oldest. Otherwise each would be kept alive as the successor of the
-	 * next.
+	 * Several contexts can come to have the same task sets.  Using the
+	 * oldest, which is last in the list, lets the others be freed.
 	 */
 	if (wanted->nmembers > 0)
 		LIST_FOREACH(member,

@@ -523,7 +523,8 @@ attach_next(struct attacher *at, struct fault *fault)
 	size_t threads = request->tasks->count + 1;
 	int dir, result;
 
-	/* Once the countable events are known, refuse too large a target early.
+	/*
+	 * Once the countable events are known, refuse too large a target early.
 	 */
 	if (at->progress.attached == 1 && at->tracker->count > threads)
 		threads = at->tracker->count;

@@ -55,8 +55,10 @@ struct perf_event_attr
 perf_attr_of(const struct encoding *encoding, int kind)
 {
 	const struct code *code = &encoding->codes[kind];
-	/* The kernel refuses to filter IBS by mode; ibs_decode_sample() does
-	 * that. */
+	/*
+	 * The kernel refuses to filter IBS by mode; ibs_decode_sample() does
+	 * that.
+	 */
 	uint32_t flags = encoding->flags | (code_is_ibs(code) ? ENC_MODES : 0);
 
 	return ((struct perf_event_attr){ .type = code->type,

@@ -25,7 +25,8 @@ is_among_dead(const struct attach_request *request, pid_t id)
 	return (false);
 }
 
-/* A process that makes itself a daemon starts a session, and keeps its cgroup.
+/*
+ * A process that makes itself a daemon starts a session, and keeps its cgroup.
  */
 static bool
 is_daemon_beside(pid_t pid, const struct ancestry *from,

@@ -45,7 +45,8 @@ event_attr(bool report, bool inherit)
 	return (attr);
 }
 
-/* The CPUs whose next record, if it is of a loss, only repeats what is known.
+/*
+ * The CPUs whose next record, if it is of a loss, only repeats what is known.
  */
 static struct cpus loss_reported;
 

@@ -117,7 +117,8 @@ perf_totals_prefetch(
 	return (true);
 }
 
-/* If the old descriptors cannot be read, the counts go on from the last read.
+/*
+ * If the old descriptors cannot be read, the counts go on from the last read.
  */
 void
 perf_totals_carry(struct perf_instance *pi)

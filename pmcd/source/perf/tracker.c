@@ -166,7 +166,8 @@ on_fork(struct tracked_task *parent, const struct record *record)
 	if (child == NULL &&
 	    (child = tracker_add(tracker, record->task, COVER_NONE)) == NULL)
 		return;
-	/* A thread can be listed, and even attached, before its record comes.
+	/*
+	 * A thread can be listed, and even attached, before its record comes.
 	 */
 	if (child->attached_at != 0 && tracker->attaching) {
 		tracker->spoiled |= cover != COVER_NONE;
@@ -224,7 +225,8 @@ apply_record(struct tracked_task *tracked, const struct record *record)
 {
 	if (record->kind == PROTO_RECORD_FORK && tracked->tracker->inherit)
 		on_fork(tracked, record);
-	/* Whatever it has finished since it was attached, it is past any fork.
+	/*
+	 * Whatever it has finished since it was attached, it is past any fork.
 	 */
 	if (tracked->cover == COVER_UNPROVEN &&
 	    record->time_ns > tracked->attached_at &&
