@@ -57,11 +57,12 @@ def ask(guest: Guest, command: str) -> Any:
     return json.loads(guest.sh(f"pmcctl {command} --json"))
 
 
-def start_daemon(guest: Guest, *settings: str, afresh: bool = True) -> None:
+def start_daemon(guest: Guest, *settings: str, afresh: bool = True,
+                 config: str = "/dev/null") -> None:
     options = " ".join(f"-o {setting}" for setting in settings)
     guest.sh(f"""
         {"rm -rf /tmp/state;" * afresh} mkdir -p /tmp/state; : >/tmp/pmcd.log
-        pmcd -d -f /dev/null -o state-dir=/tmp/state {options} >/tmp/pmcd.log 2>&1 &
+        pmcd -d -f {config} -o state-dir=/tmp/state {options} >/tmp/pmcd.log 2>&1 &
         echo $! >/tmp/pmcd.pid
         until grep -q 'listening on' /tmp/pmcd.log; do
             kill -0 $! || {{ cat /tmp/pmcd.log; exit 1; }}

@@ -110,6 +110,25 @@ def test_a_request_moves_the_others_only_if_it_needs_perf(serve):
 
 
 @on_one
+def test_a_reload_that_adds_a_cgroup_moves_the_others(guest):
+    guest.sh(": >/tmp/pmcd.conf")
+    inside.start_daemon(guest, config="/tmp/pmcd.conf")
+    try:
+        guest.sh("""
+            pmcctl start held -a -e instructions:u
+            pmcctl info --json | grep -q '"active":"kmod"'
+            echo 'session all -e instructions:u -G /' >/tmp/pmcd.conf
+            kill -HUP $(cat /tmp/pmcd.pid)
+            until grep -q reloaded /tmp/pmcd.log; do usleep 20000; done""")
+        guest.sh(f"work loop {LOOP}")
+        assert active(guest) == "perf"
+        for name in "held", "system/all":
+            assert int(read(guest, name)[0]["raw"]) > LOOP
+    finally:
+        inside.stop_daemon(guest)
+
+
+@on_one
 def test_auto_leaves_the_module_alone_beside_a_mediated_pmu(serve):
     guest = serve()
     parameters = "/sys/module/kvm_intel/parameters"
