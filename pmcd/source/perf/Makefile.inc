@@ -7,9 +7,11 @@ DAEMON_SRCS+=	pmcd/source/perf/attacher.c \
 		pmcd/source/perf/instance.c \
 		pmcd/source/perf/orphan.c \
 		pmcd/source/perf/pinned.c \
+		pmcd/source/perf/proof.c \
 		pmcd/source/perf/record.c \
 		pmcd/source/perf/ring.c \
 		pmcd/source/perf/sampling.c \
+		pmcd/source/perf/search.c \
 		pmcd/source/perf/sideband.c \
 		pmcd/source/perf/source.c \
 		pmcd/source/perf/totals.c \

@@ -15,20 +15,17 @@
  * asleep, or in user mode, or has written a side-band record.
  */
 
-#include <sys/mman.h>
-
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "os/linux/process.h"
 #include "os/machine.h"
 #include "source/attacher.h"
-#include "source/perf/orphan.h"
+#include "source/perf/proof.h"
 #include "source/perf/ring.h"
 #include "source/perf/sampling.h"
+#include "source/perf/search.h"
 #include "source/perf/tracker.h"
 
 #define STEP_NS (NS_PER_MS / 4)
@@ -37,34 +34,18 @@
 #define MIXED_NS (2 * NS_PER_MS)
 #define SETTLING_NS (500 * NS_PER_MS)
 
-#define GAP_CREATOR_UNKNOWN \
-	"a task that the target may have created while pmcd was not watching is not counted"
-
 #define TRIES_MAX 20
 #define LISTINGS_MAX 50
 
 /* Attaching gives up if threads are created faster than they are attached. */
 #define ATTACHES_SPARE 4096
 
-#define PROOFS_MAX 64
-#define PROOF_PERIOD_NS 50000
-#define PROOF_BYTES ((size_t)2 * PERF_RING_PAGE)
-
-/* An event that samples a running thread, to catch it in user mode. */
-struct proof {
-	struct task task;
-	uint64_t attached_at;
-	struct perf_event_mmap_page *page; /* holds the event open */
-};
-
 /* What one try has done so far. */
 struct progress {
 	bool begun, opened;
-	bool other_threads; /* a listed process has some outside the target */
-	bool list_again;    /* the last listing found something */
-	size_t next_list;   /* an index into the processes, and then /proc */
+	bool list_again; /* the last listing found something */
 	unsigned listings;
-	size_t listed, attached;
+	size_t attached;
 	uint64_t mixed_since, settling_since;
 };
 
@@ -73,11 +54,9 @@ struct attacher {
 	struct tracker *tracker;
 	bool again;
 	unsigned tries;
-	struct tasks processes; /* whose threads are to be listed */
-	int list;		/* the folder that is being listed, or -1 */
 	struct progress progress;
-	struct proof proofs[PROOFS_MAX];
-	unsigned nproofs;
+	struct task_search search;
+	struct proofs proofs;
 };
 
 struct attacher *
@@ -92,26 +71,14 @@ attacher_new(const struct attach_request *request, struct fault *fault)
 	at->request = *request;
 	at->tracker = request->tasks->tracker;
 	at->again = at->tracker != NULL;
-	at->list = -1;
 	return (at);
-}
-
-static void
-close_list(struct attacher *at)
-{
-	if (at->list != -1)
-		close(at->list);
-	at->list = -1;
 }
 
 static void
 release(struct attacher *at)
 {
-	close_list(at);
-	while (at->nproofs > 0)
-		munmap(at->proofs[--at->nproofs].page, PROOF_BYTES);
-	free(at->processes.list);
-	at->processes = (struct tasks){ 0 };
+	search_free(&at->search);
+	proofs_close(&at->proofs);
 }
 
 /* A task that is left without counters makes the session partial. */
@@ -164,32 +131,6 @@ attacher_free(struct attacher *at)
 	free(at);
 }
 
-static int
-list_later(struct attacher *at, pid_t pid, struct fault *fault)
-{
-	for (size_t i = at->processes.count; i-- > 0;)
-		if (at->processes.list[i].pid == pid)
-			return (0);
-	return (tasks_append(&at->processes, (struct task){ pid, pid }, fault));
-}
-
-static int
-add_found(struct attacher *at, struct task task, struct fault *fault)
-{
-	struct tracked_task *tracked;
-
-	if (tracker_find(at->tracker, task) != NULL)
-		return (0);
-	if (at->tracker->count == TASKS_MAX)
-		return (
-		    fail(fault, FAULT_BAD_TARGET, TASKS_TOO_MANY, TASKS_MAX));
-	if ((tracked = tracker_add(at->tracker, task, COVER_NONE)) == NULL)
-		return (fail_memory(fault));
-	tracked->listed = true;
-	at->progress.listed++;
-	return (0);
-}
-
 /* Forgets that the known tasks have counters.  A search also ends all doubt. */
 static int
 uncover_all(struct attacher *at, struct fault *fault)
@@ -207,12 +148,13 @@ uncover_all(struct attacher *at, struct fault *fault)
 		tracked->attached_at = 0;
 		tracked->origin = 0;
 		if (search && tracker->inherit &&
-		    list_later(at, tracked->task.pid, fault) == -1)
+		    search_add_process(&at->search, tracked->task.pid, fault) ==
+			-1)
 			return (-1);
 	}
 	if (search)
 		tracker->lasting_gap = tracker->status.doubt = NULL;
-	at->progress.listed = tracker->count;
+	at->search.found = tracker->count;
 	return (0);
 }
 
@@ -229,9 +171,9 @@ add_asked(
 		return (
 		    request->search && fault->kind == FAULT_NO_TARGET ? 0 : -1);
 	if ((process->whole || (request->search && request->tasks->inherit)) &&
-	    list_later(at, task.pid, fault) == -1)
+	    search_add_process(&at->search, task.pid, fault) == -1)
 		return (-1);
-	return (add_found(at, task, fault));
+	return (search_add_task(&at->search, task, fault));
 }
 
 static int
@@ -245,6 +187,8 @@ begin(struct attacher *at, struct fault *fault)
 	    (at->tracker = tasks->tracker = tracker_open(tasks, fault)) == NULL)
 		return (-1);
 	at->tracker->attaching = true;
+	at->search = (struct task_search){ .request = &at->request,
+		.tracker = at->tracker };
 	if (at->again && uncover_all(at, fault) == -1)
 		return (-1);
 	at->tracker->spoiled = false;
@@ -252,105 +196,6 @@ begin(struct attacher *at, struct fault *fault)
 		if (add_asked(at, &at->request.processes[i], fault) == -1)
 			return (-1);
 	return (0);
-}
-
-/*
- * Whether all that a known process has started is part of the target.  It may
- * not be if the target is only some of that process's threads.
- */
-static bool
-is_whole(const struct attacher *at, pid_t pid)
-{
-	const struct tasks *tasks = at->request.tasks;
-	struct ancestry ignored;
-
-	return (tasks->whole || !at->progress.other_threads ||
-	    process_is_younger(pid, tasks->since, &ignored));
-}
-
-static void
-doubt_creator(struct attacher *at)
-{
-	at->tracker->lasting_gap = at->tracker->status.doubt =
-	    GAP_CREATOR_UNKNOWN;
-}
-
-static bool
-is_descendant(struct attacher *at, pid_t pid)
-{
-	enum kinship kinship;
-	struct ancestry from;
-
-	if (tracker_has_process(at->tracker, pid) ||
-	    !process_is_younger(pid, at->request.tasks->since, &from))
-		return (false);
-	if (tracker_has_process(at->tracker, from.parent))
-		kinship =
-		    is_whole(at, from.parent) ? KIN_CERTAINLY : KIN_PERHAPS;
-	else
-		kinship = orphan_kinship(pid, &at->request, &at->processes);
-	if (kinship == KIN_PERHAPS)
-		doubt_creator(at);
-	return (kinship == KIN_CERTAINLY);
-}
-
-/* Linux does not say which thread of a process created a new one. */
-static bool
-is_targets_thread(struct attacher *at, struct task task)
-{
-	const struct tasks *tasks = at->request.tasks;
-	struct ancestry ignored;
-
-	if (tasks->whole || tracker_find(at->tracker, task) != NULL ||
-	    process_is_younger(task.pid, tasks->since, &ignored))
-		return (true);
-	at->progress.other_threads = true;
-	if (process_is_younger(task.tid, tasks->since, &ignored))
-		doubt_creator(at);
-	return (false);
-}
-
-/* Reads a part of one process's threads or, after those, of all processes. */
-static int
-list_some(struct attacher *at, struct fault *fault)
-{
-	size_t index = at->progress.next_list;
-	pid_t pid =
-	    index < at->processes.count ? at->processes.list[index].pid : 0;
-	pid_t ids[TASK_LIST_BATCH];
-	ssize_t count = -1;
-
-	if (at->list != -1 || (at->list = task_list_open(pid)) != -1)
-		count = task_list_read(at->list, ids);
-	if (count == -1 && errno != ENOENT && errno != ESRCH)
-		return (fail(fault, FAULT_RESOURCES,
-		    "cannot list the target's threads: %s", strerror(errno)));
-	sideband_drain();
-	for (ssize_t i = 0; i < count; i++) {
-		struct task task = { pid != 0 ? pid : ids[i], ids[i] };
-
-		if (pid == 0 ? !is_descendant(at, task.pid) :
-			       !is_targets_thread(at, task))
-			continue;
-		if (add_found(at, task, fault) == -1 ||
-		    (pid == 0 && list_later(at, task.pid, fault) == -1))
-			return (-1);
-		/* Go on listing /proc.  The next pass lists its threads. */
-		if (pid == 0)
-			at->progress.next_list = at->processes.count;
-	}
-	if (count <= 0) {
-		close_list(at);
-		at->progress.next_list++;
-	}
-	return (0);
-}
-
-static bool
-is_listing(const struct attacher *at)
-{
-	return (at->progress.next_list <
-	    at->processes.count + (at->request.search && at->tracker->inherit));
 }
 
 /* Returns the process to name in a refusal, or NULL for a mere descendant. */
@@ -429,18 +274,6 @@ remove_counters(struct attacher *at, pid_t tid)
 			}
 }
 
-/* Records that are still to be read may be of forks from before the proof. */
-static void
-prove(struct attacher *at, struct task task)
-{
-	struct tracked_task *tracked;
-
-	sideband_drain();
-	if ((tracked = tracker_find(at->tracker, task)) != NULL &&
-	    tracked->cover == COVER_UNPROVEN)
-		tracker_set_cover(tracked, COVER_FULL);
-}
-
 /*
  * The thread was gone by the time of the second check, so the counters may have
  * gone to another that had taken its number.  If it was the first, nothing is
@@ -511,7 +344,7 @@ attach_pinned(
 	if (state == THREAD_ENDED)
 		undo_ended(at, task);
 	else if (state == THREAD_ASLEEP || !at->tracker->inherit)
-		prove(at, task);
+		proof_accept(at->tracker, task);
 	return (0);
 }
 
@@ -537,51 +370,6 @@ attach_next(struct attacher *at, struct fault *fault)
 	return (result);
 }
 
-static void
-open_proof(struct attacher *at, const struct tracked_task *tracked)
-{
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = PROOF_PERIOD_NS,
-		.exclude_kernel = 1,
-		.exclude_hv = 1 };
-	void *page;
-	int fd;
-
-	for (unsigned i = 0; i < at->nproofs; i++)
-		if (at->proofs[i].task.tid == tracked->task.tid)
-			return;
-	if (at->nproofs == PROOFS_MAX ||
-	    (fd = perf_call_open(&attr, tracked->task.tid, -1, -1, 0)) == -1)
-		return;
-	page =
-	    mmap(NULL, PROOF_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	close(fd);
-	if (page != MAP_FAILED)
-		at->proofs[at->nproofs++] =
-		    (struct proof){ tracked->task, tracked->attached_at, page };
-}
-
-static void
-collect_proofs(struct attacher *at)
-{
-	for (unsigned i = at->nproofs; i-- > 0;) {
-		struct proof *proof = &at->proofs[i];
-		struct tracked_task *tracked =
-		    tracker_find(at->tracker, proof->task);
-
-		if (tracked != NULL && tracked->cover == COVER_UNPROVEN &&
-		    tracked->attached_at == proof->attached_at) {
-			if (__atomic_load_n(
-				&proof->page->data_head, __ATOMIC_ACQUIRE) == 0)
-				continue;
-			prove(at, proof->task);
-		}
-		munmap(proof->page, PROOF_BYTES);
-		*proof = at->proofs[--at->nproofs];
-	}
-}
-
 /* Looks again at a few of the threads that were running when attached. */
 static void
 seek_proofs(struct attacher *at, bool sample)
@@ -589,7 +377,7 @@ seek_proofs(struct attacher *at, bool sample)
 	struct tracked_task *tracked;
 	struct fault ignored;
 
-	collect_proofs(at);
+	proofs_collect(&at->proofs, at->tracker);
 	for (int n = 0; n < 8 &&
 	     (tracked = TAILQ_FIRST(&at->tracker->tasks[COVER_UNPROVEN])) !=
 		 NULL;
@@ -602,9 +390,9 @@ seek_proofs(struct attacher *at, bool sample)
 			close(dir);
 		tracker_set_cover(tracked, COVER_UNPROVEN); /* to the back */
 		if (state == THREAD_ASLEEP || state == THREAD_ENDED)
-			prove(at, task);
+			proof_accept(at->tracker, task);
 		else if (sample)
-			open_proof(at, tracked);
+			proofs_add(&at->proofs, tracked);
 	}
 }
 
@@ -654,9 +442,9 @@ advance(struct attacher *at, uint64_t now, struct fault *fault)
 		attacher_restart(at);
 		return (1);
 	}
-	if (is_listing(at))
-		return (list_some(at, fault) == -1 ? -1 : 1);
-	if (progress->attached > 2 * progress->listed + ATTACHES_SPARE)
+	if (search_has_more(&at->search))
+		return (search_step(&at->search, fault) == -1 ? -1 : 1);
+	if (progress->attached > 2 * at->search.found + ATTACHES_SPARE)
 		return (0);
 	if (!TAILQ_EMPTY(&at->tracker->tasks[COVER_NONE]))
 		return (attach_next(at, fault) == -1 ? -1 : 1);
@@ -668,7 +456,7 @@ advance(struct attacher *at, uint64_t now, struct fault *fault)
 			return (0);
 		}
 		progress->list_again = false;
-		progress->next_list = 0;
+		at->search.next = 0;
 		return (1);
 	}
 	return (settle(at, now));
