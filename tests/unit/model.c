@@ -201,6 +201,37 @@ a_leaf_above_the_highest_gives_another(void **state)
 	pmu_destroy(pmu);
 }
 
+/* Counts 3,000 instructions, three at a time, with an overflow each 300. */
+static void
+assert_faulty(const char *model, uint64_t count, int interrupts)
+{
+	const uint64_t start = (UINT64_C(1) << 48) - 300;
+	struct pmu *pmu = pmu_create(model, 1);
+
+	write_ok(pmu, 0x186, COUNT_USER | 0xc0);
+	write_ok(pmu, 0x187, COUNT_USER | INTERRUPT | 0xc0);
+	for (int i = 0; i < 1000; i++) {
+		if (i % 100 == 0)
+			write_ok(pmu, 0x4c2, start);
+		pmu_run(pmu, 0, PMU_USER, step, 1);
+		interrupts -= pmu_take_interrupt(pmu, 0);
+	}
+	assert_int_equal(read_ok(pmu, 0x4c1), count);
+	assert_int_equal(interrupts, 0);
+	pmu_destroy(pmu);
+}
+
+static void
+faults_do_what_they_say(void **state)
+{
+	(void)state;
+	assert_faulty("skx", 3000, 10);
+	assert_faulty("skx,dead=0", 0, 10);
+	assert_faulty("skx,dead=1", 3000, 0);
+	assert_faulty("skx,lost-pmi=5", 3000, 8);
+	assert_faulty("skx,percent=10", 300, 0);
+}
+
 static void
 bad_specifications_are_refused(void **state)
 {
@@ -221,6 +252,7 @@ main(void)
 		cmocka_unit_test(selects_count_what_they_say),
 		cmocka_unit_test(every_family_interrupts_at_the_wrap),
 		cmocka_unit_test(a_leaf_above_the_highest_gives_another),
+		cmocka_unit_test(faults_do_what_they_say),
 		cmocka_unit_test(bad_specifications_are_refused),
 	};
 

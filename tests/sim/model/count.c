@@ -118,6 +118,21 @@ add(const struct core *core, uint64_t *counter, uint64_t amount)
 	return (wraps);
 }
 
+/* What a faulty counter sees of some events.  Fixed ones follow the general. */
+static uint64_t
+distort(const struct work *work, int n, uint64_t amount)
+{
+	const struct pmu *pmu = work->pmu;
+	uint64_t *rest = &work->pmu->core[work->cpu].hundredths[n], hundredths;
+
+	if (pmu->dead &
+	    (n < GENERAL_MAX ? BIT(n) : GLOBAL_FIXED(n - GENERAL_MAX)))
+		return (0);
+	hundredths = *rest + amount % 100 * pmu->percent;
+	*rest = hundredths % 100;
+	return (amount / 100 * pmu->percent + hundredths / 100);
+}
+
 static void
 check_period(struct pmu *pmu, int cpu, int n)
 {
@@ -148,7 +163,7 @@ run_general(const struct work *work, int n, uint64_t repeats)
 		pmu_misuse(work->pmu, work->cpu, "it corrupts its sibling", n);
 		add(sibling, &sibling->counter[n], amount);
 	}
-	if (!add(core, &core->counter[n], amount))
+	if (!add(core, &core->counter[n], distort(work, n, amount)))
 		return;
 	/* A pair overflows only once its upper 16 bits do. */
 	if (select_is_paired(core, n) && (++core->counter[n + 1] & 0xffff) != 0)
@@ -195,7 +210,8 @@ run_fixed(const struct work *work, int n, uint64_t repeats)
 	if (fixed_signals[n] == PMU_SLOTS && gain != 0 && repeats != 0 &&
 	    (core->enable & GLOBAL_METRICS) != 0)
 		run_metrics(core, work->step, repeats);
-	if (add(core, &core->fixed[n], gain * repeats)) {
+	if (add(core, &core->fixed[n],
+		distort(work, GENERAL_MAX + n, gain * repeats))) {
 		core->status |= GLOBAL_FIXED(n);
 		core->interrupt |=
 		    (core->fixed_control >> 4 * n & FIXED_INTERRUPT) != 0;
@@ -299,8 +315,11 @@ pmu_repeats_to_interrupt(struct pmu *pmu, int cpu, enum pmu_ring ring,
 bool
 pmu_take_interrupt(struct pmu *pmu, int cpu)
 {
-	bool raised = pmu->core[cpu].interrupt;
+	struct core *core = &pmu->core[cpu];
+	bool raised = core->interrupt;
 
-	pmu->core[cpu].interrupt = false;
+	core->interrupt = false;
+	if (raised && pmu->lost_pmi != 0)
+		return (++core->interrupts % pmu->lost_pmi != 0);
 	return (raised);
 }

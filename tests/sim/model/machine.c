@@ -62,6 +62,14 @@ apply_option(struct pmu *pmu, struct family *family, const char *option)
 		pmu->firmware |= BIT(n);
 	} else if (is_number(option, "firmware=F", 0, family->fixed - 1, &n)) {
 		pmu->firmware |= GLOBAL_FIXED(n);
+	} else if (is_number(option, "dead=", 0, family->counters - 1, &n)) {
+		pmu->dead |= BIT(n);
+	} else if (is_number(option, "dead=F", 0, family->fixed - 1, &n)) {
+		pmu->dead |= GLOBAL_FIXED(n);
+	} else if (is_number(option, "lost-pmi=", 1, 1000, &n)) {
+		pmu->lost_pmi = n;
+	} else if (is_number(option, "percent=", 0, 200, &n)) {
+		pmu->percent = n;
 	} else if (strcmp(option, "narrow") == 0) {
 		family->traits &= ~FULL_WIDTH;
 	} else if (strcmp(option, "no-e-cores") == 0) {
@@ -133,6 +141,7 @@ pmu_create(const char *specification, int cpus)
 	if (pmu == NULL)
 		return (NULL);
 	pmu->cpus = cpus;
+	pmu->percent = 100;
 	if (!configure(pmu, specification)) {
 		free(pmu);
 		return (NULL);

@@ -50,6 +50,9 @@ struct core {
 	uint64_t loaded;   /* written since they last counted, likewise */
 	uint64_t ibs[IBS_REGISTERS];
 	uint64_t ibs_counts[2], ibs_tagged[2]; /* of fetches, and of ops */
+	uint64_t hundredths[GENERAL_MAX +
+	    FIXED_MAX];	     /* of an event, not yet counted */
+	unsigned interrupts; /* raised so far */
 	bool interrupt;
 };
 
@@ -63,6 +66,9 @@ struct pmu {
 	struct pmu_record record;
 	enum pmu_writes writes;
 	uint64_t firmware; /* in global-enable layout */
+	uint64_t dead;	   /* likewise */
+	int percent;	   /* of the events that the counters see */
+	int lost_pmi;	   /* unless 0, one in so many is lost */
 	uint32_t missing;  /* architectural events */
 	struct package package;
 	int cpus;
