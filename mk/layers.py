@@ -19,9 +19,9 @@ LAYERS: dict[str, list[tuple[str, ...]]] = {
     "pmcd": [("",), ("method",), ("session",), ("rpc",), ("access",), ("source",),
              ("source/kmod",), ("source/perf", "source/rusage"), ("metrics",), ("events",),
              ("x86",), ("os",), ("core",), ("base",)],
-    "pmcctl": [("",), ("command",), ("top",), ("export",), ("compare",), ("report",), ("trace",),
-               ("record",), ("datafile",), ("symbol",), ("profile",), ("stat",), ("regions",),
-               ("client",), ("text",), ("base",), ("hook",)],
+    "pmcctl": [("",), ("command",), ("selftest",), ("top",), ("export",), ("compare",),
+               ("report",), ("trace",), ("record",), ("datafile",), ("symbol",), ("profile",),
+               ("stat",), ("regions",), ("client",), ("text",), ("base",), ("hook",)],
 }
 CIRCLE_MAX = 4
 

@@ -21,6 +21,7 @@ PMCCTL_SRCS=	pmcctl/base/bytes.c \
 		pmcctl/command/read.c \
 		pmcctl/command/record.c \
 		pmcctl/command/report.c \
+		pmcctl/command/selftest.c \
 		pmcctl/command/start.c \
 		pmcctl/command/stat.c \
 		pmcctl/command/stop_reset_delete.c \
@@ -61,6 +62,11 @@ PMCCTL_SRCS=	pmcctl/base/bytes.c \
 		pmcctl/report/svg_script.c \
 		pmcctl/report/trace_dump.c \
 		pmcctl/report/trace_tables.c \
+		pmcctl/selftest/hardware.c \
+		pmcctl/selftest/measure.c \
+		pmcctl/selftest/software.c \
+		pmcctl/selftest/verdict.c \
+		pmcctl/selftest/worker.c \
 		pmcctl/stat/cut_short.c \
 		pmcctl/stat/derived.c \
 		pmcctl/stat/format_csv.c \

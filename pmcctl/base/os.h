@@ -44,6 +44,12 @@ char *os_path_of(int fd);
 /* Returns a descriptor of sparse, zeroed memory of a fixed size, or -1. */
 int os_shared_memory(size_t);
 
+/* Lists the CPUs on which this thread may run, and returns how many, or 0. */
+size_t os_allowed_cpus(int *cpus, size_t most);
+
+/* Moves this thread to one of those CPUs, and keeps it there. */
+int os_run_on(int cpu);
+
 /* Whether the kernel keeps time by the TSC, having found it steady. */
 bool os_trusts_tsc(void);
 

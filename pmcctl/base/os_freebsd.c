@@ -3,6 +3,7 @@
 /* Implements os.h for FreeBSD. */
 
 #include <sys/param.h>
+#include <sys/cpuset.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysctl.h>
@@ -117,6 +118,32 @@ os_path_of(int fd)
 	if (fcntl(fd, F_KINFO, &file) == -1 || file.kf_path[0] == '\0')
 		die("cannot find the path of descriptor %d", fd);
 	return (must(strdup(file.kf_path)));
+}
+
+size_t
+os_allowed_cpus(int *cpus, size_t most)
+{
+	cpuset_t set;
+	size_t count = 0;
+
+	if (cpuset_getaffinity(
+		CPU_LEVEL_WHICH, CPU_WHICH_TID, -1, sizeof(set), &set) == -1)
+		return (0);
+	for (int cpu = 0; cpu < CPU_SETSIZE && count < most; cpu++)
+		if (CPU_ISSET(cpu, &set))
+			cpus[count++] = cpu;
+	return (count);
+}
+
+int
+os_run_on(int cpu)
+{
+	cpuset_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return (cpuset_setaffinity(
+	    CPU_LEVEL_WHICH, CPU_WHICH_TID, -1, sizeof(set), &set));
 }
 
 bool

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -144,6 +145,30 @@ int
 os_shared_memory(size_t size)
 {
 	return (sealed_memory("pmcd-trace", size));
+}
+
+size_t
+os_allowed_cpus(int *cpus, size_t most)
+{
+	cpu_set_t set;
+	size_t count = 0;
+
+	if (sched_getaffinity(0, sizeof(set), &set) == -1)
+		return (0);
+	for (int cpu = 0; cpu < CPU_SETSIZE && count < most; cpu++)
+		if (CPU_ISSET(cpu, &set))
+			cpus[count++] = cpu;
+	return (count);
+}
+
+int
+os_run_on(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return (sched_setaffinity(0, sizeof(set), &set));
 }
 
 bool

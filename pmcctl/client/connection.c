@@ -138,6 +138,12 @@ connection_close(void)
 	set_connection(NULL);
 }
 
+bool
+connection_is_named(void)
+{
+	return (named_path != NULL);
+}
+
 /* The program may change folder, so a relative path will not do. */
 const char *
 connection_address(void)

@@ -22,6 +22,9 @@ void connection_close(void);
 /* Says why the last call to libpmcd failed, which a signal may have caused. */
 const char *connection_error(void);
 
+/* Whether the user chose the socket, by an option or in the environment. */
+bool connection_is_named(void);
+
 /* Returns the address at which a measured program reaches the same daemon. */
 const char *connection_address(void);
 
