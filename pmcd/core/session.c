@@ -444,7 +444,7 @@ session_add_cpu(struct session *session, int cpu, struct fault *fault)
 			session_mark_gap(session, GAP_NEW_CPU);
 		return (-1);
 	}
-	if (session->width > 1) {
+	if (baselines != NULL) {
 		free(session->baselines);
 		free(session->laps);
 		session->baselines = baselines;
