@@ -29,6 +29,7 @@ EXEMPT = {
     "what it gives up is gone whatever it returns": r"close|closedir|fclose|endmntent|dlclose|"
                                                        r"inotify_rm_watch",
     "it only pauses, and a shorter pause does no harm": r"nanosleep",
+    "it fails only for a process that has ended": r"getsid",
     "a message that cannot be written has nowhere else to go":
         r"fprintf|f?puts|fwrite|openlog|syslog",
 }
