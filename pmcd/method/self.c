@@ -95,6 +95,7 @@ method_self_open(struct call *call)
 		return (-1);
 	if ((result = method_create_session(call, true)) != 0)
 		return (result);
+	session_end_prefetch(call->cs->session);
 	collect(&grants, call->cs->session, &conn->peer);
 	pack(&conn->outgoing_fds, &grants);
 	jw_number(&call->result, "session", call->cs->id);

@@ -194,13 +194,16 @@ method_session_open(struct call *call)
 	write_narrowed(out, call->cs->session);
 	if (out->failed) {
 		session_destroy(call->cs);
-	} else if (call->cs->name != NULL) {
+		return (0);
+	}
+	if (call->cs->name != NULL) {
 		read_time_refresh();
 		update_begin_saving(call->cs,
 		    description_write(
 			call->cs, call->params, &call->conn->peer, NULL));
 		checkpoint_schedule();
 	}
+	session_end_prefetch(call->cs->session);
 	return (0);
 }
 

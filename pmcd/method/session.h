@@ -9,8 +9,9 @@
 #include "session/create.h"
 
 /*
- * Creates the session that the parameters describe, and sets call->cs.  It may
- * return CALL_AGAIN, as may the next.
+ * Creates the session that the parameters describe, and sets call->cs.  Call
+ * session_end_prefetch() afterwards.  It may return CALL_AGAIN, as may the
+ * next.
  */
 int method_create_session(struct call *, bool granted);
 

@@ -480,7 +480,6 @@ finish_new(struct attach *at, struct fault *fault)
 	if (result == 0)
 		result = session_begin(
 		    session, at->spec->start, machine_now(), fault);
-	session_end_prefetch(session);
 	if (result == 0)
 		set_charge(at->cs, descriptors_for(at->cs, tasks->count));
 	return (result);

@@ -147,7 +147,10 @@ session_create(struct session_spec *spec, const struct saved_tasks *saved,
 
 	while (more == 1)
 		more = session_create_step(cs, spec, fault);
-	return (more == 0 ? cs : NULL);
+	if (more == -1)
+		return (NULL);
+	session_end_prefetch(cs->session);
+	return (cs);
 }
 
 void

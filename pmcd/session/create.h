@@ -15,8 +15,9 @@ struct client_session *session_create_begin(
     struct session_spec *, const struct saved_tasks *, struct fault *);
 
 /*
- * Returns 1 if there is more to do.  At 0 the session is registered, and has
- * taken the metrics out of the spec.  At -1 it has been freed.
+ * Returns 1 if there is more to do.  At -1 the session has been freed.  At 0 it
+ * is registered, and has taken the metrics out of the spec.  Its readings then
+ * reuse the counts that its baselines came from, until session_end_prefetch().
  */
 int session_create_step(
     struct client_session *, struct session_spec *, struct fault *);
