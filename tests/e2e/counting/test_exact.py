@@ -251,7 +251,7 @@ def test_a_doubt_from_lost_records_ends_with_a_reset(host, user):
 
 def test_a_counter_that_lost_its_source_is_reopened(start_sim, folder):
     """Perf cannot count on the model, and holds the PMU just when the counter should go back to the module."""
-    (folder / "pmcd.conf").write_text("session s -e instructions:u -a\n")
+    (folder / "pmcd.conf").write_text("backend kmod\nsession s -e instructions:u -a\n")
     sim = start_sim(config=folder / "pmcd.conf")
     per_ms = 2 * 1000 * USER_RATES["instructions"]
     sim.advance(MS)
