@@ -78,7 +78,7 @@ open_standing(void)
 	json_t *params = standing_parse("s -a -A -e cs,cycles", &fault);
 
 	require(spec_parse(&spec, params, &fault) == 0);
-	require(restore_standing(&spec, "key", &fault) != NULL);
+	require(restore_standing(&spec, "key", "key", &fault) != NULL);
 	user_release(spec.user);
 	spec_free(&spec);
 	json_decref(params);
