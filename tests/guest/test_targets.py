@@ -52,7 +52,7 @@ def test_a_cgroup_is_counted_by_perf_unless_root_chose_the_module(serve):
 
 def test_a_child_born_while_the_backend_changes_is_counted_or_owned_up_to(serve):
     output = serve().sh(f"""
-        rm -f go; mkfifo go; exec 3<>go
+        rm -f go begin enough born children; mkfifo go; exec 3<>go
         sh -c 'until [ -e begin ]; do usleep 3000; done
             until [ -e enough ]; do work wait go loop {LOOP} & echo >>children; usleep 3000; done
             : >born; wait' 3>&- &

@@ -34,6 +34,7 @@ def kernel(serve):
 
 @on_each_kernel
 def test_kernel_calls_nest_and_belong_to_the_command(kernel):
+    kernel.sh("rm -f enough")
     kernel.sh(f"(until [ -e enough ]; do {NULL_WRITES.format(5)}; usleep 20000; done) >&- 2>&- &")
     rows = trace(kernel, f"-k vfs_write,write_null -e instructions:k "
                          f"sh -c '{NULL_WRITES.format(300)} status=none; :'")
