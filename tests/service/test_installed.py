@@ -124,7 +124,9 @@ def test_dkms_builds_for_each_kernel(boot, debs, kernels):
     root.sh(f"dpkg -i {debs}/pmcd-dkms_*.deb")
     for headers in kernels.values():
         release = headers.name.removeprefix("linux-headers-")
+        # A backported kernel's headers bring their own compiler, which was unpacked beside them.
         root.sh(f"""
+            PATH={headers.parents[1]}/bin:$PATH
             mkdir -p /lib/modules/{release}; ln -sfn {headers} /lib/modules/{release}/build
             dkms autoinstall -k {release} || {{ cat /var/lib/dkms/pmcd/*/build/make.log; exit 1; }}""")
         assert root.sh(f"modinfo -F vermagic /lib/modules/{release}/updates/dkms/pmcd.ko*").startswith(release)
