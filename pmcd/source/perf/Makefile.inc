@@ -6,6 +6,7 @@ DAEMON_SRCS+=	pmcd/source/perf/attacher.c \
 		pmcd/source/perf/grant.c \
 		pmcd/source/perf/instance.c \
 		pmcd/source/perf/orphan.c \
+		pmcd/source/perf/paced_close.c \
 		pmcd/source/perf/pinned.c \
 		pmcd/source/perf/proof.c \
 		pmcd/source/perf/record.c \

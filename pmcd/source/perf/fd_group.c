@@ -17,12 +17,11 @@
 #include "os/linux/procfs.h"
 #include "source/perf/deferred_close.h"
 #include "source/perf/fd_group.h"
+#include "source/perf/paced_close.h"
 #include "source/perf/record.h"
 #include "source/perf/sampling.h"
 #include "x86/encode.h"
 #include "x86/ibs.h"
-
-#define CLOSES_AT_ONCE GROUP_MAX
 
 #define PMUS "/sys/bus/event_source/devices/"
 
@@ -271,14 +270,11 @@ fd_group_open(int *fds, const struct event_group *group, struct location where,
 	return (0);
 }
 
-/*
- * The last close of a tracepoint waits some 70 ms for every CPU to leave it,
- * and closing the events of many threads takes as long.
- */
+/* The last close of a tracepoint waits some 70 ms for every CPU to leave it. */
 void
 fd_group_close(const int *fds, const struct event_group *group, unsigned count)
 {
-	bool slow = count > CLOSES_AT_ONCE;
+	bool slow = false;
 
 	for (unsigned i = 0; i < count; i++) {
 		unsigned member = i % group->size;
@@ -290,8 +286,8 @@ fd_group_close(const int *fds, const struct event_group *group, unsigned count)
 	}
 	if (slow)
 		deferred_close(fds, count);
-	while (!slow && count > 0)
-		close(fds[--count]);
+	else
+		paced_close(fds, count);
 }
 
 int

@@ -16,6 +16,7 @@
 #include "source/native.h"
 #include "source/perf/deferred_close.h"
 #include "source/perf/evidence.h"
+#include "source/perf/paced_close.h"
 #include "source/perf/pinned.h"
 #include "source/perf/ring.h"
 #include "source/perf/sampling.h"
@@ -312,6 +313,13 @@ cpus_online(const struct cpus *cpus)
 	sideband_cpus_online();
 }
 
+static void
+settle(void)
+{
+	paced_close_finish();
+	deferred_close_wait();
+}
+
 static int
 perf_init(struct event_base *base, struct fault *fault)
 {
@@ -323,12 +331,15 @@ perf_init(struct event_base *base, struct fault *fault)
 	perf_sampling_init(base);
 	cgroup_init(base, on_cgroup_change);
 	timer = evtimer_new(base, on_timer, NULL);
-	return (timer == NULL ? fail_memory(fault) : 0);
+	return (timer == NULL || paced_close_init(base) == -1 ?
+		fail_memory(fault) :
+		0);
 }
 
 static void
 perf_fini(void)
 {
+	paced_close_fini();
 	if (timer != NULL)
 		event_free(timer);
 	timer = NULL;
@@ -363,7 +374,7 @@ const struct native native = {
 	.descriptors = descriptors,
 	.frequency_max = perf_frequency_max,
 	.cpus_online = cpus_online,
-	.settle = deferred_close_wait,
+	.settle = settle,
 	.grant = grant,
 	.trace = tracer_open,
 };
