@@ -8,6 +8,8 @@
 #include "access/access.h"
 #include "events/event.h"
 #include "method/session.h"
+#include "os/machine.h"
+#include "proto/clock.h"
 #include "rpc/read_time.h"
 #include "session/checkpoint.h"
 #include "session/description.h"
@@ -18,6 +20,13 @@
 #include "source/tracker.h"
 
 #define CONFLICTS_MAX 3 /* names that a fault has room for */
+
+/*
+ * Giving one thread many counters is a long step.  The call then pauses, since
+ * one request each would not let the other clients catch up.
+ */
+#define MANY_EVENTS 64
+#define PAUSE_NS NS_PER_MS
 
 static bool
 has_conflict(const struct session *session)
@@ -69,6 +78,7 @@ struct creation {
 	struct session_spec spec;
 	struct event_parser parser;
 	struct client_session *cs; /* while it is being attached */
+	uint64_t resume_at; /* by the real clock, even in the simulator */
 };
 
 static void
@@ -113,6 +123,7 @@ int
 method_create_session(struct call *call, bool granted)
 {
 	struct creation *creation = call->state;
+	uint64_t began;
 	int more;
 
 	if (creation == NULL) {
@@ -127,8 +138,15 @@ method_create_session(struct call *call, bool granted)
 		call->state = creation;
 		call->release = free_creation;
 	}
+	if (proto_clock_ns(CLOCK_MONOTONIC) < creation->resume_at)
+		return (CALL_AGAIN);
+	began = machine_now();
 	if ((more = continue_creation(call, creation)) == -1)
 		name_conflicts(call);
+	if (creation->spec.events.count > MANY_EVENTS &&
+	    machine_now() - began > PAUSE_NS / 2)
+		creation->resume_at =
+		    proto_clock_ns(CLOCK_MONOTONIC) + PAUSE_NS;
 	return (more == 1 ? CALL_AGAIN : more);
 }
 
