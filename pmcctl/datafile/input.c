@@ -46,6 +46,8 @@ input_open(
 		    path);
 	symbols_find(profile, debug_dir);
 	symbols_explain(profile);
+	if (input->reader.kind == FILE_SAMPLES)
+		profile_expand_inlined(profile);
 }
 
 bool

@@ -23,11 +23,21 @@ profile_init(struct profile *profile)
 }
 
 void
+object_release(struct object *object)
+{
+	if (object->fd != -1)
+		close(object->fd);
+	if (object->debug_fd != 0)
+		close(object->debug_fd);
+	object->fd = -1;
+	object->debug_fd = 0;
+}
+
+void
 profile_free(struct profile *profile)
 {
 	for (size_t i = 0; i < profile->nobjects; i++)
-		if (profile->objects[i].fd != -1)
-			close(profile->objects[i].fd);
+		object_release(&profile->objects[i]);
 	free(profile->events);
 	free(profile->objects);
 	free(profile->notes);
@@ -36,6 +46,7 @@ profile_free(struct profile *profile)
 	hash_free(&profile->tasks);
 	hash_free(&profile->leaders);
 	hash_free(&profile->stacks);
+	hash_free(&profile->inlined_calls);
 }
 
 uint32_t
@@ -111,16 +122,34 @@ profile_add_object(struct profile *profile, const struct object *object)
 	return ((uint32_t)profile->nobjects++);
 }
 
+static const char *
+marker_name(uint64_t marker)
+{
+	static const char *const names[MARKERS] = {
+		[MARKER_CUT_SHORT] = "[stack cut short]",
+		[MARKER_BROKEN] = "[broken stack]",
+		[MARKER_OFF_CPU] = "[off-cpu]",
+	};
+
+	return (marker < MARKERS ? names[marker] : NULL);
+}
+
 uint32_t
 profile_add_frame(struct profile *profile, uint32_t object, uint64_t address)
 {
 	uint64_t key[] = { object, address };
 	uint32_t known = profile->frames.count;
 	uint32_t id = hash_add(&profile->frames, key, sizeof(key));
+	struct frame *frame = profile_frame(profile, id);
 
-	if (id == known)
-		*profile_frame(profile, id) =
-		    (struct frame){ .object = object, .address = address };
+	if (id != known)
+		return (id);
+	*frame = (struct frame){
+		.object = object, .address = address, .inner = NO_ID
+	};
+	if (object < profile->nobjects &&
+	    profile->objects[object].kind == OBJECT_MARKER)
+		frame->function = marker_name(address);
 	return (id);
 }
 
@@ -195,6 +224,7 @@ object_name(const struct object *object)
 		[OBJECT_KERNEL] = "[kernel]",
 		[OBJECT_VDSO] = "[vdso]",
 		[OBJECT_JIT] = "[jit]",
+		[OBJECT_MARKER] = "[marker]",
 	};
 
 	if (object->kind == OBJECT_FILE)
@@ -202,17 +232,39 @@ object_name(const struct object *object)
 	return (names[object->kind]);
 }
 
+static char *
+address_name(const struct object *object, uint64_t address)
+{
+	if (object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO)
+		return (
+		    formatted("%s+0x%" PRIx64, object_name(object), address));
+	if (address == 0)
+		return (must(strdup(object_name(object))));
+	return (formatted("0x%" PRIx64, address));
+}
+
 char *
 frame_name(const struct profile *profile, const struct frame *frame)
 {
-	const struct object *object = &profile->objects[frame->object];
-
 	if (frame->function != NULL)
 		return (must(strdup(frame->function)));
-	if (object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO)
-		return (formatted(
-		    "%s+0x%" PRIx64, object_name(object), frame->address));
-	if (frame->address == 0)
-		return (must(strdup(object_name(object))));
-	return (formatted("0x%" PRIx64, frame->address));
+	return (address_name(&profile->objects[frame->object],
+	    frame->size != 0 ? frame->start : frame->address));
+}
+
+char *
+frame_address(const struct profile *profile, const struct frame *frame)
+{
+	return (address_name(&profile->objects[frame->object], frame->address));
+}
+
+void
+profile_use_full_names(struct profile *profile)
+{
+	for (uint32_t id = 0; id < profile->frames.count; id++) {
+		struct frame *frame = profile_frame(profile, id);
+
+		if (frame->full_name != NULL)
+			frame->function = frame->full_name;
+	}
 }

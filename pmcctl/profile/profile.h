@@ -13,7 +13,9 @@
 #include "pmcctl/base/util.h"
 
 #define STACK_DEPTH_MAX 1024
-#define UNKNOWN UINT32_MAX /* as a pid, tid, uid or CPU */
+#define INLINED_DEPTH_MAX 128 /* of the calls that are inlined at one address \
+			       */
+#define UNKNOWN UINT32_MAX    /* as a pid, tid, uid or CPU */
 
 struct cost {
 	uint64_t count;	 /* of observations, such as samples */
@@ -34,8 +36,17 @@ enum object_kind {
 	OBJECT_KERNEL,
 	OBJECT_FILE,
 	OBJECT_VDSO,
-	OBJECT_JIT, /* the anonymous memory of one process */
+	OBJECT_JIT,    /* the anonymous memory of one process */
+	OBJECT_MARKER, /* holds no code; its addresses are of enum marker */
 	OBJECT_KINDS
+};
+
+/* A frame that stands for something else than code.  Numbered as in files. */
+enum marker {
+	MARKER_CUT_SHORT = 1, /* the stack has more callers than were kept */
+	MARKER_BROKEN,	      /* the next caller could not be found */
+	MARKER_OFF_CPU,	      /* the thread was not running */
+	MARKERS
 };
 
 /* Something that holds code, and what is needed to identify it later. */
@@ -50,6 +61,15 @@ struct object {
 	bool named;	     /* its names have been looked for */
 	bool unplaced;	     /* its addresses are only offsets in the file */
 	int fd;		     /* the file itself, if it is held open; or -1 */
+	int debug_fd;	     /* the same of its debug file; or 0 */
+};
+
+/* A call that the compiler replaced with the code of the function. */
+struct inlined_call {
+	const char *function, *full_name; /* as in a frame */
+	const char *source;		  /* where the call is, or NULL */
+	uint64_t line;
+	const struct inlined_call *inner; /* the next one within it, or NULL */
 };
 
 struct frame {
@@ -57,6 +77,18 @@ struct frame {
 	uint32_t line;
 	uint64_t address; /* in a file, as its symbols have it; 0: not known */
 	const char *function, *source; /* NULL if not known */
+	const char *full_name; /* with parameters and so on; NULL if the same */
+
+	/* The code of the function that is not inlined.  Size 0: not known. */
+	uint64_t start;
+	uint32_t size;
+
+	/* The outermost of the calls that are inlined at the address. */
+	const struct inlined_call *calls;
+
+	/* profile_expand_inlined() sets these. */
+	bool inlined; /* into the next frame of a stack, at the same address */
+	uint32_t inner; /* the frame that is inlined into this one, or NO_ID */
 };
 
 struct task {
@@ -80,7 +112,7 @@ struct profile {
 	struct object *objects;
 	const char **notes;
 	size_t nevents, nobjects, nnotes;
-	struct hash_table texts, frames, tasks, stacks;
+	struct hash_table texts, frames, tasks, stacks, inlined_calls;
 	struct hash_table
 	    leaders; /* by pid, the last name of its main thread */
 };
@@ -102,6 +134,27 @@ uint32_t profile_add_object(struct profile *, const struct object *);
 uint32_t profile_add_frame(struct profile *, uint32_t object, uint64_t address);
 uint32_t profile_add_task(struct profile *, const struct task *);
 
+/* Returns the profile's own copy.  The call's strings must be the profile's. */
+const struct inlined_call *profile_add_inlined_call(
+    struct profile *, const struct inlined_call *);
+
+/*
+ * Gives each inlined call a frame of its own, in every stack.  The frames that
+ * exist keep their ids, and their lines become those of the outermost inlined
+ * calls.  Call it once, when the profile has all its stacks and names.
+ */
+void profile_expand_inlined(struct profile *);
+
+/*
+ * Copies a chain of a file's frames, innermost first, and puts before each the
+ * frames inlined into it, while there is room.  Returns the new depth.
+ */
+size_t profile_expand_chain(const struct profile *, const uint32_t *chain,
+    size_t depth, uint32_t expanded[STACK_DEPTH_MAX]);
+
+/* Makes each frame's function its full name. */
+void profile_use_full_names(struct profile *);
+
 /* The depth is at least 1.  Returns -1 if the event's total would overflow. */
 int profile_charge(
     struct profile *, const struct stack *, size_t depth, struct cost);
@@ -113,10 +166,16 @@ const struct stack *profile_stack(
 
 void cost_add(struct cost *, struct cost);
 
+/* Closes the files that an object holds open. */
+void object_release(struct object *);
+
 /* Returns a name such as "libc.so.6" or "[kernel]". */
 const char *object_name(const struct object *);
 
-/* Returns the function's name, or else the address, for free(3). */
+/* Returns the function's name, or else where it starts, for free(3). */
 char *frame_name(const struct profile *, const struct frame *);
+
+/* Returns the frame's own address, such as "xz+0x41f3", for free(3). */
+char *frame_address(const struct profile *, const struct frame *);
 
 #endif

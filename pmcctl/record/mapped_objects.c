@@ -57,6 +57,7 @@ objects_init(
 		.writer = writer,
 		.start_ns = monotonic_ns(),
 		.files = HASH_OF(struct file),
+		.jits = HASH_OF(uint32_t),
 		.readable = HASH_OF(uint32_t) };
 	objects->unknown = add_blank(objects, OBJECT_UNKNOWN, "");
 	objects->kernel = add_blank(objects, OBJECT_KERNEL, "the kernel");
@@ -256,8 +257,8 @@ objects_map(struct objects *objects, const struct pmcd_record *record)
 	return (mapping);
 }
 
-uint32_t
-objects_add_jit(struct objects *objects, pid_t pid)
+static uint32_t
+add_jit(struct objects *objects, pid_t pid)
 {
 	struct os_process process;
 	struct object object;
@@ -278,4 +279,61 @@ objects_add_jit(struct objects *objects, pid_t pid)
 	free(inside);
 	free(path);
 	return (id);
+}
+
+void
+objects_follow(struct objects *objects, const struct pmcd_record *record)
+{
+	if (record->kind == PMCD_RECORD_FORK &&
+	    record->pid != record->parent_pid)
+		*(uint32_t *)hash_at(
+		    &objects->jits, &record->pid, sizeof(record->pid)) = 0;
+}
+
+void
+objects_map_into(struct objects *objects, struct address_space *space,
+    const struct pmcd_record *record)
+{
+	struct mapping mapping = objects_map(objects, record);
+
+	address_space_map(space, &mapping);
+}
+
+uint32_t
+objects_frame(struct objects *objects, const struct address_space *space,
+    const struct pmcd_record *sample, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(space, address);
+	uint32_t object = objects->unknown, *jit;
+
+	if (mapping != NULL && mapping->object != NO_ID) {
+		object = mapping->object;
+		address += mapping->bias;
+	} else if (mapping != NULL) {
+		jit =
+		    hash_at(&objects->jits, &sample->pid, sizeof(sample->pid));
+		if (*jit == 0)
+			*jit = add_jit(objects, sample->pid);
+		object = *jit;
+	}
+	/* Without frame pointers it may be the program's private data. */
+	if (object == objects->unknown)
+		address = 0;
+	return (records_put_frame(
+	    objects->writer, objects->profile, object, address));
+}
+
+uint32_t
+objects_marker(struct objects *objects, enum marker marker)
+{
+	if (objects->marker == 0)
+		objects->marker = add_blank(objects, OBJECT_MARKER, "");
+	return (records_put_frame(
+	    objects->writer, objects->profile, objects->marker, marker));
+}
+
+void
+objects_finish(struct objects *objects)
+{
+	hash_free(&objects->jits);
 }

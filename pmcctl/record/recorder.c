@@ -46,30 +46,6 @@ take_fork(struct recorder *recorder, const struct pmcd_record *record)
 		return;
 	address_space_copy(
 	    &child->space, &process_of(recorder, record->parent_pid)->space);
-	child->jit = 0;
-}
-
-static uint32_t
-user_frame(struct recorder *recorder, struct live_task *process, pid_t pid,
-    uint64_t address)
-{
-	const struct mapping *mapping =
-	    address_space_find(&process->space, address);
-	uint32_t object = recorder->objects.unknown;
-
-	if (mapping != NULL && mapping->object != NO_ID) {
-		object = mapping->object;
-		address += mapping->bias;
-	} else if (mapping != NULL) {
-		if (process->jit == 0)
-			process->jit = objects_add_jit(&recorder->objects, pid);
-		object = process->jit;
-	}
-	/* Without frame pointers it may be the program's private data. */
-	if (object == recorder->objects.unknown)
-		address = 0;
-	return (records_put_frame(
-	    &recorder->writer, &recorder->profile, object, address));
 }
 
 static uint32_t
@@ -93,10 +69,12 @@ take_chain(struct recorder *recorder, const struct pmcd_record *record)
 		frames[depth++] = i < record->kernel_depth ?
 		    records_put_frame(
 			writer, profile, recorder->objects.kernel, address) :
-		    user_frame(recorder, process, record->pid, address);
+		    objects_frame(
+			&recorder->objects, &process->space, record, address);
 	}
 	if (depth == 0)
-		frames[depth++] = user_frame(recorder, process, record->pid, 0);
+		frames[depth++] = objects_frame(
+		    &recorder->objects, &process->space, record, 0);
 	return (samples_put_chain(writer, &recorder->samples, frames, depth));
 }
 
@@ -144,20 +122,19 @@ void
 recorder_take(void *arg, const struct pmcd_record *record)
 {
 	struct recorder *recorder = arg;
-	struct mapping mapping;
 
 	if (record->event >= (int)recorder->profile.nevents)
 		return;
 	task_table_sweep(&recorder->tasks, record->time_ns);
+	objects_follow(&recorder->objects, record);
 	switch (record->kind) {
 	case PMCD_RECORD_SAMPLE:
 		if (record->event >= 0)
 			take_sample(recorder, record);
 		break;
 	case PMCD_RECORD_MAP:
-		mapping = objects_map(&recorder->objects, record);
-		address_space_map(
-		    &process_of(recorder, record->pid)->space, &mapping);
+		objects_map_into(&recorder->objects,
+		    &process_of(recorder, record->pid)->space, record);
 		break;
 	case PMCD_RECORD_EXEC:
 		address_space_clear(&process_of(recorder, record->pid)->space);
@@ -188,6 +165,7 @@ recorder_close(
 {
 	struct writer *writer = &recorder->writer;
 
+	objects_finish(&recorder->objects);
 	records_finish(writer, &recorder->profile, duration_ns, debug_dir);
 	task_table_free(&recorder->tasks);
 	hash_free(&recorder->samples.chains);

@@ -18,7 +18,6 @@ struct live_task {
 	pid_t id;
 	uint32_t name; /* among the profile's texts, or NO_ID */
 	struct address_space space;
-	uint32_t jit; /* an object; 0 until anonymous memory has been run */
 	bool exiting; /* it, or one of its threads, has had an exit record */
 	uint64_t gone_ns; /* when the kernel no longer knew it, or 0 */
 };

@@ -12,7 +12,7 @@
 #include <zlib.h>
 
 #include "pmcctl/base/os.h"
-#include "pmcctl/symbol/binary.h"
+#include "pmcctl/symbol/object_files.h"
 #include "pmcctl/symbol/search.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -109,34 +109,13 @@ try_debug_files(struct lookup *lookup)
 	try_path(lookup, DEBUG_ROOT "%.*s%s", folder, path, lookup->link);
 }
 
-/* Returns why the file is of no use, or NULL. */
-static const char *
-open_itself(struct search *search, struct binary *binary)
-{
-	const struct object *object = search->object;
-	int result = object->fd != -1 ?
-	    binary_adopt(binary, fcntl(object->fd, F_DUPFD_CLOEXEC, 0)) :
-	    binary_open(binary, object->path);
-
-	if (result == -1 && errno == ENOENT)
-		return ("has been deleted, or is on another machine");
-	if (result == -1 && errno != ENOEXEC)
-		return (profile_format(
-		    search->profile, "cannot be read (%s)", strerror(errno)));
-	if (result == 0 && strcmp(object->build_id, binary->build_id) == 0 &&
-	    (*object->build_id != '\0' ||
-		binary_unchanged(object, &binary->st)))
-		return (NULL);
-	binary_close(binary);
-	return ("has been replaced");
-}
-
 const char *
 search_file(struct search *search)
 {
 	struct lookup lookup = { .search = search };
 	struct binary binary;
-	const char *problem = open_itself(search, &binary);
+	const char *problem =
+	    object_open(&binary, search->profile, search->object);
 
 	if (problem == NULL) {
 		lookup.link =
