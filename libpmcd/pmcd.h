@@ -277,6 +277,16 @@ void pmcd_spec_set_period(struct pmcd_spec *, uint64_t period);
 void pmcd_spec_set_frequency(struct pmcd_spec *, unsigned hz);
 void pmcd_spec_set_callers(struct pmcd_spec *, bool);
 
+#define PMCD_STACK_COPY_MAX 61440 /* a larger size is lowered to this */
+
+/* Gives each sample the user registers, and up to so many bytes of stack. */
+void pmcd_spec_set_stack_copy(struct pmcd_spec *, size_t bytes);
+/*
+ * Adds a last event, which takes a sample each time that a thread leaves its
+ * CPU, and records of when each thread leaves and returns.
+ */
+void pmcd_spec_set_off_cpu(struct pmcd_spec *, bool);
+
 /* How one event is being sampled.  It may gain members at its end. */
 struct pmcd_sampling {
 	const char *event;
@@ -285,6 +295,7 @@ struct pmcd_sampling {
 	uint64_t delivered; /* these two add up to the overflows */
 	uint64_t lost;
 	uint64_t throttled;
+	bool off_cpu; /* pmcd_spec_set_off_cpu() added this event */
 };
 
 /*
@@ -309,7 +320,9 @@ enum pmcd_record_kind {
 	PMCD_RECORD_LOST,
 	PMCD_RECORD_THROTTLE,
 	PMCD_RECORD_CALL, /* of a kernel function, after session.trace */
-	PMCD_RECORD_RETURN
+	PMCD_RECORD_RETURN,
+	PMCD_RECORD_SWITCH_OUT, /* these two need pmcd_spec_set_off_cpu() */
+	PMCD_RECORD_SWITCH_IN
 };
 
 #define PMCD_CALL_COUNTS 4
@@ -342,6 +355,26 @@ enum pmcd_detail {
 #define PMCD_SAMPLE_MISPREDICTED 0x200U
 #define PMCD_SAMPLE_RETURN 0x400U
 #define PMCD_SAMPLE_COMPLETED 0x800U
+
+/* The instruction set of a thread, which decides how registers are numbered. */
+enum pmcd_abi {
+	PMCD_ABI_X86_64,
+	PMCD_ABI_I386,
+	PMCD_ABI_ARM64,
+	PMCD_ABI_ARM
+};
+
+/* A thread's state in user mode.  It may gain members at its end. */
+struct pmcd_stack_copy {
+	enum pmcd_abi abi;
+	bool truncated; /* the stack may go on beyond the size asked for */
+	uint64_t pc;
+	uint64_t sp;
+	uint64_t known;		   /* bit n is set if registers[n] is given */
+	const uint64_t *registers; /* by their DWARF numbers */
+	const void *bytes;	   /* the stack from sp upwards */
+	size_t size;		   /* may be 0 */
+};
 
 /* Members that its kind lacks are 0.  It may gain members at its end. */
 struct pmcd_record {
@@ -382,6 +415,12 @@ struct pmcd_record {
 	uint64_t switches; /* this and the counts are the CPU's totals */
 	unsigned ncounts;
 	uint64_t counts[PMCD_CALL_COUNTS];
+
+	/* SAMPLE, after pmcd_spec_set_stack_copy() */
+	const struct pmcd_stack_copy *copy; /* or NULL */
+	bool copy_lost; /* it is NULL because a buffer was full */
+
+	bool preempted; /* SWITCH_OUT: the thread could have gone on running */
 };
 
 /* Of a session.records notification.  NULL past the last, and for others. */

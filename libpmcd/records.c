@@ -221,6 +221,10 @@ take_elements(struct parser *parser, struct pmcd_record *record)
 	case PMCD_RECORD_RETURN:
 		take_kprobe(cursor, record);
 		break;
+	case PMCD_RECORD_SWITCH_OUT:
+		record->preempted = next_integer(cursor) != 0;
+		break;
+	case PMCD_RECORD_SWITCH_IN:
 	case PMCD_RECORD_EXIT:
 		break;
 	}

@@ -209,6 +209,26 @@ pmcd_spec_set_callers(struct pmcd_spec *spec, bool on)
 	set(spec, sample(spec), "callers", json_boolean(on));
 }
 
+/* A daemon that lacks these two refuses them even as 0 or false. */
+void
+pmcd_spec_set_stack_copy(struct pmcd_spec *spec, size_t bytes)
+{
+	json_object_del(sample(spec), "stack_copy");
+	if (bytes > PMCD_STACK_COPY_MAX)
+		bytes = PMCD_STACK_COPY_MAX;
+	if (bytes != 0)
+		set(spec, sample(spec), "stack_copy",
+		    json_integer((json_int_t)bytes));
+}
+
+void
+pmcd_spec_set_off_cpu(struct pmcd_spec *spec, bool on)
+{
+	json_object_del(sample(spec), "off_cpu");
+	if (on)
+		set(spec, sample(spec), "off_cpu", json_true());
+}
+
 void
 pmcd_spec_set_option(struct pmcd_spec *spec, enum pmcd_option option, bool on)
 {
