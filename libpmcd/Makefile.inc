@@ -1,5 +1,6 @@
 LIBPMCD_SRCS=	libpmcd/call.c \
 		libpmcd/connection.c \
+		libpmcd/copies.c \
 		libpmcd/count.c \
 		libpmcd/error.c \
 		libpmcd/implicit_conn.c \
@@ -87,3 +88,9 @@ tests/programs/poller: tests/programs/poller.o libpmcd/libpmcd.a
 
 SRCS+=		tests/programs/poller.c
 TEST_PROGRAMS+=	tests/programs/poller
+
+tests/programs/copier: tests/programs/copier.o libpmcd/libpmcd.a
+	${LINK} -o $@ tests/programs/copier.o libpmcd/libpmcd.a ${LIBPMCD_LIBS}
+
+SRCS+=		tests/programs/copier.c
+TEST_PROGRAMS+=	tests/programs/copier

@@ -8,6 +8,7 @@
 
 #include "libpmcd/io.h"
 #include "libpmcd/json.h"
+#include "libpmcd/spec.h"
 #include "proto/value.h"
 
 /* Takes the lock, and returns the cancellation state that leave() restores. */
@@ -69,6 +70,11 @@ submit(struct pmcd *pmcd, const char *method, json_t *params)
 		request = NULL;
 	} else {
 		request->id = pmcd->last_id;
+		request->maps_copies = strcmp(method, "session.open") == 0 &&
+		    libpmcd_spec_has_copies(params);
+		if (strcmp(method, "session.close") == 0)
+			request->closes = json_integer_value(
+			    json_object_get(params, "session"));
 		TAILQ_INSERT_TAIL(&pmcd->requests, request, link);
 	}
 	json_decref(params);
@@ -103,7 +109,7 @@ exchange(struct pmcd *pmcd, const char *method, json_t *params, bool as_text)
 	int cancellation = enter(pmcd);
 
 	if ((request = submit(pmcd, method, params)) != NULL) {
-		request->as_text = as_text;
+		request->as_text = as_text && !request->maps_copies;
 		reply = await_reply(pmcd, request);
 	}
 	leave(pmcd, cancellation);

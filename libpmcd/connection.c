@@ -164,6 +164,7 @@ pmcd_disconnect(struct pmcd *pmcd)
 		pmcd_message_free(message);
 	TAILQ_FOREACH_SAFE(request, &pmcd->requests, link, next_request)
 		free(request);
+	libpmcd_copies_unmap_all(&pmcd->copy_rings);
 	pthread_cond_destroy(&pmcd->progress);
 	pthread_mutex_destroy(&pmcd->fetch_lock);
 	pthread_mutex_destroy(&pmcd->lock);

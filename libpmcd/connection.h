@@ -16,6 +16,7 @@
 
 #include <pthread.h>
 
+#include "libpmcd/copies.h"
 #include "libpmcd/error.h"
 #include "libpmcd/message.h"
 #include "libpmcd/stream.h"
@@ -24,8 +25,10 @@
 struct request {
 	TAILQ_ENTRY(request) link;
 	int64_t id;
-	bool as_text;		     /* its caller will parse the result */
-	bool abandoned;		     /* its caller gave up waiting */
+	bool as_text;	  /* its caller will parse the result */
+	bool abandoned;	  /* its caller gave up waiting */
+	bool maps_copies; /* it opens a session that has stack copies */
+	uint64_t closes;  /* the id of the session that it closes, or 0 */
 	struct pmcd_message **reply; /* the caller's; NULL for the inbox */
 };
 
@@ -39,6 +42,7 @@ struct pmcd {
 	int64_t last_id;
 	TAILQ_HEAD(, request) requests;
 	TAILQ_HEAD(, pmcd_message) inbox;
+	struct copy_rings copy_rings;
 	size_t readings;     /* how many of the inbox's are session.reading */
 	struct error broken; /* why the connection cannot be used */
 };

@@ -80,6 +80,19 @@ inbox_add(struct pmcd *pmcd, struct pmcd_message *message)
 		}
 }
 
+/* This cannot wait for the caller, as records may follow the reply at once. */
+static void
+update_copy_rings(struct pmcd *pmcd, const struct request *request,
+    struct pmcd_message *reply)
+{
+	if (request->maps_copies && reply->error == NULL &&
+	    libpmcd_copies_map(&pmcd->copy_rings, pmcd_message_session(reply),
+		&pmcd->stream.passed) == -1)
+		reply->map_error = errno;
+	if (request->closes != 0)
+		libpmcd_copies_unmap(&pmcd->copy_rings, request->closes);
+}
+
 /*
  * An error with a null id answers a request that the daemon could not parse,
  * or, with no request waiting, says why it turns the connection away.
@@ -98,6 +111,7 @@ deliver_reply(struct pmcd *pmcd, struct pmcd_message *message)
 		return;
 	}
 	message->id = request->id;
+	update_copy_rings(pmcd, request, message);
 	if (request->abandoned)
 		pmcd_message_free(message);
 	else if (request->reply != NULL)
@@ -118,6 +132,18 @@ parse(const struct pmcd *pmcd, const char *line, size_t len)
 }
 
 static void
+deliver_notification(struct pmcd *pmcd, struct pmcd_message *message)
+{
+	if (libpmcd_copies_take(
+		&pmcd->copy_rings, &message->records, &pmcd->stream) == 0) {
+		inbox_add(pmcd, message);
+		return;
+	}
+	mark_broken(pmcd, errno);
+	pmcd_message_free(message);
+}
+
+static void
 take_input(struct pmcd *pmcd)
 {
 	struct pmcd_message *message;
@@ -133,10 +159,12 @@ take_input(struct pmcd *pmcd)
 		if ((message = parse(pmcd, line, len)) == NULL)
 			mark_broken(pmcd, errno);
 		else if (message->method != NULL)
-			inbox_add(pmcd, message);
+			deliver_notification(pmcd, message);
 		else
 			deliver_reply(pmcd, message);
 	}
+	/* Taking stack copies may have queued a session.release. */
+	libpmcd_io_flush(pmcd);
 }
 
 static void

@@ -19,6 +19,8 @@ struct pmcd_message {
 	json_t *body;	/* otherwise the result or the parameters */
 	char *text;	/* the body, exactly as the daemon sent it */
 	struct records records;
+	int map_error; /* errno, if its session's stack copies were not mapped
+			*/
 };
 
 /* Fails with errno EPROTO or ENOMEM, and leaves the thread's error alone. */

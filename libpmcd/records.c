@@ -22,6 +22,8 @@ SAME(RECORD_LOST);
 SAME(RECORD_THROTTLE);
 SAME(RECORD_CALL);
 SAME(RECORD_RETURN);
+SAME(RECORD_SWITCH_OUT);
+SAME(RECORD_SWITCH_IN);
 SAME(CALL_COUNTS);
 SAME(MODE_USER);
 SAME(MODE_KERNEL);
@@ -56,6 +58,7 @@ struct parser {
 	struct cursor *cursor;
 	uint64_t *words; /* the free parts of the pool */
 	char *chars;
+	struct copy_place place; /* of the last record; its length may be 0 */
 };
 
 /* These take a record's next element, with the comma before it. */
@@ -145,6 +148,11 @@ take_sample(struct parser *parser, struct pmcd_record *record)
 	cursor->failed |= record->kernel_depth > record->depth;
 	if (libpmcd_scan_take(cursor, ','))
 		take_details(parser, record);
+	if (libpmcd_scan_take(cursor, ',')) {
+		record->copy_lost = true;
+		parser->place.position = libpmcd_scan_count(cursor);
+		parser->place.length = (uint32_t)next_integer(cursor);
+	}
 }
 
 static void
@@ -250,24 +258,36 @@ take_record(struct parser *parser, struct pmcd_record *record)
 }
 
 static int
+grow(struct records *records)
+{
+	size_t room = 2 * records->room + 64;
+	void *more = realloc(records->list, room * sizeof(*records->list));
+
+	if (more == NULL)
+		return (-1);
+	records->list = more;
+	more = realloc(records->places, room * sizeof(*records->places));
+	if (more == NULL)
+		return (-1);
+	records->places = more;
+	records->room = room;
+	return (0);
+}
+
+static int
 take_list(struct parser *parser, struct records *records)
 {
 	libpmcd_scan_expect(parser->cursor, '[');
 	if (libpmcd_scan_take(parser->cursor, ']'))
 		return (0);
 	do {
-		if (records->count == records->room) {
-			size_t room = 2 * records->room + 64;
-			struct pmcd_record *list =
-			    realloc(records->list, room * sizeof(*list));
-
-			if (list == NULL)
-				return (-1);
-			records->list = list;
-			records->room = room;
-		}
+		if (records->count == records->room && grow(records) == -1)
+			return (-1);
+		parser->place = (struct copy_place){ .record = records->count };
 		records->count +=
 		    take_record(parser, &records->list[records->count]);
+		if (parser->place.length != 0)
+			records->places[records->nplaces++] = parser->place;
 	} while (libpmcd_scan_take(parser->cursor, ','));
 	libpmcd_scan_expect(parser->cursor, ']');
 	return (0);
@@ -307,5 +327,7 @@ libpmcd_records_free(struct records *records)
 {
 	free(records->list);
 	free(records->pool);
+	free(records->places);
+	free(records->copies);
 	*records = (struct records){ 0 };
 }

@@ -3,6 +3,7 @@
 /* Implements the pmcd_session_*() calls, each of which is a request. */
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "libpmcd/json.h"
 #include "libpmcd/session.h"
@@ -68,10 +69,26 @@ take_sampling(struct pmcd_session *session, struct pmcd_message *reply)
 			.delivered = number_of(row, "delivered"),
 			.lost = number_of(row, "lost"),
 			.throttled = number_of(row, "throttled"),
+			.off_cpu =
+			    json_is_true(json_object_get(row, "off_cpu")),
 		};
 	}
 	pmcd_message_free(reply);
 	return (0);
+}
+
+/* The memory for stack copies has been mapped by the time that this returns. */
+static struct pmcd_message *
+request_open(struct pmcd *pmcd, json_t *params)
+{
+	struct pmcd_message *reply;
+	struct passed_fds passed;
+
+	if (!libpmcd_spec_has_copies(params))
+		return (libpmcd_exchange(pmcd, "session.open", params));
+	reply = libpmcd_fetch(pmcd, "session.open", params, &passed);
+	libpmcd_passed_fds_close(&passed);
+	return (reply);
 }
 
 struct pmcd_session *
@@ -80,20 +97,31 @@ pmcd_session_open(struct pmcd *pmcd, const struct pmcd_spec *spec)
 	struct pmcd_session *session;
 	struct pmcd_message *reply;
 	json_t *params;
+	int map_error;
 
 	/* The handle is made first, so that no session is left without one. */
 	if ((session = session_new(pmcd, json_integer(0))) == NULL)
 		return (NULL);
 	if ((params = libpmcd_spec_params(spec)) == NULL ||
-	    (reply = libpmcd_exchange(pmcd, "session.open", params)) == NULL) {
+	    (reply = request_open(pmcd, params)) == NULL) {
 		pmcd_session_detach(session);
 		return (NULL);
 	}
 	json_integer_set(session->key, (json_int_t)pmcd_message_session(reply));
-	if (take_sampling(session, reply) == 0)
+	map_error = reply->map_error;
+	if (take_sampling(session, reply) == 0 && map_error == 0)
 		return (session);
 	pmcd_session_close(session);
-	(void)fail_memory();
+	if (map_error == EMFILE)
+		(void)fail(EMFILE, "resources",
+		    "the descriptor for stack copies did not arrive; this process "
+		    "may have too many open, or a proxy may be in the way");
+	else if (map_error != 0)
+		(void)fail(map_error, "resources",
+		    "cannot map the memory for stack copies: %s",
+		    strerror(map_error));
+	else
+		(void)fail_memory();
 	return (NULL);
 }
 

@@ -61,6 +61,13 @@ libpmcd_spec_params(const struct pmcd_spec *spec)
 	return (NULL);
 }
 
+bool
+libpmcd_spec_has_copies(const json_t *params)
+{
+	return (json_object_get(
+		    json_object_get(params, "sample"), "stack_copy") != NULL);
+}
+
 static void
 remember_error(struct pmcd_spec *spec)
 {

@@ -12,4 +12,7 @@
 /* Returns a new reference to them, or NULL with the spec's first failure. */
 json_t *libpmcd_spec_params(const struct pmcd_spec *);
 
+/* Whether such parameters ask for stack copies. */
+bool libpmcd_spec_has_copies(const json_t *);
+
 #endif

@@ -15,6 +15,8 @@ const char *const proto_kinds[PROTO_KINDS] = {
 	[PROTO_RECORD_THROTTLE] = "throttle",
 	[PROTO_RECORD_CALL] = "call",
 	[PROTO_RECORD_RETURN] = "return",
+	[PROTO_RECORD_SWITCH_OUT] = "switch-out",
+	[PROTO_RECORD_SWITCH_IN] = "switch-in",
 };
 
 const char *const proto_modes[PROTO_MODES] = {

@@ -37,6 +37,8 @@ static const struct {
 	    "read your replies, or ask for less at once" },
 	[QUOTA_RINGS] = { "bytes of sample buffers on each CPU", "max-rings",
 	    "close a sampling session" },
+	[QUOTA_COPIES] = { "bytes of shared memory for stack copies",
+	    "max-copies", "close a sampling session" },
 	[QUOTA_PUBLIC] = { "events and metrics in public sessions",
 	    "max-public", "make fewer public" },
 };

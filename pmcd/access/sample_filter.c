@@ -9,6 +9,10 @@
  * to be the client's own is shown only from that moment on.  Its children are
  * shown from birth.  Each task is shown until its exit record, which the kernel
  * also writes at an exec that gains privilege.
+ *
+ * A process can also make itself undumpable, which leaves no record.  So a
+ * stack copy needs a check of its task that was made after the sample was
+ * taken.
  */
 
 #include <stddef.h>
@@ -35,7 +39,9 @@ struct known_task {
 	struct task task;
 	struct task shown;
 	uint64_t shown_from;
-	uint64_t ended_at; /* or 0 */
+	uint64_t ended_at;	/* or 0 */
+	uint64_t checked_until; /* the owner is known for samples up to then */
+	bool disowned;		/* so it gives no copies until its next exec */
 };
 
 /* The argument of emit_description(). */
@@ -249,10 +255,27 @@ copy_details(struct record *out, const struct record *in, bool kernel)
 	}
 }
 
+/* Whether the client may read the memory of a task that it may see. */
+static bool
+may_copy(struct sample_filter *filter, struct known_task *known,
+    const struct record *sample)
+{
+	if (!filter->kernel && is_kernel_address(sample->copy->pc))
+		return (false);
+	if (filter->all_users)
+		return (true);
+	if (!known->disowned && sample->time_ns > known->checked_until) {
+		known->checked_until = filter->now;
+		known->disowned =
+		    process_scan_disowned(filter->peer, known->task);
+	}
+	return (!known->disowned);
+}
+
 static void
 emit_sample(struct sample_filter *filter, const struct record *in)
 {
-	const struct known_task *known = find_or_look_up(filter, in->task);
+	struct known_task *known = find_or_look_up(filter, in->task);
 	bool shown = is_shown(known, in);
 	bool visible =
 	    shown || (filter->all_users && filter->peer->pid_depth == 0);
@@ -271,6 +294,23 @@ emit_sample(struct sample_filter *filter, const struct record *in)
 		copy_user_frames(&out, in, filter->kernel);
 		copy_details(&out, in, filter->kernel);
 	}
+	if (visible && in->copy != NULL && may_copy(filter, known, in))
+		out.copy = in->copy;
+	filter->emit(&out, filter->arg);
+}
+
+/* The switches of hidden tasks, and of the idle task, are left out. */
+static void
+emit_switch(struct sample_filter *filter, const struct record *in)
+{
+	const struct known_task *known = find_or_look_up(filter, in->task);
+	struct record out;
+
+	if (!is_shown(known, in))
+		return;
+	begin_record(&out, in, known->shown);
+	out.sample_event = in->sample_event;
+	out.preempted = in->preempted;
 	filter->emit(&out, filter->arg);
 }
 
@@ -298,6 +338,7 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 	struct task parent_shown;
 	struct known_task *child;
 	struct record out;
+	bool disowned;
 
 	/* The child of a hidden task is looked up when it first appears. */
 	if (!is_shown(parent, in)) {
@@ -306,11 +347,13 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 		return;
 	}
 	parent_shown = parent->shown;
+	disowned = parent->disowned;
 	if ((child = add(filter, in->task)) == NULL)
 		return;
 	if (process_scan_numbers(in->task, filter->peer, &child->shown) == -1)
 		child->shown = alias(filter, in->task);
 	child->shown_from = 0;
+	child->disowned = disowned;
 	begin_record(&out, in, child->shown);
 	out.parent = parent_shown;
 	filter->emit(&out, filter->arg);
@@ -324,8 +367,10 @@ look_up_at_exec(struct sample_filter *filter, const struct record *record)
 
 	if (known != NULL && known->shown_from == NEVER)
 		drop(filter, known);
-	if ((known = find_or_look_up(filter, record->task)) != NULL)
-		known->ended_at = 0;
+	if ((known = find_or_look_up(filter, record->task)) != NULL) {
+		known->ended_at = known->checked_until = 0;
+		known->disowned = false;
+	}
 	return (known);
 }
 
@@ -375,6 +420,10 @@ filter_record(struct sample_filter *filter, const struct record *record)
 	case PROTO_RECORD_CALL:
 	case PROTO_RECORD_RETURN:
 		emit_kprobe(filter, record);
+		break;
+	case PROTO_RECORD_SWITCH_OUT:
+	case PROTO_RECORD_SWITCH_IN:
+		emit_switch(filter, record);
 		break;
 	case PROTO_RECORD_FORK:
 		emit_fork(filter, record);

@@ -21,6 +21,7 @@ struct sample_filter {
 	bool all_users; /* the client may see other users' processes */
 	bool mixed;	/* the target may include tasks that were not checked */
 	size_t spare;	/* the budget for process_scan_describe() */
+	uint64_t now;	/* no record that is being given is later than this */
 	void (*emit)(struct record *, void *);
 	void *arg;
 

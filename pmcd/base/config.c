@@ -34,6 +34,7 @@ static const struct config defaults = {
 	    [QUOTA_DESCRIPTORS] = 16384,
 	    [QUOTA_BUFFERED] = 16 << 20,
 	    [QUOTA_RINGS] = 8 << 20,
+	    [QUOTA_COPIES] = 128 << 20,
 	    [QUOTA_PUBLIC] = 256 },
 	.shares = 16,
 };
@@ -177,6 +178,7 @@ static const struct key keys[] = {
 	{ "log-level", set_log_level, 0, 0, 0 },
 	QUOTA("max-buffered", QUOTA_BUFFERED, 4096),
 	QUOTA("max-connections", QUOTA_CONNECTIONS, 0),
+	QUOTA("max-copies", QUOTA_COPIES, 0),
 	QUOTA("max-descriptors", QUOTA_DESCRIPTORS, 0),
 	QUOTA("max-events", QUOTA_EVENTS, 0),
 	QUOTA("max-public", QUOTA_PUBLIC, 0),

@@ -9,6 +9,7 @@
 
 #include "core/target.h"
 #include "proto/record.h"
+#include "proto/stack_copy.h"
 
 #define RECORD_DEPTH_MAX 256
 #define RECORD_BUILD_ID_MAX 20
@@ -34,6 +35,22 @@ struct kprobe_record {
 	uint64_t counts[PROTO_CALL_COUNTS];
 };
 
+/* A thread's state in user mode, as in proto/stack_copy.h. */
+struct stack_copy {
+	enum proto_abi abi;
+	bool truncated;
+	uint64_t pc, sp, known;
+	unsigned nregisters;
+	uint64_t registers[PROTO_REGISTERS_MAX];
+	const void *bytes;
+	uint32_t size;
+};
+
+/* Where a copy is in the client's memory.  The length is 0 if it was lost. */
+struct copy_place {
+	uint64_t position, length;
+};
+
 /* Like pmcd.h's record, but only the members of its kind are set. */
 struct record {
 	enum proto_record_kind kind;
@@ -46,6 +63,10 @@ struct record {
 	enum proto_mode mode;
 	uint64_t period;
 	unsigned depth, kernel_depth;
+	const struct stack_copy
+	    *copy; /* or NULL; the next record replaces it */
+	struct copy_place place;
+	bool preempted;
 	struct details details;
 	struct mapping mapping;
 	union {

@@ -4,6 +4,11 @@
 
 #include "core/sampler.h"
 
+/* The larger holds 32 ms of 32 KiB copies at 4 kHz. */
+#define COPY_RING_MAX ((size_t)4 << 20)
+#define COPY_RING_MIN ((size_t)1 << 20)
+#define COPY_RINGS_TOTAL ((size_t)256 << 20)
+
 /* A queue with a record to give.  They form a heap, the earliest on top. */
 struct head {
 	uint64_t time_ns;
@@ -19,6 +24,16 @@ periods_clamp(const struct periods *periods, uint64_t period)
 	if (period > periods->max)
 		return (periods->max);
 	return (period - period % periods->step);
+}
+
+size_t
+sampler_copy_ring_max(int ncpus)
+{
+	size_t size = COPY_RING_MAX;
+
+	while (size > COPY_RING_MIN && size * (size_t)ncpus > COPY_RINGS_TOTAL)
+		size /= 2;
+	return (size);
 }
 
 void
@@ -112,6 +127,7 @@ sampler_drain(struct sampler *sampler, uint64_t until, size_t most,
 	for (; count > 0 && most > 0; most--) {
 		record.time_ns = heap->time_ns;
 		record.cpu = heap->queue;
+		record.copy = NULL;
 		if (heap->buffer->ops->take(heap->buffer, heap->queue, &record))
 			visit(&record, arg);
 		if (!is_due(heap, until))

@@ -34,6 +34,8 @@ struct sample_event {
 	struct encoding encoding;
 	struct periods periods;
 	struct sample_rate rate;
+	bool
+	    off_cpu; /* it samples every switch, and gives switch records too */
 	uint64_t delivered, lost, throttled;
 	uint64_t
 	    interruptions; /* grows when its counting may have been throttled */
@@ -76,9 +78,14 @@ struct record_buffer {
 
 struct sampler {
 	bool callers;
-	bool kernel;	   /* the client may see the kernel's addresses */
-	bool prompt;	   /* new tasks must be seen while they live */
-	size_t ring_bytes; /* the most that its queues may take on each CPU */
+	uint32_t
+	    copy_bytes; /* of user stack for each sample; 0 for no copies */
+	bool kernel;	/* the client may see the kernel's addresses */
+	bool prompt;	/* every new task must be seen while it lives */
+
+	/* The most that a buffer may take on each CPU; powers of two. */
+	size_t sample_bytes, sideband_bytes;
+
 	void (*wake)(void *); /* for a buffer that is filling up */
 	void *arg;
 	SLIST_HEAD(, record_buffer) buffers;
@@ -90,6 +97,9 @@ struct sampler {
 
 /* The nearest period that is allowed. */
 uint64_t periods_clamp(const struct periods *, uint64_t);
+
+/* The largest size for a ring of stack copies on each of so many CPUs. */
+size_t sampler_copy_ring_max(int ncpus);
 
 void sampler_add(struct sampler *, struct record_buffer *);
 struct record_buffer *sampler_find(

@@ -20,8 +20,8 @@
 time_t info_start_time;
 
 static const char *const features[] = { "backend", "cgroups", "counters",
-	"laps", "metrics", "per-cpu", "plan", "restart", "sampling", "self",
-	"snapshot", "standing", "subscribe", "trace" };
+	"laps", "metrics", "off-cpu", "per-cpu", "plan", "restart", "sampling",
+	"self", "snapshot", "stack-copy", "standing", "subscribe", "trace" };
 
 static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_CONNECTIONS] = "connections",
@@ -31,6 +31,7 @@ static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_DESCRIPTORS] = "descriptors",
 	[QUOTA_BUFFERED] = "buffered_bytes",
 	[QUOTA_RINGS] = "ring_bytes",
+	[QUOTA_COPIES] = "copy_bytes",
 	[QUOTA_PUBLIC] = "public_rows",
 };
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* The methods of sampling sessions: session.flush and session.period. */
+/* The methods of sampling sessions: session.flush, .release and .period. */
 
 #include <stdlib.h>
 
@@ -30,9 +30,23 @@ method_write_sampling(struct buf *out, const struct client_session *cs)
 		jw_count(out, "delivered", event->delivered);
 		jw_count(out, "lost", event->lost);
 		jw_count(out, "throttled", event->throttled);
+		if (event->off_cpu)
+			jw_bool(out, "off_cpu", true);
 		jw_object_end(out);
 	}
 	jw_array_end(out);
+}
+
+int
+method_pass_copies(struct call *call)
+{
+	struct sample_stream *stream = call->cs->stream;
+
+	if (stream == NULL || stream->sampler.copy_bytes == 0)
+		return (0);
+	jw_number(&call->result, "stack_copy", stream->sampler.copy_bytes);
+	return (copy_ring_pass(
+	    &stream->copies, &call->conn->outgoing_fds, &call->fault));
 }
 
 static int
@@ -52,6 +66,22 @@ method_session_flush(struct call *call)
 	stream_flush(call->cs->stream);
 	method_write_sampling(&call->result, call->cs);
 	return (0);
+}
+
+int
+method_session_release(struct call *call)
+{
+	struct sample_stream *stream = call->cs->stream;
+	uint64_t position;
+
+	if (stream == NULL || stream->sampler.copy_bytes == 0)
+		return (fail(&call->fault, FAULT_PARAMS,
+		    "that session has no stack copies; open one with "
+		    "\"stack_copy\" in \"sample\""));
+	if (spec_positive(call->params, "position", &position, &call->fault) ==
+	    -1)
+		return (-1);
+	return (copy_ring_release(&stream->copies, position, &call->fault));
 }
 
 /* The progress of a session.period. */
@@ -114,6 +144,9 @@ parse_change(struct call *call)
 	if (rate.period == 0 && rate.frequency == 0)
 		return (fail(&call->fault, FAULT_PARAMS,
 		    "session.period needs a \"period\" or a \"frequency\""));
+	if (cs->stream->sample_events[event].off_cpu)
+		return (fail(&call->fault, FAULT_PARAMS,
+		    "the event of \"off_cpu\" must sample every switch"));
 	if ((change = calloc(1, sizeof(*change) + count * sizeof(rate))) ==
 	    NULL)
 		return (fail_memory(&call->fault));
@@ -132,7 +165,8 @@ make_change(
 	change->applied = true;
 	for (unsigned r = 0; r < cs->session->nrows; r++) {
 		change->old[r] = cs->stream->sample_events[r].rate;
-		if (change->row == -1 || change->row == (int)r)
+		if ((change->row == -1 || change->row == (int)r) &&
+		    !cs->stream->sample_events[r].off_cpu)
 			stream_set_rate(
 			    &cs->stream->sample_events[r], change->rate);
 	}

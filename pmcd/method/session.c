@@ -210,9 +210,10 @@ method_session_open(struct call *call)
 	if (call->cs->stream != NULL)
 		method_write_sampling(out, call->cs);
 	write_narrowed(out, call->cs->session);
-	if (out->failed) {
+	if (out->failed || (result = method_pass_copies(call)) == -1 ||
+	    out->failed) {
 		session_destroy(call->cs);
-		return (0);
+		return (result);
 	}
 	if (call->cs->name != NULL) {
 		read_time_refresh();

@@ -24,4 +24,7 @@ int method_with_counts(struct call *, int (*handler)(struct call *));
 /* Writes the member "sampling", which gives each event's rate and losses. */
 void method_write_sampling(struct buf *, const struct client_session *);
 
+/* If a new session has stack copies, says so and passes their memory. */
+int method_pass_copies(struct call *);
+
 #endif

@@ -61,6 +61,8 @@ static const struct method {
 		OPTIONAL("period", COUNT), OPTIONAL("frequency", INTEGER)) },
 	{ "session.flush", method_session_flush, NEED_OWNER, CHANGES,
 	    PARAMS(SESSION) },
+	{ "session.release", method_session_release, NEED_OWNER, CHANGES,
+	    PARAMS(SESSION, REQUIRED("position", COUNT)) },
 	{ "session.trace", method_session_trace, NEED_OWNER, OPENS,
 	    PARAMS(SESSION, REQUIRED("functions", STRINGS), EVENTS) },
 	{ "session.list", method_session_list, NEED_NOTHING, READS,

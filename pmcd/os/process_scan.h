@@ -21,6 +21,12 @@ int process_scan_numbers(struct task, const struct peer *, struct task *);
 bool process_scan_owns(const struct peer *, struct task);
 
 /*
+ * Whether a task that was the peer's own is alive and no longer is, as when it
+ * has made itself undumpable.  This is cheap while the answer is no.
+ */
+bool process_scan_disowned(const struct peer *, struct task);
+
+/*
  * Visits a thread's name, and if asked its executable mappings, as records
  * whose kind and contents are set.  Given an owner, the task must be that
  * peer's own.

@@ -1,5 +1,6 @@
 DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/checkpoint.c \
+		pmcd/session/copy_ring.c \
 		pmcd/session/create.c \
 		pmcd/session/description.c \
 		pmcd/session/former_member.c \

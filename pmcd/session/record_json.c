@@ -104,8 +104,13 @@ put_sample(char *p, const struct record *record)
 	for (unsigned i = 0; i < record->depth; i++)
 		p = put_hex(p, record->stack[i]);
 	p = put_end(p, ']');
-	return (
-	    record->details.given != 0 ? put_details(p, &record->details) : p);
+	if (record->details.given != 0 || record->copy != NULL)
+		p = put_details(p, &record->details);
+	if (record->copy != NULL) {
+		p = put_count(p, record->place.position);
+		p = put_integer(p, (int64_t)record->place.length);
+	}
+	return (p);
 }
 
 static char *
@@ -160,6 +165,9 @@ put_elements(char *p, const struct record *record)
 	case PROTO_RECORD_CALL:
 	case PROTO_RECORD_RETURN:
 		return (put_kprobe(p, &record->kprobe, record->sample_event));
+	case PROTO_RECORD_SWITCH_OUT:
+		return (put_integer(p, record->preempted));
+	case PROTO_RECORD_SWITCH_IN:
 	case PROTO_RECORD_EXIT:
 		break;
 	}

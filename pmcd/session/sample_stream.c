@@ -23,6 +23,9 @@
 #define RING_BYTES_MAX ((size_t)2 << 20)
 #define RING_BYTES_MIN ((size_t)128 << 10)
 
+/* With stack copies the side-band's rings are this many times smaller. */
+#define SIDEBAND_RATIO 16
+
 #define BATCH_BYTES ((size_t)64 << 10)
 #define RECORD_BYTES ((size_t)16 << 10) /* a path, with every byte escaped */
 #define INTERVAL_US 50000
@@ -103,11 +106,16 @@ emit(struct record *record, void *arg)
 	bool kprobe = record->kind == PROTO_RECORD_CALL ||
 	    record->kind == PROTO_RECORD_RETURN;
 	bool sample = record->kind == PROTO_RECORD_SAMPLE || kprobe;
+	bool switched = record->kind == PROTO_RECORD_SWITCH_OUT ||
+	    record->kind == PROTO_RECORD_SWITCH_IN;
 	struct sample_event *sample_event =
 	    kprobe ? &stream->sample_events[0] : record->sample_event;
 	bool throttle = record->kind == PROTO_RECORD_THROTTLE;
-	bool fits = has_room(stream, sample || throttle) && has_memory(stream);
+	bool fits = has_room(stream, sample || throttle || switched) &&
+	    has_memory(stream);
 
+	if (fits && record->copy != NULL)
+		record->place = copy_ring_put(&stream->copies, record->copy);
 	if (fits)
 		add_record(stream, record);
 	if (throttle)
@@ -115,7 +123,7 @@ emit(struct record *record, void *arg)
 	else if (sample)
 		++*(fits ? &sample_event->delivered : &sample_event->lost);
 	else if (!fits)
-		stream->sampler.sideband.lost++;
+		(switched ? sample_event : &stream->sampler.sideband)->lost++;
 }
 
 static void
@@ -159,7 +167,7 @@ drain(struct sample_stream *stream, bool thorough)
 		filter_describe_task(
 		    &stream->filter, stream->existing[--stream->nexisting]);
 	lost = sampler->sideband.lost;
-	until = machine_now();
+	until = stream->filter.now = machine_now();
 	sampler_begin(sampler, thorough);
 	/* A lost record may have been a setuid exec, or a mapping. */
 	if (sampler->sideband.lost != lost)
@@ -224,46 +232,66 @@ run(void *arg)
 		wake(arg);
 }
 
-/* The rings shrink as the user nears the limit, so that more sessions fit. */
+/*
+ * Sets the sizes of the sampler's rings, and returns what they cost the user.
+ * They shrink as the user nears the limit, so that more sessions fit.  A ring
+ * of stack copies needs to be large, so it may take more of what is left.
+ */
 static size_t
-ring_bytes(const struct user *user)
+size_rings(struct sampler *sampler, const struct user *user)
 {
 	uint64_t limit = quota_limit(user, QUOTA_RINGS),
 		 used = user->used[QUOTA_RINGS];
+	struct cpus online = { 0 };
 	size_t size = RING_BYTES_MAX;
 
-	while (size > RING_BYTES_MIN && used + 2 * size > limit)
+	if (sampler->copy_bytes == 0) {
+		while (size > RING_BYTES_MIN && used + 2 * size > limit)
+			size /= 2;
+		sampler->sample_bytes = size / 2;
+		sampler->sideband_bytes = size / 8;
+		return (size);
+	}
+	machine_online(&online, &(struct fault){ 0 });
+	size = sampler_copy_ring_max(cpus_count(&online));
+	while (size > 2 * RING_BYTES_MIN && used + size + size / 2 > limit)
 		size /= 2;
-	return (size);
+	sampler->sample_bytes = size;
+	sampler->sideband_bytes = size / SIDEBAND_RATIO;
+	return (sampler->sample_bytes + sampler->sideband_bytes);
 }
 
 static struct sample_stream *
-allocate(struct conn *conn, unsigned nsample_events, struct fault *fault)
+allocate(const struct session_spec *spec, struct fault *fault)
 {
 	static const struct timeval interval = { 0, INTERVAL_US };
-	size_t size = ring_bytes(conn->user);
+	struct conn *conn = spec->conn;
+	struct sampler sampler = { .callers = spec->callers,
+		.copy_bytes = spec->copy_bytes,
+		.kernel = access_has(&conn->peer, RIGHT_KERNEL),
+		.prompt = conn->peer.pid_depth > 0,
+		.wake = wake,
+		.sideband.index = -1,
+		.nsample_events = (unsigned)spec->events.count };
+	size_t size = size_rings(&sampler, conn->user);
 	struct sample_stream *stream;
 
 	if (quota_check(conn->user, QUOTA_RINGS, size, fault) == -1)
 		return (NULL);
-	stream = calloc(
-	    1, sizeof(*stream) + nsample_events * sizeof(struct sample_event));
+	stream = calloc(1,
+	    sizeof(*stream) + spec->events.count * sizeof(struct sample_event));
 	if (stream == NULL) {
 		(void)fail_memory(fault);
 		return (NULL);
 	}
 	stream->conn = conn;
+	stream->ring_bytes = size;
 	stream->job = (struct job){ .run = run, .arg = stream };
 	stream->time_ns = machine_now();
-	stream->sampler =
-	    (struct sampler){ .kernel = access_has(&conn->peer, RIGHT_KERNEL),
-		    .prompt = conn->peer.pid_depth > 0,
-		    .ring_bytes = size,
-		    .wake = wake,
-		    .arg = stream,
-		    .sideband = { .sampler = &stream->sampler, .index = -1 },
-		    .nsample_events = nsample_events,
-		    .sample_events = stream->sample_events };
+	stream->sampler = sampler;
+	stream->sampler.arg = stream;
+	stream->sampler.sideband.sampler = &stream->sampler;
+	stream->sampler.sample_events = stream->sample_events;
 	conn_add_stream(conn, size);
 	stream->timer = event_new(conn->base, -1, EV_PERSIST, on_timer, stream);
 	if (stream->timer != NULL && event_add(stream->timer, &interval) == 0)
@@ -286,8 +314,13 @@ stream_set_rate(struct sample_event *sample_event, struct sample_rate rate)
 }
 
 static int
-refuse(const char *event, const char *why, struct fault *fault)
+refuse(const struct sample_event *sample_event, const char *event,
+    const char *why, struct fault *fault)
 {
+	if (sample_event->off_cpu)
+		return (fail(fault, FAULT_UNSUPPORTED,
+		    "time off the CPU needs samples of \"%s\": %s", event,
+		    why));
 	return (fail(fault, FAULT_UNSUPPORTED,
 	    "\"%.80s\" cannot be sampled: %s", event, why));
 }
@@ -299,7 +332,7 @@ init_sample_event(struct sample_event *sample_event, struct event_spec *spec,
 	const char *why = spec->unsupported;
 
 	if (why != NULL || (why = period_obstacle(spec)) != NULL)
-		return (refuse(spec->name, why, fault));
+		return (refuse(sample_event, spec->name, why, fault));
 	/* The clocks count every mode, but sample only those asked for. */
 	if (!sample_event->sampler->kernel && period_is_time(spec))
 		spec->encoding.flags &= ~(ENC_KERNEL | ENC_HYPERVISOR);
@@ -317,23 +350,27 @@ struct sample_stream *
 stream_new(struct session_spec *spec, struct fault *fault)
 {
 	struct event_list *events = &spec->events;
-	struct sample_stream *stream =
-	    allocate(spec->conn, (unsigned)events->count, fault);
+	struct sample_stream *stream = allocate(spec, fault);
+	int result = 0;
 
 	if (stream == NULL)
 		return (NULL);
-	stream->sampler.callers = spec->callers;
-	for (size_t i = 0; i < events->count; i++) {
+	for (size_t i = 0; result == 0 && i < events->count; i++) {
 		stream->sample_events[i] =
 		    (struct sample_event){ .sampler = &stream->sampler,
-			    .index = (int)i };
-		if (init_sample_event(&stream->sample_events[i],
-			&events->specs[i], spec->rate, fault) == -1) {
-			stream_free(stream);
-			return (NULL);
-		}
+			    .index = (int)i,
+			    .off_cpu =
+				spec->off_cpu && i == events->count - 1 };
+		result = init_sample_event(&stream->sample_events[i],
+		    &events->specs[i], spec->rate, fault);
 	}
-	return (stream);
+	if (result == 0 && spec->copy_bytes != 0)
+		result =
+		    copy_ring_open(&stream->copies, spec->conn->user, fault);
+	if (result == 0)
+		return (stream);
+	stream_free(stream);
+	return (NULL);
 }
 
 int
@@ -341,8 +378,10 @@ stream_check_rows(const struct session *session, struct fault *fault)
 {
 	for (unsigned r = 0; r < session->nrows; r++)
 		if (session->rows[r].unsupported != NULL)
-			return (refuse(session->rows[r].name,
-			    session->rows[r].unsupported, fault));
+			return (
+			    refuse(&session->target.sampler->sample_events[r],
+				session->rows[r].name,
+				session->rows[r].unsupported, fault));
 	return (0);
 }
 
@@ -356,7 +395,8 @@ stream_free(struct sample_stream *stream)
 	job_cancel(&stream->job);
 	if (stream->timer != NULL)
 		event_free(stream->timer);
-	conn_remove_stream(stream->conn, stream->sampler.ring_bytes);
+	copy_ring_close(&stream->copies);
+	conn_remove_stream(stream->conn, stream->ring_bytes);
 	free(stream->existing);
 	free(stream);
 }

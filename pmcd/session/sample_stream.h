@@ -8,12 +8,15 @@
 #include "access/sample_filter.h"
 #include "core/sampler.h"
 #include "rpc/conn.h"
+#include "session/copy_ring.h"
 #include "session/spec.h"
 
 struct sample_stream {
 	struct sampler sampler;
 	struct conn *conn;
-	uint64_t session; /* its id, or 0 until it has one */
+	uint64_t session;	 /* its id, or 0 until it has one */
+	size_t ring_bytes;	 /* what its user is charged for each CPU */
+	struct copy_ring copies; /* closed unless the sampler makes copies */
 	struct sample_filter filter;
 	struct job job;
 	struct event *timer;

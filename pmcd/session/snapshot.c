@@ -101,8 +101,8 @@ map(struct snapshot *snapshot, int fd, size_t size, struct fault *fault)
 	snapshot->head = memory;
 	snapshot->size = size;
 	quota_charge(user, QUOTA_BUFFERED, size);
-	return (memory_share(
-	    fd, size, user->uid, quota_limit(user, QUOTA_BUFFERED), fault));
+	return (memory_share(fd, size, user->uid, MEMORY_SNAPSHOTS,
+	    quota_limit(user, QUOTA_BUFFERED), fault));
 }
 
 static int

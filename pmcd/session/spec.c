@@ -4,6 +4,8 @@
  * Turns the parameters of session.open into a typed description of a session.
  */
 
+#include <sys/param.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,8 +86,8 @@ spec_metrics(const json_t *params, const struct peer *peer, bool counting,
 	return (0);
 }
 
-static int
-parse_positive(const json_t *object, const char *key, uint64_t *number,
+int
+spec_positive(const json_t *object, const char *key, uint64_t *number,
     struct fault *fault)
 {
 	const json_t *value = json_object_get(object, key);
@@ -104,8 +106,8 @@ parse_positive(const json_t *object, const char *key, uint64_t *number,
 int
 spec_rate(const json_t *object, struct sample_rate *rate, struct fault *fault)
 {
-	if (parse_positive(object, "period", &rate->period, fault) == -1 ||
-	    parse_positive(object, "frequency", &rate->frequency, fault) == -1)
+	if (spec_positive(object, "period", &rate->period, fault) == -1 ||
+	    spec_positive(object, "frequency", &rate->frequency, fault) == -1)
 		return (-1);
 	if (rate->period == 0 || rate->frequency == 0)
 		return (0);
@@ -114,26 +116,32 @@ spec_rate(const json_t *object, struct sample_rate *rate, struct fault *fault)
 }
 
 static int
-parse_sample(json_t *sample, struct sample_rate *rate, bool *callers,
-    struct fault *fault)
+parse_sample(struct session_spec *spec, json_t *sample, struct fault *fault)
 {
 	const char *key;
 	json_t *value;
+	uint64_t bytes;
 
 	json_object_foreach(sample, key, value) {
-		if (strcmp(key, "period") == 0 || strcmp(key, "frequency") == 0)
+		if (strcmp(key, "period") == 0 ||
+		    strcmp(key, "frequency") == 0 ||
+		    strcmp(key, "stack_copy") == 0)
 			continue;
-		if (strcmp(key, "callers") != 0)
+		if (strcmp(key, "callers") != 0 && strcmp(key, "off_cpu") != 0)
 			return (fail(fault, FAULT_PARAMS,
 			    "\"sample\" has no member \"%.80s\"; it takes "
-			    "period, frequency, callers",
+			    "period, frequency, callers, stack_copy, off_cpu",
 			    key));
 		if (!json_is_boolean(value))
 			return (fail(fault, FAULT_PARAMS,
-			    "\"callers\" must be true or false"));
-		*callers = json_is_true(value);
+			    "\"%s\" must be true or false", key));
 	}
-	return (spec_rate(sample, rate, fault));
+	if (spec_positive(sample, "stack_copy", &bytes, fault) == -1)
+		return (-1);
+	spec->copy_bytes = roundup(MIN(bytes, PROTO_STACK_COPY_MAX), 8);
+	spec->callers = param_flag(sample, "callers", false);
+	spec->off_cpu = param_flag(sample, "off_cpu", false);
+	return (spec_rate(sample, &spec->rate, fault));
 }
 
 /* With no events named, a session samples cycles, or else the CPU clock. */
@@ -158,6 +166,21 @@ parse_sampled_events(
 	event_list_free(events);
 	return (
 	    event_parse(events, usable ? "cycles" : "cpu-clock", false, fault));
+}
+
+/* Anyone may count their own switches, so "off_cpu" needs no more rights. */
+static int
+parse_sampling(struct session_spec *spec, json_t *params, struct fault *fault)
+{
+	if (parse_sampled_events(spec, params, fault) == -1 ||
+	    parse_sample(spec, json_object_get(params, "sample"), fault) == -1)
+		return (-1);
+	if (!spec->off_cpu)
+		return (0);
+	if (event_parse(&spec->events, "context-switches", false, fault) == -1)
+		return (-1);
+	spec->events.specs[spec->events.count - 1].rate.period = 1;
+	return (0);
 }
 
 /* Such events never wait for a counter, so any number fit in a group. */
@@ -216,14 +239,11 @@ parse_events(struct session_spec *spec, json_t *params, struct fault *fault)
 	struct event_list *events = &spec->events;
 
 	if ((sample != NULL ?
-		    parse_sampled_events(spec, params, fault) :
+		    parse_sampling(spec, params, fault) :
 		    spec_events(params, spec->peer, events, fault)) == -1 ||
 	    (spec->granted && group_by_source(events, fault) == -1))
 		return (-1);
 	if (check_events(spec, fault) == -1)
-		return (-1);
-	if (sample != NULL &&
-	    parse_sample(sample, &spec->rate, &spec->callers, fault) == -1)
 		return (-1);
 	return (spec_metrics(
 	    params, spec->peer, true, &spec->metrics, events, fault));

@@ -58,6 +58,8 @@ struct session_spec {
 	bool inherit;
 	bool needs_group; /* only its membership lets the peer count this */
 	bool callers;	  /* samples have call chains */
+	bool off_cpu;	  /* the last event was added to sample every switch */
+	uint32_t copy_bytes;	 /* of user stack for each sample, or 0 */
 	struct sample_rate rate; /* for events that do not give their own */
 
 	/* For sessions that the daemon opens itself. */
@@ -89,6 +91,9 @@ int spec_events(const json_t *params, const struct peer *, struct event_list *,
  */
 int spec_metrics(const json_t *params, const struct peer *, bool counting,
     struct metric_list *, struct event_list *, struct fault *);
+
+/* Takes a member that is a number above 0, or gives 0 if it is absent. */
+int spec_positive(const json_t *, const char *key, uint64_t *, struct fault *);
 
 /* Takes the members "period" and "frequency" of an object. */
 int spec_rate(const json_t *, struct sample_rate *, struct fault *);

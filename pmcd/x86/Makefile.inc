@@ -4,4 +4,5 @@ DAEMON_SRCS+=	pmcd/x86/amd.c \
 		pmcd/x86/encode.c \
 		pmcd/x86/ibs.c \
 		pmcd/x86/intel.c \
-		pmcd/x86/program.c
+		pmcd/x86/program.c \
+		pmcd/x86/user_registers.c

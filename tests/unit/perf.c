@@ -87,7 +87,7 @@ a_ring_that_is_never_empty_forgets_closed_events(void **state)
 	enum {
 		REPLACEMENTS = 1000
 	};
-	struct sampler sampler = { .ring_bytes = 128 << 10 };
+	struct sampler sampler = { .sample_bytes = 64 << 10 };
 	struct sample_event sample_event = { .sampler = &sampler,
 		.rate.period = 1 };
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,

@@ -15,8 +15,8 @@
 #include "os/memory.h"
 
 int
-memory_share(
-    int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
+memory_share(int fd, size_t size, uid_t uid, enum memory_use use,
+    uint64_t limit, struct fault *fault)
 {
 	cap_rights_t rights;
 
@@ -27,7 +27,9 @@ memory_share(
 	    cap_rights_limit(fd, &rights) == -1)
 		return (fail(fault, FAULT_UNSUPPORTED,
 		    "cannot make memory read-only: %s; it takes a kernel with "
-		    "Capsicum, so subscribe instead",
-		    strerror(errno)));
+		    "Capsicum, so %s",
+		    strerror(errno),
+		    use == MEMORY_SNAPSHOTS ? "subscribe instead" :
+					      "sample without stack copies"));
 	return (0);
 }

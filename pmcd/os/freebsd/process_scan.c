@@ -48,6 +48,16 @@ process_scan_owns(const struct peer *peer __unused, struct task task __unused)
 	return (false);
 }
 
+bool
+process_scan_disowned(const struct peer *peer, struct task task)
+{
+	struct kinfo_proc row;
+
+	return (kinfo_process(task.pid, &row) == 0 &&
+	    (row.ki_flag & P_WEXIT) == 0 &&
+	    kinfo_ownership_error(&row, peer) != NULL);
+}
+
 static void
 visit_mapping(const struct kinfo_vmentry *entry,
     void (*visit)(struct record *, void *), void *arg)

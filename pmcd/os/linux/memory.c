@@ -34,7 +34,17 @@ struct shared_file {
 	struct shared_file *next;
 	int watch;
 	uid_t uid;
+	enum memory_use use;
 	size_t size;
+};
+
+static const struct {
+	const char *things, *key, *alternative;
+} uses[] = {
+	[MEMORY_SNAPSHOTS] = { "snapshots", "max-buffered",
+	    "subscribe instead" },
+	[MEMORY_COPIES] = { "buffers of stack copies", "max-copies",
+	    "sample without stack copies" },
 };
 
 static struct shared_file *files;
@@ -58,7 +68,7 @@ forget_freed(const struct inotify_event *event)
 }
 
 static uint64_t
-bytes_held(uid_t uid)
+bytes_held(uid_t uid, enum memory_use use)
 {
 	struct inotify_event event; /* a file's event has no name after it */
 	uint64_t sum = 0;
@@ -69,7 +79,7 @@ bytes_held(uid_t uid)
 		forget_freed(&event);
 	for (const struct shared_file *file = files; file != NULL;
 	     file = file->next)
-		if (file->uid == uid)
+		if (file->uid == uid && file->use == use)
 			sum += file->size;
 	return (sum);
 }
@@ -78,13 +88,14 @@ static int
 fail_watch(struct fault *fault)
 {
 	return (fail(fault, FAULT_RESOURCES,
-	    "cannot keep track of a snapshot's memory: %s; try again later, or "
+	    "cannot keep track of shared memory: %s; try again later, or "
 	    "have root raise the limits in fs.inotify",
 	    strerror(errno)));
 }
 
 static int
-charge(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
+charge(int fd, size_t size, uid_t uid, enum memory_use use, uint64_t limit,
+    struct fault *fault)
 {
 	struct shared_file *file;
 	char path[32];
@@ -93,31 +104,31 @@ charge(int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
 	if (notifier == -1 &&
 	    (notifier = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) == -1)
 		return (fail_watch(fault));
-	if (bytes_held(uid) + size > limit)
+	if (bytes_held(uid, use) + size > limit)
 		return (fail(fault, FAULT_LIMIT,
-		    "your snapshots would take more than %" PRIu64
+		    "your %s would take more than %" PRIu64
 		    " bytes, with those that have ended but are still mapped "
-		    "or open; release some, or have root raise max-buffered",
-		    limit));
+		    "or open; release some, or have root raise %s",
+		    uses[use].things, limit, uses[use].key));
 	/* A watch must ask for some event, and this one never happens. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if ((watch = inotify_add_watch(notifier, path, IN_MOVE_SELF)) == -1)
 		return (fail_watch(fault));
 	if ((file = malloc(sizeof(*file))) == NULL)
 		return (fail_memory(fault));
-	*file = (struct shared_file){ files, watch, uid, size };
+	*file = (struct shared_file){ files, watch, uid, use, size };
 	files = file;
 	return (0);
 }
 
 int
-memory_share(
-    int fd, size_t size, uid_t uid, uint64_t limit, struct fault *fault)
+memory_share(int fd, size_t size, uid_t uid, enum memory_use use,
+    uint64_t limit, struct fault *fault)
 {
 	if (fcntl(fd, F_ADD_SEALS, SEALS) == -1)
 		return (fail(fault, fault_of_errno(FAULT_UNSUPPORTED),
-		    "cannot make memory read-only: %s; it takes Linux 5.1, so "
-		    "subscribe instead",
-		    strerror(errno)));
-	return (limit == UINT64_MAX ? 0 : charge(fd, size, uid, limit, fault));
+		    "cannot make memory read-only: %s; it takes Linux 5.1, so %s",
+		    strerror(errno), uses[use].alternative));
+	return (
+	    limit == UINT64_MAX ? 0 : charge(fd, size, uid, use, limit, fault));
 }

@@ -3,6 +3,7 @@
 /* Reads the names and executable mappings of existing tasks from /proc. */
 
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -104,6 +105,31 @@ process_scan_owns(const struct peer *peer, struct task task)
 	if (dir != -1)
 		close(dir);
 	return (owned);
+}
+
+/*
+ * The files of an undumpable task are root's, and any change of ids or gain of
+ * capabilities makes it undumpable.  Those of an exiting task are root's too.
+ */
+bool
+process_scan_disowned(const struct peer *peer, struct task task)
+{
+	struct fault ignored;
+	struct stat st;
+	char path[56];
+	bool disowned;
+	int dir;
+
+	snprintf(
+	    path, sizeof(path), "/proc/%d/task/%d/status", task.pid, task.tid);
+	if (stat(path, &st) == 0 && st.st_uid == peer->uid)
+		return (false);
+	dir = thread_open(task);
+	disowned = thread_check(dir, peer, &(struct process){ 0 }, &ignored) ==
+	    THREAD_FAILED;
+	if (dir != -1)
+		close(dir);
+	return (disowned);
 }
 
 /* Parses a line like "7f10-7f20 r-xp 00001000 fe:01 1234  /lib/libc.so.6". */

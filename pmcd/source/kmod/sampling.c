@@ -231,7 +231,7 @@ enqueue(struct sample_event *event, int cpu, const struct pmk_sample *sample,
 	struct queue *queue = &kb->queues[cpu];
 	struct pmk_sample *copy;
 
-	if (!make_room(queue, sample->record.size, sampler->ring_bytes / 2)) {
+	if (!make_room(queue, sample->record.size, sampler->sample_bytes)) {
 		event->lost++;
 		event->throttled += throttle;
 		return;

@@ -11,6 +11,7 @@
 
 #include "source/perf/record.h"
 #include "x86/ibs.h"
+#include "x86/user_registers.h"
 
 /* A sample starts with these, and other records end with them, id last. */
 #define COMMON (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -56,6 +57,12 @@ struct task_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 
+/* A record that is not a sample ends with this. */
+struct trailer {
+	struct ids ids;
+	uint64_t time, id;
+};
+
 struct dropped_record {
 	struct perf_event_header header;
 	uint64_t count;
@@ -74,6 +81,13 @@ perf_record_request_samples(
 	    (sample_event->sampler->callers ? PERF_SAMPLE_CALLCHAIN : 0);
 	if (code_is_ibs(&sample_event->encoding.codes[0]))
 		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (sample_event->sampler->copy_bytes != 0) {
+		attr->sample_type |=
+		    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = X86_PERF_USER_REGISTERS;
+		attr->sample_stack_user = sample_event->sampler->copy_bytes;
+	}
+	attr->context_switch = sample_event->off_cpu;
 	attr->exclude_callchain_kernel = !sample_event->sampler->kernel;
 	attr->read_format |= PERF_FORMAT_LOST;
 	attr->sample_id_all = 1;
@@ -198,6 +212,28 @@ decode_ibs(const uint64_t *raw, struct record *record)
 	return (ibs_decode_sample(x86_host(), words, record));
 }
 
+/*
+ * The words are the thread's ABI and its registers, and then the room for its
+ * stack: the size, the bytes, and how many of those the kernel could fill.  A
+ * kernel thread has only an ABI of 0.
+ */
+static const struct stack_copy *
+decode_copy(const uint64_t *words)
+{
+	static struct stack_copy copy;
+	const uint64_t *room;
+
+	if (words[0] == PERF_SAMPLE_REGS_ABI_NONE)
+		return (NULL);
+	room = words + 1 + X86_USER_REGISTERS;
+	x86_decode_registers(
+	    words + 1, words[0] == PERF_SAMPLE_REGS_ABI_64, &copy);
+	copy.bytes = room + 1;
+	copy.size = room[0] != 0 ? (uint32_t)room[1 + room[0] / 8] : 0;
+	copy.truncated = copy.size != 0 && copy.size == room[0];
+	return (&copy);
+}
+
 static bool
 decode_sample(const struct sample_record *sample,
     const struct producer *producer, struct record *record)
@@ -216,8 +252,29 @@ decode_sample(const struct sample_record *sample,
 		decode_chain(rest + 1, rest[0], record);
 		rest += 1 + rest[0];
 	}
-	return (!code_is_ibs(&producer->sample_event->encoding.codes[0]) ||
-	    decode_ibs(rest, record));
+	if (code_is_ibs(&producer->sample_event->encoding.codes[0])) {
+		if (!decode_ibs(rest, record))
+			return (false);
+		rest += (sizeof(uint32_t) + (uint32_t)rest[0]) / sizeof(*rest);
+	}
+	if (producer->sample_event->sampler->copy_bytes != 0)
+		record->copy = decode_copy(rest);
+	return (true);
+}
+
+/* The trailer names the task that is leaving or arriving. */
+static void
+decode_switch(const struct perf_event_header *header, struct record *record)
+{
+	const struct trailer *trailer =
+	    (const struct trailer *)end_of(header) - 1;
+
+	record->kind = (header->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0 ?
+	    PROTO_RECORD_SWITCH_OUT :
+	    PROTO_RECORD_SWITCH_IN;
+	record->task = (struct task){ trailer->ids.pid, trailer->ids.tid };
+	record->preempted =
+	    (header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
 }
 
 /*
@@ -316,6 +373,10 @@ perf_record_decode(const struct perf_event_header *header,
 		/* PEBS dropped these, and the event's own count lacks them. */
 		producer->sample_event->lost += dropped->count;
 		return (false);
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		decode_switch(header, record);
+		return (true);
 	case PERF_RECORD_THROTTLE:
 		record->kind = PROTO_RECORD_THROTTLE;
 		return (true);

@@ -8,7 +8,7 @@
 #include "core/sampler.h"
 #include "os/linux/perf_call.h"
 
-/* The longest record is a mapping with its path. */
+/* Stack copies aside, the longest record is a mapping with its path. */
 #define PERF_RECORD_BYTES_MAX (PATH_MAX + 256)
 
 /* A perf event that writes records to a sampler's ring. */

@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 
 #include <errno.h>
+#include <event2/event.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,11 +19,8 @@
 #include "source/perf/ring.h"
 #include "source/perf/sampling.h"
 
-#define RING_BYTES_MIN ((size_t)4 * PERF_RING_PAGE)
-
-/* The two sets of rings take these eighths of a sampler's memory. */
-#define SIDEBAND_EIGHTHS 1
-#define SAMPLES_EIGHTHS 4
+/* After the side-band has woken the daemon, it is ignored for this long. */
+#define PAUSE_US 2000
 
 /* This stands for the unknown number of records that a dead event missed. */
 #define LOST_UNKNOWN 1
@@ -31,7 +29,10 @@ struct sampler_rings {
 	struct perf_rings rings;
 	struct producer *producers; /* sorted by id, as ids only grow */
 	size_t nproducers;
-	bool nearly_full;    /* a ring may have overflowed */
+	size_t record_max; /* bytes */
+	struct event
+	    *pause;	  /* NULL unless the rings are ignored after waking */
+	bool nearly_full; /* a ring may have overflowed */
 	uint64_t checked_at; /* 0 unless it is the side-band of whole CPUs */
 };
 
@@ -44,12 +45,30 @@ perf_sampling_init(struct event_base *base)
 	loop = base;
 }
 
+/*
+ * A client can open a mapped file through its process only while that lives, so
+ * the side-band wakes the daemon at each record.  The pause puts a burst of
+ * them, as at an exec, into one batch.
+ */
 static void
 on_wake(int fd, short what, void *arg)
 {
-	const struct sampler *sampler = arg;
+	static const struct timeval pause = { 0, PAUSE_US };
+	struct sampler_rings *sr = arg;
+	const struct sampler *sampler = sr->rings.buffer.sampler;
+	bool paused = sr->pause != NULL && (what & EV_READ) != 0 &&
+	    (evtimer_pending(sr->pause, NULL) ||
+		evtimer_add(sr->pause, &pause) == 0);
 
-	(void)fd, (void)what;
+	for (int cpu = 0; sr->pause != NULL && cpu < sr->rings.buffer.nqueues;
+	     cpu++) {
+		const struct perf_ring *ring = &sr->rings.by_cpu[cpu];
+
+		if (ring->page != NULL && !paused)
+			event_add(ring->wake, NULL);
+		else if (ring->page != NULL && ring->fd == fd)
+			event_del(ring->wake);
+	}
 	sampler->wake(sampler->arg);
 }
 
@@ -65,38 +84,52 @@ log_rings(const struct perf_rings *rings, const char *verb)
  * The rings belong to events on the daemon itself, so that they outlast their
  * producers.  They shrink until the kernel allows that much locked memory.
  */
-static struct sampler_rings *
-open_rings(struct sampler *sampler, const struct record_buffer_ops *ops,
-    size_t eighths)
+static int
+map_rings(struct sampler_rings *sr, bool wake_at_each)
 {
 	struct perf_event_attr attr = perf_record_dummy_attr();
+
+	attr.disabled = 1;
+	do {
+		attr.wakeup_watermark =
+		    wake_at_each ? 1 : (uint32_t)(sr->rings.size / 4);
+		if (perf_rings_open(&sr->rings, attr, 0) == 0)
+			return (0);
+	} while ((errno == ENOMEM || errno == PERF_ELOCKED) &&
+	    (sr->rings.size /= 2) >= 2 * sr->record_max);
+	return (-1);
+}
+
+static struct sampler_rings *
+open_rings(struct sampler *sampler, const struct record_buffer_ops *ops)
+{
 	struct sampler_rings *sr = calloc(1, sizeof(*sr));
-	bool prompt = ops == &sideband_ops && sampler->prompt;
+	bool sideband = ops == &sideband_ops;
 	int error;
 
 	if (sr == NULL)
 		return (NULL);
 	sr->rings = (struct perf_rings){ .buffer.ops = ops,
-		.size = sampler->ring_bytes / 8 * eighths,
+		.size =
+		    sideband ? sampler->sideband_bytes : sampler->sample_bytes,
 		.has_ids = true,
 		.base = loop,
 		.wake = on_wake,
-		.arg = sampler };
-	attr.disabled = 1;
-	do {
-		attr.wakeup_watermark =
-		    prompt ? 1 : (uint32_t)(sr->rings.size / 4);
-		if (perf_rings_open(&sr->rings, attr, 0) == 0) {
-			sampler_add(sampler, &sr->rings.buffer);
-			log_rings(&sr->rings, "opened");
-			return (sr);
-		}
+		.arg = sr };
+	sr->record_max =
+	    PERF_RECORD_BYTES_MAX + (sideband ? 0 : sampler->copy_bytes);
+	if (map_rings(sr, sideband) == -1) {
 		error = errno;
-	} while ((error == ENOMEM || error == PERF_ELOCKED) &&
-	    (sr->rings.size /= 2) >= RING_BYTES_MIN);
-	free(sr);
-	errno = error;
-	return (NULL);
+		free(sr);
+		errno = error;
+		return (NULL);
+	}
+	/* Without the timer the daemon only wakes more often. */
+	if (sideband && !sampler->prompt)
+		sr->pause = evtimer_new(loop, on_wake, sr);
+	sampler_add(sampler, &sr->rings.buffer);
+	log_rings(&sr->rings, "opened");
+	return (sr);
 }
 
 static int
@@ -171,8 +204,7 @@ perf_sampling_add(struct sample_event *sample_event, int fd, int cpu)
 	    (void *)sampler_find(sample_event->sampler, &samples_ops);
 
 	if (sr == NULL)
-		sr = open_rings(
-		    sample_event->sampler, &samples_ops, SAMPLES_EIGHTHS);
+		sr = open_rings(sample_event->sampler, &samples_ops);
 	return (sr == NULL ? -1 : add_producer(sr, sample_event, fd, cpu));
 }
 
@@ -218,8 +250,7 @@ int
 perf_sampling_open_sideband(
     struct sampler *sampler, const struct tasks *tasks, struct fault *fault)
 {
-	struct sampler_rings *sr =
-	    open_rings(sampler, &sideband_ops, SIDEBAND_EIGHTHS);
+	struct sampler_rings *sr = open_rings(sampler, &sideband_ops);
 	int result = sr == NULL ? -1 : 0;
 
 	for (int cpu = 0; result == 0 && cpu < sr->rings.buffer.nqueues;
@@ -297,8 +328,7 @@ check_cpus(struct sampler_rings *sr)
 static void
 refresh(struct sampler_rings *sr)
 {
-	sr->nearly_full |=
-	    perf_rings_refresh(&sr->rings) < PERF_RECORD_BYTES_MAX;
+	sr->nearly_full |= perf_rings_refresh(&sr->rings) < sr->record_max;
 }
 
 /* The kernel throttles only events that take interrupts. */
@@ -321,7 +351,7 @@ perf_sampling_scan(struct sampler *sampler)
 
 	if (sr == NULL)
 		return;
-	lost = perf_rings_refresh(&sr->rings) < PERF_RECORD_BYTES_MAX;
+	lost = perf_rings_refresh(&sr->rings) < sr->record_max;
 	for (int cpu = 0; cpu < sr->rings.buffer.nqueues; cpu++) {
 		struct perf_ring *ring = &sr->rings.by_cpu[cpu];
 
@@ -412,6 +442,8 @@ rings_close(struct record_buffer *buffer)
 	for (size_t i = 0; i < sr->nproducers; i++)
 		if (sr->producers[i].fd != -1)
 			close(sr->producers[i].fd);
+	if (sr->pause != NULL)
+		event_free(sr->pause);
 	perf_rings_close(&sr->rings);
 	log_rings(&sr->rings, "closed");
 	free(sr->producers);

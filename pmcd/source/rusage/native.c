@@ -77,11 +77,16 @@ check_member(
     struct usage_count *uc, const struct event_group *group, unsigned i)
 {
 	const struct tasks *tasks = group->tasks;
+	const struct sample_event *sample_event =
+	    event_group_sample_event(group, i);
 	const char *why = init_member(uc, &group->members[i], tasks != NULL);
 
+	if (sample_event != NULL && sample_event->off_cpu)
+		return ("FreeBSD does not report a thread's switches, so its "
+			"time off the CPU cannot be recorded");
 	if (why != NULL)
 		return (why);
-	if (event_group_sample_event(group, i) != NULL)
+	if (sample_event != NULL)
 		return ("on FreeBSD only hardware events can be sampled");
 	if (tasks != NULL && !tasks->whole && tasks->inherit)
 		return ("FreeBSD does not say which thread created what; count "

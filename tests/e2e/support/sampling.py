@@ -7,17 +7,17 @@ import urllib.parse
 
 KERNEL = 1 << 63
 FIELDS = {
-    "sample": "event mode period kernel stack details",
+    "sample": "event mode period kernel stack details position length",
     "map": "address length offset name build_id major minor inode",
     "comm": "name", "exec": "name", "fork": "parent_pid parent_tid", "exit": "",
-    "lost": "event count", "throttle": "event",
+    "lost": "event count", "throttle": "event", "switch-out": "preempted", "switch-in": "",
 }
 
 
 def decode(raw):
     fields = dict(zip(f"kind time cpu pid tid {FIELDS[raw[0]]}".split(), raw))
-    for key in fields.keys() & {"time", "period", "address", "length", "offset", "inode", "count"}:
-        fields[key] = int(fields[key], 0)
+    for key in fields.keys() & {"time", "period", "address", "length", "offset", "inode", "count", "position"}:
+        fields[key] = int(str(fields[key]), 0)
     if "name" in fields:
         fields["name"] = urllib.parse.unquote(fields["name"], errors="surrogateescape")
     if "stack" in fields:
