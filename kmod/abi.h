@@ -71,7 +71,7 @@
 #endif
 
 #define PMK_DEVICE "/dev/pmcd"
-#define PMK_VERSION 3
+#define PMK_VERSION 4
 
 #define PMK_CPUS_MAX 2048
 #define PMK_SLOTS_MAX 1024
@@ -231,6 +231,7 @@ struct pmk_batch {
 #define PMK_PERIOD_MAX ((1ULL << 47) - 1)
 #define PMK_TIMED_MAX_NS 1000000000
 #define PMK_SAMPLED_MAX 16
+#define PMK_STACK_BYTES_MAX 61440
 
 #define PMK_PER_THREAD 0x1
 #define PMK_PAIR 0x2 /* Zen: merge in the next counter, odd and left idle */
@@ -241,8 +242,10 @@ struct pmk_setting {
 	uint64_t select;
 	uint64_t period; /* 0 to count only */
 	uint32_t slot;
-	uint32_t flags;
-	uint64_t tag; /* copied into its samples */
+	uint16_t flags;
+	uint16_t
+	    stack_bytes; /* to copy with each sample; a multiple of 8, or 0 */
+	uint64_t tag;	 /* copied into its samples */
 };
 
 struct pmk_slice {
@@ -378,6 +381,10 @@ struct pmk_read_context {
  * size bytes, shared and writable, at PMK_RING_OFFSET(cpu): a pmk_ring, and
  * the records from PMK_RING_DATA on.
  *
+ * With PMK_COPY_RING(cpu) in place of cpu, these give the CPU a second ring.
+ * All samples of settings that have stack_bytes go there, so that they never
+ * displace other records.  Each needs room for the longest copy.
+ *
  * head and tail count bytes and never wrap.  Load head with acquire order,
  * take the records from tail % size on, and store tail with release order.  A
  * record is a multiple of 8 bytes long and never straddles the end.  One that
@@ -387,6 +394,7 @@ struct pmk_read_context {
 #define PMK_RING_MIN 4096
 #define PMK_RING_MAX (16 << 20)
 #define PMK_RING_DATA 4096
+#define PMK_COPY_RING(cpu) (PMK_CPUS_MAX + (cpu))
 #define PMK_RING_OFFSET(cpu) ((uint64_t)(cpu) << 32)
 
 struct pmk_make_ring {
@@ -409,6 +417,7 @@ struct pmk_ring {
 #define PMK_USER 0x2	  /* sample: taken in user mode */
 #define PMK_THROTTLED 0x4 /* sample: the next few overflows will give none */
 #define PMK_IBS 0x8	  /* sample: the unit's registers follow the callers */
+#define PMK_COPIED 0x10	  /* sample: it ends with a pmk_stack_copy */
 
 /* Step by size: later versions may lengthen a record or add types. */
 struct pmk_record {
@@ -461,6 +470,21 @@ struct pmk_sample {
 	uint32_t callers;
 	uint32_t kernel_callers; /* how many of them are the kernel's */
 	uint64_t words[];
+};
+
+/*
+ * The state of a sample's thread in user mode, if it has one.  The registers
+ * are ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15.  The bytes start at
+ * sp, and end early at the first page that is not in memory.
+ */
+#define PMK_REGISTERS 17
+#define PMK_REGISTER_SP 7
+
+struct pmk_stack_copy {
+	uint64_t registers[PMK_REGISTERS];
+	uint32_t bits; /* 32 or 64, as the thread's mode is */
+	uint32_t size;
+	uint8_t bytes[]; /* are padded to a multiple of 8 */
 };
 
 /*

@@ -64,6 +64,8 @@ struct pmk_frame {
 	/* Where the task is, or last was, in user mode; 0 if unknown. */
 	uint64_t user_address;
 	uint64_t user_frame;
+	unsigned user_bits; /* 32 or 64; 0 if the registers are unknown */
+	uint64_t user_registers[PMK_REGISTERS]; /* as in pmk_stack_copy */
 };
 
 /* A spin lock, free when zeroed. */

@@ -28,8 +28,8 @@ SAME(ABI_ARM);
 /* The daemon is told once this much has been taken, or a quarter of a ring. */
 #define RELEASE_BYTES ((uint64_t)256 << 10)
 
-struct copy_ring {
-	SLIST_ENTRY(copy_ring) link;
+struct mapped_ring {
+	SLIST_ENTRY(mapped_ring) link;
 	uint64_t session;
 	const char *memory;
 	size_t size;
@@ -37,7 +37,7 @@ struct copy_ring {
 };
 
 static int
-map(struct copy_ring *ring, const struct passed_fds *passed)
+map(struct mapped_ring *ring, const struct passed_fds *passed)
 {
 	struct stat st;
 
@@ -54,7 +54,7 @@ int
 libpmcd_copies_map(
     struct copy_rings *rings, uint64_t session, struct passed_fds *passed)
 {
-	struct copy_ring *ring = calloc(1, sizeof(*ring));
+	struct mapped_ring *ring = calloc(1, sizeof(*ring));
 	int error = ring != NULL && map(ring, passed) == 0 ? 0 : errno;
 
 	libpmcd_passed_fds_close(passed);
@@ -68,10 +68,10 @@ libpmcd_copies_map(
 	return (0);
 }
 
-static struct copy_ring *
+static struct mapped_ring *
 find(const struct copy_rings *rings, uint64_t session)
 {
-	struct copy_ring *ring;
+	struct mapped_ring *ring;
 
 	SLIST_FOREACH(ring, rings, link)
 		if (ring->session == session)
@@ -82,11 +82,11 @@ find(const struct copy_rings *rings, uint64_t session)
 void
 libpmcd_copies_unmap(struct copy_rings *rings, uint64_t session)
 {
-	struct copy_ring *ring = find(rings, session);
+	struct mapped_ring *ring = find(rings, session);
 
 	if (ring == NULL)
 		return;
-	SLIST_REMOVE(rings, ring, copy_ring, link);
+	SLIST_REMOVE(rings, ring, mapped_ring, link);
 	munmap((void *)ring->memory, ring->size);
 	free(ring);
 }
@@ -100,12 +100,12 @@ libpmcd_copies_unmap_all(struct copy_rings *rings)
 
 /* Returns the bytes that the copies take, or 0 if they cannot be the ring's. */
 static size_t
-total_length(const struct copy_ring *ring, const struct records *records)
+total_length(const struct mapped_ring *ring, const struct records *records)
 {
 	size_t total = 0;
 
 	for (size_t i = 0; i < records->nplaces; i++) {
-		const struct copy_place *place = &records->places[i];
+		const struct copy_reference *place = &records->places[i];
 
 		if (place->length < sizeof(struct proto_stack_copy) ||
 		    place->length % sizeof(uint64_t) != 0 ||
@@ -138,12 +138,12 @@ decode(const struct proto_stack_copy *from, uint64_t length,
 
 /* The records' block has a pmcd_stack_copy for each place, then their bytes. */
 static bool
-move_copies(const struct copy_ring *ring, struct records *records)
+move_copies(const struct mapped_ring *ring, struct records *records)
 {
 	char *bytes = (char *)(records->copies + records->nplaces);
 
 	for (size_t i = 0; i < records->nplaces; i++) {
-		const struct copy_place *place = &records->places[i];
+		const struct copy_reference *place = &records->places[i];
 		struct pmcd_record *record = &records->list[place->record];
 
 		memcpy(bytes, ring->memory + place->position % ring->size,
@@ -159,7 +159,7 @@ move_copies(const struct copy_ring *ring, struct records *records)
 
 /* It has no id, so no reply wakes the caller.  One that fails is made later. */
 static void
-release(struct copy_ring *ring, uint64_t position, struct stream *stream)
+release(struct mapped_ring *ring, uint64_t position, struct stream *stream)
 {
 	char line[160];
 	int len = snprintf(line, sizeof(line),
@@ -175,8 +175,8 @@ int
 libpmcd_copies_take(
     struct copy_rings *rings, struct records *records, struct stream *stream)
 {
-	struct copy_ring *ring = find(rings, records->session);
-	const struct copy_place *last;
+	struct mapped_ring *ring = find(rings, records->session);
+	const struct copy_reference *last;
 	size_t total;
 
 	if (ring == NULL || records->nplaces == 0)

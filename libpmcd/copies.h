@@ -13,9 +13,9 @@
 #include "libpmcd/records.h"
 #include "libpmcd/stream.h"
 
-struct copy_ring;
+struct mapped_ring;
 
-SLIST_HEAD(copy_rings, copy_ring);
+SLIST_HEAD(copy_rings, mapped_ring);
 
 /*
  * Maps the descriptor that came with the reply which opened a session, and

@@ -58,7 +58,8 @@ struct parser {
 	struct cursor *cursor;
 	uint64_t *words; /* the free parts of the pool */
 	char *chars;
-	struct copy_place place; /* of the last record; its length may be 0 */
+	struct copy_reference
+	    place; /* of the last record; its length may be 0 */
 };
 
 /* These take a record's next element, with the comma before it. */
@@ -283,7 +284,8 @@ take_list(struct parser *parser, struct records *records)
 	do {
 		if (records->count == records->room && grow(records) == -1)
 			return (-1);
-		parser->place = (struct copy_place){ .record = records->count };
+		parser->place =
+		    (struct copy_reference){ .record = records->count };
 		records->count +=
 		    take_record(parser, &records->list[records->count]);
 		if (parser->place.length != 0)

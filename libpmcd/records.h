@@ -9,7 +9,7 @@
 #include "pmcd.h"
 
 /* Where a sample says that its stack copy is. */
-struct copy_place {
+struct copy_reference {
 	size_t record; /* the sample's index */
 	uint64_t position, length;
 };
@@ -19,8 +19,8 @@ struct records {
 	uint64_t session;
 	struct pmcd_record *list;
 	size_t count, room;
-	void *pool;		   /* holds their stacks, details and names */
-	struct copy_place *places; /* has the same room as the list */
+	void *pool; /* holds their stacks, details and names */
+	struct copy_reference *places; /* has the same room as the list */
 	size_t nplaces;
 	struct pmcd_stack_copy *copies;
 };

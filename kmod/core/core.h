@@ -140,7 +140,7 @@ struct pmk_cpu {
 	unsigned rank;		   /* in the set of the request under way */
 	struct pmk_table *retired; /* by the request under way */
 	uint32_t dirty_uncore;	   /* see batch.c */
-	struct pmk_writer writer;
+	struct pmk_writer writer, copy_writer;
 	struct pmk_counters hw;
 	uint64_t time_ns, yielded_ns;
 	struct pmk_total totals[PMK_SLOTS_MAX];

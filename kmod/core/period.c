@@ -110,7 +110,7 @@ pmk_period_stays(struct pmk_counters *hw, const struct pmk_counter *counter,
 
 	return (old->select == new->select && old->slot == new->slot &&
 	    old->period == new->period && old->flags == new->flags &&
-	    old->tag == new->tag &&
+	    old->stack_bytes == new->stack_bytes && old->tag == new->tag &&
 	    counter->periods == periods_for(hw, new, thread));
 }
 

@@ -101,26 +101,39 @@ do_bind(union pmk_argument *argument)
 	return (0);
 }
 
+static struct pmk_writer *
+find_writer(uint64_t number)
+{
+	bool copies = number >= PMK_COPY_RING(0);
+	struct pmk_cpu *cpu =
+	    pmk_cpu_find(number - (copies ? PMK_COPY_RING(0) : 0));
+
+	if (cpu == NULL)
+		return (NULL);
+	return (copies ? &cpu->copy_writer : &cpu->writer);
+}
+
 static int
 do_ring(union pmk_argument *argument)
 {
-	struct pmk_cpu *cpu = pmk_cpu_find(argument->ring.cpu);
+	struct pmk_writer *writer = find_writer(argument->ring.cpu);
 
-	if (cpu == NULL)
+	if (writer == NULL)
 		return (ENXIO);
-	return (pmk_ring_make(&cpu->writer, argument->ring.size));
+	return (pmk_ring_make(writer, argument->ring.size));
 }
 
 void *
 pmk_ring_memory(uint64_t offset, uint64_t length)
 {
-	const struct pmk_cpu *cpu = pmk_cpu_find(offset / PMK_RING_OFFSET(1));
+	const struct pmk_writer *writer =
+	    find_writer(offset / PMK_RING_OFFSET(1));
 	void *ring;
 
-	if (cpu == NULL || offset % PMK_RING_OFFSET(1) != 0)
+	if (writer == NULL || offset % PMK_RING_OFFSET(1) != 0)
 		return (NULL);
-	ring = __atomic_load_n(&cpu->writer.ring, __ATOMIC_ACQUIRE);
-	if (ring == NULL || length != PMK_RING_DATA + cpu->writer.size)
+	ring = __atomic_load_n(&writer->ring, __ATOMIC_ACQUIRE);
+	if (ring == NULL || length != PMK_RING_DATA + writer->size)
 		return (NULL);
 	return (ring);
 }
@@ -189,8 +202,10 @@ pmk_close(void)
 	if (pmk_acquired)
 		pmk_cpus_release();
 	for (int id = 0; id < PMK_CPUS_MAX; id++)
-		if (pmk_cpus[id] != NULL)
+		if (pmk_cpus[id] != NULL) {
 			pmk_ring_free(&pmk_cpus[id]->writer);
+			pmk_ring_free(&pmk_cpus[id]->copy_writer);
+		}
 	pmk_os_free_cpus();
 	stop_idle_hooks();
 }

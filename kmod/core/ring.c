@@ -54,7 +54,7 @@ pmk_ring_reserve(struct pmk_writer *writer, uint16_t size)
 	pad = writer->size - (writer->head & (writer->size - 1));
 	if (pad >= size)
 		pad = 0;
-	if (used > writer->size - pad - size) {
+	if (pad + size > writer->size || used > writer->size - pad - size) {
 		__atomic_store_n(&ring->lost, ++writer->lost, __ATOMIC_RELAXED);
 		if (!writer->losing)
 			pmk_os_wake();

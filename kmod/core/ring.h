@@ -21,7 +21,10 @@ int pmk_ring_make(struct pmk_writer *, uint32_t size);
 /* Call this only when nothing can write to the ring. */
 void pmk_ring_free(struct pmk_writer *);
 
-/* Returns room for a record, with its size set, or NULL.  Then publish it. */
+/*
+ * Returns room for a record, with its size set, or NULL.  Then publish it, with
+ * that size or with a smaller one that has been stored in it.
+ */
 void *pmk_ring_reserve(struct pmk_writer *, uint16_t size);
 void pmk_ring_publish(struct pmk_writer *, uint16_t size);
 

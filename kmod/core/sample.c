@@ -1,8 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
-/* Writes a sample, with its call chain, to the ring.  This runs in an NMI. */
+/* Writes a sample, with its call chain and stack, to a ring, in an NMI. */
 
 #include "core.h"
+
+#define PAGE_BYTES 4096
+
+_Static_assert(sizeof(struct pmk_sample) +
+	    (PMK_CALLERS_MAX + PMK_IBS_WORDS) * sizeof(uint64_t) +
+	    sizeof(struct pmk_stack_copy) + PMK_STACK_BYTES_MAX <=
+	0xffff,
+    "a sample's size fits its field");
 
 /* Each frame starts with its caller's frame and its return address. */
 static unsigned
@@ -48,22 +56,60 @@ is_other_task(const struct pmk_cpu *cpu, const struct pmk_setting *setting,
 	    cpu->active.thread->task != frame->task);
 }
 
-static bool
-write_sample(struct pmk_cpu *cpu, struct pmk_sample *head, const uint64_t *ibs)
+/*
+ * Returns the copy's length.  The size is kept out of the ring until the end,
+ * as the daemon could overwrite it there.
+ */
+static size_t
+copy_stack(
+    struct pmk_stack_copy *copy, const struct pmk_frame *frame, size_t most)
 {
+	uint64_t sp = frame->user_registers[PMK_REGISTER_SP];
+	size_t size = 0;
+
+	if (frame->user_bits == 32)
+		sp = (uint32_t)sp;
+	while (size < most) {
+		size_t part = PAGE_BYTES - (sp + size) % PAGE_BYTES;
+
+		if (part > most - size)
+			part = most - size;
+		if (!pmk_os_peek(copy->bytes + size, sp + size, part))
+			break;
+		size += part;
+	}
+	memcpy(copy->registers, frame->user_registers, sizeof(copy->registers));
+	copy->bits = frame->user_bits;
+	copy->size = size;
+	return (sizeof(*copy) + (size + 7) / 8 * 8);
+}
+
+static bool
+write_sample(struct pmk_cpu *cpu, struct pmk_sample *head,
+    const struct pmk_frame *frame, size_t stack_bytes, const uint64_t *ibs)
+{
+	struct pmk_writer *writer =
+	    stack_bytes != 0 ? &cpu->copy_writer : &cpu->writer;
 	size_t callers = head->callers * sizeof(uint64_t);
 	size_t words = ibs != NULL ? PMK_IBS_WORDS * sizeof(uint64_t) : 0;
-	struct pmk_sample *sample;
+	size_t size = sizeof(*head) + callers + words;
+	bool copies = stack_bytes != 0 && frame->user_bits != 0;
+	struct pmk_sample *sample = pmk_ring_reserve(writer,
+	    size + (copies ? sizeof(struct pmk_stack_copy) + stack_bytes : 0));
 
-	head->record.size = sizeof(*head) + callers + words;
-	if ((sample = pmk_ring_reserve(&cpu->writer, head->record.size)) ==
-	    NULL)
+	if (sample == NULL)
 		return (false);
-	*sample = *head;
 	memcpy(sample->words, cpu->callers, callers);
 	if (ibs != NULL)
 		memcpy(sample->words + head->callers, ibs, words);
-	pmk_ring_publish(&cpu->writer, head->record.size);
+	if (copies) {
+		size += copy_stack(
+		    (void *)((char *)sample + size), frame, stack_bytes);
+		head->record.flags |= PMK_COPIED;
+	}
+	head->record.size = size;
+	*sample = *head;
+	pmk_ring_publish(writer, size);
 	return (true);
 }
 
@@ -101,6 +147,6 @@ pmk_sample_log(struct pmk_cpu *cpu, unsigned i, uint64_t period,
 		head.record.context = cpu->active.context->object.id;
 	if ((setting->flags & PMK_CALLERS) != 0)
 		find_callers(&head, frame, cpu->callers);
-	if (!write_sample(cpu, &head, ibs))
+	if (!write_sample(cpu, &head, frame, setting->stack_bytes, ibs))
 		counter->lost++;
 }

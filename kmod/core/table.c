@@ -19,6 +19,9 @@ setting_is_valid(const struct pmk_slice *slice, unsigned i)
 	    (setting->period < PMK_PERIOD_MIN ||
 		setting->period > PMK_PERIOD_MAX))
 		return (false);
+	if (setting->stack_bytes > PMK_STACK_BYTES_MAX ||
+	    setting->stack_bytes % sizeof(uint64_t) != 0)
+		return (false);
 	if (timed &&
 	    (setting->period == 0 || setting->period > PMK_TIMED_MAX_NS))
 		return (false);

@@ -34,6 +34,19 @@ user_registers(const struct trapframe *registers)
 	return (curthread->td_frame);
 }
 
+static void
+save_registers(struct pmk_frame *frame, const struct trapframe *user)
+{
+	const uint64_t words[PMK_REGISTERS] = { user->tf_rax, user->tf_rbx,
+		user->tf_rcx, user->tf_rdx, user->tf_rsi, user->tf_rdi,
+		user->tf_rbp, user->tf_rsp, user->tf_rip, user->tf_r8,
+		user->tf_r9, user->tf_r10, user->tf_r11, user->tf_r12,
+		user->tf_r13, user->tf_r14, user->tf_r15 };
+
+	memcpy(frame->user_registers, words, sizeof(words));
+	frame->user_bits = SV_CURPROC_FLAG(SV_LP64) ? 64 : 32;
+}
+
 struct pmk_frame
 pmk_frame_of(struct trapframe *registers)
 {
@@ -49,6 +62,7 @@ pmk_frame_of(struct trapframe *registers)
 		frame.user_address = TRAPF_PC(user);
 		if (SV_CURPROC_FLAG(SV_LP64))
 			frame.user_frame = user->tf_rbp;
+		save_registers(&frame, user);
 	}
 	return (frame);
 }

@@ -25,6 +25,26 @@ user_registers(struct pt_regs *regs)
 	return (task_pt_regs(current));
 }
 
+static void
+save_registers(struct pmk_frame *frame, struct pt_regs *user)
+{
+	const uint64_t words[PMK_REGISTERS] = { user->ax, user->bx, user->cx,
+		user->dx, user->si, user->di, user->bp, user->sp, user->ip,
+		user->r8, user->r9, user->r10, user->r11, user->r12, user->r13,
+		user->r14, user->r15 };
+
+	memcpy(frame->user_registers, words, sizeof(words));
+	frame->user_bits = user_64bit_mode(user) ? 64 : 32;
+}
+
+/* Whether the kernel's entry code is still pushing the user's registers. */
+static bool
+is_being_saved(struct pt_regs *user, struct pt_regs *regs)
+{
+	return (!user_mode(regs) && regs->sp > (unsigned long)user &&
+	    regs->sp <= (unsigned long)(user + 1));
+}
+
 struct pmk_frame
 pmk_frame_of(struct pt_regs *regs)
 {
@@ -37,6 +57,8 @@ pmk_frame_of(struct pt_regs *regs)
 	if (user != NULL) {
 		frame.user_address = instruction_pointer(user);
 		frame.user_frame = user_64bit_mode(user) ? user->bp : 0;
+		if (!is_being_saved(user, regs))
+			save_registers(&frame, user);
 	}
 	return (frame);
 }

@@ -64,7 +64,9 @@ fail_allocation(void)
 static void
 scribble_on_ring(void)
 {
-	struct pmk_ring *ring = module_ring(below(CPUS));
+	unsigned which = below(2 * CPUS);
+	struct pmk_ring *ring =
+	    module_ring(which < CPUS ? which : PMK_COPY_RING(which - CPUS));
 
 	if (ring != NULL) {
 		ring->tail = ring->head - number();

@@ -6,12 +6,17 @@
  * files.
  */
 
+#include <sys/mman.h>
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "libpmcd/copies.h"
 #include "libpmcd/message.h"
 #include "pmcctl/command/command.h"
+#include "proto/stack_copy.h"
 #include "support/pmcctl.h"
 
 static void
@@ -30,7 +35,34 @@ check_record(const struct pmcd_record *record)
 		word = strlen(record->build_id);
 	if (record->kind == PMCD_RECORD_MAP)
 		word = strlen(record->name);
+	for (unsigned i = 0; record->copy != NULL && i < PROTO_REGISTERS_MAX;
+	     i++)
+		if ((record->copy->known >> i & 1) != 0)
+			word = record->copy->registers[i];
+	if (record->copy != NULL && record->copy->size > 0)
+		word = ((const uint8_t *)
+			    record->copy->bytes)[record->copy->size - 1];
 	(void)word;
+}
+
+/* The shared memory holds one sound copy, and then the input. */
+static void
+take_copies(struct records *records, struct fuzz_input input)
+{
+	static const struct proto_stack_copy sound = {
+		.nregisters = 1, .size = 5, .known = 1
+	};
+	struct passed_fds passed = { 1, { memfd_create("copies", 0) } };
+	struct stream stream = { .fd = -1 };
+	struct copy_rings rings = { 0 };
+
+	require(write(passed.fds[0], &sound, sizeof(sound)) > 0 &&
+	    write(passed.fds[0], input.data, input.size) >= 0);
+	require(libpmcd_copies_map(&rings, records->session, &passed) == 0);
+	require(libpmcd_copies_take(&rings, records, &stream) == 0 ||
+	    errno == EPROTO);
+	libpmcd_copies_unmap_all(&rings);
+	libpmcd_stream_close(&stream);
 }
 
 static void
@@ -68,6 +100,8 @@ read_line(struct fuzz_input input)
 	free(line);
 	if (message == NULL)
 		return;
+	if (message->records.nplaces > 0)
+		take_copies(&message->records, input);
 	for (size_t i = 0; (record = pmcd_message_record(message, i)) != NULL;
 	     i++)
 		check_record(record);

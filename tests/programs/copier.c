@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Samples its own page faults through libpmcd, with stack copies.  Each round
- * takes some faults below an array on the stack that holds the round's number.
- * The messages are kept until the end, and then it prints how many copies hold
- * their round's array, how many were lost, and how many are wrong.
+ * Samples itself through libpmcd, with stack copies.  Each round
+ * takes some page faults below an array on the stack that holds the round's
+ *number. The messages are kept until the end, and then it prints how many
+ *copies hold their round's array, how many were lost, and how many are wrong.
  *
- *	copier rounds faults
+ *	copier event rounds faults
  */
 
 #include <sys/mman.h>
@@ -66,7 +66,8 @@ holds_array(const struct pmcd_record *sample, int round)
 	const struct pmcd_stack_copy *copy = sample->copy;
 	const uint64_t *words;
 
-	if (copy == NULL || copy->pc != sample->stack[0] ||
+	if (copy == NULL || sample->kernel_depth == sample->depth ||
+	    copy->pc != sample->stack[sample->kernel_depth] ||
 	    copy->sp > array_at ||
 	    array_at - copy->sp + WORDS * sizeof(*words) > copy->size)
 		return (false);
@@ -102,16 +103,17 @@ main(int argc, char **argv)
 	struct pmcd *pmcd = pmcd_connect(NULL);
 	struct pmcd_session *session;
 
-	if (argc != 3)
-		errx(2, "usage: copier rounds faults");
-	pmcd_spec_add_events(spec, "page-faults:u");
+	if (argc != 4)
+		errx(2, "usage: copier event rounds faults");
+	pmcd_spec_add_events(spec, argv[1]);
 	pmcd_spec_add_tid(spec, getpid());
 	pmcd_spec_set_start(spec, PMCD_START_MANUAL);
+	pmcd_spec_set_callers(spec, true);
 	pmcd_spec_set_stack_copy(spec, 16384);
 	if (pmcd == NULL || (session = pmcd_session_open(pmcd, spec)) == NULL)
 		errx(1, "%s", pmcd_error_message());
-	for (int round = 0; round < strtol(argv[1], NULL, 10); round++) {
-		take_faults(session, round, strtoul(argv[2], NULL, 10));
+	for (int round = 0; round < strtol(argv[2], NULL, 10); round++) {
+		take_faults(session, round, strtoul(argv[3], NULL, 10));
 		while (nkept < MESSAGES_MAX &&
 		    pmcd_receive(pmcd, 0, &kept[nkept].message) == 1)
 			kept[nkept++].round = round;

@@ -152,6 +152,10 @@ deliver_nmi(int cpu, enum pmu_ring ring)
 		.registers = c,
 		.user_address = c->task == NULL ? 0 : SIM_USER_ADDRESS,
 		.user_frame = c->task == NULL ? 0 : SIM_USER_FRAME,
+		.user_bits = c->task == NULL ? 0 : 64,
+		.user_registers = { 0, 1, 2, 3, 4, 5, SIM_USER_FRAME,
+		    SIM_USER_SP, SIM_USER_ADDRESS, 9, 10, 11, 12, 13, 14, 15,
+		    16 },
 	};
 	int was_here = sim.here;
 	bool claimed;

@@ -112,18 +112,29 @@ pmk_os_callers(const struct pmk_frame *frame, uint64_t *callers, unsigned most)
 }
 
 /* The outermost frame links to itself, as a corrupt stack might. */
+static uint64_t
+stack_word(uint64_t address)
+{
+	uint64_t n = (address - SIM_USER_FRAME) / SIM_FRAME_SIZE + 1;
+
+	if (address < SIM_USER_FRAME || n > SIM_USER_CALLERS)
+		return (address);
+	if (address % SIM_FRAME_SIZE == sizeof(address))
+		return (SIM_USER_ADDRESS + n);
+	if (address % SIM_FRAME_SIZE == 0 && n < SIM_USER_CALLERS)
+		return (address + SIM_FRAME_SIZE);
+	return (address);
+}
+
 bool
 pmk_os_peek(void *to, uint64_t from, size_t size)
 {
-	uint64_t n = (from - SIM_USER_FRAME) / SIM_FRAME_SIZE + 1;
-	uint64_t link[2] = { n < SIM_USER_CALLERS ? from + SIM_FRAME_SIZE :
-						    from,
-		SIM_USER_ADDRESS + n };
-
-	if (n > SIM_USER_CALLERS || from % SIM_FRAME_SIZE != 0 ||
-	    size != sizeof(link))
+	if (from < SIM_USER_SP || from > SIM_STACK_TOP ||
+	    size > SIM_STACK_TOP - from)
 		return (false);
-	memcpy(to, link, size);
+	for (uint64_t at = from; at < from + size; at++)
+		((uint8_t *)to)[at - from] =
+		    stack_word(at - at % 8) >> at % 8 * 8;
 	return (true);
 }
 

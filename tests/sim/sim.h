@@ -27,6 +27,13 @@
 #define SIM_USER_CALLERS 3
 #define SIM_KERNEL_CALLERS 2
 
+/*
+ * Those frames lie in a stack whose other words hold their own addresses.  A
+ * register other than sp, bp and ip holds its index in a pmk_stack_copy.
+ */
+#define SIM_USER_SP (SIM_USER_FRAME - 0x1008)
+#define SIM_STACK_TOP (SIM_USER_FRAME + 0x1000)
+
 #define SIM_VIEWS 64
 
 struct sim_task {

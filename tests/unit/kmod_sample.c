@@ -20,6 +20,10 @@ unsound_settings_are_refused(void **state)
 		{ "zen2", 0, EINVAL, { .flags = PMK_TIMED } },
 		{ "zen2", 0, EINVAL,
 		    { .period = PMK_TIMED_MAX_NS + 1, .flags = PMK_TIMED } },
+		{ "zen2", 0, 0, { .stack_bytes = PMK_STACK_BYTES_MAX } },
+		{ "zen2", 0, EINVAL,
+		    { .stack_bytes = PMK_STACK_BYTES_MAX + 8 } },
+		{ "zen2", 0, EINVAL, { .stack_bytes = 12 } },
 		{ "zen2", PMK_IBS_OP, EINVAL, { .period = 1024 } },
 		{ "zen2,ibs", PMK_IBS_OP, 0,
 		    { .select = COUNT_OPS, .period = 0x100000 } },
@@ -75,6 +79,26 @@ a_threads_overflow_never_shows_another_task(void **state)
 	assert_int_equal(log.last.tid, 7);
 	assert_int_equal(read_context(context).slots[0].overflows, 2);
 	assert_int_equal(read_context(context).slots[0].lost, 1);
+	finish();
+}
+
+static void
+a_copy_that_is_longer_than_its_ring_is_lost(void **state)
+{
+	struct pmk_ring *ring;
+	uint32_t context;
+
+	(void)state;
+	start("skx");
+	ring = ring_new(PMK_COPY_RING(0), PMK_RING_MIN);
+	sim_switch(0, sim_spawn(7, 7));
+	context = context_new(0, 0, 0);
+	count_on(context, 0,
+	    USER_INSTRUCTIONS(.period = 1000, .stack_bytes = 2 * PMK_RING_MIN));
+	move_process(7, 0, context);
+	sim_execute(0, PMU_USER, 3000);
+	assert_int_equal(ring->head, 0);
+	assert_int_equal(read_context(context).slots[0].lost, 3);
 	finish();
 }
 
@@ -173,6 +197,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(unsound_settings_are_refused),
 		cmocka_unit_test(a_threads_overflow_never_shows_another_task),
+		cmocka_unit_test(a_copy_that_is_longer_than_its_ring_is_lost),
 		cmocka_unit_test(an_ibs_sample_that_is_cut_off_is_lost),
 		cmocka_unit_test(
 		    a_period_that_grew_on_a_counter_is_cut_to_fit_ibs),

@@ -26,12 +26,14 @@ static struct cpus known;
 static struct kmod_capabilities *capabilities; /* by CPU */
 static uint64_t extra_bits[CORE_TYPES_MAX][PMK_EXTRAS];
 
+/* These are indexed by the number that PMK_RING takes. */
 static struct reader {
-	struct pmk_ring *ring;
+	STAILQ_ENTRY(reader) link;
+	struct pmk_ring *ring; /* NULL unless it is mapped */
 	uint32_t size;
 	uint64_t tail;
-} readers[CPUS_MAX];
-static struct cpus mapped;
+} readers[PMK_COPY_RING(CPUS_MAX)];
+static STAILQ_HEAD(, reader) mapped = STAILQ_HEAD_INITIALIZER(mapped);
 
 static int
 explain_open(struct fault *fault)
@@ -204,10 +206,13 @@ module_yielded(void)
 void
 module_release(void)
 {
-	CPUS_FOREACH(cpu, &mapped)
-		device_unmap(
-		    readers[cpu].ring, PMK_RING_DATA + readers[cpu].size);
-	mapped = (struct cpus){ 0 };
+	struct reader *reader;
+
+	STAILQ_FOREACH(reader, &mapped, link) {
+		device_unmap(reader->ring, PMK_RING_DATA + reader->size);
+		reader->ring = NULL;
+	}
+	STAILQ_INIT(&mapped);
 	/* Closing would release it too, but perhaps only after returning. */
 	if (acquired)
 		device_ioctl(device, PMK_RELEASE, NULL);
@@ -344,46 +349,65 @@ kmod_read_msr(int cpu, uint32_t address)
 	return (module_batch(cpu, &op, 1, &result) == 0 ? result.value : 0);
 }
 
+static int
+open_ring(uint32_t number, uint32_t size, struct fault *fault)
+{
+	struct pmk_make_ring request = { number, size };
+	struct reader *reader = &readers[number];
+
+	if (reader->ring != NULL)
+		return (0);
+	/* It exists already if only the mapping failed last time. */
+	if (module_call(PMK_RING, &request, fault) == 0)
+		reader->size = size;
+	else if (errno != EEXIST)
+		return (-1);
+	reader->ring = device_map(device, PMK_RING_DATA + reader->size,
+	    (off_t)PMK_RING_OFFSET(number));
+	if (reader->ring == NULL)
+		return (fail(fault, FAULT_RESOURCES,
+		    "cannot map the module's log: %s; try again later",
+		    strerror(errno)));
+	reader->tail = 0;
+	STAILQ_INSERT_TAIL(&mapped, reader, link);
+	return (0);
+}
+
 int
 ring_open_all(uint32_t size, struct fault *fault)
 {
-	CPUS_FOREACH(cpu, module_known()) {
-		struct pmk_make_ring request = { (uint32_t)cpu, size };
-		struct pmk_ring *ring;
-
-		if (cpus_has(&mapped, cpu))
-			continue;
-		/* It exists already if only the mapping failed last time. */
-		if (module_call(PMK_RING, &request, fault) == 0)
-			readers[cpu].size = size;
-		else if (errno != EEXIST)
+	CPUS_FOREACH(cpu, module_known())
+		if (open_ring(cpu, size, fault) == -1)
 			return (-1);
-		ring = device_map(device, PMK_RING_DATA + readers[cpu].size,
-		    (off_t)PMK_RING_OFFSET(cpu));
-		if (ring == NULL)
-			return (fail(fault, FAULT_RESOURCES,
-			    "cannot map the module's log: %s; try again later",
-			    strerror(errno)));
-		readers[cpu] =
-		    (struct reader){ .ring = ring, .size = readers[cpu].size };
-		cpus_add(&mapped, cpu);
-	}
+	return (0);
+}
+
+int
+ring_open_all_for_copies(struct fault *fault)
+{
+	size_t size = sampler_copy_ring_max(cpus_count(module_known()));
+
+	CPUS_FOREACH(cpu, module_known())
+		if (open_ring(PMK_COPY_RING(cpu), size, fault) == -1)
+			return (-1);
 	return (0);
 }
 
 /* Acquire order: the records before the head are complete. */
 static uint64_t
-head_of(int cpu)
+head_of(const struct reader *reader)
 {
-	return (__atomic_load_n(&readers[cpu].ring->head, __ATOMIC_ACQUIRE));
+	return (__atomic_load_n(&reader->ring->head, __ATOMIC_ACQUIRE));
 }
 
 /* The module wakes the daemon at each quarter; much less can wait for that. */
 bool
 ring_is_urgent(void)
 {
-	CPUS_FOREACH(cpu, &mapped)
-		if (head_of(cpu) - readers[cpu].tail >= readers[cpu].size / 5)
+	const struct reader *reader;
+
+	STAILQ_FOREACH(reader, &mapped, link)
+		if (head_of(reader) - reader->tail >= reader->size / 5)
 			return (true);
 	return (false);
 }
@@ -391,22 +415,24 @@ ring_is_urgent(void)
 uint64_t
 ring_losses(void)
 {
+	const struct reader *reader;
 	uint64_t sum = 0;
 
-	CPUS_FOREACH(cpu, &mapped)
-		sum +=
-		    __atomic_load_n(&readers[cpu].ring->lost, __ATOMIC_RELAXED);
+	STAILQ_FOREACH(reader, &mapped, link)
+		sum += __atomic_load_n(&reader->ring->lost, __ATOMIC_RELAXED);
 	return (sum);
 }
 
 void
 ring_read(void (*visit)(int, const struct pmk_record *, void *), void *arg)
 {
-	CPUS_FOREACH(cpu, &mapped) {
-		struct reader *reader = &readers[cpu];
-		const char *data = (const char *)reader->ring + PMK_RING_DATA;
+	struct reader *reader;
 
-		for (uint64_t head = head_of(cpu); reader->tail < head;) {
+	STAILQ_FOREACH(reader, &mapped, link) {
+		const char *data = (const char *)reader->ring + PMK_RING_DATA;
+		int cpu = (int)((reader - readers) % CPUS_MAX);
+
+		for (uint64_t head = head_of(reader); reader->tail < head;) {
 			const struct pmk_record *record =
 			    (const void *)(data + reader->tail % reader->size);
 
@@ -420,7 +446,9 @@ ring_read(void (*visit)(int, const struct pmk_record *, void *), void *arg)
 void
 ring_release(void)
 {
-	CPUS_FOREACH(cpu, &mapped)
-		__atomic_store_n(&readers[cpu].ring->tail, readers[cpu].tail,
-		    __ATOMIC_RELEASE);
+	const struct reader *reader;
+
+	STAILQ_FOREACH(reader, &mapped, link)
+		__atomic_store_n(
+		    &reader->ring->tail, reader->tail, __ATOMIC_RELEASE);
 }

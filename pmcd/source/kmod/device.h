@@ -69,6 +69,9 @@ bool module_takes_extra(int kind, const struct code *);
 /* Maps a ring for each known CPU that has none yet, of whatever size. */
 int ring_open_all(uint32_t size, struct fault *);
 
+/* The same for the second ring, which takes the samples with stack copies. */
+int ring_open_all_for_copies(struct fault *);
+
 /* Whether any ring is filling up, and should not wait for the timer. */
 bool ring_is_urgent(void);
 

@@ -17,10 +17,14 @@
 #include "source/kmod/device.h"
 #include "source/kmod/sampling.h"
 #include "x86/ibs.h"
+#include "x86/user_registers.h"
 
 #define QUEUE_BYTES_MIN 16384
 
 _Static_assert(PMK_CALLERS_MAX < RECORD_DEPTH_MAX, "a stack fits a record");
+_Static_assert(PMK_STACK_BYTES_MAX >= PROTO_STACK_COPY_MAX &&
+	PMK_REGISTERS == X86_USER_REGISTERS,
+    "the module can make every copy");
 
 /* Copies of the module's records, with the sample event's index as the slot. */
 struct queue {
@@ -125,6 +129,21 @@ peek(struct record_buffer *buffer, int cpu, uint64_t *time_ns)
 	return (true);
 }
 
+static const struct stack_copy *
+decode_copy(const struct pmk_sample *sample, const struct sampler *sampler)
+{
+	static struct stack_copy copy;
+	bool ibs = (sample->record.flags & PMK_IBS) != 0;
+	const struct pmk_stack_copy *from = (const void *)(sample->words +
+	    sample->callers + (ibs ? PMK_IBS_WORDS : 0));
+
+	x86_decode_registers(from->registers, from->bits == 64, &copy);
+	copy.bytes = from->bytes;
+	copy.size = from->size;
+	copy.truncated = from->size == sampler->copy_bytes;
+	return (&copy);
+}
+
 static bool
 decode(const struct pmk_sample *sample, struct record *record)
 {
@@ -140,6 +159,9 @@ decode(const struct pmk_sample *sample, struct record *record)
 	record->depth = 1 + sample->callers;
 	record->kernel_depth = user ? 0 : 1 + sample->kernel_callers;
 	record->details.given = 0;
+	if ((sample->record.flags & PMK_COPIED) != 0)
+		record->copy =
+		    decode_copy(sample, record->sample_event->sampler);
 	return ((sample->record.flags & PMK_IBS) == 0 ||
 	    ibs_decode_sample(
 		x86_host(), sample->words + sample->callers, record));
@@ -203,17 +225,18 @@ open_buffer(struct sampler *sampler, struct fault *fault)
 static bool
 make_room(struct queue *queue, size_t more, size_t limit)
 {
-	size_t size = queue->size > 0 ? 2 * queue->size : QUEUE_BYTES_MIN;
+	size_t size = queue->size > 0 ? queue->size : QUEUE_BYTES_MIN;
 	char *bytes;
 
-	if (queue->size - queue->end >= more)
-		return (true);
-	if (queue->start > queue->size / 2) {
+	if (queue->size - queue->end < more && queue->start > queue->size / 2) {
 		queue->end -= queue->start;
 		memmove(queue->bytes, queue->bytes + queue->start, queue->end);
 		queue->start = 0;
-		return (true);
 	}
+	if (queue->size - queue->end >= more)
+		return (true);
+	while (size - queue->end < more)
+		size *= 2;
 	if (size > limit || (bytes = realloc(queue->bytes, size)) == NULL)
 		return (false);
 	queue->bytes = bytes;
@@ -266,6 +289,7 @@ start_sampling(struct slot *slot, const struct event_group *group,
 	slot->setting.tag = ++serial;
 	slot->setting.flags = (group->tasks != NULL ? PMK_PER_THREAD : 0) |
 	    (event->sampler->callers ? PMK_CALLERS : 0);
+	slot->setting.stack_bytes = (uint16_t)event->sampler->copy_bytes;
 	LIST_INSERT_HEAD(&sampling_slots, ss, link);
 	slot->sampling = ss;
 	return (0);

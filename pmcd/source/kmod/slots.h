@@ -16,7 +16,8 @@
 struct sample_setting {
 	uint64_t period;
 	uint64_t tag;
-	uint32_t flags;
+	uint16_t flags;
+	uint16_t stack_bytes;
 };
 
 struct slot {

@@ -86,6 +86,16 @@ describe_groups(struct table *table)
 	return (samples);
 }
 
+static int
+open_sample_rings(const struct table *table, struct fault *fault)
+{
+	for (unsigned n = 0; n < table->nslots; n++)
+		if (table->slots[n].setting.stack_bytes != 0 &&
+		    ring_open_all_for_copies(fault) == -1)
+			return (-1);
+	return (ring_open_all(RING_FOR_SAMPLES, fault));
+}
+
 /* The estimator can do without a reference, so nothing here is an error. */
 static struct slot *
 get_reference(int kind, uint32_t modes)
@@ -142,7 +152,7 @@ begin_schedule(
 	samples = describe_groups(table);
 	schedule_begin(s, &on->empty);
 	mark_starved(table);
-	if (samples && ring_open_all(RING_FOR_SAMPLES, fault) == -1)
+	if (samples && open_sample_rings(table, fault) == -1)
 		return (-1);
 	if (!s->rotates)
 		return (0);
@@ -189,6 +199,7 @@ fill_slice(struct table *table, const struct assignment *assignment,
 		entry = &table->slots[slot->number];
 		setting->period = entry->setting.period;
 		setting->tag = entry->setting.tag;
+		setting->stack_bytes = entry->setting.stack_bytes;
 		setting->flags |= entry->setting.flags;
 		if (slot != table->reference)
 			entry->assignment.counters |= counter;

@@ -268,6 +268,7 @@ def test_a_mapping_is_sent_without_waiting_for_a_batch(client, workload):
 def test_libpmcd_keeps_copies_for_the_life_of_their_messages(start_daemon, program, user):
     """For the user, the copies are several times the size of the shared memory."""
     daemon = start_daemon("max-copies=2097152")
-    result = run(program("tests/programs/copier"), 60, 20, user=user, env={"PMCD_CONTROL": str(daemon.socket)})
+    result = run(program("tests/programs/copier"), "faults:u", 60, 20, user=user,
+                 env={"PMCD_CONTROL": str(daemon.socket)})
     right, lost, wrong = map(int, result.stdout.split())
     assert right >= 1200 and (lost, wrong) == (0, 0), result.stderr

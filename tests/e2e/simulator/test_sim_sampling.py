@@ -4,12 +4,15 @@
 import collections
 
 import pytest
+from copies import Copying
 from sampling import KERNEL, Sampling
 from simulator import MS, RATES, USER_RATES
 
 # tests/sim/sim.h and tests/sim/model/pmu.h have these.
 USER_STACK = [0x401000, 0x401001, 0x401002, 0x401003]
 KERNEL_STACK = [0xFFFFFFFF81000000, 0xFFFFFFFF81000001, 0xFFFFFFFF81000002]
+USER_FRAME = 0x7FFD0000
+USER_SP = USER_FRAME - 0x1008
 IBS_USER, IBS_KERNEL = 0x402000, 0xFFFFFFFF82000000
 
 CPU0 = {"cpus": "0"}
@@ -235,3 +238,59 @@ def test_ibs_that_another_agent_runs_is_left_alone(start_sim):
     assert sim.rows(sampling.id)[0]["state"] == "uncounted"
     sampling.call("close")
     assert sim.peek(0, "0xc0011033") == theirs
+
+
+def simulated_stack():
+    """As tests/sim/sim.h describes it, from the stack pointer to the top."""
+    words = {address: address for address in range(USER_SP, USER_FRAME + 0x1000, 8)}
+    for index, caller in enumerate(USER_STACK[1:]):
+        frame = USER_FRAME + 32 * index
+        words.update({frame: min(frame + 32, USER_FRAME + 64), frame + 8: caller})
+    return b"".join(word.to_bytes(8, "little") for word in words.values())
+
+
+@pytest.mark.parametrize("size", [8, 4200, 61440])
+def test_a_copy_holds_the_users_registers_and_only_the_stack(start_sim, cleanup, workload, size):
+    sim = start_sim()
+    sim.do("switch", 0, pid := sim.adopt(workload()))
+    sampling = Copying(sim.client, cleanup, "instructions", {"cpus": "all"}, size, period=1000, callers=True)
+    for cpu, mode in (0, "user"), (0, "kernel"), (1, "kernel"):
+        sim.do("execute", cpu, mode, 1000)
+    *running, idle = sorted(sampling.flush(), key=lambda sample: sample.cpu)
+    assert [(each.pid, each.stack) for each in running] == [(pid, USER_STACK), (pid, KERNEL_STACK + USER_STACK)]
+    assert idle.copy is None
+    for copy in (each.copy for each in running):
+        assert (copy.abi, copy.pc, copy.sp, copy.truncated) == (0, USER_STACK[0], USER_SP, size < 61440)
+        assert list(copy.registers.values()) == [0, 3, 2, 1, 4, 5, USER_FRAME, USER_SP, *range(9, 17), USER_STACK[0]]
+        assert copy.stack == simulated_stack()[:size]
+
+
+def test_an_ibs_sample_has_its_details_and_a_copy(start_sim, cleanup, workload):
+    sim = start_sim("zen2,ibs")
+    sim.do("switch", 0, pid := sim.adopt(workload()))
+    sampling = Copying(sim.client, cleanup, "ibs-op", {"pid": pid}, period=4096, callers=True)
+    sim.do("execute", 0, "user", 20_000)
+    assert sampling.flush() and all(each.details and each.copy.stack == simulated_stack() for each in sampling.flush())
+
+
+def test_a_flood_of_copies_is_counted_and_displaces_no_other_sample(start_sim, connect, cleanup, workload):
+    sim = start_sim("zen2")
+    sim.do("switch", 0, sim.adopt(workload()))
+    flooded = Copying(connect(sim.daemon), cleanup, "branches:u", CPU0, period=USER_RATES["branches"] * 100)
+    plain = Sampling(sim.client, "instructions:u", CPU0, period=USER_RATES["instructions"] * 100)
+    sim.do("stall", 100 * MS)
+    assert len(plain.flush()) == 1000
+    assert 400 < len(flooded.flush()) < 1000 == overflows(flooded)
+    assert all(each.copy.stack == simulated_stack() for each in flooded.flush())
+
+
+def test_time_off_the_cpu_comes_from_perf_while_the_module_samples(start_sim, cleanup, workload):
+    sim = start_sim()
+    process = workload()
+    sim.do("switch", 0, sim.adopt(process))
+    sampling = Copying(sim.client, cleanup, "instructions:u", {"pid": process.pid}, period=1000, off_cpu=True)
+    sim.do("execute", 0, "user", 3000)
+    process.do("nap", 5)
+    copied = collections.Counter(sample.event for sample in sampling.flush() if sample.copy)
+    assert copied[0] == 3 and copied[1] == len(sampling.of("switch-out")) >= 5
+    assert sim.client.call("info")["backend"]["active"] == "kmod"

@@ -145,13 +145,16 @@ make_slice(struct pmk_slice *slice)
 	for (unsigned n = below(8); n > 0; n--) {
 		unsigned unit = below(32);
 		struct pmk_setting *s = &slice->settings[unit % PMK_UNITS];
+		uint64_t flags;
 
 		slice->counters |= 1U << unit;
 		s->select = number();
 		s->select ^= number();
 		s->period = number();
 		s->slot = number();
-		s->flags = number();
+		flags = number();
+		s->flags = flags;
+		s->stack_bytes = flags >> 16;
 	}
 }
 
@@ -283,6 +286,17 @@ check_batch(const struct pmk_op *ops, uint32_t count)
  * A request that is refused writes no register, unless it is trying the PMU out
  * or has brought totals up to date and cannot deliver them.
  */
+/* With both rings made at once, one more bit makes a sample take a copy. */
+static void
+add_copy_ring(union pmk_argument *a)
+{
+	if (a->ring.cpu >= PMK_COPY_RING(0))
+		return;
+	ring_sizes[a->ring.cpu] = a->ring.size;
+	a->ring.cpu = PMK_COPY_RING(a->ring.cpu);
+	pmk_ioctl(PMK_RING, a);
+}
+
 void
 module_request(unsigned kind)
 {
@@ -304,7 +318,7 @@ module_request(unsigned kind)
 	if (error == 0 && request->number == PMK_BATCH)
 		check_batch(buffers[0], a.batch.nops);
 	if (error == 0 && request->number == PMK_RING)
-		ring_sizes[a.ring.cpu] = a.ring.size;
+		add_copy_ring(&a);
 	for (size_t i = 0; i < nitems(buffers); i++) {
 		free(buffers[i]);
 		buffers[i] = NULL;
@@ -314,6 +328,6 @@ module_request(unsigned kind)
 struct pmk_ring *
 module_ring(unsigned cpu)
 {
-	return (pmk_ring_memory(
-	    PMK_RING_OFFSET(cpu), PMK_RING_DATA + ring_sizes[cpu]));
+	return (pmk_ring_memory(PMK_RING_OFFSET(cpu),
+	    PMK_RING_DATA + ring_sizes[cpu % PMK_CPUS_MAX]));
 }
