@@ -5,6 +5,7 @@ DAEMON_SRCS+=	pmcd/core/count.c \
 		pmcd/core/event_group.c \
 		pmcd/core/event_list.c \
 		pmcd/core/join.c \
+		pmcd/core/packing.c \
 		pmcd/core/place.c \
 		pmcd/core/random.c \
 		pmcd/core/sampler.c \

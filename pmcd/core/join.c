@@ -97,6 +97,9 @@ try_subgroup(struct session *session, const struct session_request *request,
 						 request->software,
 		&request->target, members, subgroup->size, refusal) == -1)
 		return (-1);
+	ref->repeated = false;
+	for (unsigned i = 0; i < session->nrefs; i++)
+		ref->repeated |= session->refs[i].group == ref->group;
 	session->nrefs++;
 	for (unsigned i = 0; i < subgroup->size; i++) {
 		session->rows[subgroup->rows[i]].ref = ref;

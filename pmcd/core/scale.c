@@ -6,9 +6,15 @@
  * is the same however often it is read.
  */
 
+#include <sys/param.h>
+
 #include <math.h>
 
 #include "core/scale.h"
+
+/* Other programs' events lengthen the rotation, and pmcd cannot see them. */
+#define SPAN_TICKS_MIN 8
+#define SPAN_TICKS_MAX 256
 
 /* A span is not scaled until the event has run for this long in it. */
 #define RUNNING_MIN_NS 500000
@@ -39,9 +45,29 @@ rate_of(uint64_t raw, uint64_t running_ns)
 	return (running_ns > 0 ? (double)raw / (double)running_ns : 0);
 }
 
+uint64_t
+scale_span_ns(struct rotation rotation)
+{
+	return (rotation.tick_ns *
+	    MIN(MAX(rotation.groups, SPAN_TICKS_MIN), SPAN_TICKS_MAX));
+}
+
+/*
+ * The more turns an event has in a span, the more of a jump is real change and
+ * the less is error.  Returns the weight that its variance is given for that.
+ */
+static double
+turns_weight(struct raw_count span, struct rotation rotation)
+{
+	double ticks = fmax(
+	    rotation.groups, (double)span.enabled_ns / (double)span.running_ns);
+
+	return (sqrt(fmin(1, ticks / SPAN_TICKS_MIN)));
+}
+
 static void
 close_span(struct scale *scale, struct count *count, struct raw_count span,
-    double missed_ns)
+    double missed_ns, struct rotation rotation)
 {
 	double rate = rate_of(span.raw, span.running_ns);
 	double jump = scale->last.running_ns == 0 ?
@@ -54,7 +80,7 @@ close_span(struct scale *scale, struct count *count, struct raw_count span,
 	scale->spread +=
 	    (spread - scale->spread) / fmin(scale->spans, SPREAD_MEMORY);
 	scale->variance += (OWN_JUMP * spread + USUAL_JUMP * scale->spread) *
-	    missed_ns * (double)span.enabled_ns;
+	    missed_ns * (double)span.enabled_ns * turns_weight(span, rotation);
 	if (scale->last.running_ns > 0 && missed_ns > 0)
 		count->burst = fmax(count->burst * BURST_DECAY,
 		    fabs(jump) * (double)span.running_ns);
@@ -63,7 +89,7 @@ close_span(struct scale *scale, struct count *count, struct raw_count span,
 
 bool
 scale_update(struct scale *scale, struct count *count, struct raw_count now,
-    uint64_t rotation_ns)
+    struct rotation rotation)
 {
 	struct raw_count span;
 	double missed_ns, rate, spread;
@@ -79,9 +105,9 @@ scale_update(struct scale *scale, struct count *count, struct raw_count now,
 	missed_ns = span.enabled_ns > span.running_ns ?
 	    (double)(span.enabled_ns - span.running_ns) :
 	    0;
-	if (span.enabled_ns >= rotation_ns &&
+	if (span.enabled_ns >= scale_span_ns(rotation) &&
 	    span.running_ns >= RUNNING_MIN_NS) {
-		close_span(scale, count, span, missed_ns);
+		close_span(scale, count, span, missed_ns, rotation);
 		scale->start = now;
 		steady = missed_ns == 0;
 		missed_ns = 0;

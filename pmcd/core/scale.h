@@ -10,6 +10,12 @@
 
 #include "core/count.h"
 
+/* The kernel moves on by one group at each tick. */
+struct rotation {
+	uint64_t tick_ns;
+	unsigned groups; /* pmcd's own that may be taking turns */
+};
+
 /* This starts zeroed. */
 struct scale {
 	struct raw_count start; /* the totals when the open span began */
@@ -20,11 +26,15 @@ struct scale {
 	double spread;		/* recent variance of the rate */
 };
 
+/* Returns the length of a span, which is how often the counts should be read.
+ */
+uint64_t scale_span_ns(struct rotation);
+
 /*
  * Updates a count from the kernel's new totals.  Returns true if that closed a
  * span in which the event never left its counter.
  */
 bool scale_update(
-    struct scale *, struct count *, struct raw_count, uint64_t rotation_ns);
+    struct scale *, struct count *, struct raw_count, struct rotation);
 
 #endif

@@ -4,6 +4,8 @@
  * Attaches a session to its CPUs, cgroup or tasks, if its owner may count them.
  */
 
+#include <sys/param.h>
+
 #include <stdlib.h>
 
 #include "access/access.h"
@@ -53,14 +55,26 @@ set_charge(struct client_session *cs, uint64_t descriptors)
 	cs->descriptors = descriptors;
 }
 
-/* An event that cannot be counted takes no descriptor. */
+/*
+ * Returns the descriptors that each thread needs.  An event that cannot be
+ * counted takes none, and one may take several: for the kinds of core, or to
+ * lead a pack.  An event in the module is charged for the move to perf.
+ */
 static size_t
 countable_events(const struct session *session)
 {
 	size_t events = 0;
 
-	for (unsigned i = 0; session != NULL && i < session->nrefs; i++)
-		events += session->refs[i].group->size;
+	for (unsigned i = 0; session != NULL && i < session->nrefs; i++) {
+		const struct event_group *group = session->refs[i].group;
+		size_t each = 0;
+
+		if (group->tasks != NULL && group->tasks->count > 0 &&
+		    group->sampler == NULL)
+			each = group->source->descriptors(group->instances[0]) /
+			    group->tasks->count;
+		events += MAX(each, group->size);
+	}
 	return (events);
 }
 
@@ -153,17 +167,18 @@ open_on_cpus(struct client_session *cs, const struct session_spec *spec,
 	return (-1);
 }
 
-/* Walks the groups that are being attached.  Start with *i at 0. */
+/* Walks the groups that are being attached, each once.  Start with *i at 0. */
 static struct event_group *
 next_group(const struct attach *at, unsigned *i)
 {
 	const struct session *session = at->cs->session;
 
 	while (*i < session->nrefs) {
-		struct event_group *group = session->refs[(*i)++].group;
+		const struct group_ref *ref = &session->refs[(*i)++];
 
-		if (at->spec != NULL || group->instances[0]->suspended)
-			return (group);
+		if (!ref->repeated &&
+		    (at->spec != NULL || ref->group->instances[0]->suspended))
+			return (ref->group);
 	}
 	return (NULL);
 }
@@ -225,13 +240,18 @@ open_again(void *arg, struct fault *fault)
 
 		if (source == NULL || !event_group_is_hardware(group))
 			source = backend_source_for(group);
-		if (event_group_attach(group, source, fault) == -1 ||
-		    source->commit(fault) == -1) {
+		if (event_group_attach(group, source, fault) == -1) {
 			close_again(at);
 			source->commit(&(struct fault){ 0 });
 			return (-1);
 		}
 	}
+	/* A source that sees all the groups at once can pack them. */
+	for (unsigned i = 0; (group = next_group(at, &i)) != NULL;)
+		if (group->source->commit(fault) == -1) {
+			close_again(at);
+			return (-1);
+		}
 	return (1);
 }
 

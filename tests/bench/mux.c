@@ -23,6 +23,7 @@ enum metric_value {
 	HALF_WIDTH,
 	P95_ERROR,
 	PERF_ERROR,
+	PERF_RATIO,
 	PERF_COVERAGE,
 	PERF_HALF_WIDTH,
 	PERF_P95_ERROR,
@@ -47,6 +48,7 @@ static const struct {
 	{ "half_width", "+-" },
 	{ "p95_error", "p95" },
 	{ "perf_error", "perf:" },
+	{ "perf_ratio", "ratio" },
 	{ "perf_coverage", "cover" },
 	{ "perf_half_width", "+-" },
 	{ "perf_p95_error", "p95" },
@@ -133,6 +135,7 @@ measure(const struct trace *trace, struct method method, unsigned trials,
 	out[BASELINE_ERROR] = baseline / (double)pmcd.count;
 	out[RATIO] = pmcd.error / baseline;
 	out[PERF_ERROR] = perf.error / (double)perf.count;
+	out[PERF_RATIO] = perf.error / baseline;
 	out[BIAS] = pmcd.bias / (double)pmcd.count;
 	score_end(&pmcd, &out[COVERAGE]);
 	score_end(&perf, &out[PERF_COVERAGE]);
@@ -161,8 +164,10 @@ static void
 print_figures(const double *values, int count)
 {
 	for (int i = 0; i < count; i++)
-		printf(i == RATIO ? " %6.3f" : " %6.2f",
-		    i == RATIO ? values[i] : 100 * values[i]);
+		if (i == RATIO || i == PERF_RATIO)
+			printf(" %6.3f", values[i]);
+		else
+			printf(" %6.2f", 100 * values[i]);
 	putchar('\n');
 }
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 import cache
 import inside
 from guest import Guest, Options
+from rig import verdict
 
 RUNS = 10
 SIGNALS = [
@@ -26,7 +27,8 @@ def perf_stat(guest: Guest, events: list[str], work: str) -> list[inside.Row]:
     return [{"value": value} for value in inside.perf_stat(guest, events, work)]
 
 
-def score(guest: Guest, tool: Tool, runs: int) -> str:
+def score(guest: Guest, tool: Tool, runs: int) -> tuple[float, str]:
+    """The mean error, and a line about it."""
     raw = inside.raw_events(guest)
     events = [f"{raw[signal]}:u" for signal in SIGNALS]
     errors, held = [], []
@@ -40,23 +42,32 @@ def score(guest: Guest, tool: Tool, runs: int) -> str:
             if "low" in row:
                 held.append(int(row["low"]) <= truth <= int(row["high"]))
     bounds = f"; the interval held the truth {sum(held)} times in {len(held)}"
-    return f"{statistics.mean(errors):6.1%}{bounds if held else ''}"
+    return statistics.mean(errors), f"{statistics.mean(errors):.1%}{bounds if held else ''}"
 
 
-def compare(guest: Guest, runs: int) -> None:
-    print(f"{len(SIGNALS)} events on 4 counters in the guest, mean error over {runs} runs:")
-    print(f"  perf stat          {score(guest, perf_stat, runs)}", flush=True)
-    guest.sh("insmod /pmcd.ko")
-    for backend in "kmod", "perf":
+def compare(guest: Guest, watchdog: bool, runs: int) -> bool:
+    """The module cannot have the PMU while the watchdog is on."""
+    guest.sh(f"echo {int(watchdog)} >/proc/sys/kernel/nmi_watchdog")
+    print(f"{len(SIGNALS)} events on 4 counters in the guest, the NMI watchdog "
+          f"{'on' if watchdog else 'off'}; mean error over {runs} runs:")
+    peer, line = score(guest, perf_stat, runs)
+    print(f"  perf stat: {line}", flush=True)
+    met = True
+    for backend in ["perf"] if watchdog else ["kmod", "perf"]:
         inside.start_daemon(guest, f"backend={backend}")
-        print(f"  pmcctl stat, {backend}  {score(guest, inside.stat, runs)}", flush=True)
+        error, line = score(guest, inside.stat, runs)
+        met &= verdict(f"pmcctl stat, {backend}: {line}; {error / peer:.2f} of perf's error",
+                       "at most 0.4", error <= 0.4 * peer)
         inside.stop_daemon(guest)
+    return met
 
 
 def main() -> None:
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else RUNS
     try:
         with Guest(Options(model="skx,counters=4", icount=True)) as guest:
-            compare(guest, int(sys.argv[1]) if len(sys.argv) > 1 else RUNS)
+            guest.sh("insmod /pmcd.ko")
+            sys.exit(not all([compare(guest, watchdog, runs) for watchdog in (False, True)]))
     except cache.Unavailable as reason:
         print(f"skipped: {reason}")
 

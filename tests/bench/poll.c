@@ -5,11 +5,12 @@
  *
  * Times session.read of four events on all CPUs, with a client that does not
  * parse replies, and prints the figures as JSON for poll_cost.py.  The floor is
- * a process that blocks in read(2), reads the same events, and writes back a
- * reply of the daemon's.
+ * a process that blocks in read(2), reads the same events as one group for
+ * each CPU, and writes back a reply of the daemon's.
  */
 
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -118,27 +119,43 @@ join(struct client *client, const char *path)
 	    number_after("\"session\":"));
 }
 
-static void __attribute__((noreturn)) serve_floor(int fd, int ncpus)
+/* Opens the events on a CPU as one group, and returns its leader. */
+static int
+open_group(int cpu)
 {
-	static int events[nitems(configs) * CPU_SETSIZE];
-	size_t count = nitems(configs) * (size_t)ncpus;
-	char request[TEXT_MAX];
+	int leader = -1;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < nitems(configs); i++) {
 		struct perf_event_attr attr = { .size = sizeof(attr),
 			.type = PERF_TYPE_SOFTWARE,
-			.config = (uint64_t)configs[i / ncpus],
+			.config = (uint64_t)configs[i],
 			.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-			    PERF_FORMAT_TOTAL_TIME_RUNNING };
+			    PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_GROUP,
+			.disabled = leader == -1 };
+		int fd = (int)syscall(
+		    SYS_perf_event_open, &attr, -1, cpu, leader, 0);
 
-		events[i] = (int)syscall(
-		    SYS_perf_event_open, &attr, -1, (int)(i % ncpus), -1, 0);
-		if (events[i] == -1)
+		if (fd == -1)
 			err(1, "perf_event_open");
+		if (leader == -1)
+			leader = fd;
 	}
+	if (ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) == -1)
+		err(1, "cannot start the events");
+	return (leader);
+}
+
+static _Noreturn void
+serve_floor(int fd, int ncpus)
+{
+	static int leaders[CPU_SETSIZE];
+	char request[TEXT_MAX];
+
+	for (int cpu = 0; cpu < ncpus; cpu++)
+		leaders[cpu] = open_group(cpu);
 	while (read(fd, request, sizeof(request)) > 0) {
-		for (size_t i = 0; i < count; i++)
-			if (read(events[i], request, sizeof(request)) <= 0)
+		for (int cpu = 0; cpu < ncpus; cpu++)
+			if (read(leaders[cpu], request, sizeof(request)) <= 0)
 				err(1, "read");
 		say(fd, reply);
 	}

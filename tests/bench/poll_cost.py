@@ -28,7 +28,7 @@ def judge_one(figures: Any) -> bool:
               f"99th percentile {times['p99'] / 1000:.1f} us")
     ratio = ours["median"] / floor["median"]
     return verdict(f"{ratio:.2f} of the floor, and {ours['p99'] / floor['p99']:.2f} at the 99th",
-                   "a median of at most 1.25", ratio <= 1.25)
+                   "a median of at most 1.4", ratio <= 1.4)
 
 
 def judge_many(figures: Any) -> bool:

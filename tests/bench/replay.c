@@ -6,9 +6,11 @@
  * slice when it binds the next table.  Switching costs nothing for either side.
  */
 
+#include <err.h>
 #include <string.h>
 
 #include "core/estimate.h"
+#include "core/packing.h"
 #include "core/scale.h"
 #include "core/schedule.h"
 #include "os/machine.h"
@@ -16,14 +18,18 @@
 #include "tests/unit/random.h"
 
 #define COUNTERS 4
-#define TICK_MS \
-	4 /* at which Linux rotates, whatever the length of our slices */
+
+/* Linux rotates this often, whatever the length of the module's slices. */
+#define TICK_MS 4
+
+/* In the kernel's rotation, the spare event that shifts it. */
+#define SPARE (-1)
 
 struct event {
 	unsigned column;
 	uint64_t truth;	  /* in this window */
 	uint64_t pending; /* in the segment that the module has not logged */
-	struct raw_count module, kernel, kernel_mark;
+	struct raw_count module, packed, kernel, kernel_mark;
 	struct estimate estimate;
 	struct scale scale;
 	struct count pmcd, pmcd_mark, perf, perf_mark;
@@ -43,7 +49,81 @@ struct trial {
 	uint32_t table[SCHEDULE_SLICES]; /* a bit for each event that is on */
 	unsigned slice, used_ms, replan_at;
 	struct segment segment;
+
+	/* The perf source. */
+	struct pack_item items[REPLAY_EVENTS_MAX];
+	unsigned widths[REPLAY_EVENTS_MAX];
+	int order[REPLAY_EVENTS_MAX + 1]; /* of the packs and the spare */
+	unsigned npacks, span_ms, shift_at;
+	struct rotation rotation;
+	uint64_t shift_seed;
 };
+
+static void
+plan_shift(struct trial *t, unsigned now_ms)
+{
+	t->shift_at = now_ms +
+	    packing_shift_delay(t->span_ms * NS_PER_MS, &t->shift_seed) /
+		NS_PER_MS;
+}
+
+static void
+begin_packs(struct trial *t)
+{
+	static const struct encoding any = {
+		.codes = { { .valid = 1, .allowed = COUNTERS_GENERAL } }
+	};
+	struct pack_space space = { .core_types = 1 };
+
+	place_init(&space.placements[0], COUNTER_BIT(COUNTERS) - 1);
+	for (unsigned i = 0; i < t->method.events; i++)
+		t->items[i] = (struct pack_item){ &any, 1, PACK_NONE };
+	if (packing_plan(&space, t->items, t->method.events, false) == -1)
+		err(1, NULL);
+	for (unsigned i = 0; i < t->method.events; i++)
+		if (t->widths[t->items[i].pack]++ == 0)
+			t->order[t->npacks++] = t->items[i].pack;
+	t->order[t->npacks] = SPARE;
+	t->rotation = (struct rotation){ TICK_MS * NS_PER_MS, t->npacks };
+	t->span_ms = scale_span_ns(t->rotation) / NS_PER_MS;
+	t->shift_seed = t->seed;
+	plan_shift(t, 0);
+}
+
+/*
+ * Returns a bit for each pack that the kernel has on the counters in this
+ * millisecond.  It takes the enabled groups in order until one does not fit,
+ * and at a tick sends the first of them to the back.
+ */
+static uint32_t
+run_packs(struct trial *t, unsigned now_ms)
+{
+	unsigned vacant = COUNTERS, first;
+	uint32_t on = 0;
+	bool spare;
+
+	if (now_ms == t->shift_at + TICK_MS)
+		plan_shift(t, now_ms);
+	spare = now_ms >= t->shift_at;
+	first = t->order[0] == SPARE && !spare;
+	for (unsigned n = 0; n <= t->npacks; n++) {
+		int pack = t->order[n];
+		unsigned width = pack == SPARE ? spare : t->widths[pack];
+
+		if (width > vacant)
+			break;
+		vacant -= width;
+		on |= pack == SPARE ? 0 : 1U << pack;
+	}
+	if ((now_ms + 1) % TICK_MS == 0) {
+		int moved = t->order[first];
+
+		memmove(&t->order[first], &t->order[first + 1],
+		    (t->npacks - first) * sizeof(t->order[0]));
+		t->order[t->npacks] = moved;
+	}
+	return (on);
+}
 
 static void
 plan_table(struct trial *t, unsigned now_ms)
@@ -93,6 +173,7 @@ begin(struct trial *t, const struct trace *trace)
 	place_init(&empty, COUNTER_BIT(COUNTERS) - 1);
 	schedule_begin(&t->schedule, &empty);
 	plan_table(t, 0);
+	begin_packs(t);
 }
 
 static bool
@@ -131,6 +212,7 @@ run_millisecond(struct trial *t, unsigned now_ms, const uint64_t *row)
 {
 	unsigned count = t->method.events;
 	unsigned first = now_ms / TICK_MS % count;
+	uint32_t packs = run_packs(t, now_ms);
 
 	for (unsigned i = 0; i < count; i++) {
 		struct event *e = &t->events[i];
@@ -138,6 +220,8 @@ run_millisecond(struct trial *t, unsigned now_ms, const uint64_t *row)
 		e->truth += row[e->column];
 		e->pending += row[e->column];
 		charge(&e->module, is_on(t, i), row[e->column]);
+		charge(&e->packed, (packs >> t->items[i].pack & 1) != 0,
+		    row[e->column]);
 		charge(&e->kernel,
 		    (i < first ? i + count : i) - first < COUNTERS,
 		    row[e->column]);
@@ -167,8 +251,7 @@ read_kernel(struct trial *t)
 	for (unsigned i = 0; i < t->method.events; i++) {
 		struct event *e = &t->events[i];
 
-		scale_update(&e->scale, &e->perf, e->kernel,
-		    (uint64_t)t->method.events * TICK_MS * NS_PER_MS);
+		scale_update(&e->scale, &e->perf, e->packed, t->rotation);
 	}
 }
 
@@ -218,7 +301,7 @@ replay(const struct trace *trace, struct method method, uint64_t seed,
 		row = (row + 1) % trace->rows;
 		if (now == t.replan_at)
 			replan(&t, now);
-		if (now % (method.events * TICK_MS) == 0)
+		if (now % t.span_ms == 0)
 			read_kernel(&t);
 		if (now % method.window_ms != 0)
 			continue;

@@ -22,8 +22,7 @@ struct outcome {
 	uint64_t truth;
 	double baseline; /* Linux's rotation, scaled by enabled / running */
 	struct count_result pmcd; /* pmcd's own scheduler and estimator */
-	struct count_result
-	    perf; /* Linux's rotation, as the perf source reads it */
+	struct count_result perf; /* the perf source's packs and estimator */
 };
 
 /*

@@ -14,6 +14,10 @@
 #define RUN_MS 10000
 #define SEEDS 100
 
+/* Rotations that take a second, and a millisecond. */
+#define SLOW ((struct rotation){ NS_PER_S / 8, 8 })
+#define FAST ((struct rotation){ NS_PER_MS / 8, 8 })
+
 /* One reader of the kernel's totals, with its own estimate. */
 struct poller {
 	unsigned every_ms;
@@ -38,12 +42,13 @@ run_a_millisecond(struct program *program)
 }
 
 static void
-poll_once(struct poller *poller, struct raw_count kernel, uint64_t rotation_ns)
+poll_once(
+    struct poller *poller, struct raw_count kernel, struct rotation rotation)
 {
 	struct count before = poller->count;
 	struct count_result result;
 
-	scale_update(&poller->scale, &poller->count, kernel, rotation_ns);
+	scale_update(&poller->scale, &poller->count, kernel, rotation);
 	assert_int_equal(poller->count.raw, kernel.raw);
 	assert_true(
 	    poller->count.value >= before.value + (kernel.raw - before.raw));
@@ -60,7 +65,7 @@ simulate(unsigned groups, unsigned seed, double swing, struct poller *pollers,
     size_t count)
 {
 	struct program program = { { 1, (unsigned short)seed, 2 }, swing, 0 };
-	uint64_t rotation_ns = (uint64_t)groups * TICK_MS * NS_PER_MS;
+	struct rotation rotation = { TICK_MS * NS_PER_MS, groups };
 	struct raw_count kernel = { 0 };
 	uint64_t truth = 0;
 
@@ -75,7 +80,7 @@ simulate(unsigned groups, unsigned seed, double swing, struct poller *pollers,
 		}
 		for (size_t i = 0; i < count; i++)
 			if ((ms + 1) % pollers[i].every_ms == 0)
-				poll_once(&pollers[i], kernel, rotation_ns);
+				poll_once(&pollers[i], kernel, rotation);
 	}
 	return (truth);
 }
@@ -94,12 +99,10 @@ a_scaled_total_does_not_fall(void **state)
 
 	(void)state;
 	poll_once(&poller,
-	    (struct raw_count){ 1000, 100 * NS_PER_S, 25 * NS_PER_S },
-	    NS_PER_S);
+	    (struct raw_count){ 1000, 100 * NS_PER_S, 25 * NS_PER_S }, SLOW);
 	assert_int_equal(count_classify(&poller.count).value, 4000);
 	poll_once(&poller,
-	    (struct raw_count){ 1100, 200 * NS_PER_S, 125 * NS_PER_S },
-	    NS_PER_S);
+	    (struct raw_count){ 1100, 200 * NS_PER_S, 125 * NS_PER_S }, SLOW);
 	assert_int_equal(count_classify(&poller.count).value, 4100);
 	assert_int_equal(count_classify(&poller.count).state, COUNT_ESTIMATED);
 }
@@ -123,10 +126,10 @@ time_before_the_first_turn_is_carried_forward(void **state)
 	struct poller poller = { 0 };
 
 	(void)state;
-	poll_once(&poller, (struct raw_count){ 0, 3 * NS_PER_S, 0 }, NS_PER_MS);
+	poll_once(&poller, (struct raw_count){ 0, 3 * NS_PER_S, 0 }, FAST);
 	assert_int_equal(count_classify(&poller.count).state, COUNT_UNCOUNTED);
-	poll_once(&poller, (struct raw_count){ 500, 4 * NS_PER_S, NS_PER_S },
-	    NS_PER_MS);
+	poll_once(
+	    &poller, (struct raw_count){ 500, 4 * NS_PER_S, NS_PER_S }, FAST);
 	assert_int_equal(count_classify(&poller.count).value, 2000);
 }
 

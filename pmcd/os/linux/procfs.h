@@ -5,6 +5,8 @@
 #ifndef PMCD_OS_LINUX_PROCFS_H
 #define PMCD_OS_LINUX_PROCFS_H
 
+#include <sys/types.h>
+
 #include <sys/stat.h>
 
 #include <stddef.h>

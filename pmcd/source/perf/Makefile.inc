@@ -7,10 +7,14 @@ DAEMON_SRCS+=	pmcd/source/perf/attacher.c \
 		pmcd/source/perf/instance.c \
 		pmcd/source/perf/orphan.c \
 		pmcd/source/perf/paced_close.c \
+		pmcd/source/perf/pack.c \
+		pmcd/source/perf/packer.c \
 		pmcd/source/perf/pinned.c \
 		pmcd/source/perf/proof.c \
 		pmcd/source/perf/record.c \
+		pmcd/source/perf/repack.c \
 		pmcd/source/perf/ring.c \
+		pmcd/source/perf/rotation.c \
 		pmcd/source/perf/sampling.c \
 		pmcd/source/perf/search.c \
 		pmcd/source/perf/sideband.c \

@@ -9,6 +9,7 @@
 #include "os/hotplug.h"
 #include "os/machine.h"
 #include "source/perf/evidence.h"
+#include "source/perf/packer.h"
 #include "source/perf/sampling.h"
 #include "source/perf/totals.h"
 #include "source/tracker.h"
@@ -25,7 +26,11 @@
 	"the kernel throttled it, or may have while samples were being lost; " \
 	"sample less often"
 
-/* New descriptors carry on from the totals of the old. */
+/* Longer than a step of the coarsest clock that the kernel may use. */
+#define STANDSTILL_NS (20 * NS_PER_MS)
+
+/* New descriptors carry on from the totals of the old.  Commit the packer next.
+ */
 static void
 reopen(struct perf_instance *pi)
 {
@@ -33,14 +38,17 @@ reopen(struct perf_instance *pi)
 	bool failed_before = pi->reopen_failed;
 
 	perf_totals_carry(pi);
+	packer_leave(pi);
 	perf_instance_close(pi);
+	pi->read_at = 0;
 	pi->reopen_failed = perf_instance_open(pi, &refusal) == -1;
 	if (pi->reopen_failed && !failed_before)
 		log_warn("cannot count on CPU %d again: %s", pi->instance->cpu,
 		    refusal.fault.message);
 	if (pi->reopen_failed)
 		coverage_break(&pi->instance->coverage, GAP_NOT_REOPENED);
-	if (pi->running)
+	packer_enter(pi);
+	if (pi->running && !packer_defers(pi))
 		perf_instance_enable(pi, true);
 }
 
@@ -65,16 +73,25 @@ check_cpu(struct perf_instance *pi)
 
 /*
  * On a whole CPU, a live event's enabled time grows as fast as the clock.  Over
- * a short time, that is evidence enough.
+ * a short time, that is evidence enough.  If it has stood still on a CPU that
+ * never left, the kernel has stopped the event.
  */
-static bool
-kept_time(struct perf_instance *pi, uint64_t grown_ns)
+static void
+check_clock(struct perf_instance *pi, uint64_t grown_ns)
 {
 	uint64_t now = machine_now(), passed_ns = now - pi->read_at;
+	bool was_running = pi->read_at != 0 && pi->running;
 
 	pi->read_at = now;
-	return (grown_ns > 0 && passed_ns < NS_PER_S &&
-	    grown_ns + NS_PER_MS > passed_ns);
+	if (grown_ns > 0 && passed_ns < NS_PER_S &&
+	    grown_ns + NS_PER_MS > passed_ns)
+		return;
+	if (grown_ns == 0 && was_running && passed_ns > STANDSTILL_NS &&
+	    pi->cpu_life != 0 &&
+	    pi->cpu_life == hotplug_life(pi->instance->cpu))
+		coverage_break(
+		    &pi->instance->coverage, "the kernel stopped it");
+	check_cpu(pi);
 }
 
 static void
@@ -112,8 +129,12 @@ perf_evidence_check(
 
 	if (group->tasks != NULL)
 		check_tracker(pi);
-	else if (group->cgroup != NULL || !kept_time(pi, grown_ns))
+	else if (group->cgroup != NULL)
 		check_cpu(pi);
+	else
+		check_clock(pi, grown_ns);
+	if (pi->running && !pi->enabled && group->tasks == NULL)
+		packer_commit();
 	if (group->sampler != NULL)
 		check_throttling(pi);
 	if (result == READ_EVICTED)
@@ -166,6 +187,7 @@ perf_evidence_cgroup_changed(const struct source *source, struct cgroup *cgroup)
 			reopened = true;
 		}
 	}
+	packer_commit();
 	if (reopened && !cgroup_is_unused(cgroup))
 		while ((instance = next_on_cgroup(source, cgroup, instance)) !=
 		    NULL)
@@ -193,4 +215,5 @@ perf_evidence_cpus_online(const struct source *source, const struct cpus *cpus)
 				coverage_break(
 				    &instance->coverage, GAP_CPU_RETURNED);
 		}
+	packer_commit();
 }

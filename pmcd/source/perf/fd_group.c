@@ -114,11 +114,12 @@ open_at_precision(const struct event_group *group, struct location where,
 		attr.disabled = 1;
 		attr.pinned = perf_is_pinned(group);
 	}
-	if (is_read_whole(group))
+	if (is_read_whole(group) && where.leader == NULL)
 		attr.read_format |= PERF_FORMAT_GROUP;
 	if (group->tasks != NULL) {
 		attr.inherit = group->tasks->inherit;
-		attr.enable_on_exec = leader == -1 && group->tasks->on_exec;
+		attr.enable_on_exec =
+		    leader == -1 && group->tasks->on_exec && !where.spare;
 		return (perf_call_open(&attr, where.tid, where.cpu, leader, 0));
 	}
 	if (group->cgroup != NULL)
@@ -235,10 +236,15 @@ int
 fd_group_open(int *fds, const struct event_group *group, struct location where,
     struct refusal *refusal)
 {
+	const int *leader = where.leader;
+
 	for (unsigned i = 0; i < group->size; i++) {
 		int error;
 
-		fds[i] = open_member(group, where, i, i > 0 ? fds[0] : -1);
+		fds[i] =
+		    open_member(group, where, i, leader != NULL ? *leader : -1);
+		if (leader == NULL)
+			leader = fds;
 		if (fds[i] != -1 &&
 		    (group->sampler == NULL ||
 			perf_sampling_add(event_group_sample_event(group, i),

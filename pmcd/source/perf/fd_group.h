@@ -15,8 +15,10 @@
 /* An fd group counts on a thread or on a CPU, or on both if it samples. */
 struct location {
 	pid_t tid;
-	int cpu;  /* -1 for any */
-	int kind; /* the core type, which selects the members' codes */
+	int cpu;	   /* -1 for any */
+	int kind;	   /* the core type, which selects the members' codes */
+	const int *leader; /* of a pack to open it in, or NULL */
+	bool spare;	   /* it does not start at an exec */
 };
 
 /* Returns a number from the core PMU's folder in sysfs, or the fallback. */
@@ -36,7 +38,8 @@ void perf_explain_refusal(struct fault *, int error, const struct encoding *);
 bool perf_is_pinned(const struct event_group *);
 
 /*
- * Opens a descriptor for each member, stopped.  A failure leaves none open,
+ * Opens a descriptor for each member.  They are stopped, or in a pack run
+ * whenever its leader does.  A failure leaves none open,
  * and errno as the kernel set it.
  */
 int fd_group_open(

@@ -15,6 +15,7 @@
 #include "os/machine.h"
 #include "source/perf/core_types.h"
 #include "source/perf/instance.h"
+#include "source/perf/pack.h"
 #include "source/perf/ring.h"
 
 static uint64_t layouts; /* so that no two instances ever have the same */
@@ -83,21 +84,54 @@ open_on_each_cpu(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 	return (0);
 }
 
+/* Returns the descriptor that leads the thread's nth fd group, if there is one.
+ */
+static const int *
+find_leader(const struct perf_instance *leader, pid_t tid, unsigned n)
+{
+	unsigned end = leader != NULL ? leader->nfd_groups : 0;
+
+	while (end > 0 && leader->tids[end - 1] != tid)
+		end--;
+	if (end == 0 || end < leader->copies ||
+	    leader->tids[end - leader->copies] != tid)
+		return (NULL);
+	return (perf_instance_fds(leader->instance, end - leader->copies + n));
+}
+
+/* The kernel can refuse a follower while the thread forks.  It then goes alone.
+ */
+static int
+open_following(int *fds, const struct event_group *group, struct location where,
+    struct refusal *refusal)
+{
+	if (where.leader != NULL &&
+	    fd_group_open(fds, group, where, refusal) == 0)
+		return (0);
+	where.leader = NULL;
+	return (fd_group_open(fds, group, where, refusal));
+}
+
 /* A thread that has just ended is skipped. */
 static int
 open_on_thread(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 {
 	const struct event_group *group = pi->instance->group;
+	unsigned n = 0;
 
 	if (pi->kinds == 0)
 		return (open_on_each_cpu(pi, tid, refusal));
 	for (int kind = 0; kind < CORE_TYPES_MAX; kind++) {
-		struct location where = { .tid = tid, .cpu = -1, .kind = kind };
+		struct location where = { .tid = tid,
+			.cpu = -1,
+			.kind = kind,
+			.spare = pi->is_spare };
 
 		if ((pi->kinds >> kind & 1) == 0)
 			continue;
-		if (fd_group_open(&pi->fds[pi->nfd_groups * group->size], group,
-			where, refusal) == -1)
+		where.leader = find_leader(pi->leader, tid, n++);
+		if (open_following(&pi->fds[pi->nfd_groups * group->size],
+			group, where, refusal) == -1)
 			return (errno == ESRCH ? 0 : -1);
 		pi->nfd_groups++;
 	}
@@ -166,9 +200,8 @@ perf_instance_enable(struct perf_instance *pi, bool enable)
 	enable_from(pi, 0, enable);
 }
 
-int
-perf_instance_add_task(
-    struct perf_instance *pi, pid_t tid, struct refusal *refusal)
+static int
+add_task(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 {
 	unsigned first = pi->nfd_groups;
 	int result;
@@ -184,8 +217,25 @@ perf_instance_add_task(
 	return (result);
 }
 
-void
-perf_instance_remove_task(struct perf_instance *pi, pid_t tid)
+int
+perf_instance_add_task(
+    struct perf_instance *pi, pid_t tid, struct refusal *refusal)
+{
+	struct perf_instance *follower;
+
+	if (pi->leader != NULL)
+		return (0);
+	if (add_task(pi, tid, refusal) == -1 ||
+	    (pi->spare != NULL && add_task(pi->spare, tid, refusal) == -1))
+		return (-1);
+	LIST_FOREACH(follower, &pi->followers, follower_link)
+		if (add_task(follower, tid, refusal) == -1)
+			return (-1);
+	return (0);
+}
+
+static void
+remove_task(struct perf_instance *pi, pid_t tid)
 {
 	const struct event_group *group = pi->instance->group;
 
@@ -202,6 +252,14 @@ perf_instance_remove_task(struct perf_instance *pi, pid_t tid)
 	pi->layout = ++layouts;
 }
 
+void
+perf_instance_remove_task(struct perf_instance *pi, pid_t tid)
+{
+	remove_task(pi, tid);
+	if (pi->spare != NULL)
+		remove_task(pi->spare, tid);
+}
+
 static int
 open_on_tasks(struct perf_instance *pi, struct refusal *refusal)
 {
@@ -215,12 +273,11 @@ open_on_tasks(struct perf_instance *pi, struct refusal *refusal)
 	pi->copies =
 	    pi->kinds == 0 ? perf_ring_cpus() : __builtin_popcount(pi->kinds);
 	pi->confined = !perf_covers_core_types(group->members, group->size);
-	pi->enabled = !tasks->on_exec &&
+	pi->enabled = !tasks->on_exec && !pi->is_spare &&
 	    (perf_stays_enabled(group) ||
 		(tasks->at_once && group->sampler == NULL));
 	for (size_t i = 0; i < tasks->count; i++)
-		if (perf_instance_add_task(pi, tasks->list[i].tid, refusal) ==
-		    -1)
+		if (add_task(pi, tasks->list[i].tid, refusal) == -1)
 			return (-1);
 	return (0);
 }
@@ -278,18 +335,165 @@ perf_instance_open(struct perf_instance *pi, struct refusal *refusal)
 	return (0);
 }
 
-void
-perf_instance_close(struct perf_instance *pi)
+static void
+close_descriptors(struct perf_instance *pi)
 {
 	const struct event_group *group = pi->instance->group;
 
 	log_descriptors(pi, "closed");
+	if (pi->pack != NULL)
+		pack_remove(pi->pack, pi->fds, group->size);
 	fd_group_close(pi->fds, group, pi->nfd_groups * group->size);
 	free(pi->fds);
 	free(pi->tids);
 	pi->fds = NULL;
 	pi->tids = NULL;
+	pi->pack = NULL;
 	pi->nfd_groups = pi->capacity = 0;
+}
+
+/* A copy has neither followers nor a spare. */
+static void
+free_copy(struct perf_instance *copy)
+{
+	close_descriptors(copy);
+	free(copy);
+}
+
+void
+perf_instance_close(struct perf_instance *pi)
+{
+	perf_instance_ungroup(pi);
+	if (pi->leader != NULL)
+		LIST_REMOVE(pi, follower_link);
+	pi->leader = NULL;
+	perf_instance_keep_spare(pi, false);
+	close_descriptors(pi);
+}
+
+struct perf_instance *
+perf_instance_new(struct instance *instance)
+{
+	struct perf_instance *pi = calloc(
+	    1, sizeof(*pi) + instance->group->size * sizeof(pi->members[0]));
+
+	if (pi != NULL)
+		pi->instance = instance;
+	return (pi);
+}
+
+void
+perf_instance_free(struct perf_instance *pi)
+{
+	perf_instance_close(pi);
+	free(pi);
+}
+
+/* The copy is of the same life of the cgroup, or there is none. */
+static int
+copy_on_cpu(struct perf_instance *copy, const struct perf_instance *pi,
+    struct pack *pack, struct refusal *refusal)
+{
+	const struct event_group *group = pi->instance->group;
+	struct location where = { .cpu = pi->instance->cpu,
+		.leader = pack != NULL ? &pack->leader : NULL };
+
+	copy->kinds = copy->copies = 1;
+	if ((group->cgroup != NULL &&
+		cgroup_status(group->cgroup).life != pi->cgroup.life) ||
+	    make_room(copy, &refusal->fault) == -1 ||
+	    perf_instance_open_cpu(copy->fds, pi->instance, where, refusal) ==
+		-1)
+		return (-1);
+	copy->nfd_groups = 1;
+	if (pack != NULL && pack_add(pack, copy->fds, group->size) == -1)
+		return (-1);
+	copy->pack = pack;
+	copy->enabled = pack != NULL;
+	log_descriptors(copy, "opened");
+	return (0);
+}
+
+struct perf_instance *
+perf_instance_copy(const struct perf_instance *pi, struct pack *pack)
+{
+	struct perf_instance *copy = perf_instance_new(pi->instance);
+	struct refusal refusal;
+
+	if (copy == NULL)
+		return (NULL);
+	copy->is_spare = true;
+	if ((pi->instance->group->tasks != NULL ?
+		    perf_instance_open(copy, &refusal) :
+		    copy_on_cpu(copy, pi, pack, &refusal)) == 0)
+		return (copy);
+	free_copy(copy);
+	return (NULL);
+}
+
+static void
+take_descriptors(struct perf_instance *to, const struct perf_instance *from)
+{
+	to->fds = from->fds;
+	to->tids = from->tids;
+	to->nfd_groups = from->nfd_groups;
+	to->capacity = from->capacity;
+	to->pack = from->pack;
+	to->enabled = from->enabled;
+	to->start_failed = from->start_failed;
+	to->layout = ++layouts;
+}
+
+void
+perf_instance_swap(struct perf_instance *pi, struct perf_instance *copy)
+{
+	struct perf_instance old;
+
+	take_descriptors(&old, pi);
+	take_descriptors(pi, copy);
+	take_descriptors(copy, &old);
+}
+
+bool
+perf_instance_keep_spare(struct perf_instance *pi, bool keep)
+{
+	if (keep && pi->spare == NULL)
+		pi->spare = perf_instance_copy(pi, NULL);
+	if (!keep && pi->spare != NULL) {
+		free_copy(pi->spare);
+		pi->spare = NULL;
+	}
+	return (pi->spare != NULL);
+}
+
+void
+perf_instance_follow(struct perf_instance *pi, struct perf_instance *leader)
+{
+	struct perf_instance *copy = perf_instance_new(pi->instance);
+	struct refusal refusal;
+
+	if (copy == NULL)
+		return;
+	copy->leader = leader;
+	if (perf_instance_open(copy, &refusal) == 0) {
+		if (pi->enabled)
+			perf_instance_enable(copy, true);
+		perf_instance_swap(pi, copy);
+		pi->leader = leader;
+		LIST_INSERT_HEAD(&leader->followers, pi, follower_link);
+	}
+	free_copy(copy);
+}
+
+void
+perf_instance_ungroup(struct perf_instance *leader)
+{
+	struct perf_instance *follower;
+
+	while ((follower = LIST_FIRST(&leader->followers)) != NULL) {
+		LIST_REMOVE(follower, follower_link);
+		follower->leader = NULL;
+	}
 }
 
 const int *

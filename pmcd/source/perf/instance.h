@@ -45,11 +45,29 @@ struct perf_instance {
 	uint32_t tracker_gaps;
 	uint64_t interruptions;
 
+	/* Packing; see packer.h and repack.c. */
+	struct pack_set *set;
+	TAILQ_ENTRY(perf_instance) set_link;
+	bool planned;
+	struct pack *pack; /* on a CPU */
+	struct perf_instance
+	    *leader; /* on tasks, unless it leads or is alone */
+	LIST_HEAD(, perf_instance) followers;
+	LIST_ENTRY(perf_instance) follower_link;
+	struct perf_instance *spare; /* a copy that is normally stopped */
+	bool is_spare;
+	uint64_t waiting_since;	       /* when it was last seen to have run, */
+	struct raw_count waiting_from; /* and its totals then */
+
 	struct perf_member members[];
 };
 
 /* Whether the kernel may make its events wait for a counter. */
 bool perf_on_hardware(const struct event_group *);
+
+/* Returns NULL if memory ran out.  Freeing also closes it. */
+struct perf_instance *perf_instance_new(struct instance *);
+void perf_instance_free(struct perf_instance *);
 
 /*
  * Opens all the fd groups, stopped.  An instance has none while its CPU is
@@ -68,6 +86,27 @@ bool perf_stays_enabled(const struct event_group *);
 /* Returns one of an instance's fd groups, or NULL past the last. */
 const int *perf_instance_fds(const struct instance *, unsigned index);
 
+/*
+ * Opens the same events a second time, in a pack on their CPU or else stopped.
+ * Returns NULL if that fails.
+ */
+struct perf_instance *perf_instance_copy(
+    const struct perf_instance *, struct pack *);
+
+/* Exchanges the descriptors of an instance and its copy. */
+void perf_instance_swap(struct perf_instance *, struct perf_instance *copy);
+
+/* Opens or closes the spare, and returns whether there is one. */
+bool perf_instance_keep_spare(struct perf_instance *, bool);
+
+/* Puts an instance on tasks that has yet to count into another's kernel group.
+ */
+void perf_instance_follow(struct perf_instance *, struct perf_instance *leader);
+
+/* Forgets the followers, which closing the leader's descriptors sets free. */
+void perf_instance_ungroup(struct perf_instance *leader);
+
+/* A leader adds the thread for its followers too. */
 int perf_instance_add_task(struct perf_instance *, pid_t tid, struct refusal *);
 void perf_instance_remove_task(struct perf_instance *, pid_t tid);
 

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Works out whether pmcd's pinned groups fit on the counters together.  The
- * kernel accepts any number of pinned events, and drops those that do not fit
- * when their target next runs.  A stopped group is taken to keep its counters.
+ * Works out whether pmcd's pinned groups fit on the counters together, and what
+ * they leave for the rest.  The kernel accepts any number of pinned events, and
+ * drops those that do not fit when their target next runs.  A stopped group is
+ * taken to keep its counters.
  */
 
-#include "core/place.h"
+#include "events/event.h"
+#include "os/machine.h"
 #include "source/perf/fd_group.h"
 #include "source/perf/pinned.h"
 #include "x86/pmu.h"
@@ -107,4 +109,55 @@ perf_pinned_check(const struct instance *instance, struct fault *fault)
 				return (fail(
 				    fault, FAULT_BUSY, PINNED_DO_NOT_FIT, cpu));
 	return (0);
+}
+
+/* The NMI watchdog pins an event for cycles on each CPU. */
+static void
+add_watchdog(struct pack_space *space)
+{
+	static struct encoding cycles;
+	struct event_list list = { 0 };
+	struct fault ignored;
+
+	if (!machine_has_watchdog())
+		return;
+	if (cycles.flags == 0 &&
+	    event_parse(&list, "cycles", false, &ignored) == 0)
+		cycles = list.specs[0].encoding;
+	event_list_free(&list);
+	pack_space_add(space, &cycles, 1);
+}
+
+static uint64_t
+without_last_general(uint64_t counters, unsigned count)
+{
+	for (; count > 0 && (counters & COUNTERS_GENERAL) != 0; count--)
+		counters &= ~COUNTER_BIT(
+		    63 - __builtin_clzll(counters & COUNTERS_GENERAL));
+	return (counters);
+}
+
+/* The kernel serves a CPU's events before any of its task's that are not
+ * pinned. */
+void
+perf_pinned_space(struct pack_space *space, const struct instance *instance,
+    unsigned core_types, unsigned lost)
+{
+	const struct event_group *group = instance->group;
+
+	space->core_types = core_types;
+	for (int type = 0; type < CORE_TYPES_MAX; type++) {
+		const struct x86_core_type *core =
+		    &x86_host()->core_types[type];
+
+		place_init(&space->placements[type],
+		    without_last_general(core->counters & ~core->unsafe, lost));
+	}
+	add_watchdog(space);
+	for (struct event_group *other = event_group_next(NULL); other != NULL;
+	     other = event_group_next(other))
+		if (is_active_with(other, group, instance->cpu) ||
+		    (group->tasks != NULL && is_cpu_wide(other) &&
+			event_group_is_hardware(other)))
+			pack_space_add(space, other->members, other->size);
 }

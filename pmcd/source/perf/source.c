@@ -1,81 +1,27 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * Implements the perf source, which is Linux's native one.  While the kernel
- * may be multiplexing hardware events, a timer reads them once a rotation, so
- * that estimates do not depend on how often clients poll.
- */
+/* Implements the perf source, which is Linux's native one. */
 
 #include <assert.h>
-#include <event2/event.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "os/linux/procfs.h"
-#include "os/machine.h"
 #include "source/native.h"
 #include "source/perf/deferred_close.h"
 #include "source/perf/evidence.h"
 #include "source/perf/paced_close.h"
+#include "source/perf/packer.h"
 #include "source/perf/pinned.h"
 #include "source/perf/ring.h"
+#include "source/perf/rotation.h"
 #include "source/perf/sampling.h"
 #include "source/perf/sideband.h"
 #include "source/perf/totals.h"
 #include "source/tracer.h"
-#include "source/tracker.h"
-
-/* Other programs' events lengthen the rotation, and pmcd cannot see them. */
-#define ROTATION_GROUPS_MIN 8
-#define ROTATION_GROUPS_MAX 256
 
 #define FREQUENCY_MAX 100000
 
 static const struct source perf_source;
-static LIST_HEAD(, perf_instance) hardware = LIST_HEAD_INITIALIZER(hardware);
-static unsigned hardware_on_cpus, hardware_on_tasks;
 static bool hardware_changed;
-static struct event *timer;
-static uint64_t tick_ns;
-static unsigned ncpus;
-
-/* The kernel advances its rotation by one group at each tick. */
-static uint64_t
-rotation_ns(void)
-{
-	unsigned groups =
-	    (hardware_on_cpus + ncpus - 1) / ncpus + hardware_on_tasks;
-
-	if (groups < ROTATION_GROUPS_MIN)
-		groups = ROTATION_GROUPS_MIN;
-	if (groups > ROTATION_GROUPS_MAX)
-		groups = ROTATION_GROUPS_MAX;
-	return (groups * tick_ns);
-}
-
-static void
-arm_timer(void)
-{
-	uint64_t ns = rotation_ns();
-	struct timeval delay = { (time_t)(ns / NS_PER_S),
-		(suseconds_t)(ns % NS_PER_S / 1000) };
-
-	if (!evtimer_pending(timer, NULL))
-		evtimer_add(timer, &delay);
-}
-
-static unsigned *
-hardware_total(const struct event_group *group)
-{
-	return (group->tasks != NULL ? &hardware_on_tasks : &hardware_on_cpus);
-}
-
-static void
-free_instance(struct perf_instance *pi)
-{
-	perf_instance_close(pi);
-	free(pi);
-}
 
 /* Only a read shows that a pinned group does not fit. */
 static int
@@ -94,7 +40,8 @@ check_pinned(struct perf_instance *pi, struct fault *fault)
 	fd_group_run(pi->fds, false);
 	if (result != READ_EVICTED)
 		return (0);
-	LIST_FOREACH(other, &hardware, link)
+	for (other = rotation_next(NULL); other != NULL;
+	     other = rotation_next(other))
 		if (other->instance->group->tasks == NULL &&
 		    other->instance->cpu == pi->instance->cpu &&
 		    perf_is_pinned(other->instance->group))
@@ -108,23 +55,19 @@ check_pinned(struct perf_instance *pi, struct fault *fault)
 static int
 perf_open(struct instance *instance, struct refusal *refusal)
 {
-	const struct event_group *group = instance->group;
-	struct perf_instance *pi =
-	    calloc(1, sizeof(*pi) + group->size * sizeof(pi->members[0]));
+	struct perf_instance *pi = perf_instance_new(instance);
 
 	if (pi == NULL)
 		return (fail_memory(&refusal->fault));
-	pi->instance = instance;
 	if (perf_instance_open(pi, refusal) == -1 ||
 	    perf_pinned_check(instance, &refusal->fault) == -1 ||
 	    check_pinned(pi, &refusal->fault) == -1) {
-		free_instance(pi);
+		perf_instance_free(pi);
 		return (-1);
 	}
-	if (perf_on_hardware(group)) {
-		LIST_INSERT_HEAD(&hardware, pi, link);
-		++*hardware_total(group);
-	}
+	if (perf_on_hardware(instance->group))
+		rotation_add(pi);
+	packer_enter(pi);
 	instance->handle = pi;
 	return (0);
 }
@@ -134,12 +77,10 @@ perf_close(struct instance *instance)
 {
 	struct perf_instance *pi = instance->handle;
 
-	if (perf_on_hardware(instance->group)) {
-		LIST_REMOVE(pi, link);
-		assert(*hardware_total(instance->group) > 0);
-		--*hardware_total(instance->group);
-	}
-	free_instance(pi);
+	if (perf_on_hardware(instance->group))
+		rotation_remove(pi);
+	packer_leave(pi);
+	perf_instance_free(pi);
 }
 
 static void
@@ -151,7 +92,9 @@ perf_run(struct instance *instance, bool run)
 	pi->running = run;
 	pi->read_at = 0;
 	hardware_changed |= run && perf_on_hardware(group);
-	if (run && group->tasks != NULL && group->tasks->on_exec)
+	pi->waiting_since = 0;
+	if (packer_defers(pi) ||
+	    (run && group->tasks != NULL && group->tasks->on_exec))
 		return;
 	/* A thread would take a stopped event's count for an exact zero. */
 	if (!run &&
@@ -161,44 +104,15 @@ perf_run(struct instance *instance, bool run)
 		perf_instance_enable(pi, run);
 }
 
-/* A group that starts may cause the others to be multiplexed. */
 static int
 perf_commit(struct fault *fault)
 {
-	struct perf_instance *pi;
-
 	(void)fault;
-	if (hardware_changed) {
-		LIST_FOREACH(pi, &hardware, link)
-			pi->steady = false;
-		arm_timer();
-	}
+	packer_commit();
+	if (hardware_changed)
+		rotation_changed();
 	hardware_changed = false;
 	return (0);
-}
-
-static void
-refresh(struct perf_instance *pi)
-{
-	static uint64_t polled_in;
-	const struct event_group *group = pi->instance->group;
-	enum read_result result = READ_OK;
-	uint64_t enabled_ns;
-
-	if (group->cgroup != NULL && polled_in != generation_current()) {
-		polled_in = generation_current();
-		cgroup_poll();
-	}
-	enabled_ns = pi->members[0].count.enabled_ns;
-	if (group->tasks == NULL || !group->tasks->prefetched ||
-	    !pi->prefetched)
-		result = perf_totals_update(pi, rotation_ns());
-	perf_evidence_check(
-	    pi, result, pi->members[0].count.enabled_ns - enabled_ns);
-	if (result == READ_EVICTED)
-		perf_instance_enable(pi, pi->running);
-	if (!pi->steady && perf_on_hardware(group))
-		arm_timer();
 }
 
 static const struct count *
@@ -208,36 +122,15 @@ perf_read(struct instance *instance, unsigned member)
 
 	assert(member < instance->group->size);
 	if (pi->generation != generation_current())
-		refresh(pi);
-	pi->generation = generation_current();
+		rotation_read(pi);
 	return (&pi->members[member].count);
-}
-
-static bool
-has_ended(const struct tasks *tasks)
-{
-	return (tasks != NULL && tracker_status(tasks->tracker)->ended_at != 0);
-}
-
-static void
-on_timer(int fd, short what, void *arg)
-{
-	struct perf_instance *pi;
-
-	(void)fd, (void)what, (void)arg;
-	/* The counts cached for this generation are about to change. */
-	generation_advance();
-	LIST_FOREACH(pi, &hardware, link)
-		if (pi->running && !pi->steady &&
-		    !has_ended(pi->instance->group->tasks))
-			refresh(pi);
 }
 
 static bool
 perf_prefetch(struct instance *instance, struct prefetch *progress)
 {
-	return (
-	    perf_totals_prefetch(instance->handle, progress, rotation_ns()));
+	return (perf_totals_prefetch(
+	    instance->handle, progress, rotation_current()));
 }
 
 static int
@@ -258,7 +151,9 @@ perf_descriptors(const struct instance *instance)
 {
 	const struct perf_instance *pi = instance->handle;
 
-	return (pi->nfd_groups * instance->group->size);
+	return (
+	    (pi->nfd_groups + (pi->spare != NULL ? pi->spare->nfd_groups : 0)) *
+	    instance->group->size);
 }
 
 /*
@@ -282,9 +177,8 @@ static const struct source perf_source = {
 static bool
 perf_in_use(void)
 {
-	const struct perf_instance *pi;
-
-	LIST_FOREACH(pi, &hardware, link)
+	for (const struct perf_instance *pi = rotation_next(NULL); pi != NULL;
+	     pi = rotation_next(pi))
 		if (event_group_is_hardware(pi->instance->group))
 			return (true);
 	return (false);
@@ -323,15 +217,9 @@ settle(void)
 static int
 perf_init(struct event_base *base, struct fault *fault)
 {
-	long ms = perf_core_number("perf_event_mux_interval_ms", 4);
-	long online = sysconf(_SC_NPROCESSORS_ONLN);
-
-	tick_ns = (ms > 0 ? (uint64_t)ms : 1) * NS_PER_MS;
-	ncpus = online > 0 ? (unsigned)online : 1;
 	perf_sampling_init(base);
 	cgroup_init(base, on_cgroup_change);
-	timer = evtimer_new(base, on_timer, NULL);
-	return (timer == NULL || paced_close_init(base) == -1 ?
+	return (rotation_init(base) == -1 || paced_close_init(base) == -1 ?
 		fail_memory(fault) :
 		0);
 }
@@ -340,9 +228,7 @@ static void
 perf_fini(void)
 {
 	paced_close_fini();
-	if (timer != NULL)
-		event_free(timer);
-	timer = NULL;
+	rotation_fini();
 }
 
 static size_t

@@ -61,6 +61,14 @@ def test_a_running_process_with_all_its_threads(client, workload):
     assert client.value(session) == about(PAGES)
 
 
+def test_an_event_named_twice_counts_each_thread_once(client, workload):
+    target = workload()
+    target.do("hire", 5)
+    session = client.open([FAULTS, FAULTS], {"pid": target.pid})
+    target.do("work", PAGES // 5)
+    assert [int(row["value"]) for row in client.read(session)["counts"]] == [about(PAGES)] * 2
+
+
 def test_tids_count_only_those_threads(client, workload):
     target = workload()
     tids = [target.do("hire", 1) for _ in range(4)]

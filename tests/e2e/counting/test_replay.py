@@ -45,8 +45,16 @@ def test_half_the_error_of_round_robin_and_bounds_that_hold(traces):
     assert 0.94 <= mean(rows, "coverage") <= 0.97
     assert min(row["coverage"] for row in rows) >= 0.89
     assert mean(rows, "half_width", "p95_error") <= 1.2
+    assert mean(rows, "perf_error", "baseline_error") <= 0.72
     assert mean(rows, "perf_coverage") >= 0.94
     assert mean(replay("--trials", 10, "--slice", 1, *traces), "error", "baseline_error") <= 0.35
+
+
+def test_packs_do_not_fall_into_step_with_a_square_wave(folder):
+    """Two packs take 8 ms for a round, so without shifts one sees all of this wave and the other none."""
+    wave = write(folder / "wave", [[1] + [100 + 100 * (ms < 4)] * 8 for ms in range(8)])
+    (row,) = replay("--trials", 20, wave)
+    assert row["perf_error"] < 0.03 and row["perf_coverage"] >= 0.85
 
 
 def test_a_line_of_json_has_five_keys(folder):

@@ -55,7 +55,9 @@ def test_200_sessions_on_a_cgroup_each_read_from_their_own_start(cgroup, daemon,
 def test_sharing_goes_by_encoding(daemon, client, first, second, counters):
     client.open(first, ALL)
     client.open(second, ALL)
-    assert daemon.perf_descriptors() == counters * CPUS
+    # Groups that share a CPU have a dummy event to lead them.
+    assert daemon.perf_descriptors() == (counters + (len(client.call("counters.list")["counters"]) > 1)) * CPUS
+    assert sum(each["descriptors"] for each in client.call("counters.list")["counters"]) == counters * CPUS
 
 
 def test_overlapping_cpu_lists_share_the_overlap(daemon, client):
@@ -119,7 +121,36 @@ def test_readers_that_arrive_together_share_one_read(daemon, connect):
     (when,) = {client.reply()["result"]["time_ns"] for client in clients}
     assert int(when) >= asked
     # One more read lists the CPUs that are online.
-    assert kernel_reads(daemon) - before == 2 * CPUS + 1
+    assert kernel_reads(daemon) - before == CPUS + 1
+
+
+def test_events_join_and_leave_a_pack_without_costing_the_others_a_count(cgroup, daemon, client, workload):
+    process = workload()
+    process.join(cgroup)
+    target = {"cgroup": cgroup.name}
+    first, stays = client.open("minor-faults:u", target), client.open(["page-faults:u", "cs"], target)
+    process.do("touch", 1000)
+    late = client.open(["minor-faults", "{page-faults,major-faults}"], target)
+    client.call("session.close", session=first)
+    process.do("touch", 2000)
+    client.call("session.stop", session=late)
+    process.do("touch", 4000)
+    client.call("session.start", session=late)
+    process.do("touch", 8000)
+    for session, pages in (stays, 15_000), (late, 10_000):
+        rows = client.read(session)["counts"]
+        assert {row["state"] for row in rows} == {"exact"} and int(rows[0]["value"]) == about(pages)
+
+
+def test_a_clock_that_joins_a_running_pack_runs(daemon, client, workload):
+    """The clocks have PMUs of their own, which the kernel does not start under another's leader."""
+    client.open(["cs", "faults"], ALL)
+    late = client.open("cpu-clock", ALL)
+    workload().do("touch", 20_000)
+    before = kernel_reads(daemon)
+    row = client.row(late)
+    assert kernel_reads(daemon) - before <= CPUS + 1
+    assert row["state"] == "exact" and int(row["value"]) == pytest.approx(int(row["enabled_ns"]), rel=0.5)
 
 
 def test_no_reader_gets_a_value_older_than_its_request(cgroup, daemon, connect, workload):
