@@ -126,6 +126,20 @@ take_details(struct parser *parser, struct pmcd_record *record)
 }
 
 static void
+take_place(struct parser *parser, struct pmcd_record *record)
+{
+	struct cursor *cursor = parser->cursor;
+
+	if (libpmcd_scan_take(cursor, 'n')) { /* of null */
+		libpmcd_scan_skip(cursor);
+		return;
+	}
+	record->copy_lost = true;
+	parser->place.position = libpmcd_scan_count(cursor);
+	parser->place.length = (uint32_t)next_integer(cursor);
+}
+
+static void
 take_sample(struct parser *parser, struct pmcd_record *record)
 {
 	struct cursor *cursor = parser->cursor;
@@ -149,11 +163,8 @@ take_sample(struct parser *parser, struct pmcd_record *record)
 	cursor->failed |= record->kernel_depth > record->depth;
 	if (libpmcd_scan_take(cursor, ','))
 		take_details(parser, record);
-	if (libpmcd_scan_take(cursor, ',')) {
-		record->copy_lost = true;
-		parser->place.position = libpmcd_scan_count(cursor);
-		parser->place.length = (uint32_t)next_integer(cursor);
-	}
+	if (libpmcd_scan_take(cursor, ','))
+		take_place(parser, record);
 }
 
 static void

@@ -45,6 +45,8 @@ method_pass_copies(struct call *call)
 	if (stream == NULL || stream->sampler.copy_bytes == 0)
 		return (0);
 	jw_number(&call->result, "stack_copy", stream->sampler.copy_bytes);
+	if (call->result.failed)
+		return (0);
 	return (copy_ring_pass(
 	    &stream->copies, &call->conn->outgoing_fds, &call->fault));
 }

@@ -210,8 +210,8 @@ method_session_open(struct call *call)
 	if (call->cs->stream != NULL)
 		method_write_sampling(out, call->cs);
 	write_narrowed(out, call->cs->session);
-	if (out->failed || (result = method_pass_copies(call)) == -1 ||
-	    out->failed) {
+	result = method_pass_copies(call);
+	if (out->failed || result == -1) {
 		session_destroy(call->cs);
 		return (result);
 	}

@@ -24,7 +24,10 @@ int method_with_counts(struct call *, int (*handler)(struct call *));
 /* Writes the member "sampling", which gives each event's rate and losses. */
 void method_write_sampling(struct buf *, const struct client_session *);
 
-/* If a new session has stack copies, says so and passes their memory. */
+/*
+ * If a new session has stack copies, adds their size to the result, and passes
+ * their memory unless the result has failed.
+ */
 int method_pass_copies(struct call *);
 
 #endif

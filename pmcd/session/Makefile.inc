@@ -13,6 +13,7 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/registry.c \
 		pmcd/session/reopen.c \
 		pmcd/session/restore.c \
+		pmcd/session/sample_budget.c \
 		pmcd/session/sample_stream.c \
 		pmcd/session/saved_peer.c \
 		pmcd/session/snapshot.c \

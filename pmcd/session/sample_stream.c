@@ -5,8 +5,6 @@
  * in batches.
  */
 
-#include <sys/param.h>
-
 #include <event2/event.h>
 #include <stdlib.h>
 
@@ -16,15 +14,9 @@
 #include "os/process_scan.h"
 #include "rpc/rpc.h"
 #include "session/record_json.h"
+#include "session/sample_budget.h"
 #include "session/sample_stream.h"
 #include "source/backend.h"
-
-/* The size of the rings on each CPU is a power of two between these. */
-#define RING_BYTES_MAX ((size_t)2 << 20)
-#define RING_BYTES_MIN ((size_t)128 << 10)
-
-/* With stack copies the side-band's rings are this many times smaller. */
-#define SIDEBAND_RATIO 16
 
 #define BATCH_BYTES ((size_t)64 << 10)
 #define RECORD_BYTES ((size_t)16 << 10) /* a path, with every byte escaped */
@@ -36,22 +28,6 @@
 
 /* Enough for one process with as many mappings as the kernel usually allows. */
 #define SPARE_BYTES ((size_t)8 << 20)
-
-/*
- * Returns how many bytes of samples a connection may leave unread.  Other
- * records may take as much again.  No other connection can use up this
- * allowance, and as it follows the size of the rings, max-rings bounds the sum
- * of a user's.  Root's connections are held to it too.
- */
-static uint64_t
-allowance(const struct conn *conn)
-{
-	uint64_t unit = config.quotas[QUOTA_BUFFERED] / 3 /
-	    (RING_BYTES_MAX / RING_BYTES_MIN);
-
-	return (
-	    unit * (MIN(conn->ring_bytes, RING_BYTES_MAX) / RING_BYTES_MIN));
-}
 
 static void
 send_batch(struct sample_stream *stream)
@@ -81,7 +57,7 @@ add_record(struct sample_stream *stream, struct record *record)
 	}
 	record_write(batch, record);
 	if (buf_length(batch) >= BATCH_BYTES ||
-	    buf_length(batch) >= allowance(stream->conn) / 2)
+	    buf_length(batch) >= budget_unread_bytes(stream->conn) / 2)
 		send_batch(stream);
 }
 
@@ -89,7 +65,7 @@ static bool
 has_room(const struct sample_stream *stream, bool sample)
 {
 	return (stream->conn->streamed + buf_length(&stream->batch) <
-	    (sample ? 1 : 2) * allowance(stream->conn));
+	    (sample ? 1 : 2) * budget_unread_bytes(stream->conn));
 }
 
 /* A record for which there is no memory is lost like any other. */
@@ -232,35 +208,6 @@ run(void *arg)
 		wake(arg);
 }
 
-/*
- * Sets the sizes of the sampler's rings, and returns what they cost the user.
- * They shrink as the user nears the limit, so that more sessions fit.  A ring
- * of stack copies needs to be large, so it may take more of what is left.
- */
-static size_t
-size_rings(struct sampler *sampler, const struct user *user)
-{
-	uint64_t limit = quota_limit(user, QUOTA_RINGS),
-		 used = user->used[QUOTA_RINGS];
-	struct cpus online = { 0 };
-	size_t size = RING_BYTES_MAX;
-
-	if (sampler->copy_bytes == 0) {
-		while (size > RING_BYTES_MIN && used + 2 * size > limit)
-			size /= 2;
-		sampler->sample_bytes = size / 2;
-		sampler->sideband_bytes = size / 8;
-		return (size);
-	}
-	machine_online(&online, &(struct fault){ 0 });
-	size = sampler_copy_ring_max(cpus_count(&online));
-	while (size > 2 * RING_BYTES_MIN && used + size + size / 2 > limit)
-		size /= 2;
-	sampler->sample_bytes = size;
-	sampler->sideband_bytes = size / SIDEBAND_RATIO;
-	return (sampler->sample_bytes + sampler->sideband_bytes);
-}
-
 static struct sample_stream *
 allocate(const struct session_spec *spec, struct fault *fault)
 {
@@ -273,7 +220,7 @@ allocate(const struct session_spec *spec, struct fault *fault)
 		.wake = wake,
 		.sideband.index = -1,
 		.nsample_events = (unsigned)spec->events.count };
-	size_t size = size_rings(&sampler, conn->user);
+	size_t size = budget_size_rings(&sampler, conn->user);
 	struct sample_stream *stream;
 
 	if (quota_check(conn->user, QUOTA_RINGS, size, fault) == -1)

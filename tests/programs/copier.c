@@ -86,9 +86,7 @@ check(const struct kept *one)
 
 	for (size_t i = 0;
 	     (record = pmcd_message_record(one->message, i)) != NULL; i++) {
-		if (record->kind == PMCD_RECORD_LOST)
-			lost += record->count;
-		else if (record->copy_lost)
+		if (record->copy_lost)
 			lost++;
 		else if (record->kind == PMCD_RECORD_SAMPLE)
 			++*(holds_array(record, one->round) ? &right : &wrong);
