@@ -9,7 +9,7 @@ proto_u64_format(char buf[PROTO_U64_SIZE], uint64_t value)
 {
 	size_t len = 1;
 
-	for (uint64_t rest = value; rest >= 10; rest /= 10)
+	for (uint64_t limit = 10; len < 20 && value >= limit; limit *= 10)
 		len++;
 	buf[len] = '\0';
 	for (size_t i = len; i > 0; value /= 10)

@@ -18,6 +18,9 @@ uint64_t machine_now(void);
 
 int machine_online(struct cpus *, struct fault *);
 
+/* Returns one more than the highest number that a CPU could ever have. */
+int machine_cpu_limit(void);
+
 /* Whether the kernel keeps a count of cycles on every CPU, to detect hangs. */
 bool machine_has_watchdog(void);
 

@@ -178,15 +178,20 @@ write_cgroup(struct buf *out, struct window window)
 	jw_count(out, "epoch", window.reading->epoch);
 }
 
+/* The last scale is remembered, as printing one is a large part of a poll. */
 static void
 write_scale(struct buf *out, double scale)
 {
-	char text[32];
+	static char text[32] = "0";
+	static double printed;
 
-	/* The shorter form is used where it loses nothing. */
-	snprintf(text, sizeof(text), "%g", scale);
-	if (strtod(text, NULL) != scale)
-		snprintf(text, sizeof(text), "%.17g", scale);
+	if (scale != printed) {
+		/* The shorter form is used where it loses nothing. */
+		snprintf(text, sizeof(text), "%g", scale);
+		if (strtod(text, NULL) != scale)
+			snprintf(text, sizeof(text), "%.17g", scale);
+		printed = scale;
+	}
 	jw_raw(out, "scale", text);
 }
 

@@ -120,7 +120,8 @@ follow_cpus(struct client_session *cs)
 	bool grown = false;
 	struct cpus online;
 
-	if (cpus_has_all(&session->target.cpus, online_cpus()))
+	if (cpus_count(&session->target.cpus) >= machine_cpu_limit() ||
+	    cpus_has_all(&session->target.cpus, online_cpus()))
 		return;
 	online = *online_cpus();
 	CPUS_FOREACH(cpu, &online)

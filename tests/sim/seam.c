@@ -34,6 +34,12 @@ machine_online(struct cpus *set, struct fault *fault)
 	return (0);
 }
 
+int
+machine_cpu_limit(void)
+{
+	return (sim.ncpus);
+}
+
 bool
 machine_has_mediated_pmu(void)
 {

@@ -14,6 +14,7 @@
 #include "proto/clock.h"
 
 #define ONLINE "/sys/devices/system/cpu/online"
+#define POSSIBLE "/sys/devices/system/cpu/possible"
 #define MEDIATED(module) "/sys/module/" module "/parameters/enable_mediated_pmu"
 
 uint64_t
@@ -36,6 +37,22 @@ machine_online(struct cpus *cpus, struct fault *fault)
 		    ONLINE, strerror(errno)));
 	text[len] = '\0';
 	return (cpus_parse(cpus, text, fault));
+}
+
+int
+machine_cpu_limit(void)
+{
+	static int limit;
+	char text[CPUS_TEXT_MAX];
+	struct fault ignored;
+	struct cpus possible;
+
+	if (limit == 0 &&
+	    procfs_read(AT_FDCWD, POSSIBLE, text, sizeof(text)) != -1 &&
+	    cpus_parse(&possible, text, &ignored) == 0)
+		CPUS_FOREACH(cpu, &possible)
+			limit = cpu + 1;
+	return (limit != 0 ? limit : CPUS_MAX);
 }
 
 static bool

@@ -120,8 +120,9 @@ def test_readers_that_arrive_together_share_one_read(daemon, connect):
         os.kill(daemon.pid, signal.SIGCONT)
     (when,) = {client.reply()["result"]["time_ns"] for client in clients}
     assert int(when) >= asked
-    # One more read lists the CPUs that are online.
-    assert kernel_reads(daemon) - before == CPUS + 1
+    # If more CPUs could come online, one more read lists them.
+    possible, online = (Path(f"/sys/devices/system/cpu/{name}").read_text() for name in ("possible", "online"))
+    assert kernel_reads(daemon) - before == CPUS + (possible != online)
 
 
 def test_events_join_and_leave_a_pack_without_costing_the_others_a_count(cgroup, daemon, client, workload):
