@@ -2,7 +2,6 @@
 
 /* Writes JSON values into a buffer, with the punctuation between them. */
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -10,41 +9,26 @@
 #include "proto/value.h"
 #include "rpc/json_writer.h"
 
-#define KEY_MAX 64
-#define SHORT_VALUE 32
-
-/*
- * Appends a value's text, after its key and any comma.  A reply has dozens of
- * short members, so each is put together here and added in one piece.
- */
+/* A value needs a comma before it unless it is the first in its container. */
 static void
-add_value(struct buf *out, const char *key, const char *text, size_t len)
+begin_value(struct buf *out, const char *key)
 {
 	char last = buf_length(out) > 0 ? out->data[out->end - 1] : '[';
-	char head[KEY_MAX + sizeof(",\"\":") + SHORT_VALUE], *at = head;
 
 	if (last != '[' && last != '{' && last != ':' && last != ',')
-		*at++ = ',';
+		buf_text(out, ",");
 	if (key != NULL) {
-		*at++ = '"';
-		for (size_t i = 0; key[i] != '\0'; i++) {
-			assert(i < KEY_MAX);
-			*at++ = key[i];
-		}
-		*at++ = '"';
-		*at++ = ':';
+		buf_text(out, "\"");
+		buf_text(out, key);
+		buf_text(out, "\":");
 	}
-	if (len <= SHORT_VALUE)
-		for (; len > 0; len--)
-			*at++ = *text++;
-	buf_add(out, head, (size_t)(at - head));
-	buf_add(out, text, len);
 }
 
 void
 jw_raw(struct buf *out, const char *key, const char *json)
 {
-	add_value(out, key, json, strlen(json));
+	begin_value(out, key);
+	buf_text(out, json);
 }
 
 void
@@ -95,7 +79,8 @@ jw_number(struct buf *out, const char *key, uint64_t number)
 {
 	char text[PROTO_U64_SIZE];
 
-	add_value(out, key, text, proto_u64_format(text, number));
+	begin_value(out, key);
+	buf_add(out, text, proto_u64_format(text, number));
 }
 
 void
@@ -105,7 +90,8 @@ jw_count(struct buf *out, const char *key, uint64_t count)
 	size_t digits = proto_u64_format(text + 1, count);
 
 	text[digits + 1] = '"';
-	add_value(out, key, text, digits + 2);
+	begin_value(out, key);
+	buf_add(out, text, digits + 2);
 }
 
 void
@@ -124,7 +110,7 @@ jw_string(struct buf *out, const char *key, const char *text)
 		jw_null(out, key);
 		return;
 	}
-	add_value(out, key, "\"", 1);
+	jw_raw(out, key, "\"");
 	while (*text != '\0') {
 		char escape[sizeof("\\\\xNN")];
 		size_t plain = 0, len;
@@ -164,7 +150,7 @@ append_dump(const char *bytes, size_t len, void *arg)
 void
 jw_value(struct buf *out, const char *key, const json_t *value)
 {
-	add_value(out, key, "", 0);
+	begin_value(out, key);
 	if (json_dump_callback(
 		value, append_dump, out, JSON_COMPACT | JSON_ENCODE_ANY) == -1)
 		out->failed = true;
