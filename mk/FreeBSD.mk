@@ -2,7 +2,6 @@ LOCALBASE?=	/usr/local
 OS_CPPFLAGS=	-I${LOCALBASE}/include
 OS_LDFLAGS=	-L${LOCALBASE}/lib
 OS_LIBS=	-lutil
-DEMANGLE_LIBS=	-lcxxrt
 OS_DIR=		freebsd
 NATIVE_SOURCE=	rusage
 

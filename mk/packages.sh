@@ -13,10 +13,12 @@ packages_of()
 	case $1 in
 	build)
 		echo gcc libc6-dev make pkgconf libbsd-dev libevent-dev \
-		    libdw-dev libjansson-dev libpfm4-dev zlib1g-dev
+		    libdw-dev libiberty-dev libjansson-dev liblzma-dev \
+		    libpfm4-dev libzstd-dev zlib1g-dev
 		;;
 	test)
-		echo g++ libcmocka-dev linux-perf locales python3 \
+		echo binutils dwz g++ libcmocka-dev libdebuginfod1 linux-perf \
+		    lld locales python3 \
 		    python3-jsonschema python3-pytest socat strace tmux time \
 		    util-linux
 		;;

@@ -48,20 +48,20 @@ make_ports()
 	rm -rf "$ports"
 	mkdir -p "$ports/include" "$ports/lib"
 	for name in dwarf.h elfutils event2 jansson.h jansson_config.h \
-	    libelf.h zconf.h zlib.h; do
+	    libelf.h libiberty lzma lzma.h zconf.h zlib.h zstd.h; do
 		cp -R "/usr/include/$name" "$ports/include"
 	done
 	# elfutils expects these two of glibc's.
 	printf '%s\n' '#include <elf.h>' 'typedef Elf64_Half Elf64_Section;' \
 	    'typedef Elf64_Auxinfo Elf64_auxv_t;' |
 	    cat - /usr/include/gelf.h >"$ports/include/gelf.h"
-	for name in dw elf event_core event_extra jansson z; do
+	for name in dw elf event_core event_extra jansson lzma z zstd; do
 		nm -D --defined-only "$(cc -print-file-name="lib$name.so")" |
 		    awk '$2 == "T" { sub(/@.*/, ""); print $3 }' | sort -u |
 		    make_library "$name"
 	done
-	# This is in FreeBSD's base system, but Zig lacks it.
-	echo __cxa_demangle | make_library cxxrt
+	printf '%s\n' cplus_demangle_v3_callback rust_demangle_callback |
+	    make_library iberty
 }
 
 # kernel_cc argument ...

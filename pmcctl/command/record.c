@@ -221,6 +221,7 @@ command_record(const struct options *options)
 	title = target_title(options);
 	recorder_open(&r.recorder, options->output, title);
 	free(title);
+	r.recorder.objects.debug_dir = options->debug_dir;
 	open_session(&r);
 	if (r.recorder.writer.failed)
 		exit(failure_status);

@@ -8,11 +8,8 @@
 #include <string.h>
 
 #include "pmcctl/base/os.h"
-#include "pmcctl/datafile/common_records.h"
+#include "pmcctl/datafile/name_records.h"
 #include "pmcctl/symbol/symbols.h"
-
-/* A longer name is left out, so that no block outgrows its limit. */
-#define TEXT_MAX (1024 * 1024)
 
 void
 records_start(struct writer *writer, struct profile *profile, const char *path,
@@ -84,15 +81,8 @@ records_put_object(struct writer *writer, const struct object *object)
 	put_number(&writer->fields, object->uid);
 	put_number(&writer->fields, object->unplaced);
 	put_text(&writer->fields, object->problem);
+	put_number(&writer->fields, object->elsewhere);
 	writer_add(writer, RECORD_OBJECT);
-}
-
-static const char *
-get_problem(struct records *records, struct cursor *in)
-{
-	const char *text = get_text(in);
-
-	return (*text != '\0' ? profile_text(records->profile, text) : NULL);
 }
 
 static void
@@ -109,7 +99,9 @@ get_object(struct records *records, struct cursor *in)
 	object.pid = get_u32(in);
 	object.uid = get_u32(in);
 	object.unplaced = get_number(in) != 0;
-	object.problem = get_problem(records, in);
+	if (*(object.problem = get_text(in)) == '\0')
+		object.problem = NULL;
+	object.elsewhere = in->at < in->end && get_number(in) != 0;
 	/* The build id becomes part of a path, so it must be hex. */
 	if (object.build_id[strspn(object.build_id, "0123456789abcdef")] != 0)
 		in->failed = true;
@@ -186,94 +178,6 @@ get_note(struct records *records, struct cursor *in)
 	profile_note(records->profile, "%s", get_text(in));
 }
 
-/* Writes a string once, and returns its number, which is 0 for none. */
-static uint64_t
-put_shared_text(
-    struct writer *writer, struct hash_table *written, const char *text)
-{
-	uint32_t known = written->count, id;
-
-	if (text == NULL || strlen(text) > TEXT_MAX)
-		return (0);
-	if ((id = hash_add(written, &text, sizeof(text))) == known) {
-		put_text(&writer->fields, text);
-		writer_add(writer, RECORD_TEXT);
-	}
-	return (id + 1);
-}
-
-static void
-get_shared_text(struct records *records, struct cursor *in)
-{
-	records->texts =
-	    grow(records->texts, records->ntexts, sizeof(*records->texts));
-	records->texts[records->ntexts++] =
-	    profile_text(records->profile, get_text(in));
-}
-
-static const char *
-get_text_by_number(struct records *records, struct cursor *in)
-{
-	uint64_t number = get_below(in, records->ntexts + 1);
-
-	return (number > 0 ? records->texts[number - 1] : NULL);
-}
-
-static void
-put_names(struct writer *writer, struct profile *profile)
-{
-	struct hash_table written = { 0 };
-
-	for (uint32_t id = 0; id < profile->frames.count; id++) {
-		const struct frame *frame = profile_frame(profile, id);
-		uint64_t function =
-		    put_shared_text(writer, &written, frame->function);
-		uint64_t source =
-		    put_shared_text(writer, &written, frame->source);
-
-		if (function == 0 && source == 0)
-			continue;
-		put_number(&writer->fields, id);
-		put_number(&writer->fields, function);
-		put_number(&writer->fields, source);
-		put_number(&writer->fields, frame->line);
-		writer_add(writer, RECORD_NAME);
-	}
-	for (size_t i = 0; i < profile->nobjects; i++) {
-		if (!profile->objects[i].named)
-			continue;
-		put_number(&writer->fields, i);
-		put_text(&writer->fields, profile->objects[i].problem);
-		writer_add(writer, RECORD_NAMED);
-	}
-	hash_free(&written);
-}
-
-static void
-get_name(struct records *records, struct cursor *in)
-{
-	uint64_t id = get_below(in, records->profile->frames.count);
-	struct frame *frame;
-
-	if (in->failed)
-		return;
-	frame = profile_frame(records->profile, (uint32_t)id);
-	frame->function = get_text_by_number(records, in);
-	frame->source = get_text_by_number(records, in);
-	frame->line = get_u32(in);
-}
-
-static void
-get_named(struct records *records, struct cursor *in)
-{
-	uint64_t id = get_below(in, records->profile->nobjects);
-
-	if (in->failed)
-		return;
-	records->profile->objects[id].named = true;
-	records->profile->objects[id].problem = get_problem(records, in);
-}
-
 void
 records_finish(struct writer *writer, struct profile *profile,
     uint64_t duration_ns, const char *debug_dir)
@@ -283,7 +187,7 @@ records_finish(struct writer *writer, struct profile *profile,
 	if (writer->failed)
 		return;
 	symbols_find(profile, debug_dir);
-	put_names(writer, profile);
+	names_put(writer, profile);
 	put_number(&writer->fields, duration_ns);
 	writer_add(writer, RECORD_END);
 }
@@ -302,11 +206,12 @@ records_get(struct records *records, uint64_t type, struct cursor *in)
 		[RECORD_INFO] = get_info,
 		[RECORD_EVENT] = get_event,
 		[RECORD_OBJECT] = get_object,
-		[RECORD_TEXT] = get_shared_text,
+		[RECORD_TEXT] = names_get_text,
 		[RECORD_FRAME] = get_frame,
 		[RECORD_TASK] = get_task,
-		[RECORD_NAME] = get_name,
-		[RECORD_NAMED] = get_named,
+		[RECORD_NAME] = names_get_name,
+		[RECORD_NAMED] = names_get_named,
+		[RECORD_INLINED] = names_get_inlined,
 		[RECORD_NOTE] = get_note,
 		[RECORD_END] = get_end,
 	};
@@ -320,4 +225,5 @@ records_free(struct records *records)
 {
 	free(records->tasks);
 	free(records->texts);
+	free(records->calls);
 }

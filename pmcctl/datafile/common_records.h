@@ -37,7 +37,8 @@ struct records {
 	struct profile *profile;
 	const char **texts;
 	struct task *tasks;
-	size_t ntexts, ntasks;
+	const struct inlined_call **calls;
+	size_t ntexts, ncalls, ntasks;
 	bool ended;
 };
 

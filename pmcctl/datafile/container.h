@@ -48,7 +48,8 @@ enum record_type {
 	RECORD_LOSS,
 	RECORD_THREAD,
 	RECORD_STEPS,
-	RECORD_DROPPED
+	RECORD_DROPPED,
+	RECORD_INLINED
 };
 
 struct writer {

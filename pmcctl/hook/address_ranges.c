@@ -11,11 +11,15 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmcctl/hook/hook.h"
 
 #define RANGES_MAX 4096
 #define RULES_WAIT_MS 10000
+
+/* A file with no path can be opened only while its process lives. */
+#define OPEN_WAIT_MS 1000
 
 /* Entries are only ever added.  Each is valid until the next dlclose(). */
 static struct entry {
@@ -64,16 +68,35 @@ visit(struct dl_phdr_info *info, size_t size, void *arg)
 	return (0);
 }
 
+/*
+ * The loader's name for a file may be relative to a folder that the program has
+ * left, or lead to a newer file, so the kernel is asked first.  A file that no
+ * path leads to any more gets only its inode.
+ */
+static bool
+identify(const struct search *search, char path[PATH_MAX], struct stat *st)
+{
+	uint64_t inode;
+
+	if (!hook_os_mapped_file(search->address, path, &inode))
+		return (realpath(search->name, path) != NULL &&
+		    stat(path, st) == 0);
+	if (stat(path, st) == -1)
+		*st = (struct stat){ .st_ino = inode };
+	return (true);
+}
+
 /* Lists a file in shared memory.  Two threads may both add it, harmlessly. */
 static struct trace_shm_object *
-post(const char *name, pid_t pid)
+post(const struct search *search, pid_t pid)
 {
 	struct trace_shm_object *object, *objects = hook_shm->objects;
 	uint32_t count = MIN(hook_shm->nobjects, TRACE_SHM_OBJECTS);
+	char path[PATH_MAX];
 	uint64_t changed_ns;
 	struct stat st;
 
-	if (stat(name, &st) == -1)
+	if (!identify(search, path, &st))
 		return (NULL);
 	changed_ns = (uint64_t)st.st_ctim.tv_sec * 1000000000 +
 	    (uint64_t)st.st_ctim.tv_nsec;
@@ -86,27 +109,35 @@ post(const char *name, pid_t pid)
 		return (NULL);
 	object = &objects[count];
 	object->pid = pid;
+	object->address = search->address;
 	object->device = st.st_dev;
 	object->inode = st.st_ino;
 	object->changed_ns = changed_ns;
-	if (realpath(name, object->path) == NULL)
-		return (NULL);
+	memcpy(object->path, path, strlen(path) + 1);
 	object->state = OBJECT_POSTED;
 	return (object);
+}
+
+static bool
+await_pmcctl(const struct trace_shm_object *object, int most_ms)
+{
+	static const struct timespec millisecond = { .tv_nsec = 1000000 };
+
+	for (int ms = 0; object->state != OBJECT_TAKEN; ms++) {
+		if (ms == most_ms || hook_shm->unfiltered > 0)
+			return (false);
+		nanosleep(&millisecond, NULL);
+	}
+	return (true);
 }
 
 /* Filters name functions, and only pmcctl reads symbols. */
 static void
 await_rules(struct range *range, const struct trace_shm_object *object)
 {
-	static const struct timespec millisecond = { .tv_nsec = 1000000 };
-
-	for (int ms = 0; object->state != OBJECT_HAS_RULES; ms++) {
-		if (ms == RULES_WAIT_MS || hook_shm->unfiltered > 0) {
-			hook_shm->unfiltered++;
-			return;
-		}
-		nanosleep(&millisecond, NULL);
+	if (!await_pmcctl(object, RULES_WAIT_MS)) {
+		hook_shm->unfiltered++;
+		return;
 	}
 	range->rules = hook_shm->rules + object->first_rule;
 	range->nrules = object->nrules;
@@ -126,10 +157,12 @@ describe(struct thread *t, uintptr_t address, struct range *range)
 	dl_iterate_phdr(visit, &search);
 	*range = search.range;
 	if (search.name != NULL &&
-	    (object = post(search.name, t->ring->pid)) != NULL) {
+	    (object = post(&search, t->ring->pid)) != NULL) {
 		range->object = (uint32_t)(object - hook_shm->objects) + 1;
 		if (hook_settings.filtered)
 			await_rules(range, object);
+		else if (object->changed_ns == 0)
+			await_pmcctl(object, OPEN_WAIT_MS);
 	}
 	hook_restore(t, &saved);
 }

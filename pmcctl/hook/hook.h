@@ -96,6 +96,10 @@ void hook_os_identify(struct ring *);
 const char *hook_os_program(void); /* a link to the running one */
 void hook_os_populate(void *, size_t);
 
+/* Asks the kernel which file is mapped at an address.  False if it cannot say.
+ */
+bool hook_os_mapped_file(uintptr_t, char path[PATH_MAX], uint64_t *inode);
+
 #pragma GCC visibility pop
 
 #endif

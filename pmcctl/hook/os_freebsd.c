@@ -38,6 +38,14 @@ hook_os_program(void)
 	return (path);
 }
 
+/* The call that lists mappings allocates memory, which a hook must not do. */
+bool
+hook_os_mapped_file(uintptr_t address __unused, char path[PATH_MAX] __unused,
+    uint64_t *inode __unused)
+{
+	return (false);
+}
+
 /* madvise(2) cannot map pages for writing here, so each is touched. */
 void
 hook_os_populate(void *memory, size_t size)

@@ -9,7 +9,10 @@
 #include <sys/prctl.h>
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "pmcctl/hook/hook.h"
@@ -33,6 +36,51 @@ const char *
 hook_os_program(void)
 {
 	return ("/proc/thread-self/exe");
+}
+
+/* A line is "START-END MODE OFFSET DEVICE INODE PATH".  It becomes the path. */
+static bool
+take_mapping(char *line, uintptr_t address, uint64_t *inode)
+{
+	char *at;
+
+	if (strtoull(line, &at, 16) > address || *at != '-' ||
+	    strtoull(at + 1, &at, 16) <= address)
+		return (false);
+	for (int field = 0; field < 3 && at != NULL && *at != '\0'; field++)
+		at = strchr(at + 1, ' ');
+	if (at == NULL)
+		return (false);
+	*inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	memmove(line, at, strlen(at) + 1);
+	return (true);
+}
+
+/* It uses no stdio, as it can run in a signal handler or within malloc(). */
+bool
+hook_os_mapped_file(uintptr_t address, char path[PATH_MAX], uint64_t *inode)
+{
+	int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+	bool found = false;
+	char chunk[512];
+	size_t len = 0;
+	ssize_t got;
+
+	if (fd == -1)
+		return (false);
+	while (!found && (got = read(fd, chunk, sizeof(chunk))) > 0)
+		for (ssize_t i = 0; i < got && !found; i++) {
+			path[len] = '\0';
+			if (chunk[i] == '\n') {
+				found = take_mapping(path, address, inode);
+				len = 0;
+			} else if (len < PATH_MAX - 1) {
+				path[len++] = chunk[i];
+			}
+		}
+	close(fd);
+	return (found && *path == '/');
 }
 
 void

@@ -21,7 +21,7 @@
 
 #define TRACE_SHM_VARIABLE \
 	"PMCD_TRACE" /* its token in hex, a colon, its path */
-#define TRACE_SHM_VERSION 1
+#define TRACE_SHM_VERSION 2
 #define TRACE_SHM_RINGS 1024
 #define TRACE_SHM_OBJECTS 1024
 #define TRACE_SHM_RULES (1024 * 1024)
@@ -89,13 +89,14 @@ struct rule {
 
 enum object_state {
 	OBJECT_BLANK,
-	OBJECT_POSTED,	 /* by a hook */
-	OBJECT_HAS_RULES /* by pmcctl */
+	OBJECT_POSTED, /* by a hook */
+	OBJECT_TAKEN /* by pmcctl, which has opened it and given it its rules */
 };
 
 struct trace_shm_object {
 	_Atomic uint32_t state;
-	int32_t pid; /* of the first process to run it */
+	int32_t pid;	  /* of the first process to run it */
+	uint64_t address; /* at which that process has it */
 	uint64_t device, inode, changed_ns;
 	uint32_t first_rule, nrules; /* in order of address */
 	char path[PATH_MAX];

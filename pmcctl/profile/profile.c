@@ -29,8 +29,10 @@ object_release(struct object *object)
 		close(object->fd);
 	if (object->debug_fd != 0)
 		close(object->debug_fd);
+	if (object->shared_fd != 0)
+		close(object->shared_fd);
 	object->fd = -1;
-	object->debug_fd = 0;
+	object->debug_fd = object->shared_fd = 0;
 }
 
 void

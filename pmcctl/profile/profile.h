@@ -13,9 +13,10 @@
 #include "pmcctl/base/util.h"
 
 #define STACK_DEPTH_MAX 1024
-#define INLINED_DEPTH_MAX 128 /* of the calls that are inlined at one address \
-			       */
-#define UNKNOWN UINT32_MAX    /* as a pid, tid, uid or CPU */
+#define INLINED_DEPTH_MAX                                                  \
+	128		   /* of the calls that are inlined at one address \
+			    */
+#define UNKNOWN UINT32_MAX /* as a pid, tid, uid or CPU */
 
 struct cost {
 	uint64_t count;	 /* of observations, such as samples */
@@ -61,7 +62,10 @@ struct object {
 	bool named;	     /* its names have been looked for */
 	bool unplaced;	     /* its addresses are only offsets in the file */
 	int fd;		     /* the file itself, if it is held open; or -1 */
-	int debug_fd;	     /* the same of its debug file; or 0 */
+	const char *debug_problem; /* why its DWARF is unreadable, or NULL */
+	bool elsewhere; /* our own file system never had it at its path */
+	int shared_fd;	/* the file that dwz(1) made for it, if held; or 0 */
+	int debug_fd;	/* its debug file, if held; or 0 */
 };
 
 /* A call that the compiler replaced with the code of the function. */

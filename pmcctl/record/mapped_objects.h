@@ -9,18 +9,38 @@
 #define PMCCTL_RECORD_MAPPED_OBJECTS_H
 
 #include "pmcctl/datafile/common_records.h"
-#include "pmcctl/record/address_space.h"
+#include "pmcctl/record/task_table.h"
 #include "pmcd.h"
+
+#define FORKS_KEPT 256
+
+struct recent_fork {
+	pid_t child, parent;
+};
 
 struct objects {
 	struct profile *profile;
 	struct writer *writer;
 	uint32_t unknown, kernel, vdso;
-	uint32_t marker;	    /* 0 until there is one */
-	struct hash_table jits;	    /* object ids, by pid */
-	int64_t start_ns;	    /* monotonic */
-	struct hash_table files;    /* by what a mapping says */
+	uint32_t marker;  /* 0 until there is one */
+	int64_t start_ns; /* monotonic */
+
+	/* The owner may set these.  Without the first, no file is closed early.
+	 */
+	struct task_table *tasks;
+	const char *debug_dir;
+
+	struct hash_table answers;  /* by what a mapping says */
 	struct hash_table readable; /* object ids, by what a file says */
+	struct hash_table files;    /* by object id */
+	struct recent_fork forks[FORKS_KEPT]; /* by the child's pid */
+	RB_HEAD(jit_processes, jit_process) jits;
+
+	struct mapped_file **held; /* those that are open */
+	size_t nheld;
+	uint64_t uses, swept_ns;
+	int descriptor_limit;
+	bool crowded; /* descriptors are running short */
 };
 
 void objects_init(struct objects *, struct profile *, struct writer *);

@@ -14,6 +14,7 @@ recorder_open(struct recorder *recorder, const char *path, const char *title)
 	*recorder = (struct recorder){ 0 };
 	records_start(&recorder->writer, profile, path, FILE_SAMPLES, title);
 	objects_init(&recorder->objects, profile, &recorder->writer);
+	recorder->objects.tasks = &recorder->tasks;
 }
 
 static struct live_task *

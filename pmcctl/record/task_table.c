@@ -43,6 +43,24 @@ task_table_at(struct task_table *table, pid_t id)
 	return (task);
 }
 
+bool
+task_table_has(struct task_table *table, pid_t id)
+{
+	struct live_task key = { .id = id };
+
+	return (RB_FIND(live_tasks, &table->tasks, &key) != NULL);
+}
+
+void
+task_table_each(struct task_table *table,
+    void (*each)(void *, const struct live_task *), void *arg)
+{
+	struct live_task *task;
+
+	RB_FOREACH(task, live_tasks, &table->tasks)
+		each(arg, task);
+}
+
 static void
 drop(struct task_table *table, struct live_task *task)
 {

@@ -32,6 +32,10 @@ struct task_table {
 /* Returns the entry for a pid or tid, which is added if it is new. */
 struct live_task *task_table_at(struct task_table *, pid_t);
 
+bool task_table_has(struct task_table *, pid_t);
+void task_table_each(
+    struct task_table *, void (*)(void *, const struct live_task *), void *);
+
 /* Takes a record's time, and frees tasks that no later record can be about. */
 void task_table_sweep(struct task_table *, uint64_t time_ns);
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Names frames from one ELF image.  A frame keeps any name that it has. */
+/* Names frames from the symbol tables of one ELF image. */
 
-#include <elfutils/libdw.h>
+#include <sys/param.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,138 +41,197 @@ is_function(const GElf_Sym *symbol)
 	    (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE));
 }
 
-/* A symbol names only what its size covers: what follows may be stripped. */
-static void
-name_from_table(struct search *search, Elf *elf, Elf_Data *data, size_t strings)
-{
-	struct candidate *best = must(calloc(search->count, sizeof(*best)));
-	struct candidate next;
-	GElf_Sym *symbol = &next.symbol;
+struct table {
+	Elf *elf;
+	Elf_Data *data;
+	size_t strings;
+};
 
-	for (int n = 0; gelf_getsym(data, n, symbol) != NULL; n++) {
+static bool
+table_open(struct table *table, Elf *elf, GElf_Word type)
+{
+	GElf_Shdr header;
+	Elf_Data *data = section_bytes(section_of_type(elf, type, &header));
+
+	if (data != NULL)
+		*table = (struct table){ elf, data, header.sh_link };
+	return (data != NULL);
+}
+
+/* Names such as "$x" and ".L1" mark places for the assembler's own use. */
+static const char *
+name_of(const struct table *table, const GElf_Sym *symbol)
+{
+	const char *name =
+	    elf_strptr(table->elf, table->strings, symbol->st_name);
+
+	if (name == NULL || *name == '\0' ||
+	    (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE &&
+		(*name == '$' || *name == '.')))
+		return (NULL);
+	return (name);
+}
+
+/* Frames of one function are neighbours, so its name is demangled once. */
+static void
+give_names(struct search *search, const struct candidate *best)
+{
+	const char *last = NULL;
+	struct names names = { 0 };
+
+	for (size_t i = 0; i < search->count; i++) {
+		if (best[i].name == NULL || search->frames[i]->function != NULL)
+			continue;
+		if (best[i].name != last)
+			names = search_names(search, demangle(best[i].name));
+		last = best[i].name;
+		frame_set_function(search->frames[i], names,
+		    best[i].symbol.st_value, best[i].symbol.st_size);
+	}
+}
+
+/* A symbol names only what its size covers: what follows may be stripped. */
+void
+elf_name_functions(struct search *search, Elf *elf, GElf_Word type)
+{
+	struct candidate *best, next;
+	GElf_Sym *symbol = &next.symbol;
+	struct table table;
+
+	if (!search_lacks_names(search) || !table_open(&table, elf, type))
+		return;
+	best = must(calloc(search->count, sizeof(*best)));
+	for (int n = 0; gelf_getsym(table.data, n, symbol) != NULL; n++) {
 		if (!is_function(symbol))
 			continue;
 		for (size_t i = search_from(search, symbol->st_value);
 		     i < search->count &&
 		     search->frames[i]->address - symbol->st_value <
 			 symbol->st_size;
-		     i++) {
-			next.name = elf_strptr(elf, strings, symbol->st_name);
-			if (next.name != NULL && *next.name != '\0' &&
+		     i++)
+			if ((next.name = name_of(&table, symbol)) != NULL &&
 			    better(&next, &best[i]))
 				best[i] = next;
-		}
 	}
-	for (size_t i = 0; i < search->count; i++)
-		if (best[i].name != NULL && search->frames[i]->function == NULL)
-			search->frames[i]->function =
-			    search_name(search, best[i].name);
+	give_names(search, best);
 	free(best);
 }
 
-bool
-elf_name_functions(struct search *search, Elf *elf, GElf_Word type)
+/* What starts nearest to each frame, below it and above it. */
+struct neighbours {
+	struct search *search;
+	struct candidate *below; /* nameless for the start of a range */
+	uint64_t *above;
+};
+
+/* Of several at one address, a symbol with a size says where the code ends. */
+static void
+add_neighbour(struct neighbours *near, const struct candidate *next)
 {
-	Elf_Scn *section = NULL;
+	uint64_t start = next->symbol.st_value;
+	size_t i = search_from(near->search, start);
+	struct candidate *below = &near->below[i];
+
+	if (i > 0 && start - 1 < near->above[i - 1] - 1)
+		near->above[i - 1] = start;
+	if (start > below->symbol.st_value ||
+	    (start == below->symbol.st_value && next->name != NULL &&
+		(below->name == NULL || next->symbol.st_size != 0 ||
+		    (below->symbol.st_size == 0 && better(next, below)))))
+		*below = *next;
+}
+
+static void
+add_range(void *near, uint64_t start, uint64_t size)
+{
+	add_neighbour(near,
+	    &(struct candidate){
+		.symbol = { .st_value = start, .st_size = size } });
+}
+
+/* Returns where the code that has a symbol ends at the latest, or 0. */
+static uint64_t
+end_of_section(Elf *elf, const GElf_Sym *symbol)
+{
 	GElf_Shdr header;
 
-	while ((section = elf_nextscn(elf, section)) != NULL)
-		if (gelf_getshdr(section, &header) != NULL &&
-		    header.sh_type == type) {
-			name_from_table(search, elf, elf_getdata(section, NULL),
-			    header.sh_link);
-			return (true);
-		}
-	return (false);
+	if (gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) == NULL ||
+	    (header.sh_flags & SHF_EXECINSTR) == 0)
+		return (0);
+	return (header.sh_addr + header.sh_size);
+}
+
+/* Gives each label its size, and drops those that do not reach their frame. */
+static void
+measure_labels(struct neighbours *near, Elf *elf)
+{
+	size_t count = near->search->count;
+
+	for (size_t i = 1; i < count; i++)
+		if (near->below[i].symbol.st_value == 0)
+			near->below[i] = near->below[i - 1];
+	for (size_t i = count; i-- > 0;) {
+		const struct frame *frame = near->search->frames[i];
+		GElf_Sym *symbol = &near->below[i].symbol;
+		uint64_t end = end_of_section(elf, symbol);
+
+		if (near->above[i] == 0)
+			near->above[i] = near->above[i + 1];
+		if (near->above[i] != 0)
+			end = MIN(end, near->above[i]);
+		if (frame->size != 0)
+			end = MIN(end, frame->start + frame->size);
+		if (symbol->st_size != 0 || frame->address >= end)
+			near->below[i].name = NULL;
+		symbol->st_size = end - symbol->st_value;
+	}
+}
+
+/* A label reaches to the next symbol, unwind range or end of its section. */
+void
+elf_name_labels(struct search *search, Elf *elf, Elf *code, GElf_Word type)
+{
+	struct neighbours near = { .search = search };
+	struct candidate next;
+	struct table table;
+	bool any = false;
+
+	if (!search_lacks_names(search) || !table_open(&table, elf, type))
+		return;
+	near.below = must(calloc(search->count + 1, sizeof(*near.below)));
+	near.above = must(calloc(search->count + 1, sizeof(*near.above)));
+	for (int n = 0; gelf_getsym(table.data, n, &next.symbol) != NULL; n++)
+		if (is_function(&next.symbol) &&
+		    (next.name = name_of(&table, &next.symbol)) != NULL)
+			add_neighbour(&near, &next);
+	for (size_t i = 0; i < search->count; i++)
+		any |= near.below[i].name != NULL &&
+		    near.below[i].symbol.st_size == 0;
+	if (any) {
+		elf_each_range(code, add_range, &near);
+		measure_labels(&near, elf);
+		give_names(search, near.below);
+	}
+	free(near.below);
+	free(near.above);
 }
 
 void
 elf_each_function(
-    Elf *elf, void (*each)(void *, uint64_t, const char *), void *arg)
+    Elf *elf, void (*each)(void *, const GElf_Sym *, const char *), void *arg)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
+	static const GElf_Word types[] = { SHT_SYMTAB, SHT_DYNSYM };
+	struct table table;
 	GElf_Sym symbol;
 	const char *name;
 
-	while ((section = elf_nextscn(elf, section)) != NULL) {
-		Elf_Data *data;
-
-		if (gelf_getshdr(section, &header) == NULL ||
-		    (header.sh_type != SHT_SYMTAB &&
-			header.sh_type != SHT_DYNSYM))
+	for (size_t i = 0; i < nitems(types); i++) {
+		if (!table_open(&table, elf, types[i]))
 			continue;
-		data = elf_getdata(section, NULL);
-		for (int n = 0; gelf_getsym(data, n, &symbol) != NULL; n++)
+		for (int n = 0; gelf_getsym(table.data, n, &symbol) != NULL;
+		     n++)
 			if (is_function(&symbol) &&
-			    (name = elf_strptr(elf, header.sh_link,
-				 symbol.st_name)) != NULL &&
-			    *name != '\0')
-				each(arg, symbol.st_value, name);
+			    (name = name_of(&table, &symbol)) != NULL)
+				each(arg, &symbol, name);
 	}
-}
-
-void
-elf_name_stubs(struct search *search, Elf *elf)
-{
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	const char *name;
-	size_t names, end;
-
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return;
-	while ((section = elf_nextscn(elf, section)) != NULL) {
-		if (gelf_getshdr(section, &header) == NULL ||
-		    (name = elf_strptr(elf, names, header.sh_name)) == NULL ||
-		    strncmp(name, ".plt", strlen(".plt")) != 0)
-			continue;
-		end = search_from(search, header.sh_addr + header.sh_size);
-		for (size_t i = search_from(search, header.sh_addr); i < end;
-		     i++)
-			if (search->frames[i]->function == NULL)
-				search->frames[i]->function = "[plt]";
-	}
-}
-
-static void
-name_line(struct search *search, struct frame *frame, Dwarf_Die *unit)
-{
-	Dwarf_Line *line = dwarf_getsrc_die(unit, frame->address);
-	const char *source = dwarf_linesrc(line, NULL, NULL);
-	int number;
-
-	if (frame->source != NULL || source == NULL ||
-	    dwarf_lineno(line, &number) != 0 || number <= 0)
-		return;
-	frame->source = profile_text(search->profile, source);
-	frame->line = (uint32_t)number;
-}
-
-/* Goes by each unit's own ranges, since clang writes no .debug_aranges. */
-bool
-elf_name_lines(struct search *search, Elf *elf)
-{
-	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	Dwarf_CU *cu = NULL;
-	Dwarf_Addr base, low, high;
-	Dwarf_Die unit;
-	bool found = false;
-
-	if (dwarf == NULL)
-		return (false);
-	while (dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0) {
-		ptrdiff_t at = 0;
-
-		found = true;
-		while ((at = dwarf_ranges(&unit, at, &base, &low, &high)) > 0) {
-			/* Code that the linker dropped is left at 0. */
-			size_t end = low > 0 ? search_from(search, high) : 0;
-
-			for (size_t i = search_from(search, low); i < end; i++)
-				name_line(search, search->frames[i], &unit);
-		}
-	}
-	dwarf_end(dwarf);
-	return (found);
 }

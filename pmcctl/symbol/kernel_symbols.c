@@ -57,8 +57,14 @@ search_kernel(struct search *search)
 			last = &scan.nearest[i];
 		if (*last->name != '\0' &&
 		    frame->address - last->address < FUNCTION_SIZE_MAX)
-			frame->function = search_name(search, last->name);
+			frame_set_function(frame,
+			    search_names(search, demangle(last->name)),
+			    last->address, frame->address - last->address + 1);
 	}
+	/* A function is known to reach as far as the last of its frames. */
+	for (size_t i = search->count - 1; i > 0; i--)
+		if (search->frames[i - 1]->start == search->frames[i]->start)
+			search->frames[i - 1]->size = search->frames[i]->size;
 	free(scan.nearest);
 	return (result == -1 ?
 		"hides its symbols from this user (see kernel.kptr_restrict)" :

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Finds the files that describe an object: itself, and its debug file. */
+/* Opens an object's own file, if it is still the one that ran. */
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -57,29 +55,4 @@ object_open(
 		return (NULL);
 	binary_close(binary);
 	return ("has been replaced");
-}
-
-int
-object_open_debug(struct binary *binary, const struct object *object,
-    const struct binary *itself, const char *debug_dir)
-{
-	const char *id = object->build_id;
-	const char *roots[] = { debug_dir, "/usr/lib/debug" };
-
-	(void)itself;
-	*binary = (struct binary){ .fd = -1 };
-	for (size_t i = 0; i < nitems(roots) && strlen(id) > 2; i++) {
-		char *path;
-
-		if (roots[i] == NULL)
-			continue;
-		path = formatted(
-		    "%s/.build-id/%.2s/%s.debug", roots[i], id, id + 2);
-		binary_open(binary, path);
-		free(path);
-		if (strcmp(binary->build_id, id) == 0)
-			return (0);
-		binary_close(binary);
-	}
-	return (-1);
 }

@@ -8,7 +8,18 @@
 #ifndef PMCCTL_SYMBOL_OBJECT_FILES_H
 #define PMCCTL_SYMBOL_OBJECT_FILES_H
 
-#include "pmcctl/symbol/binary.h"
+#include "pmcctl/symbol/search.h"
+
+/* How much a file says about its code. */
+enum debug_level {
+	HAS_NOTHING, /* there is no file */
+	HAS_CODE,
+	HAS_SYMBOLS,
+	HAS_DWARF
+};
+
+/* The image may be NULL. */
+enum debug_level debug_level(Elf *);
 
 /*
  * Opens a program, a library or the vDSO.  Returns NULL, or else why it cannot,
@@ -23,5 +34,18 @@ const char *object_open(
  */
 int object_open_debug(struct binary *, const struct object *,
     const struct binary *itself, const char *debug_dir);
+
+/* The same for a search, which may ask a server. */
+int search_open_debug(
+    struct binary *, const struct search *, const struct binary *itself);
+
+/*
+ * Opens the file in which dwz(1) put what the DWARF of several files shares.
+ * Returns -1 if there is none, with a note if there should be.
+ */
+int search_open_shared(struct binary *, struct search *, const struct binary *);
+
+/* Holds open the debug files that an object has in the root of a container. */
+void object_hold_debug(struct object *, const struct binary *itself, int root);
 
 #endif

@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Finds a search's frames by address, and demangles the names for them. */
-
-#include <stdlib.h>
-#include <string.h>
+/* Finds a search's frames by address, and gives them the names found. */
 
 #include "pmcctl/symbol/search.h"
-
-/* The C++ run time has this, but declares it only for C++. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-char *__cxa_demangle(const char *, char *, size_t *, int *);
 
 size_t
 search_from(const struct search *search, uint64_t address)
@@ -27,20 +20,55 @@ search_from(const struct search *search, uint64_t address)
 	return (low);
 }
 
-const char *
-search_name(const struct search *search, const char *symbol)
+bool
+search_lacks_names(const struct search *search)
 {
-	char *bare = must(strndup(symbol, 1 + strcspn(symbol + 1, "@")));
-	char *demangled = NULL;
-	const char *name;
-	int status;
+	for (size_t i = 0; i < search->count; i++)
+		if (search->frames[i]->function == NULL)
+			return (true);
+	return (false);
+}
 
-	/* The demangler would take a C function called "f" for a float. */
-	if (strncmp(bare, "_Z", 2) == 0)
-		demangled = __cxa_demangle(bare, NULL, NULL, &status);
-	name =
-	    profile_text(search->profile, demangled != NULL ? demangled : bare);
-	free(demangled);
-	free(bare);
-	return (name);
+bool
+search_lacks_lines(const struct search *search)
+{
+	for (size_t i = 0; i < search->count; i++)
+		if (search->frames[i]->source == NULL)
+			return (true);
+	return (false);
+}
+
+struct names
+search_names(const struct search *search, struct demangled demangled)
+{
+	struct names names = { profile_text(search->profile, demangled.brief),
+		profile_text(search->profile, demangled.full) };
+
+	if (*names.function == '\0')
+		names.function = names.full_name;
+	if (names.full_name == names.function)
+		names.full_name = NULL;
+	demangled_free(&demangled);
+	return (names);
+}
+
+void
+frame_set_function(
+    struct frame *frame, struct names names, uint64_t start, uint64_t size)
+{
+	bool bounded = frame->address - start < size && size <= UINT32_MAX &&
+	    start <= frame->address;
+
+	frame->function = names.function;
+	frame->full_name = names.full_name;
+	frame->start = bounded ? start : 0;
+	frame->size = bounded ? (uint32_t)size : 0;
+}
+
+void
+search_note_debug(struct search *search, const char *why)
+{
+	if (search->object->debug_problem == NULL)
+		search->object->debug_problem =
+		    profile_text(search->profile, why);
 }

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "pmcctl/base/os.h"
-#include "pmcctl/symbol/binary.h"
+#include "pmcctl/symbol/debuginfod.h"
 #include "pmcctl/symbol/search.h"
 #include "pmcctl/symbol/symbols.h"
 
@@ -30,17 +30,27 @@ same_boot(const struct profile *profile)
 	    strcmp(profile->boot_id, os_boot_id()) == 0);
 }
 
+/* Only a file can be identified again, and gain better symbols. */
+static bool
+is_wanted(const struct search *search)
+{
+	const struct object *object = search->object;
+
+	if (kinds[object->kind].search == NULL || object->unplaced)
+		return (false);
+	return (!object->named ||
+	    (object->kind == OBJECT_FILE &&
+		(object->problem != NULL || search->debug_dir != NULL ||
+		    debug_server_wanted())));
+}
+
 static void
 run(struct search *search)
 {
 	struct object *object = search->object;
 	const char *problem;
 
-	/* Only a file can be identified again, and gain better symbols. */
-	if (kinds[object->kind].search == NULL || object->unplaced ||
-	    (object->named &&
-		(object->kind != OBJECT_FILE ||
-		    (object->problem == NULL && search->debug_dir == NULL))))
+	if (!is_wanted(search))
 		return;
 	if (kinds[object->kind].lasts || same_boot(search->profile))
 		problem = kinds[object->kind].search(search);
@@ -62,15 +72,21 @@ by_place(const void *left, const void *right)
 	return (ORDER(a->address, b->address));
 }
 
-void
-symbols_find(struct profile *profile, const char *debug_dir)
+/* With no array, it takes every object. */
+static void
+find(struct profile *profile, const char *debug_dir, const bool *chosen)
 {
-	size_t count = profile->frames.count;
-	struct frame **frames = must(calloc(count + 1, sizeof(*frames)));
-	struct search search = { .profile = profile, .debug_dir = debug_dir };
+	struct frame **frames =
+	    must(calloc(profile->frames.count + 1, sizeof(*frames)));
+	struct search search = { .profile = profile,
+		.debug_dir = debug_dir,
+		.offline = chosen != NULL };
+	size_t count = 0;
 
-	for (uint32_t id = 0; id < count; id++)
-		frames[id] = profile_frame(profile, id);
+	for (uint32_t id = 0; id < profile->frames.count; id++)
+		if (chosen == NULL ||
+		    chosen[profile_frame(profile, id)->object])
+			frames[count++] = profile_frame(profile, id);
 	sort(frames, count, sizeof(*frames), by_place);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (
@@ -86,17 +102,38 @@ symbols_find(struct profile *profile, const char *debug_dir)
 	free(frames);
 }
 
+void
+symbols_find(struct profile *profile, const char *debug_dir)
+{
+	find(profile, debug_dir, NULL);
+}
+
+void
+symbols_find_some(
+    struct profile *profile, const char *debug_dir, const bool *chosen)
+{
+	find(profile, debug_dir, chosen);
+}
+
 /* A changed file's source has probably changed too, so lines may mislead. */
 static const char *
 change_of(const struct object *object)
 {
+	struct binary binary;
 	struct stat st;
+	bool same;
 
-	if (object->kind != OBJECT_FILE)
+	if (object->kind != OBJECT_FILE || object->elsewhere)
 		return (NULL);
 	if (stat(object->path, &st) == -1)
 		return (errno == ENOENT ? "deleted" : NULL);
-	return (binary_unchanged(object, &st) ? NULL : "replaced");
+	if (binary_unchanged(object, &st))
+		return (NULL);
+	same = binary_open(&binary, object->path) == 0 &&
+	    *object->build_id != '\0' &&
+	    strcmp(object->build_id, binary.build_id) == 0;
+	binary_close(&binary);
+	return (same ? NULL : "replaced");
 }
 
 void
@@ -120,8 +157,10 @@ symbols_explain(struct profile *profile)
 
 		if (has[i].nameless && object->problem != NULL)
 			profile_note(profile,
-			    "%s %s, so addresses stand for %s functions",
-			    object->path, object->problem,
+			    "%s %s, so %s stand for %s functions", object->path,
+			    object->problem,
+			    object->unplaced ? "offsets in the file" :
+					       "addresses",
 			    has[i].named ? "some" : "its");
 		else if (has[i].named && here &&
 		    (change = change_of(object)) != NULL)
@@ -129,6 +168,11 @@ symbols_explain(struct profile *profile)
 			    "%s has been %s; the names are those of the "
 			    "file that ran",
 			    object->path, change);
+		if (object->debug_problem != NULL)
+			profile_note(profile,
+			    "%s has debug sections that cannot be read (%s), so "
+			    "names, lines or inlined functions may be missing",
+			    object->path, object->debug_problem);
 	}
 	free(has);
 }

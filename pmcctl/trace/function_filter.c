@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/symbol/binary.h"
-#include "pmcctl/symbol/search.h"
+#include "pmcctl/symbol/demangle.h"
+#include "pmcctl/symbol/symbols.h"
 #include "pmcctl/trace/function_filter.h"
 
 struct pattern {
@@ -18,7 +18,6 @@ struct pattern {
 
 struct matcher {
 	struct filter *filter;
-	struct search search;
 	struct hash_table actions; /* by address */
 };
 
@@ -36,7 +35,7 @@ add(struct filter *filter, const struct words *words, enum filter_action action)
 void
 filter_init(struct filter *filter, const struct options *options)
 {
-	*filter = (struct filter){ 0 };
+	*filter = (struct filter){ .debug_dir = options->debug_dir };
 	add(filter, &options->included, FILTER_INCLUDE);
 	add(filter, &options->excluded, FILTER_EXCLUDE);
 }
@@ -53,20 +52,22 @@ filter_finish(struct filter *filter)
 	free(filter->patterns);
 }
 
-/* A C++ function matches with its parameters or without.  Exclusion wins. */
+/* A function matches by its short name or its full one.  Exclusion wins. */
 static void
 match_rules(void *arg, uint64_t address, const char *symbol)
 {
 	struct matcher *matcher = arg;
 	struct filter *filter = matcher->filter;
-	const char *name = search_name(&matcher->search, symbol);
-	char *bare = must(strndup(name, strcspn(name, "(")));
+	struct demangled name = demangle(symbol);
+	char *bare = must(strndup(name.full, strcspn(name.full, "(")));
 
 	for (size_t i = 0; i < filter->count; i++) {
 		struct pattern *pattern = &filter->patterns[i];
 		uint32_t key = (uint32_t)address, *action;
 
-		if (strcmp(pattern->text, name) != 0 &&
+		if (strcmp(pattern->text, name.full) != 0 &&
+		    strcmp(pattern->text, name.brief) != 0 &&
+		    fnmatch(pattern->text, name.brief, 0) != 0 &&
 		    fnmatch(pattern->text, bare, 0) != 0)
 			continue;
 		pattern->matched = true;
@@ -75,6 +76,7 @@ match_rules(void *arg, uint64_t address, const char *symbol)
 			*action = pattern->action;
 	}
 	free(bare);
+	demangled_free(&name);
 }
 
 static int
@@ -88,15 +90,11 @@ struct rule *
 filter_rules(struct filter *filter, struct profile *profile, uint32_t object,
     size_t *count)
 {
-	struct matcher matcher = { filter, { .profile = profile },
-		HASH_OF(uint32_t) };
+	struct matcher matcher = { filter, HASH_OF(uint32_t) };
 	struct hash_table *actions = &matcher.actions;
-	struct binary binary;
 	struct rule *rules;
 
-	if (binary_open(&binary, profile->objects[object].path) == 0)
-		elf_each_function(binary.elf, match_rules, &matcher);
-	binary_close(&binary);
+	symbols_each(profile, object, filter->debug_dir, match_rules, &matcher);
 	*count = actions->count;
 	rules = must(calloc(*count + 1, sizeof(*rules)));
 	for (uint32_t id = 0; id < *count; id++)

@@ -8,6 +8,7 @@
 #include "pmcctl/profile/profile.h"
 
 struct filter {
+	const char *debug_dir;
 	struct pattern *patterns;
 	size_t count;
 };

@@ -173,7 +173,6 @@ post_rules(
 	memcpy(user->shm->rules + user->nrules, rules, count * sizeof(*rules));
 	posted->first_rule = user->nrules;
 	posted->nrules = (uint32_t)count;
-	posted->state = OBJECT_HAS_RULES;
 	user->nrules += (uint32_t)count;
 	free(rules);
 }
@@ -196,7 +195,8 @@ user_trace_object(struct user_trace *user, uint32_t number)
 	memcpy(path, posted->path, sizeof(path));
 	path[sizeof(path) - 1] = '\0';
 	record.name = path;
-	record.pid = posted->pid;
+	record.pid = record.tid = posted->pid;
+	record.address = posted->address;
 	record.inode = posted->inode;
 	record.time_ns = (uint64_t)monotonic_ns();
 	if ((object = objects_map(objects, &record).object) == NO_ID)
@@ -204,6 +204,7 @@ user_trace_object(struct user_trace *user, uint32_t number)
 	user->objects[number] = object + 1;
 	if (user->settings.filtered)
 		post_rules(user, posted, object);
+	posted->state = OBJECT_TAKEN;
 	return (object);
 }
 

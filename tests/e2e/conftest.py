@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent / "support"))
-pytest.register_assert_rewrite("client", "harness", "sampling", "schema", "simulator",
+pytest.register_assert_rewrite("client", "harness", "naming", "sampling", "schema", "simulator",
                                "random_run", "random_machine", "random_truth", "perf_run", "perf_truth")
 
 from client import Client
@@ -50,6 +50,12 @@ def cleanup(folder):
 def no_default_socket(monkeypatch, folder):
     """Keeps a client that names no socket away from the machine's daemon."""
     monkeypatch.setenv("PMCD_CONTROL", str(folder / "absent.sock"))
+
+
+@pytest.fixture(autouse=True)
+def no_debug_server(monkeypatch):
+    """Some systems name a public debuginfod server in every user's environment."""
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,8 @@
 
 /*
  * What a measured program leaves for pmcctl to read.  The first byte of an
- * input says which: a JIT map, the region table, or a ring of the hooks.
+ * input says which: a JIT map, the region table, a ring of the hooks, a
+ * jitdump, the program's own file, or a symbol.
  */
 
 #include <fcntl.h>
@@ -12,11 +13,13 @@
 
 #include "pmcctl/command/command.h"
 #include "pmcctl/stat/printer.h"
+#include "pmcctl/symbol/jit_file.h"
 #include "pmcctl/symbol/search.h"
 #include "pmcctl/trace/user_trace.h"
 #include "support/pmcctl.h"
 
 #define FRAMES 4
+#define ELF_FRAMES 256
 #define RING_SHIFT 5
 #define READING                                                               \
 	"{\"time_ns\":\"1\",\"epoch\":\"1\",\"elapsed_ns\":\"1\",\"counts\":" \
@@ -34,7 +37,10 @@ read_map(struct fuzz_input input)
 	struct frame *sorted[] = { frames, frames + 1, frames + 2, frames + 3 };
 	struct object object = { .path = "map", .uid = geteuid() };
 	struct profile profile;
-	struct search search = { &profile, &object, NULL, sorted, FRAMES };
+	struct search search = { .profile = &profile,
+		.object = &object,
+		.frames = sorted,
+		.count = FRAMES };
 
 	fuzz_write(object.path, input);
 	profile_init(&profile);
@@ -42,6 +48,93 @@ read_map(struct fuzz_input input)
 	for (size_t i = 0; i < FRAMES; i++)
 		require(frames[i].function == NULL || *frames[i].function != 0);
 	profile_free(&profile);
+}
+
+/* The dump is read while it grows, as it is in a recording. */
+static void
+read_dump(struct fuzz_input input)
+{
+	struct jit_file *file;
+
+	fuzz_write("dump", (struct fuzz_input){ input.data, input.size / 2 });
+	file = jit_open(open("dump", O_RDONLY), JIT_DUMP);
+	for (int64_t time_ns = 0; time_ns < 8; time_ns++) {
+		uint64_t address = 0x1000 + (uint64_t)time_ns % 2 * 0x1000;
+		const struct jit_code *code = jit_find(file, address, time_ns);
+
+		require(code == NULL ||
+		    (code->start <= address && address < code->end &&
+			*code->name != 0));
+		if (time_ns == 2)
+			fuzz_write("dump", input);
+		jit_poll(file, time_ns == 6);
+	}
+	jit_close(file);
+}
+
+static void
+check_frame(const struct frame *frame, uint64_t address)
+{
+	size_t depth = 0;
+
+	require(frame->address == address);
+	require(frame->function == NULL || *frame->function != 0);
+	require(frame->size == 0 || address - frame->start < frame->size);
+	for (const struct inlined_call *call = frame->calls; call != NULL;
+	     call = call->inner)
+		require(call->function != NULL && ++depth <= INLINED_DEPTH_MAX);
+}
+
+/* The seeds are small enough to have all their code at these addresses. */
+static uint64_t
+elf_address(size_t index)
+{
+	return (0x100 + 5 * index);
+}
+
+static void
+read_elf(struct fuzz_input input)
+{
+	struct object object = {
+		.kind = OBJECT_FILE, .path = "elf", .elsewhere = true, .fd = -1
+	};
+	struct frame *frames[ELF_FRAMES];
+	struct profile profile;
+	struct binary binary;
+
+	fuzz_write(object.path, input);
+	if (binary_open(&binary, object.path) == -1)
+		return;
+	object.build_id = binary.build_id;
+	object.size = input.size;
+	object.time_ns = (uint64_t)timespec_ns(binary.st.st_mtim);
+	profile_init(&profile);
+	for (size_t i = 0; i < ELF_FRAMES; i++)
+		frames[i] = profile_frame(
+		    &profile, profile_add_frame(&profile, 0, elf_address(i)));
+	search_file(&(struct search){ .profile = &profile,
+	    .object = &object,
+	    .frames = frames,
+	    .count = ELF_FRAMES,
+	    .offline = true });
+	for (size_t i = 0; i < ELF_FRAMES; i++)
+		check_frame(frames[i], elf_address(i));
+	profile_free(&profile);
+	binary_close(&binary);
+}
+
+static void
+read_symbol(struct fuzz_input input)
+{
+	char *symbol = fuzz_string(input);
+	struct demangled name = demangle(symbol),
+			 plain = demangle_plain(symbol);
+
+	require(*symbol == 0 || *name.full != 0);
+	require(strlen(plain.brief) <= strlen(symbol));
+	demangled_free(&name);
+	demangled_free(&plain);
+	free(symbol);
 }
 
 static int
@@ -150,8 +243,8 @@ read_ring(struct fuzz_input input)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static void (*const readers[])(
-	    struct fuzz_input) = { read_map, read_regions, read_ring };
+	static void (*const readers[])(struct fuzz_input) = { read_map,
+		read_regions, read_ring, read_dump, read_elf, read_symbol };
 	struct fuzz_input input = { data, size };
 	size_t which = fuzz_number(&input, 1) % nitems(readers);
 

@@ -1,85 +1,36 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The names in a profile, for programs that are built here in many ways."""
 
+import ctypes.util
+import http.server
+import lzma
 import os
 import re
 import shutil
-from pathlib import Path
+import threading
+from functools import partial
 
 import pytest
-from cli import finish, objects, pmcctl
-from harness import ROOT, needs_root, run
+from cli import offline, pmcctl
+from harness import ROOT
+from naming import SPIN, SPLIT, assert_addresses, build, must, names_at, record, stacks, top
 from profiles import END, NAME, NAMED, rows, without
 
-SPLIT = ROOT / "tests/programs/split.c"
-SPIN = "{ for (volatile long i = 0; i < 30000000; i++); }"
-
-# Runs a loop in anonymous memory, and names it in the map if given a name.
-JIT = r"""
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-int main(int argc, char **argv) {
-    char path[64], *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(code, "\x48\xff\xcf\x75\xfb\xc3", 6); /* 1: dec %rdi; jnz 1b; ret */
-    sprintf(path, "/tmp/perf-%d.map", getpid());
-    FILE *map = fopen(path, "wx");
-    fprintf(map, "junk\n%lx 6 earlier\n%lx 6 %s\n", (long)code, (long)code, argv[1]);
-    fclose(map);
-    ((void (*)(long))code)(300000000);
-    puts(path);
-    fflush(stdout);
-    getchar();
-}
+# Three functions, each inlined into the next.  Its lines are counted from 1.
+NEST = """volatile long sink;
+static inline __attribute__((always_inline)) void leaf(long i) { sink += i * i % 7; }
+static inline __attribute__((always_inline)) void middle(void) {
+    for (long i = 0; i < 30000000; i++) leaf(i); }
+__attribute__((noinline)) void outer(void) {
+    middle(); }
+int main(void) { outer(); return 0; }
 """
-
-
-def must(*command, **options):
-    result = run(*command, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-@pytest.fixture
-def build(folder):
-    def compile_(name, source, *flags, compiler="gcc"):
-        if shutil.which(compiler) is None:
-            pytest.skip(f"needs {compiler}")
-        text = source if isinstance(source, str) else None
-        language = "c++" if compiler == "g++" else "c"
-        must(compiler, "-O1", "-g", "-fno-omit-frame-pointer", "-o", folder / name, "-x", language,
-             "-" if text else source, "-x", "none", *flags, input=text)
-        return folder / name
-
-    return compile_
-
-
-@pytest.fixture
-def record(pmcctl, folder):
-    def take(*command):
-        pmcctl("record", "-e", "cpu-clock:u", "-g", "-o", folder / "test.data", *command)
-        return folder / "test.data"
-
-    return take
-
-
-def top(pmcctl, path, *flags):
-    """The costliest function and its library, and the notes."""
-    result = pmcctl("report", path, "--json", *flags)
-    row = objects(result.stdout)[0]
-    return row["function"], row["library"], result.stderr
-
-
-def assert_addresses(pmcctl, path, note):
-    function, library, notes = top(pmcctl, path)
-    assert re.fullmatch(rf"{library}\+0x[0-9a-f]+", function) and f"/{library} {note}" in notes
 
 
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", ["-pie", "-fPIE"]), ("gcc", ["-no-pie"]), ("gcc", ["-static"]), ("gcc", ["-gz"]),
     ("gcc", ["-Wl,--build-id=none"]), ("gcc", ["-Wl,--section-start=.text=0x500000"]),
-    ("clang", []),
+    ("clang", []), ("gcc", ["-fuse-ld=lld"]), ("gcc", ["-gsplit-dwarf"]),
 ], ids=str)
 def test_functions_and_lines(pmcctl, build, record, compiler, flags):
     data = record(build("prog", SPLIT, *flags, compiler=compiler), 5)
@@ -127,12 +78,221 @@ def test_a_forked_child_and_a_thread(pmcctl, build, record):
     assert table["child"]["command"] == table["thread"]["command"] == "prog"
 
 
-def test_cxx_is_demangled(pmcctl, build, record):
-    prog = build("prog", f"""namespace geo {{ template <class T> struct Grid {{
-            __attribute__((noinline)) void operator<<(const char *) {SPIN}
-        }}; }}
-        int main() {{ geo::Grid<int>() << ""; }}""", compiler="g++")
-    assert top(pmcctl, record(prog))[0] == "geo::Grid<int>::operator<<(char const*)"
+def assert_nest(pmcctl, data, *flags):
+    result = pmcctl("report", data, "--format", "folded", "--sort", "function,line", *flags)
+    chain = r"outer \S+:6;middle \S+:4;leaf \S+:2 \d+$"
+    assert re.search(chain, result.stdout, re.M), result.stdout + result.stderr
+    assert "cannot be read" not in result.stderr
+
+
+def split_debug(prog, debug):
+    debug.parent.mkdir(parents=True, exist_ok=True)
+    must("objcopy", "--only-keep-debug", prog, debug)
+    must("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", prog)
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", []), ("gcc", ["-gdwarf-4"]), ("gcc", ["-flto"]), ("gcc", ["-gsplit-dwarf"]),
+    ("gcc", ["-gz=zlib-gnu"]), ("gcc", ["-Wl,--compress-debug-sections=zstd"]), ("clang", []),
+], ids=str)
+def test_inlined_functions_are_frames_at_their_lines(pmcctl, build, record, compiler, flags):
+    assert_nest(pmcctl, record(build("prog", NEST, *flags, compiler=compiler)))
+
+
+def test_a_stored_profile_has_its_inlined_calls_bounds_and_names(offline):
+    data = ROOT / "tests/e2e/data/inlined.data"
+    assert any(stack.endswith("geo::Grid<...>::fill;leaf") for stack in stacks(offline, data))
+    table = rows(offline, data, "--full-names")
+    assert "geo::Grid<std::pair<long, unsigned long> >::fill(int)" in table
+    assert len([name for name in table if name.startswith("libbare.so+0x")]) == 1
+
+
+def test_what_dwz_moved_to_a_shared_file(pmcctl, build, record, folder):
+    # dwz moves only what the two programs have in common, if that is enough.
+    source = "#include <stdio.h>\n#include <time.h>\nFILE *in; struct tm when;\n#line 1\n" + NEST
+    prog = build("prog", source)
+    must("dwz", "-m", folder / "common", "-M", "common", prog, build("twin", source))
+    assert_nest(pmcctl, record(prog))
+    # Opening a FIFO would never return.
+    (folder / "common").unlink()
+    os.mkfifo(folder / "common")
+    function, _, notes = top(pmcctl, record(prog))
+    assert function in ("outer", "middle", "leaf") and "they need common" in notes
+
+
+@pytest.mark.parametrize("section, flags", [
+    (".debug_info", []), (".debug_abbrev", []), (".debug_line", []), (".debug_info", ["-gz"]),
+    (".debug_info", ["-Wl,--compress-debug-sections=zstd"]),
+], ids=str)
+def test_corrupt_debug_sections_get_a_note(pmcctl, build, record, section, flags):
+    prog = build("prog", SPLIT, *flags)
+    start, size = (int(word, 16) for word in re.search(
+        rf"{section} +PROGBITS +\w+ (\w+) (\w+)", must("readelf", "-SW", prog)).groups())
+    kept = 24 if flags else 0  # the header of a compressed section
+    with prog.open("r+b") as file:
+        file.seek(start + kept)
+        file.write(b"\xee" * (size - kept))
+    function, _, notes = top(pmcctl, record(prog, 5))
+    assert function == "seventy" and "prog has debug sections that cannot be read" in notes
+
+
+@pytest.mark.parametrize("symbol, short, full", [
+    ("_ZN3geo4GridIiElsEPKc", "geo::Grid<int>::operator<<", None),
+    ("_ZN3geo4sortISt6vectorISsSaISsEEEEiRT_", "geo::sort<...>", None),
+    ("_ZZNK12_GLOBAL__N_11A4nameB5cxx11EPFviEENKUliE_clEi",
+     "(anonymous namespace)::A::name::{lambda#1}::operator()", None),
+    ("_ZN3geoltISt4pairIxySt4lessIyEEEEbT_S5_.cold", "geo::operator< <...>", None),
+    ("_ZN46_$LT$r..Holder$LT$T$GT$$u20$as$u20$r..Work$GT$4spin17h56a3682c33ecdd69E",
+     "<r::Holder<T> as r::Work>::spin", "<r::Holder<T> as r::Work>::spin::h56a3682c33ecdd69"),
+    ("_RNvXCs6GmmlP4bgsG_1rINtB2_6HolderAhj4_ENtB2_4Work4spinB2_",
+     "<r::Holder<[u8; 4]> as r::Work>::spin", "<r::Holder<[u8; 4]> as r::Work>::spin"),
+    # Printing this one's lifetimes, or only skipping them, would take years.
+    *[(symbol, symbol, symbol) for symbol in
+      ("_RINvC1a1fFGzzzzzzzzz_EuE", "_RNvC1a1fINvC1a1fFGzzzzzzzzz_EuE")],
+], ids=range(8))
+def test_names_are_short_unless_asked_for_in_full(pmcctl, build, record, symbol, short, full):
+    data = record(build("prog", f"""void f(void) __asm__("{symbol}");
+        __attribute__((noinline)) void f(void) {SPIN}
+        int main(void) {{ f(); }}"""))
+    assert top(pmcctl, data)[0] == short
+    assert top(pmcctl, data, "--full-names")[0] == (full or must("c++filt", "-i", symbol).strip())
+
+
+def test_an_inlined_cxx_function_with_no_symbol_has_its_scopes(pmcctl, build, record):
+    prog = build("prog", f"""namespace geo {{ namespace {{ struct Grid {{
+            __attribute__((always_inline)) void fill(int) {SPIN}
+        }}; }} }}
+        int main() {{ geo::Grid().fill(1); }}""", compiler="g++")
+    assert top(pmcctl, record(prog))[0] == "geo::(anonymous namespace)::Grid::fill"
+
+
+@pytest.mark.parametrize("flags, headers", [
+    ([], True), (["-static"], True), (["-fuse-ld=lld"], True), ([], False)], ids=str)
+def test_a_stripped_function_is_one_row_at_its_start(pmcctl, build, record, flags, headers):
+    prog = build("prog", SPLIT, *flags)
+    starts = {line.split()[2]: int(line.split()[0], 16)
+              for line in must("nm", "--defined-only", prog).splitlines()}
+    must("strip", prog)
+    if not headers:
+        with prog.open("r+b") as file:
+            for offset, size in (0x28, 8), (0x3c, 4):  # e_shoff; e_shnum and e_shstrndx
+                file.seek(offset)
+                file.write(bytes(size))
+    data = record(prog, 5)
+    assert top(pmcctl, data)[0] == f"prog+{starts['seventy']:#x}"
+    shown = {int(name[5:], 16) for name in rows(pmcctl, data) if name.startswith("prog+")}
+    assert len(shown - set(starts.values())) <= 1 < len(shown)  # A stray sample has no caller.
+
+
+def test_a_symbol_with_no_size_names_only_its_own_code(pmcctl, build, record):
+    prog = build("prog", rf"""void bare(long);
+        __asm__(".text; .globl bare; bare: dec %rdi; jnz bare; ret");
+        static __attribute__((noinline)) void hidden(void) {SPIN}
+        int main(void) {{ bare(100000000); hidden(); }}""", "-rdynamic", "-fno-toplevel-reorder")
+    hidden = int(re.search(r"(\w+) t hidden", must("nm", prog))[1], 16)
+    assert {"bare", "hidden"} <= set(rows(pmcctl, record(prog)))
+    must("strip", prog)
+    assert {"bare", f"prog+{hidden:#x}"} <= set(rows(pmcctl, record(prog)))
+
+
+@pytest.mark.parametrize("flags", [
+    [], ["-fuse-ld=lld"], ["-fcf-protection", "-Wl,-z,ibtplt"], ["-DTAKEN"], ["-static"],
+], ids=str)
+def test_plt_stubs_are_named_as_objdump_names_them(offline, build, folder, flags):
+    prog = build("prog", """#include <string.h>
+        #include <unistd.h>
+        pid_t (*volatile taken)(void);
+        int main(int argc, char **argv) {
+        #ifdef TAKEN
+            taken = getpid;
+        #endif
+            return getpid() + getuid() + strlen(argv[0]);
+        }""", *flags)
+    listing = must("objdump", "-d", prog)
+    stubs = {int(at, 16): name for at, name in re.findall(r"^(\w+) <(\w+@plt)>:", listing, re.M)}
+    if flags == ["-static"]:
+        call = re.search(r"<main>:.*?call +\w+ <_*getuid>.*?call +(\w+)", listing, re.S)
+        stubs = {int(call[1], 16): "strlen@plt"}
+    assert "strlen@plt" in stubs.values()
+    assert names_at(offline, folder, prog, [at + 4 for at in stubs]) == list(stubs.values())
+
+
+def test_plt_stubs_of_arm64(offline, build, folder):
+    library = build("lib.so", "void a(void), b(void); void f(void) { a(); b(); }", "-shared",
+                    "-nostdlib", "--target=aarch64-linux-gnu", "-fuse-ld=lld", compiler="clang")
+    plt = int(re.search(r" \.plt +PROGBITS +(\w+)", must("readelf", "-SW", library))[1], 16)
+    # The ABI has a header of 32 bytes, and then 16 for each function.
+    assert names_at(offline, folder, library, [plt + 8, plt + 32, plt + 60]) == [
+        "[plt]", "a@plt", "b@plt"]
+
+
+def test_a_prelinked_library_is_not_where_its_debug_file_says(offline, build, folder):
+    flags = ["-shared", "-fPIC", "-Wl,--build-id=0xabcdef01"]
+    must("objcopy", "--only-keep-debug", build("lib.so", NEST, *flags), folder / "lib.so.debug")
+    moved = build("lib.so", NEST, *flags, "-Wl,-Ttext-segment=0x3000000")
+    outer = int(re.search(r"(\w+) T outer", must("nm", moved))[1], 16)
+    must("objcopy", "--strip-all", f"--add-gnu-debuglink={folder}/lib.so.debug", moved)
+    assert names_at(offline, folder, moved, [outer + 20])[0] in ("middle", "leaf")
+
+
+def test_minidebuginfo(pmcctl, build, record, folder):
+    prog, mini = build("prog", SPLIT), folder / "mini"
+    must("objcopy", "--only-keep-debug", prog, mini)
+    must("objcopy", "--strip-all", "--keep-symbol=seventy", mini)
+    packed = lzma.compress(mini.read_bytes())
+    mini.write_bytes(packed)
+    must("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={mini}", prog)
+    assert top(pmcctl, record(prog, 5))[0] == "seventy"
+    mini.write_bytes(packed[:-40])
+    must("objcopy", f"--update-section=.gnu_debugdata={mini}", prog)
+    assert ".gnu_debugdata is corrupt" in top(pmcctl, record(prog, 5))[2]
+
+
+@pytest.mark.parametrize("flags", ["", "-linkmode=external -extldflags=-fuse-ld=lld"])
+def test_stripped_go(pmcctl, record, folder, flags):
+    if shutil.which("go") is None:
+        pytest.skip("needs go")
+    (folder / "m.go").write_text("""package main
+        var sink = 1
+        func leaf(i int) { sink += i % sink * i % 7 + 1 }
+        //go:noinline
+        func outer() {
+            for i := 0; i < 20000000; i++ { leaf(i) } }
+        func main() { outer() }""".replace("        //", "//"))
+    must("go", "build", f"-ldflags=-s -w {flags}", "-o", folder / "prog", folder / "m.go")
+    listing = "\n".join(stacks(pmcctl, record(folder / "prog"), "--sort", "function,line"))
+    assert "main.outer m.go:6;main.leaf m.go:3" in listing and "runtime.main proc.go:" in listing
+
+
+def test_debuginfod_is_asked_only_if_it_is_named(pmcctl, build, record, folder, cleanup,
+                                                 monkeypatch):
+    if ctypes.util.find_library("debuginfod") is None:
+        pytest.skip("needs libdebuginfod1")
+    asked = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *args):
+            asked.append(self.path)
+
+    server = http.server.HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder / "www"))
+    threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    cleanup.callback(server.server_close)
+    cleanup.callback(server.shutdown)
+    prog = build("prog", NEST, "-Wl,--build-id=0xabcdef01")
+    served = folder / "www/buildid/abcdef01/debuginfo"
+    split_debug(prog, served)
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(folder / "cache"))
+    data = record(prog)
+    assert_addresses(pmcctl, data, "is stripped")
+    assert not asked and not (folder / "cache").exists()
+    monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{server.server_port}")
+    assert_nest(pmcctl, data)
+    assert "/buildid/abcdef01/debuginfo" in asked
+    # What a server sends must have the build id that was asked for.
+    shutil.copy(build("other", NEST), served)
+    monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(folder / "cache2"))
+    assert_addresses(pmcctl, data, "is stripped")
 
 
 def test_a_stripped_program_gives_addresses_not_its_neighbours_names(pmcctl, build, record):
@@ -189,31 +349,3 @@ def test_a_program_that_is_written_over_while_recording(pmcctl, build, record, f
     data = record("sh", "-c", f"{prog} 5; cp {other} {prog}")
     assert_addresses(pmcctl, data, "")
     assert "replaced" in top(pmcctl, data)[2]
-
-
-def test_a_running_program_whose_file_is_gone(pmcctl, build, record):
-    prog = build("prog", SPLIT)
-    data = record("sh", "-c", f"exec 3<{prog}; rm {prog}; /proc/self/fd/3 5")
-    assert_addresses(pmcctl, data, "was deleted")
-
-
-@pytest.mark.parametrize("tamper, note", [
-    (lambda path: None, None),
-    pytest.param(lambda path: shutil.chown(path, "nobody"), "does not belong", marks=needs_root),
-    (lambda path: os.utime(path, (1, 1)), "is older than that process"),
-    (Path.unlink, "cannot be read"),
-], ids=["own", "foreign", "stale", "absent"])
-def test_jit_maps(pmcctl, build, folder, cleanup, tamper, note):
-    data = folder / "test.data"
-    recording = pmcctl.spawn("record", "-e", "cpu-clock:u", "-o", data, build("jit", JIT),
-                             "Script::run <js>")
-    path = Path(recording.stdout.readline().strip())
-    cleanup.callback(path.unlink, missing_ok=True)
-    tamper(path)
-    assert finish(recording)[0] == 0
-    function, library, notes = top(pmcctl, data)
-    assert library == "[jit]"
-    if note is None:
-        assert function == "Script::run <js>"
-    else:
-        assert function.startswith("0x") and note in notes
