@@ -246,6 +246,20 @@ demangle_plain(const char *name)
 	return ((struct demangled){ shorten(name, false), must(strdup(name)) });
 }
 
+struct demangled
+demangle_go(const char *name)
+{
+	const char *open = strchr(name, '['), *close = strrchr(name, ']');
+	struct demangled result = { .full = must(strdup(name)) };
+
+	if (open != NULL && close != NULL && close - open >= ARGUMENTS_MAX)
+		result.brief =
+		    formatted("%.*s[...%s", (int)(open - name), name, close);
+	else
+		result.brief = must(strdup(name));
+	return (result);
+}
+
 void
 demangled_free(struct demangled *demangled)
 {

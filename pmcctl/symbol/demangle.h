@@ -18,6 +18,9 @@ struct demangled demangle(const char *symbol);
 /* The same for a C++ name that is not mangled. */
 struct demangled demangle_plain(const char *name);
 
+/* The same for a Go name, which has its type arguments in square brackets. */
+struct demangled demangle_go(const char *name);
+
 void demangled_free(struct demangled *);
 
 #endif

@@ -254,10 +254,12 @@ read_units(struct search *search, Dwarf *dwarf, const struct binary *binary)
 		    NOT_FOUND;
 	while ((result = dwarf_get_units(
 		    dwarf, cu, &cu, NULL, &type, &unit, NULL)) == 0) {
-		if (unit.addr == NULL)
-			search_note_debug(
-			    search, "a unit is of an unknown version");
-		if (unit.addr == NULL || !has_work(&walk, &unit))
+		if (unit.addr == NULL || dwarf_tag(&unit) == 0) {
+			search_note_debug(search,
+			    "a unit is corrupt, or of an unknown version");
+			continue;
+		}
+		if (!has_work(&walk, &unit))
 			continue;
 		walk.unit = unit;
 		if (type == DW_UT_skeleton)

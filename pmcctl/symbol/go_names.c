@@ -113,13 +113,16 @@ calls_at(const struct function *function, uint64_t offset)
 		const char *name = string_at(&go->names,
 		    number_at(&go->function_data, at + layout->name, 4));
 		struct inlined_call call = { .inner = inner };
+		struct names names;
 		uint32_t line;
 
 		if (depth == INLINED_DEPTH_MAX || name == NULL ||
 		    at + layout->size > go->function_data.d_size)
 			return (NULL);
 		offset = number_at(&go->function_data, at + layout->parent, 4);
-		call.function = profile_text(profile, name);
+		names = search_names(function->search, demangle_go(name));
+		call.function = names.function;
+		call.full_name = names.full_name;
 		call.source = source_at(function, offset, &line);
 		call.line = line;
 		inner = profile_add_inlined_call(profile, &call);
@@ -137,9 +140,8 @@ name_frame(const struct function *function, struct frame *frame)
 	if (name == NULL || frame->function != NULL)
 		return;
 	frame_set_function(frame,
-	    (struct names){
-		profile_text(function->search->profile, name), NULL },
-	    function->start, function->size);
+	    search_names(function->search, demangle_go(name)), function->start,
+	    function->size);
 	frame->source = source_at(function, offset, &frame->line);
 	if (function->go->function_data.d_size > 0)
 		frame->calls = calls_at(function, offset);

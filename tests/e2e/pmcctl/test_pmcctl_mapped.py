@@ -268,6 +268,12 @@ def test_a_jitdump_whose_code_is_replaced_and_moved(pmcctl, build, record, folde
     assert "map" not in top(pmcctl, data)[2]
 
 
+@pytest.fixture
+def probe(program):
+    program("pmcctl/pmcd-probe.so")
+
+
+@pytest.mark.usefixtures("probe")
 @pytest.mark.parametrize("change", ['chdir("/")', 'rename("new.so", "lib.so")'])
 def test_trace_names_a_library_that_its_path_no_longer_leads_to(pmcctl, build, folder, change):
     flags = ["-finstrument-functions", "-shared", "-fPIC", "-Wl,-soname,lib.so"]
@@ -283,6 +289,7 @@ def test_trace_names_a_library_that_its_path_no_longer_leads_to(pmcctl, build, f
     assert set(rows(pmcctl, data)) == {"entry", "inner"}
 
 
+@pytest.mark.usefixtures("probe")
 def test_trace_filters_by_the_names_in_a_debug_file(pmcctl, build, folder):
     prog = build("prog", "static void inner(void) {} int main(void) { inner(); }",
                  "-finstrument-functions")
