@@ -117,8 +117,8 @@ best_width(int counters, int needed)
 
 	for (int width = counters; width > 0 && needed > counters; width--) {
 		int packs = (needed + width - 1) / width;
-		double gap = packs - counters / width;
-		double cost = gap * (gap + 1) / packs;
+		int gap = packs - counters / width;
+		double cost = (double)gap * (gap + 1) / packs;
 
 		if (width == counters || cost < least) {
 			least = cost;

@@ -168,7 +168,7 @@ make_room(struct perf_instance *pi, struct fault *fault)
 	unsigned capacity = 2 * pi->nfd_groups + most;
 	void *more;
 
-	if (pi->nfd_groups + most <= pi->capacity)
+	if (pi->tids != NULL && pi->nfd_groups + most <= pi->capacity)
 		return (0);
 	more = reallocarray(
 	    pi->fds, capacity, pi->instance->group->size * sizeof(*pi->fds));
@@ -352,14 +352,6 @@ close_descriptors(struct perf_instance *pi)
 	pi->nfd_groups = pi->capacity = 0;
 }
 
-/* A copy has neither followers nor a spare. */
-static void
-free_copy(struct perf_instance *copy)
-{
-	close_descriptors(copy);
-	free(copy);
-}
-
 void
 perf_instance_close(struct perf_instance *pi)
 {
@@ -367,7 +359,10 @@ perf_instance_close(struct perf_instance *pi)
 	if (pi->leader != NULL)
 		LIST_REMOVE(pi, follower_link);
 	pi->leader = NULL;
-	perf_instance_keep_spare(pi, false);
+	if (pi->spare != NULL)
+		close_descriptors(pi->spare);
+	free(pi->spare);
+	pi->spare = NULL;
 	close_descriptors(pi);
 }
 
@@ -427,7 +422,7 @@ perf_instance_copy(const struct perf_instance *pi, struct pack *pack)
 		    perf_instance_open(copy, &refusal) :
 		    copy_on_cpu(copy, pi, pack, &refusal)) == 0)
 		return (copy);
-	free_copy(copy);
+	perf_instance_free(copy);
 	return (NULL);
 }
 
@@ -452,37 +447,6 @@ perf_instance_swap(struct perf_instance *pi, struct perf_instance *copy)
 	take_descriptors(&old, pi);
 	take_descriptors(pi, copy);
 	take_descriptors(copy, &old);
-}
-
-bool
-perf_instance_keep_spare(struct perf_instance *pi, bool keep)
-{
-	if (keep && pi->spare == NULL)
-		pi->spare = perf_instance_copy(pi, NULL);
-	if (!keep && pi->spare != NULL) {
-		free_copy(pi->spare);
-		pi->spare = NULL;
-	}
-	return (pi->spare != NULL);
-}
-
-void
-perf_instance_follow(struct perf_instance *pi, struct perf_instance *leader)
-{
-	struct perf_instance *copy = perf_instance_new(pi->instance);
-	struct refusal refusal;
-
-	if (copy == NULL)
-		return;
-	copy->leader = leader;
-	if (perf_instance_open(copy, &refusal) == 0) {
-		if (pi->enabled)
-			perf_instance_enable(copy, true);
-		perf_instance_swap(pi, copy);
-		pi->leader = leader;
-		LIST_INSERT_HEAD(&leader->followers, pi, follower_link);
-	}
-	free_copy(copy);
 }
 
 void

@@ -96,13 +96,6 @@ struct perf_instance *perf_instance_copy(
 /* Exchanges the descriptors of an instance and its copy. */
 void perf_instance_swap(struct perf_instance *, struct perf_instance *copy);
 
-/* Opens or closes the spare, and returns whether there is one. */
-bool perf_instance_keep_spare(struct perf_instance *, bool);
-
-/* Puts an instance on tasks that has yet to count into another's kernel group.
- */
-void perf_instance_follow(struct perf_instance *, struct perf_instance *leader);
-
 /* Forgets the followers, which closing the leader's descriptors sets free. */
 void perf_instance_ungroup(struct perf_instance *leader);
 

@@ -33,6 +33,41 @@ move(struct perf_instance *pi, struct pack *pack)
 	perf_instance_free(copy);
 }
 
+/* Opens or closes an instance's spare, and returns whether it has one. */
+static bool
+keep_spare(struct perf_instance *pi, bool keep)
+{
+	if (keep && pi->spare == NULL)
+		pi->spare = perf_instance_copy(pi, NULL);
+	if (!keep && pi->spare != NULL) {
+		perf_instance_free(pi->spare);
+		pi->spare = NULL;
+	}
+	return (pi->spare != NULL);
+}
+
+/* Puts an instance on tasks that has yet to count into another's kernel group.
+ */
+static void
+follow(struct perf_instance *pi, struct perf_instance *leader)
+{
+	struct perf_instance *copy = perf_instance_new(pi->instance);
+	struct refusal refusal;
+
+	if (copy == NULL)
+		return;
+	copy->leader = leader;
+	if (perf_instance_open(copy, &refusal) == 0) {
+		if (pi->enabled)
+			perf_instance_enable(copy, true);
+		perf_instance_swap(pi, copy);
+		pi->leader = leader;
+		LIST_INSERT_HEAD(&leader->followers, pi, follower_link);
+	}
+	copy->leader = NULL;
+	perf_instance_free(copy);
+}
+
 void
 repack_begin(struct repack *repack, size_t count)
 {
@@ -62,7 +97,7 @@ repack_add(struct repack *repack, struct perf_instance *pi)
 	const struct event_group *group = pi->instance->group;
 
 	if (group->tasks == NULL && !pi->running) {
-		perf_instance_keep_spare(pi, false);
+		keep_spare(pi, false);
 		if (pi->pack != NULL)
 			move(pi, NULL);
 	}
@@ -142,7 +177,7 @@ finish_on_cpu(struct repack *repack)
 			pi->start_failed = pack_start(pi->pack) == -1;
 		else if (!pi->enabled)
 			perf_instance_enable(pi, true);
-		perf_instance_keep_spare(pi, repack->rotates && i == 0);
+		keep_spare(pi, repack->rotates && i == 0);
 	}
 	for (size_t n = 0; n < most; n++)
 		if (repack->packs[n].pack != NULL)
@@ -166,8 +201,8 @@ finish_on_tasks(struct repack *repack)
 		if (repack->items[i].pack == PACK_NONE)
 			continue;
 		leader = repack->packs[repack->items[i].pack].first;
-		if (leader != pi && perf_instance_keep_spare(leader, true))
-			perf_instance_follow(pi, leader);
+		if (leader != pi && keep_spare(leader, true))
+			follow(pi, leader);
 	}
 }
 
@@ -193,6 +228,6 @@ repack_dissolve(struct perf_instance *leader)
 	perf_instance_enable(leader->spare, true);
 	perf_totals_hand_over(leader, leader->spare);
 	perf_instance_ungroup(leader);
-	perf_instance_keep_spare(leader, false);
+	keep_spare(leader, false);
 	perf_instance_enable(leader, true);
 }
