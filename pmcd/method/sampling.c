@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "method/session.h"
+#include "proto/value.h"
 #include "session/attach.h"
 #include "session/reopen.h"
 #include "session/sample_stream.h"
@@ -74,15 +75,18 @@ int
 method_session_release(struct call *call)
 {
 	struct sample_stream *stream = call->cs->stream;
-	uint64_t position;
+	const json_t *value = json_object_get(call->params, "position");
+	uint64_t position = (uint64_t)json_integer_value(value);
 
 	if (stream == NULL || stream->sampler.copy_bytes == 0)
 		return (fail(&call->fault, FAULT_PARAMS,
 		    "that session has no stack copies; open one with "
 		    "\"stack_copy\" in \"sample\""));
-	if (spec_positive(call->params, "position", &position, &call->fault) ==
-	    -1)
-		return (-1);
+	if (json_is_string(value) ?
+		proto_u64_parse(json_string_value(value), &position) == -1 :
+		json_integer_value(value) < 0)
+		return (fail(&call->fault, FAULT_PARAMS,
+		    "\"position\" must be a whole number, as a sample gives it"));
 	return (copy_ring_release(&stream->copies, position, &call->fault));
 }
 

@@ -86,8 +86,8 @@ spec_metrics(const json_t *params, const struct peer *peer, bool counting,
 	return (0);
 }
 
-int
-spec_positive(const json_t *object, const char *key, uint64_t *number,
+static int
+parse_positive(const json_t *object, const char *key, uint64_t *number,
     struct fault *fault)
 {
 	const json_t *value = json_object_get(object, key);
@@ -106,8 +106,8 @@ spec_positive(const json_t *object, const char *key, uint64_t *number,
 int
 spec_rate(const json_t *object, struct sample_rate *rate, struct fault *fault)
 {
-	if (spec_positive(object, "period", &rate->period, fault) == -1 ||
-	    spec_positive(object, "frequency", &rate->frequency, fault) == -1)
+	if (parse_positive(object, "period", &rate->period, fault) == -1 ||
+	    parse_positive(object, "frequency", &rate->frequency, fault) == -1)
 		return (-1);
 	if (rate->period == 0 || rate->frequency == 0)
 		return (0);
@@ -136,7 +136,7 @@ parse_sample(struct session_spec *spec, json_t *sample, struct fault *fault)
 			return (fail(fault, FAULT_PARAMS,
 			    "\"%s\" must be true or false", key));
 	}
-	if (spec_positive(sample, "stack_copy", &bytes, fault) == -1)
+	if (parse_positive(sample, "stack_copy", &bytes, fault) == -1)
 		return (-1);
 	spec->copy_bytes = roundup(MIN(bytes, PROTO_STACK_COPY_MAX), 8);
 	spec->callers = param_flag(sample, "callers", false);

@@ -92,9 +92,6 @@ int spec_events(const json_t *params, const struct peer *, struct event_list *,
 int spec_metrics(const json_t *params, const struct peer *, bool counting,
     struct metric_list *, struct event_list *, struct fault *);
 
-/* Takes a member that is a number above 0, or gives 0 if it is absent. */
-int spec_positive(const json_t *, const char *key, uint64_t *, struct fault *);
-
 /* Takes the members "period" and "frequency" of an object. */
 int spec_rate(const json_t *, struct sample_rate *, struct fault *);
 

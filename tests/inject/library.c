@@ -59,10 +59,12 @@ open_session(uint64_t period)
 
 	pmcd_spec_add_events(spec, EVENT);
 	pmcd_spec_add_pid(spec, getpid());
-	if (period != 0)
+	if (period != 0) {
 		pmcd_spec_set_period(spec, period);
-	else
+		pmcd_spec_set_stack_copy(spec, 64);
+	} else {
 		pmcd_spec_add_metrics(spec, "cpus-utilized");
+	}
 	went((session = pmcd_session_open(pmcd, spec)) != NULL);
 	pmcd_spec_free(spec);
 	if (session == NULL && (info = pmcd_call(pmcd, "info", NULL)) != NULL) {

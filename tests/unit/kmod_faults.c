@@ -241,8 +241,11 @@ replan(uint64_t *seed, uint32_t context)
 
 		slices[i] = slice_of(counter, USER_INSTRUCTIONS());
 		slice_add(&slices[i], 1 - counter,
-		    (struct pmk_setting){ INSTRUCTIONS | IN_USER | IN_KERNEL,
-			1000 + pick(seed, 3000), 1 + i, pick(seed, 2), 0 });
+		    (struct pmk_setting){
+			.select = INSTRUCTIONS | IN_USER | IN_KERNEL,
+			.period = 1000 + pick(seed, 3000),
+			.slot = 1 + i,
+			.flags = pick(seed, 2) });
 	}
 	program(context, slices, 1 + pick(seed, 2));
 }

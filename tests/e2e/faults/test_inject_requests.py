@@ -46,6 +46,10 @@ def sampled(target):
     return on(target, sample={"period": 1_000_000, "callers": True})
 
 
+def copied(target):
+    return on(target, sample={"period": 1_000_000, "stack_copy": 512})
+
+
 GROUP = "{{},minor-faults:u}"
 STEPS = {
     "info": Step("info"),
@@ -66,6 +70,7 @@ STEPS = {
     "open-tracepoint": opening(on("pid", "sched:sched_switch"), sources=PERF),
     "open-sampling-pid": opening(sampled("pid")),
     "open-sampling-cpus": opening(sampled("cpus")),
+    "open-copies": opening(copied("pid")),
     "self.open": opening(on("tid"), "self.open"),
     "read-cpus": Step("session.read", {"per_cpu": True, "lap": True}, on("cpus", GROUP, name=NAME)),
     "read-pid": Step("session.read", session=on("pid", metrics=["cpus-utilized"])),
@@ -83,6 +88,7 @@ STEPS = {
     "snapshot.close": Step("snapshot.close", {"snapshot": 1}),
     "period": Step("session.period", {"period": "2000000"}, sampled("pid")),
     "flush": Step("session.flush", session=on("pid", sample={"period": 16})),
+    "release": Step("session.release", {"position": "0"}, copied("pid"), sources=PERF),
     "trace": Step("session.trace", {"functions": ["do_exit"], "events": ["page-faults"]},
                   on("cpus", "dummy", sample={}), sources=PERF),
     "backend.set": Step("backend.set", {"backend": "kmod"}, on("cpus"), sources=MODULE),

@@ -23,6 +23,7 @@ EXAMPLES = {
     "snapshot.open, snapshot.close": "snapshot.open.result",
     "Sampling": "sampling",
     "session.flush": "notification",
+    "Stack copies": "record",
     "info": "info.result",
     "events.list": "events.list.result",
     "events.plan": "events.plan.result",

@@ -134,6 +134,8 @@ def test_bad_requests_are_refused(client, cleanup, workload):
         assert refusal.name == "invalid-params" and next(iter(sample)) in refusal.message
     sampling = Copying(client, cleanup, "faults:u", target)
     assert "beyond" in client.refused("session.release", session=sampling.id, position="8").message
+    for position in -1, "x", "-1":
+        assert "whole number" in client.refused("session.release", session=sampling.id, position=position).message
     plain = Sampling(client, "faults:u", target)
     assert "stack_copy" in client.refused("session.release", session=plain.id, position="8").message
 
