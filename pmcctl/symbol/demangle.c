@@ -2,6 +2,7 @@
 
 /* Demangles symbols with libiberty, and shortens the names that it gives. */
 
+#include <sys/param.h>
 #include <sys/time.h>
 
 #include <ctype.h>
@@ -166,10 +167,9 @@ shorten(const char *name, bool rust)
 		bool dropped =
 		    !rust && (*at == '(' || starts_with(at, "[abi:"));
 
-		if ((len = literal_length(name, at)) > 0)
-			put_bytes(&out, at, len);
-		else if (!arguments && !dropped)
-			put_bytes(&out, at, len = 1);
+		if ((len = literal_length(name, at)) > 0 ||
+		    (!arguments && !dropped))
+			put_bytes(&out, at, len = MAX(len, 1));
 		else if ((len = group_length(name, at)) == 0)
 			put_bytes(&out, at, len = strlen(at));
 		else if (arguments && len <= ARGUMENTS_MAX)

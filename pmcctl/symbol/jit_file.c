@@ -184,10 +184,12 @@ jit_open(int fd, enum jit_format format)
 void
 jit_close(struct jit_file *file)
 {
+	struct jit_code *code, *next;
+
 	if (file == NULL)
 		return;
-	while (!RB_EMPTY(&file->codes))
-		drop(file, RB_ROOT(&file->codes));
+	RB_FOREACH_SAFE(code, jit_codes, &file->codes, next)
+		drop(file, code);
 	close(file->input.fd);
 	free(file);
 }
