@@ -77,6 +77,7 @@ name_conflicts(struct call *call)
 struct creation {
 	struct session_spec spec;
 	struct event_parser parser;
+	bool parsed;
 	struct client_session *cs; /* while it is being attached */
 	uint64_t resume_at; /* by the real clock, even in the simulator */
 };
@@ -101,15 +102,23 @@ continue_creation(struct call *call, struct creation *creation)
 	struct fault *fault = &call->fault;
 	int more;
 
-	if (creation->cs == NULL) {
+	if (!creation->parsed) {
 		more = event_parse_step(&creation->parser, &spec->events,
 		    json_object_get(call->params, "events"),
 		    access_has(spec->peer, RIGHT_TRACEPOINTS), fault);
 		if (more != 0)
 			return (more);
-		if (spec_parse(spec, call->params, fault) == -1 ||
-		    (creation->cs = session_create_begin(spec, NULL, fault)) ==
-			NULL)
+		if (spec_parse(spec, call->params, fault) == -1)
+			return (-1);
+		creation->parsed = true;
+	}
+	if (creation->cs == NULL) {
+		if (spec->copy_bytes != 0 &&
+		    (more = copy_ring_open(&spec->copies, spec->user, fault)) !=
+			0)
+			return (more);
+		if ((creation->cs = session_create_begin(spec, NULL, fault)) ==
+		    NULL)
 			return (-1);
 	}
 	if ((more = session_create_step(creation->cs, spec, fault)) == 0)

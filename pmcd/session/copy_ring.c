@@ -2,6 +2,7 @@
 
 /* Makes a sampling session's shared memory, and writes stack copies into it. */
 
+#include <sys/param.h>
 #include <sys/mman.h>
 
 #include <errno.h>
@@ -16,6 +17,9 @@
 /* The largest holds most of a second of two CPUs' usual stacks at 4 kHz. */
 #define SIZE_LARGEST ((size_t)32 << 20)
 #define SIZE_SMALLEST ((size_t)256 << 10)
+
+/* Allocating this much takes about half a millisecond. */
+#define STEP_BYTES ((size_t)2 << 20)
 
 /* The ring shrinks as the user nears the limit, so that more sessions fit. */
 static size_t
@@ -37,9 +41,8 @@ fail_share(struct fault *fault)
 	    strerror(errno)));
 }
 
-/* The pages are allocated now, as a store that found none would be fatal. */
-int
-copy_ring_open(struct copy_ring *ring, struct user *user, struct fault *fault)
+static int
+map(struct copy_ring *ring, struct user *user, struct fault *fault)
 {
 	size_t size = choose_size(user);
 	void *memory;
@@ -50,7 +53,7 @@ copy_ring_open(struct copy_ring *ring, struct user *user, struct fault *fault)
 	fd = memfd_create("pmcd-stack-copies", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd == -1)
 		return (fail_share(fault));
-	if ((errno = posix_fallocate(fd, 0, (off_t)size)) != 0 ||
+	if (ftruncate(fd, (off_t)size) == -1 ||
 	    (memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
 		 0)) == MAP_FAILED) {
 		(void)fail_share(fault);
@@ -61,7 +64,27 @@ copy_ring_open(struct copy_ring *ring, struct user *user, struct fault *fault)
 		.memory = memory, .size = size, .user = user, .fd = fd
 	};
 	quota_charge(user, QUOTA_COPIES, size);
-	return (memory_share(fd, size, user->uid, MEMORY_COPIES,
+	return (0);
+}
+
+/*
+ * The pages are allocated first, as a store that found none would be fatal, and
+ * one that the client had made would be under the client's memory limit.
+ */
+int
+copy_ring_open(struct copy_ring *ring, struct user *user, struct fault *fault)
+{
+	size_t step;
+
+	if (ring->memory == NULL && map(ring, user, fault) == -1)
+		return (-1);
+	step = MIN(ring->size, STEP_BYTES);
+	errno = posix_fallocate(ring->fd, (off_t)ring->allocated, (off_t)step);
+	if (errno != 0)
+		return (fail_share(fault));
+	if ((ring->allocated += step) < ring->size)
+		return (1);
+	return (memory_share(ring->fd, ring->size, user->uid, MEMORY_COPIES,
 	    quota_limit(user, QUOTA_COPIES), fault));
 }
 

@@ -16,13 +16,17 @@
 struct copy_ring {
 	char *memory;
 	size_t size; /* a power of two, which is charged to the user */
+	size_t allocated;
 	struct user *user;
 	int fd;	       /* -1 once it has been passed */
 	uint64_t head; /* where the last copy ends */
 	uint64_t tail; /* the client has finished with all before this */
 };
 
-/* Close the ring even if this fails. */
+/*
+ * Opens a closed ring, a step at each call.  Returns 1 if there is more to do.
+ * Close the ring even if this fails.
+ */
 int copy_ring_open(struct copy_ring *, struct user *, struct fault *);
 void copy_ring_close(struct copy_ring *);
 

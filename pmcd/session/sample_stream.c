@@ -311,9 +311,8 @@ stream_new(struct session_spec *spec, struct fault *fault)
 		result = init_sample_event(&stream->sample_events[i],
 		    &events->specs[i], spec->rate, fault);
 	}
-	if (result == 0 && spec->copy_bytes != 0)
-		result =
-		    copy_ring_open(&stream->copies, spec->conn->user, fault);
+	stream->copies = spec->copies;
+	spec->copies = (struct copy_ring){ 0 };
 	if (result == 0)
 		return (stream);
 	stream_free(stream);

@@ -30,7 +30,8 @@ struct sample_stream {
 
 /*
  * Charges the user for rings, and makes a sample event of each of the spec's
- * events, whose encodings it changes to match.
+ * events, whose encodings it changes to match.  It takes over the spec's
+ * copies.
  */
 struct sample_stream *stream_new(struct session_spec *, struct fault *);
 

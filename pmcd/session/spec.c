@@ -454,6 +454,7 @@ spec_free(struct session_spec *spec)
 {
 	event_list_free(&spec->events);
 	metric_list_free(&spec->metrics);
+	copy_ring_close(&spec->copies);
 	free(spec->target.json);
 	free(spec->target.cgroup_memory);
 	spec->events = (struct event_list){ 0 };

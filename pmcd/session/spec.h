@@ -14,6 +14,7 @@
 #include "metrics/metric.h"
 #include "os/peer.h"
 #include "rpc/params.h"
+#include "session/copy_ring.h"
 
 #define TARGET_IDS_MAX 256
 
@@ -61,6 +62,9 @@ struct session_spec {
 	bool off_cpu;	  /* the last event was added to sample every switch */
 	uint32_t copy_bytes;	 /* of user stack for each sample, or 0 */
 	struct sample_rate rate; /* for events that do not give their own */
+
+	/* With copy_bytes the caller opens this, and the session takes it. */
+	struct copy_ring copies;
 
 	/* For sessions that the daemon opens itself. */
 	uint64_t id;		       /* to reuse after a restart, or 0 */

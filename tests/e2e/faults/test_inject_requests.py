@@ -70,7 +70,7 @@ STEPS = {
     "open-tracepoint": opening(on("pid", "sched:sched_switch"), sources=PERF),
     "open-sampling-pid": opening(sampled("pid")),
     "open-sampling-cpus": opening(sampled("cpus")),
-    "open-copies": opening(copied("pid")),
+    "open-copies": opening(copied("pid"), sources=MODULE),
     "self.open": opening(on("tid"), "self.open"),
     "read-cpus": Step("session.read", {"per_cpu": True, "lap": True}, on("cpus", GROUP, name=NAME)),
     "read-pid": Step("session.read", session=on("pid", metrics=["cpus-utilized"])),
