@@ -147,13 +147,6 @@ hash_value(const struct hash_table *table, uint32_t id)
 }
 
 void
-hash_discard(struct hash_table *table, uint32_t id)
-{
-	free(table->entries[id]);
-	table->entries[id] = NULL;
-}
-
-void
 hash_free(struct hash_table *table)
 {
 	for (uint32_t id = 0; id < table->count; id++)

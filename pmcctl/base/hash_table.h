@@ -38,9 +38,6 @@ const void *hash_key(const struct hash_table *, uint32_t id);
 size_t hash_key_size(const struct hash_table *, uint32_t id);
 void *hash_value(const struct hash_table *, uint32_t id);
 
-/* Frees one entry early.  No key may be looked up or added afterwards. */
-void hash_discard(struct hash_table *, uint32_t id);
-
 void hash_free(struct hash_table *);
 
 #endif

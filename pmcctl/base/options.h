@@ -26,7 +26,10 @@ enum {
 	OPTIONS_EXPORT = 1 << 13,
 	OPTIONS_TOP = 1 << 14,
 	OPTIONS_TRACE = 1 << 15,
-	OPTIONS_WRAPPER = 1 << 16 /* options end at the first operand */
+	OPTIONS_WRAPPER = 1 << 16, /* options end at the first operand */
+	OPTIONS_INPUT = 1 << 17,   /* which profile to read, and what of it */
+	OPTIONS_SCRIPT = 1 << 18,
+	OPTIONS_ANNOTATE = 1 << 19
 };
 
 struct words {
@@ -70,6 +73,16 @@ struct options {
 	const char *input, *base, *event, *format, *sort, *percent_limit;
 	bool children;
 	int limit; /* -1 unless given */
+	const char *callers_of, *callees_of;
+
+	struct words commands, libraries, functions, focus;
+	const char *time;
+	bool full_names, no_inline;
+
+	struct words fields;
+	bool hide_callers, nanoseconds;
+
+	const char *objdump, *syntax, *source_dir;
 
 	char **operands; /* ends with NULL */
 	int noperands;

@@ -23,6 +23,7 @@ int command_read(const struct options *);
 int command_record(const struct options *);
 int command_report(const struct options *);
 int command_reset(const struct options *);
+int command_script(const struct options *);
 int command_selftest(const struct options *);
 int command_start(const struct options *);
 int command_stat(const struct options *);

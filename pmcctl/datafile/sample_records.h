@@ -15,7 +15,7 @@ struct sample {
 	uint64_t detail[PROTO_DETAILS];
 };
 
-/* The state that both reading and writing keep.  It starts zeroed. */
+/* The state of writing.  It starts zeroed. */
 struct samples {
 	struct hash_table chains; /* of frame ids, the innermost first */
 	uint64_t time_ns;	  /* of the last sample */
@@ -29,11 +29,5 @@ void samples_put(struct writer *, struct samples *, const struct sample *);
 /* The numbers are added to those of the event's earlier loss records. */
 void samples_put_loss(
     struct writer *, uint32_t event, uint64_t lost, uint64_t throttled);
-
-/* Fills the profile, or dies.  Tasks have a CPU only if that is asked for. */
-void samples_load(struct records *, struct reader *, bool by_cpu);
-
-/* After samples_load(), prints each sample as a line of JSON. */
-void samples_dump(struct records *, struct reader *, FILE *);
 
 #endif

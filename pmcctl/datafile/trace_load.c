@@ -16,13 +16,49 @@ struct place {
 
 struct call_costs {
 	struct cost costs[TRACE_EVENTS];
+	bool passed; /* some call here passed the filter */
 };
 
 struct loader {
 	struct profile *profile;
+	const struct profile_filter *filter;
 	struct hash_table places;
 	bool too_deep;
 };
+
+static void
+extend_span(
+    void *span, const struct replay_thread *thread, struct replay_call *call)
+{
+	time_span_extend(
+	    span, call->start_ns, thread->time_ns - call->start_ns + 1);
+}
+
+struct time_span
+trace_scan(struct records *records, struct reader *reader)
+{
+	struct time_span span = { 0 };
+
+	replay(records, reader, &(struct visitor){ NULL, extend_span, &span },
+	    true);
+	return (span);
+}
+
+bool
+trace_call_passes(
+    const struct profile_filter *filter, const struct replay_thread *thread)
+{
+	const struct replay_call *call = &thread->calls[thread->depth - 1];
+	bool focused = filter->anywhere == NULL;
+
+	if (!filter->active)
+		return (true);
+	for (size_t i = 0; i < thread->depth && !focused; i++)
+		focused = filter->anywhere[thread->calls[i].callee];
+	return (focused && filter_passes_innermost(filter, call->callee) &&
+	    filter_passes_task(filter, &thread->task) &&
+	    filter_time(filter, call->start_ns, 1) > 0);
+}
 
 /* A stack that is too deep keeps its innermost call, so that calls add up. */
 static void
@@ -47,12 +83,19 @@ leave(void *arg, const struct replay_thread *thread, struct replay_call *call)
 {
 	struct loader *loader = arg;
 	struct call_costs *sum = hash_value(&loader->places, call->cookie);
+	bool passed = trace_call_passes(loader->filter, thread);
 
-	(void)thread;
-	for (int i = 0; i < TRACE_EVENTS; i++)
-		if ((call->known >> i & 1) != 0)
+	sum->passed |= passed;
+	for (size_t i = 0; i < loader->profile->nevents; i++) {
+		if ((call->known >> i & 1) == 0)
+			continue;
+		if (passed)
 			cost_add(&sum->costs[i],
 			    (struct cost){ !call->resumed, call->self[i] });
+		else
+			loader->profile->events[i].filtered_out +=
+			    call->self[i];
+	}
 }
 
 static int
@@ -62,6 +105,8 @@ charge(struct loader *loader, uint32_t id, struct stack *stack)
 	size_t depth = 0;
 	int result = 0;
 
+	if (!sum->passed)
+		return (0);
 	while (id != NO_ID) {
 		const struct place *place = hash_key(&loader->places, id);
 
@@ -107,19 +152,18 @@ note_limits(struct loader *loader)
 }
 
 void
-trace_load(struct records *records, struct reader *reader, bool by_cpu)
+trace_load(struct records *records, struct reader *reader,
+    const struct profile_filter *filter)
 {
 	struct loader loader = { .profile = records->profile,
+		.filter = filter,
 		.places = HASH_OF(struct call_costs) };
 	struct stack *stack = must(
 	    malloc(sizeof(*stack) + STACK_DEPTH_MAX * sizeof(*stack->frames)));
 
-	if (by_cpu)
-		die("%s is a trace, which cannot be sorted by CPU",
-		    reader->name);
 	records->profile->observations = "calls";
-	replay(
-	    records, reader, &(struct visitor){ enter, leave, &loader }, true);
+	replay(records, reader, &(struct visitor){ enter, leave, &loader },
+	    !filter->active);
 	for (uint32_t id = 0; id < loader.places.count; id++)
 		if (charge(&loader, id, stack) == -1)
 			die("%s is corrupt: its totals overflow", reader->name);

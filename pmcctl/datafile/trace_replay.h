@@ -4,6 +4,7 @@
 #define PMCCTL_DATAFILE_TRACE_REPLAY_H
 
 #include "pmcctl/datafile/trace_records.h"
+#include "pmcctl/profile/filter.h"
 
 struct replay_call {
 	uint32_t callee, caller, level;
@@ -40,11 +41,20 @@ struct visitor {
 void replay(
     struct records *, struct reader *, const struct visitor *, bool loading);
 
+/* Reads all but the calls into the profile, and returns the time they span. */
+struct time_span trace_scan(struct records *, struct reader *);
+
+/* Whether the thread's innermost call passes, by the time at which it began. */
+bool trace_call_passes(
+    const struct profile_filter *, const struct replay_thread *);
+
 /*
  * Fills a profile from a trace, or dies.  Event 0 is the time, whose
  * observations are calls; a counter's observations are the calls that it has
- * counts for.  Every event has the same stacks.
+ * counts for.  Every event has the same stacks.  If the filter is active,
+ * trace_scan() must come first.
  */
-void trace_load(struct records *, struct reader *, bool by_cpu);
+void trace_load(
+    struct records *, struct reader *, const struct profile_filter *);
 
 #endif

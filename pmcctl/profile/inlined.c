@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * Turns the calls that are inlined at an address into frames of their own.  A
- * file's stacks have one frame for each address, and so do the stacks in memory
- * until all the names are known.
- */
-
-#include <stdlib.h>
+/* Turns the calls that are inlined at an address into frames of their own. */
 
 #include "pmcctl/profile/profile.h"
 
@@ -42,57 +36,6 @@ add_inlined_frames(struct profile *profile, uint32_t id)
 	}
 }
 
-size_t
-profile_expand_chain(const struct profile *profile, const uint32_t *chain,
-    size_t depth, uint32_t expanded[STACK_DEPTH_MAX])
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < depth; i++) {
-		size_t group = 1;
-		uint32_t id = chain[i];
-
-		while ((id = profile_frame(profile, id)->inner) != NO_ID)
-			group++;
-		if (count + group + (depth - i - 1) > STACK_DEPTH_MAX)
-			group = 1;
-		id = chain[i];
-		for (size_t at = count + group; at-- > count;) {
-			expanded[at] = id;
-			id = profile_frame(profile, id)->inner;
-		}
-		count += group;
-	}
-	return (count);
-}
-
-/* Each old stack is freed at once, so that the two tables never both fill. */
-static void
-expand_stacks(struct profile *profile)
-{
-	struct hash_table stacks = HASH_OF(struct cost);
-	struct stack *new = must(
-	    malloc(sizeof(*new) + STACK_DEPTH_MAX * sizeof(new->frames[0])));
-
-	for (uint32_t id = 0; id < profile->stacks.count; id++) {
-		struct cost cost;
-		size_t depth;
-		const struct stack *old =
-		    profile_stack(profile, id, &depth, &cost);
-
-		*new = *old;
-		depth = profile_expand_chain(
-		    profile, old->frames, depth, new->frames);
-		hash_discard(&profile->stacks, id);
-		cost_add(hash_at(&stacks, new,
-			     sizeof(*new) + depth * sizeof(new->frames[0])),
-		    cost);
-	}
-	hash_free(&profile->stacks);
-	profile->stacks = stacks;
-	free(new);
-}
-
 void
 profile_expand_inlined(struct profile *profile)
 {
@@ -100,6 +43,17 @@ profile_expand_inlined(struct profile *profile)
 
 	for (uint32_t id = 0; id < count; id++)
 		add_inlined_frames(profile, id);
-	if (profile->frames.count > count)
-		expand_stacks(profile);
+}
+
+size_t
+frame_unfold(const struct profile *profile, uint32_t id,
+    const struct frame *frames[INLINED_DEPTH_MAX + 1])
+{
+	size_t count = 0;
+
+	do
+		frames[count] = profile_frame(profile, id);
+	while ((id = frames[count++]->inner) != NO_ID &&
+	    count <= INLINED_DEPTH_MAX);
+	return (count);
 }

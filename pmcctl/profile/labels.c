@@ -9,7 +9,7 @@
 #include "pmcctl/profile/labels.h"
 
 struct label {
-	char *text;
+	char *text, *clean;
 	enum object_kind kind;
 };
 
@@ -71,7 +71,9 @@ static char *
 line_of(const struct profile *profile, const struct frame *frame)
 {
 	if (frame->source == NULL)
-		return (frame_name(profile, frame));
+		return (frame->function != NULL ?
+			frame_name(profile, frame) :
+			frame_address(profile, frame));
 	return (formatted("%s:%u", last_component(frame->source), frame->line));
 }
 
@@ -112,6 +114,7 @@ labels_init(struct labels *labels, const char *list)
 			die_usage("--sort takes at most %d keys", KEYS_MAX);
 		labels->keys[labels->nkeys++] = key;
 		labels->by_cpu |= key->of_task == cpu_of;
+		labels->by_function |= key->of_frame == frame_name;
 		list += len;
 	} while (*list++ == ',');
 }
@@ -119,8 +122,12 @@ labels_init(struct labels *labels, const char *list)
 void
 labels_free(struct labels *labels)
 {
-	for (uint32_t id = 0; id < labels->table.count; id++)
-		free(((struct label *)hash_value(&labels->table, id))->text);
+	for (uint32_t id = 0; id < labels->table.count; id++) {
+		struct label *label = hash_value(&labels->table, id);
+
+		free(label->text);
+		free(label->clean);
+	}
 	hash_free(&labels->table);
 }
 
@@ -153,6 +160,7 @@ add_label(struct labels *labels, const struct profile *profile,
 	label = hash_value(&labels->table, id);
 	if (label->text == NULL)
 		*label = (struct label){ must(strdup((char *)text.data)),
+			cleaned((char *)text.data),
 			frame != NULL ? profile->objects[frame->object].kind :
 					OBJECT_KINDS };
 	free(values.data);
@@ -167,14 +175,22 @@ labelled_init(struct labelled_profile *labelled, const struct profile *profile,
 	*labelled = (struct labelled_profile){ .profile = profile,
 		.tasks =
 		    must(calloc(profile->tasks.count + 1, sizeof(uint32_t))),
-		.frames =
-		    must(calloc(profile->frames.count + 1, sizeof(uint32_t))) };
+		.frames = must(calloc(profile->frames.count + 1,
+		    sizeof(struct labelled_frame))) };
 	for (uint32_t id = 0; id < profile->tasks.count; id++)
 		labelled->tasks[id] =
 		    add_label(labels, profile, profile_task(profile, id), NULL);
-	for (uint32_t id = 0; id < profile->frames.count; id++)
-		labelled->frames[id] = add_label(
-		    labels, profile, NULL, profile_frame(profile, id));
+	for (uint32_t id = 0; id < profile->frames.count; id++) {
+		const struct frame *frame = profile_frame(profile, id);
+
+		labelled->frames[id] = (struct labelled_frame){
+			.label = add_label(labels, profile, NULL, frame),
+			.inner = frame->inner,
+			.inlined = frame->inlined,
+			.off_cpu =
+			    frame_is_marker(profile, frame, MARKER_OFF_CPU)
+		};
+	}
 }
 
 void
@@ -206,6 +222,12 @@ const char *
 label_text(const struct labels *labels, uint32_t id)
 {
 	return (((struct label *)hash_value(&labels->table, id))->text);
+}
+
+const char *
+label_clean_text(const struct labels *labels, uint32_t id)
+{
+	return (((struct label *)hash_value(&labels->table, id))->clean);
 }
 
 enum object_kind

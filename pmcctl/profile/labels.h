@@ -22,15 +22,25 @@ struct key {
 struct labels {
 	const struct key *keys[KEYS_MAX];
 	size_t nkeys;
-	bool by_cpu;
+	bool by_cpu, by_function;
 	struct hash_table table;
+};
+
+/* What a walk through stacks needs of a frame, in little memory. */
+struct labelled_frame {
+	uint32_t label;
+	uint32_t inner; /* as in the frame */
+	bool inlined;
+	bool off_cpu; /* it is that marker */
 };
 
 /* A profile, and the label of each of its tasks and frames. */
 struct labelled_profile {
 	const struct profile *profile;
-	uint32_t *tasks, *frames;
-	uint32_t event; /* the one being shown */
+	uint32_t *tasks;
+	struct labelled_frame *frames;
+	const bool *subject; /* by frame: whose callers or callees are shown */
+	uint32_t event;	     /* the one being shown */
 };
 
 /* Takes names separated by commas, and dies if one is unknown. */
@@ -48,6 +58,9 @@ const char *labels_value(
 
 /* All of a label's values, with spaces between.  "" if it has none. */
 const char *label_text(const struct labels *, uint32_t);
+
+/* The same, with unprintable bytes escaped. */
+const char *label_clean_text(const struct labels *, uint32_t);
 
 /* Returns the kind of the label's first frame, or OBJECT_KINDS for a task's. */
 enum object_kind label_kind(const struct labels *, uint32_t);

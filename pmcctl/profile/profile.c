@@ -234,6 +234,14 @@ object_name(const struct object *object)
 	return (names[object->kind]);
 }
 
+bool
+frame_is_marker(const struct profile *profile, const struct frame *frame,
+    enum marker marker)
+{
+	return (profile->objects[frame->object].kind == OBJECT_MARKER &&
+	    frame->address == marker);
+}
+
 static char *
 address_name(const struct object *object, uint64_t address)
 {

@@ -27,8 +27,9 @@ struct event {
 	const char *name;
 	const char *unit; /* of a weight: "ns", or "" for a plain count */
 	struct cost total;
-	bool uneven;  /* its observations differ in weight */
-	bool derived; /* from another's details; shown only on request */
+	uint64_t filtered_out; /* the weight that is not in the total */
+	bool uneven;	       /* its observations differ in weight */
+	bool derived;	       /* from others; shown only on request */
 };
 
 /* The numbers are those of the file format. */
@@ -91,7 +92,7 @@ struct frame {
 	const struct inlined_call *calls;
 
 	/* profile_expand_inlined() sets these. */
-	bool inlined; /* into the next frame of a stack, at the same address */
+	bool inlined;	/* into another frame, at the same address */
 	uint32_t inner; /* the frame that is inlined into this one, or NO_ID */
 };
 
@@ -102,7 +103,7 @@ struct task {
 
 struct stack {
 	uint32_t event, task;
-	uint32_t frames[]; /* the innermost first */
+	uint32_t frames[]; /* the innermost first; none is inlined */
 };
 
 struct profile {
@@ -143,18 +144,15 @@ const struct inlined_call *profile_add_inlined_call(
     struct profile *, const struct inlined_call *);
 
 /*
- * Gives each inlined call a frame of its own, in every stack.  The frames that
- * exist keep their ids, and their lines become those of the outermost inlined
- * calls.  Call it once, when the profile has all its stacks and names.
+ * Gives each inlined call a frame of its own, which stacks reach through
+ * "inner".  The frames that exist keep their ids, and their lines become those
+ * of the outermost inlined calls.  Call it once, when all names are known.
  */
 void profile_expand_inlined(struct profile *);
 
-/*
- * Copies a chain of a file's frames, innermost first, and puts before each the
- * frames inlined into it, while there is room.  Returns the new depth.
- */
-size_t profile_expand_chain(const struct profile *, const uint32_t *chain,
-    size_t depth, uint32_t expanded[STACK_DEPTH_MAX]);
+/* Gives a frame and those inlined into it, outermost first, and their count. */
+size_t frame_unfold(const struct profile *, uint32_t id,
+    const struct frame * [INLINED_DEPTH_MAX + 1]);
 
 /* Makes each frame's function its full name. */
 void profile_use_full_names(struct profile *);
@@ -175,6 +173,8 @@ void object_release(struct object *);
 
 /* Returns a name such as "libc.so.6" or "[kernel]". */
 const char *object_name(const struct object *);
+
+bool frame_is_marker(const struct profile *, const struct frame *, enum marker);
 
 /* Returns the function's name, or else where it starts, for free(3). */
 char *frame_name(const struct profile *, const struct frame *);

@@ -20,6 +20,8 @@ print_header(const struct render *render)
 	fputs("event", render->out);
 	for (size_t key = 0; key < labels->nkeys; key++)
 		csv_put_text(render->out, labels->keys[key]->name);
+	if (render_relation(render) != NULL)
+		fputs(",relation", render->out);
 	fputs("\r\n", render->out);
 }
 
@@ -44,6 +46,8 @@ print_row(const struct render *render, const struct rank *rank)
 	for (size_t key = 0; key < labels->nkeys; key++)
 		csv_put_text(
 		    out, labels_value(labels, key, rank->task, rank->frame));
+	if (render_relation(render) != NULL)
+		csv_put_text(out, render_relation(render));
 	fputs("\r\n", out);
 }
 

@@ -3,20 +3,39 @@
 /* Implements --format folded: "main;f;g 123", or with a base "f;g 100 123". */
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "pmcctl/profile/call_tree.h"
 #include "pmcctl/report/render.h"
-#include "pmcctl/text/escape.h"
 
-static const char *const special[][2] = { { ";", "\\x3b" }, { NULL, NULL } };
+#define SEMICOLON "\\x3b" /* within a name */
+
+/* The text of the path to a node, and where that of each ancestor ends. */
+struct line {
+	struct bytes text;
+	size_t *ends; /* by depth */
+	size_t nends;
+};
 
 static void
-print_path(FILE *out, const struct node *node)
+extend(struct line *line, const struct labels *labels, const struct node *node)
 {
-	if (node->parent->parent != NULL) {
-		print_path(out, node->parent);
-		fputc(';', out);
+	const char *name = label_clean_text(labels, node->label);
+
+	while (line->nends <= node->depth)
+		line->ends = grow(line->ends, line->nends++, sizeof(size_t));
+	line->text.size = line->ends[node->depth - 1];
+	put_bytes(&line->text, ";", node->depth > 1);
+	for (;;) {
+		size_t len = strcspn(name, ";");
+
+		put_bytes(&line->text, name, len);
+		if (name[len] == '\0')
+			break;
+		put_bytes(&line->text, SEMICOLON, strlen(SEMICOLON));
+		name += len + 1;
 	}
-	text_put(out, node->text, special);
+	line->ends[node->depth] = line->text.size;
 }
 
 /* Sample counts are easier to read, but right only if all weigh alike. */
@@ -38,25 +57,28 @@ print(const struct render *render)
 {
 	const struct selection *selection = &render->selection;
 	bool counts = weights_are_equal(selection);
-	struct hash_table nodes;
-	int depth = 0;
+	struct call_tree *tree = tree_open(selection, 0);
+	struct line line = { 0 };
+	const struct node *node;
 
-	for (const struct node *node =
-		 summary_tree(selection, &nodes, false)->child;
-	     node != NULL; node = node_next(node, true, &depth)) {
+	tree_root(tree);
+	while ((node = tree_next(tree, true)) != NULL) {
 		const struct cost *self = node->costs.self;
 
+		extend(&line, &selection->labels, node);
 		if (counts ?
 			self[CURRENT].count == 0 && self[BASE].count == 0 :
 			self[CURRENT].weight == 0 && self[BASE].weight == 0)
 			continue;
-		print_path(render->out, node);
+		fwrite(line.text.data, 1, line.text.size, render->out);
 		for (size_t which = selection->nprofiles; which-- > 0;)
 			fprintf(render->out, " %" PRIu64,
 			    counts ? self[which].count : self[which].weight);
 		fputc('\n', render->out);
 	}
-	hash_free(&nodes);
+	free(line.text.data);
+	free(line.ends);
+	tree_close(tree);
 }
 
 const struct renderer render_folded = { .name = "folded",

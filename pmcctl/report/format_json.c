@@ -26,6 +26,11 @@ make_row(const struct render *render, const struct rank *rank)
 	json_object_set_new(row, "event",
 	    text_json(
 		labelled_event(&render->selection.profiles[CURRENT])->name));
+	if (rank->inlined && labels->by_function)
+		json_object_set_new(row, "inlined", json_true());
+	if (render_relation(render) != NULL)
+		json_object_set_new(
+		    row, "relation", json_string(render_relation(render)));
 	return (row);
 }
 

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "pmcctl/base/bytes.h"
+#include "pmcctl/profile/main_program.h"
 #include "pmcctl/report/render.h"
 
 #define GZIP_WINDOW (15 + 16) /* zlib's way to ask for a gzip header */
@@ -22,6 +23,7 @@ enum {
 	LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER,
 	MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID,
 	    MAPPING_HAS_FUNCTIONS, MAPPING_HAS_FILES, MAPPING_HAS_LINES,
+	    MAPPING_HAS_INLINED,
 	LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE,
 	LINE_FUNCTION = 1, LINE_NUMBER,
 	FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4
@@ -161,24 +163,35 @@ emit_sample(struct encoder *e, uint32_t id)
 
 /* Mappings claim to have names, or pprof would read today's files. */
 static void
-emit_mappings(struct encoder *e, bool files)
+emit_mapping(struct encoder *e, uint32_t id)
 {
-	for (size_t i = 0; i < e->profile->nobjects; i++) {
-		const struct object *object = &e->profile->objects[i];
+	const struct object *object = &e->profile->objects[id];
 
-		if ((object->kind == OBJECT_FILE) != files)
-			continue;
-		number(&e->outer, MAPPING_ID, i + 1);
-		number(&e->outer, MAPPING_LIMIT, UINT64_MAX);
-		number(&e->outer, MAPPING_FILE,
-		    string(e, files ? object->path : object_name(object)));
-		number(
-		    &e->outer, MAPPING_BUILD_ID, string(e, object->build_id));
-		number(&e->outer, MAPPING_HAS_FUNCTIONS, true);
-		number(&e->outer, MAPPING_HAS_FILES, true);
-		number(&e->outer, MAPPING_HAS_LINES, true);
-		emit(e, MAPPING);
-	}
+	number(&e->outer, MAPPING_ID, id + 1);
+	number(&e->outer, MAPPING_LIMIT, UINT64_MAX);
+	number(&e->outer, MAPPING_FILE,
+	    string(e,
+		object->kind == OBJECT_FILE ? object->path :
+					      object_name(object)));
+	number(&e->outer, MAPPING_BUILD_ID, string(e, object->build_id));
+	number(&e->outer, MAPPING_HAS_FUNCTIONS, true);
+	number(&e->outer, MAPPING_HAS_FILES, true);
+	number(&e->outer, MAPPING_HAS_LINES, true);
+	number(&e->outer, MAPPING_HAS_INLINED, true);
+	emit(e, MAPPING);
+}
+
+/* pprof takes the first mapping for the program. */
+static void
+emit_mappings(struct encoder *e, uint32_t event)
+{
+	uint32_t program = profile_main_program(e->profile, event);
+
+	if (program != NO_ID)
+		emit_mapping(e, program);
+	for (uint32_t id = 0; id < e->profile->nobjects; id++)
+		if (id != program)
+			emit_mapping(e, id);
 }
 
 static uint32_t
@@ -200,22 +213,30 @@ emit_function(struct encoder *e, const struct frame *frame)
 	return (id + 1);
 }
 
+/* A location has a line for each inlined function, the innermost first. */
 static void
 emit_location(struct encoder *e, uint32_t id)
 {
 	const struct frame *frame = profile_frame(e->profile, id);
+	const struct frame *frames[INLINED_DEPTH_MAX + 1];
+	uint32_t functions[nitems(frames)];
+	size_t count = frame_unfold(e->profile, id, frames);
 
-	number(&e->inner, LINE_FUNCTION, emit_function(e, frame));
-	number(&e->inner, LINE_NUMBER, frame->line);
+	for (size_t i = 0; i < count; i++)
+		functions[i] = emit_function(e, frames[i]);
 	number(&e->outer, LOCATION_ID, id + 1);
 	number(&e->outer, LOCATION_MAPPING, frame->object + 1);
 	number(&e->outer, LOCATION_ADDRESS, frame->address);
-	nest(&e->outer, LOCATION_LINE, &e->inner);
+	while (count-- > 0) {
+		number(&e->inner, LINE_FUNCTION, functions[count]);
+		number(&e->inner, LINE_NUMBER, frames[count]->line);
+		nest(&e->outer, LOCATION_LINE, &e->inner);
+	}
 	emit(e, LOCATION);
 }
 
 static void
-emit_profile(struct encoder *e, const struct event *first)
+emit_profile(struct encoder *e, uint32_t first)
 {
 	const struct profile *profile = e->profile;
 
@@ -223,13 +244,14 @@ emit_profile(struct encoder *e, const struct event *first)
 	emit_types(e);
 	for (uint32_t id = 0; id < profile->stacks.count; id++)
 		emit_sample(e, id);
-	emit_mappings(e, true); /* the first is taken for the program */
-	emit_mappings(e, false);
+	emit_mappings(e, first);
 	for (uint32_t id = 0; id < profile->frames.count; id++)
-		emit_location(e, id);
+		if (!profile_frame(profile, id)->inlined)
+			emit_location(e, id);
 	number(&e->top, TIME_NANOS, profile->start_ns);
 	number(&e->top, DURATION_NANOS, profile->duration_ns);
-	number(&e->top, DEFAULT_SAMPLE_TYPE, string(e, first->name));
+	number(&e->top, DEFAULT_SAMPLE_TYPE,
+	    string(e, profile->events[first].name));
 	for (size_t i = 0; i < profile->nnotes; i++)
 		number(&e->top, COMMENT, string(e, profile->notes[i]));
 	for (uint32_t id = 0; id < e->strings.count; id++) {
@@ -253,7 +275,7 @@ print(const struct render *render)
 	if (deflateInit2(&e.stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
 		GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		die("zlib cannot start to compress");
-	emit_profile(&e, labelled_event(labelled));
+	emit_profile(&e, labelled->event);
 	compress_top(&e, Z_FINISH);
 	deflateEnd(&e.stream);
 	hash_free(&e.strings);

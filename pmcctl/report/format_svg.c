@@ -10,6 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pmcctl/profile/call_tree.h"
 #include "pmcctl/report/render.h"
 #include "pmcctl/text/escape.h"
 #include "pmcctl/text/grid.h"
@@ -18,6 +19,7 @@
 #define NARROWEST 0.05 /* percent, unless the user sets a limit */
 #define NARROWEST_TEXT 1.5
 #define NOTES_MAX 5
+#define INLINED_PALLOR 0.4
 
 /* The last two are valid UTF-8, but not XML. */
 static const char *const special[][2] = { { "&", "&amp;" }, { "<", "&lt;" },
@@ -36,9 +38,21 @@ static const struct colour ranges[OBJECT_KINDS + 1][2] = {
 	[OBJECT_FILE] = { { 245, 130, 85 }, { 252, 215, 100 } },
 	[OBJECT_VDSO] = { { 130, 180, 235 }, { 170, 215, 240 } },
 	[OBJECT_JIT] = { { 120, 200, 120 }, { 190, 225, 130 } },
+	[OBJECT_MARKER] = { { 200, 200, 200 }, { 200, 200, 200 } },
 	[OBJECT_KINDS] = { { 215, 205, 190 }, { 230, 222, 210 } },
 };
 
+struct graph {
+	const struct render *render;
+	const struct selection *selection;
+	struct call_tree *tree;
+	double whole; /* the root's weight */
+	bool has_waits;
+	int rows;
+};
+
+static const struct colour white = { 255, 255, 255 };
+static const struct colour waiting = { 180, 165, 235 };
 static const struct colour same = { 235, 235, 235 };
 static const struct colour more = { 245, 95, 85 };
 static const struct colour less = { 95, 150, 245 };
@@ -59,6 +73,7 @@ colour_of(const struct selection *selection, const struct node *node)
 	const struct colour *range = ranges[node->label != NO_ID ?
 		label_kind(&selection->labels, node->label) :
 		OBJECT_KINDS];
+	struct colour colour;
 	unsigned hash = 0;
 
 	if (selection->nprofiles > 1)
@@ -66,22 +81,31 @@ colour_of(const struct selection *selection, const struct node *node)
 		    fabs(now - then) / MAX(MAX(now, then), 1)));
 	for (const char *at = node->text; *at != '\0'; at++)
 		hash = hash * 31 + (unsigned char)*at;
-	return (blend(range[0], range[1], hash % 101 / 100.0));
+	colour = blend(range[0], range[1], hash % 101 / 100.0);
+	colour = blend(colour, waiting, (double)node->off_cpu / MAX(now, 1));
+	return (blend(colour, white, node->inlined ? INLINED_PALLOR : 0));
 }
 
 static double
-width_of(const struct selection *selection, const struct node *node)
+percent_of(const struct graph *graph, uint64_t weight)
 {
-	if (node->parent == NULL)
+	return (graph->whole > 0 ? 100 * (double)weight / graph->whole : 0);
+}
+
+static double
+width_of(const struct graph *graph, const struct node *node)
+{
+	if (node->depth == 0)
 		return (100);
-	return (
-	    selection_share(selection, CURRENT, node->costs.total[CURRENT]));
+	return (percent_of(graph, node->costs.total[CURRENT].weight));
 }
 
-static double
-narrowest(const struct render *render)
+static bool
+is_shown(const struct graph *graph, const struct node *node)
 {
-	return (render->percent_limit > 0 ? render->percent_limit : NARROWEST);
+	double limit = graph->render->percent_limit;
+
+	return (width_of(graph, node) >= (limit > 0 ? limit : NARROWEST));
 }
 
 static void
@@ -100,50 +124,79 @@ print_cost(const struct render *render, const struct node *node, int which)
 }
 
 static void
-print_frames(
-    const struct render *render, const struct node *node, double x, int y)
+print_title(const struct graph *graph, const struct node *node)
 {
-	const struct selection *selection = &render->selection;
-	struct colour colour = colour_of(selection, node);
-	double width = width_of(selection, node);
-	FILE *out = render->out;
+	FILE *out = graph->render->out;
 
-	if (width < narrowest(render))
-		return;
+	text_put(out, node->text, special);
+	fputs(node->inlined ? " (inlined; " : " (", out);
+	for (int which = 0; which < (int)graph->selection->nprofiles; which++)
+		print_cost(graph->render, node, which);
+	if (node->off_cpu > 0)
+		fprintf(out, "; %.1f%% of it off the CPU",
+		    100 * (double)node->off_cpu /
+			(double)node->costs.total[CURRENT].weight);
+	fputc(')', out);
+}
+
+static void
+print_frame(const struct graph *graph, const struct node *node)
+{
+	struct colour colour = colour_of(graph->selection, node);
+	double width = width_of(graph, node);
+	FILE *out = graph->render->out;
+
 	fprintf(out,
 	    "<svg x=\"%.5f%%\" y=\"%d\" width=\"%.5f%%\" height=\"%d\"%s><title>",
-	    x, y, width, ROW,
+	    percent_of(graph, node->left),
+	    (graph->rows - 1 - (int)node->depth) * ROW, width, ROW,
 	    width < NARROWEST_TEXT ? " class=\"narrow\"" : "");
-	text_put(out, node->text, special);
-	fputs(" (", out);
-	for (int which = 0; which < (int)selection->nprofiles; which++)
-		print_cost(render, node, which);
+	print_title(graph, node);
 	fprintf(out,
-	    ")</title><rect width=\"100%%\" height=\"100%%\" "
+	    "</title><rect width=\"100%%\" height=\"100%%\" "
 	    "fill=\"#%02x%02x%02x\"/><text x=\"4\" y=\"13\">",
 	    colour.red, colour.green, colour.blue);
 	text_put(out, node->text, special);
 	fputs("</text></svg>\n", out);
-	for (node = node->child; node != NULL; node = node->sibling) {
-		print_frames(render, node, x, y - ROW);
-		x += width_of(selection, node);
-	}
 }
 
-static int
-count_rows(const struct render *render, const struct node *node)
+static void
+print_frames(const struct graph *graph)
 {
-	const struct selection *selection = &render->selection;
-	int depth = 1, rows = 1;
+	for (const struct node *node = tree_root(graph->tree); node != NULL;
+	     node = tree_next(graph->tree, is_shown(graph, node)))
+		if (is_shown(graph, node))
+			print_frame(graph, node);
+}
 
-	while (node != NULL) {
-		bool shown = width_of(selection, node) >= narrowest(render);
+static void
+measure(struct graph *graph)
+{
+	const struct node *node = tree_root(graph->tree);
 
-		if (shown)
-			rows = MAX(rows, depth);
-		node = node_next(node, shown, &depth);
-	}
-	return (rows);
+	graph->whole = (double)node->costs.total[CURRENT].weight;
+	graph->has_waits = node->off_cpu > 0;
+	graph->rows = 1;
+	for (; node != NULL;
+	     node = tree_next(graph->tree, is_shown(graph, node)))
+		if (is_shown(graph, node))
+			graph->rows = MAX(graph->rows, (int)node->depth + 1);
+}
+
+/* Returns what a reader could not guess about the graph, or NULL. */
+static const char *
+key_to(const struct graph *graph)
+{
+	if (graph->selection->nprofiles > 1)
+		return (
+		    "Red costs more than in the base profile, and blue less.");
+	if (graph->selection->relation == RELATION_CALLERS)
+		return ("Each function has its callers above it.");
+	if (graph->has_waits)
+		return (
+		    "The more violet a function is, the more of its time was "
+		    "spent off the CPU.");
+	return (NULL);
 }
 
 static void
@@ -156,16 +209,16 @@ print_line(FILE *out, const char *attributes, int row, const char *text)
 
 /* The controls are by the root, since a graph can be taller than the window. */
 static void
-print_legend(const struct render *render, int below, int nnotes)
+print_legend(const struct graph *graph, int below, int nnotes)
 {
-	const struct selection *selection = &render->selection;
+	const struct selection *selection = graph->selection;
 	char *heading = render_heading(&selection->profiles[CURRENT]);
-	FILE *out = render->out;
+	FILE *out = graph->render->out;
 
 	print_line(out, "id=\"heading\" x=\"1%\"", 1, heading);
-	if (selection->nprofiles > 1)
-		print_line(out, "class=\"note\" x=\"1%\"", below + 1,
-		    "Red costs more than in the base profile, and blue less.");
+	if (key_to(graph) != NULL)
+		print_line(
+		    out, "class=\"note\" x=\"1%\"", below + 1, key_to(graph));
 	print_line(out,
 	    "id=\"reset\" class=\"button\" x=\"78%\" text-anchor=\"end\"",
 	    below + 1, "Reset zoom");
@@ -185,27 +238,30 @@ static void
 print(const struct render *render)
 {
 	const struct selection *selection = &render->selection;
-	struct hash_table nodes;
-	const struct node *root = summary_tree(selection, &nodes, false);
-	int rows = count_rows(render, root), below = rows + 3;
+	struct graph graph = { .render = render,
+		.selection = selection,
+		.tree = tree_open(selection, 0) };
 	int nnotes =
 	    (int)MIN(selection->profiles[CURRENT].profile->nnotes, NOTES_MAX);
-	int height = (below + 1 + nnotes) * ROW + ROW / 2;
 	FILE *out = render->out;
+	int below, height;
 
+	measure(&graph);
+	below = graph.rows + 3;
+	height = (below + 1 + nnotes) * ROW + ROW / 2;
 	fprintf(out,
 	    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 	    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1200\" "
 	    "height=\"%d\" viewBox=\"0 0 1200 %d\">\n<style>\n%s</style>\n"
 	    "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 	    height, height, svg_style);
-	print_legend(render, below, nnotes);
+	print_legend(&graph, below, nnotes);
 	fprintf(out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
 	    2 * ROW);
-	print_frames(render, root, 0, (rows - 1) * ROW);
+	print_frames(&graph);
 	fprintf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
 	    svg_script);
-	hash_free(&nodes);
+	tree_close(graph.tree);
 }
 
 const struct renderer render_svg = { .name = "svg",

@@ -15,6 +15,13 @@ add_share(struct grid *grid, const struct selection *selection, int which,
 	grid_add(grid, "%.2f%%", selection_share(selection, which, cost));
 }
 
+/* Without callers, a total differs from self only by inlined functions. */
+static bool
+has_totals(const struct profile *profile)
+{
+	return (profile->has_callers || profile->inlined_calls.count > 0);
+}
+
 static void
 add_costs(
     struct grid *grid, const struct render *render, const struct costs *costs)
@@ -22,7 +29,7 @@ add_costs(
 	const struct selection *selection = &render->selection;
 
 	add_share(grid, selection, CURRENT, costs->self[CURRENT]);
-	if (selection->profiles[CURRENT].profile->has_callers)
+	if (has_totals(selection->profiles[CURRENT].profile))
 		add_share(grid, selection, CURRENT, costs->total[CURRENT]);
 	else
 		grid_skip(grid, 1);
@@ -74,8 +81,12 @@ print_rows(const struct render *render, const struct rank *ranks, size_t count)
 		(compares ? add_change : add_costs)(
 		    &grid, render, &rank->costs);
 		for (size_t key = 0; key < labels->nkeys; key++)
-			grid_add(&grid, "%s",
-			    labels_value(labels, key, rank->task, rank->frame));
+			grid_add(&grid, "%s%s",
+			    labels_value(labels, key, rank->task, rank->frame),
+			    rank->inlined &&
+				    labels->keys[key]->of_frame == frame_name ?
+				INLINED_SUFFIX :
+				"");
 	}
 	grid_print(&grid, render->out, true);
 	free(counted);

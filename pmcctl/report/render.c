@@ -72,11 +72,17 @@ render_heading(const struct labelled_profile *labelled)
 	const struct profile *profile = labelled->profile;
 	const struct event *event = labelled_event(labelled);
 	char *amount = render_amount(event, event->total.weight);
-	char *heading = formatted("%s: %s in %s %s of %s", event->name, amount,
-	    NUMBER(event->total.count, 0), profile->observations,
-	    profile->title);
+	double kept = (double)event->total.weight;
+	char *part = event->filtered_out == 0 ?
+	    formatted("%s", "") :
+	    formatted(", filtered to %.2f%% of the whole",
+		100 * kept / (kept + (double)event->filtered_out));
+	char *heading = formatted("%s: %s in %s %s of %s%s", event->name,
+	    amount, NUMBER(event->total.count, 0), profile->observations,
+	    profile->title, part);
 
 	free(amount);
+	free(part);
 	return (heading);
 }
 
@@ -114,6 +120,29 @@ render_fields(const struct render *render, const struct rank *rank,
 	return ((size_t)(next - fields));
 }
 
+const char *
+render_relation(const struct render *render)
+{
+	static const char *const names[] = {
+		[RELATION_CALLERS] = "caller", [RELATION_CALLEES] = "callee"
+	};
+
+	return (names[render->selection.relation]);
+}
+
+static void
+print_subject(const struct render *render)
+{
+	const struct selection *selection = &render->selection;
+	struct costs costs = summary_subject(selection);
+
+	grid_paragraph(render->out, 4,
+	    "The %ss of %s, which has %.2f%% self and %.2f%% in total",
+	    render_relation(render), render->subject,
+	    selection_share(selection, CURRENT, costs.self[CURRENT]),
+	    selection_share(selection, CURRENT, costs.total[CURRENT]));
+}
+
 void
 render_headings(const struct render *render)
 {
@@ -127,6 +156,8 @@ render_headings(const struct render *render)
 		    which == BASE ? "against " : "", heading);
 		free(heading);
 	}
+	if (render->selection.relation != RELATION_NONE)
+		print_subject(render);
 	fputc('\n', render->out);
 }
 

@@ -3,14 +3,19 @@
 #ifndef PMCCTL_REPORT_RENDER_H
 #define PMCCTL_REPORT_RENDER_H
 
-#include "pmcctl/datafile/common_records.h"
+#include "pmcctl/datafile/input.h"
 #include "pmcctl/profile/summary.h"
 #include "pmcctl/text/grid.h"
 
+#define INLINED_SUFFIX " (inlined)"
+
 struct render {
 	FILE *out;
+	const struct options *options;
+	struct input *input; /* of the current profile */
 	struct selection selection;
-	bool first;	      /* no event has been shown yet */
+	const char *subject;  /* the function that the relation is to */
+	bool first;	      /* nothing has been shown yet */
 	bool by_total;	      /* rather than by self cost */
 	size_t limit;	      /* of rows */
 	double percent_limit; /* rows below it are left out */
@@ -27,14 +32,13 @@ struct renderer {
 	} shows;
 	bool compares;
 	bool binary;
+	enum file_kind lists; /* unless 0, it lists that kind's own records */
 	void (*print)(const struct render *);
-	/* A format that lists one kind of file's records has this instead. */
-	void (*dump)(struct records *, struct reader *, FILE *);
-	enum file_kind kind;
 };
 
 extern const struct renderer render_top, render_json, render_csv, render_tree,
-    render_folded, render_pprof, render_svg;
+    render_folded, render_pprof, render_svg, render_samples, render_script,
+    render_calls, render_chrome;
 
 /* These replace top, json and tree when a trace is shown without a base. */
 extern const struct renderer render_calls_top, render_calls_json,
@@ -52,7 +56,10 @@ char *render_amount(const struct event *, long double weight);
 /* Returns "cpu-clock: 1.003 s in 4,012 samples of './prog'", for free(3). */
 char *render_heading(const struct labelled_profile *);
 
-/* Prints the heading of each profile, between blank lines. */
+/* Returns "caller" or "callee", or NULL if the rows have no relation. */
+const char *render_relation(const struct render *);
+
+/* Prints the heading of each profile and the subject, between blank lines. */
 void render_headings(const struct render *);
 
 /* Appends a column of numbers or of names to the array that a grid uses. */
@@ -72,12 +79,7 @@ struct field {
 size_t render_fields(
     const struct render *, const struct rank *, struct field[FIELDS_MAX]);
 
-/* The style sheet and the script that every flame graph contains. */
 /* What a flame graph holds besides its frames.  No profile changes them. */
 extern const char svg_style[], svg_script[];
-
-/* These print each call of a loaded trace: as JSON lines, or for Chrome. */
-void calls_dump(struct records *, struct reader *, FILE *);
-void calls_chrome(struct records *, struct reader *, FILE *);
 
 #endif

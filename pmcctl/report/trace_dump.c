@@ -12,6 +12,7 @@
 /* A trace has millions of calls and few names, so each is quoted only once. */
 struct dumper {
 	const struct profile *profile;
+	const struct profile_filter *filter;
 	FILE *out;
 	char **functions; /* by frame */
 	char *events[TRACE_EVENTS];
@@ -42,17 +43,19 @@ function_of(struct dumper *d, uint32_t frame)
 }
 
 static void
-run(struct records *records, struct reader *reader, FILE *out,
-    struct visitor visitor)
+run(const struct render *render, struct visitor visitor)
 {
-	const struct profile *profile = records->profile;
-	struct dumper d = { .profile = profile, .out = out };
+	struct input *input = render->input;
+	const struct profile *profile = &input->profile;
+	struct dumper d = {
+		.profile = profile, .filter = &input->filter, .out = render->out
+	};
 
 	d.functions = must(calloc(profile->frames.count + 1, sizeof(char *)));
 	for (size_t i = 0; i < profile->nevents; i++)
 		d.events[i] = quoted(profile->events[i].name);
 	visitor.arg = &d;
-	replay(records, reader, &visitor, false);
+	replay(&input->records, &input->reader, &visitor, false);
 	for (uint32_t id = 0; id < profile->frames.count; id++)
 		free(d.functions[id]);
 	for (size_t i = 0; i < profile->nevents; i++)
@@ -84,6 +87,8 @@ dump(void *arg, const struct replay_thread *thread, struct replay_call *call)
 {
 	struct dumper *d = arg;
 
+	if (!trace_call_passes(d->filter, thread))
+		return;
 	fprintf(d->out,
 	    "{\"function\":%s,\"caller\":%s,\"pid\":%d,\"tid\":%d,"
 	    "\"depth\":%zu,\"time_ns\":\"%" PRIu64 "\","
@@ -95,10 +100,10 @@ dump(void *arg, const struct replay_thread *thread, struct replay_call *call)
 	fprintf(d->out, "\"resumed\":%s}\n", call->resumed ? "true" : "false");
 }
 
-void
-calls_dump(struct records *records, struct reader *reader, FILE *out)
+static void
+print_calls(const struct render *render)
 {
-	run(records, reader, out, (struct visitor){ NULL, dump, NULL });
+	run(render, (struct visitor){ NULL, dump, NULL });
 }
 
 /* Leaves the event's object open.  Its time is in microseconds. */
@@ -131,7 +136,9 @@ begin(void *arg, const struct replay_thread *thread, struct replay_call *call)
 	const struct task *task = &thread->task;
 	struct dumper *d = arg;
 
-	if (thread->depth == 1 &&
+	if (!trace_call_passes(d->filter, thread))
+		return;
+	if ((thread->depth == 1 || d->filter->active) &&
 	    hash_find(&d->named, task, sizeof(*task)) == NO_ID) {
 		print_name(d, thread, "\"thread_name\"");
 		hash_add(&d->named, task, sizeof(*task));
@@ -147,16 +154,30 @@ end(void *arg, const struct replay_thread *thread, struct replay_call *call)
 {
 	struct dumper *d = arg;
 
+	if (!trace_call_passes(d->filter, thread))
+		return;
 	start_event(d, thread, 'E', function_of(d, call->callee));
 	fputs(",\"cat\":\"call\",\"args\":{", d->out);
 	print_counts(d, call, false);
 	fprintf(d->out, "\"caller\":%s}}", function_of(d, call->caller));
 }
 
-void
-calls_chrome(struct records *records, struct reader *reader, FILE *out)
+static void
+print_chrome(const struct render *render)
 {
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
-	run(records, reader, out, (struct visitor){ begin, end, NULL });
-	fputs("\n]}\n", out);
+	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", render->out);
+	run(render, (struct visitor){ begin, end, NULL });
+	fputs("\n]}\n", render->out);
 }
+
+const struct renderer render_calls = { .name = "calls",
+	.keys = "function",
+	.shows = SHOWS_ALL,
+	.lists = FILE_TRACE,
+	.print = print_calls };
+
+const struct renderer render_chrome = { .name = "chrome",
+	.keys = "function",
+	.shows = SHOWS_ALL,
+	.lists = FILE_TRACE,
+	.print = print_chrome };

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "pmcctl/datafile/trace_records.h"
+#include "pmcctl/profile/call_tree.h"
 #include "pmcctl/report/render.h"
 #include "pmcctl/text/escape.h"
 #include "pmcctl/text/grid.h"
@@ -172,91 +173,60 @@ print_top(const struct render *render)
 	rows_free(&rows);
 }
 
-/* The corresponding node in each event's call tree. */
-struct branch {
-	uint64_t weight; /* in that of the chosen event */
-	size_t order;
-	const struct node *nodes[TRACE_EVENTS];
-};
-
-static int
-by_weight(const void *left, const void *right)
-{
-	const struct branch *a = left, *b = right;
-
-	return (a->weight != b->weight ? ORDER(b->weight, a->weight) :
-					 ORDER(a->order, b->order));
-}
-
-static struct branch *
-branches_of(
-    struct cost_table *table, const struct branch *parent, size_t *count)
-{
-	const struct selection *selection = &table->render->selection;
-	uint32_t chosen = selection->profiles[CURRENT].event;
-	struct branch next = *parent, *branches = NULL;
-
-	for (*count = 0;; ++*count) {
-		for (size_t event = 0; event < table->profile->nevents; event++)
-			next.nodes[event] = *count == 0 ?
-			    next.nodes[event]->child :
-			    next.nodes[event]->sibling;
-		if (next.nodes[chosen] == NULL)
-			break;
-		next.weight = next.nodes[chosen]->costs.total[CURRENT].weight;
-		next.order = *count;
-		branches = grow(branches, *count, sizeof(*branches));
-		branches[*count] = next;
-	}
-	sort(branches, *count, sizeof(*branches), by_weight);
-	return (branches);
-}
-
 static void
-add_branches(struct cost_table *table, const struct branch *parent, int depth)
+add_node(struct cost_table *table, const struct call_tree *tree,
+    const struct node *node)
+{
+	struct costs each[TRACE_EVENTS] = { 0 };
+	const struct costs *costs[TRACE_EVENTS];
+
+	for (uint32_t event = 0; event < TRACE_EVENTS; event++) {
+		if (event < table->profile->nevents)
+			each[event] = tree_costs(tree, event);
+		costs[event] = &each[event];
+	}
+	add_costs(table, costs);
+	grid_add(
+	    &table->grid, "%*s%s", 2 * (int)(node->depth - 1), "", node->text);
+}
+
+/* Rows are not kept: one walk finds the columns' widths, and another prints. */
+static void
+walk_tree(struct cost_table *table, struct call_tree *tree, bool prints)
 {
 	const struct render *render = table->render;
-	const struct costs *costs[TRACE_EVENTS];
-	size_t count;
-	struct branch *branches = branches_of(table, parent, &count);
+	const struct node *node;
+	bool shown = true, first = true;
 
-	for (size_t i = 0; i < count; i++) {
-		if (selection_share(&render->selection, CURRENT,
-			(struct cost){ 0, branches[i].weight }) <
-		    render->percent_limit)
-			break;
-		for (size_t event = 0; event < TRACE_EVENTS; event++)
-			costs[event] = event < table->profile->nevents ?
-			    &branches[i].nodes[event]->costs :
-			    NULL;
-		add_costs(table, costs);
-		grid_add(&table->grid, "%*s%s", 2 * depth, "",
-		    branches[i].nodes[0]->text);
-		add_branches(table, &branches[i], depth + 1);
+	tree_root(tree);
+	while ((node = tree_next(tree, shown)) != NULL) {
+		shown =
+		    selection_share(&render->selection, CURRENT,
+			node->costs.total[CURRENT]) >= render->percent_limit;
+		if (!shown)
+			continue;
+		add_node(table, tree, node);
+		if (prints)
+			grid_print(&table->grid, render->out, first);
+		else
+			grid_measure(&table->grid);
+		first = false;
 	}
-	free(branches);
 }
 
 static void
 print_tree(const struct render *render)
 {
-	struct hash_table nodes[TRACE_EVENTS] = { 0 };
-	struct branch root = { 0 };
+	struct call_tree *tree =
+	    tree_open(&render->selection, TREE_BY_COST | TREE_ALL_EVENTS);
 	struct cost_table table;
 
 	start_table(&table, render);
 	render_add_column(&table.grid, table.columns, "Function", false);
-	/* Sorted by text, all the events' trees have the same shape. */
-	for (size_t event = 0; event < table.profile->nevents; event++) {
-		struct selection selection = selection_for(render, event);
-
-		root.nodes[event] =
-		    summary_tree(&selection, &nodes[event], false);
-	}
-	add_branches(&table, &root, 0);
+	walk_tree(&table, tree, false);
+	walk_tree(&table, tree, true);
 	print_table(&table);
-	for (size_t event = 0; event < TRACE_EVENTS; event++)
-		hash_free(&nodes[event]);
+	tree_close(tree);
 }
 
 static json_t *

@@ -127,21 +127,37 @@ print_row(const struct grid *grid, FILE *out, char *const *cells, int limit)
 	fputc('\n', out);
 }
 
+static void
+remove_rows(struct grid *grid)
+{
+	while (grid->ncells > 0)
+		free(grid->cells[--grid->ncells]);
+	free(grid->cells);
+	grid->cells = NULL;
+}
+
+void
+grid_measure(struct grid *grid)
+{
+	fit_columns(grid);
+	remove_rows(grid);
+}
+
 void
 grid_print(struct grid *grid, FILE *out, bool headings)
 {
-	int limit = line_width(out);
+	int limit = INT_MAX;
 
 	assert(grid->ncells % grid->ncolumns == 0);
+	for (size_t i = 0; i < grid->ncolumns; i++)
+		if (grid->columns[i].wraps)
+			limit = line_width(out);
 	fit_columns(grid);
 	if (headings && grid->ncells > 0)
 		print_row(grid, out, NULL, limit);
 	for (size_t i = 0; i < grid->ncells; i += grid->ncolumns)
 		print_row(grid, out, grid->cells + i, limit);
-	while (grid->ncells > 0)
-		free(grid->cells[--grid->ncells]);
-	free(grid->cells);
-	grid->cells = NULL;
+	remove_rows(grid);
 }
 
 void

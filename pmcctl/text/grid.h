@@ -37,6 +37,9 @@ void grid_skip(struct grid *, int cells);
 /* Prints the rows, if there are any, and removes them. */
 void grid_print(struct grid *, FILE *, bool headings);
 
+/* Widens the columns for the rows, and removes those without printing them. */
+void grid_measure(struct grid *);
+
 /* Prints a line.  On a terminal it wraps, with that hanging indent. */
 void grid_paragraph(FILE *, int indent, const char *, ...) PRINTF_LIKE(3);
 

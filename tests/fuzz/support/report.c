@@ -54,7 +54,8 @@ void
 fuzz_report(enum file_kind kind, struct fuzz_input input)
 {
 	static const char *const formats[] = { "top", "tree", "folded", "svg",
-		"json", "csv", "pprof", "samples", "calls", "chrome" };
+		"json", "csv", "pprof", "samples", "calls", "chrome",
+		"script" };
 	const char *format = formats[fuzz_number(&input, 1) % nitems(formats)];
 	unsigned flags = fuzz_number(&input, 1);
 	struct options options = { .json = strcmp(format, "json") == 0,

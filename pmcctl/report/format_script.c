@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Implements --format script: the text of perf script, which many viewers read.
+ * The widths and spaces are those of perf 6.1.
+ */
+
+#include <sys/param.h>
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "pmcctl/report/sample_list.h"
+#include "pmcctl/report/script_fields.h"
+#include "pmcctl/text/escape.h"
+
+struct script {
+	unsigned fields;
+	bool stacks; /* a line for each frame, rather than for each sample */
+	bool nanoseconds;
+	int event_width;
+};
+
+static void
+put_clean(FILE *out, const char *text, int width)
+{
+	char *clean = cleaned(text);
+
+	fprintf(out, "%*s", width, clean);
+	free(clean);
+}
+
+/* A function of a stripped file is named by its start, as in every report. */
+static void
+put_symbol(FILE *out, const struct sample_list *list, const struct frame *frame)
+{
+	const struct script *script = list->arg;
+	char *name = frame->function != NULL || frame->size != 0 ?
+	    frame_name(list->profile, frame) :
+	    formatted("[unknown]");
+
+	fputc(' ', out);
+	put_clean(out, name, 0);
+	if ((script->fields & SCRIPT_SYMOFF) != 0 && frame->size != 0)
+		fprintf(out, "+0x%" PRIx64, frame->address - frame->start);
+	free(name);
+}
+
+static const char *
+perf_name(const struct object *object)
+{
+	switch (object->kind) {
+	case OBJECT_FILE:
+	case OBJECT_JIT:
+		return (object->path);
+	case OBJECT_KERNEL:
+		return (PERF_KERNEL_NAME);
+	case OBJECT_MARKER:
+		return ("[unknown]");
+	default:
+		return (object_name(object));
+	}
+}
+
+/* The line may be that of a function which is inlined into the frame's. */
+static void
+put_place(FILE *out, const struct sample_list *list, const struct frame *frame,
+    const struct frame *line)
+{
+	const struct object *object = &list->profile->objects[frame->object];
+	unsigned fields = ((const struct script *)list->arg)->fields;
+
+	fprintf(out, "%16" PRIx64,
+	    object->kind != OBJECT_MARKER ? frame->address : 0);
+	if ((fields & SCRIPT_SYM) != 0)
+		put_symbol(out, list, frame);
+	if ((fields & SCRIPT_DSO) != 0 && !frame->inlined) {
+		fputs(" (", out);
+		put_clean(out, perf_name(object), 0);
+		fputc(')', out);
+	}
+	if ((fields & SCRIPT_SRCLINE) != 0 && line->source != NULL) {
+		fputs("\n  ", out);
+		put_clean(out, last_component(line->source), 0);
+		fprintf(out, ":%u", line->line);
+	}
+	if (frame->inlined)
+		fputs(INLINED_SUFFIX, out);
+	fputc('\n', out);
+}
+
+/* Without stacks, the one line is the real function's. */
+static void
+describe_frame(FILE *out, const struct sample_list *list,
+    const struct frame *frame, const struct frame *real)
+{
+	if (((const struct script *)list->arg)->stacks) {
+		fputc('\t', out);
+		put_place(out, list, frame, frame);
+	} else if (frame->inner == NO_ID) {
+		fputc(' ', out);
+		put_place(out, list, real, frame);
+	}
+}
+
+static void
+put_task(FILE *out, const struct sample_list *list, const struct script *script)
+{
+	unsigned ids = script->fields & (SCRIPT_PID | SCRIPT_TID);
+	const struct task *task = list->task;
+
+	if ((script->fields & SCRIPT_COMM) != 0) {
+		put_clean(out, hash_key(&list->profile->texts, task->name),
+		    script->stacks ? 0 : 16);
+		fputc(' ', out);
+	}
+	if (ids == (SCRIPT_PID | SCRIPT_TID))
+		fprintf(out, "%5d/%-5d ", (int)task->pid, (int)task->tid);
+	else if (ids != 0)
+		fprintf(out, "%5d ",
+		    (int)(ids == SCRIPT_PID ? task->pid : task->tid));
+}
+
+static void
+print_sample(FILE *out, struct sample_list *list, const struct sample *sample)
+{
+	const struct script *script = list->arg;
+	unsigned fields = script->fields;
+	unsigned ns = (unsigned)(sample->time_ns % NS_PER_S);
+
+	put_task(out, list, script);
+	if ((fields & SCRIPT_CPU) != 0)
+		fprintf(out, "[%03d] ", (int)sample->cpu);
+	if ((fields & SCRIPT_TIME) != 0)
+		fprintf(out, "%5" PRIu64 ".%0*u: ", sample->time_ns / NS_PER_S,
+		    script->nanoseconds ? 9 : 6,
+		    script->nanoseconds ? ns : ns / 1000);
+	if ((fields & SCRIPT_PERIOD) != 0)
+		fprintf(out, "%10" PRIu64 " ", sample->period);
+	if ((fields & SCRIPT_EVENT) != 0) {
+		put_clean(out, list->profile->events[sample->event].name,
+		    script->event_width);
+		fputs(": ", out);
+	}
+	if (script->stacks) {
+		fputc('\n', out);
+		sample_list_put_stack(list, "", out);
+	} else if ((fields & SCRIPT_IP) != 0) {
+		list->depth = 1;
+		sample_list_put_stack(list, "", out);
+		return;
+	}
+	fputc('\n', out);
+}
+
+/* A title starts with its target, or with a quoted command if it has none. */
+static bool
+is_of_cpus(const char *title)
+{
+	static const char *const targets[] = { "all CPUs", "CPU", "cgroup " };
+
+	for (size_t i = 0; i < nitems(targets); i++)
+		if (strncmp(title, targets[i], strlen(targets[i])) == 0)
+			return (true);
+	return (false);
+}
+
+static void
+print(const struct render *render)
+{
+	const struct profile *profile = &render->input->profile;
+	const struct options *options = render->options;
+	struct script script = { .nanoseconds = options->nanoseconds,
+		.fields = script_fields(
+		    &options->fields, is_of_cpus(profile->title)) };
+	struct sample_list list;
+	struct sample sample;
+
+	script.stacks = profile->has_callers && !options->hide_callers &&
+	    (script.fields & SCRIPT_IP) != 0;
+	for (size_t i = 0; i < profile->nevents; i++)
+		script.event_width = MAX(
+		    script.event_width, (int)strlen(profile->events[i].name));
+	sample_list_open(&list, render, describe_frame);
+	list.arg = &script;
+	while (sample_list_next(&list, &sample))
+		print_sample(render->out, &list, &sample);
+	sample_list_close(&list);
+}
+
+const struct renderer render_script = { .name = "script",
+	.keys = "function",
+	.shows = SHOWS_ALL,
+	.lists = FILE_SAMPLES,
+	.print = print };
