@@ -47,6 +47,9 @@ int os_mapping_from(pid_t, uint64_t address, struct os_mapping *);
 /* Returns -1 unless it could read all of it. */
 int os_read_memory(pid_t, uint64_t address, void *, size_t);
 
+/* Returns a copy of a file in memory, with its size and times, or -1. */
+int os_copy_file(int fd, const struct stat *);
+
 /* Returns a path at which we can open that file again, for free(3), or NULL. */
 char *os_visible_path(int fd);
 

@@ -66,6 +66,12 @@ os_read_memory(pid_t pid __unused, uint64_t address __unused,
 	return (-1);
 }
 
+int
+os_copy_file(int fd __unused, const struct stat *st __unused)
+{
+	return (-1);
+}
+
 char *
 os_visible_path(int fd __unused)
 {

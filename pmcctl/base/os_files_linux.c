@@ -2,6 +2,8 @@
 
 /* Implements os_files.h for Linux, by way of /proc. */
 
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 
 #include <linux/openat2.h>
@@ -202,6 +204,21 @@ os_read_memory(pid_t pid, uint64_t address, void *buffer, size_t size)
 	got = pread(fd, buffer, size, (off_t)address);
 	close(fd);
 	return (got == (ssize_t)size ? 0 : -1);
+}
+
+int
+os_copy_file(int fd, const struct stat *st)
+{
+	struct timespec times[] = { st->st_atim, st->st_mtim };
+	int copy = memfd_create("pmcd-copy", MFD_CLOEXEC);
+	off_t at = 0;
+
+	if (copy == -1 ||
+	    (sendfile(copy, fd, &at, (size_t)st->st_size) == st->st_size &&
+		futimens(copy, times) == 0))
+		return (copy);
+	close(copy);
+	return (-1);
 }
 
 char *

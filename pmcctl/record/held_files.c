@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "pmcctl/base/os_files.h"
 #include "pmcctl/record/object_tracking.h"
 #include "pmcctl/symbol/symbols.h"
 
@@ -23,6 +24,11 @@
 
 /* Naming a larger file would take long enough for samples to be lost. */
 #define NAMED_EARLY_MAX (16 * 1024 * 1024)
+
+/* The files that are copied, and all the copies that are held at one time. */
+#define COPIED_AGE_MAX_NS (NS_PER_S * 24 * 60 * 60)
+#define COPIED_SIZE_MAX (8 << 20)
+#define COPIES_SIZE_MAX (64 << 20)
 
 /* This is first called after the command has been forked, with its own limit.
  */
@@ -50,15 +56,38 @@ held_has_room(struct objects *objects, int fd)
 	return (fd < objects->descriptor_limit - SPARE_DESCRIPTORS);
 }
 
+/* cp(1) writes over a file in place, which is likely only for new work. */
+static bool
+deserves_copy(const struct objects *objects, const struct stat *st)
+{
+	uint64_t total = (uint64_t)st->st_size;
+
+	if (st->st_uid != geteuid() || st->st_nlink == 0 ||
+	    st->st_size > COPIED_SIZE_MAX ||
+	    timespec_ns(st->st_mtim) < realtime_ns() - COPIED_AGE_MAX_NS)
+		return (false);
+	for (size_t i = 0; i < objects->nheld; i++)
+		if (objects->held[i]->copied)
+			total +=
+			    objects->profile->objects[objects->held[i]->object]
+				.size;
+	return (total <= COPIES_SIZE_MAX);
+}
+
 void
 held_add(struct objects *objects, struct mapped_file *file,
     const struct binary *binary)
 {
 	struct object *object = &objects->profile->objects[file->object];
-	int fd;
+	int fd = -1;
 
-	if (!held_has_room(objects, binary->fd) ||
-	    (fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0)) == -1)
+	if ((object->fd != -1 && file->copied) ||
+	    !held_has_room(objects, binary->fd))
+		return;
+	if (deserves_copy(objects, &binary->st))
+		fd = os_copy_file(binary->fd, &binary->st);
+	file->copied = fd != -1;
+	if (fd == -1 && (fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0)) == -1)
 		return;
 	if (object->fd != -1) {
 		close(object->fd);

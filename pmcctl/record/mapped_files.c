@@ -290,16 +290,18 @@ identify(struct objects *objects, struct finder *finder, uint32_t before)
 
 /* A file that is held cannot lose its inode, but it can be written over. */
 static bool
-still_stands(
-    const struct objects *objects, const struct answer *answer, pid_t pid)
+still_stands(const struct objects *objects, const struct answer *answer,
+    const struct pmcd_record *record)
 {
 	const struct mapped_file *file = files_get(objects, answer->object);
 	const struct object *object;
 	struct stat st;
 
 	if (file == NULL)
-		return (answer->object != 0 && answer->pid == pid);
+		return (answer->object != 0 && answer->pid == record->pid);
 	object = &objects->profile->objects[file->object];
+	if (file->copied)
+		return (object->fd != -1 && record->build_id != NULL);
 	return (object->fd != -1 && fstat(object->fd, &st) == 0 &&
 	    (timespec_ns(st.st_ctim) == file->changed_ns ||
 		(st.st_nlink == 0 && binary_unchanged(object, &st))));
@@ -333,7 +335,7 @@ files_find(struct objects *objects, const struct pmcd_record *record)
 	    record->minor, record->inode, finder.path);
 	objects->answers.value_size = sizeof(*answer);
 	answer = hash_at(&objects->answers, key, strlen(key));
-	if (!still_stands(objects, answer, record->pid))
+	if (!still_stands(objects, answer, record))
 		*answer =
 		    (struct answer){ identify(objects, &finder, answer->object),
 			    record->pid };

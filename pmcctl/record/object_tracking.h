@@ -15,6 +15,7 @@ struct mapped_file {
 	size_t nsegments;
 	bool program;	    /* it cannot be unloaded, as a library can */
 	int64_t changed_ns; /* the status time of the file that is held */
+	bool copied;	    /* what is held is a copy of it */
 	uint64_t last_use;  /* a count of mappings */
 };
 

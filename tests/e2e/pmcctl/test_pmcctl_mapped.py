@@ -104,6 +104,21 @@ def test_a_program_that_is_started_from_a_deleted_file(pmcctl, build, record, fl
     assert_hot(pmcctl, data, "prog")
 
 
+@needs_root
+def test_an_ordinary_user_names_a_deleted_program_and_library(pmcctl, build, folder):
+    library = build("lib.so", BUSY, "-shared", "-fPIC", "-DLIBRARY")
+    prog = build("prog", f"""#include <dlfcn.h>
+        int main(void) {{
+            {SPIN}
+            ((void (*)(char *))dlsym(dlopen("/proc/self/fd/4", RTLD_NOW), "work"))("400");
+        }}""")
+    shutil.chown(folder, "nobody")
+    must("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", *pmcctl.command,
+         "record", "-e", "cpu-clock:u", "-o", folder / "test.data", "sh", "-c",
+         f"exec 3<{prog} 4<{library}; rm -f {prog} {library}; /proc/self/fd/3")
+    assert {"main", "hot"} <= set(rows(pmcctl, folder / "test.data"))
+
+
 @pytest.mark.parametrize("name", ["prog", pytest.param("lib.so", marks=needs_root)])
 def test_a_running_process_that_was_upgraded(pmcctl, build, record, running, folder, name):
     library = build("lib.so", BUSY, "-shared", "-fPIC", "-DLIBRARY")

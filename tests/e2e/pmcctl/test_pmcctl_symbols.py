@@ -346,6 +346,12 @@ def test_a_program_that_is_replaced_or_deleted_afterwards(pmcctl, build, record,
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=str)
 def test_a_program_that_is_written_over_while_recording(pmcctl, build, record, flags):
     prog, other = build("prog", SPLIT, *flags), build("other", SPLIT, "-Dseventy=wrongly", *flags)
+    script = f"{prog} 20; cp {other} {prog}; {prog} 20"
+    table = rows(pmcctl, record("sh", "-c", script))
+    assert {"seventy", "wrongly"} <= set(table)
+    assert not any(name.startswith("prog+") for name in table)
+    # An old file is not copied, and must not get the names of what replaces it.
+    os.utime(build("prog", SPLIT, *flags), (1, 1))
     data = record("sh", "-c", f"{prog} 5; cp {other} {prog}")
     assert_addresses(pmcctl, data, "")
     assert "replaced" in top(pmcctl, data)[2]

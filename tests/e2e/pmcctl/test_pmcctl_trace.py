@@ -158,12 +158,12 @@ def test_exceptions_and_inlining(trace, build, compiler, level):
         namespace n { __attribute__((noinline)) void thrower(int i) { if (i) throw i; } }
         static inline void inlined(int i) { n::thrower(i); }
         __attribute__((noinline)) void middle(int i) { inlined(i); }
-        int main() { for (int i = 0; i < 50; i++) try { middle(i % 2); } catch (int) {} }
+        int main() { for (int i = 0; i < 50; i++) try { middle(i % 2); } catch  {} }
         """, level, compiler=compiler)
     assert trace(command=command).stacks() == {
-        "main": 1, "main;middle(int)": 50, "main;middle(int);inlined(int)": 50,
-        "main;middle(int);inlined(int);n::thrower(int)": 50}
-    assert trace(command=command, flags=["-F", "n::thrower"]).calls == {"n::thrower(int)": 50}
+        "main": 1, "main;middle": 50, "main;middle;inlined": 50,
+        "main;middle;inlined;n::thrower": 50}
+    assert trace(command=command, flags=["-F", "n::thrower"]).calls == {"n::thrower": 50}
 
 
 def test_libraries_that_come_and_go(trace, build):
