@@ -239,7 +239,8 @@ def test_a_member_pays_once_for_each_event_on_each_cpu(start_daemon, connect, ca
     last = member.open("faults", {"cgroup": cgroup.name})
     assert charged() == 3 * cpus
     assert "max-descriptors" in member.refused_open("cpu-clock", {"cpus": "0"}).message
-    wait_for(lambda: daemon.perf_descriptors() == 3 * cpus, "the refused session's descriptor to close")
+    # One more on each CPU leads the pack.
+    wait_for(lambda: daemon.perf_descriptors() == (3 + 1) * cpus, "the refused session's descriptor to close")
     for session, left in zip([*twins, last], [3, 3, 1, 0]):
         member.call("session.close", session=session)
         assert charged() == left * cpus

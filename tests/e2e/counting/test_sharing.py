@@ -109,6 +109,7 @@ def kernel_reads(daemon):
 def test_readers_that_arrive_together_share_one_read(daemon, connect):
     clients = [connect(daemon) for _ in range(25)]
     sessions = [client.open(["cs", "faults"], ALL) for client in clients]
+    clients[0].read(sessions[0])  # The first read also learns which CPUs there can be.
     os.kill(daemon.pid, signal.SIGSTOP)
     try:
         wait_for(lambda: ") T " in Path(f"/proc/{daemon.pid}/stat").read_text(), "it to stop")
