@@ -158,7 +158,7 @@ def test_exceptions_and_inlining(trace, build, compiler, level):
         namespace n { __attribute__((noinline)) void thrower(int i) { if (i) throw i; } }
         static inline void inlined(int i) { n::thrower(i); }
         __attribute__((noinline)) void middle(int i) { inlined(i); }
-        int main() { for (int i = 0; i < 50; i++) try { middle(i % 2); } catch  {} }
+        int main() { for (int i = 0; i < 50; i++) try { middle(i % 2); } catch (int) {} }
         """, level, compiler=compiler)
     assert trace(command=command).stacks() == {
         "main": 1, "main;middle": 50, "main;middle;inlined": 50,
