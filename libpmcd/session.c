@@ -57,7 +57,9 @@ take_sampling(struct pmcd_session *session, struct pmcd_message *reply)
 		}
 		session->rows = json_incref(rows);
 	}
-	for (size_t i = 0; i < json_array_size(session->rows); i++) {
+	for (size_t i = 0;
+	     session->sampling != NULL && i < json_array_size(session->rows);
+	     i++) {
 		const json_t *row = json_array_get(rows, i);
 		const char *event = json_string_value(
 		    json_object_get(json_array_get(session->rows, i), "event"));
