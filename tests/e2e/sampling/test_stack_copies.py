@@ -65,6 +65,37 @@ def test_a_copy_is_the_threads_registers_and_stack(client, cleanup, workload, re
     assert len(copy.stack) < 32768
 
 
+@needs_x86
+def test_a_32_bit_thread_has_its_own_numbering(client, cleanup, workload, folder):
+    """The program pushes a word, sets each register, and faults once on its data."""
+    values = {"eax": 10, "ecx": 11, "edx": 12, "ebx": 0, "ebp": 15, "esi": 16, "edi": 17}
+    moves = "".join(f"mov ${value}, %{name}\n" for name, value in values.items())
+    source = f".globl _start\n_start: push $0x5eed\n{moves}mov %eax, word\nmov $1, %eax\nint $0x80\n.lcomm word, 4\n"
+    assert run("as", "--32", "-o", folder / "p.o", input=source).returncode == 0
+    assert run("ld", "-m", "elf_i386", "-o", folder / "p", folder / "p.o").returncode == 0
+    if run("sh", "-c", folder / "p").returncode != 0:
+        pytest.skip("the kernel runs no 32-bit programs")
+    process = workload()
+    sampling = Copying(client, cleanup, "faults:u", {"pid": process.pid})
+    process.do("spawn", folder / "p")
+    copy = [sample.copy for sample in sampling.flush() if sample.copy.abi == 1][-1]
+    assert list(copy.registers.values()) == [10, 11, 12, 0, copy.sp, 15, 16, 17, copy.pc]
+    assert copy.stack[:4] == (0x5EED).to_bytes(4, "little")
+
+
+@needs_root
+def test_a_daemon_without_privilege_makes_copies_in_the_memory_it_may_lock(start_daemon, connect, cleanup, perf_refusal):
+    if reason := perf_refusal("-e", "page-faults:u", user="nobody"):
+        pytest.skip(reason)
+    client = connect(start_daemon(user="nobody"), user="nobody")
+    sampling = Copying(client, cleanup, "faults:u", {"pid": client.process.pid}, period=10)
+    client.process.do("touch", 30)
+    assert sampling.flush() and all(sample.copy.pc == sample.stack[0] for sample in sampling.flush())
+    if perf_refusal("-e", "context-switches:k", user="nobody"):
+        refusal = client.refused_open("faults:u", {"pid": client.process.pid}, sample={"off_cpu": True})
+        assert refusal.name == "unsupported" and "off the CPU" in refusal.message and "paranoid" in refusal.message
+
+
 def test_the_chain_stays_beside_the_copy(client, cleanup, workload):
     process = workload()
     process.do("touch", 1)
