@@ -20,8 +20,8 @@ LAYERS: dict[str, list[tuple[str, ...]]] = {
              ("source/kmod",), ("source/perf", "source/rusage"), ("metrics",), ("events",),
              ("x86",), ("os",), ("core",), ("base",)],
     "pmcctl": [("",), ("command",), ("selftest",), ("top",), ("export",), ("compare",),
-               ("report",), ("trace",), ("record",), ("datafile",), ("symbol",), ("profile",),
-               ("stat",), ("regions",), ("client",), ("text",), ("base",), ("hook",)],
+               ("annotate",), ("report",), ("trace",), ("record",), ("unwind",), ("datafile",), ("symbol",),
+               ("profile",), ("stat",), ("regions",), ("client",), ("text",), ("base",), ("hook",)],
 }
 CIRCLE_MAX = 4
 

@@ -63,7 +63,7 @@ struct options {
 	bool once;
 
 	const char *period, *frequency, *call_graph, *debug_dir;
-	bool callers, quiet;
+	bool callers, off_cpu, quiet;
 
 	struct words included, excluded, kernel;
 	int depth, buffer;

@@ -126,8 +126,8 @@ target_apply(struct pmcd_spec *spec, const struct options *options)
 }
 
 struct pmcd_session *
-target_open(struct pmcd *pmcd, struct pmcd_spec *spec,
-    const struct options *options, pid_t command)
+target_try_open(struct pmcd *pmcd, struct pmcd_spec *spec,
+    const struct options *options, pid_t command, char **error)
 {
 	bool named = target_kind(options) != TARGET_NONE;
 	struct pmcd_session *session;
@@ -139,9 +139,23 @@ target_open(struct pmcd *pmcd, struct pmcd_spec *spec,
 	pmcd_spec_free(spec);
 	if (session != NULL && (!named || pmcd_session_start(session) == 0))
 		return (session);
-	complain("%s", connection_error());
+	*error = formatted("%s", connection_error());
 	pmcd_session_detach(session);
 	return (NULL);
+}
+
+struct pmcd_session *
+target_open(struct pmcd *pmcd, struct pmcd_spec *spec,
+    const struct options *options, pid_t command)
+{
+	char *error = NULL;
+	struct pmcd_session *session =
+	    target_try_open(pmcd, spec, options, command, &error);
+
+	if (session == NULL)
+		complain("%s", error);
+	free(error);
+	return (session);
 }
 
 int

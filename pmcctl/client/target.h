@@ -38,6 +38,10 @@ void target_apply(struct pmcd_spec *, const struct options *);
 struct pmcd_session *target_open(
     struct pmcd *, struct pmcd_spec *, const struct options *, pid_t command);
 
+/* The same, but instead of complaining it gives the message, for free(3). */
+struct pmcd_session *target_try_open(struct pmcd *, struct pmcd_spec *,
+    const struct options *, pid_t command, char **error);
+
 /*
  * Takes messages that have come, but not so many that a flood could hide a
  * signal.  Passes their records to the function, and sets *ended at the

@@ -15,13 +15,20 @@
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
+#include "pmcctl/datafile/sample_reader.h"
 #include "pmcctl/record/progress.h"
 
 #define DEFAULT_HZ 4000
 
+/* Only the part of the stack that is in use is copied, so this is seldom paid.
+ */
+#define DEFAULT_COPY_SIZE 32768
+
 struct recording {
 	const struct options *options;
 	uint64_t period, frequency; /* as asked for; one is 0 */
+	bool callers;
+	size_t copy_size; /* of each stack; 0 for frame pointers alone */
 	struct pmcd *pmcd;
 	struct pmcd_session *session;
 	struct child child;
@@ -41,6 +48,32 @@ parse_rate(char letter, const char *text)
 	return (value);
 }
 
+static size_t
+parse_call_graph(const char *text)
+{
+	static const char sized[] = "dwarf,";
+	uint64_t size;
+
+	if (strcmp(text, "fp") == 0)
+		return (0);
+	if (strcmp(text, "dwarf") == 0)
+		return (DEFAULT_COPY_SIZE);
+	if (strncmp(text, sized, strlen(sized)) != 0)
+		die_usage(
+		    "--call-graph takes fp, dwarf or dwarf,BYTES, not \"%s\"",
+		    text);
+	text += strlen(sized);
+	if (proto_u64_parse(text, &size) == -1 || size == 0)
+		die_usage(
+		    "--call-graph dwarf takes a number of bytes from 1 to "
+		    "%d, not \"%s\"",
+		    PMCD_STACK_COPY_MAX, text);
+	if (size > PMCD_STACK_COPY_MAX)
+		complain("only %d bytes of each stack can be copied",
+		    PMCD_STACK_COPY_MAX);
+	return (MIN(size, PMCD_STACK_COPY_MAX));
+}
+
 static void
 check_options(struct recording *r)
 {
@@ -52,11 +85,16 @@ check_options(struct recording *r)
 		    "or -a");
 	if (options->period != NULL && options->frequency != NULL)
 		die_usage("choose a period (-c) or a frequency (-F), not both");
-	if (options->call_graph != NULL &&
-	    strcmp(options->call_graph, "fp") != 0)
+	if (options->off_cpu && options->cpus != NULL)
 		die_usage(
-		    "--call-graph takes only fp; compile the program with "
-		    "-fno-omit-frame-pointer");
+		    "--off-cpu cannot be limited to some CPUs, as a thread "
+		    "may wake on another; use -a instead of -C");
+	r->callers =
+	    options->callers || options->off_cpu || options->call_graph != NULL;
+	if (r->callers)
+		r->copy_size = parse_call_graph(options->call_graph != NULL ?
+			options->call_graph :
+			"dwarf");
 	if (options->output != NULL && strcmp(options->output, "-") == 0)
 		die_usage(
 		    "a profile cannot go to standard output; name a file");
@@ -88,36 +126,86 @@ warn_of_rate(const struct recording *r, const struct pmcd_sampling *sampling)
 		    sampling->event, sampling->frequency);
 }
 
-static void
-open_session(struct recording *r)
+static struct pmcd_session *
+try_open(const struct recording *r, char **error)
 {
 	const struct options *options = r->options;
 	struct pmcd_spec *spec = must(pmcd_spec_new());
-	const struct pmcd_sampling *sampling;
 
 	for (size_t i = 0; i < options->events.count; i++)
 		pmcd_spec_add_events(spec, options->events.items[i]);
+	/* Waits can be added only to an event that is also a time. */
+	if (options->off_cpu && options->events.count == 0)
+		pmcd_spec_add_events(spec, "cpu-clock");
 	if (r->period != 0)
 		pmcd_spec_set_period(spec, r->period);
 	else
 		pmcd_spec_set_frequency(spec, MIN(r->frequency, INT_MAX));
-	pmcd_spec_set_callers(
-	    spec, options->callers || options->call_graph != NULL);
+	pmcd_spec_set_callers(spec, r->callers);
+	if (r->copy_size != 0)
+		pmcd_spec_set_stack_copy(spec, r->copy_size);
+	if (options->off_cpu)
+		pmcd_spec_set_off_cpu(spec, true);
 	target_apply(spec, options);
-	r->session = target_open(r->pmcd, spec, options, r->child.pid);
+	return (target_try_open(r->pmcd, spec, options, r->child.pid, error));
+}
+
+/* The copies were the trouble if the same session opens without them. */
+static void
+open_without_copies(struct recording *r, const char *why)
+{
+	char *error, *note;
+
+	r->copy_size = 0;
+	if ((r->session = try_open(r, &error)) == NULL)
+		die("%s", error);
+	note = formatted(
+	    "stacks follow frame pointers only, as pmcd gives no copies: %s",
+	    why);
+	complain("%s", note);
+	records_put_note(&r->recorder.writer, note);
+	free(note);
+}
+
+static void
+add_events(struct recording *r)
+{
+	struct recorder *recorder = &r->recorder;
+	const struct pmcd_sampling *sampling;
+
+	for (uint32_t i = 0;
+	     (sampling = pmcd_session_sampling(r->session, i)) != NULL; i++) {
+		records_put_event(&recorder->writer, &recorder->profile,
+		    sampling->off_cpu ? EVENT_OFF_CPU : sampling->event);
+		if (sampling->off_cpu)
+			recorder->off_cpu.event = i;
+		else
+			warn_of_rate(r, sampling);
+	}
+	writer_flush(&recorder->writer);
+}
+
+static void
+open_session(struct recording *r)
+{
+	struct recorder *recorder = &r->recorder;
+	char *error = NULL;
+
+	r->session = try_open(r, &error);
+	if (r->session == NULL && r->copy_size == 0)
+		die("%s", error);
 	if (r->session == NULL)
-		exit(failure_status);
+		open_without_copies(r, error);
+	free(error);
+	recorder->off_cpu.start_ns = (uint64_t)monotonic_ns();
+	recorder->off_cpu.every_thread = r->options->pids.count > 0;
+	call_stacks_init(
+	    &recorder->stacks, &recorder->objects, r->callers, r->copy_size);
 	if (r->child.pid == 0 &&
 	    pmcd_session_subscribe(
 		r->session, TARGET_WATCH_MS, PMCD_READ_TOTALS) == -1)
 		die("%s", connection_error());
-	for (size_t i = 0;
-	     (sampling = pmcd_session_sampling(r->session, i)) != NULL; i++) {
-		records_put_event(
-		    &r->recorder.writer, &r->recorder.profile, sampling->event);
-		warn_of_rate(r, sampling);
-	}
-	writer_flush(&r->recorder.writer);
+	add_events(r);
 }
 
 static int
@@ -192,9 +280,13 @@ record(struct recording *r)
 	int64_t start = monotonic_ns(), duration;
 	int result;
 
-	writer_commit(&r->recorder.writer);
+	writer_publish(&r->recorder.writer);
 	progress_init(&r->progress, &r->recorder, r->options, start);
-	result = wait_for_end(r) == 0 ? drain(r) : -1;
+	result = wait_for_end(r);
+	r->recorder.off_cpu.stop_ns = (uint64_t)monotonic_ns();
+	if (result == 0)
+		result = drain(r);
+	r->recorder.writer.abandoned = result == -1;
 	duration = monotonic_ns() - start;
 	/* This can fail only if the session is gone, which is what we want. */
 	pmcd_session_close(r->session);

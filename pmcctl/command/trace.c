@@ -95,10 +95,11 @@ command_trace(const struct options *options)
 		kernel_trace_open(&t.kernel, &t.log, t.child.pid);
 	switch_to(&t, !options->disabled);
 	if (!wrapping || child_release(&t.child) == 0) {
-		writer_commit(&t.log.writer);
+		writer_publish(&t.log.writer);
 		wait_for_end(&t);
 		failed = (t.in_kernel ? kernel_trace_close(&t.kernel) :
 					user_trace_close(&t.user)) == -1;
+		t.log.writer.abandoned = failed;
 		failed |= trace_close(&t.log) == -1;
 	}
 	child_wait(&t.child);

@@ -41,7 +41,8 @@ get_info(struct records *records, struct cursor *in)
 static const char *
 unit_of(const char *event)
 {
-	static const char *const clocks[] = { "cpu-clock", "task-clock" };
+	static const char *const clocks[] = { "cpu-clock", "task-clock",
+		"off-cpu" };
 
 	for (size_t i = 0; i < nitems(clocks); i++)
 		if (strncmp(event, clocks[i], strlen(clocks[i])) == 0)

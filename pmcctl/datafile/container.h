@@ -53,26 +53,37 @@ enum record_type {
 };
 
 struct writer {
-	const char *path;
+	const char *path; /* the name that the file has, or is about to */
+	const char
+	    *replaces; /* the earlier file, until it is replaced; or NULL */
 	int fd;
-	bool failed; /* which has been reported; nothing more is written */
+	bool abandoned; /* the owner sets it if the measurement has failed */
+	bool failed;	/* which has been reported; nothing more is written */
 	uint64_t written;
 	struct bytes fields; /* of the next record, for the caller to fill */
 	struct bytes block;
 };
 
 /*
- * Starts a file that only its owner can read, or dies.  Until writer_commit()
+ * Starts a file that only its owner can read, or dies.  Until writer_publish()
  * it has another name, and is removed at exit.  One writer at a time.
  */
 void writer_open(struct writer *, const char *path, enum file_kind);
 
-/* Gives the file its name.  One that had that name is kept, with ".old". */
-void writer_commit(struct writer *);
+/*
+ * Gives the file its name, so that it outlasts a crash.  If another file has
+ * that name, this one has ".partial" added until writer_close().
+ */
+void writer_publish(struct writer *);
 
 /* Makes a record of the fields. */
 void writer_add(struct writer *, enum record_type);
 void writer_flush(struct writer *);
+
+/*
+ * Unless the writer has failed or is abandoned, the file now takes the place of
+ * an earlier one, which is kept with ".old".  Returns -1 if data was lost.
+ */
 int writer_close(struct writer *);
 
 struct reader {

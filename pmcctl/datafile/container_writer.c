@@ -3,6 +3,7 @@
 /* Writes a pmcd.data file's header and blocks, and puts it in place. */
 
 #include <sys/endian.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <assert.h>
@@ -18,7 +19,8 @@
 
 #define BLOCK_SIZE_USUAL (64 * 1024)
 
-static char *temporary; /* the file's name until it is committed */
+static char *temporary; /* the file's name until it is published */
+static char *partial;	/* its name from then on, if that is not the last */
 
 static void
 remove_temporary(void)
@@ -82,23 +84,52 @@ writer_open(struct writer *writer, const char *path, enum file_kind kind)
 		exit(failure_status);
 }
 
-void
-writer_commit(struct writer *writer)
+/* Whether another pmcctl is still writing to a file. */
+static bool
+is_in_use(const char *path)
 {
-	char *old;
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	bool locked = fd != -1 && flock(fd, LOCK_SH | LOCK_NB) == -1 &&
+	    errno == EWOULDBLOCK;
+
+	if (fd != -1)
+		close(fd);
+	return (locked);
+}
+
+void
+writer_publish(struct writer *writer)
+{
+	struct stat st;
 
 	if (temporary == NULL)
 		return;
-	old = formatted("%s.old", writer->path);
-	if ((rename(writer->path, old) == -1 && errno != ENOENT) ||
+	flock(writer->fd, LOCK_EX | LOCK_NB);
+	if (lstat(writer->path, &st) == 0 ||
 	    rename(temporary, writer->path) == -1) {
-		complain("cannot replace %s: %s; writing to %s instead",
-		    writer->path, strerror(errno), temporary);
-		writer->path = temporary;
-	} else {
-		free(temporary);
+		partial = formatted("%s.partial", writer->path);
+		if (is_in_use(partial) || rename(temporary, partial) == -1) {
+			free(partial);
+			partial = formatted("%s", temporary);
+		}
+		writer->replaces = writer->path;
+		writer->path = partial;
 	}
+	free(temporary);
 	temporary = NULL;
+}
+
+static void
+replace_earlier(struct writer *writer)
+{
+	char *old = formatted("%s.old", writer->replaces);
+
+	if ((rename(writer->replaces, old) == -1 && errno != ENOENT) ||
+	    rename(writer->path, writer->replaces) == -1)
+		complain("cannot replace %s: %s; the profile is in %s instead",
+		    writer->replaces, strerror(errno), writer->path);
+	else
+		writer->path = writer->replaces;
 	free(old);
 }
 
@@ -131,6 +162,11 @@ writer_close(struct writer *writer)
 	writer_flush(writer);
 	if (close(writer->fd) == -1 && !writer->failed)
 		fail(writer);
+	if (writer->replaces != NULL && (writer->failed || writer->abandoned))
+		complain("this run failed, so %s is left as it was",
+		    writer->replaces);
+	else if (writer->replaces != NULL)
+		replace_earlier(writer);
 	free(writer->fields.data);
 	free(writer->block.data);
 	return (writer->failed ? -1 : 0);

@@ -2,8 +2,7 @@
 
 /* Turns the records of a sampling session into a profile file. */
 
-#include <sys/param.h>
-
+#include "pmcctl/record/off_cpu.h"
 #include "pmcctl/record/recorder.h"
 
 void
@@ -11,7 +10,7 @@ recorder_open(struct recorder *recorder, const char *path, const char *title)
 {
 	struct profile *profile = &recorder->profile;
 
-	*recorder = (struct recorder){ 0 };
+	*recorder = (struct recorder){ .off_cpu.event = NO_ID };
 	records_start(&recorder->writer, profile, path, FILE_SAMPLES, title);
 	objects_init(&recorder->objects, profile, &recorder->writer);
 	recorder->objects.tasks = &recorder->tasks;
@@ -50,33 +49,15 @@ take_fork(struct recorder *recorder, const struct pmcd_record *record)
 }
 
 static uint32_t
-take_chain(struct recorder *recorder, const struct pmcd_record *record)
+take_chain(struct recorder *recorder, const struct pmcd_record *record,
+    struct stack_outcome *outcome)
 {
-	struct live_task *process = process_of(recorder, record->pid);
-	struct writer *writer = &recorder->writer;
-	struct profile *profile = &recorder->profile;
 	uint32_t frames[STACK_DEPTH_MAX];
-	size_t depth = 0;
+	size_t depth = call_stacks_find(&recorder->stacks,
+	    &process_of(recorder, record->pid)->space, record, frames, outcome);
 
-	/* Kernel time gets a kernel frame even if its addresses are hidden. */
-	if (record->mode != PMCD_MODE_USER && record->kernel_depth == 0)
-		frames[depth++] = records_put_frame(
-		    writer, profile, recorder->objects.kernel, 0);
-	for (unsigned i = 0; i < record->depth && depth < nitems(frames); i++) {
-		/* A return address can be in the next line, or function. */
-		uint64_t address =
-		    record->stack[i] - (i != 0 && i != record->kernel_depth);
-
-		frames[depth++] = i < record->kernel_depth ?
-		    records_put_frame(
-			writer, profile, recorder->objects.kernel, address) :
-		    objects_frame(
-			&recorder->objects, &process->space, record, address);
-	}
-	if (depth == 0)
-		frames[depth++] = objects_frame(
-		    &recorder->objects, &process->space, record, 0);
-	return (samples_put_chain(writer, &recorder->samples, frames, depth));
+	return (samples_put_chain(
+	    &recorder->writer, &recorder->samples, frames, depth));
 }
 
 static void
@@ -89,14 +70,20 @@ take_sample(struct recorder *recorder, const struct pmcd_record *record)
 		.event = (uint32_t)record->event,
 		.cpu = (uint32_t)record->cpu,
 		.details = record->details & ((1U << PROTO_DETAILS) - 1) };
+	struct stack_outcome outcome;
 
+	sample.chain = take_chain(recorder, record, &outcome);
+	if (sample.event == recorder->off_cpu.event) {
+		off_cpu_leaving(recorder, record, &sample, outcome);
+		return;
+	}
 	for (int i = 0; i < PROTO_DETAILS; i++)
 		if ((sample.details >> i & 1) != 0)
 			sample.detail[i] = record->detail[i];
 	sample.task =
 	    records_put_task(&recorder->writer, &recorder->profile, &task);
-	sample.chain = take_chain(recorder, record);
 	samples_put(&recorder->writer, &recorder->samples, &sample);
+	call_stacks_count(&recorder->stacks, outcome);
 	recorder->taken++;
 }
 
@@ -130,7 +117,10 @@ recorder_take(void *arg, const struct pmcd_record *record)
 	objects_follow(&recorder->objects, record);
 	switch (record->kind) {
 	case PMCD_RECORD_SAMPLE:
-		if (record->event >= 0)
+		/* Idle and hidden tasks have no waits of their own. */
+		if (record->event >= 0 &&
+		    (record->tid > 0 ||
+			(uint32_t)record->event != recorder->off_cpu.event))
 			take_sample(recorder, record);
 		break;
 	case PMCD_RECORD_MAP:
@@ -158,6 +148,19 @@ recorder_take(void *arg, const struct pmcd_record *record)
 	default:
 		break;
 	}
+	off_cpu_follow(recorder, record);
+}
+
+static void
+note_stacks(struct recorder *recorder)
+{
+	for (enum stack_fault fault = 0; fault < STACK_FAULTS; fault++) {
+		char *note = call_stacks_note(&recorder->stacks, fault);
+
+		if (note != NULL)
+			records_put_note(&recorder->writer, note);
+		free(note);
+	}
 }
 
 int
@@ -166,6 +169,9 @@ recorder_close(
 {
 	struct writer *writer = &recorder->writer;
 
+	off_cpu_finish(recorder);
+	note_stacks(recorder);
+	call_stacks_free(&recorder->stacks);
 	objects_finish(&recorder->objects);
 	records_finish(writer, &recorder->profile, duration_ns, debug_dir);
 	task_table_free(&recorder->tasks);

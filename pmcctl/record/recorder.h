@@ -4,8 +4,16 @@
 #define PMCCTL_RECORD_RECORDER_H
 
 #include "pmcctl/datafile/sample_records.h"
-#include "pmcctl/record/mapped_objects.h"
+#include "pmcctl/record/call_stacks.h"
 #include "pmcctl/record/task_table.h"
+
+/* The owner sets the first four.  Times are CLOCK_MONOTONIC. */
+struct off_cpu {
+	uint32_t event;	   /* NO_ID unless waits are recorded */
+	bool every_thread; /* each that is named was there from the start */
+	uint64_t start_ns, stop_ns;
+	uint64_t early_waits, preempted_ns;
+};
 
 struct recorder {
 	struct writer writer;
@@ -13,11 +21,13 @@ struct recorder {
 	struct objects objects;
 	struct samples samples;
 	struct task_table tasks;
+	struct call_stacks stacks; /* the owner initialises it */
+	struct off_cpu off_cpu;
 	uint64_t taken, lost, throttled;
 	bool missed_changes;
 };
 
-/* Dies if the file cannot be made.  See writer_commit() for its name. */
+/* Dies if the file cannot be made.  See writer_publish() for its name. */
 void recorder_open(struct recorder *, const char *path, const char *title);
 
 void recorder_take(void *recorder, const struct pmcd_record *);

@@ -12,12 +12,32 @@
 
 #include "pmcctl/record/address_space.h"
 
+enum wait_state {
+	WAIT_UNSEEN, /* the thread has not run since the recording began */
+	WAIT_RUNNING,
+	WAIT_LEAVING, /* its stack has come, but not yet its switch */
+	WAIT_BLOCKED,
+	WAIT_PREEMPTED,
+	WAIT_ENDED
+};
+
+/* For --off-cpu: whether a thread is waiting, and if so where. */
+struct wait {
+	enum wait_state state;
+	pid_t pid; /* 0 until a record has been about this thread */
+	uint32_t cpu;
+	uint32_t chain;		/* or NO_ID */
+	uint32_t fault, object; /* as in struct stack_outcome */
+	uint64_t since_ns;
+};
+
 /* A process and its first thread have the same number, and so one entry. */
 struct live_task {
 	RB_ENTRY(live_task) node;
 	pid_t id;
 	uint32_t name; /* among the profile's texts, or NO_ID */
 	struct address_space space;
+	struct wait wait;
 	bool exiting; /* it, or one of its threads, has had an exit record */
 	uint64_t gone_ns; /* when the kernel no longer knew it, or 0 */
 };

@@ -17,7 +17,7 @@ struct trace_writer {
 	int64_t start_ns;
 };
 
-/* Dies if the file cannot be made.  See writer_commit() for its name. */
+/* Dies if the file cannot be made.  See writer_publish() for its name. */
 void trace_open(struct trace_writer *, const struct options *);
 
 /* These return the number that the thread or the frame has in the file. */

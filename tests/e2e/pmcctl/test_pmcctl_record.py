@@ -148,6 +148,41 @@ def test_a_failed_start_keeps_the_earlier_profile(pmcctl, folder, data):
     assert (folder / "test.data.old").read_text() == "earlier"
 
 
+def test_failed_runs_keep_the_earlier_profile_and_its_old(pmcctl, daemon, split, spinning, data):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    def interrupt(how):
+        partial.unlink()
+        recording = pmcctl.spawn("record", *CLOCK, "-p", target.pid, "-o", data)
+        wait_for_samples(pmcctl, partial)
+        how(recording)
+        assert finish(recording)[0] != 0
+
+    old, partial = (data.with_name(data.name + end) for end in (".old", ".partial"))
+    old.write_text("older")
+    data.write_text("earlier")
+    for _ in range(2):
+        assert "left as it was" in pmcctl("trace", "-o", data, "true", status=125).stderr
+    full = pmcctl("record", *CLOCK, "-o", data, split, 20, preexec_fn=limit, status=125)
+    assert f"{partial} holds what was recorded" in full.stderr
+    target = spinning()
+    interrupt(lambda recording: recording.kill())
+    interrupt(lambda _: daemon.kill())
+    assert (old.read_text(), data.read_text()) == ("older", "earlier")
+
+
+def test_two_recordings_to_one_name_both_survive(pmcctl, spinning, data):
+    data.write_text("earlier")
+    first = pmcctl.spawn("record", *CLOCK, "-p", spinning().pid, "-o", data)
+    wait_for_samples(pmcctl, f"{data}.partial")
+    pmcctl("record", *CLOCK, "-o", data, "true")
+    first.send_signal(signal.SIGINT)
+    assert finish(first)[0] == 0
+    assert "seventy" in rows(pmcctl, data) and "seventy" not in rows(pmcctl, f"{data}.old")
+    assert sorted(path.name for path in data.parent.glob("test.*")) == ["test.data", "test.data.old"]
+
+
 def test_a_killed_recording_opens_with_names(pmcctl, spinning, data):
     recording = pmcctl.spawn("record", *CLOCK, "-p", spinning().pid, "-o", data)
     wait_for_samples(pmcctl, data)
@@ -234,7 +269,10 @@ def test_a_clamped_period_is_announced(pmcctl, data):
     (["-c", 5, "-F", 5, "true"], "not both"),
     (["-c", "-1", "true"], "a whole number above 0"),
     (["-F", 0, "true"], "a whole number above 0"),
-    (["--call-graph", "dwarf", "true"], "takes only fp"),
+    (["--call-graph", "lbr", "true"], "takes fp, dwarf or dwarf,BYTES"),
+    (["--call-graph", "dwarf,0", "true"], "a number of bytes from 1"),
+    (["--call-graph", "dwarf,8kb", "true"], "a number of bytes from 1"),
+    (["--off-cpu", "-C", 0, "true"], "use -a instead of -C"),
     (["-o", "-", "true"], "name a file"),
 ])
 def test_mistakes(offline, flags, words):
