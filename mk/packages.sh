@@ -30,6 +30,8 @@ packages_of()
 		;;
 	viewers)
 		echo chromium golang-go prometheus
+		# Node.js from elsewhere has an npm, and conflicts with Debian's.
+		command -v npm >/dev/null || echo npm
 		;;
 	guest)
 		echo binutils bzip2 dpkg-dev libelf1 libfdt-dev libglib2.0-dev \

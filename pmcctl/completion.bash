@@ -32,6 +32,9 @@ _pmcctl_values()
 		_pmcctl_offer "$before" < <(_pmcctl_names name events --metrics)
 		;;
 	SESSION) _pmcctl_offer '' < <(_pmcctl_names name list) ;;
+	FUNCTION | \[FUNCTION\])
+		_pmcctl_offer '' < <(_pmcctl_names function report "${input[@]}")
+		;;
 	COMMAND)
 		_pmcctl_offer '' < <("$program" help |
 		    awk '/^  [a-z]/ { print $1 }')
@@ -50,7 +53,7 @@ _pmcctl_argument()
 
 _pmcctl()
 {
-	local program=$1 word=$2 socket=() command='' help takes='' i
+	local program=$1 word=$2 socket=() input=() command='' help takes='' i
 
 	help=$("$program" help help 2>/dev/null)
 	for ((i = 1; i < COMP_CWORD; i++)); do
@@ -58,6 +61,8 @@ _pmcctl()
 			[[ ${COMP_WORDS[i]} == = ]] && continue
 			[[ ${COMP_WORDS[i - 1]} =~ ^(-s|--socket)$ ]] &&
 			    socket=(-s "${COMP_WORDS[i]}")
+			[[ ${COMP_WORDS[i - 1]} =~ ^(-i|--input)$ &&
+			    -f ${COMP_WORDS[i]} ]] && input=(-i "${COMP_WORDS[i]}")
 			takes=
 		elif [[ ${COMP_WORDS[i]} == -* ]]; then
 			takes=$(_pmcctl_argument "${COMP_WORDS[i]}")

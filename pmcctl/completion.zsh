@@ -15,6 +15,18 @@ _pmcctl_names()
 	compadd -a names
 }
 
+# Offers the functions in the profile that the command line names.
+_pmcctl_functions()
+{
+	local -a names
+	local input=${opt_args[-i]:-${opt_args[--input]:-pmcd.data}}
+
+	[[ -f $input ]] || return
+	names=(${(f)"$($program report -i $input --json 2>/dev/null |
+	    grep -o '"function": *"[^"\]*"' | cut -d '"' -f 4)"})
+	compadd -a names
+}
+
 _pmcctl_commands()
 {
 	local -a lines
@@ -37,6 +49,7 @@ _pmcctl_options()
 		'') argument= ;;
 		EVENTS) argument=':event:{_pmcctl_names events}' ;;
 		METRICS) argument=':metric:{_pmcctl_names events --metrics}' ;;
+		FUNCTION) argument=':function:_pmcctl_functions' ;;
 		PIDS) argument=':process:_sequence _pids' ;;
 		*'|'*) argument=":value:(${match[3]//|/ })" ;;
 		*) argument=":${(L)match[3]//:/ }:_files" ;;
@@ -66,6 +79,7 @@ _pmcctl()
 	_pmcctl_options $help
 	case ${help[1]#*\[options\] } in
 	'[command]') specs+=(':command:_pmcctl_commands') ;;
+	'[FUNCTION]') specs+=(':function:_pmcctl_functions') ;;
 	*'command ...'*) specs+=('(-)*:::command:_normal') ;;
 	NAME*) specs+=('*:session:{_pmcctl_names list}') ;;
 	*'|'*) specs+=(":value:(${${help[1]##* }//|/ })") ;;

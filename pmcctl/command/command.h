@@ -10,6 +10,7 @@
 
 #include "pmcctl/base/options.h"
 
+int command_annotate(const struct options *);
 int command_backend(const struct options *);
 int command_compare(const struct options *);
 int command_counters(const struct options *);

@@ -291,12 +291,9 @@ command_report(const struct options *options)
 		.first = true,
 		.by_total = options->children,
 		.limit = options->limit > 0 ? (size_t)options->limit : SIZE_MAX,
-		.percent_limit = options_percent(
-		    "--percent-limit", options->percent_limit, 0),
+		.percent_limit = output_percent_limit(options),
 		.chosen = options->event != NULL };
 	check_options(options, report.renderer);
-	if (report.render.percent_limit > 100)
-		die_usage("--percent-limit takes a percentage from 0 to 100");
 	open_inputs(&report);
 	choose_subjects(&report);
 	fit_renderer_to_file(&report);

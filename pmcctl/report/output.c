@@ -72,6 +72,17 @@ output_explain_empty(struct input *input)
 	    input->reader.name, input->profile.observations, cure));
 }
 
+double
+output_percent_limit(const struct options *options)
+{
+	double limit =
+	    options_percent("--percent-limit", options->percent_limit, 0);
+
+	if (limit > 100)
+		die_usage("--percent-limit takes a percentage from 0 to 100");
+	return (limit);
+}
+
 bool
 output_is_stdout(const struct options *options)
 {

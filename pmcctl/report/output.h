@@ -19,6 +19,9 @@ void event_note_choices(struct profile *);
 /* Returns a sentence that says why there is nothing to show. */
 const char *output_explain_empty(struct input *);
 
+/* Returns --percent-limit, which is 0 by default, or dies. */
+double output_percent_limit(const struct options *);
+
 bool output_is_stdout(const struct options *);
 
 /* Opens what -o names, unless that is one of the inputs, or dies. */

@@ -7,15 +7,15 @@ import random
 import re
 import shutil
 import struct
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
 from cli import objects, offline, records
+from detailed_profiles import SVG, pprof
 from harness import ROOT, run
 from profiles import (CHAIN, FRAME, HEADER, LOSS, OBJECT, SAMPLE, Profile, block, folded, record,
                       rows)
-
-SVG = "{http://www.w3.org/2000/svg}"
 
 # Each name, and how it must be shown.
 AWKWARD = {
@@ -45,21 +45,6 @@ def awkward(folder):
     for name in AWKWARD:
         profile.add(["main", (name.replace("/", ""), name)], task=(1, 1, name))
     return profile.write(folder / "awkward.data")
-
-
-@pytest.fixture
-def pprof(offline, folder):
-    if shutil.which("go") is None:
-        pytest.skip("needs pprof, which comes with Go (sh mk/packages.sh viewers)")
-
-    def show(path, *flags):
-        offline("report", "-i", path, "--format", "pprof", "-o", folder / "out.pb.gz")
-        result = run("go", "tool", "pprof", *flags, folder / "out.pb.gz",
-                     env={"HOME": str(folder), **os.environ})
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    return show
 
 
 def column(table, name):
@@ -223,6 +208,8 @@ def test_awkward_names_stay_text(offline, awkward, folder):
     for name in ["top", "tree", "samples"]:
         text = offline("report", awkward, "--format", name, "--sort", "comm,sym,dso").stdout
         assert text.replace("\n", "").isprintable() and "two\n" not in text
+    script = offline("script", awkward).stdout
+    assert script.replace("\n", "").replace("\t", "").isprintable() and "two\n" not in script
     not_xml = Profile().add(["\uffff"]).write(folder / "p")
     assert boxes(offline("report", not_xml, "--format", "svg").stdout)[1][0] == r"\xef\xbf\xbf"
 
@@ -297,7 +284,7 @@ def test_damage_under_a_good_checksum_never_crashes(offline, known, folder):
         damaged = bytearray(contents)
         damaged[chance.randrange(len(damaged))] = chance.choice([0, 1, 2, 3, 4, 12, 127, 255])
         (folder / "bad").write_bytes(HEADER + block(damaged + b"\x63\x00" * 8))
-        name = ["top", "tree", "folded", "svg", "pprof", "samples"][turn % 6]
+        name = ["top", "tree", "folded", "svg", "pprof", "samples", "script"][turn % 7]
         result = run(*offline.command, "report", folder / "bad", "--format", name, "-o", os.devnull)
         assert result.returncode in (0, 1) and "Sanitizer" not in result.stderr, result.stderr
 
@@ -313,6 +300,27 @@ def test_memory_does_not_grow_with_samples(offline, folder):
         return int(result.stderr.split()[-1])
 
     assert peak(1_000_000) < peak(1000) + 1024
+
+
+def test_the_tree_of_random_stacks_adds_up_in_little_memory(offline, folder):
+    chance, profile, totals = random.Random(3), Profile(), Counter()
+    for _ in range(3000):
+        stack, period = chance.choices("abc", k=chance.randrange(1, 80)), chance.randrange(1, 999)
+        profile.add(stack, period=period)
+        totals.update({"".join(stack[:depth]): period for depth in range(1, len(stack) + 1)})
+    whole = sum(totals[name] for name in "abc")
+    result = run("/usr/bin/time", "-f", "%M", *offline.command, "report", "--format", "tree",
+                 profile.write(folder / "p"))
+    path, seen, last = "", {}, {}
+    for line in result.stdout.splitlines()[3:]:
+        total, indent, name = re.fullmatch(r" +(\S+)% +\S+%  ( *)(.)", line).groups()
+        parent = path[:len(indent) // 2]
+        path = parent + name
+        assert totals[path] <= last.get(parent, whole) and path not in seen
+        seen[path], last[parent] = total, totals[path]
+    assert seen == {path: f"{100 * total / whole:.2f}" for path, total in totals.items()}
+    if "libasan" not in run("ldd", offline.command[0]).stdout:
+        assert len(seen) > 100_000 and int(result.stderr.split()[-1]) < 12_000
 
 
 @pytest.mark.parametrize("flags, status, words", [

@@ -152,3 +152,27 @@ def test_steps_in_any_order_give_a_report(offline, folder):
     path = calls.write(folder / "random.data")
     for name in ("top", "tree", "folded", "svg", "chrome", "calls"):
         assert offline("report", path, "--format", name).stdout
+
+
+@pytest.mark.parametrize("flags, calls, own", [
+    (["--tid", "7", "--symbols", "f,g"], ["f", "f", "g"], 300),
+    (["--focus", "f"], ["f", "f", "g"], 300),
+    (["--comms", "prog", "--time", "+0.000000025,"], ["f", "g"], 280),
+])
+def test_filters_choose_calls_in_every_format(offline, known, flags, calls, own):
+    def report(name):
+        return offline("report", known, "--format", name, *flags).stdout
+
+    assert sorted(call["function"] for call in objects(report("calls"))) == calls
+    for phase in "BE":
+        assert sorted(each["name"] for each in json.loads(report("chrome"))["traceEvents"]
+                      if each["ph"] == phase) == calls
+    assert sum(folded(report("folded")).values()) == own
+    assert f"time: {own} ns in {len(calls)} calls" in report("top")
+    assert f"filtered to {100 * own / 637:.2f}%" in report("tree")
+
+
+def test_callers_count_their_calls(offline, known):
+    assert {name: (row["calls"], row["total"]) for name, row in
+            rows(offline, known, "--callers", "f", "-e", "time").items()} == {
+        "main": ("1", "300"), "f": ("1", "280")}

@@ -42,3 +42,13 @@ def test_bash_completion(pmcctl, program, daemon, words, offered):
     result = run("bash", "-c", script, ROOT / "pmcctl/completion.bash", program("pmcctl/pmcctl"),
                  "-s", daemon.socket, *words.split())
     assert (result.stdout.strip(), result.stderr) == (offered, "")
+
+
+@pytest.mark.parametrize("words", ["annotate sev", "report --callers sev"])
+def test_bash_completes_the_functions_of_a_profile(program, words):
+    command, *rest = words.split()
+    script = """. "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        _pmcctl "$1" "${!#}"; echo "${COMPREPLY[@]}" """
+    result = run("bash", "-c", script, ROOT / "pmcctl/completion.bash", program("pmcctl/pmcctl"),
+                 command, "-i", ROOT / "tests/e2e/data/version1.data", *rest)
+    assert (result.stdout, result.stderr) == ("seventy\n", "")

@@ -50,13 +50,32 @@ write_file(enum file_kind kind, unsigned flags, struct fuzz_input input)
 	free(file.data);
 }
 
+static void
+drill_down(struct options *options, unsigned choice)
+{
+	static const char *names[] = { "main" };
+	struct words list = { names, nitems(names) };
+
+	if ((choice & 0x1) != 0)
+		options->callers_of = names[0];
+	if ((choice & 0x2) != 0)
+		options->callees_of = names[0];
+	if ((choice & 0x4) != 0)
+		options->focus = list;
+	if ((choice & 0x8) != 0)
+		options->time = "10%-60%,10%/9";
+	if ((choice & 0x10) != 0)
+		options->commands = options->functions = list;
+}
+
 void
 fuzz_report(enum file_kind kind, struct fuzz_input input)
 {
 	static const char *const formats[] = { "top", "tree", "folded", "svg",
 		"json", "csv", "pprof", "samples", "calls", "chrome",
 		"script" };
-	const char *format = formats[fuzz_number(&input, 1) % nitems(formats)];
+	unsigned choice = fuzz_number(&input, 1);
+	const char *format = formats[choice % nitems(formats)];
 	unsigned flags = fuzz_number(&input, 1);
 	struct options options = { .json = strcmp(format, "json") == 0,
 		.csv = strcmp(format, "csv") == 0,
@@ -69,6 +88,7 @@ fuzz_report(enum file_kind kind, struct fuzz_input input)
 
 	if (!options.json && !options.csv)
 		options.format = format;
+	drill_down(&options, choice / nitems(formats));
 	write_file(kind, flags, input);
 	if (fuzz_run(command_report, &options) && strcmp(format, "pprof") != 0)
 		fuzz_check_output(

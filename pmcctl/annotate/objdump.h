@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+#ifndef PMCCTL_ANNOTATE_OBJDUMP_H
+#define PMCCTL_ANNOTATE_OBJDUMP_H
+
+#include "pmcctl/base/options.h"
+#include "pmcctl/base/util.h"
+
+typedef void instruction_fn(void *, uint64_t address, const char *text);
+
+/*
+ * Calls back with each instruction of an open ELF file that begins from "start"
+ * and before "end", in order.  It uses --objdump and -M from the options.
+ * Returns NULL, or else a sentence on what went wrong, for free(3).
+ */
+char *objdump_run(const struct options *, int fd, uint64_t start, uint64_t end,
+    instruction_fn *, void *);
+
+#endif
