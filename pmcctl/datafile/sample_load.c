@@ -169,6 +169,8 @@ samples_load(struct sample_reader *samples, const struct profile_filter *filter,
 	struct stack *stack = must(
 	    malloc(sizeof(*stack) + STACK_DEPTH_MAX * sizeof(*stack->frames)));
 
+	if (samples->off_cpu != NO_ID)
+		profile->events[samples->off_cpu].waits = true;
 	add_wall_time(&loader);
 	sum_samples(&loader, filter, by_cpu);
 	for (uint32_t id = 0; id < loader.sums.count; id++)

@@ -29,7 +29,8 @@ struct event {
 	struct cost total;
 	uint64_t filtered_out; /* the weight that is not in the total */
 	bool uneven;	       /* its observations differ in weight */
-	bool derived;	       /* from others; shown only on request */
+	bool waits;   /* its observations are times spent off the CPU */
+	bool derived; /* from others; shown only on request */
 };
 
 /* The numbers are those of the file format. */

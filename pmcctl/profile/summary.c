@@ -35,6 +35,26 @@ entry_for(struct adder *adder, uint32_t task, uint32_t frame)
 	return (adder->recent[frame] = entry);
 }
 
+/*
+ * Returns the level that has the stack's self cost.  Every wait ends in the
+ * kernel's scheduler, so it is charged to the code that entered the kernel.
+ */
+static size_t
+self_level(const struct stack_walk *walk)
+{
+	const struct profile *profile = walk->labelled->profile;
+
+	if (profile->events[walk->event].waits)
+		for (size_t i = walk->depth; i-- > 0;) {
+			uint32_t object =
+			    profile_frame(profile, walk->frames[i])->object;
+
+			if (profile->objects[object].kind != OBJECT_KERNEL)
+				return (i);
+		}
+	return (walk->depth - 1);
+}
+
 /* Adds the stack to the row of its frame at one level. */
 static void
 add_level(struct adder *adder, size_t level, bool is_self)
@@ -58,10 +78,11 @@ add_stack(struct adder *adder, enum relation relation)
 {
 	const struct stack_walk *walk = &adder->walk;
 	const bool *subject = walk->labelled->subject;
+	size_t self = self_level(walk);
 
 	adder->nstacks++;
 	for (size_t i = walk->depth; i-- > 0;) {
-		bool is_self = i + 1 == walk->depth;
+		bool is_self = i == self;
 
 		if (relation == RELATION_NONE ||
 		    (relation == RELATION_CALLEES && i > 0 &&
@@ -143,14 +164,16 @@ summary_subject(const struct selection *selection)
 	struct stack_walk walk = { 0 };
 	struct costs costs = { 0 };
 
-	while (selection_next_stack(selection, &walk))
-		for (size_t i = walk.depth; i-- > 0;) {
-			if (!walk.labelled->subject[walk.frames[i]])
-				continue;
-			if (i + 1 == walk.depth)
-				cost_add(&costs.self[walk.which], walk.cost);
+	while (selection_next_stack(selection, &walk)) {
+		const bool *subject = walk.labelled->subject;
+		size_t i = 0;
+
+		while (i < walk.depth && !subject[walk.frames[i]])
+			i++;
+		if (i < walk.depth)
 			cost_add(&costs.total[walk.which], walk.cost);
-			break;
-		}
+		if (subject[walk.frames[self_level(&walk)]])
+			cost_add(&costs.self[walk.which], walk.cost);
+	}
 	return (costs);
 }

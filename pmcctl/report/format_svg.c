@@ -15,10 +15,9 @@
 #include "pmcctl/text/escape.h"
 #include "pmcctl/text/grid.h"
 
-#define ROW 18	       /* pixels */
-#define NARROWEST 0.05 /* percent, unless the user sets a limit */
-#define NARROWEST_TEXT 1.5
-#define NOTES_MAX 5
+#define ROW 18		   /* pixels */
+#define NARROWEST 0.05	   /* percent, unless the user sets a limit */
+#define NARROWEST_TEXT 2.8 /* percent; four characters fit */
 #define INLINED_PALLOR 0.4
 
 /* The last two are valid UTF-8, but not XML. */
@@ -49,6 +48,9 @@ struct graph {
 	double whole; /* the root's weight */
 	bool has_waits;
 	int rows;
+	double narrowest;
+	char **notes; /* their lines */
+	size_t nnotes;
 };
 
 static const struct colour white = { 255, 255, 255 };
@@ -103,9 +105,7 @@ width_of(const struct graph *graph, const struct node *node)
 static bool
 is_shown(const struct graph *graph, const struct node *node)
 {
-	double limit = graph->render->percent_limit;
-
-	return (width_of(graph, node) >= (limit > 0 ? limit : NARROWEST));
+	return (width_of(graph, node) >= graph->narrowest);
 }
 
 static void
@@ -209,7 +209,7 @@ print_line(FILE *out, const char *attributes, int row, const char *text)
 
 /* The controls are by the root, since a graph can be taller than the window. */
 static void
-print_legend(const struct graph *graph, int below, int nnotes)
+print_legend(const struct graph *graph, int below)
 {
 	const struct selection *selection = graph->selection;
 	char *heading = render_heading(&selection->profiles[CURRENT]);
@@ -228,9 +228,9 @@ print_legend(const struct graph *graph, int below, int nnotes)
 	print_line(
 	    out, "id=\"matched\" x=\"99%\" text-anchor=\"end\"", below + 1, "");
 	print_line(out, "id=\"detail\" x=\"1%\"", below, "");
-	for (int i = 0; i < nnotes; i++)
-		print_line(out, "class=\"note\" x=\"1%\"", below + 2 + i,
-		    selection->profiles[CURRENT].profile->notes[i]);
+	for (size_t i = 0; i < graph->nnotes; i++)
+		print_line(out, "class=\"note\" x=\"1%\"", below + 2 + (int)i,
+		    graph->notes[i]);
 	free(heading);
 }
 
@@ -240,27 +240,31 @@ print(const struct render *render)
 	const struct selection *selection = &render->selection;
 	struct graph graph = { .render = render,
 		.selection = selection,
-		.tree = tree_open(selection, 0) };
-	int nnotes =
-	    (int)MIN(selection->profiles[CURRENT].profile->nnotes, NOTES_MAX);
+		.tree = tree_open(selection, 0),
+		.narrowest = render->percent_limit > 0 ? render->percent_limit :
+							 NARROWEST };
 	FILE *out = render->out;
 	int below, height;
 
 	measure(&graph);
+	graph.notes = svg_notes(selection, graph.narrowest, &graph.nnotes);
 	below = graph.rows + 3;
-	height = (below + 1 + nnotes) * ROW + ROW / 2;
+	height = (below + 1 + (int)graph.nnotes) * ROW + ROW / 2;
 	fprintf(out,
 	    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 	    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1200\" "
 	    "height=\"%d\" viewBox=\"0 0 1200 %d\">\n<style>\n%s</style>\n"
 	    "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 	    height, height, svg_style);
-	print_legend(&graph, below, nnotes);
+	print_legend(&graph, below);
 	fprintf(out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
 	    2 * ROW);
 	print_frames(&graph);
 	fprintf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
 	    svg_script);
+	while (graph.nnotes > 0)
+		free(graph.notes[--graph.nnotes]);
+	free(graph.notes);
 	tree_close(graph.tree);
 }
 

@@ -82,4 +82,10 @@ size_t render_fields(
 /* What a flame graph holds besides its frames.  No profile changes them. */
 extern const char svg_style[], svg_script[];
 
+/*
+ * Returns the lines of the notes for a graph that shows nothing below that many
+ * percent.  They and the array are for free(3).
+ */
+char **svg_notes(const struct selection *, double narrowest, size_t *count);
+
 #endif

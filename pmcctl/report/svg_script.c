@@ -45,7 +45,7 @@ const char svg_script[] =
     "    const width = caller ? 1 : frame.width / to.width;\n"
     "    node.classList.toggle('hidden', !shown);\n"
     "    node.classList.toggle('caller', caller);\n"
-    "    node.classList.toggle('narrow', width * pixels < 20);\n"
+    "    node.classList.toggle('narrow', width * pixels < 33);\n"
     "    node.setAttribute('x',\n"
     "      (caller ? 0 : 100 * (frame.x - to.x) / to.width) + '%');\n"
     "    node.setAttribute('width', 100 * width + '%');\n"

@@ -53,7 +53,7 @@ def take(pmcctl, build, folder):
         (folder / "t.c").write_text(SOURCE)
         (folder / "other.c").write_text(OTHER)
         program = build("prog", folder / "t.c", folder / "other.c", *flags)
-        pmcctl("record", "-e", "page-faults:u", "-c", 1, "-g", program, cwd=folder)
+        pmcctl("record", "-e", "page-faults:u", "-c", 1, "--call-graph", "fp", program, cwd=folder)
         return annotate
 
     return take_

@@ -6,7 +6,7 @@ import re
 import pytest
 from cli import objects, offline, records
 from detailed_profiles import SECOND, DetailedProfile, flame_graph, pprof
-from profiles import folded, rows
+from profiles import NOTE, folded, record, rows
 
 # A sample a second from 100 s.  Each weighs a power of two, so a sum says which were kept.
 SAMPLES = [
@@ -212,3 +212,28 @@ def test_a_span_of_time_takes_its_part_of_a_wait(offline, waits):
 def test_pprof_opens_on_wall_time(waits, pprof):
     top = pprof(waits, "-top")
     assert "Type: wall-time" in top and "of 8s total" in top
+
+
+def test_a_table_charges_a_wait_to_the_code_that_entered_the_kernel(offline, folder):
+    profile = DetailedProfile("off-cpu").at(1, "main;read;kernel!pipe_read;kernel!schedule", 30)
+    table = rows(offline, profile.at(2, "kernel!kworker;kernel!schedule", 10).write(folder / "p"))
+    assert {name: (row["self"], row["total"]) for name, row in table.items()} == {
+        "read": ("30", "30"), "schedule": ("10", "40"), "main": ("0", "30"),
+        "pipe_read": ("0", "30"), "kworker": ("0", "10")}
+
+
+def test_a_flame_graph_wraps_a_long_note(offline, folder):
+    profile, note = DetailedProfile().at(1, "f"), " ".join(f"word{n}" for n in range(60))
+    profile.records.append(record(NOTE, note))
+    text = offline("report", profile.write(folder / "p"), "--format", "svg").stdout
+    lines = re.findall(r'class="note" \S+ y="(\d+)">(.*)</text>', text)
+    assert "".join(line for _, line in lines) == note and max(len(line) for _, line in lines) <= 160
+    assert int(lines[-1][0]) < int(re.search(r'height="(\d+)"', text)[1])
+
+
+def test_a_flame_graph_has_notes_only_on_the_files_in_it(offline, folder):
+    profile = DetailedProfile().at(1, "f", 999).at(2, "libz.so!crc", 1)
+    profile.records += [record(NOTE, f"/nowhere/{name} is odd") for name in ("prog", "libz.so")]
+    result = offline("report", profile.write(folder / "p"), "--format", "svg", "--percent-limit", 1)
+    assert re.findall(r">([^<>]*) is odd", result.stdout) == ["prog"]
+    assert "/nowhere/libz.so is odd" in result.stderr

@@ -90,7 +90,7 @@ def test_the_text_is_the_real_perfs(pmcctl, build, folder, stacks):
                 **place)
     if tried.returncode != 0:
         pytest.skip(f"perf cannot record here: {tried.stderr}")
-    pmcctl("record", *flags, *(["-g"] if stacks else []), program, cwd=folder)
+    pmcctl("record", *flags, *(["--call-graph=fp"] if stacks else []), program, cwd=folder)
     for fields in ([], ["-F", "comm,pid,tid,time,event,ip,sym,dso"], ["-F", "+pid,-period", "--ns"],
                    ["-F", "ip,sym"]):
         theirs = in_common(must("perf", "script", "-i", "p", *fields, **place))

@@ -11,7 +11,7 @@ from profiles import (CHAIN, EVENT, FRAME, NAME, NAMED, OBJECT, SAMPLE, TASK, TE
                       record)
 
 INLINED = 17
-FILE, MARKER = 2, 5
+KERNEL, FILE, MARKER = 1, 2, 5
 MARKERS = {"[stack cut short]": 1, "[broken stack]": 2}
 TIMES = ["cpu-clock", "off-cpu"]
 SECOND = 10**9
@@ -52,7 +52,8 @@ class DetailedProfile(Profile):
             for caller, callee in reversed([*zip(chain, chain[1:])]):
                 call = self.define(INLINED, callee[0], caller[1], 10, callee[2], call) + 1
             address = 0x1000 * (len(self.frames) + 1) + 8
-            self.frames[name] = self.define(FRAME, self.library(library or "prog"), address)
+            place = self.library(library or "prog", KERNEL if library == "kernel" else FILE)
+            self.frames[name] = self.define(FRAME, place, address)
             self.records.append(record(NAME, self.frames[name], chain[0][0], chain[-1][1], 30,
                                        chain[0][2], 8, 64, call))
         return self.frames[name]
