@@ -64,14 +64,11 @@ group_frames(struct finder *finder, const bool *wanted)
 		finder->function_of[id] = NO_ID;
 		if (real->inlined || part == NULL)
 			continue;
-		if ((finder->function_of[id] = function_id(&ids, real)) <
-		    code->count)
-			continue;
-		code->functions = grow(
-		    code->functions, code->count, sizeof(*code->functions));
-		code->functions[code->count++] =
-		    (struct hot_function){ .real = real,
-			    .inlined = part != real ? part : NULL };
+		finder->function_of[id] = function_id(&ids, real);
+		if (ids.count > code->count)
+			code->functions[code->count++] =
+			    (struct hot_function){ .real = real,
+				    .inlined = part != real ? part : NULL };
 	}
 	hash_free(&ids);
 }
@@ -83,6 +80,7 @@ add_stack(struct finder *finder, uint32_t id, uint32_t event)
 	size_t depth;
 	const struct stack *stack =
 	    profile_stack(finder->profile, id, &depth, &cost);
+	size_t self = profile_self_level(finder->profile, stack, depth);
 
 	for (size_t i = 0; i < depth && stack->event == event; i++) {
 		uint32_t frame = stack->frames[i];
@@ -92,7 +90,7 @@ add_stack(struct finder *finder, uint32_t id, uint32_t event)
 			continue;
 		finder->last_stack[function] = id + 1;
 		cost_add(&finder->costs[frame].total, cost);
-		if (i == 0)
+		if (i == self)
 			cost_add(&finder->costs[frame].self, cost);
 	}
 }
@@ -152,6 +150,8 @@ hot_code_find(const struct profile *profile, uint32_t event, const bool *wanted)
 {
 	size_t nframes = profile->frames.count;
 	struct finder finder = { .profile = profile,
+		.code.functions =
+		    must(calloc(nframes + 1, sizeof(struct hot_function))),
 		.function_of = must(calloc(nframes + 1, sizeof(uint32_t))),
 		.costs = must(calloc(nframes + 1, sizeof(struct code_cost))),
 		.last_stack = must(calloc(nframes + 1, sizeof(uint32_t))) };

@@ -138,3 +138,28 @@ objdump_run(const struct options *options, int fd, uint64_t start, uint64_t end,
 	free(run.complaint);
 	return (problem);
 }
+
+static const char *
+skip_hex_backwards(const char *start, const char *at)
+{
+	while (at > start && isxdigit((unsigned char)at[-1]))
+		at--;
+	return (at);
+}
+
+const char *
+objdump_offset_operand(const char *text, uint64_t *address)
+{
+	const char *open = strstr(text, " <"), *close = strrchr(text, '>');
+	const char *offset;
+
+	if (open == NULL || close == NULL || close[1] != '\0')
+		return (NULL);
+	offset = skip_hex_backwards(open, close);
+	if (offset - open < (ptrdiff_t)strlen(" <+0x") ||
+	    strchr("+-", offset[-3]) == NULL || offset[-2] != '0' ||
+	    offset[-1] != 'x' || skip_hex_backwards(text, open) == open)
+		return (NULL);
+	*address = strtoull(skip_hex_backwards(text, open), NULL, 16);
+	return (open + 1);
+}

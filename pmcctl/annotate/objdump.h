@@ -16,4 +16,10 @@ typedef void instruction_fn(void *, uint64_t address, const char *text);
 char *objdump_run(const struct options *, int fd, uint64_t start, uint64_t end,
     instruction_fn *, void *);
 
+/*
+ * If an instruction ends in an address with an offset from a symbol, as in
+ * "call 1234 <f+0x34>", gives that address and returns where "<" is.  Or NULL.
+ */
+const char *objdump_offset_operand(const char *text, uint64_t *address);
+
 #endif

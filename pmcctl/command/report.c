@@ -228,11 +228,8 @@ open_inputs(struct report *report)
 {
 	const struct options *options = report->options;
 	struct selection *selection = &report->render.selection;
-	const char *paths[PROFILES_MAX] = {
-		input_path(options,
-		    options->noperands > 0 ? options->operands[0] : NULL),
-		options->base
-	};
+	const char *path = input_path(
+	    options, options->noperands > 0 ? options->operands[0] : NULL);
 	enum input_use use = INPUT_STACKS;
 
 	labels_init(&selection->labels,
@@ -243,7 +240,8 @@ open_inputs(struct report *report)
 		use = INPUT_STACKS_BY_CPU;
 	report->ninputs = options->base != NULL ? PROFILES_MAX : 1;
 	for (size_t i = 0; i < report->ninputs; i++)
-		input_open(&report->inputs[i], paths[i], options, use);
+		input_open(&report->inputs[i], i == BASE ? options->base : path,
+		    options, use);
 }
 
 /* This comes after functions have been looked up, so either name finds one. */

@@ -211,6 +211,21 @@ profile_stack(const struct profile *profile, uint32_t id, size_t *depth,
 	return (stack);
 }
 
+size_t
+profile_self_level(
+    const struct profile *profile, const struct stack *stack, size_t depth)
+{
+	for (size_t i = 0; i < depth && profile->events[stack->event].waits;
+	     i++) {
+		uint32_t object =
+		    profile_frame(profile, stack->frames[i])->object;
+
+		if (profile->objects[object].kind != OBJECT_KERNEL)
+			return (i);
+	}
+	return (0);
+}
+
 void
 cost_add(struct cost *sum, struct cost cost)
 {

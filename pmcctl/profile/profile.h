@@ -167,6 +167,14 @@ const struct task *profile_task(const struct profile *, uint32_t id);
 const struct stack *profile_stack(
     const struct profile *, uint32_t id, size_t *depth, struct cost *);
 
+/*
+ * Returns the index of the frame to which tables give a stack's self cost.  It
+ * is 0 except in a wait: all waits end in the kernel's scheduler, so they are
+ * charged to the code that entered the kernel.
+ */
+size_t profile_self_level(
+    const struct profile *, const struct stack *, size_t depth);
+
 void cost_add(struct cost *, struct cost);
 
 /* Closes the files that an object holds open. */

@@ -7,6 +7,8 @@
 static void
 unfold(struct stack_walk *walk, const struct stack *stack, size_t depth)
 {
+	size_t self = profile_self_level(walk->labelled->profile, stack, depth);
+
 	walk->event = stack->event;
 	walk->task = stack->task;
 	walk->depth = 0;
@@ -18,6 +20,8 @@ unfold(struct stack_walk *walk, const struct stack *stack, size_t depth)
 				walk->frames = must(reallocarray(walk->frames,
 				    walk->capacity, sizeof(*walk->frames)));
 			}
+			if (depth == self)
+				walk->self = walk->depth;
 			walk->frames[walk->depth++] = id;
 		}
 }

@@ -42,6 +42,7 @@ struct stack_walk {
 	struct cost cost;
 	uint32_t *frames; /* the outermost first, with the inlined ones */
 	size_t depth, capacity;
+	size_t self; /* the index of the frame that tables give the self cost */
 };
 
 /* Advances to the next stack, if there is one. */

@@ -35,26 +35,6 @@ entry_for(struct adder *adder, uint32_t task, uint32_t frame)
 	return (adder->recent[frame] = entry);
 }
 
-/*
- * Returns the level that has the stack's self cost.  Every wait ends in the
- * kernel's scheduler, so it is charged to the code that entered the kernel.
- */
-static size_t
-self_level(const struct stack_walk *walk)
-{
-	const struct profile *profile = walk->labelled->profile;
-
-	if (profile->events[walk->event].waits)
-		for (size_t i = walk->depth; i-- > 0;) {
-			uint32_t object =
-			    profile_frame(profile, walk->frames[i])->object;
-
-			if (profile->objects[object].kind != OBJECT_KERNEL)
-				return (i);
-		}
-	return (walk->depth - 1);
-}
-
 /* Adds the stack to the row of its frame at one level. */
 static void
 add_level(struct adder *adder, size_t level, bool is_self)
@@ -78,11 +58,10 @@ add_stack(struct adder *adder, enum relation relation)
 {
 	const struct stack_walk *walk = &adder->walk;
 	const bool *subject = walk->labelled->subject;
-	size_t self = self_level(walk);
 
 	adder->nstacks++;
 	for (size_t i = walk->depth; i-- > 0;) {
-		bool is_self = i == self;
+		bool is_self = i == walk->self;
 
 		if (relation == RELATION_NONE ||
 		    (relation == RELATION_CALLEES && i > 0 &&
@@ -172,7 +151,7 @@ summary_subject(const struct selection *selection)
 			i++;
 		if (i < walk.depth)
 			cost_add(&costs.total[walk.which], walk.cost);
-		if (subject[walk.frames[self_level(&walk)]])
+		if (subject[walk.frames[walk.self]])
 			cost_add(&costs.self[walk.which], walk.cost);
 	}
 	return (costs);

@@ -127,6 +127,8 @@ def test_a_stripped_function(take, build, folder):
     assert [each["address"] for each in function["instructions"]] == [at for at, _ in truth]
     assert [n for _, n in hot(function["instructions"], "address")] == [600, 300, 100]
     assert "has no source lines" in result.stderr and annotate("--json").stdout == result.stdout
+    main = disassembly(folder / "whole", "main")[0][0]
+    assert f" <prog+{truth[0][0]}>\n" in annotate(f"prog+{main}").stdout
 
 
 def test_source_that_has_moved_or_changed(take, folder):

@@ -220,6 +220,7 @@ def test_a_table_charges_a_wait_to_the_code_that_entered_the_kernel(offline, fol
     assert {name: (row["self"], row["total"]) for name, row in table.items()} == {
         "read": ("30", "30"), "schedule": ("10", "40"), "main": ("0", "30"),
         "pipe_read": ("0", "30"), "kworker": ("0", "10")}
+    assert offline("annotate", "-i", folder / "p", status=1).stdout.startswith("read in prog: 75.00%")
 
 
 def test_a_flame_graph_wraps_a_long_note(offline, folder):
