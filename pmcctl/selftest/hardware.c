@@ -242,9 +242,11 @@ multiplexing(const struct subject *subject)
 	}
 	if (holds && m.rows[0].exact)
 		return (verdict(RESULT_SKIPPED, "the event took no turns"));
-	return (verdict(passed_if(holds), "%s branches (%s to %s) for %s",
+	return (verdict(passed_if(holds),
+	    "%s branches (%s to %s) for %s, give or take %.0f%%",
 	    NUMBER(m.rows[0].value, 0), NUMBER(m.rows[0].low, 0),
-	    NUMBER(m.rows[0].high, 0), NUMBER(truth, 0)));
+	    NUMBER(m.rows[0].high, 0), NUMBER(truth, 0),
+	    100 * ESTIMATE_MARGIN));
 }
 
 void

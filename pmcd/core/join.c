@@ -28,6 +28,9 @@ static int
 limit_cpus(struct row *row, const struct cpus *allowed,
     const struct target *target, struct fault *fault)
 {
+	char list[CPUS_TEXT_MAX];
+	struct fault why;
+
 	if ((row->cpus = calloc(1, sizeof(*row->cpus))) == NULL)
 		return (fail_memory(fault));
 	CPUS_FOREACH(cpu, allowed)
@@ -35,9 +38,10 @@ limit_cpus(struct row *row, const struct cpus *allowed,
 			cpus_add(row->cpus, cpu);
 	if (cpus_count(row->cpus) > 0)
 		return (0);
-	return (mark_unsupported(row,
-	    "its PMU counts on certain CPUs only; choose all CPUs as the target",
-	    fault));
+	fault_set(&why, FAULT_UNSUPPORTED,
+	    "its PMU or kind of core counts only on CPUs %.200s; choose those, or all CPUs, as the target",
+	    cpus_format(allowed, list));
+	return (mark_unsupported(row, why.message, fault));
 }
 
 /* A detached target was one on tasks if it has no CPUs. */

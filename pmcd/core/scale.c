@@ -59,10 +59,10 @@ scale_span_ns(struct rotation rotation)
 static double
 turns_weight(struct raw_count span, struct rotation rotation)
 {
-	double ticks = fmax(
+	double ticks_per_turn = fmax(
 	    rotation.groups, (double)span.enabled_ns / (double)span.running_ns);
 
-	return (sqrt(fmin(1, ticks / SPAN_TICKS_MIN)));
+	return (sqrt(fmin(1, ticks_per_turn / SPAN_TICKS_MIN)));
 }
 
 static void

@@ -9,6 +9,7 @@ from test_multiplexing import SIGNALS
 
 WORK = "work phases 1"
 LOOP = 2_000_000
+UNTIL_SPLIT = 'until grep -q "starved packs" /tmp/pmcd.log; do usleep 100000; done'
 
 
 def on(*machines):
@@ -40,7 +41,7 @@ def guest(host):
 
 
 def splits(guest):
-    return guest.sh("cat /tmp/pmcd.log").count("that never runs")
+    return guest.sh("cat /tmp/pmcd.log").count("the starved packs")
 
 
 def read(guest, name):
@@ -98,11 +99,22 @@ def test_a_pack_that_never_runs_is_split(guest, target):
 
 
 @EVERY_KERNEL
+@pytest.mark.parametrize("packs", [1, 2])
+def test_a_pin_on_a_process_that_runs_in_bursts_does_not_hide_it(guest, packs):
+    """The packs run between the bursts, so none of them waits for long."""
+    start_session(guest, "s", "-a", guest.events[:packs * guest.counters])
+    bursts = f"for i in $(seq 100); do work loop {LOOP}; usleep 3000; done"
+    guest.sh(f"perf stat -o /dev/null -e {guest.events[1]}D sh -c '{bursts}'")
+    guest.sh(UNTIL_SPLIT)
+    assert int(read(guest, "s")[0]["value"]) > 0.7 * 100 * LOOP / 2
+
+
+@EVERY_KERNEL
 def test_a_pack_that_fitted_is_split_though_nobody_reads_it(guest):
     start_session(guest, "s", "-a", guest.events[1:1 + guest.counters])
     guest.sh("usleep 200000")
     inside.exact(read(guest, "s"))
-    with_a_counter_taken(guest, 'until grep -q "never runs" /tmp/pmcd.log; do usleep 100000; done')
+    with_a_counter_taken(guest, UNTIL_SPLIT)
     guest.sh("pmcctl reset s; work loop 20000000")
     inside.exact(read(guest, "s"))
 

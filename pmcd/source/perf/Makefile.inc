@@ -19,6 +19,7 @@ DAEMON_SRCS+=	pmcd/source/perf/attacher.c \
 		pmcd/source/perf/search.c \
 		pmcd/source/perf/sideband.c \
 		pmcd/source/perf/source.c \
+		pmcd/source/perf/starvation.c \
 		pmcd/source/perf/totals.c \
 		pmcd/source/perf/tracer.c \
 		pmcd/source/perf/tracker.c

@@ -48,7 +48,7 @@ reopen(struct perf_instance *pi)
 	if (pi->reopen_failed)
 		coverage_break(&pi->instance->coverage, GAP_NOT_REOPENED);
 	packer_enter(pi);
-	if (pi->running && !packer_defers(pi))
+	if (pi->running && !packer_take_run(pi))
 		perf_instance_enable(pi, true);
 }
 

@@ -119,7 +119,7 @@ open_at_precision(const struct event_group *group, struct location where,
 	if (group->tasks != NULL) {
 		attr.inherit = group->tasks->inherit;
 		attr.enable_on_exec =
-		    leader == -1 && group->tasks->on_exec && !where.spare;
+		    leader == -1 && group->tasks->on_exec && !where.copy;
 		return (perf_call_open(&attr, where.tid, where.cpu, leader, 0));
 	}
 	if (group->cgroup != NULL)

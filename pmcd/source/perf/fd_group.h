@@ -18,7 +18,7 @@ struct location {
 	int cpu;	   /* -1 for any */
 	int kind;	   /* the core type, which selects the members' codes */
 	const int *leader; /* of a pack to open it in, or NULL */
-	bool spare;	   /* it does not start at an exec */
+	bool copy;	   /* it does not start at an exec */
 };
 
 /* Returns a number from the core PMU's folder in sysfs, or the fallback. */

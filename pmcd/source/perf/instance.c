@@ -28,6 +28,13 @@ perf_on_hardware(const struct event_group *group)
 }
 
 bool
+perf_instance_is_packed(const struct perf_instance *pi)
+{
+	return (pi->pack != NULL ? pi->pack->instances > 1 :
+				   !LIST_EMPTY(&pi->followers));
+}
+
+bool
 perf_stays_enabled(const struct event_group *group)
 {
 	return (group->tasks != NULL && group->sampler == NULL &&
@@ -122,10 +129,9 @@ open_on_thread(struct perf_instance *pi, pid_t tid, struct refusal *refusal)
 	if (pi->kinds == 0)
 		return (open_on_each_cpu(pi, tid, refusal));
 	for (int kind = 0; kind < CORE_TYPES_MAX; kind++) {
-		struct location where = { .tid = tid,
-			.cpu = -1,
-			.kind = kind,
-			.spare = pi->is_spare };
+		struct location where = {
+			.tid = tid, .cpu = -1, .kind = kind, .copy = pi->is_copy
+		};
 
 		if ((pi->kinds >> kind & 1) == 0)
 			continue;
@@ -273,7 +279,7 @@ open_on_tasks(struct perf_instance *pi, struct refusal *refusal)
 	pi->copies =
 	    pi->kinds == 0 ? perf_ring_cpus() : __builtin_popcount(pi->kinds);
 	pi->confined = !perf_covers_core_types(group->members, group->size);
-	pi->enabled = !tasks->on_exec && !pi->is_spare &&
+	pi->enabled = !tasks->on_exec && !pi->is_copy &&
 	    (perf_stays_enabled(group) ||
 		(tasks->at_once && group->sampler == NULL));
 	for (size_t i = 0; i < tasks->count; i++)
@@ -417,7 +423,7 @@ perf_instance_copy(const struct perf_instance *pi, struct pack *pack)
 
 	if (copy == NULL)
 		return (NULL);
-	copy->is_spare = true;
+	copy->is_copy = true;
 	if ((pi->instance->group->tasks != NULL ?
 		    perf_instance_open(copy, &refusal) :
 		    copy_on_cpu(copy, pi, pack, &refusal)) == 0)

@@ -27,9 +27,8 @@ struct perf_instance {
 	unsigned kinds;	 /* a thread's core types; 0 for a copy per CPU */
 	bool confined;	 /* on tasks, with a core type left out */
 	unsigned copies; /* fd groups for each thread */
-	bool running;
-	bool enabled; /* in the kernel, which may be so while it is not running
-		       */
+	bool running;	 /* some session has started it */
+	bool enabled; /* the kernel has been told to count, even if none has */
 	bool start_failed;
 	bool reopen_failed;
 	bool prefetched;	/* the last read in steps succeeded */
@@ -48,19 +47,32 @@ struct perf_instance {
 	/* Packing; see packer.h and repack.c. */
 	struct pack_set *set;
 	TAILQ_ENTRY(perf_instance) set_link;
-	bool planned;
+	bool was_planned;  /* on tasks, which are planned only once */
 	struct pack *pack; /* on a CPU */
 	struct perf_instance
 	    *leader; /* on tasks, unless it leads or is alone */
 	LIST_HEAD(, perf_instance) followers;
 	LIST_ENTRY(perf_instance) follower_link;
-	struct perf_instance *spare; /* a copy that is normally stopped */
-	bool is_spare;
-	uint64_t waiting_since;	       /* when it was last seen to have run, */
-	struct raw_count waiting_from; /* and its totals then */
+	bool is_copy; /* of another's descriptors; it never starts by itself */
+
+	/*
+	 * A copy that is normally stopped.  It is given a turn to shift the
+	 * kernel's rotation, and on tasks replaces a leader whose pack is
+	 * split.
+	 */
+	struct perf_instance *spare;
+
+	/* The totals at earlier times, for starvation.c. */
+	struct raw_count window_start, last_turn;
+	uint64_t last_turn_at;
 
 	struct perf_member members[];
 };
+
+TAILQ_HEAD(instance_list, perf_instance);
+
+/* Whether it shares a pack on a CPU with others, or leads one on tasks. */
+bool perf_instance_is_packed(const struct perf_instance *);
 
 /* Whether the kernel may make its events wait for a counter. */
 bool perf_on_hardware(const struct event_group *);

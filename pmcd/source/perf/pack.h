@@ -41,7 +41,10 @@ struct pack *pack_open(const struct instance *);
 /* A pack is closed once it is empty and not held. */
 void pack_release(struct pack *);
 
-/* It must not be empty: its first hardware event makes the kernel stop it. */
+/*
+ * The pack must not be empty.  When a first hardware event joins, the kernel
+ * moves the leader to that event's PMU, and leaves it disabled.
+ */
 int pack_start(struct pack *);
 
 /* Enters an instance's descriptors, which were opened under the leader. */

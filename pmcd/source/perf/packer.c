@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "os/machine.h"
 #include "source/perf/core_types.h"
+#include "source/perf/pack.h"
 #include "source/perf/packer.h"
 #include "source/perf/pinned.h"
 #include "source/perf/repack.h"
@@ -18,6 +19,7 @@
 #include "x86/ibs.h"
 
 #define REVIEW_NS (60 * NS_PER_S)
+#define REVIEWS_AT_ONCE 16
 
 /* It has no padding.  A CPU or cgroup that has come back is another target. */
 struct set_key {
@@ -32,9 +34,11 @@ struct pack_set {
 	RB_ENTRY(pack_set) node;
 	LIST_ENTRY(pack_set) change_link;
 	struct set_key key;
-	TAILQ_HEAD(, perf_instance) members;
+	struct instance_list members;
 	size_t count;
 	bool changed;
+	bool rotates; /* by the last plan */
+	struct loss_window window;
 	unsigned lost;	 /* counters that other programs seem to have taken */
 	size_t reserved; /* events that the last plan left room for */
 	uint64_t planned_at;
@@ -154,25 +158,51 @@ packer_leave(struct perf_instance *pi)
 }
 
 bool
-packer_defers(struct perf_instance *pi)
+packer_take_run(struct perf_instance *pi)
 {
+	if (pi->set != NULL)
+		pi->set->window = (struct loss_window){ 0 };
 	if (pi->set == NULL || pi->set->key.tasks != NULL)
 		return (false);
 	mark_changed(pi->set);
 	return (pi->running || pi->pack != NULL);
 }
 
-/* Returns how many events it has left room for. */
-static size_t
-find_space(const struct pack_set *set, struct pack_space *space)
+static void
+find_space(const struct pack_set *set, unsigned lost, struct pack_space *space)
 {
-	size_t reserved = 0;
-
 	perf_pinned_space(space, TAILQ_FIRST(&set->members)->instance,
-	    set->key.core_types, set->lost);
+	    set->key.core_types, lost);
+}
+
+static size_t
+reserved_events(const struct pack_space *space)
+{
+	size_t events = 0;
+
 	for (int type = 0; type < CORE_TYPES_MAX; type++)
-		reserved += space->placements[type].count;
-	return (reserved);
+		events += space->placements[type].count;
+	return (events);
+}
+
+/*
+ * Returns how many events to put in a pack, when they all fit.  A pack that
+ * took every counter would be shut out altogether by any one pinned event.
+ */
+static unsigned
+gathering_limit(const struct pack_set *set, const struct repack *repack)
+{
+	struct pack_space space;
+	unsigned events = 0;
+
+	if (!set->key.hardware)
+		return (PACK_EVENTS_MAX);
+	find_space(set, set->lost + 1, &space);
+	if (packing_fits(&space, repack->items, repack->count))
+		return (PACK_EVENTS_MAX);
+	for (size_t i = 0; i < repack->count; i++)
+		events += repack->items[i].size;
+	return ((events + 1) / 2);
 }
 
 /*
@@ -186,7 +216,8 @@ plan(struct pack_set *set, struct repack *repack)
 	struct pack_space space;
 
 	if (set->key.hardware) {
-		set->reserved = find_space(set, &space);
+		find_space(set, set->lost, &space);
+		set->reserved = reserved_events(&space);
 		repack->rotates =
 		    !packing_fits(&space, repack->items, repack->count);
 	}
@@ -195,7 +226,7 @@ plan(struct pack_set *set, struct repack *repack)
 		    set->key.tasks != NULL);
 	else if (set->key.tasks == NULL && repack->count > 1 &&
 	    (set->key.cgroup == NULL || !set->key.hardware))
-		repack_gather(repack);
+		repack_gather(repack, gathering_limit(set, repack));
 }
 
 /* Without the memory for a plan, the instances count on their own. */
@@ -210,6 +241,8 @@ commit_set(struct pack_set *set)
 	TAILQ_FOREACH(pi, &set->members, set_link)
 		repack_add(&repack, pi);
 	plan(set, &repack);
+	set->rotates = repack.rotates;
+	set->window = (struct loss_window){ 0 };
 	repack_finish(&repack);
 }
 
@@ -225,33 +258,58 @@ packer_commit(void)
 	}
 }
 
-/* Unless a known event has taken a counter since the plan, a stranger has. */
-void
-packer_split(struct perf_instance *pi)
+/*
+ * Events that fitted were packed only to save interrupts, so they all come
+ * apart.  Others are packed for one counter fewer, unless the watchdog or an
+ * event of pmcd's own has come since the plan, which the next allows for.
+ */
+static void
+split(struct pack_set *set)
 {
-	struct pack_set *set = pi->set;
+	struct perf_instance *pi;
 	struct pack_space space;
 
+	log_debug("perf: splitting the starved packs on %s %d",
+	    set->key.tasks != NULL ? "a task list of length" : "CPU",
+	    set->key.tasks != NULL ? (int)set->key.tasks->count : set->key.cpu);
 	if (set->key.tasks != NULL) {
-		log_debug("perf: splitting a pack on tasks that never runs");
-		repack_dissolve(pi);
-	} else if (!set->changed) {
-		log_debug("perf: splitting a pack on CPU %d that never runs",
-		    set->key.cpu);
-		set->lost += find_space(set, &space) <= set->reserved;
-		mark_changed(set);
+		TAILQ_FOREACH(pi, &set->members, set_link)
+			if (perf_instance_is_packed(pi))
+				repack_dissolve(pi);
+		return;
 	}
+	find_space(set, set->lost, &space);
+	if (!set->rotates)
+		set->lost = COUNTER_FIXED;
+	else if (reserved_events(&space) <= set->reserved)
+		set->lost++;
+	mark_changed(set);
+}
+
+void
+packer_check(const struct read_round *round)
+{
+	struct pack_set *set;
+
+	RB_FOREACH(set, pack_set_tree, &sets)
+		if (set->key.hardware && !set->changed &&
+		    starvation_check(
+			&set->window, &set->members, set->rotates, round))
+			split(set);
 }
 
 void
 packer_review(void)
 {
 	uint64_t now = machine_now();
+	unsigned reviews = 0;
 	struct pack_set *set;
 
 	RB_FOREACH(set, pack_set_tree, &sets)
-		if (set->key.tasks == NULL && set->reserved + set->lost > 0 &&
-		    now - set->planned_at > REVIEW_NS) {
+		if (set->key.tasks == NULL && set->rotates &&
+		    set->reserved + set->lost > 0 &&
+		    now - set->planned_at > REVIEW_NS &&
+		    reviews++ < REVIEWS_AT_ONCE) {
 			set->lost = 0;
 			mark_changed(set);
 		}

@@ -11,7 +11,7 @@
 #ifndef PMCD_SOURCE_PERF_PACKER_H
 #define PMCD_SOURCE_PERF_PACKER_H
 
-#include "source/perf/instance.h"
+#include "source/perf/starvation.h"
 
 /* These follow the opening of an instance, and come before its closing. */
 void packer_enter(struct perf_instance *);
@@ -21,13 +21,13 @@ void packer_leave(struct perf_instance *);
  * Notes that the instance has been started or stopped.  Returns true if
  * packer_commit() will see to that, and false if the caller must.
  */
-bool packer_defers(struct perf_instance *);
+bool packer_take_run(struct perf_instance *);
 
 /* Packs the sets that have changed. */
 void packer_commit(void);
 
-/* The instance's pack never runs, so it is split, at the latest by a commit. */
-void packer_split(struct perf_instance *);
+/* Splits the packs that the round shows to be starved.  Commit afterwards. */
+void packer_check(const struct read_round *);
 
 /* Plans again now and then, in case another program has freed a counter. */
 void packer_review(void);

@@ -101,10 +101,9 @@ repack_add(struct repack *repack, struct perf_instance *pi)
 		if (pi->pack != NULL)
 			move(pi, NULL);
 	}
-	if (group->tasks != NULL ? pi->planned : !pi->running)
+	if (group->tasks != NULL ? pi->was_planned : !pi->running)
 		return;
-	pi->planned = true;
-	pi->waiting_since = 0;
+	pi->was_planned = true;
 	if (repack->items == NULL || repack->instances == NULL ||
 	    repack->packs == NULL) {
 		if (group->tasks == NULL && !pi->enabled)
@@ -118,24 +117,22 @@ repack_add(struct repack *repack, struct perf_instance *pi)
 }
 
 void
-repack_gather(struct repack *repack)
+repack_gather(struct repack *repack, unsigned limit)
 {
-	unsigned added = 0;
 	size_t n = 0;
+	unsigned events =
+	    repack->npacks > 0 ? repack->packs[0].pack->nevents : 0;
 
 	for (size_t i = 0; i < repack->count; i++) {
 		struct pack_item *item = &repack->items[i];
 
 		if (repack->instances[i]->enabled)
 			continue;
-		while (added + item->size +
-			(n < repack->npacks ? repack->packs[n].pack->nevents :
-					      0) >
-		    PACK_EVENTS_MAX) {
-			added = 0;
-			n++;
-		}
-		added += item->size;
+		while (events > 0 && events + item->size > limit)
+			events = ++n < repack->npacks ?
+			    repack->packs[n].pack->nevents :
+			    0;
+		events += item->size;
 		item->pack = (int)n;
 	}
 }
@@ -221,7 +218,10 @@ repack_finish(struct repack *repack)
 	free(repack->packs);
 }
 
-/* The second start is for a child whose fork overlapped the first. */
+/*
+ * A child that is being forked while the spare is enabled can inherit it
+ * disabled, and would go uncounted.  So it is enabled once more afterwards.
+ */
 void
 repack_dissolve(struct perf_instance *leader)
 {

@@ -31,9 +31,11 @@ void repack_begin(struct repack *, size_t count);
  */
 void repack_add(struct repack *, struct perf_instance *);
 
-/* A plan that puts the items that are just starting into as few packs as it
- * can. */
-void repack_gather(struct repack *);
+/*
+ * A plan that moves no running item, and fills packs with those that are just
+ * starting, up to so many events each.
+ */
+void repack_gather(struct repack *, unsigned limit);
 
 /* Moves the instances to their packs, and starts those on a CPU. */
 void repack_finish(struct repack *);

@@ -3,7 +3,7 @@
 /*
  * Follows the kernel's multiplexing.  While it may be going on, a timer reads
  * the events once a span, so that estimates do not depend on how often clients
- * poll, and so that a pack that never runs is found.  A second timer shifts the
+ * poll, and so that a starved pack is found.  A second timer shifts the
  * rotation, by giving a spare copy of an event one turn.
  */
 
@@ -18,9 +18,6 @@
 #include "source/perf/rotation.h"
 #include "source/perf/totals.h"
 #include "source/tracker.h"
-
-/* A pack that has waited this much longer than a rotation is starved. */
-#define PATIENCE_TICKS 4
 
 /* Another program can starve even a pack that is not taking turns. */
 #define WATCH_NS NS_PER_S
@@ -75,14 +72,10 @@ is_active(const struct perf_instance *pi)
 	    (tasks == NULL || tracker_status(tasks->tracker)->ended_at == 0));
 }
 
-static bool
-can_be_split(const struct perf_instance *pi)
-{
-	return (pi->pack != NULL ? pi->pack->instances > 1 :
-				   !LIST_EMPTY(&pi->followers));
-}
-
-/* Those on CPUs are averaged, and all those on tasks might meet on one. */
+/*
+ * Estimates how many kernel groups take turns on one CPU: the mean of those
+ * that are on CPUs, and all that are on tasks, as any of them might run there.
+ */
 static void
 count_groups(void)
 {
@@ -135,30 +128,11 @@ rotation_read(struct perf_instance *pi)
 		arm(span_timer, scale_span_ns(rotation));
 }
 
-/*
- * The wait must be long by the clock and also in the target's own time, which
- * runs faster for many threads and stops while they sleep.
- */
-static bool
-is_starved(struct perf_instance *pi, uint64_t now)
-{
-	const struct count *count = &pi->members[0].count;
-	uint64_t limit = (rotation.groups + PATIENCE_TICKS) * rotation.tick_ns;
-
-	if (pi->waiting_since == 0 ||
-	    count->running_ns != pi->waiting_from.running_ns) {
-		pi->waiting_since = now;
-		pi->waiting_from = (struct raw_count){ count->raw,
-			count->enabled_ns, count->running_ns };
-	}
-	return (now - pi->waiting_since > limit &&
-	    count->enabled_ns - pi->waiting_from.enabled_ns > limit);
-}
-
 static void
 on_span(int fd, short what, void *arg)
 {
-	uint64_t now = machine_now();
+	struct read_round round = { .rotation = rotation };
+	uint64_t began = machine_now();
 	struct perf_instance *pi;
 
 	(void)fd, (void)what, (void)arg;
@@ -168,20 +142,25 @@ on_span(int fd, short what, void *arg)
 		if (pi->steady || !is_active(pi))
 			continue;
 		rotation_read(pi);
-		if (can_be_split(pi) && is_starved(pi, now))
-			packer_split(pi);
-		if (pi->spare != NULL)
+		if (pi->spare != NULL &&
+		    perf_totals_update(pi->spare, rotation) == READ_OK)
 			arm(shift_timer,
 			    packing_shift_delay(
 				scale_span_ns(rotation), &seed));
 		if (pi->set != NULL)
 			arm(watch_timer, WATCH_NS);
 	}
+	round.ended = machine_now();
+	round.length_ns = round.ended - began;
+	packer_check(&round);
 	packer_commit();
 	count_groups();
 }
 
-/* A stopped spare is first in the kernel's order, so its turn comes at once. */
+/*
+ * At each tick the kernel sends a running group to the back of its queue.  A
+ * stopped spare thus ends up at the front, and runs as soon as it is enabled.
+ */
 static void
 on_shift(int fd, short what, void *arg)
 {
@@ -216,7 +195,7 @@ on_watch(int fd, short what, void *arg)
 	(void)fd, (void)what, (void)arg;
 	generation_advance();
 	LIST_FOREACH(pi, &hardware, link) {
-		if (!can_be_split(pi) || !is_active(pi))
+		if (!perf_instance_is_packed(pi) || !is_active(pi))
 			continue;
 		if (pi->steady)
 			rotation_read(pi);

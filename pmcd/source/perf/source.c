@@ -92,8 +92,7 @@ perf_run(struct instance *instance, bool run)
 	pi->running = run;
 	pi->read_at = 0;
 	hardware_changed |= run && perf_on_hardware(group);
-	pi->waiting_since = 0;
-	if (packer_defers(pi) ||
+	if (packer_take_run(pi) ||
 	    (run && group->tasks != NULL && group->tasks->on_exec))
 		return;
 	/* A thread would take a stopped event's count for an exact zero. */
