@@ -56,6 +56,7 @@ struct group_ref {
 	uint64_t *shared_descriptors; /* see struct session_request */
 	struct event_group *group;
 	const struct cpus *cpus; /* whose instances it holds */
+	double focus;  /* as in struct sched_request; the session may set it */
 	bool repeated; /* the session has an earlier one to this group */
 };
 

@@ -15,7 +15,8 @@
 #include "core/schedule.h"
 
 #define JITTER 0.15
-#define EVEN_PART 0.4 /* of a user's time; the rest goes by noise */
+#define EVEN_PART 0.4	/* of a user's time; the rest goes by noise */
+#define FOCUS_PART 0.75 /* of the time of a user who has a focus */
 #define NOISE_MAX 10
 #define SHARE_MIN 1e-6
 #define GOLDEN_RATIO 1.618033988749895
@@ -81,6 +82,40 @@ mean_noise(const struct schedule *s, const struct sched_request *first,
 	return (sum / fmax(known, 1));
 }
 
+/* The weights of one user's groups that could use more, times their costs. */
+struct demand {
+	double all;
+	double focused; /* each is also multiplied by its focus */
+};
+
+static struct demand
+demand_of(const struct schedule *s, const struct sched_request *first,
+    const struct sched_request *end, double noise)
+{
+	struct demand demand = { 0, 0 };
+
+	for (const struct sched_request *r = first; r < end; r++) {
+		const struct sched_group *group = &s->groups[r->group];
+		double weight = weight_of(group, noise) * group->cost;
+
+		if (!wants_more(group))
+			continue;
+		demand.all += weight;
+		demand.focused += weight * r->focus;
+	}
+	return (demand);
+}
+
+/* A group out of focus keeps a fixed part of what it would have had. */
+static double
+part_of(const struct sched_request *request, struct demand demand)
+{
+	if (demand.focused == 0)
+		return (1 / demand.all);
+	return ((1 - FOCUS_PART) / demand.all +
+	    FOCUS_PART * request->focus / demand.focused);
+}
+
 /*
  * Hands some counters' worth of time to the groups of one user, and what one
  * cannot use to the rest of them.  Returns whether any could use more.
@@ -89,25 +124,21 @@ static bool
 give_user(struct schedule *s, const struct sched_request *first,
     const struct sched_request *end, double counters)
 {
-	double noise = mean_noise(s, first, end), total, excess;
+	double noise = mean_noise(s, first, end), excess;
 
 	for (;; counters = excess) {
-		total = excess = 0;
-		for (const struct sched_request *r = first; r < end; r++) {
-			const struct sched_group *group = &s->groups[r->group];
+		struct demand demand = demand_of(s, first, end, noise);
 
-			if (wants_more(group))
-				total += weight_of(group, noise) * group->cost;
-		}
-		if (total == 0 || counters == 0)
-			return (total > 0);
+		if (demand.all == 0 || counters == 0)
+			return (demand.all > 0);
+		excess = 0;
 		for (const struct sched_request *r = first; r < end; r++) {
 			struct sched_group *group = &s->groups[r->group];
 
 			if (!wants_more(group))
 				continue;
-			group->share +=
-			    counters * weight_of(group, noise) / total;
+			group->share += counters * weight_of(group, noise) *
+			    part_of(r, demand);
 			excess += fmax(group->share - 1, 0) * group->cost;
 			group->share = fmin(group->share, 1);
 		}

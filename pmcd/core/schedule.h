@@ -3,8 +3,9 @@
 /*
  * Decides which events are on the counters in each slice, a table ahead.
  * Counter time is divided equally between users, and each user's part between
- * their groups, with more for those that are hard to estimate.  A group's
- * slices are evenly spaced, but for a little jitter against periodic programs.
+ * their groups, with more for those that are hard to estimate and those that
+ * the user has in focus.  A group's slices are evenly spaced, but for a little
+ * jitter against periodic programs.
  */
 
 #ifndef PMCD_CORE_SCHEDULE_H
@@ -34,6 +35,7 @@ struct sched_group {
 struct sched_request {
 	uint32_t user;
 	unsigned group;
+	double focus; /* 0, or its claim on the time that goes by focus */
 };
 
 /* The events of one slice: the placement's nth code is that of events[n]. */

@@ -38,6 +38,7 @@ struct prefetch {
  */
 struct source {
 	const char *name;
+	bool follows_focus; /* it shares counters by each reference's focus */
 
 	/*
 	 * Sets the instance's handle.  The instance starts stopped, but one on

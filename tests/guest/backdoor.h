@@ -23,6 +23,8 @@ enum backdoor {
 	BACKDOOR_ACCESSES, /* rdmsr, wrmsr and rdpmc of the PMU, since boot */
 	BACKDOOR_FAULTS,
 	BACKDOOR_MISUSES,
+	BACKDOOR_RAISE, /* of signal + rate * PMU_SIGNALS; the value is a select
+			 */
 	BACKDOOR_COMPLAINT /* eight bytes of the last one, from an offset */
 };
 

@@ -134,6 +134,9 @@ open_backdoor(int cpu, enum backdoor door, uint32_t argument, uint64_t *value)
 		return (pmu_peek(pmu, cpu, argument, value));
 	else if (door == BACKDOOR_POKE)
 		return (pmu_poke(pmu, cpu, argument, *value));
+	else if (door == BACKDOOR_RAISE)
+		return (pmu_raise(pmu, *value, argument % PMU_SIGNALS,
+		    argument / PMU_SIGNALS));
 	else if (door == BACKDOOR_PROGRAMMED)
 		*value = pmu_is_programmed(pmu, cpu);
 	else if (door == BACKDOOR_WRITES)

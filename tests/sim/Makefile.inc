@@ -6,6 +6,7 @@ SIM_SRCS=	tests/sim/model/access.c \
 		tests/sim/model/ibs.c \
 		tests/sim/model/limits.c \
 		tests/sim/model/machine.c \
+		tests/sim/model/raise.c \
 		tests/sim/model/registers.c \
 		tests/sim/model/select.c \
 		tests/sim/cpu.c \

@@ -116,6 +116,14 @@ do_rate(struct call *call)
 }
 
 static void
+do_raise(struct call *call)
+{
+	if (!pmu_raise(sim.pmu, call->number[0], call->signal, call->number[1]))
+		json_object_set_new(call->reply, "error",
+		    json_string("not an event's bits, or too many rates"));
+}
+
+static void
 do_execute(struct call *call)
 {
 	sim_execute(call->cpu, call->ring, call->number[0]);
@@ -316,6 +324,7 @@ static const struct command {
 	{ "crash", "", do_crash },
 	{ "hold", "cpu number", do_hold },
 	{ "rate", "cpus ring signal number", do_rate },
+	{ "raise", "number signal number", do_raise },
 	{ "execute", "cpu ring number", do_execute },
 	{ "spawn", "number number", do_spawn },
 	{ "switch", "cpu live-task", do_switch },

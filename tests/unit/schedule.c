@@ -38,7 +38,7 @@ static void
 add_request(uint32_t user, unsigned group)
 {
 	w.requests[w.schedule.nrequests++] =
-	    (struct sched_request){ user, group };
+	    (struct sched_request){ user, group, 0 };
 }
 
 /* Adds groups of new events, which may use those counters. */
@@ -226,6 +226,21 @@ noise_wins_time_only_from_its_own_user(void **state)
 	check_shares(8, 8, 0.25);
 }
 
+static void
+focus_wins_time_only_from_its_own_user_and_starves_nothing(void **state)
+{
+	(void)state;
+	want(1, 16, 1, FOUR);
+	want(2, 8, 1, FOUR);
+	w.requests[0].focus = w.requests[1].focus = 1;
+	run(FOUR);
+	check_shares(0, 2, 0.75 + 0.25 / 8);
+	check_shares(2, 14, 0.25 / 8);
+	check_shares(16, 8, 0.25);
+	for (unsigned g = 2; g < 16; g++)
+		assert_true(w.longest_wait[g] < SCHEDULE_PERIOD);
+}
+
 /* Group 0 is noisy for a long time, and then as calm as the others. */
 static void
 calm_down_and_measure(void)
@@ -323,6 +338,8 @@ main(void)
 		TEST(a_group_pays_for_each_counter_and_spare_time_goes_round),
 		TEST(a_shared_event_has_time_from_each_user),
 		TEST(noise_wins_time_only_from_its_own_user),
+		TEST(
+		    focus_wins_time_only_from_its_own_user_and_starves_nothing),
 		TEST(a_group_that_was_always_on_has_saved_no_turns),
 		TEST(a_group_that_was_crowded_has_saved_no_turns),
 		TEST(pinned_groups_never_leave_and_may_shut_others_out),

@@ -418,6 +418,19 @@ update_noise(struct table *table)
 				    ncpus;
 }
 
+/* A table's CPUs all have the same requests, so the first stands for them. */
+static void
+update_focus(struct table *table)
+{
+	const struct context *context = context_by_id(table->owner.context);
+
+	table_add_focus(table, &cpu_requests[cpus_next(&table->owner.cpus, 0)]);
+	for (unsigned i = 0; context != NULL && i < context->nmembers; i++)
+		if (membership_counts(&context->members[i]))
+			table_add_focus(
+			    table, &context->members[i].set->requests);
+}
+
 /* A table that cannot be renewed repeats, which is only less even. */
 void
 commit_rotate(void)
@@ -431,6 +444,7 @@ commit_rotate(void)
 		if (table->reached + SCHEDULE_PERIOD < SCHEDULE_SLICES)
 			continue;
 		update_noise(table);
+		update_focus(table);
 		(void)table_renew(table, &ignored);
 	}
 }

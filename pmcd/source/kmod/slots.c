@@ -221,6 +221,14 @@ group_list_finish(struct group_list *list, struct fault *fault)
 	return (0);
 }
 
+struct slot_group *
+group_list_find(const struct group_list *list, const struct slot_group *group)
+{
+	return (list->count == 0 ? NULL :
+				   bsearch(group, list->groups, list->count,
+				       sizeof(*list->groups), compare_groups));
+}
+
 uint32_t
 group_list_modes(const struct group_list *list)
 {

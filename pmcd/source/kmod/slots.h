@@ -36,6 +36,7 @@ struct slot_group {
 	bool pinned;
 	uint64_t sampling; /* 0 if it only counts; changes with its periods */
 	uid_t user;	   /* whose counter time it uses */
+	double focus;	   /* in a table's list, that user's greatest */
 };
 
 /* An instance's request for a group of slots, which is its handle. */
@@ -94,6 +95,10 @@ void group_list_add_running(struct group_list *, const struct request_list *);
 
 /* Sorts the groups and drops duplicates.  A failure frees the list. */
 int group_list_finish(struct group_list *, struct fault *);
+
+/* Finds a user's group in a finished list, or returns NULL. */
+struct slot_group *group_list_find(
+    const struct group_list *, const struct slot_group *);
 
 /* The privilege modes in which any of its events count. */
 uint32_t group_list_modes(const struct group_list *);

@@ -439,6 +439,7 @@ kmod_descriptors(const struct instance *instance)
 
 const struct source kmod_source = {
 	.name = "kmod",
+	.follows_focus = true,
 	.open = kmod_open,
 	.close = kmod_close,
 	.run = kmod_run,

@@ -69,7 +69,7 @@ describe_groups(struct table *table)
 			slot_group_describe(group, table->constraints.kind,
 			    &s->groups[s->ngroups++]);
 		s->requests[s->nrequests++] =
-		    (struct sched_request){ group->user, s->ngroups - 1 };
+		    (struct sched_request){ group->user, s->ngroups - 1, 0 };
 		samples |= group->sampling != 0;
 		for (unsigned m = 0; m < group->size; m++) {
 			struct table_slot *entry =
@@ -357,12 +357,60 @@ table_note_progress(uint32_t id, unsigned slice)
 		noted.table->reached = slice;
 }
 
+void
+table_add_focus(struct table *table, const struct request_list *requests)
+{
+	const struct request *request;
+	const struct group_ref *ref;
+
+	LIST_FOREACH(request, requests, link) {
+		const struct instance *instance = request->instance;
+		struct slot_group key = request->group, *group;
+
+		LIST_FOREACH(ref, &instance->group->refs, link) {
+			if (ref->focus == 0 ||
+			    (request->set == NULL &&
+				!cpus_has(ref->cpus, instance->cpu)))
+				continue;
+			key.user = ref->user;
+			group = group_list_find(&table->groups, &key);
+			if (group != NULL && ref->focus > group->focus)
+				group->focus = ref->focus;
+		}
+	}
+}
+
+/* Moves the focus that has been added to the scheduler's requests. */
+static void
+take_focus(struct table *table)
+{
+	struct schedule *s = &table->schedule;
+	struct sched_request key = { 0 }, *request;
+
+	for (unsigned i = 0; i < s->nrequests; i++)
+		s->requests[i].focus = 0;
+	for (size_t i = 0; i < table->groups.count; i++) {
+		struct slot_group *group = &table->groups.groups[i];
+
+		key.group += i > 0 && slot_group_compare(group - 1, group) != 0;
+		if (group->focus == 0)
+			continue;
+		key.user = group->user;
+		request = bsearch(&key, s->requests, s->nrequests,
+		    sizeof(*s->requests), compare_requests);
+		assert(request != NULL);
+		request->focus = group->focus;
+		group->focus = 0;
+	}
+}
+
 /* The slice in force is the new table's first, so no counter changes. */
 int
 table_renew(struct table *table, struct fault *fault)
 {
 	uint32_t id;
 
+	take_focus(table);
 	schedule_resume(&table->schedule, table->reached);
 	table->reached = 0;
 	if (load(table, &id, fault) == -1)

@@ -62,6 +62,9 @@ struct table *table_next_rotating(struct table *);
 /* Records that the log shows a table to have reached a slice. */
 void table_note_progress(uint32_t id, unsigned slice);
 
+/* Adds the focus of these requests' sessions, for the next renewal only. */
+void table_add_focus(struct table *, const struct request_list *);
+
 /* Replaces a rotating table's slices with ones that go on from where it is. */
 int table_renew(struct table *, struct fault *);
 

@@ -100,6 +100,19 @@ poke(char **argv)
 }
 
 static void
+raise_event(char **argv)
+{
+	uint64_t signal = 0, rate = number(argv[2]);
+
+	while (strcmp(argv[1], pmu_signal_names[signal]) != 0)
+		if (++signal == PMU_SIGNALS)
+			errx(2, "%s is not a signal", argv[1]);
+	if (rate >= UINT32_MAX / PMU_SIGNALS)
+		errx(2, "%s is too high a rate", argv[2]);
+	knock(BACKDOOR_RAISE, signal + rate * PMU_SIGNALS, number(argv[0]));
+}
+
+static void
 programmed(char **argv)
 {
 	uint64_t cpus = 0;
@@ -142,6 +155,7 @@ static const struct command {
 	{ "events", 0, events, ": the raw event that counts each signal" },
 	{ "peek", 2, peek, "CPU MSR|selectN" },
 	{ "poke", 3, poke, "CPU MSR|selectN VALUE: write, as another agent" },
+	{ "raise", 3, raise_event, "SELECT SIGNAL N: N for each million of it" },
 	{ "programmed", 0, programmed, ": how many CPUs have a select set" },
 	{ "writes", 1, writes, "work|refused|dropped" },
 	{ "faults", 0, faults, ": faults, misuses, and the last of them" },

@@ -76,17 +76,36 @@ is_watching(const struct work *work, int n)
 	    (select & (SELECT_GUEST | SELECT_HOST)) != SELECT_GUEST);
 }
 
+/* What a general counter gains in a step, in millionths of an event. */
 static uint64_t
 general_gain(const struct work *work, int n)
 {
 	const struct core *core = &work->pmu->core[work->cpu];
+	uint64_t gain;
 
 	if (!is_watching(work, n) ||
 	    select_objection(work->pmu, core, n) != NULL)
 		return (0);
-	return (filter(core->select[n],
-	    events_in(work, select_code(core, core->select[n])),
-	    work->step[PMU_CYCLES]));
+	if (raised_millionths(
+		work->pmu, core, core->select[n], work->step, &gain))
+		return (gain);
+	gain = events_in(work, select_code(core, core->select[n]));
+	return (
+	    MILLION * filter(core->select[n], gain, work->step[PMU_CYCLES]));
+}
+
+/* Returns the whole events in some steps, and keeps the fraction for later. */
+static uint64_t
+general_events(const struct work *work, int n, uint64_t repeats)
+{
+	uint64_t *rest = &work->pmu->core[work->cpu].millionths[n];
+	uint64_t gain = general_gain(work, n), fraction;
+
+	if (gain % MILLION == 0)
+		return (gain / MILLION * repeats);
+	fraction = *rest + gain % MILLION * repeats;
+	*rest = fraction % MILLION;
+	return (gain / MILLION * repeats + fraction / MILLION);
 }
 
 static uint64_t
@@ -150,7 +169,7 @@ run_general(const struct work *work, int n, uint64_t repeats)
 {
 	struct core *core = &work->pmu->core[work->cpu];
 	struct core *sibling = pmu_sibling(work->pmu, work->cpu);
-	uint64_t amount = general_gain(work, n) * repeats;
+	uint64_t amount = general_events(work, n, repeats);
 	const char *why;
 
 	if (!is_watching(work, n))
@@ -301,9 +320,9 @@ pmu_repeats_to_interrupt(struct pmu *pmu, int cpu, enum pmu_ring ring,
 
 	for (int n = 0; n < core->family.counters; n++)
 		if (core->select[n] & SELECT_INTERRUPT)
-			repeats =
-			    sooner(repeats, headroom(core, core->counter[n]),
-				general_gain(&work, n));
+			repeats = sooner(repeats,
+			    headroom(core, core->counter[n]),
+			    (general_gain(&work, n) + MILLION - 1) / MILLION);
 	for (int n = 0; n < core->family.fixed; n++)
 		if (core->fixed_control >> 4 * n & FIXED_INTERRUPT)
 			repeats =

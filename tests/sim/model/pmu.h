@@ -128,6 +128,16 @@ bool pmu_rdpmc(struct pmu *, int cpu, uint32_t index, uint64_t *);
 void pmu_run(struct pmu *, int cpu, enum pmu_ring,
     const uint64_t step[PMU_SIGNALS], uint64_t repeats);
 
+/*
+ * Makes an event occur so many times for each million of a signal, on every
+ * CPU's general counters, in place of what the family's table says.  The event
+ * is a select's event, unit mask, edge, any-thread, invert and threshold bits.
+ * Its rates for different signals add up.  Returns false if the select has
+ * other bits, or there are too many rates.
+ */
+bool pmu_raise(
+    struct pmu *, uint64_t select, enum pmu_signal, uint64_t per_million);
+
 /* How many repeats would raise an interrupt; UINT64_MAX if none would. */
 uint64_t pmu_repeats_to_interrupt(
     struct pmu *, int cpu, enum pmu_ring, const uint64_t step[PMU_SIGNALS]);

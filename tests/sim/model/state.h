@@ -11,6 +11,8 @@
 #define FIXED_MAX 4
 #define PACKAGE_MAX 8
 #define EXTRAS_MAX 6
+#define RAISED_MAX 512
+#define MILLION 1000000
 
 #define BIT(n) (UINT64_C(1) << (n))
 #define BITS(n) (BIT(n) - 1)
@@ -51,8 +53,9 @@ struct core {
 	uint64_t ibs[IBS_REGISTERS];
 	uint64_t ibs_counts[2], ibs_tagged[2]; /* of fetches, and of ops */
 	uint64_t hundredths[GENERAL_MAX +
-	    FIXED_MAX];	     /* of an event, not yet counted */
-	unsigned interrupts; /* raised so far */
+	    FIXED_MAX];			  /* of an event, not yet counted */
+	uint64_t millionths[GENERAL_MAX]; /* likewise, of a raised one */
+	unsigned interrupts;		  /* raised so far */
 	bool interrupt;
 };
 
@@ -60,6 +63,13 @@ struct core {
 struct package {
 	uint64_t select[PACKAGE_MAX], counter[PACKAGE_MAX];
 	uint64_t enable, clock_control, clock;
+};
+
+/* One call of pmu_raise(). */
+struct raised {
+	uint64_t select;
+	enum pmu_signal signal;
+	uint64_t per_million;
 };
 
 struct pmu {
@@ -71,6 +81,8 @@ struct pmu {
 	int lost_pmi;	   /* unless 0, one in so many is lost */
 	uint32_t missing;  /* architectural events */
 	struct package package;
+	struct raised raised[RAISED_MAX];
+	int nraised;
 	int cpus;
 	struct core core[];
 };
@@ -89,6 +101,10 @@ struct core *pmu_sibling(struct pmu *, int cpu);
 uint64_t *pmu_extra(struct pmu *, int cpu, uint32_t msr, uint64_t *valid);
 
 void pmu_misuse(struct pmu *, int cpu, const char *what, int counter);
+
+/* raise.c.  False if the select's event has not been given a rate. */
+bool raised_millionths(const struct pmu *, const struct core *, uint64_t select,
+    const uint64_t *step, uint64_t *millionths);
 
 /* ibs.c.  A register that is absent has no storage. */
 uint32_t ibs_abilities(const struct core *);
