@@ -220,6 +220,12 @@ pmcd_count_cgroup(const struct pmcd_count *count)
 	return (string(count->row, "cgroup"));
 }
 
+const char *
+pmcd_count_thread(const struct pmcd_count *count)
+{
+	return (string(count->row, "thread"));
+}
+
 double
 pmcd_count_scale(const struct pmcd_count *count)
 {

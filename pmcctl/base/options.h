@@ -54,7 +54,8 @@ struct options {
 
 	int interval_ms, interval_count, timeout_ms, repeat;
 	const char *require;
-	bool per_thread;
+	bool per_thread, regions_by_thread;
+	const char *by;
 
 	bool public;
 	const char *fail_above;

@@ -206,6 +206,12 @@ connection_failure(void)
 	return (failure);
 }
 
+bool
+connection_is_up(void)
+{
+	return (connection != NULL);
+}
+
 struct pmcd_session *
 connection_attach(struct pmcd *pmcd, const char *name)
 {

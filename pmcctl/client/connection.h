@@ -36,6 +36,9 @@ json_t *connection_try_call(
     const struct options *, const char *method, const char *params);
 const char *connection_failure(void);
 
+/* Whether the daemon answered the last of those calls, if only to refuse. */
+bool connection_is_up(void);
+
 /* Returns a handle for the session that the user named, or dies. */
 struct pmcd_session *connection_attach(struct pmcd *, const char *name);
 

@@ -22,10 +22,9 @@ static const char *const details[] = {
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
-/* With no spec, this only checks the lists. */
-static void
-add_ids(struct pmcd_spec *spec, const struct words *lists, const char *what,
-    void (*add)(struct pmcd_spec *, pid_t))
+void
+target_each_id(const struct words *lists, const char *what,
+    void (*visit)(void *, pid_t), void *arg)
 {
 	for (size_t i = 0; i < lists->count; i++) {
 		char *copy = must(strdup(lists->items[i])), *rest = copy, *word;
@@ -38,18 +37,32 @@ add_ids(struct pmcd_spec *spec, const struct words *lists, const char *what,
 				die_usage("\"%s\" is not a list of %s ids; "
 					  "write numbers, as in 412,415",
 				    lists->items[i], what);
-			if (spec != NULL)
-				add(spec, (pid_t)id);
+			visit(arg, (pid_t)id);
 		}
 		free(copy);
 	}
 }
 
 static void
+add_pid(void *spec, pid_t pid)
+{
+	if (spec != NULL)
+		pmcd_spec_add_pid(spec, pid);
+}
+
+static void
+add_tid(void *spec, pid_t tid)
+{
+	if (spec != NULL)
+		pmcd_spec_add_tid(spec, tid);
+}
+
+/* With no spec, this only checks the lists. */
+static void
 add_tasks(struct pmcd_spec *spec, const struct options *options)
 {
-	add_ids(spec, &options->pids, "process", pmcd_spec_add_pid);
-	add_ids(spec, &options->tids, "thread", pmcd_spec_add_tid);
+	target_each_id(&options->pids, "process", add_pid, spec);
+	target_each_id(&options->tids, "thread", add_tid, spec);
 }
 
 enum target

@@ -22,6 +22,10 @@ enum target {
 /* Dies if the options conflict, or a pid is malformed. */
 enum target target_kind(const struct options *);
 
+/* Visits each id in lists such as "412,415", and dies if one is malformed. */
+void target_each_id(
+    const struct words *, const char *what, void (*)(void *, pid_t), void *);
+
 /* Returns a spec with the events, or the default ones, and any named target. */
 struct pmcd_spec *target_spec(const struct options *);
 

@@ -42,6 +42,12 @@ check_options(const struct options *options)
 {
 	if (options->per_cpu && target_kind(options) != TARGET_CPUS)
 		die_usage("-A needs CPUs to count on: add -a, -C or -G");
+	if (options->per_thread &&
+	    (target_kind(options) == TARGET_NONE || options->per_cpu ||
+		options->cpus != NULL || options->cgroup != NULL))
+		die_usage(
+		    "--per-thread needs threads that are running already: "
+		    "use it with -p, -t or -a, and not with -A, -C or -G");
 	if (options->repeat != 1 && options->noperands == 0)
 		die_usage("-r needs a command to repeat");
 	if (options->interval_count > 0 && options->interval_ms == 0)

@@ -2,6 +2,8 @@
 
 /* pmcctl top is a live view.  Off a terminal it prints frame after frame. */
 
+#include <sys/param.h>
+
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,11 +18,12 @@
 #include "pmcctl/text/reply_fields.h"
 #include "pmcctl/top/panes.h"
 #include "pmcctl/top/screen.h"
+#include "pmcctl/top/views.h"
 
 #define INTERVAL_MS 1000
 #define DEFAULT_EVENTS "cycles,instructions,cs,faults"
-#define DEFAULT_METRIC "ipc"
 #define KEYS " q quit  1 CPUs  2 sessions  3 counters  0 all  j/k scroll "
+#define RANKING_KEYS " q quit  </> sort column  r reverse  j/k scroll "
 
 enum pane {
 	PANE_CPUS,
@@ -29,13 +32,22 @@ enum pane {
 	PANES
 };
 
+static const struct view {
+	const char *name, *rows;
+	view_function *fill;
+} views[] = {
+	{ "process", "processes", view_processes },
+	{ "cpu", "CPUs", view_cpus },
+};
+
 static struct {
 	const struct options *options;
 	bool on_terminal;
-	json_t *info;	 /* NULL while the daemon does not answer */
-	bool on_module;	 /* the module has the PMU */
-	json_t *session; /* the id of top's own, on all CPUs */
-	double elapsed_ns;
+	json_t *info;		    /* NULL while the daemon does not answer */
+	bool on_module;		    /* the module has the PMU */
+	struct lap_session session; /* for the pane of CPUs */
+	const struct view *view;    /* NULL without --by */
+	struct ranking ranking;
 	json_t *rates;
 	char *title, *panes[PANES];
 	int only; /* a pane, or -1 for all */
@@ -43,59 +55,25 @@ static struct {
 	int frames;
 } top = { .only = -1 };
 
-static json_t *
-try_call(const char *method, json_t *params)
-{
-	char *text = must(json_dumps(must(params), 0));
-	json_t *result = connection_try_call(top.options, method, text);
-
-	json_decref(params);
-	free(text);
-	return (result);
-}
-
-static bool
+static int
 open_session(void)
 {
-	const struct options *options = top.options;
-	json_t *params = must(json_pack("{s{ss} sb so* so*}", "target", "cpus",
-	    "all", "per_cpu", 1, "events", param_words(&options->events),
-	    "metrics", param_words(&options->metrics)));
-	json_t *result;
-
-	if (options->events.count + options->metrics.count == 0)
-		json_object_update_new(params,
-		    json_pack("{s[s]s[s]}", "events", DEFAULT_EVENTS, "metrics",
-			DEFAULT_METRIC));
-	result = try_call("session.open", params);
-	json_decref(top.session);
-	top.session = json_incref(json_object_get(result, "session"));
-	top.elapsed_ns = 0;
-	json_decref(result);
-	return (top.session != NULL);
+	return (lap_open(&top.session, top.options,
+	    json_pack("{s{ss}sb}", "target", "cpus", "all", "per_cpu", 1),
+	    DEFAULT_EVENTS));
 }
 
 /* The session ends with its connection, so a restart needs a new one. */
 static void
 write_cpus(FILE *out)
 {
-	json_t *reading = NULL;
-	double elapsed_ns;
+	json_t *reading = lap_read(&top.session, top.options);
 
-	if (top.session != NULL)
-		reading = try_call("session.read",
-		    json_pack("{sOsb}", "session", top.session, "lap", 1));
-	if (reading == NULL) {
-		char *why = cleaned(
-		    open_session() ? "measuring" : connection_failure());
-
-		fprintf(out, "CPUs: %s\n", why);
-		free(why);
-		return;
-	}
-	elapsed_ns = member_number(reading, "elapsed_ns");
-	pane_cpus(out, reading, (elapsed_ns - top.elapsed_ns) / NS_PER_S);
-	top.elapsed_ns = elapsed_ns;
+	if (reading != NULL)
+		pane_cpus(out, reading, top.session.seconds);
+	else
+		grid_paragraph(out, 0, "CPUs: %s",
+		    open_session() == 0 ? "measuring" : connection_failure());
 	json_decref(reading);
 }
 
@@ -107,26 +85,87 @@ write_sessions(FILE *out)
 
 	if (list != NULL)
 		pane_sessions(out, json_object_get(list, "sessions"),
-		    top.session, &top.rates);
+		    top.session.id, &top.rates);
 	json_decref(list);
 }
 
 static void
 write_counters(FILE *out)
 {
-	json_t *list = try_call(
-	    "counters.list", json_pack("{sb}", "hardware", top.on_module));
+	json_t *list = connection_try_call(top.options, "counters.list",
+	    top.on_module ? NULL : "{\"hardware\":false}");
 
 	if (list != NULL)
 		counters_print(out, list);
 	json_decref(list);
 }
 
+static void
+write_summary(FILE *out)
+{
+	const struct ranking *ranking = &top.ranking;
+	size_t rows = ranking->nrows;
+
+	if (rows == 0) {
+		grid_paragraph(out, 0, "%s",
+		    ranking->note != NULL ? ranking->note : "Measuring.");
+		return;
+	}
+	grid_paragraph(out, 0, "Rates a second of %zu %s, by %s%s%s%s",
+	    rows - ranking->rows[0].total, top.view->rows, ranking->sorted_by,
+	    ranking->reversed ? " in reverse" : "",
+	    ranking->note != NULL ? "; " : "",
+	    ranking->note != NULL ? ranking->note : "");
+}
+
+static void
+write_ranking(FILE *out)
+{
+	if (top.ranking.nrows > 0)
+		ranking_print(&top.ranking, out,
+		    (size_t)MAX(top.options->limit, 0),
+		    top.on_terminal ? screen_width() : 0);
+}
+
+/* With --by the panes are these, and writing them does not ask the daemon. */
+static void (*const ranking_writers[PANES])(
+    FILE *) = { write_summary, write_ranking };
+
 static void (*const writers[PANES])(FILE *) = {
 	[PANE_CPUS] = write_cpus,
 	[PANE_SESSIONS] = write_sessions,
 	[PANE_COUNTERS] = write_counters,
 };
+
+static void
+write_panes(void)
+{
+	for (int i = 0; i < PANES; i++) {
+		void (*write)(FILE *) =
+		    top.view != NULL ? ranking_writers[i] : writers[i];
+		size_t size;
+		FILE *out;
+
+		free(top.panes[i]);
+		out = must(open_memstream(&top.panes[i], &size));
+		if (top.info != NULL && write != NULL)
+			write(out);
+		if (fclose(out) == EOF)
+			die("out of memory");
+	}
+}
+
+static int
+fill_ranking(void)
+{
+	ranking_clear(&top.ranking);
+	if (top.info != NULL &&
+	    top.view->fill(&top.ranking, top.options, top.info) == 0)
+		return (0);
+	ranking_clear(&top.ranking);
+	top.ranking.note = formatted("%s", connection_failure());
+	return (-1);
+}
 
 /* Returns the title line, for free(3). */
 static char *
@@ -162,7 +201,7 @@ start_time(const json_t *daemon)
  * fail at that instant.  So info is asked for only once in the daemon's life.
  */
 static void
-gather(void)
+update_title(void)
 {
 	json_t *list = connection_try_call(
 	    top.options, "session.list", "{\"daemon\":true,\"standing\":true}");
@@ -181,18 +220,16 @@ gather(void)
 	free(top.title);
 	top.title = cleaned(title);
 	free(title);
-	for (int i = 0; i < PANES; i++) {
-		size_t size;
-		FILE *out;
-
-		free(top.panes[i]);
-		out = must(open_memstream(&top.panes[i], &size));
-		if (top.info != NULL)
-			writers[i](out);
-		if (fclose(out) == EOF)
-			die("out of memory");
-	}
 	json_decref(list);
+}
+
+static void
+gather(void)
+{
+	update_title();
+	if (top.view != NULL)
+		fill_ranking();
+	write_panes();
 }
 
 static void
@@ -200,7 +237,17 @@ draw(void)
 {
 	screen_enter();
 	screen_draw(top.title, top.panes + (top.only == -1 ? 0 : top.only),
-	    top.only == -1 ? PANES : 1, &top.scroll, KEYS);
+	    top.only == -1 ? PANES : 1, &top.scroll,
+	    top.view != NULL ? RANKING_KEYS : KEYS);
+}
+
+/* A ranking's text depends on its order, and on the terminal's width. */
+static void
+redraw(void)
+{
+	if (top.view != NULL)
+		write_panes();
+	draw();
 }
 
 static void
@@ -215,11 +262,26 @@ on_tick(int fd, short what, void *arg)
 	} else {
 		printf("%s\n\n", top.title);
 		for (int i = 0; i < PANES; i++)
-			printf("%s\n", top.panes[i]);
+			if (top.view == NULL || *top.panes[i] != '\0')
+				printf("%s\n", top.panes[i]);
 	}
 	if (fflush(stdout) == EOF ||
 	    ++top.frames == top.options->interval_count)
 		loop_stop();
+}
+
+static void
+take_key(char key)
+{
+	if (top.view == NULL && key >= '0' && key <= '0' + PANES)
+		top.only = key - '1';
+	else if (top.view != NULL && (key == '<' || key == '>'))
+		ranking_move_sort(&top.ranking, key == '<' ? -1 : 1);
+	else if (top.view != NULL && key == 'r')
+		top.ranking.reversed = !top.ranking.reversed;
+	else
+		return;
+	top.scroll = 0;
 }
 
 static void
@@ -232,16 +294,15 @@ on_keys(int fd, short what, void *arg)
 	if (count <= 0 || memchr(keys, 'q', (size_t)count) != NULL)
 		loop_stop();
 	for (ssize_t i = 0; i < count; i++) {
-		/* Arrows end in A or B.  Other sequences may hold digits. */
-		if (keys[i] >= '0' && keys[i] <= '0' + PANES &&
-		    keys[0] != '\033') {
-			top.only = keys[i] - '1';
-			top.scroll = 0;
-		}
+		/* Arrows end in A to D.  Other sequences may hold digits. */
+		if (keys[0] != '\033')
+			take_key(keys[i]);
+		else if (keys[i] == 'C' || keys[i] == 'D')
+			take_key(keys[i] == 'C' ? '>' : '<');
 		top.scroll += (keys[i] == 'j' || keys[i] == 'B') -
 		    (keys[i] == 'k' || keys[i] == 'A');
 	}
-	draw();
+	redraw();
 }
 
 static void
@@ -252,7 +313,51 @@ on_signal(int number, short what, void *arg)
 		screen_leave();
 		raise(SIGSTOP);
 	}
-	draw();
+	redraw();
+}
+
+static const struct view *
+find_view(const struct options *options)
+{
+	if (options->by == NULL &&
+	    (options->sort != NULL || options->limit != -1))
+		die_usage(
+		    "--sort and --limit need --by process, cgroup or cpu");
+	if (options->by == NULL)
+		return (NULL);
+	for (size_t i = 0; i < nitems(views); i++)
+		if (strcmp(views[i].name, options->by) == 0)
+			return (&views[i]);
+	die_usage("--by takes process, cgroup or cpu, not \"%s\"", options->by);
+}
+
+/* Without the right to whole CPUs, the other panes are still of use. */
+static void
+start_panes(const struct options *options)
+{
+	if (open_session() == -1 &&
+	    options->events.count + options->metrics.count > 0)
+		die("%s", connection_failure());
+	gather();
+}
+
+/*
+ * The first filling opens the sessions.  The second shows which columns there
+ * are, though its lap is too short to be worth showing.
+ */
+static void
+start_ranking(const struct options *options)
+{
+	update_title();
+	for (int i = 0; i < 2; i++)
+		if (fill_ranking() == -1)
+			die("%s", top.ranking.note);
+	if (top.ranking.ncolumns == 0)
+		die("this machine counts none of those events; pmcctl events "
+		    "says why");
+	ranking_sort_by(&top.ranking, options->sort);
+	ranking_clear(&top.ranking);
+	write_panes();
 }
 
 int
@@ -265,14 +370,14 @@ command_top(const struct options *options)
 	top.options = options;
 	top.on_terminal =
 	    isatty(STDOUT_FILENO) && term != NULL && strcmp(term, "dumb") != 0;
+	top.view = find_view(options);
 	connection_open(options, FALLBACK_NONE);
-	/* Without the right to whole CPUs, the other panes are still of use. */
-	if (!open_session() &&
-	    options->events.count + options->metrics.count > 0)
-		die("%s", connection_failure());
 	loop_open();
+	if (top.view != NULL)
+		start_ranking(options);
+	else
+		start_panes(options);
 	loop_add(-1, 0, &interval, on_tick, NULL);
-	gather();
 	if (top.on_terminal) {
 		atexit(screen_leave);
 		loop_add(SIGWINCH, EV_SIGNAL, NULL, on_signal, NULL);

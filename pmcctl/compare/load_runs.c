@@ -121,6 +121,11 @@ add_run(struct rows *rows, struct run_file *file, json_t *json)
 		die("%s:%ld: this is an interval, not a run; write the file "
 		    "without -I",
 		    file->path, file->line);
+	for (size_t i = 0; file->runs == 0 && i < rows->count; i++)
+		if (*rows->items[i].thread != '\0')
+			die("%s:%ld: threads differ from run to run; write the "
+			    "file without --per-thread",
+			    file->path, file->line);
 	file->runs++;
 }
 

@@ -110,6 +110,7 @@ find_denominator(const struct rows *rows, const struct row *row,
 
 		if (other->cpu == row->cpu &&
 		    strcmp(other->cgroup, row->cgroup) == 0 &&
+		    strcmp(other->thread, row->thread) == 0 &&
 		    is_whole(other) && is_event(other, name) &&
 		    (any_mode || same_modes(row, other)))
 			return ((double)other->value.mean);

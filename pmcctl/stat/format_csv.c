@@ -11,7 +11,8 @@
 /* New columns go at the end. */
 #define HEADER                                                          \
 	"run,elapsed_ns,cpu,event,state,value,low,high,raw,enabled_ns," \
-	"running_ns,unit,scale,narrowed,reason,cgroup,status,gap_ns\r\n"
+	"running_ns,unit,scale,narrowed,reason,cgroup,status,gap_ns,"   \
+	"thread\r\n"
 
 static const char *
 status_of(const struct pmcd_reading *reading)
@@ -49,8 +50,10 @@ print_count(void *arg, const struct pmcd_count *count)
 	    pmcd_count_narrowed(count) ? "true" : "false");
 	csv_put_text(out, pmcd_count_reason(count));
 	csv_put_text(out, pmcd_count_cgroup(count));
-	fprintf(out, ",%s,%" PRIu64 "\r\n", status_of(printer->reading),
+	fprintf(out, ",%s,%" PRIu64, status_of(printer->reading),
 	    pmcd_reading_gap_ns(printer->reading));
+	csv_put_text(out, pmcd_count_thread(count));
+	fputs("\r\n", out);
 }
 
 static void

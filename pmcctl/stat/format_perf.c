@@ -3,7 +3,8 @@
 /*
  * Implements -x: the fields of perf stat -x, for scripts that parse them.
  *
- *	[time] [cpu] value unit event [cgroup] [spread] ns percent metric unit
+ *	[time] [cpu or thread] value unit event [cgroup] [spread] ns percent
+ *	metric unit
  */
 
 #include <sys/param.h>
@@ -129,6 +130,8 @@ print_row(const struct printer *printer, const struct row *row, const char *sep)
 		fprintf(out, "CPU%d", row->cpu);
 	if ((printer->view & VIEW_PER_CPU) != 0)
 		fputs(sep, out);
+	if (options->per_thread)
+		put_text(out, row->thread, "", sep);
 	if (row->metric) {
 		put_metric(printer, row, sep);
 		return;

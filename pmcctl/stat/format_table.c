@@ -12,6 +12,7 @@
 static const struct column columns[] = {
 	{ .heading = "time", .gap = 1, .right = true },
 	{ .heading = "CPU", .gap = 1, .right = true },
+	{ .heading = "thread", .gap = 1, .right = true },
 	{ .heading = "count", .gap = 1, .right = true, .width = 13 },
 	{ .gap = 1 }, /* unit */
 	{ .heading = "event", .gap = 2 },
@@ -129,6 +130,7 @@ add_row(const struct printer *printer, const struct row *row)
 		grid_add(&grid, "%d", row->cpu);
 	else
 		grid_skip(&grid, 1);
+	grid_add(&grid, "%s", row->thread);
 	add_value(row);
 	grid_add(&grid, "%s%s", row->event, row_suffix(row));
 	add_derived(printer, row);
@@ -161,7 +163,7 @@ add_time(const struct stats *stats, const char *mark, const char *name)
 {
 	if (stats->count == 0)
 		return;
-	grid_skip(&grid, 2);
+	grid_skip(&grid, 3);
 	grid_add(&grid, "%s%s", mark, NUMBER(stats->mean, 6));
 	grid_add(&grid, "s");
 	grid_add(&grid, "%s", name);

@@ -233,7 +233,8 @@ regions_add(
 	struct regions *regions = &printer->regions;
 	char *text;
 
-	regions_read_shm(region_shm, regions, printer->options->per_thread);
+	regions_read_shm(
+	    region_shm, regions, printer->options->regions_by_thread);
 	if (regions->columns == 0)
 		return (reading);
 	while (regions->columns > 1 &&

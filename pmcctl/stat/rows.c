@@ -61,6 +61,7 @@ static struct row *
 find_row(struct merge *merge, const struct pmcd_count *count)
 {
 	const char *cgroup = pmcd_count_cgroup(count);
+	const char *thread = pmcd_count_thread(count);
 
 	for (size_t tries = 0; tries < merge->known; tries++) {
 		size_t i = merge->next++ % merge->known;
@@ -70,6 +71,7 @@ find_row(struct merge *merge, const struct pmcd_count *count)
 		    row->metric == pmcd_count_is_metric(count) &&
 		    row->narrowed == pmcd_count_narrowed(count) &&
 		    strcmp(row->cgroup, cgroup != NULL ? cgroup : "") == 0 &&
+		    strcmp(row->thread, thread != NULL ? thread : "") == 0 &&
 		    strcmp(row->event, pmcd_count_event(count)) == 0) {
 			merge->filled[i] = true;
 			return (row);
@@ -83,6 +85,7 @@ new_row(struct rows *rows, const struct pmcd_count *count)
 {
 	const char *unit = pmcd_count_unit(count);
 	const char *cgroup = pmcd_count_cgroup(count);
+	const char *thread = pmcd_count_thread(count);
 	struct row *row;
 
 	rows->items = grow(rows->items, rows->count, sizeof(*rows->items));
@@ -90,6 +93,7 @@ new_row(struct rows *rows, const struct pmcd_count *count)
 	row->event = must(strdup(pmcd_count_event(count)));
 	row->unit = must(strdup(unit != NULL ? unit : ""));
 	row->cgroup = must(strdup(cgroup != NULL ? cgroup : ""));
+	row->thread = must(strdup(thread != NULL ? thread : ""));
 	row->scale = pmcd_count_scale(count);
 	row->cpu = pmcd_count_cpu(count);
 	row->metric = pmcd_count_is_metric(count);
@@ -159,6 +163,7 @@ rows_clear(struct rows *rows)
 		free(rows->items[i].event);
 		free(rows->items[i].unit);
 		free(rows->items[i].cgroup);
+		free(rows->items[i].thread);
 		free(rows->items[i].reason);
 	}
 	free(rows->items);

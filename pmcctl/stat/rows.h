@@ -11,6 +11,7 @@ struct row {
 	char *event;
 	char *unit;   /* "" for a plain count */
 	char *cgroup; /* "" unless the session is on a pattern of them */
+	char *thread; /* "" without --per-thread */
 	double scale;
 	int cpu; /* -1 for a total */
 	bool narrowed;

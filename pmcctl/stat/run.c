@@ -11,6 +11,7 @@
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/target.h"
 #include "pmcctl/stat/cut_short.h"
+#include "pmcctl/stat/per_thread.h"
 #include "pmcctl/stat/run.h"
 #include "pmcctl/text/reply_fields.h"
 
@@ -24,6 +25,7 @@ struct measurement {
 	struct run *run;
 	struct pmcd *pmcd;
 	struct pmcd_session *session;
+	struct thread_sessions *threads; /* NULL without --per-thread */
 	bool wrapping;
 	int laps;
 	int64_t next_lap;
@@ -49,16 +51,36 @@ subscribe(const struct measurement *m)
 	pmcd_send(m->pmcd, "session.subscribe", params);
 }
 
+/* Attaching takes time, which the session on the whole target leaves out. */
+static int
+open_threads(struct measurement *m)
+{
+	if ((m->threads = threads_open(m->pmcd, m->options)) == NULL)
+		return (-1);
+	if (pmcd_session_reset(m->session) == 0 &&
+	    threads_start(m->threads) == 0)
+		return (0);
+	complain("%s", connection_error());
+	threads_free(m->threads, true);
+	return (-1);
+}
+
 static int
 open_session(struct measurement *m)
 {
-	struct pmcd_spec *spec = target_spec(m->options);
+	struct pmcd_spec *spec = m->options->per_thread ?
+	    threads_whole_spec(m->options) :
+	    target_spec(m->options);
 
 	if (m->options->per_cpu)
 		pmcd_spec_set_option(spec, PMCD_OPTION_PER_CPU, true);
 	m->session = target_open(m->pmcd, spec, m->options, m->run->child.pid);
 	if (m->session == NULL)
 		return (-1);
+	if (m->options->per_thread && open_threads(m) == -1) {
+		pmcd_session_detach(m->session);
+		return (-1);
+	}
 	subscribe(m);
 	return (0);
 }
@@ -137,7 +159,7 @@ salvage(struct measurement *m)
 	while (take_messages(m) == 1)
 		continue;
 	reason = m->why_ended != NULL ? m->why_ended : error;
-	if (m->latest != NULL)
+	if (m->latest != NULL && m->threads == NULL)
 		last = pmcd_message_reading(m->latest);
 	if (last != NULL &&
 	    (m->last_lap == NULL ||
@@ -154,8 +176,12 @@ salvage(struct measurement *m)
 static struct pmcd_reading *
 take_reading(struct measurement *m)
 {
-	return (pmcd_session_read(
-	    m->session, m->options->interval_ms > 0 ? PMCD_READ_LAP : 0));
+	unsigned flags = m->options->interval_ms > 0 ? PMCD_READ_LAP : 0;
+	struct pmcd_reading *reading = pmcd_session_read(m->session, flags);
+
+	if (reading != NULL && m->threads != NULL)
+		return (threads_read(m->threads, reading, flags));
+	return (reading);
 }
 
 /* Laps keep to their schedule.  Any that were missed merge into one. */
@@ -256,6 +282,7 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 	take_last_reading(&m);
 	pmcd_reading_free(m.last_lap);
 	pmcd_message_free(m.latest);
+	threads_free(m.threads, run->ending == ENDING_CUT_SHORT);
 	if (run->ending != ENDING_CUT_SHORT)
 		close_session(&m);
 	pmcd_session_detach(m.session);

@@ -4,11 +4,11 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "pmcctl/text/grid.h"
 #include "pmcctl/text/reply_fields.h"
+#include "pmcctl/top/figures.h"
 #include "pmcctl/top/panes.h"
+#include "pmcctl/top/views.h"
 
 static const struct column session_columns[] = {
 	{ .heading = "SESSION" },
@@ -19,113 +19,17 @@ static const struct column session_columns[] = {
 	{ .heading = "CGROUP", .gap = 2 },
 };
 
-/* Adds three or four digits and a multiple, as in "12.3M", or "-" for NAN. */
-static void
-add_short(struct grid *grid, const char *prefix, double value)
-{
-	static const char *const multiples[] = { "", "K", "M", "G", "T", "P",
-		"E" };
-	size_t power = 0;
-	int decimals;
-
-	for (; fabs(value) >= 999.5 && power < nitems(multiples) - 1; power++)
-		value /= 1000;
-	if ((power == 0 && value == floor(value)) || fabs(value) >= 99.95)
-		decimals = 0;
-	else
-		decimals = fabs(value) >= 9.995 ? 1 : 2;
-	if (isnan(value))
-		grid_add(grid, "-");
-	else
-		grid_add(grid, "%s%.*f%s", prefix, decimals, value,
-		    multiples[power]);
-}
-
-/* Returns a cell's value in the row's unit, or NAN if there is none. */
-static double
-value_of(const json_t *row, const json_t *cell)
-{
-	const json_t *scale = json_object_get(row, "scale");
-
-	return (member_number(cell, "value") *
-	    (scale != NULL ? json_number_value(scale) : 1));
-}
-
-static bool
-is_in_state(const json_t *cell, const char *state)
-{
-	return (strcmp(member_text(cell, "state", ""), state) == 0);
-}
-
-static void
-add_lap(
-    struct grid *grid, const json_t *row, const json_t *cell, double seconds)
-{
-	const json_t *lap = json_object_get(cell, "lap");
-
-	add_short(grid, is_in_state(lap, "exact") ? "" : "~",
-	    value_of(row, lap) /
-		(json_object_get(row, "metric") != NULL ? 1 : seconds));
-}
-
-static const json_t *
-cell_for(const json_t *row, const json_t *cpu)
-{
-	json_t *cell;
-	size_t i;
-
-	json_array_foreach(json_object_get(row, "cpus"), i, cell)
-		if (json_equal(json_object_get(cell, "cpu"), cpu))
-			return (cell);
-	return (NULL);
-}
-
 void
-pane_cpus(FILE *out, json_t *reading, double seconds)
+pane_cpus(FILE *out, const json_t *reading, double seconds)
 {
-	static const char *const lists[] = { "metrics", "counts" };
-	struct column columns[GRID_COLUMNS_MAX] = { { .heading = "CPU" } };
-	struct grid grid = { .columns = columns, .ncolumns = 1 };
+	static struct ranking ranking = { .rate_suffix = "/s" };
 
-	json_t *rows[GRID_COLUMNS_MAX] = { NULL }, *row, *cell;
-	size_t i;
-
-	for (size_t list = 0; list < nitems(lists); list++) {
-		json_array_foreach(
-		    json_object_get(reading, lists[list]), i, row) {
-			char *name;
-
-			if (is_in_state(row, "unsupported") ||
-			    grid.ncolumns == GRID_COLUMNS_MAX)
-				continue;
-			name = cleaned(member_text(
-			    row, list == 0 ? "metric" : "event", "?"));
-			rows[grid.ncolumns] = row;
-			columns[grid.ncolumns] =
-			    (struct column){ .gap = 2, .right = true };
-			columns[grid.ncolumns++].heading =
-			    formatted("%s%s", name, list == 0 ? "" : "/s");
-			free(name);
-		}
-	}
-	if (grid.ncolumns == 1) {
+	view_add_cpus(&ranking, reading, seconds);
+	if (ranking.ncolumns == 0)
 		fputs("CPUs: this machine counts none of those events.\n", out);
-		return;
-	}
-	grid_add(&grid, "all");
-	for (size_t c = 1; c < grid.ncolumns; c++)
-		add_lap(&grid, rows[c], rows[c], seconds);
-	json_array_foreach(json_object_get(rows[1], "cpus"), i, cell) {
-		json_t *cpu = json_object_get(cell, "cpu");
-
-		grid_add(&grid, "%s", describe(cpu));
-		for (size_t c = 1; c < grid.ncolumns; c++)
-			add_lap(
-			    &grid, rows[c], cell_for(rows[c], cpu), seconds);
-	}
-	grid_print(&grid, out, true);
-	for (size_t c = 1; c < grid.ncolumns; c++)
-		free((char *)columns[c].heading);
+	else
+		ranking_print(&ranking, out, 0, 0);
+	ranking_clear(&ranking);
 }
 
 struct history {
@@ -157,8 +61,8 @@ add_line(struct grid *grid, const char *label, const json_t *row, double rate,
 	const char *unit = member_text(row, "unit", "");
 
 	grid_add(grid, "%s", label);
-	add_short(grid, "", rate);
-	add_short(grid, "", value_of(row, row));
+	figure_add(grid, "", rate);
+	figure_add(grid, "", figure_value(row, row));
 	grid_add(
 	    grid, "%s", state != NULL ? state : member_text(row, "state", "?"));
 	grid_add(grid, *unit != '\0' ? "%s (%s)" : "%s",
@@ -190,7 +94,7 @@ add_session(struct grid *grid, json_t *session, struct history *history)
 		    member_text(row, "event", ""));
 
 		add_line(grid, i == 0 ? label : "", row,
-		    rate_of(history, key, value_of(row, row), time), state);
+		    rate_of(history, key, figure_value(row, row), time), state);
 		free(key);
 	}
 	json_array_foreach(json_object_get(reading, "metrics"), i, row)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Prints a line for each CPU, from a reading that has a lap's values by CPU. */
-void pane_cpus(FILE *, json_t *reading, double lap_seconds);
+void pane_cpus(FILE *, const json_t *reading, double lap_seconds);
 
 /*
  * Prints a line for each count and metric of the sessions but "except".  Rates

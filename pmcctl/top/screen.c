@@ -60,6 +60,22 @@ screen_leave(void)
 		tcsetattr(STDIN_FILENO, TCSANOW, &before);
 }
 
+static struct winsize
+screen_size(void)
+{
+	struct winsize size = { 0 };
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == -1 || size.ws_col == 0)
+		size = (struct winsize){ .ws_row = 24, .ws_col = 80 };
+	return (size);
+}
+
+int
+screen_width(void)
+{
+	return (screen_size().ws_col);
+}
+
 static const char *
 next_line(const char *text)
 {
@@ -133,10 +149,8 @@ screen_draw(const char *title, char *const *panes, size_t count, int *scroll,
     const char *footer)
 {
 	int wanted[PANES_MAX] = { 0 }, given[PANES_MAX] = { 0 }, beyond = 0;
-	struct winsize size = { 0 };
+	struct winsize size = screen_size();
 
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == -1 || size.ws_col == 0)
-		size = (struct winsize){ .ws_row = 24, .ws_col = 80 };
 	assert(count <= PANES_MAX);
 	for (size_t i = 0; i < count; i++)
 		wanted[i] = count_lines(panes[i]);

@@ -9,6 +9,8 @@
 void screen_enter(void);
 void screen_leave(void);
 
+int screen_width(void);
+
 /*
  * Shows a title and panes of text, which share the height and are cut to the
  * width.  Each pane keeps its heading line, and scrolls below it.  The scroll
