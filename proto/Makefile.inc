@@ -1,6 +1,8 @@
-PROTO_SRCS=	proto/json.c \
+PROTO_SRCS=	proto/journal.c \
+		proto/json.c \
 		proto/record.c \
 		proto/text.c \
+		proto/units.c \
 		proto/value.c
 PROTO_OBJS=	${PROTO_SRCS:.c=.o}
 
