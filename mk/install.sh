@@ -189,7 +189,7 @@ retire()
 	fi
 	! has systemctl || systemctl -q disable "$1-export" "$1" || true
 	! has update-rc.d || update-rc.d -f "$1" remove
-	rm -rf /var/lib/pmcd /var/run/pmcd
+	rm -rf /var/lib/pmcd /var/run/pmcd /var/run/pmcd-config
 }
 
 remove_files()

@@ -78,6 +78,8 @@ static const struct command {
 	    "Show how events would be encoded and placed on counters" },
 	{ "info", "", 0, 0, command_info, OPTIONS_JSON, EXIT_FAILURE,
 	    "Describe the daemon, the machine and your rights" },
+	{ "status", "", 0, 0, command_status, OPTIONS_JSON, EXIT_FAILURE,
+	    "Check that the service answers, and fail if it does not" },
 	{ "selftest", "", 0, 0, command_selftest, OPTIONS_JSON, EXIT_FAILURE,
 	    "Check this machine's counters against work of known length" },
 	{ "help", " [command]", 0, 1, command_help, 0, EXIT_FAILURE,

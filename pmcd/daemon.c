@@ -41,8 +41,8 @@ static int parent = -1; /* a pipe to the process that waits for start-up */
 static int
 usage(void)
 {
-	fputs("usage: pmcd [-dnV] [-f config] [-o key=value] [-P pidfile] "
-	      "[-s socket]\n",
+	fputs("usage: pmcd [-dnV] [-f config] [-k copy] [-o key=value] "
+	      "[-P pidfile] [-s socket]\n",
 	    stderr);
 	return (EX_USAGE);
 }
@@ -62,12 +62,13 @@ static int
 parse_options(int argc, char *argv[])
 {
 	static char *overrides[OVERRIDES_MAX], config_path[PATH_MAX];
+	static char copy_path[PATH_MAX];
 	const char *problem = NULL;
 	bool adopts = false;
 	int c;
 
 	options.origin.overrides = overrides;
-	while ((c = getopt(argc, argv, "+df:l:no:P:p:s:V")) != -1) {
+	while ((c = getopt(argc, argv, "+df:k:l:no:P:p:s:V")) != -1) {
 		switch (c) {
 		case 'd':
 			options.foreground = true;
@@ -75,6 +76,9 @@ parse_options(int argc, char *argv[])
 		case 'f':
 			options.origin.path = absolute(optarg, config_path);
 			options.origin.optional = false;
+			break;
+		case 'k':
+			options.origin.last_good = absolute(optarg, copy_path);
 			break;
 		case 'l':
 			listen_adopt(
@@ -195,6 +199,7 @@ prepare_process(void)
 	if (fd != -1)
 		close(fd);
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
@@ -233,7 +238,44 @@ start(struct fault *fault)
 		    "cannot write the pidfile: %s", strerror(errno)));
 	if (!options.foreground && leave_terminal(fault) == -1)
 		return (-1);
+	if (!config.refused)
+		config_keep_copy(&config, &options.origin);
 	log_info("listening on %s", options.socket);
+	return (0);
+}
+
+static int
+configure(const struct config_origin *origin)
+{
+	if (config_load(&config, origin) == -1)
+		return (-1);
+	log_set_level(options.check_only ? LOG_INFO : config.log_level);
+	/* A private daemon serves only its parent, and shares its terminal. */
+	if (options.connection != -1) {
+		config.nsessions = 0;
+		unsetenv("NOTIFY_SOCKET"); /* which is the parent's */
+		log_set_level(LOG_ERR);
+	}
+	return (serve_check());
+}
+
+/*
+ * systemd stops the old daemon before anything can check the configuration.  So
+ * after a mistake the new daemon goes on with the old one's settings.
+ */
+static int
+use_last_good(void)
+{
+	struct config_origin copy = options.origin;
+
+	copy.path = copy.last_good;
+	if (options.check_only || copy.path == NULL ||
+	    access(copy.path, F_OK) == -1 || configure(&copy) == -1)
+		return (-1);
+	config.refused = true;
+	log_error("keeping the old configuration, from %s; correct %s, and "
+		  "reload pmcd",
+	    copy.path, options.origin.path);
 	return (0);
 }
 
@@ -246,16 +288,7 @@ daemon_main(int argc, char *argv[])
 	if (parse_options(argc, argv) == -1)
 		return (usage());
 	prepare_process();
-	if (config_load(&config, &options.origin) == -1)
-		return (EXIT_FAILURE);
-	log_set_level(options.check_only ? LOG_INFO : config.log_level);
-	/* A private daemon serves only its parent, and shares its terminal. */
-	if (options.connection != -1) {
-		config.nsessions = 0;
-		unsetenv("NOTIFY_SOCKET"); /* which is the parent's */
-		log_set_level(LOG_ERR);
-	}
-	if (serve_check(&options.origin) == -1)
+	if (configure(&options.origin) == -1 && use_last_good() == -1)
 		return (EXIT_FAILURE);
 	if (options.check_only) {
 		log_info("the configuration is valid");

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Sends readiness notifications to a service manager. */
+/* Sends a service manager the daemon's state, and signs of life. */
 
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
 
 #include <errno.h>
+#include <event2/event.h>
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -17,11 +18,15 @@
 #include "base/log.h"
 #include "notify.h"
 #include "os/machine.h"
+#include "proto/value.h"
+
+static struct event *watchdog;
 
 static const char *const names[] = {
 	[NOTIFY_READY] = "READY",
 	[NOTIFY_RELOADING] = "RELOADING",
 	[NOTIFY_STOPPING] = "STOPPING",
+	[NOTIFY_ALIVE] = "WATCHDOG",
 };
 
 static int
@@ -65,4 +70,47 @@ notify(enum notify_state state)
 	if ((error = send_to(path, message)) != 0)
 		log_warn("cannot notify the service manager at %s: %s", path,
 		    strerror(error));
+}
+
+static void
+on_watchdog(int fd, short what, void *arg)
+{
+	(void)fd, (void)what, (void)arg;
+	notify(NOTIFY_ALIVE);
+}
+
+/* Returns 0 unless the variable holds a number. */
+static uint64_t
+number_in(const char *variable)
+{
+	const char *text = getenv(variable);
+	uint64_t number = 0;
+
+	if (text != NULL)
+		proto_u64_parse(text, &number);
+	return (number);
+}
+
+/* Three signs are sent in each period, so that a late one is still in time. */
+int
+notify_init(struct event_base *base)
+{
+	uint64_t us = number_in("WATCHDOG_USEC") / 3;
+	uint64_t pid = number_in("WATCHDOG_PID");
+	struct timeval interval = { (time_t)(us / 1000000),
+		(suseconds_t)(us % 1000000) };
+
+	if (us == 0 || getenv("NOTIFY_SOCKET") == NULL ||
+	    (pid != 0 && pid != (uint64_t)getpid()))
+		return (0);
+	watchdog = event_new(base, -1, EV_PERSIST, on_watchdog, NULL);
+	return (watchdog == NULL ? -1 : event_add(watchdog, &interval));
+}
+
+void
+notify_fini(void)
+{
+	if (watchdog != NULL)
+		event_free(watchdog);
+	watchdog = NULL;
 }

@@ -5,10 +5,13 @@
 #ifndef PMCD_NOTIFY_H
 #define PMCD_NOTIFY_H
 
+struct event_base;
+
 enum notify_state {
 	NOTIFY_READY,
 	NOTIFY_RELOADING,
-	NOTIFY_STOPPING
+	NOTIFY_STOPPING,
+	NOTIFY_ALIVE
 };
 
 /*
@@ -16,5 +19,12 @@ enum notify_state {
  * logged.  A reload ends with NOTIFY_READY, whether or not it succeeded.
  */
 void notify(enum notify_state);
+
+/*
+ * Has the loop send NOTIFY_ALIVE as often as the manager's watchdog needs.
+ * Without a watchdog there is no timer.  Returns -1 if memory ran out.
+ */
+int notify_init(struct event_base *);
+void notify_fini(void);
 
 #endif

@@ -43,7 +43,7 @@ load_definitions(const struct config *conf)
 }
 
 int
-serve_check(const struct config_origin *from)
+serve_check(void)
 {
 	struct fault fault;
 
@@ -53,7 +53,7 @@ serve_check(const struct config_origin *from)
 	}
 	if (load_definitions(&config) == -1)
 		return (-1);
-	return (standing_check(&config, from->path));
+	return (standing_check(&config));
 }
 
 static void
@@ -61,17 +61,18 @@ reload(void)
 {
 	struct config fresh;
 
+	config.refused = true; /* until the fresh settings replace these */
 	if (config_load(&fresh, origin) == -1) {
 		log_error("keeping the old configuration");
 		return;
 	}
-	if (load_definitions(&fresh) == -1 ||
-	    standing_check(&fresh, origin->path) == -1) {
+	if (load_definitions(&fresh) == -1 || standing_check(&fresh) == -1) {
 		load_definitions(&config);
 		log_error("keeping the old configuration");
 		return;
 	}
 	config = fresh;
+	config_keep_copy(&config, origin);
 	log_set_level(config.log_level);
 	access_configure();
 	standing_prepare_backend();
@@ -158,7 +159,7 @@ serve_prepare(
 	event_config_free(options);
 	if (base == NULL || fair_queue_init(base) == -1 ||
 	    checkpoint_init(base) == -1 || update_init(base) == -1 ||
-	    reopen_init(base) == -1 ||
+	    reopen_init(base) == -1 || notify_init(base) == -1 ||
 	    membership_init(base, former_member_check_all) == -1 ||
 	    handle_signals() == -1)
 		return (
@@ -207,6 +208,7 @@ serve_finish(void)
 	conn_close_all();
 	update_fini();
 	reopen_fini();
+	notify_fini();
 	backend_fini();
 	/* This may wait for the disk, so the clients and counters go first. */
 	state_close();

@@ -8,7 +8,7 @@
 #include "base/config.h"
 
 /* Call this first.  It checks the events in the settings, and logs mistakes. */
-int serve_check(const struct config_origin *);
+int serve_check(void);
 
 /* Serves the listening socket, or else the one given connection. */
 int serve_prepare(const struct config_origin *, int connection, struct fault *);

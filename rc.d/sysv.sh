@@ -82,9 +82,7 @@ stop()
 # A mistake in the file should reach the terminal, and leave the daemon be.
 check_config()
 {
-	why=$("$daemon" -n -f "$config" 2>&1) && return 0
-	echo "$why" >&2
-	return 6
+	"$daemon" -n -f "$config" || return 6
 }
 
 reload()

@@ -32,6 +32,23 @@ groups:
           severity: warning
         annotations:
           summary: "pmcd on {{ $labels.instance }} cannot write to its state-dir; is the disk full?"
+      - alert: PmcdConfigRefused
+        expr: pmcd_config_refused == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "pmcd on {{ $labels.instance }} runs on an old configuration; pmcd -n shows the mistake"
+      # Standing sessions open no more cgroups from 0.625 on.
+      - alert: PmcdDescriptorsRunningOut
+        expr: pmcd_descriptors / pmcd_max_descriptors > 0.5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            pmcd on {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its descriptors;
+            raise LimitNOFILE=, or count fewer events or cgroups
       - alert: PmcdEventBarelyMeasured
         expr: event:pmcd_measured_ratio:rate5m < 0.1
         for: 30m

@@ -61,7 +61,7 @@ struct options {
 	const char *fail_above;
 	const char *pmu;
 	const char *listen;
-	bool once;
+	bool once, restricted;
 
 	const char *period, *frequency, *call_graph, *debug_dir;
 	bool callers, off_cpu, quiet;

@@ -28,6 +28,7 @@ int command_script(const struct options *);
 int command_selftest(const struct options *);
 int command_start(const struct options *);
 int command_stat(const struct options *);
+int command_status(const struct options *);
 int command_stop(const struct options *);
 int command_top(const struct options *);
 int command_trace(const struct options *);

@@ -55,6 +55,8 @@ command_export(const struct options *options)
 		die_usage("--once serves nothing; leave out --listen");
 	if (!options->once && options->output != NULL)
 		die_usage("-o needs --once");
+	for (size_t i = 0; i < options->excluded.count; i++)
+		prometheus_exclude(options->excluded.items[i]);
 	if (options->output != NULL && strcmp(options->output, "-") != 0)
 		return (replace_file(options));
 	if (options->once)

@@ -13,15 +13,25 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <syslog.h>
 
 #include "pmcctl/base/event_loop.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/export/prometheus.h"
+#include "proto/journal.h"
 
 #define HTTP_DEFAULT_ADDRESS "127.0.0.1:9763"
 #define HEADERS_MAX 8192
 #define IDLE_TIMEOUT_S 120 /* outlasts the usual scrape intervals */
+
+/* The service's unit makes a message an error, unless this comes before it. */
+static void
+mark_as_information(void)
+{
+	if (proto_stderr_is_journal())
+		fprintf(stderr, "<%d>", LOG_INFO);
+}
 
 static void
 reply(struct evhttp_request *request, int status, const char *phrase,
@@ -67,10 +77,12 @@ on_metrics(struct evhttp_request *request, void *arg)
 	struct prometheus_page page =
 	    prometheus_scrape(options, wants_cpus(request, options->per_cpu));
 
-	if (!page.up && !was_down)
+	if (!page.up && !was_down) {
 		complain("%s", connection_failure());
-	else if (was_down && page.up)
+	} else if (was_down && page.up) {
+		mark_as_information();
 		complain("pmcd answers again");
+	}
 	was_down = !page.up;
 	reply(request, HTTP_OK, "OK",
 	    "text/plain; version=0.0.4; charset=utf-8", page.text, page.length);
@@ -159,11 +171,13 @@ listen_on(struct event_base *base, const char *address)
 	if (getsockname(evconnlistener_get_fd(listener),
 		(struct sockaddr *)&bound, &len) == 0 &&
 	    getnameinfo((struct sockaddr *)&bound, len, host, sizeof(host),
-		port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV) == 0)
+		port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV) == 0) {
+		mark_as_information();
 		complain(bound.ss_family == AF_INET6 ?
 			"serving http://[%s]:%s/metrics" :
 			"serving http://%s:%s/metrics",
 		    host, port);
+	}
 	return (listener);
 }
 

@@ -2,6 +2,7 @@
 
 /* Writes the daemon's sessions and health in Prometheus's text format. */
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,9 +18,12 @@ enum family {
 	START_TIME,
 	CPU_TIME,
 	MEMORY,
+	DESCRIPTORS,
+	MAX_DESCRIPTORS,
 	CONNECTIONS,
 	SESSIONS,
 	UNSAVED,
+	CONFIG_REFUSED,
 	OMITTED,
 	REQUESTS,
 	ERRORS,
@@ -55,10 +59,16 @@ static const struct {
 	    "CPU time that the daemon has used." },
 	[MEMORY] = { "pmcd_max_resident_bytes",
 	    "The most memory that the daemon has had resident." },
+	[DESCRIPTORS] = { "pmcd_descriptors",
+	    "Descriptors that the daemon has open." },
+	[MAX_DESCRIPTORS] = { "pmcd_max_descriptors",
+	    "The most that it may have open." },
 	[CONNECTIONS] = { "pmcd_connections", "Open connections." },
 	[SESSIONS] = { "pmcd_sessions", "Sessions of all users." },
 	[UNSAVED] = { "pmcd_unsaved_sessions",
 	    "Named sessions that could not be written to state-dir." },
+	[CONFIG_REFUSED] = { "pmcd_config_refused",
+	    "1 while a mistake keeps an older configuration in force." },
 	[OMITTED] = { "pmcd_user_sessions_omitted",
 	    "1 if only the standing sessions would fit in a reply." },
 	[REQUESTS] = { "pmcd_requests_total", "Requests served." },
@@ -94,6 +104,37 @@ static const struct {
  */
 static struct bytes parts[FAMILIES], labels, page;
 
+static bool excluded[FAMILIES];
+
+static void
+exclude_matches(const char *pattern)
+{
+	bool found = false;
+
+	for (int i = 0; i < FAMILIES; i++) {
+		const char *name = families[i].name;
+
+		if (fnmatch(pattern, name, 0) == 0 ||
+		    fnmatch(pattern, name + strlen("pmcd_"), 0) == 0)
+			found = excluded[i] = true;
+	}
+	if (!found)
+		die_usage("--exclude: no family of series is called \"%s\"; "
+			  "pmcctl export --once shows their names",
+		    pattern);
+}
+
+void
+prometheus_exclude(const char *list)
+{
+	char *copy = must(strdup(list)), *rest = copy, *pattern;
+
+	while ((pattern = strsep(&rest, ", ")) != NULL)
+		if (*pattern != '\0')
+			exclude_matches(pattern);
+	free(copy);
+}
+
 static void
 add_string(struct bytes *text, const char *string)
 {
@@ -128,6 +169,8 @@ add_series(enum family family, const char *value, size_t length)
 {
 	struct bytes *part = &parts[family];
 
+	if (excluded[family])
+		return;
 	add_string(part, families[family].name);
 	if (labels.size > 0) {
 		put_bytes(part, labels.data, labels.size);
@@ -221,6 +264,8 @@ static const struct {
 	{ "start_time", START_TIME, 1 },
 	{ "cpu_ns", CPU_TIME, 1e-9 },
 	{ "max_resident_bytes", MEMORY, 1 },
+	{ "descriptors", DESCRIPTORS, 1 },
+	{ "max_descriptors", MAX_DESCRIPTORS, 1 },
 	{ "connections", CONNECTIONS, 1 },
 	{ "sessions", SESSIONS, 1 },
 	{ "unsaved_sessions", UNSAVED, 1 },
@@ -343,19 +388,27 @@ put_rows(const json_t *rows, const char *key,
 }
 
 /*
- * Anyone who can reach the port sees this, so others' private sessions are left
- * out even when we run as root.
+ * Anyone who can reach the port sees the page, so others' private sessions are
+ * left out even when we run as root, and restricted ones unless asked for.
  */
+static bool
+is_served(const struct options *options, const json_t *session, double own_uid)
+{
+	if (member_flag(session, "public"))
+		return (true);
+	if (strcmp(member_text(session, "owner", "?"), "system") == 0)
+		return (options->restricted);
+	return (member_number(session, "uid") == own_uid);
+}
+
 static void
-put_session(const json_t *session, double own_uid)
+put_session(const json_t *session)
 {
 	const json_t *reading = json_object_get(session, "reading");
 	const char *name = member_text(session, "name", NULL);
 	uint64_t gap = 0;
 
-	if (name == NULL || reading == NULL ||
-	    !(member_flag(session, "public") ||
-		member_number(session, "uid") == own_uid))
+	if (name == NULL || reading == NULL)
 		return;
 	add_label("owner", member_text(session, "owner", "?"));
 	add_label("session", name);
@@ -369,7 +422,7 @@ put_session(const json_t *session, double own_uid)
 }
 
 static void
-put_list(const json_t *list)
+put_list(const struct options *options, const json_t *list)
 {
 	const json_t *daemon = json_object_get(list, "daemon");
 	const json_t *sessions = json_object_get(list, "sessions");
@@ -380,12 +433,15 @@ put_list(const json_t *list)
 	for (size_t i = 0; i < nitems(health); i++)
 		put_member(health[i].family, json_object_get(daemon, "health"),
 		    health[i].key, health[i].scale);
+	add_count(CONFIG_REFUSED,
+	    member_flag(json_object_get(daemon, "health"), "config_refused"));
 	add_label("version", member_text(daemon, "version", "?"));
 	add_label("backend", member_text(daemon, "backend", NULL));
 	add_count(BUILD, 1);
 	labels.size = 0;
 	json_array_foreach(sessions, n, session)
-		put_session(session, uid);
+		if (is_served(options, session, uid))
+			put_session(session);
 }
 
 static json_t *
@@ -414,7 +470,7 @@ prometheus_scrape(const struct options *options, bool per_cpu)
 	add_count(UP, up);
 	if (up) {
 		add_count(OMITTED, omitted);
-		put_list(list);
+		put_list(options, list);
 	}
 	json_decref(list);
 	finish_page();

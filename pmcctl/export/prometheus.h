@@ -11,6 +11,12 @@ struct prometheus_page {
 	bool up; /* if not, connection_failure() says why */
 };
 
+/*
+ * Leaves out of every page the families that match a comma-separated list of
+ * globs, with or without "pmcd_".  Dies if one matches nothing.
+ */
+void prometheus_exclude(const char *);
+
 /* Asks the daemon for its sessions, and returns the page. */
 struct prometheus_page prometheus_scrape(const struct options *, bool per_cpu);
 

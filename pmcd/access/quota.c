@@ -233,14 +233,47 @@ quota_admit(const struct user *user, int fd, struct fault *fault)
  * The kernel always gives out the lowest free number, so this takes in
  * descriptors of every kind, whether or not a quota counts them.
  */
+static int
+next_descriptor(void)
+{
+	int next = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+
+	if (next == -1)
+		return (INT_MAX);
+	close(next);
+	return (next);
+}
+
+/*
+ * Standing sessions stop an eighth short of root's quarter, which leaves that
+ * eighth to users.  What users hold is left out of the account, or they could
+ * keep new cgroups from being counted.
+ */
+static int
+check_users_reserve(struct fault *fault)
+{
+	uint64_t limit = (uint64_t)sysconf(_SC_OPEN_MAX), held = 0;
+	const struct user *user;
+
+	LIST_FOREACH(user, &users, link)
+		if (is_limited(user))
+			held += user->used[QUOTA_DESCRIPTORS] +
+			    user->used[QUOTA_CONNECTIONS];
+	if ((uint64_t)next_descriptor() <= limit / 8 * 5 + held)
+		return (0);
+	return (fail(fault, FAULT_RESOURCES,
+	    "standing sessions may use 5/8 of pmcd's %" PRIu64
+	    " descriptors; raise its hard limit (LimitNOFILE=, ulimit -Hn), or "
+	    "count fewer events or cgroups",
+	    limit));
+}
+
 int
 quota_check_root_reserve(const struct user *user, struct fault *fault)
 {
-	int next;
-
-	if (!is_limited(user))
-		return (0);
-	if ((next = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) != -1)
-		close(next);
-	return (check_descriptor(user, next != -1 ? next : INT_MAX, fault));
+	if (user->uid == USER_SYSTEM)
+		return (check_users_reserve(fault));
+	return (is_limited(user) ?
+		check_descriptor(user, next_descriptor(), fault) :
+		0);
 }

@@ -62,7 +62,8 @@ int quota_admit(const struct user *, int fd, struct fault *);
 
 /*
  * The last quarter of the daemon's descriptors is kept for root.  This fails if
- * the user's next descriptor would be one of those.
+ * the user's next descriptor would be one of those.  USER_SYSTEM must also
+ * leave an eighth for the other users.
  */
 int quota_check_root_reserve(const struct user *, struct fault *);
 

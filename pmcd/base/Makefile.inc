@@ -1,4 +1,5 @@
 DAEMON_SRCS+=	pmcd/base/config.c \
+		pmcd/base/config_file.c \
 		pmcd/base/fault.c \
 		pmcd/base/line.c \
 		pmcd/base/log.c \

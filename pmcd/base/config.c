@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Reads pmcd.conf and the -o overrides into the settings. */
+/* The keys of pmcd.conf: their defaults, and the values that each takes. */
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -12,9 +11,8 @@
 #include "base/config.h"
 #include "base/line.h"
 #include "base/log.h"
+#include "proto/units.h"
 #include "proto/value.h"
-
-#define MISTAKES_MAX 20
 
 struct config config;
 
@@ -87,20 +85,71 @@ set_log_level(struct config *conf, const struct key *key, const char *value,
 	return (0);
 }
 
+/* Returns false if the number is out of the key's range. */
+static bool
+store(struct config *conf, const struct key *key, uint64_t number)
+{
+	if (number < key->low || number > key->high)
+		return (false);
+	memcpy((char *)conf + key->offset, &number, sizeof(number));
+	return (true);
+}
+
+static int
+refuse(const struct key *key, const char *value, const char *what,
+    const char *example, struct fault *fault)
+{
+	return (fail(fault, FAULT_PARAMS,
+	    "%s must be a whole number%s from %" PRIu64 " to %" PRIu64
+	    "%s, not \"%.80s\"",
+	    key->name, what, key->low, key->high, example, value));
+}
+
 static int
 set_number(struct config *conf, const struct key *key, const char *value,
     struct fault *fault)
 {
 	uint64_t number;
 
-	if (proto_u64_parse(value, &number) == -1 || number < key->low ||
-	    number > key->high)
-		return (fail(fault, FAULT_PARAMS,
-		    "%s must be a whole number from %" PRIu64 " to %" PRIu64
-		    ", not \"%.80s\"",
-		    key->name, key->low, key->high, value));
-	memcpy((char *)conf + key->offset, &number, sizeof(number));
-	return (0);
+	if (proto_u64_parse(value, &number) == 0 && store(conf, key, number))
+		return (0);
+	return (refuse(key, value, "", "", fault));
+}
+
+static int
+set_size(struct config *conf, const struct key *key, const char *value,
+    struct fault *fault)
+{
+	uint64_t bytes;
+
+	if (proto_size_parse(value, &bytes) == 0 && store(conf, key, bytes))
+		return (0);
+	return (
+	    refuse(key, value, " of bytes", ", such as 512K or 16M", fault));
+}
+
+static int
+set_seconds(struct config *conf, const struct key *key, const char *value,
+    struct fault *fault)
+{
+	uint64_t seconds;
+
+	if (proto_time_parse(value, 1000, &seconds) == 0 &&
+	    store(conf, key, seconds))
+		return (0);
+	return (refuse(
+	    key, value, " of seconds", ", such as 90s, 5m, 1h or 1d", fault));
+}
+
+static int
+set_milliseconds(struct config *conf, const struct key *key, const char *value,
+    struct fault *fault)
+{
+	uint64_t ms;
+
+	if (proto_time_parse(value, 1, &ms) == 0 && store(conf, key, ms))
+		return (0);
+	return (refuse(key, value, " of milliseconds", "", fault));
 }
 
 static int
@@ -146,27 +195,48 @@ add_pmu(struct config *conf, const struct key *key, const char *value,
 	return (copy_name(conf->pmus[conf->npmus++], key, value, fault));
 }
 
+/* Appends a line of two words to the text, and gives the second's offset. */
 static int
-add_session(struct config *conf, const struct key *key, const char *value,
-    struct fault *fault)
+add_line(struct config *conf, const char *first, const char *second,
+    size_t *offset, struct fault *fault)
 {
 	size_t room = sizeof(conf->text) - conf->text_used;
+	size_t size = strlen(first) + strlen(second) + 2;
 
-	if (conf->nsessions == CONFIG_SESSIONS_MAX || strlen(value) >= room)
+	if (size > room)
 		return (fail(fault, FAULT_PARAMS,
-		    "there may be %d %s lines, of %zu bytes in all; give one more "
-		    "events, or a cgroup pattern",
-		    CONFIG_SESSIONS_MAX, key->name, sizeof(conf->text)));
-	conf->sessions[conf->nsessions++].offset = conf->text_used;
-	conf->text_used +=
-	    strlcpy(conf->text + conf->text_used, value, room) + 1;
+		    "the settings may take %zu bytes in all; use fewer "
+		    "sessions, with cgroup patterns",
+		    sizeof(conf->text)));
+	snprintf(conf->text + conf->text_used, room, "%s %s", first, second);
+	*offset = conf->text_used + strlen(first) + 1;
+	conf->text_used += size;
+	return (0);
+}
+
+/* Its value is parsed later, so its place is kept, as a comment. */
+static int
+add_session(struct config *conf, const char *value, const char *place,
+    struct fault *fault)
+{
+	struct declared *declared = &conf->sessions[conf->nsessions];
+
+	if (conf->nsessions == CONFIG_SESSIONS_MAX)
+		return (fail(fault, FAULT_PARAMS,
+		    "there may be %d session lines; give one more events, or a "
+		    "cgroup pattern",
+		    CONFIG_SESSIONS_MAX));
+	if (add_line(conf, "#", place, &declared->place, fault) == -1 ||
+	    add_line(conf, "session", value, &declared->offset, fault) == -1)
+		return (-1);
+	conf->nsessions++;
 	return (0);
 }
 
 #define FIELD(name) offsetof(struct config, name)
-#define QUOTA(name, which, least)                                        \
-	{                                                                \
-		name, set_number, FIELD(quotas[which]), least, INT32_MAX \
+#define QUOTA(name, set, which, least)                            \
+	{                                                         \
+		name, set, FIELD(quotas[which]), least, INT32_MAX \
 	}
 
 static const struct key keys[] = {
@@ -174,111 +244,66 @@ static const struct key keys[] = {
 	{ "backend", set_backend, 0, 0, 0 },
 	{ "event-dir", set_path, FIELD(event_dir), 0, 0 },
 	{ "group", set_group, 0, 0, 0 },
-	{ "idle-stop", set_number, FIELD(idle_stop), 0, INT32_MAX },
+	{ "idle-stop", set_seconds, FIELD(idle_stop), 0, INT32_MAX },
 	{ "log-level", set_log_level, 0, 0, 0 },
-	QUOTA("max-buffered", QUOTA_BUFFERED, 4096),
-	QUOTA("max-connections", QUOTA_CONNECTIONS, 0),
-	QUOTA("max-copies", QUOTA_COPIES, 0),
-	QUOTA("max-descriptors", QUOTA_DESCRIPTORS, 0),
-	QUOTA("max-events", QUOTA_EVENTS, 0),
-	QUOTA("max-public", QUOTA_PUBLIC, 0),
-	QUOTA("max-rings", QUOTA_RINGS, 0),
-	QUOTA("max-sessions", QUOTA_SESSIONS, 0),
+	QUOTA("max-buffered", set_size, QUOTA_BUFFERED, 4096),
+	QUOTA("max-connections", set_number, QUOTA_CONNECTIONS, 0),
+	QUOTA("max-copies", set_size, QUOTA_COPIES, 0),
+	QUOTA("max-descriptors", set_number, QUOTA_DESCRIPTORS, 0),
+	QUOTA("max-events", set_number, QUOTA_EVENTS, 0),
+	QUOTA("max-public", set_number, QUOTA_PUBLIC, 0),
+	QUOTA("max-rings", set_size, QUOTA_RINGS, 0),
+	QUOTA("max-sessions", set_number, QUOTA_SESSIONS, 0),
 	{ "max-shares", set_number, FIELD(shares), 1, INT32_MAX },
-	QUOTA("max-subscriptions", QUOTA_SUBSCRIPTIONS, 0),
+	QUOTA("max-subscriptions", set_number, QUOTA_SUBSCRIPTIONS, 0),
 	{ "metric-dir", set_path, FIELD(metric_dir), 0, 0 },
-	{ "session", add_session, 0, 0, 0 },
-	{ "slice-ms", set_number, FIELD(slice_ms), 1, 100 },
+	{ "slice-ms", set_milliseconds, FIELD(slice_ms), 1, 100 },
 	{ "state-dir", set_path, FIELD(state_dir), 0, 0 },
 };
 
 static int
-set(struct config *conf, const char *name, size_t len, const char *value,
-    struct fault *fault)
+unknown_key(const char *name, struct fault *fault)
 {
-	char known[384] = "";
+	char known[384] = "include, session";
 
-	for (const struct key *key = keys; key < keys + nitems(keys); key++) {
-		if (strlen(key->name) != len ||
-		    strncmp(key->name, name, len) != 0)
-			continue;
-		if (*value == '\0')
-			return (fail(fault, FAULT_PARAMS, "%s needs a value",
-			    key->name));
-		return (key->set(conf, key, value, fault));
-	}
 	for (size_t i = 0; i < nitems(keys); i++) {
-		strlcat(known, i > 0 ? ", " : "", sizeof(known));
+		strlcat(known, ", ", sizeof(known));
 		strlcat(known, keys[i].name, sizeof(known));
 	}
 	return (fail(fault, FAULT_PARAMS,
-	    "unknown key \"%.*s\"; write \"key value\", with one of %s",
-	    (int)(len < 80 ? len : 80), name, known));
-}
-
-static int
-parse_file(struct config *conf, FILE *file, const char *path)
-{
-	char line[PATH_MAX + 256] = "";
-	char *key, *value;
-	struct fault fault;
-	int mistakes = 0, got = 1;
-
-	for (int number = 1; got == 1 && mistakes < MISTAKES_MAX; number++) {
-		if (conf->nsessions < CONFIG_SESSIONS_MAX)
-			conf->sessions[conf->nsessions].line = number;
-		got = line_read(file, line, sizeof(line), &fault);
-		if (got == 0)
-			break;
-		if (got == 1 &&
-		    ((key = line_split(line, &value)) == NULL ||
-			set(conf, key, strlen(key), value, &fault) == 0))
-			continue;
-		log_error("%s:%d: %s", path, number, fault.message);
-		mistakes++;
-	}
-	if (conf->nsessions < CONFIG_SESSIONS_MAX)
-		conf->sessions[conf->nsessions].line = 0;
-	return (mistakes > 0 ? -1 : 0);
-}
-
-/* By default no one user may take more than half the daemon's descriptors. */
-static void
-set_defaults(struct config *conf)
-{
-	long half = sysconf(_SC_OPEN_MAX) / 2;
-
-	*conf = defaults;
-	if (half > 0 && (uint64_t)half < conf->quotas[QUOTA_DESCRIPTORS])
-		conf->quotas[QUOTA_DESCRIPTORS] = (uint64_t)half;
+	    "unknown key \"%.80s\"; write \"key value\", with one of %s", name,
+	    known));
 }
 
 int
-config_load(struct config *conf, const struct config_origin *origin)
+config_set(struct config *conf, const char *name, const char *value,
+    const char *place, struct fault *fault)
 {
-	FILE *file = fopen(origin->path, "re");
-	struct fault fault;
-	int result = 0;
+	bool session = strcmp(name, "session") == 0;
+	const struct key *key = NULL;
+	size_t unused;
 
-	set_defaults(conf);
-	if (file != NULL) {
-		result = parse_file(conf, file, origin->path);
-		fclose(file);
-	} else if (!origin->optional || errno != ENOENT) {
-		log_error("cannot read %s: %s", origin->path, strerror(errno));
-		result = -1;
-	}
-	for (size_t i = 0; i < origin->noverrides; i++) {
-		const char *text = origin->overrides[i];
-		size_t len = strcspn(text, "=");
+	for (size_t i = 0; i < nitems(keys); i++)
+		if (strcmp(keys[i].name, name) == 0)
+			key = &keys[i];
+	if (key == NULL && !session)
+		return (unknown_key(name, fault));
+	if (*value == '\0')
+		return (fail(fault, FAULT_PARAMS, "%s needs a value", name));
+	if (session)
+		return (add_session(conf, value, place, fault));
+	if (key->set(conf, key, value, fault) == -1)
+		return (-1);
+	return (add_line(conf, name, value, &unused, fault));
+}
 
-		if (text[len] == '\0')
-			fault_set(
-			    &fault, FAULT_PARAMS, "write it as key=value");
-		else if (set(conf, text, len, text + len + 1, &fault) == 0)
-			continue;
-		log_error("-o %s: %s", text, fault.message);
-		result = -1;
-	}
-	return (result);
+/* By default no one user may take more than half the daemon's descriptors. */
+void
+config_set_defaults(struct config *conf)
+{
+	long half = sysconf(_SC_OPEN_MAX) / 2;
+
+	memcpy(conf, &defaults, offsetof(struct config, text));
+	if (half > 0 && (uint64_t)half < conf->quotas[QUOTA_DESCRIPTORS])
+		conf->quotas[QUOTA_DESCRIPTORS] = (uint64_t)half;
 }

@@ -56,14 +56,22 @@ struct config {
 	uint64_t shares; /* of each quota, that all users may hold together */
 	uint64_t idle_stop; /* in seconds; 0 for never */
 
-	/* The values of the "session" lines, each ending in a NUL. */
+	/* The files have since been found to have a mistake. */
+	bool refused;
+
+	/* The "session" lines, as offsets in text. */
 	struct declared {
-		size_t offset; /* in text */
-		int line;      /* 0 for an override */
+		size_t offset; /* of the value */
+		size_t place;  /* of "file:line", for messages */
 	} sessions[CONFIG_SESSIONS_MAX];
 	unsigned nsessions;
-	size_t text_used;
-	char text[32768];
+
+	/*
+	 * The settings as the lines of one file, each ending in a NUL.  The
+	 * overrides come last, from files_end on.
+	 */
+	size_t files_end, text_used;
+	char text[65536];
 };
 
 /* Where the settings come from. */
@@ -72,12 +80,22 @@ struct config_origin {
 	bool optional;	  /* the file need not exist */
 	char **overrides; /* "key=value", which win over the file */
 	size_t noverrides;
+	const char *last_good; /* where to keep a copy of the files, or NULL */
 };
 
 /* The settings in force. */
 extern struct config config;
 
+void config_set_defaults(struct config *);
+
+/* Takes one setting.  The place says where it was written. */
+int config_set(struct config *, const char *key, const char *value,
+    const char *place, struct fault *);
+
 /* Logs each mistake with its file and line; returns -1 if there was any. */
 int config_load(struct config *, const struct config_origin *);
+
+/* Writes what the files held to last_good, if any.  A failure is logged. */
+void config_keep_copy(const struct config *, const struct config_origin *);
 
 #endif

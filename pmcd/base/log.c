@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Writes log messages to standard error or syslog. */
+/* Writes log messages to standard error, the journal or syslog. */
 
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 #include "base/log.h"
+#include "proto/journal.h"
 #include "proto/text.h"
 
 static bool use_syslog;
@@ -39,6 +40,8 @@ log_write(int priority, const char *format, ...)
 	proto_text_clean(clean, sizeof(clean), text);
 	if (use_syslog)
 		syslog(priority, "%s", clean);
+	else if (proto_stderr_is_journal())
+		fprintf(stderr, "<%d>%s\n", priority, clean);
 	else
 		fprintf(stderr, "pmcd: %s\n", clean);
 }

@@ -35,6 +35,7 @@ struct event_list {
 	struct event_spec *specs;
 	size_t count;
 	bool sampling; /* set by the caller, to allow the modifiers for that */
+	bool lenient; /* likewise: a name that this host lacks is unsupported */
 };
 
 /* Frees all but the first count events. */

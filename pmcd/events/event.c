@@ -99,6 +99,35 @@ resolve(const struct query *query, struct event_list *list, size_t first,
 	return (search_unknown_event(name, query->tracing, fault));
 }
 
+/* Whether a query that has failed here might succeed on another host. */
+static bool
+depends_on_host(const struct query *query, const struct fault *fault)
+{
+	uint64_t config;
+	uint32_t type;
+
+	if (fault->kind != FAULT_BAD_EVENT)
+		return (fault->kind == FAULT_UNKNOWN_EVENT ||
+		    fault->kind == FAULT_UNSUPPORTED);
+	return (software_find(query->head) == -1 &&
+	    !generic_find(query->head, false, &type, &config));
+}
+
+/* Replaces what a failed query has added with one unsupported event. */
+static int
+add_absent(const struct query *query, struct event_list *list, size_t first,
+    struct fault *fault)
+{
+	struct event_spec *spec;
+
+	event_list_truncate(list, first);
+	if ((spec = query_add(query, list, NULL, fault)) == NULL)
+		return (-1);
+	spec->encoding.class = EVENT_PMU;
+	spec->encoding.codes[0].type = TYPE_NONE;
+	return (query_unsupported(spec, fault, "%s", fault->message));
+}
+
 /* The kernel keeps a group to one PMU: one core type, or one instance. */
 static bool
 may_share_group(const struct event_spec *a, const struct event_spec *b)
@@ -195,6 +224,8 @@ take_event(struct event_parser *parser, struct event_list *list, bool tracing,
 	    RESOLVE_AGAIN)
 		return (0);
 	event_parser_free(parser);
+	if (result == -1 && list->lenient && depends_on_host(&query, fault))
+		result = add_absent(&query, list, parser->event_first, fault);
 	if (result == -1 || ++parser->member < item.count)
 		return (result);
 	parser->member = 0;

@@ -16,7 +16,8 @@
 /*
  * Appends the events of one comma-separated list to an event_list that began
  * zeroed.  An event that is well known but absent here is no failure: it is
- * marked unsupported.  With tracing false, tracepoints are refused as
+ * marked unsupported, as in a lenient list is any that another host might have.
+ * With tracing false, tracepoints are refused as
  * FAULT_DENIED without showing which exist.  A failure leaves the list as it
  * was.
  */

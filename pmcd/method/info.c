@@ -4,12 +4,14 @@
 
 #include <sys/resource.h>
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "access/access.h"
 #include "method/info.h"
 #include "method/pmu.h"
 #include "method/table.h"
+#include "os/descriptors.h"
 #include "os/machine.h"
 #include "proto/value.h"
 #include "rpc/params.h"
@@ -46,7 +48,22 @@ struct health {
 	uint64_t time_ns;
 	struct rusage usage;
 	uint64_t connections, sessions, unsaved, requests, errors;
+	uint64_t descriptors, max_descriptors;
 };
+
+/* If they cannot be counted, none is left or else the last count stands. */
+static void
+count_descriptors(struct health *health)
+{
+	static long last;
+	long limit = sysconf(_SC_OPEN_MAX), count = descriptors_count();
+
+	if (count != -1)
+		last = count;
+	health->descriptors =
+	    (uint64_t)(count == -1 && errno == EMFILE ? limit : last);
+	health->max_descriptors = (uint64_t)limit;
+}
 
 static void
 measure(struct health *health)
@@ -58,6 +75,7 @@ measure(struct health *health)
 		.requests = rpc_stats.requests,
 		.errors = rpc_stats.errors };
 	getrusage(RUSAGE_SELF, &health->usage);
+	count_descriptors(health);
 }
 
 /*
@@ -82,9 +100,12 @@ write_health(struct buf *out, const struct peer *reader)
 		nanoseconds(health->usage.ru_stime));
 	jw_number(out, "max_resident_bytes",
 	    (uint64_t)health->usage.ru_maxrss * 1024);
+	jw_number(out, "descriptors", health->descriptors);
+	jw_number(out, "max_descriptors", health->max_descriptors);
 	jw_number(out, "connections", health->connections);
 	jw_number(out, "sessions", health->sessions);
 	jw_number(out, "unsaved_sessions", health->unsaved);
+	jw_bool(out, "config_refused", config.refused);
 	jw_count(out, "requests", health->requests);
 	jw_count(out, "errors", health->errors);
 	jw_object_end(out);

@@ -309,17 +309,26 @@ begin_search(struct client_session *cs)
 	return (reopen_session(cs, true, &ignored) == 0);
 }
 
+static void
+reset_totals(struct client_session *cs)
+{
+	session_reset(session_update(cs), read_time_now());
+	cs->gap_ns = 0;
+	cs->had_target = false;
+	persist_checkpoint(cs);
+}
+
 static int
 reset(struct call *call)
 {
 	const struct counting *counting = call->state;
+	struct client_session *member;
 
 	if ((counting == NULL || !counting->repeated) && begin_search(call->cs))
 		return (CALL_AGAIN);
-	session_reset(session_update(call->cs), read_time_now());
-	call->cs->gap_ns = 0;
-	call->cs->had_target = false;
-	persist_checkpoint(call->cs);
+	reset_totals(call->cs);
+	TAILQ_FOREACH(member, &call->cs->members, sibling)
+		reset_totals(member);
 	return (0);
 }
 

@@ -14,7 +14,8 @@
 enum need {
 	NEED_NOTHING,
 	NEED_READER, /* of the session named by "session" */
-	NEED_OWNER,
+	NEED_OWNER,  /* or root, and pmcd.conf must not declare the session */
+	NEED_OWNER_OR_ROOT,
 	NEED_ROOT
 };
 
@@ -52,7 +53,7 @@ static const struct method {
 	    PARAMS(SESSION) },
 	{ "session.stop", method_session_stop, NEED_OWNER, CHANGES,
 	    PARAMS(SESSION) },
-	{ "session.reset", method_session_reset, NEED_OWNER, CHANGES,
+	{ "session.reset", method_session_reset, NEED_OWNER_OR_ROOT, CHANGES,
 	    PARAMS(SESSION) },
 	{ "session.close", method_session_close, NEED_OWNER, CHANGES,
 	    PARAMS(SESSION) },
@@ -110,6 +111,9 @@ check_need(enum need need, struct call *call)
 		    "and reloads pmcd"));
 	if (need == NEED_READER || registry_may_change(call->cs, call->conn))
 		return (0);
+	if (call->cs->user->uid == USER_SYSTEM)
+		return (fail(&call->fault, FAULT_DENIED,
+		    "that session is declared in pmcd.conf; only root may reset it"));
 	return (fail(&call->fault, FAULT_DENIED,
 	    "that session is another user's; anyone may read it, but only its "
 	    "owner and root may change it"));

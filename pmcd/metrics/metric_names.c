@@ -2,6 +2,7 @@
 
 /* Resolves the names of metrics and of groups of metrics that users type. */
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "events/search.h"
@@ -45,6 +46,24 @@ unknown(const char *name, struct fault *fault)
 		fault_set(fault, fault->kind, "%s (a file has a mistake: %s)",
 		    fault->message, definitions_problem(0));
 	return (-1);
+}
+
+/* Keeps a row for a name that has just been refused, with that reason. */
+static int
+add_absent(struct metric_list *list, const char *name, struct fault *fault)
+{
+	struct metric *items;
+
+	if (list->count == METRIC_LIST_MAX)
+		return (-1);
+	items = reallocarray(list->items, list->count + 1, sizeof(*items));
+	if (items == NULL)
+		return (fail_memory(fault));
+	list->items = items;
+	items += list->count++;
+	*items = (struct metric){ .unsupported = strdup(fault->message) };
+	strlcpy(items->name, name, sizeof(items->name));
+	return (items->unsupported == NULL ? fail_memory(fault) : 0);
 }
 
 /* Adds a group's metrics, and returns how many it found. */
@@ -98,7 +117,10 @@ metric_parse(
 		if (strlen(name) >= METRIC_NAME_MAX)
 			return (fail(fault, FAULT_UNKNOWN_METRIC,
 			    "there is no metric \"%.60s...\"", name));
-		if (*name != '\0' && add_name(request, name, fault) == -1)
+		if (*name != '\0' && add_name(request, name, fault) == -1 &&
+		    (!request->events->lenient ||
+			fault->kind != FAULT_UNKNOWN_METRIC ||
+			add_absent(request->metrics, name, fault) == -1))
 			return (-1);
 		any |= *name != '\0';
 	}

@@ -107,6 +107,27 @@ session_create_begin(struct session_spec *spec, const struct saved_tasks *saved,
 	return (NULL);
 }
 
+/*
+ * Logs the events of a standing session that the kernel has turned down, once
+ * for all of its cgroups.  The check of pmcd.conf has logged the unknown ones.
+ */
+static void
+log_unsupported(struct client_session *cs, const struct session_spec *spec)
+{
+	struct client_session *named = cs->parent != NULL ? cs->parent : cs;
+	const struct row *rows = cs->session->rows;
+
+	if (spec->detached || named->rows_logged)
+		return;
+	named->rows_logged = true;
+	for (unsigned r = 0; r < cs->session->nrows; r++)
+		if (rows[r].unsupported != NULL &&
+		    spec->events.specs[r].unsupported == NULL)
+			log_warn(
+			    "session system/%s: %s is unsupported here: %s",
+			    named->name, rows[r].name, rows[r].unsupported);
+}
+
 /* The quotas are checked again, as other sessions may have been created. */
 int
 session_create_step(
@@ -133,6 +154,8 @@ session_create_step(
 	registry_add(cs, spec->conn);
 	if (cs->stream != NULL)
 		stream_start(cs->stream, cs->id, &cs->session->target);
+	if (cs->user->uid == USER_SYSTEM)
+		log_unsupported(cs, spec);
 	log_debug("uid %u opened session %" PRIu64 " on %s, with %u events",
 	    (unsigned)cs->user->uid, cs->id, cs->target, cs->session->nrows);
 	return (0);

@@ -155,6 +155,7 @@ static struct client_session *
 find_qualified(struct conn *conn, const char *text, struct fault *fault)
 {
 	size_t len = strcspn(text, "/");
+	bool standing = strncmp(text, "system/", len + 1) == 0;
 	struct user first = { .uid = 0 };
 	struct client_session key = { .name = (char *)text + len + 1,
 		.user = &first };
@@ -165,9 +166,13 @@ find_qualified(struct conn *conn, const char *text, struct fault *fault)
 		if (registry_may_read(cs, conn) &&
 		    is_called(cs->user, text, len))
 			return (cs);
-	if (access_has(&conn->peer, RIGHT_ALL_USERS) ||
-	    is_called(conn->user, text, len) ||
-	    strncmp(text, "system/", len + 1) == 0)
+	if (standing && !access_has(&conn->peer, RIGHT_CPUS))
+		fault_set(fault, FAULT_NO_SESSION,
+		    "there is no session \"%.140s\", or it is restricted to "
+		    "group %s; \"pmcctl list\" shows those that you may read",
+		    text, config.group);
+	else if (standing || access_has(&conn->peer, RIGHT_ALL_USERS) ||
+	    is_called(conn->user, text, len))
 		fault_set(fault, FAULT_NO_SESSION,
 		    "there is no session \"%.140s\"; \"pmcctl list\" shows them",
 		    text);
@@ -224,9 +229,13 @@ registry_may_change(const struct client_session *cs, const struct conn *conn)
 	    cs->user == conn->user || access_has(&conn->peer, RIGHT_ALL_USERS));
 }
 
+/* A standing session that is not public is for those who could count it. */
 bool
 registry_may_read(const struct client_session *cs, const struct conn *conn)
 {
-	return (
-	    cs->public || cs->parent != NULL || registry_may_change(cs, conn));
+	if (cs->parent != NULL)
+		cs = cs->parent;
+	return (cs->public || registry_may_change(cs, conn) ||
+	    (cs->user->uid == USER_SYSTEM &&
+		access_has(&conn->peer, RIGHT_CPUS)));
 }

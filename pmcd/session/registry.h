@@ -27,6 +27,7 @@ struct client_session {
 	struct attach *attach; /* while its tasks are being attached */
 	bool all_cpus;	       /* it gains the CPUs that come online */
 	bool had_target;       /* a reading in this epoch has found it there */
+	bool rows_logged;      /* its unsupported rows have been logged */
 	bool public;
 	bool per_cpu;			/* readings give each CPU by default */
 	struct reading *public_reading; /* the last that other users got */

@@ -356,7 +356,8 @@ needs_perf(const struct state *state)
 
 	return (json_object_get(json_object_get(params, "target"), "cgroup") !=
 		NULL &&
-	    standing_parse_check(params, &hardware, &ignored) == 0 && hardware);
+	    standing_parse_check(params, NULL, &hardware, &ignored) == 0 &&
+	    hardware);
 }
 
 /* The oldest come first, so that they get their pinned counters back. */

@@ -427,6 +427,8 @@ spec_parse(struct session_spec *spec, json_t *params, struct fault *fault)
 	const struct peer *peer = spec->peer;
 	bool lapsed = peer->needs_group && !access_has(peer, RIGHT_PINNED);
 
+	/* One pmcd.conf may serve hosts that have different events. */
+	spec->events.lenient = spec->user->uid == USER_SYSTEM;
 	spec->name = param_string(params, "name");
 	spec->public = param_flag(params, "public", false);
 	spec->per_cpu = param_flag(params, "per_cpu", false);

@@ -67,7 +67,8 @@ pattern_of(const json_t *params)
 
 /* Returns 1 if a declaration has hardware events on cgroups. */
 static int
-check_one(const char *text, json_t *names, struct fault *fault)
+check_one(
+    const char *text, const char *place, json_t *names, struct fault *fault)
 {
 	json_t *params = standing_parse(text, fault);
 	bool hardware;
@@ -79,7 +80,7 @@ check_one(const char *text, json_t *names, struct fault *fault)
 		fault_set(fault, FAULT_EXISTS,
 		    "there is already a session named \"%s\"; choose another name",
 		    name_of(params));
-	else if (standing_parse_check(params, &hardware, fault) == 0)
+	else if (standing_parse_check(params, place, &hardware, fault) == 0)
 		result = hardware && pattern_of(params) != NULL;
 	json_object_set_new(names, name_of(params), json_true());
 	json_decref(params);
@@ -87,7 +88,7 @@ check_one(const char *text, json_t *names, struct fault *fault)
 }
 
 int
-standing_check(const struct config *conf, const char *path)
+standing_check(const struct config *conf)
 {
 	json_t *names = json_object();
 	struct fault fault;
@@ -95,12 +96,12 @@ standing_check(const struct config *conf, const char *path)
 
 	for (const struct declared *d = conf->sessions;
 	     d < conf->sessions + conf->nsessions; d++) {
-		if (check_one(conf->text + d->offset, names, &fault) != -1)
+		const char *place = conf->text + d->place;
+
+		if (check_one(conf->text + d->offset, place, names, &fault) !=
+		    -1)
 			continue;
-		if (d->line > 0)
-			log_error("%s:%d: %s", path, d->line, fault.message);
-		else
-			log_error("-o session: %s", fault.message);
+		log_error("%s: %s", place, fault.message);
 		result = -1;
 	}
 	json_decref(names);
@@ -115,7 +116,7 @@ standing_prepare_backend(void)
 
 	for (unsigned i = 0; i < config.nsessions; i++)
 		needed |= check_one(config.text + config.sessions[i].offset,
-			      NULL, &ignored) == 1;
+			      NULL, NULL, &ignored) == 1;
 	backend_need_perf(needed);
 }
 

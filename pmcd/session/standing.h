@@ -14,7 +14,7 @@
 struct event_base;
 
 /* Logs each declaration that is wrong, with its line, and then returns -1. */
-int standing_check(const struct config *, const char *path);
+int standing_check(const struct config *);
 
 /* Tells the backend what the declarations need, before any session opens. */
 void standing_prepare_backend(void);

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "core/cpus.h"
 #include "metrics/metric.h"
 #include "os/cgroup.h"
@@ -80,6 +81,11 @@ take_flag(json_t *params, char *word, const char **text, struct fault *fault)
 	struct cpus cpus;
 	int found;
 
+	if (strcmp(word, "--restricted") == 0)
+		return (
+		    json_object_set_new(params, "public", json_false()) == -1 ?
+			fail_memory(fault) :
+			0);
 	if (flag == 'a')
 		return (put(target, "cpus", "all", fault));
 	if (flag == 'A')
@@ -146,11 +152,19 @@ standing_parse(const char *text, struct fault *fault)
 	return (NULL);
 }
 
+static void
+log_unsupported(const char *place, const char *name, const char *reason)
+{
+	if (place != NULL && reason != NULL)
+		log_warn("%s: %s is unsupported here: %s", place, name, reason);
+}
+
 int
-standing_parse_check(const json_t *params, bool *hardware, struct fault *fault)
+standing_parse_check(const json_t *params, const char *place, bool *hardware,
+    struct fault *fault)
 {
 	struct metric_list metrics = { 0 };
-	struct event_list events = { 0 };
+	struct event_list events = { .lenient = true };
 	const struct metric_request request = { &metrics, &events, true, NULL,
 		NULL };
 	int result = 0;
@@ -168,6 +182,12 @@ standing_parse_check(const json_t *params, bool *hardware, struct fault *fault)
 	*hardware = false;
 	for (i = 0; i < events.count; i++)
 		*hardware |= events.specs[i].encoding.class == EVENT_CORE;
+	for (i = 0; i < events.count; i++)
+		log_unsupported(
+		    place, events.specs[i].name, events.specs[i].unsupported);
+	for (i = 0; i < metrics.count; i++)
+		log_unsupported(
+		    place, metrics.items[i].name, metrics.items[i].unsupported);
 	metric_list_free(&metrics);
 	event_list_free(&events);
 	return (result);

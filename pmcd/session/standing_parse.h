@@ -13,7 +13,11 @@
 /* Returns the parameters of session.open that the line stands for. */
 json_t *standing_parse(const char *, struct fault *);
 
-/* Looks up its events and metrics, and says whether any is a hardware event. */
-int standing_parse_check(const json_t *, bool *hardware, struct fault *);
+/*
+ * Looks up its events and metrics, and says whether any is a hardware event.
+ * Those that this host lacks are logged with the line's place, unless NULL.
+ */
+int standing_parse_check(
+    const json_t *, const char *place, bool *hardware, struct fault *);
 
 #endif

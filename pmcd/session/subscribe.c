@@ -101,6 +101,11 @@ tick(void *arg)
 	struct subscription *sub = arg;
 	struct session *session = sub->cs->session;
 
+	/* The reader of a restricted session may have left the group. */
+	if (!registry_may_read(sub->cs, sub->conn)) {
+		end(sub, SNAPSHOT_CLOSED);
+		return;
+	}
 	if (sub->snapshot == NULL && conn_congested(sub->conn)) {
 		sub->skipped++;
 	} else if (session->running &&
@@ -228,7 +233,8 @@ subscription_end_all(struct client_session *cs, bool shutdown)
 	struct subscription *sub, *next;
 
 	LIST_FOREACH_SAFE(sub, &cs->subscriptions, in_session, next) {
-		deliver(sub);
+		if (registry_may_read(cs, sub->conn))
+			deliver(sub);
 		end(sub, shutdown ? SNAPSHOT_DROPPED : SNAPSHOT_CLOSED);
 	}
 }

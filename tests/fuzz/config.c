@@ -55,6 +55,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *override;
 	int result;
 
+	/* An input must not include the machine's own files. */
+	if (memmem(data, size, "include", 7) != NULL &&
+	    (memchr(data, '/', size) != NULL ||
+		memmem(data, size, "..", 2) != NULL))
+		return (0);
 	fuzz_write(origin.path, fuzz_part(&input));
 	override = fuzz_string(input);
 	origin.overrides = &override;

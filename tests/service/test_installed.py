@@ -48,7 +48,10 @@ def use_the_service(root, config, examples):
 
     root.sh("pmcctl start kept -e page-faults -a; service pmcd restart")
     assert daemon_pid(root) != pid and "partial" in root.sh("pmcctl read kept --json")
+    root.run(f"echo nonsense >>{config}; service pmcd restart")
+    root.sh("pmcctl status; pmcctl read system/all", "nobody")
     root.sh(f"service pmcd stop; service pmcd stop; cp saved {config}")
+    root.sh("pmcctl status", status=1)
     root.sh("service pmcd status", status=3)
     assert root.sh("stat -c %i /run/pmcd") == folder
     root.sh("service pmcd start")
@@ -68,6 +71,9 @@ def test_the_packages(boot, debs, init):
     if init == "systemd":
         assert root.sh("systemctl is-enabled pmcd pmcd-export") == "enabled\ndisabled\n"
         assert "Starting without the pmcd module" in root.sh("journalctl --sync; journalctl -u pmcd")
+        errors = root.sh("journalctl -u pmcd -p err -o cat")
+        assert "keeping the old configuration" in errors and "listening" not in errors
+        assert root.sh("systemctl show -P WatchdogUSec pmcd") == "1min\n"
         assert root.sh("systemd-analyze verify --man=no pmcd.service pmcd-export.service") == ""
         root.sh("systemd-analyze security --threshold=30 pmcd pmcd-export; systemctl start pmcd-export")
         scrape = r"printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -,ignoreeof TCP:127.0.0.1:9763"

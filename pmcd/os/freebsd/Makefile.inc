@@ -1,5 +1,6 @@
 # The daemon's sources that are FreeBSD's alone.
 DAEMON_SRCS+=	pmcd/os/freebsd/cgroup.c \
+		pmcd/os/freebsd/descriptors.c \
 		pmcd/os/freebsd/hotplug.c \
 		pmcd/os/freebsd/kinfo.c \
 		pmcd/os/freebsd/machine.c \

@@ -2,6 +2,7 @@
 DAEMON_SRCS+=	pmcd/os/linux/cgroup.c \
 		pmcd/os/linux/cgroup_find.c \
 		pmcd/os/linux/cgroup_namespace.c \
+		pmcd/os/linux/descriptors.c \
 		pmcd/os/linux/hotplug.c \
 		pmcd/os/linux/machine.c \
 		pmcd/os/linux/memory.c \

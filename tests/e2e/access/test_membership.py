@@ -148,3 +148,17 @@ def test_a_database_that_hangs_holds_up_nobody(database, connect, folder):
     member.process.do("touch", 2000)
     assert member.value(session) == about(2000)
     assert is_member(connect(daemon, user="nobody", groups=[GID]))
+
+
+def test_a_former_member_hears_no_more_of_a_restricted_session(database, start_daemon, connect):
+    daemon = start_daemon("group=counters", "session=s --restricted -e faults -a", prefix=database.prefix)
+    member = connect(daemon, user="nobody", groups=[GID])
+    member.call("session.open", events=["faults"], target=CPUS, name="own")
+    wait_for(lambda: any(b'"listed":true' in path.read_bytes() for path in daemon.folder.glob("*.session")),
+             "the user to be looked up")
+    member.call("session.subscribe", session="system/s", interval_ms=20)
+    assert member.notification()["method"] == "session.reading"
+    database.list("")
+    daemon.reload()
+    wait_for(lambda: member.notification()["method"] == "session.ended", "the subscription to end")
+    assert member.refused("session.read", session="system/s").name == "no-session"

@@ -36,7 +36,8 @@ def documented_default(key):
     if key == "None":
         return int(re.search(r"A line may hold (\d+) MiB", (ROOT / "proto/protocol.md").read_text())[1]) << 20
     entry = (ROOT / "pmcd/pmcd.conf.5").read_text().split(f".It Ic {key} ")[1].split("\n.It ")[0]
-    return int(re.search(r"\((\d+)[);,]", entry)[1])
+    number, suffix = re.search(r"\((\d+)(M?)[);,]", entry).groups()
+    return int(number) << (20 if suffix else 0)
 
 
 def test_every_rule_has_a_test():

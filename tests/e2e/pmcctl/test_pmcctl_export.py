@@ -16,7 +16,7 @@ import urllib.request
 import pytest
 from cli import Pmcctl, offline, pmcctl  # noqa: F401
 from client import Refusal
-from harness import PATIENCE, ROOT, about, identity, wait_for
+from harness import PATIENCE, ROOT, about, identity, run, wait_for
 
 EXAMPLES = ROOT / "docs/prometheus"
 needs_prometheus = pytest.mark.skipif(
@@ -101,6 +101,24 @@ def test_root_does_not_publish_private_sessions(pmcctl, nobody):
     nobody.open("faults", {"pid": nobody.process.pid}, name="open", public=True)
     text = pmcctl("export", "--once").stdout
     assert [labels["session"] for labels, _ in series(text, "pmcd_events_total")] == ["open"]
+
+
+def test_a_restricted_session_is_served_only_on_request(start_daemon, program, cleanup, can_count_cpus):
+    daemon = start_daemon("group=daemon", "session=s --restricted -e faults -a")
+    pmcctl = Pmcctl(program("pmcctl/pmcctl"), daemon.socket, cleanup)
+    for user, may_read in ("root", True), ("daemon", True), ("nobody", False):
+        assert 'session="s"' not in pmcctl("export", "--once", user=user).stdout
+        assert ('session="s"' in pmcctl("export", "--once", "--restricted", user=user).stdout) == may_read
+
+
+def test_families_can_be_left_out(pmcctl, client, workload):
+    def families(*flags):
+        return set(re.findall(r"pmcd_\w+", pmcctl("export", "--once", *flags).stdout))
+
+    client.open("faults:u", {"pid": workload().pid}, name="job")
+    fewer = families("--exclude", "pmcd_event_low, event_high", "--exclude", "*descriptors")
+    assert families() - fewer == {"pmcd_event_low", "pmcd_event_high", "pmcd_descriptors", "pmcd_max_descriptors"}
+    assert "evnet_low" in pmcctl("export", "--once", "--exclude", "up,evnet_low", status=2).stderr
 
 
 def test_users_cannot_crowd_out_the_standing_sessions(start_daemon, connect, export, can_count_cpus):
@@ -248,6 +266,35 @@ def test_promtool_is_content_even_with_odd_names(start_daemon, connect, program,
         result = subprocess.run(["promtool", "check", *check], input=input, cwd=EXAMPLES, text=True,
                                 capture_output=True, timeout=PATIENCE)
         assert result.returncode == 0, result.stdout + result.stderr
+
+
+@needs_prometheus
+def test_the_alerts_on_the_daemons_health_fire(start_daemon, connect, program, folder, cleanup):
+    """The rules are given what the exporter really says of a healthy daemon, and then of an ailing one."""
+    config = folder / "pmcd.conf"
+    config.touch()
+    daemon = start_daemon(config=config, prefix=["prlimit", "--nofile=64:64"])
+    pmcctl = Pmcctl(program("pmcctl/pmcctl"), daemon.socket, cleanup)
+    healthy = pmcctl("export", "--once").stdout
+    config.write_text("nonsense\n")
+    daemon.reload("keeping the old")
+    for _ in range(25):
+        connect(daemon).sessions()
+    wait_for(lambda: value(pmcctl("export", "--once").stdout, "pmcd_descriptors") > 32, "the health to change")
+
+    def case(page, alerts):
+        return {"interval": "1m",
+                "input_series": [{"series": name, "values": f"{number}+0x20"}
+                                 for name, number in re.findall(r"^(pmcd_\w+) (\d+)$", page, re.M)],
+                "promql_expr_test": [{
+                    "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "15m",
+                    "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in alerts]}]}
+
+    (folder / "cases.yml").write_text(json.dumps({"rule_files": [str(EXAMPLES / "rules.yml")], "tests": [
+        case(healthy, []),
+        case(pmcctl("export", "--once").stdout, ["PmcdConfigRefused", "PmcdDescriptorsRunningOut"])]}))
+    result = run("promtool", "test", "rules", folder / "cases.yml")
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 @needs_prometheus

@@ -2,6 +2,7 @@
 """The specification's examples, the schema and the daemon agree."""
 
 import json
+import os
 import re
 import sys
 
@@ -86,10 +87,17 @@ def test_dishonest_rows_do_not_fit(change):
 
 
 def test_the_python_example_counts_its_own_pages(daemon):
+    """The lines after it make a call while a notification is waiting, and one that is refused."""
     (example,) = re.findall(r"```python\n(.*?)```", SPECIFICATION, flags=re.S)
-    assert example.count("/var/run/pmcd/pmcd.sock") == 1
-    example = example.replace("/var/run/pmcd/pmcd.sock", str(daemon.socket))
-    result = run(sys.executable, "-I", "-S", "-c", example)
-    assert result.returncode == 0, result.stderr
+    result = run(sys.executable, "-I", "-S", "-c", example + """
+notifications.clear()
+sock.recv(1, socket.MSG_PEEK)
+print("info:", call("info")["pid"])
+assert notifications
+call("session.read", session="absent")
+""", env={**os.environ, "PMCD_CONTROL": str(daemon.socket)})
+    assert result.stderr.splitlines()[-1].startswith('RuntimeError: you have no session named "absent"')
+    printed = dict(line.split(": ") for line in result.stdout.splitlines())
     # It fills 64 MiB, with pages of 2 MiB at most and 4 KiB at least.
-    assert 32 <= int(result.stdout) < 16384 + 1000
+    assert 32 <= int(printed["read"]) < 16384 + 1000
+    assert int(printed["pushed"]) < 16384 + 1000 and int(printed["info"]) == daemon.pid

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What an idle daemon holds."""
 
+import os
 import re
 from pathlib import Path
 
@@ -43,6 +44,14 @@ def test_only_a_subscription_keeps_a_timer(daemon, client, workload):
     wait_for(lambda: alarm_of(daemon), "the subscription's timer")
     client.call("session.unsubscribe", session=session)
     wait_until_idle(daemon)
+
+
+@pytest.mark.parametrize("watchdog, armed", [
+    ({}, False), ({"WATCHDOG_USEC": "900000000", "WATCHDOG_PID": "1"}, False), ({"WATCHDOG_USEC": "900000000"}, True),
+], ids=["none", "another's", "its own"])
+def test_only_a_watchdog_of_its_own_keeps_a_timer(start_daemon, folder, watchdog, armed):
+    daemon = start_daemon(env={**os.environ, "NOTIFY_SOCKET": str(folder / "absent"), **watchdog})
+    wait_for(lambda: alarm_of(daemon) is armed, "the daemon to sleep so")
 
 
 def test_ordinary_work_leaves_nothing_behind(daemon, pmcctl, folder, workload_path):

@@ -36,10 +36,48 @@ def test_anyone_reads_and_nobody_changes(serve, connect):
     assert (listed["owner"], listed["name"], listed["public"]) == ("system", "machine", True)
     assert len(listed["reading"]["counts"][0]["cpus"]) == CPUS
     assert listed["reading"]["metrics"][0]["value"] == pytest.approx(CPUS, rel=0.5)
-    for client in (root, nobody):
-        for method in ("stop", "reset", "close"):
+    for client, methods in (root, ("start", "stop", "close")), (nobody, ("start", "stop", "reset", "close")):
+        for method in methods:
             assert "pmcd.conf" in client.refused(f"session.{method}", session="system/machine").message
     assert nobody.refused("session.read", session="system/other").name == "no-session"
+
+
+def test_a_restricted_session_is_for_the_group(cgroup, serve, connect):
+    (cgroup / "secret").mkdir()
+    daemon, root = serve("group daemon", f"session s --restricted -e faults -G {cgroup.name}/*")
+    member, outsider = connect(daemon, user="daemon"), connect(daemon, user="nobody")
+    assert list(rows(member)) == list(rows(root)) and f"{cgroup.name}/secret" in rows(member)
+    assert cgroup.name in str(member.call("counters.list"))
+    assert member.refused("session.reset", session="system/s").name == "denied"
+    (listed,) = member.sessions()
+    for method in "session.read", "session.subscribe", "snapshot.open":
+        assert "restricted to group daemon" in outsider.refused(method, session="system/s").message
+        assert outsider.refused(method, session=listed["session"]).name == "denied"
+    assert outsider.sessions(readings=True) == [{"owner": "another user"}]
+    assert not any(word in str(outsider.call("counters.list")) for word in (cgroup.name, "faults"))
+
+
+@pytest.mark.parametrize("pattern", ["a", "*"])
+def test_root_resets_and_that_outlasts_a_restart(cgroup, serve, workload, pattern):
+    (cgroup / "a").mkdir()
+    line, path = f"session s -e faults -G {cgroup.name}/{pattern}", f"{cgroup.name}/a"
+    daemon, client = serve(line)
+    process = workload()
+    process.join(cgroup / "a")
+    process.do("touch", 3000)
+    daemon.stop()
+    daemon, client = serve(line)
+    before = rows(client)[path]
+    assert before["state"] == "partial"
+
+    client.call("session.reset", session="system/s")
+    process.do("touch", 1000)
+    after = rows(client)[path]
+    assert (int(after["value"]), after["state"]) == (about(1000), "exact")
+    assert after["epoch"] != before["epoch"] and "gap_ns" not in client.read("system/s")
+    daemon.kill()
+    kept = rows(serve(line)[1])[path]
+    assert (kept["value"], kept["epoch"]) == (after["value"], after["epoch"])
 
 
 def test_a_reload_keeps_a_session_however_its_cpus_are_spelled(serve):
@@ -62,7 +100,7 @@ def test_a_reload_changes_only_what_changed(serve, config, folder):
     assert after["other"]["reading"]["epoch"] != before["other"]["reading"]["epoch"]
     wait_for(lambda: len(list((folder / "state").glob("*.session"))) == 3, "a file for each")
 
-    config.write_text("\nsession same -e fualts -a\n")
+    config.write_text("\nsession same -e faults:zz -a\n")
     daemon.reload("keeping the old")
     assert f"{config}:2: " in daemon.log() and len(client.sessions()) == 3
 
@@ -77,8 +115,8 @@ def test_a_reload_changes_only_what_changed(serve, config, folder):
     ("s -e cs -a -C 0", "twice"),
     ("s -e cs -G a/../b", "not a cgroup's path"),
     ("s -e 'cs -a", "closing '"),
-    ("s -e cylces -a", "cycles"),
-    ("s -M icp -a", "icp"),
+    ("s -e faults:zz -a", "zz"),
+    ("s -e {cs,faults -a", "}"),
     ("a/b -e cs -a", "cannot name a session"),
     ("first -e cs -a", "already a session"),
 ])

@@ -93,7 +93,7 @@ fuzz_setup(void)
 	require(config_load(&config, &origin) == 0);
 	require(state_open(FUZZ_STATE_DIR, &fault) == 0);
 	require(sim_boot("skx", CPUS));
-	require(serve_check(&origin) == 0);
+	require(serve_check() == 0);
 	require(serve_prepare(&origin, -1, &fault) == 0);
 	sim_shutdown();
 	/* libFuzzer leaves alone the signals that have a handler. */
