@@ -287,6 +287,8 @@ void pmcd_spec_set_stack_copy(struct pmcd_spec *, size_t bytes);
  * CPU, and records of when each thread leaves and returns.
  */
 void pmcd_spec_set_off_cpu(struct pmcd_spec *, bool);
+/* On CPUs or a cgroup, adds records of which cgroup each sampled thread is in. */
+void pmcd_spec_set_sample_cgroups(struct pmcd_spec *, bool);
 
 /* How one event is being sampled.  It may gain members at its end. */
 struct pmcd_sampling {
@@ -323,7 +325,8 @@ enum pmcd_record_kind {
 	PMCD_RECORD_CALL, /* of a kernel function, after session.trace */
 	PMCD_RECORD_RETURN,
 	PMCD_RECORD_SWITCH_OUT, /* these two need pmcd_spec_set_off_cpu() */
-	PMCD_RECORD_SWITCH_IN
+	PMCD_RECORD_SWITCH_IN,
+	PMCD_RECORD_CGROUP /* needs pmcd_spec_set_sample_cgroups() */
 };
 
 #define PMCD_CALL_COUNTS 4
@@ -397,7 +400,7 @@ struct pmcd_record {
 	unsigned details;      /* bit n is set if detail[n] is given */
 	const uint64_t *detail;
 
-	const char *name; /* MAP: the path; COMM, EXEC.  Any bytes but NUL. */
+	const char *name; /* MAP, CGROUP, COMM, EXEC.  Any bytes but NUL. */
 
 	/* MAP */
 	uint64_t address;

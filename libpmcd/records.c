@@ -24,6 +24,7 @@ SAME(RECORD_CALL);
 SAME(RECORD_RETURN);
 SAME(RECORD_SWITCH_OUT);
 SAME(RECORD_SWITCH_IN);
+SAME(RECORD_CGROUP);
 SAME(CALL_COUNTS);
 SAME(MODE_USER);
 SAME(MODE_KERNEL);
@@ -223,6 +224,7 @@ take_elements(struct parser *parser, struct pmcd_record *record)
 		break;
 	case PMCD_RECORD_COMM:
 	case PMCD_RECORD_EXEC:
+	case PMCD_RECORD_CGROUP:
 		libpmcd_scan_expect(cursor, ',');
 		record->name = take_name(parser);
 		break;

@@ -237,6 +237,14 @@ pmcd_spec_set_off_cpu(struct pmcd_spec *spec, bool on)
 }
 
 void
+pmcd_spec_set_sample_cgroups(struct pmcd_spec *spec, bool on)
+{
+	json_object_del(sample(spec), "cgroups");
+	if (on)
+		set(spec, sample(spec), "cgroups", json_true());
+}
+
+void
 pmcd_spec_set_option(struct pmcd_spec *spec, enum pmcd_option option, bool on)
 {
 	if (option < nitems(option_names)) {

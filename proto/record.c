@@ -17,6 +17,7 @@ const char *const proto_kinds[PROTO_KINDS] = {
 	[PROTO_RECORD_RETURN] = "return",
 	[PROTO_RECORD_SWITCH_OUT] = "switch-out",
 	[PROTO_RECORD_SWITCH_IN] = "switch-in",
+	[PROTO_RECORD_CGROUP] = "cgroup",
 };
 
 const char *const proto_modes[PROTO_MODES] = {

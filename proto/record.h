@@ -20,7 +20,8 @@ enum proto_record_kind {
 	PROTO_RECORD_CALL, /* of a kernel function, after session.trace */
 	PROTO_RECORD_RETURN,
 	PROTO_RECORD_SWITCH_OUT,
-	PROTO_RECORD_SWITCH_IN
+	PROTO_RECORD_SWITCH_IN,
+	PROTO_RECORD_CGROUP
 };
 
 #define PROTO_CALL_COUNTS 4
@@ -56,7 +57,7 @@ enum proto_detail {
 
 #define PROTO_RECORDS "session.records"
 
-#define PROTO_KINDS (PROTO_RECORD_SWITCH_IN + 1)
+#define PROTO_KINDS (PROTO_RECORD_CGROUP + 1)
 #define PROTO_MODES (PROTO_MODE_GUEST + 1)
 #define PROTO_DETAILS (PROTO_DETAIL_BRANCH_TARGET + 1)
 

@@ -42,6 +42,8 @@ struct known_task {
 	uint64_t ended_at;	/* or 0 */
 	uint64_t checked_until; /* the owner is known for samples up to then */
 	bool disowned;		/* so it gives no copies until its next exec */
+	struct cgroup_sighting cgroup;
+	uint64_t told_cgroup; /* the last that the client was told, or NEVER */
 };
 
 /* The argument of emit_description(). */
@@ -110,7 +112,7 @@ add(struct sample_filter *filter, struct task task)
 
 	if (known == NULL)
 		return (NULL);
-	*known = (struct known_task){ .task = task, .shown_from = NEVER };
+	*known = (struct known_task){ .task = task, .shown_from = NEVER, .told_cgroup = NEVER };
 	while ((old = RB_INSERT(task_tree, &filter->tasks, known)) != NULL)
 		drop(filter, old);
 	filter->count++;
@@ -272,6 +274,36 @@ may_copy(struct sample_filter *filter, struct known_task *known,
 	return (!known->disowned);
 }
 
+/* Tells the client of a sample's cgroup, unless it is its thread's last. */
+static void
+emit_cgroup(struct sample_filter *filter, struct known_task *known,
+    const struct record *sample)
+{
+	const char *path;
+	uint64_t id = sample_cgroups_find(
+	    filter->cgroups, &known->cgroup, sample, filter->now, &path);
+	struct record out;
+
+	if (id == known->told_cgroup)
+		return;
+	begin_record(&out, sample, known->shown);
+	out.kind = PROTO_RECORD_CGROUP;
+	strlcpy(out.name, path, sizeof(out.name));
+	filter->emit(&out, filter->arg);
+	if (!filter->dropped)
+		known->told_cgroup = id;
+}
+
+/* Returns where a task is, as last seen.  Its children start there too. */
+static uint64_t
+last_cgroup(struct sample_filter *filter, struct known_task *known)
+{
+	if (filter->cgroups != NULL && known->cgroup.time_ns == 0)
+		sample_cgroups_look(
+		    filter->cgroups, &known->cgroup, known->task, filter->now);
+	return (known->cgroup.id);
+}
+
 static void
 emit_sample(struct sample_filter *filter, const struct record *in)
 {
@@ -282,6 +314,8 @@ emit_sample(struct sample_filter *filter, const struct record *in)
 	bool idle = in->task.pid == 0 && in->mode != PROTO_MODE_USER;
 	struct record out;
 
+	if (shown && filter->cgroups != NULL)
+		emit_cgroup(filter, known, in);
 	begin_record(&out, in, visible || idle ? in->task : hidden_task);
 	if (shown)
 		out.task = known->shown;
@@ -334,9 +368,10 @@ emit_kprobe(struct sample_filter *filter, const struct record *in)
 static void
 emit_fork(struct sample_filter *filter, const struct record *in)
 {
-	const struct known_task *parent = find_or_look_up(filter, in->parent);
+	struct known_task *parent = find_or_look_up(filter, in->parent);
 	struct task parent_shown;
 	struct known_task *child;
+	uint64_t cgroup;
 	struct record out;
 	bool disowned;
 
@@ -346,6 +381,7 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 			drop(filter, child);
 		return;
 	}
+	cgroup = last_cgroup(filter, parent);
 	parent_shown = parent->shown;
 	disowned = parent->disowned;
 	if ((child = add(filter, in->task)) == NULL)
@@ -354,6 +390,7 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 		child->shown = alias(filter, in->task);
 	child->shown_from = 0;
 	child->disowned = disowned;
+	child->cgroup.id = cgroup;
 	begin_record(&out, in, child->shown);
 	out.parent = parent_shown;
 	filter->emit(&out, filter->arg);
@@ -371,6 +408,8 @@ look_up_at_exec(struct sample_filter *filter, const struct record *record)
 		known->ended_at = known->checked_until = 0;
 		known->disowned = false;
 	}
+	if (filter->cgroups != NULL && is_shown(known, record))
+		sample_cgroups_look(filter->cgroups, &known->cgroup, known->task, filter->now);
 	return (known);
 }
 
@@ -442,6 +481,8 @@ filter_record(struct sample_filter *filter, const struct record *record)
 	case PROTO_RECORD_LOST:
 	case PROTO_RECORD_THROTTLE:
 		emit_loss(filter, record);
+		break;
+	case PROTO_RECORD_CGROUP: /* no source makes these */
 		break;
 	}
 }

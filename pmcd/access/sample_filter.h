@@ -11,6 +11,7 @@
 
 #include <sys/tree.h>
 
+#include "access/sample_cgroups.h"
 #include "core/record.h"
 #include "os/peer.h"
 
@@ -22,8 +23,10 @@ struct sample_filter {
 	bool mixed;	/* the target may include tasks that were not checked */
 	size_t spare;	/* the budget for process_scan_describe() */
 	uint64_t now;	/* no record that is being given is later than this */
+	struct sample_cgroups *cgroups; /* NULL unless the client wants them */
 	void (*emit)(struct record *, void *);
 	void *arg;
+	bool dropped; /* emit() says whether it had no room for the record */
 
 	RB_HEAD(task_tree, known_task) tasks;
 	struct known_task *last; /* the last one looked up */

@@ -62,6 +62,7 @@ struct record {
 	uint64_t count;
 	enum proto_mode mode;
 	uint64_t period;
+	uint64_t cgroup; /* a sample's, as the kernel numbers them; or 0 */
 	unsigned depth, kernel_depth;
 	const struct stack_copy
 	    *copy; /* or NULL; the next record replaces it */

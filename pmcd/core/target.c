@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Keeps the list of a target's threads. */
+/* Keeps the list of a target's threads, and compares cgroups' paths. */
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/target.h"
 
@@ -30,4 +31,19 @@ tasks_remove(struct tasks *tasks, pid_t tid)
 	for (size_t i = tasks->count; i-- > 0;)
 		if (tasks->list[i].tid == tid)
 			tasks->list[i] = tasks->list[--tasks->count];
+}
+
+const char *
+cgroup_path_below(const char *path, const char *root)
+{
+	size_t len;
+
+	root += strspn(root, "/");
+	len = strlen(root);
+	path += strspn(path, "/");
+	if (strncmp(path, root, len) != 0)
+		return (NULL);
+	if (path[len] == '\0')
+		return ("/");
+	return (path[len] == '/' ? path + len : NULL);
 }

@@ -55,4 +55,7 @@ struct target {
 int tasks_append(struct tasks *, struct task, struct fault *);
 void tasks_remove(struct tasks *, pid_t tid);
 
+/* Returns a path from the root, or NULL if it does not lie below the root. */
+const char *cgroup_path_below(const char *path, const char *root);
+
 #endif

@@ -37,22 +37,6 @@ list_write_events(
 	jw_array_end(out);
 }
 
-/* Returns a path from the root, or NULL if it does not lie below the root. */
-static const char *
-path_below(const char *path, const char *root)
-{
-	size_t len;
-
-	root += strspn(root, "/");
-	len = strlen(root);
-	path += strspn(path, "/");
-	if (strncmp(path, root, len) != 0)
-		return (NULL);
-	if (path[len] == '\0')
-		return ("/");
-	return (path[len] == '/' ? path + len : NULL);
-}
-
 /* A cgroup inside the reader's namespace is shown by its path there. */
 static void
 write_target(struct buf *out, const char *text, const char *root)
@@ -65,7 +49,7 @@ write_target(struct buf *out, const char *text, const char *root)
 		 text, strlen(text), 0, &(json_error_t){ 0 })) == NULL)
 		out->failed = true;
 	if (target == NULL || (path = param_string(target, "cgroup")) == NULL ||
-	    (path = path_below(path, root)) == NULL) {
+	    (path = cgroup_path_below(path, root)) == NULL) {
 		jw_raw(out, "target", text);
 	} else {
 		jw_object(out, "target");

@@ -153,6 +153,7 @@ put_elements(char *p, const struct record *record)
 		return (put_map(p, &record->mapping, record->name));
 	case PROTO_RECORD_COMM:
 	case PROTO_RECORD_EXEC:
+	case PROTO_RECORD_CGROUP:
 		return (put_name(p, record->name));
 	case PROTO_RECORD_FORK:
 		return (put_integer(

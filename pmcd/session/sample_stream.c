@@ -12,6 +12,7 @@
 #include "events/period.h"
 #include "os/machine.h"
 #include "os/process_scan.h"
+#include "os/task_cgroup.h"
 #include "rpc/rpc.h"
 #include "session/record_json.h"
 #include "session/sample_budget.h"
@@ -90,6 +91,7 @@ emit(struct record *record, void *arg)
 	bool fits = has_room(stream, sample || throttle || switched) &&
 	    has_memory(stream);
 
+	stream->filter.dropped = !fits;
 	if (fits && record->copy != NULL)
 		record->place = copy_ring_put(&stream->copies, record->copy);
 	if (fits)
@@ -216,6 +218,7 @@ allocate(const struct session_spec *spec, struct fault *fault)
 	struct sampler sampler = { .callers = spec->callers,
 		.copy_bytes = spec->copy_bytes,
 		.kernel = access_has(&conn->peer, RIGHT_KERNEL),
+		.cgroup_ids = spec->sample_cgroups && task_cgroup_is_sampled(),
 		.prompt = conn->peer.pid_depth > 0,
 		.wake = wake,
 		.sideband.index = -1,
@@ -232,6 +235,7 @@ allocate(const struct session_spec *spec, struct fault *fault)
 		return (NULL);
 	}
 	stream->conn = conn;
+	stream->cgroups = spec->sample_cgroups;
 	stream->ring_bytes = size;
 	stream->job = (struct job){ .run = run, .arg = stream };
 	stream->time_ns = machine_now();
@@ -297,10 +301,16 @@ struct sample_stream *
 stream_new(struct session_spec *spec, struct fault *fault)
 {
 	struct event_list *events = &spec->events;
-	struct sample_stream *stream = allocate(spec, fault);
+	struct sample_stream *stream;
 	int result = 0;
 
-	if (stream == NULL)
+	if (spec->sample_cgroups && target_is_tasks(&spec->target)) {
+		fault_set(fault, FAULT_PARAMS,
+		    "\"cgroups\" is for samples of CPUs or a cgroup; /proc "
+		    "gives that of a process");
+		return (NULL);
+	}
+	if ((stream = allocate(spec, fault)) == NULL)
 		return (NULL);
 	for (size_t i = 0; result == 0 && i < events->count; i++) {
 		stream->sample_events[i] =
@@ -338,6 +348,7 @@ stream_free(struct sample_stream *stream)
 		return;
 	sampler_clear(&stream->sampler);
 	filter_forget_tasks(&stream->filter);
+	sample_cgroups_free(stream->filter.cgroups);
 	job_cancel(&stream->job);
 	if (stream->timer != NULL)
 		event_free(stream->timer);
@@ -360,6 +371,7 @@ stream_start(
 		.kernel = stream->sampler.kernel,
 		.all_users = access_has(peer, RIGHT_ALL_USERS),
 		.mixed = tasks == NULL,
+		.cgroups = stream->cgroups ? sample_cgroups_new(peer) : NULL,
 		.emit = emit,
 		.arg = stream };
 	if (tasks == NULL)

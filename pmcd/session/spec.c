@@ -127,10 +127,12 @@ parse_sample(struct session_spec *spec, json_t *sample, struct fault *fault)
 		    strcmp(key, "frequency") == 0 ||
 		    strcmp(key, "stack_copy") == 0)
 			continue;
-		if (strcmp(key, "callers") != 0 && strcmp(key, "off_cpu") != 0)
+		if (strcmp(key, "callers") != 0 && strcmp(key, "off_cpu") != 0 &&
+ strcmp(key, "cgroups") != 0)
 			return (fail(fault, FAULT_PARAMS,
 			    "\"sample\" has no member \"%.80s\"; it takes "
-			    "period, frequency, callers, stack_copy, off_cpu",
+			    "period, frequency, callers, stack_copy, off_cpu, "
+"cgroups",
 			    key));
 		if (!json_is_boolean(value))
 			return (fail(fault, FAULT_PARAMS,
@@ -140,6 +142,7 @@ parse_sample(struct session_spec *spec, json_t *sample, struct fault *fault)
 		return (-1);
 	spec->copy_bytes = roundup(MIN(bytes, PROTO_STACK_COPY_MAX), 8);
 	spec->callers = param_flag(sample, "callers", false);
+	spec->sample_cgroups = param_flag(sample, "cgroups", false);
 	spec->off_cpu = param_flag(sample, "off_cpu", false);
 	return (spec_rate(sample, &spec->rate, fault));
 }

@@ -9,4 +9,5 @@ DAEMON_SRCS+=	pmcd/os/freebsd/cgroup.c \
 		pmcd/os/freebsd/privilege.c \
 		pmcd/os/freebsd/process.c \
 		pmcd/os/freebsd/process_scan.c \
-		pmcd/os/freebsd/sysfs.c
+		pmcd/os/freebsd/sysfs.c \
+		pmcd/os/freebsd/task_cgroup.c

@@ -13,4 +13,5 @@ DAEMON_SRCS+=	pmcd/os/linux/cgroup.c \
 		pmcd/os/linux/process.c \
 		pmcd/os/linux/process_scan.c \
 		pmcd/os/linux/procfs.c \
-		pmcd/os/linux/sysfs.c
+		pmcd/os/linux/sysfs.c \
+		pmcd/os/linux/task_cgroup.c

@@ -153,6 +153,7 @@ decode(const struct pmk_sample *sample, struct record *record)
 	record->task = (struct task){ (pid_t)sample->pid, (pid_t)sample->tid };
 	record->mode = user ? PROTO_MODE_USER : PROTO_MODE_KERNEL;
 	record->period = sample->period;
+	record->cgroup = 0;
 	record->stack[0] = sample->address;
 	memcpy(record->stack + 1, sample->words,
 	    sample->callers * sizeof(sample->words[0]));

@@ -87,6 +87,8 @@ perf_record_request_samples(
 		attr->sample_regs_user = X86_PERF_USER_REGISTERS;
 		attr->sample_stack_user = sample_event->sampler->copy_bytes;
 	}
+	if (sample_event->sampler->cgroup_ids)
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
 	attr->context_switch = sample_event->off_cpu;
 	attr->exclude_callchain_kernel = !sample_event->sampler->kernel;
 	attr->read_format |= PERF_FORMAT_LOST;
@@ -244,6 +246,8 @@ decode_sample(const struct sample_record *sample,
 	record->task = (struct task){ sample->ids.pid, sample->ids.tid };
 	record->mode = mode_of(&sample->header);
 	record->period = producer->period != 0 ? producer->period : *rest++;
+	/* Of all that is asked for, the cgroup comes last. */
+	record->cgroup = producer->sample_event->sampler->cgroup_ids ? end_of(&sample->header)[-1] : 0;
 	record->stack[0] = sample->address;
 	record->depth = 1;
 	record->kernel_depth = record->mode != PROTO_MODE_USER;

@@ -9,7 +9,7 @@ KERNEL = 1 << 63
 FIELDS = {
     "sample": "event mode period kernel stack details position length",
     "map": "address length offset name build_id major minor inode",
-    "comm": "name", "exec": "name", "fork": "parent_pid parent_tid", "exit": "",
+    "comm": "name", "exec": "name", "cgroup": "name", "fork": "parent_pid parent_tid", "exit": "",
     "lost": "event count", "throttle": "event", "switch-out": "preempted", "switch-in": "",
 }
 
