@@ -16,6 +16,7 @@
 
 #include "base/log.h"
 #include "daemon.h"
+#include "events/event.h"
 #include "notify.h"
 #include "proto/value.h"
 #include "rpc/listen.h"
@@ -291,6 +292,8 @@ daemon_main(int argc, char *argv[])
 	if (configure(&options.origin) == -1 && use_last_good() == -1)
 		return (EXIT_FAILURE);
 	if (options.check_only) {
+		if (event_check_files() == -1)
+			return (EXIT_FAILURE);
 		log_info("the configuration is valid");
 		return (EX_OK);
 	}

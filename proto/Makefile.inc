@@ -6,4 +6,8 @@ PROTO_SRCS=	proto/journal.c \
 		proto/value.c
 PROTO_OBJS=	${PROTO_SRCS:.c=.o}
 
+# The daemon and pmcctl need these, and the library does not.
+PROTO_EVENT_SRCS=	proto/event_folder.c \
+		proto/event_map.c
+
 SRCS+=		${PROTO_SRCS}

@@ -15,19 +15,25 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/sysfs_format.c \
 		pmcd/events/sysfs_pmu.c \
 		pmcd/events/tracepoint.c \
+		pmcd/events/vendor/check.c \
+		pmcd/events/vendor/entry.c \
+		pmcd/events/vendor/event_file.c \
+		pmcd/events/vendor/files.c \
+		pmcd/events/vendor/maps.c \
+		pmcd/events/vendor/uncore.c \
 		pmcd/events/walk.c \
 		pmcd/events/x86/catalogue.c \
 		pmcd/events/x86/catalogue_builtin.c \
+		pmcd/events/x86/catalogue_files.c \
 		pmcd/events/x86/catalogue_libpfm.c \
 		pmcd/events/x86/catalogue_p6.c \
-		pmcd/events/x86/catalogue_perfmon.c \
 		pmcd/events/x86/core_events.c \
 		pmcd/events/x86/core_types.c \
 		pmcd/events/x86/ibs_events.c \
-		pmcd/events/x86/perfmon_json.c \
 		pmcd/events/x86/pmu_info.c \
 		pmcd/events/x86/preview.c \
-		pmcd/events/x86/topdown.c
+		pmcd/events/x86/topdown.c \
+		${PROTO_EVENT_SRCS}
 
 install-events:
 	install -d "${DESTDIR}${MANDIR}/man7"

@@ -2,9 +2,8 @@
 
 /*
  * What events/ and metrics/ need from a CPU architecture.  Each architecture
- * implements this header, event_set_folder() and event_problem() in a folder of
- * its own, such as events/x86/.  "The host" is the PMU that events are being
- * encoded for.
+ * implements this header in a folder of its own, such as events/x86/.  "The
+ * host" is the PMU that events are being encoded for.
  */
 
 #ifndef PMCD_EVENTS_ARCH_H
@@ -26,6 +25,15 @@ struct arch_pmu arch_host_pmu(void);
 
 /* Finds a core PMU, which need not be the host's, by its name or id. */
 int arch_find_pmu(const char *, struct arch_pmu *, struct fault *);
+
+/*
+ * Returns the host's core type that has a map's core_id, or -1.  Also gives the
+ * name of that type's PMU, unless the pointer is NULL.
+ */
+int arch_find_core_type(uint32_t core_id, const char **pmu);
+
+/* Returns the name that a core type's PMU has on a hybrid CPU. */
+const char *arch_hybrid_pmu(int core_type);
 
 /*
  * Resolvers for hardware that only samples (IBS), for the core PMU's generic

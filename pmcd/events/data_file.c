@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "events/data_file.h"
+#include "proto/event_folder.h"
 
 #define PROBLEMS_MAX 32
 
@@ -32,6 +33,21 @@ data_file_open(const char *path)
 		return (NULL);
 	}
 	return (file);
+}
+
+json_t *
+data_file_json(const char *path, size_t flags, struct fault *fault)
+{
+	json_error_t error;
+	json_t *root = proto_folder_load(path, flags, &error);
+
+	if (root == NULL && error.line <= 0)
+		fault_set(fault, fault_of_errno(FAULT_BAD_EVENT), "%s: %s",
+		    path, error.text);
+	else if (root == NULL)
+		fault_set(fault, fault_of_errno(FAULT_BAD_EVENT),
+		    "%s:%d:%d: %s", path, error.line, error.column, error.text);
+	return (root);
 }
 
 void

@@ -5,12 +5,17 @@
 #ifndef PMCD_EVENTS_DATA_FILE_H
 #define PMCD_EVENTS_DATA_FILE_H
 
+#include <jansson.h>
 #include <stdio.h>
 
+#include "base/fault.h"
 #include "events/string_list.h"
 
 /* Opens a regular file for reading, or sets errno. */
 FILE *data_file_open(const char *path);
+
+/* Loads a JSON file, with Jansson's flags.  A fault names the place. */
+json_t *data_file_json(const char *path, size_t flags, struct fault *);
 
 /* Logs a mistake and adds it to a list for users, unless the list is full. */
 void data_file_report(struct string_list *problems, const char *problem);

@@ -13,6 +13,7 @@
 #include "events/data_file.h"
 #include "events/search.h"
 #include "events/sysfs_format.h"
+#include "events/vendor/uncore.h"
 #include "proto/value.h"
 
 #define AMBIGUOUS_MAX 6 /* each costs a search of the catalogues */
@@ -32,7 +33,7 @@ struct search {
  */
 static event_resolver *const resolvers[] = { software_resolve,
 	breakpoint_resolve, arch_resolve_sampling, arch_resolve_core,
-	pmu_resolve, pmu_resolve_alias, arch_resolve_vendor };
+	pmu_resolve, pmu_resolve_alias, arch_resolve_vendor, uncore_resolve };
 
 /*
  * Marks the words that could be modifiers but are unit masks of this event, as
@@ -59,7 +60,8 @@ find_masks(struct parsed_event *parsed, struct fault *fault)
 			return (fail(fault, FAULT_BAD_EVENT,
 			    "\"%.160s\" has more than %d words that may be modifiers or unit masks; write modifiers in one word, and masks after dots",
 			    parsed->text, AMBIGUOUS_MAX));
-		if (arch_find_mask(parsed->head, part->key) == 1)
+		if (arch_find_mask(parsed->head, part->key) == 1 ||
+		    uncore_has_mask(parsed->head, part->key))
 			part->kind = PART_MASK;
 	}
 	return (0);

@@ -65,6 +65,19 @@ bool event_list_step(
  */
 void event_set_folder(const char *);
 
+/* The same, with a folder of the user's own, or "", whose files come first. */
+void event_set_folders(const char *user_folder, const char *folder);
+
+/* Whether the folders hold any map. */
+bool event_has_maps(void);
+
+/* Whether no file is for the host.  If so, the fault names the cure. */
+bool event_lacks_files(struct fault *);
+
+/* Reads the files of every CPU, logs their mistakes, and fails if any has one.
+ */
+int event_check_files(void);
+
 /* Returns the nth mistake in the files read so far, or NULL past the last. */
 const char *event_problem(size_t);
 

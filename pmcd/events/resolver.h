@@ -76,6 +76,9 @@ event_resolver software_resolve, breakpoint_resolve, pmu_resolve,
 event_lister generic_list, software_list;
 event_walker pmu_walk, tracepoint_walk;
 
+/* Adds a vendor's event on each PMU that the query's head names. */
+event_resolver pmu_add_instances;
+
 /* Whether a part must be a unit mask, because no modifier is spelled so. */
 bool modifiers_is_mask(const struct part *);
 

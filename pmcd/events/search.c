@@ -199,6 +199,7 @@ search_suggest(
 {
 	struct nearest nearest = { .wanted = name, .limit = limit_for(name) };
 	char advice[FAULT_MESSAGE_MAX] = "did you mean ";
+	struct fault lack;
 
 	list(visit_near, &nearest);
 	for (size_t i = 0; i < nearest.count; i++) {
@@ -218,6 +219,9 @@ search_suggest(
 	fault_set(fault, metric ? FAULT_UNKNOWN_METRIC : FAULT_UNKNOWN_EVENT,
 	    "there is no %s \"%.100s\"; %s", metric ? "metric" : "event", name,
 	    advice);
+	if (event_lacks_files(&lack))
+		fault_set(fault, fault->kind, "%s (%s)", fault->message,
+		    lack.message);
 }
 
 int

@@ -10,7 +10,10 @@
 /* Matches as event_list_step() does.  NULL text matches nothing. */
 bool search_matches(const char *pattern, const char *text);
 
-/* Sets the fault for an unknown event or metric, with the nearest names. */
+/*
+ * Sets the fault for an unknown event or metric, with the nearest names and, if
+ * the host has no event files, how to get them.
+ */
 void search_suggest(
     const char *name, event_lister *, bool metric, struct fault *);
 

@@ -277,13 +277,20 @@ syntax_fold(int c)
 	return (c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
+int
+syntax_compare(const char *a, const char *b)
+{
+	while (*a != '\0' && syntax_fold(*a) == syntax_fold(*b)) {
+		a++;
+		b++;
+	}
+	return (syntax_fold(*a) - syntax_fold(*b));
+}
+
 bool
 syntax_same(const char *a, const char *b)
 {
-	for (; syntax_fold(*a) == syntax_fold(*b); a++, b++)
-		if (*a == '\0')
-			return (true);
-	return (false);
+	return (syntax_compare(a, b) == 0);
 }
 
 const char *

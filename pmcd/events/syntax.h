@@ -69,6 +69,9 @@ bool syntax_number(const char *, uint64_t *);
 /* Whether two names differ only in case and among space, '.', '_' and '-'. */
 bool syntax_same(const char *, const char *);
 
+/* Orders names, as strcmp(3) does, so that such names are equal. */
+int syntax_compare(const char *, const char *);
+
 /*
  * If the text starts with the name, returns what follows it and the separator
  * after it.  Otherwise returns NULL.

@@ -40,4 +40,10 @@ bool sysfs_absent(void);
 /* Returns the list of PMUs, which lasts until the next call, or NULL. */
 const struct sysfs_cache *sysfs_cache_get(void);
 
+/* Whether a PMU has a name, which may lack "uncore_" and the PMU's number. */
+bool pmu_has_name(const char *pmu, const char *name);
+
+/* Whether any of the kernel's PMUs has such a name. */
+bool pmu_exists(const char *name);
+
 #endif

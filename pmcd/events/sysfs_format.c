@@ -12,7 +12,10 @@
 
 #include "events/sysfs.h"
 #include "events/sysfs_format.h"
+#include "events/vendor/files.h"
 #include "proto/text.h"
+
+#define FORMAT_MAX 128
 
 /* Every PMU has these three terms, each of which sets a whole config word. */
 static bool
@@ -108,18 +111,29 @@ unknown_term(const struct query *query, const char *pmu,
 }
 
 static int
+read_format(const char *pmu, const char *key, char text[FORMAT_MAX])
+{
+	if (sysfs_read(SYSFS_PMUS, pmu, "format", key, text, FORMAT_MAX) == 0)
+		return (0);
+	/* This is what most of Intel's uncore PMUs call the counter mask. */
+	if (sysfs_absent() && strcmp(key, "cmask") == 0)
+		return (sysfs_read(
+		    SYSFS_PMUS, pmu, "format", "thresh", text, FORMAT_MAX));
+	return (-1);
+}
+
+static int
 put_term(const struct query *query, const char *pmu, const struct term *term,
     uint64_t config[3], struct fault *fault)
 {
 	struct field field;
-	char text[128];
+	char text[FORMAT_MAX];
 
 	if (term->bare && format_raw(term->key, true, &config[0]))
 		return (0);
 	if (find_whole_word(term->key, &field))
 		return (format_put(query, term, field, config, fault));
-	if (sysfs_read(
-		SYSFS_PMUS, pmu, "format", term->key, text, sizeof(text)) == -1)
+	if (read_format(pmu, term->key, text) == -1)
 		return (sysfs_absent() ?
 			unknown_term(query, pmu, term, fault) :
 			fail(fault, FAULT_RESOURCES,
@@ -174,17 +188,11 @@ has_term(const struct query *query, const char *key)
 	return (false);
 }
 
-int
-format_alias(const struct query *query, const char *pmu, const char *name,
-    uint64_t config[3], struct event_spec *spec, struct fault *fault)
+/* Applies the terms of a named event, as "a=1,b", and cuts that text up. */
+static int
+put_terms(const struct query *query, const char *pmu, const char *name,
+    char *rest, uint64_t config[3], struct fault *fault)
 {
-	char text[EVENT_TEXT_MAX], *rest = text;
-
-	/* A file with a dot in its name describes an event, but is not one. */
-	if (strchr(name, '.') != NULL ||
-	    sysfs_read(SYSFS_PMUS, pmu, "events", name, text, sizeof(text)) ==
-		-1)
-		return (0);
 	while (rest != NULL) {
 		char *value = strsep(&rest, ",");
 		struct term term = { .key = strsep(&value, "="), .value = 1 };
@@ -201,7 +209,58 @@ format_alias(const struct query *query, const char *pmu, const char *name,
 		if (put_term(query, pmu, &term, config, fault) == -1)
 			return (-1);
 	}
+	return (0);
+}
+
+int
+format_alias(const struct query *query, const char *pmu, const char *name,
+    uint64_t config[3], struct event_spec *spec, struct fault *fault)
+{
+	char text[EVENT_TEXT_MAX];
+
+	/* A file with a dot in its name describes an event, but is not one. */
+	if (strchr(name, '.') != NULL ||
+	    sysfs_read(SYSFS_PMUS, pmu, "events", name, text, sizeof(text)) ==
+		-1)
+		return (0);
+	if (put_terms(query, pmu, name, text, config, fault) == -1)
+		return (-1);
 	return (read_unit(query, pmu, name, spec, fault) == -1 ? -1 : 1);
+}
+
+static int
+put_vendors_event(const struct query *query, const char *pmu, const char *name,
+    uint64_t config[3], struct event_spec *spec, struct fault *fault)
+{
+	const struct vendor_event *event = vendor_find_uncore(name, pmu);
+	char terms[EVENT_TEXT_MAX];
+
+	if (event == NULL)
+		return (0);
+	if (event->refusal != NULL)
+		return (query_fail(query, fault, "%s", event->refusal));
+	if (event->scale != 0) {
+		spec->scale = event->scale;
+		strlcpy(spec->unit, event->unit, sizeof(spec->unit));
+	}
+	strlcpy(terms, event->terms, sizeof(terms));
+	return (
+	    put_terms(query, pmu, name, terms, config, fault) == -1 ? -1 : 1);
+}
+
+/* The vendors' files are asked last, so that other words do not load them. */
+static int
+put_event(const struct query *query, const char *pmu, const char *word,
+    uint64_t config[3], struct event_spec *spec, struct fault *fault)
+{
+	int found = format_alias(query, pmu, word, config, spec, fault);
+	char text[FORMAT_MAX];
+	uint64_t raw;
+
+	if (found != 0 || format_raw(word, true, &raw) ||
+	    read_format(pmu, word, text) == 0)
+		return (found);
+	return (put_vendors_event(query, pmu, word, config, spec, fault));
 }
 
 int
@@ -214,7 +273,7 @@ format_terms(const struct query *query, const char *pmu, uint64_t config[3],
 	for (size_t i = 0; i < query->term_count; i++) {
 		int found = !terms[i].bare ?
 		    0 :
-		    format_alias(query, pmu, terms[i].key, config, spec, fault);
+		    put_event(query, pmu, terms[i].key, config, spec, fault);
 
 		if (found == -1)
 			return (-1);

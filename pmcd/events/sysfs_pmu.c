@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +11,12 @@
 #include "events/sysfs.h"
 #include "events/sysfs_format.h"
 
-#define UNCORE "uncore_"
+/* How the user named an event. */
+enum spelling {
+	BY_PMU,		  /* imc/event=4/ */
+	BY_KERNELS_EVENT, /* energy-pkg */
+	BY_VENDORS_EVENT  /* UNC_M_CAS_COUNT.RD, with its PMU made the head */
+};
 
 /* These PMUs' config words are addresses in the process that opens them. */
 static bool
@@ -116,36 +120,19 @@ add(const struct query *query, const char *pmu, const char *name,
 }
 
 static bool
-name_matches(const char *wanted, const char *pmu)
-{
-	size_t length = strlen(wanted);
-
-	if (syntax_is_glob(wanted))
-		return (fnmatch(wanted, pmu, 0) == 0);
-	if (strncmp(wanted, pmu, length) != 0)
-		return (false);
-	/* Only an instance number may follow: imc is not imc_free_running. */
-	pmu += length + (pmu[length] == '_');
-	return (pmu[strspn(pmu, "0123456789")] == '\0');
-}
-
-static bool
-is_wanted(
-    const char *head, bool by_event, const struct sysfs_cache *cache, size_t n)
+is_wanted(const char *head, enum spelling spelling,
+    const struct sysfs_cache *cache, size_t n)
 {
 	const char *pmu = cache->pmus.items[n];
 
 	if (is_core(pmu))
 		return (false);
-	if (by_event) {
-		for (size_t i = 0; i < cache->events[n].count; i++)
-			if (strcmp(cache->events[n].items[i], head) == 0)
-				return (true);
-		return (false);
-	}
-	return (name_matches(head, pmu) ||
-	    (strncmp(pmu, UNCORE, strlen(UNCORE)) == 0 &&
-		name_matches(head, pmu + strlen(UNCORE))));
+	if (spelling != BY_KERNELS_EVENT)
+		return (pmu_has_name(pmu, head));
+	for (size_t i = 0; i < cache->events[n].count; i++)
+		if (strcmp(cache->events[n].items[i], head) == 0)
+			return (true);
+	return (false);
 }
 
 /* Returns the length of a PMU's name without its instance number. */
@@ -205,12 +192,12 @@ mark_instances(const struct query *query, struct event_spec *specs,
 }
 
 /*
- * Adds the event once for each PMU that the query's head names or, with
- * by_event, that has an event of that name.  Returns as a resolver does.
+ * Adds the event once for each PMU that the query's head names or, for one of
+ * the kernel's events, that has it.  Returns as a resolver does.
  */
 static int
-add_each(const struct query *query, bool by_event, struct event_list *list,
-    struct fault *fault)
+add_each(const struct query *query, enum spelling spelling,
+    struct event_list *list, struct fault *fault)
 {
 	const struct sysfs_cache *cache = sysfs_cache_get();
 	char name[2 * EVENT_TEXT_MAX];
@@ -220,15 +207,16 @@ add_each(const struct query *query, bool by_event, struct event_list *list,
 		return (fail(fault, FAULT_RESOURCES,
 		    "cannot list the kernel's PMUs: %s", strerror(errno)));
 	for (size_t n = 0; n < cache->pmus.count; n++)
-		count += is_wanted(query->head, by_event, cache, n);
+		count += is_wanted(query->head, spelling, cache, n);
 	for (size_t n = 0; n < cache->pmus.count && count > 0; n++) {
 		const char *pmu = cache->pmus.items[n];
 
-		if (!is_wanted(query->head, by_event, cache, n))
+		if (!is_wanted(query->head, spelling, cache, n))
 			continue;
-		if (by_event)
-			snprintf(
-			    name, sizeof(name), "%s/%s/", pmu, query->head);
+		if (spelling != BY_PMU)
+			snprintf(name, sizeof(name), "%s/%s/", pmu,
+			    spelling == BY_KERNELS_EVENT ? query->head :
+							   query->text);
 		else
 			snprintf(name, sizeof(name), "%s%s", pmu,
 			    strchr(query->text, '/'));
@@ -240,6 +228,13 @@ add_each(const struct query *query, bool by_event, struct event_list *list,
 		query, &list->specs[list->count - count], count, fault) == -1)
 		return (-1);
 	return (count > 0);
+}
+
+int
+pmu_add_instances(
+    const struct query *query, struct event_list *list, struct fault *fault)
+{
+	return (add_each(query, BY_VENDORS_EVENT, list, fault));
 }
 
 static int
@@ -265,7 +260,7 @@ pmu_resolve(
 		return (0);
 	if (is_probe(query->head))
 		return (add(query, query->head, NULL, list, fault));
-	found = add_each(query, false, list, fault);
+	found = add_each(query, BY_PMU, list, fault);
 	if (found == 0 && strcmp(query->head, "msr") == 0 &&
 	    query->term_count == 1 && strcmp(query->terms[0].key, "tsc") == 0)
 		return (add_absent_tsc(query, list, fault));
@@ -289,7 +284,7 @@ pmu_resolve_alias(
 	if (tsc)
 		full.head = "tsc";
 	full.terms[full.term_count++] = (struct term){ full.head, 1, true };
-	found = add_each(&full, true, list, fault);
+	found = add_each(&full, BY_KERNELS_EVENT, list, fault);
 	if (found == 0 && tsc)
 		return (add_absent_tsc(query, list, fault));
 	return (found);

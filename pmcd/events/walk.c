@@ -3,6 +3,7 @@
 /* Walks over the families of event names, one name at a time. */
 
 #include "events/arch.h"
+#include "events/vendor/uncore.h"
 #include "proto/value.h"
 
 struct selection {
@@ -56,7 +57,7 @@ bool
 walk_step(struct walk *walk, event_visitor *visit, void *argument)
 {
 	static event_walker *const families[] = { walk_tables, pmu_walk,
-		arch_walk_vendor, tracepoint_walk };
+		arch_walk_vendor, uncore_walk, tracepoint_walk };
 
 	if (walk->family == nitems(families))
 		return (false);

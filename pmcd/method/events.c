@@ -123,6 +123,17 @@ write_warnings(struct buf *out, const char *(*problem)(size_t))
 	jw_array_end(out);
 }
 
+/* Returns the mistakes in the event files, after any lack of a match. */
+static const char *
+file_warning(size_t n)
+{
+	static struct fault lack;
+
+	if (!event_has_maps() || !event_lacks_files(&lack))
+		return (event_problem(n));
+	return (n == 0 ? lack.message : event_problem(n - 1));
+}
+
 static void
 write_periods(struct buf *out, struct periods periods)
 {
@@ -176,8 +187,8 @@ method_events_list(struct call *call)
 	if (more)
 		return (CALL_AGAIN);
 	jw_array_end(&call->result);
-	if (event_problem(0) != NULL)
-		write_warnings(&call->result, event_problem);
+	if (file_warning(0) != NULL)
+		write_warnings(&call->result, file_warning);
 	return (0);
 }
 

@@ -188,7 +188,7 @@ pmu_pretend(
 	if (name != NULL && x86_describe(&other, name, fault) == -1)
 		return (-1);
 	if (name != NULL && other.model->family == 0)
-		perfmon_describe_core_types(&other);
+		files_describe_core_types(&other);
 	/* Nothing else runs before the real host is back. */
 	x86_set_host(name != NULL ? &other : host);
 	result = work(arg);

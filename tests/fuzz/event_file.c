@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Intel's event files.  An input is the file, which a PMU then takes each of
+ * Event files.  An input is the file, which a PMU then takes each of
  * its events from, and the end of a line of mapfile.csv.
  */
 
@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "events/vendor/event_file.h"
 #include "events/x86/catalogue.h"
-#include "events/x86/perfmon_json.h"
 #include "support/events.h"
 
 /*
@@ -60,7 +60,7 @@ encode(const char *name, const char *description, void *argument)
 
 	require(fuzz_is_clean(name) && fuzz_is_clean(description));
 	lookup.name = name;
-	require((found = perfmon_find(&lookup, &event, &fault)) != 0);
+	require((found = files_find(&lookup, &event, &fault)) != 0);
 	if (found == -1 ||
 	    x86_encode(lookup.pmu, lookup.core_type, &event, ENC_USER, &code,
 		&fault) == -1)
@@ -75,26 +75,29 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const pmus[] = { "skx", "adl" };
 	struct fuzz_input input = { data, size };
-	struct perfmon_file file;
+	struct event_file file;
 	struct x86_pmu pmu;
 	struct fault fault;
 
 	fuzz_write("core.json", fuzz_part(&input));
 	write_mapfile(input);
 	reports = 0;
-	perfmon_file_load(&file, "core.json", report);
+	event_file_load(&file, "core.json", VENDOR_INTEL, NULL, report);
 	require(file.count > 0 || reports > 0);
-	perfmon_file_free(&file);
+	event_file_free(&file);
+	event_file_load(&file, "core.json", VENDOR_LINUX, NULL, report);
+	event_file_free(&file);
 	for (size_t i = 0; i < nitems(pmus); i++) {
 		require(x86_describe(&pmu, pmus[i], &fault) == 0);
+		x86_set_host(&pmu);
 		for (struct lookup at = { .pmu = &pmu };
 		     at.core_type < pmu.core_type_count; at.core_type++)
-			for (size_t n = 0; perfmon_list(&at, n, encode, &at);
-			     n++)
+			for (size_t n = 0; files_list(&at, n, encode, &at); n++)
 				continue;
 	}
 	for (size_t i = 0; event_problem(i) != NULL; i++)
 		require(fuzz_is_clear(event_problem(i)));
+	x86_set_host(NULL);
 	event_set_folder(".");
 	return (0);
 }

@@ -7,11 +7,13 @@
 #include "events/x86/catalogue.h"
 #include "proto/value.h"
 
+#define FILES 0 /* their place among the catalogues */
+
 static const struct {
 	catalogue_finder *find;
 	catalogue_lister *list;
 } catalogues[] = {
-	{ perfmon_find, perfmon_list },
+	{ files_find, files_list },
 	{ builtin_find, builtin_list },
 	{ p6_find, p6_list },
 	{ libpfm_find, libpfm_list },
@@ -23,14 +25,24 @@ struct listing {
 	const struct walk *walk;
 };
 
-/* Asks the first count catalogues. */
+bool
+catalogue_can_count(const struct lookup *lookup, const struct x86_event *event)
+{
+	struct fault fault;
+	struct code code;
+
+	return (x86_encode(lookup->pmu, lookup->core_type, event, 0, &code,
+		    &fault) == 0);
+}
+
+/* Asks the catalogues from first up to, but not including, end. */
 static int
-find(const struct lookup *lookup, size_t count, struct x86_event *event,
-    struct fault *fault)
+find(const struct lookup *lookup, size_t first, size_t end,
+    struct x86_event *event, struct fault *fault)
 {
 	int result = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = first; i < end; i++) {
 		int found;
 
 		*event = (struct x86_event){ 0 };
@@ -48,7 +60,22 @@ int
 catalogue_find(
     const struct lookup *lookup, struct x86_event *event, struct fault *fault)
 {
-	return (find(lookup, nitems(catalogues), event, fault));
+	int found = find(lookup, 0, FILES + 1, event, fault);
+	struct x86_event other;
+	struct fault ignored;
+
+	if (found == 0)
+		return (
+		    find(lookup, FILES + 1, nitems(catalogues), event, fault));
+	if (found == 1 && catalogue_can_count(lookup, event))
+		return (1);
+	/* An entry that cannot be used must not hide a name that works. */
+	if (find(lookup, FILES + 1, nitems(catalogues), &other, &ignored) !=
+		1 ||
+	    !catalogue_can_count(lookup, &other))
+		return (found);
+	*event = other;
+	return (1);
 }
 
 /* As find(), but a name that is known and refused counts as found. */
@@ -57,7 +84,7 @@ find_known(const struct lookup *lookup, size_t count)
 {
 	struct x86_event event;
 	struct fault fault;
-	int found = find(lookup, count, &event, &fault);
+	int found = find(lookup, 0, count, &event, &fault);
 
 	return (found == -1 && fault.kind != FAULT_UNKNOWN_EVENT ? 1 : found);
 }

@@ -2,7 +2,7 @@
 
 /*
  * The catalogues of vendors' event names.  They are asked in this order:
- * Intel's perfmon files, the built-in tables, P6's table, and libpfm4.  Each
+ * the vendors' own files, the built-in tables, P6's table, and libpfm4.  Each
  * loads itself when it is first asked.
  */
 
@@ -21,7 +21,7 @@ struct lookup {
 /*
  * Returns 1 if it finds the event, 0 if not, or fails.  FAULT_UNKNOWN_EVENT
  * means that the event lacks one of the unit masks, which a later catalogue may
- * have; any other fault ends the search.
+ * have.  Any other fault ends the search, unless it is the files'.
  */
 typedef int catalogue_finder(
     const struct lookup *, struct x86_event *, struct fault *);
@@ -35,11 +35,14 @@ typedef void catalogue_visitor(
 typedef bool catalogue_lister(
     const struct lookup *, size_t n, catalogue_visitor *, void *);
 
-catalogue_finder perfmon_find, builtin_find, p6_find, libpfm_find;
-catalogue_lister perfmon_list, builtin_list, p6_list, libpfm_list;
+catalogue_finder files_find, builtin_find, p6_find, libpfm_find;
+catalogue_lister files_list, builtin_list, p6_list, libpfm_list;
 
-/* Gives a typical machine of an unknown model the core types in the mapfile. */
-void perfmon_describe_core_types(struct x86_pmu *);
+/* Gives a typical machine of an unknown model the core types in the maps. */
+void files_describe_core_types(struct x86_pmu *);
+
+/* Whether the lookup's core type can count an event as it stands. */
+bool catalogue_can_count(const struct lookup *, const struct x86_event *);
 
 /* Asks each catalogue in turn. */
 catalogue_finder catalogue_find;

@@ -59,6 +59,8 @@ struct builder {
 	const char *kernel_pmu; /* and the kernel's name and type for its PMU */
 	uint32_t perf_type;
 	struct fault *fault;
+	bool refused;	      /* a catalogue has the name but cannot use it, */
+	struct fault refusal; /* for this reason */
 };
 
 static uint32_t
@@ -92,8 +94,11 @@ find_vendor_name(struct builder *b)
 	query_join_masks(&b->query, b->name, ".", name);
 	if ((found = catalogue_find(&lookup, &b->event, b->fault)) == 1)
 		return (1);
-	if (found == -1 && b->fault->kind != FAULT_UNKNOWN_EVENT)
-		return (prefix_fault(b));
+	/* The kernel, or another core type, may still have the name. */
+	if (found == -1 && b->fault->kind != FAULT_UNKNOWN_EVENT) {
+		b->refusal = *b->fault;
+		b->refused = true;
+	}
 	if (b->pmu->typical || b->query.mask_count > 0)
 		return (0);
 	/* The kernel has a few names of its own, such as "mem-loads". */
@@ -425,6 +430,10 @@ resolve(const struct query *query, bool vendors, struct event_list *list,
 	     b.core_type++)
 		if (b.only_type == -1 || b.only_type == b.core_type)
 			found |= build_code(&b);
+	if (found == 0 && b.refused) {
+		*fault = b.refusal;
+		return (prefix_fault(&b));
+	}
 	if (found == 0 && b.name != query->head)
 		return (search_unknown_event(b.name, false, fault));
 	return (found == 1 ? finish(&b, list) : found);

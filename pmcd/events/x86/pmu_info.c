@@ -54,6 +54,27 @@ arch_find_pmu(const char *name, struct arch_pmu *found, struct fault *fault)
 	return (0);
 }
 
+int
+arch_find_core_type(uint32_t core_id, const char **name)
+{
+	const struct x86_pmu *pmu = x86_host();
+
+	for (int type = 0; type < pmu->core_type_count; type++) {
+		if (pmu->core_types[type].core_id != core_id)
+			continue;
+		if (name != NULL)
+			*name = pmu->core_types[type].name;
+		return (type);
+	}
+	return (-1);
+}
+
+const char *
+arch_hybrid_pmu(int core_type)
+{
+	return (x86_hybrid_names[core_type]);
+}
+
 const char *
 arch_precision_obstacle(void)
 {

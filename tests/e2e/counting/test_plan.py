@@ -378,12 +378,13 @@ def test_broken_files_are_reported_and_the_rest_loads(start_planner, folder):
         entry("GOOD")]))
     planner = start_planner(f"event-dir={folder}")
     result = planner.client.call("events.plan", pmu="skx", events=["GOOD", "INST_RETIRED.ANY"])
-    places = ["mapfile.csv:1:", "mapfile.csv:2:", "cut.json:2:", "absent.json: No such", "pipe.json:",
-              "other.json:", "event 1 (WIDE): UMask", "event 2 has no", "event 3 (WORDS)", "event 4 (MSR)"]
+    places = ["mapfile.csv:1:", "mapfile.csv:2:", "absent.json: No such", "cut.json:2:", "pipe.json:",
+              "other.json:", "event 1 (WIDE): UMask", "event 2 has no", "event 3 (WORDS)"]
     assert len(result["warnings"]) == len(places)
     for place, warning in zip(places, result["warnings"]):
         assert place in warning and str(folder) in warning and warning in planner.daemon.log()
     assert "good.json: event 1 (WIDE): UMask is too wide" in planner.refusal("skx", "WIDE")
+    assert "good.json: event 4 (MSR): it needs MSR 0x10" in planner.refusal("skx", "MSR")
     assert "mapfile.csv:1:" in planner.refusal("skx", "PERHAPS_IN_THERE")
 
 
