@@ -287,7 +287,8 @@ void pmcd_spec_set_stack_copy(struct pmcd_spec *, size_t bytes);
  * CPU, and records of when each thread leaves and returns.
  */
 void pmcd_spec_set_off_cpu(struct pmcd_spec *, bool);
-/* On CPUs or a cgroup, adds records of which cgroup each sampled thread is in. */
+/* On CPUs or a cgroup, adds records of which cgroup each sampled thread is in.
+ */
 void pmcd_spec_set_sample_cgroups(struct pmcd_spec *, bool);
 
 /* How one event is being sampled.  It may gain members at its end. */

@@ -112,7 +112,9 @@ add(struct sample_filter *filter, struct task task)
 
 	if (known == NULL)
 		return (NULL);
-	*known = (struct known_task){ .task = task, .shown_from = NEVER, .told_cgroup = NEVER };
+	*known = (struct known_task){
+		.task = task, .shown_from = NEVER, .told_cgroup = NEVER
+	};
 	while ((old = RB_INSERT(task_tree, &filter->tasks, known)) != NULL)
 		drop(filter, old);
 	filter->count++;
@@ -409,7 +411,8 @@ look_up_at_exec(struct sample_filter *filter, const struct record *record)
 		known->disowned = false;
 	}
 	if (filter->cgroups != NULL && is_shown(known, record))
-		sample_cgroups_look(filter->cgroups, &known->cgroup, known->task, filter->now);
+		sample_cgroups_look(
+		    filter->cgroups, &known->cgroup, known->task, filter->now);
 	return (known);
 }
 

@@ -79,10 +79,10 @@ struct record_buffer {
 struct sampler {
 	bool callers;
 	uint32_t
-	    copy_bytes; /* of user stack for each sample; 0 for no copies */
-	bool kernel;	/* the client may see the kernel's addresses */
+	    copy_bytes;	 /* of user stack for each sample; 0 for no copies */
+	bool kernel;	 /* the client may see the kernel's addresses */
 	bool cgroup_ids; /* perf is to give each sample's cgroup */
-	bool prompt;	/* every new task must be seen while it lives */
+	bool prompt;	 /* every new task must be seen while it lives */
 
 	/* The most that a buffer may take on each CPU; powers of two. */
 	size_t sample_bytes, sideband_bytes;

@@ -22,8 +22,9 @@
 time_t info_start_time;
 
 static const char *const features[] = { "backend", "cgroups", "counters",
-	"laps", "metrics", "off-cpu", "per-cpu", "plan", "restart", "sample-cgroups", "sampling",
-	"self", "snapshot", "stack-copy", "standing", "subscribe", "trace" };
+	"laps", "metrics", "off-cpu", "per-cpu", "plan", "restart",
+	"sample-cgroups", "sampling", "self", "snapshot", "stack-copy",
+	"standing", "subscribe", "trace" };
 
 static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_CONNECTIONS] = "connections",

@@ -17,7 +17,7 @@ struct sample_stream {
 	uint64_t session;	 /* its id, or 0 until it has one */
 	size_t ring_bytes;	 /* what its user is charged for each CPU */
 	struct copy_ring copies; /* closed unless the sampler makes copies */
-	bool cgroups; /* the client asked for each sample's */
+	bool cgroups;		 /* the client asked for each sample's */
 	struct sample_filter filter;
 	struct job job;
 	struct event *timer;

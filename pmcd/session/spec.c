@@ -127,12 +127,12 @@ parse_sample(struct session_spec *spec, json_t *sample, struct fault *fault)
 		    strcmp(key, "frequency") == 0 ||
 		    strcmp(key, "stack_copy") == 0)
 			continue;
-		if (strcmp(key, "callers") != 0 && strcmp(key, "off_cpu") != 0 &&
- strcmp(key, "cgroups") != 0)
+		if (strcmp(key, "callers") != 0 &&
+		    strcmp(key, "off_cpu") != 0 && strcmp(key, "cgroups") != 0)
 			return (fail(fault, FAULT_PARAMS,
 			    "\"sample\" has no member \"%.80s\"; it takes "
 			    "period, frequency, callers, stack_copy, off_cpu, "
-"cgroups",
+			    "cgroups",
 			    key));
 		if (!json_is_boolean(value))
 			return (fail(fault, FAULT_PARAMS,

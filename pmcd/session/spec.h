@@ -57,10 +57,10 @@ struct session_spec {
 	bool public;
 	bool per_cpu;
 	bool inherit;
-	bool needs_group; /* only its membership lets the peer count this */
-	bool callers;	  /* samples have call chains */
+	bool needs_group;    /* only its membership lets the peer count this */
+	bool callers;	     /* samples have call chains */
 	bool sample_cgroups; /* the client is told each sample's cgroup */
-	bool off_cpu;	  /* the last event was added to sample every switch */
+	bool off_cpu; /* the last event was added to sample every switch */
 	uint32_t copy_bytes;	 /* of user stack for each sample, or 0 */
 	struct sample_rate rate; /* for events that do not give their own */
 

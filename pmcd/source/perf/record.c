@@ -247,7 +247,9 @@ decode_sample(const struct sample_record *sample,
 	record->mode = mode_of(&sample->header);
 	record->period = producer->period != 0 ? producer->period : *rest++;
 	/* Of all that is asked for, the cgroup comes last. */
-	record->cgroup = producer->sample_event->sampler->cgroup_ids ? end_of(&sample->header)[-1] : 0;
+	record->cgroup = producer->sample_event->sampler->cgroup_ids ?
+	    end_of(&sample->header)[-1] :
+	    0;
 	record->stack[0] = sample->address;
 	record->depth = 1;
 	record->kernel_depth = record->mode != PROTO_MODE_USER;
