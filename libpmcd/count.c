@@ -89,6 +89,9 @@ decode_fields(struct pmcd_count *count, const json_t *row, const json_t *part)
 	for (size_t i = 0; i < nitems(state_names); i++)
 		if (strcmp(state, state_names[i]) == 0)
 			count->state = (enum pmcd_state)i;
+	if (libpmcd_decode_u64(part, "epoch", &count->epoch) == -1 ||
+	    libpmcd_decode_u64(part, "elapsed_ns", &count->elapsed_ns) == -1)
+		return (-1);
 	if (count->metric)
 		return (decode_reals(count, part));
 	for (size_t i = 0; i < COUNT_FIELDS; i++) {
@@ -102,22 +105,31 @@ decode_fields(struct pmcd_count *count, const json_t *row, const json_t *part)
 	return (0);
 }
 
+/* Decodes a count's lap or recent window, if it has that. */
+static int
+decode_span(struct pmcd_count **span, const struct pmcd_count *whole,
+    const json_t *json)
+{
+	if (!json_is_object(json))
+		return (0);
+	if ((*span = calloc(1, sizeof(**span))) == NULL)
+		return (fail_memory());
+	(*span)->metric = whole->metric;
+	(*span)->epoch = whole->epoch;
+	if (decode_fields(*span, whole->row, json) == -1)
+		return (-1);
+	(*span)->cpu = whole->cpu;
+	return (0);
+}
+
 static int
 decode_part(struct pmcd_count *count, const json_t *row, const json_t *part)
 {
-	const json_t *lap = json_object_get(part, "lap");
-
-	if (decode_fields(count, row, part) == -1)
+	if (decode_fields(count, row, part) == -1 ||
+	    decode_span(&count->lap, count, json_object_get(part, "lap")) == -1)
 		return (-1);
-	if (!json_is_object(lap))
-		return (0);
-	if ((count->lap = calloc(1, sizeof(*count->lap))) == NULL)
-		return (fail_memory());
-	count->lap->metric = count->metric;
-	if (decode_fields(count->lap, row, lap) == -1)
-		return (-1);
-	count->lap->cpu = count->cpu;
-	return (0);
+	return (decode_span(
+	    &count->recent, count, json_object_get(part, "recent")));
 }
 
 int
@@ -138,6 +150,8 @@ libpmcd_count_decode(struct pmcd_count *count, const json_t *row, bool metric)
 	count->ncpus = ncpus;
 	for (size_t i = 0; i < ncpus; i++) {
 		count->cpus[i].metric = metric;
+		count->cpus[i].epoch = count->epoch;
+		count->cpus[i].elapsed_ns = count->elapsed_ns;
 		if (decode_part(
 			&count->cpus[i], row, json_array_get(cpus, i)) == -1)
 			return (-1);
@@ -148,10 +162,13 @@ libpmcd_count_decode(struct pmcd_count *count, const json_t *row, bool metric)
 void
 libpmcd_count_release(struct pmcd_count *count)
 {
-	for (size_t i = 0; i < count->ncpus; i++)
+	for (size_t i = 0; i < count->ncpus; i++) {
 		free(count->cpus[i].lap);
+		free(count->cpus[i].recent);
+	}
 	free(count->cpus);
 	free(count->lap);
+	free(count->recent);
 }
 
 const char *
@@ -250,6 +267,24 @@ int
 pmcd_count_cpu(const struct pmcd_count *count)
 {
 	return (count->cpu);
+}
+
+uint64_t
+pmcd_count_epoch(const struct pmcd_count *count)
+{
+	return (count->epoch);
+}
+
+uint64_t
+pmcd_count_elapsed_ns(const struct pmcd_count *count)
+{
+	return (count->elapsed_ns);
+}
+
+const struct pmcd_count *
+pmcd_count_recent(const struct pmcd_count *count)
+{
+	return (count != NULL ? count->recent : NULL);
 }
 
 const struct pmcd_count *

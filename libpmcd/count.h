@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* A row of a reading, or a part of a row: a lap, a CPU, or a CPU's lap. */
+/* A row of a reading, or a part of a row: a CPU, a lap or a recent window. */
 
 #ifndef LIBPMCD_COUNT_H
 #define LIBPMCD_COUNT_H
@@ -20,14 +20,16 @@ struct pmcd_count {
 	bool known[COUNT_FIELDS];
 	uint64_t fields[COUNT_FIELDS];
 	double reals[PMCD_HIGH + 1]; /* a metric's, in place of the fields */
-	struct pmcd_count *lap;
+	uint64_t epoch, elapsed_ns;
+	struct pmcd_count *lap, *recent;
 	struct pmcd_count *cpus;
 	size_t ncpus;
 };
 
 /*
  * Fills in a zeroed count, which points into the JSON and must be released
- * even if this fails.
+ * even if this fails.  It keeps the epoch and elapsed_ns that the caller has
+ * set, unless the row has its own.
  */
 int libpmcd_count_decode(struct pmcd_count *, const json_t *row, bool metric);
 void libpmcd_count_release(struct pmcd_count *);

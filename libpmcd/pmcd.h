@@ -80,12 +80,11 @@ void pmcd_spec_set_option(struct pmcd_spec *, enum pmcd_option, bool);
 
 /* Sessions */
 
-#define PMCD_READ_PER_CPU 0x1U /* give each CPU's counts too */
-#define PMCD_READ_TOTALS 0x2U  /* leave each CPU's counts out */
-#define PMCD_READ_LAP 0x4U     /* end a lap, and give its counts too */
-#define PMCD_READ_NO_MERGE                                \
-	0x8U /* give each instance of a PMU its own count \
-	      */
+#define PMCD_READ_PER_CPU 0x1U	/* give each CPU's counts too */
+#define PMCD_READ_TOTALS 0x2U	/* leave each CPU's counts out */
+#define PMCD_READ_LAP 0x4U	/* end a lap, and give its counts too */
+#define PMCD_READ_NO_MERGE 0x8U /* give each PMU instance its own count */
+#define PMCD_READ_RECENT 0x10U	/* give the recent window's counts too */
 
 struct pmcd_session *pmcd_session_open(struct pmcd *, const struct pmcd_spec *);
 /* A handle for "name", "user/name" or an id.  The daemon is not asked. */
@@ -128,6 +127,7 @@ void pmcd_reading_free(struct pmcd_reading *);
 const char *pmcd_reading_json(const struct pmcd_reading *);
 uint64_t pmcd_reading_time_ns(const struct pmcd_reading *);
 uint64_t pmcd_reading_elapsed_ns(const struct pmcd_reading *);
+uint64_t pmcd_reading_recent_ns(const struct pmcd_reading *);
 uint64_t pmcd_reading_gap_ns(const struct pmcd_reading *);
 uint64_t pmcd_reading_epoch(const struct pmcd_reading *);
 bool pmcd_reading_running(const struct pmcd_reading *);
@@ -158,8 +158,13 @@ double pmcd_count_scale(const struct pmcd_count *);
 bool pmcd_count_narrowed(const struct pmcd_count *);
 int pmcd_count_group(const struct pmcd_count *); /* or -1 */
 int pmcd_count_cpu(const struct pmcd_count *);	 /* -1 for a total */
+/* The row's own epoch if it has one, and otherwise its reading's. */
+uint64_t pmcd_count_epoch(const struct pmcd_count *);
+/* The wall-clock time in which it was counted; 0 for a lap. */
+uint64_t pmcd_count_elapsed_ns(const struct pmcd_count *);
 /* Parts of a row, each a count itself.  NULL if it lacks that, or is NULL. */
 const struct pmcd_count *pmcd_count_lap(const struct pmcd_count *);
+const struct pmcd_count *pmcd_count_recent(const struct pmcd_count *);
 const struct pmcd_count *pmcd_count_per_cpu(
     const struct pmcd_count *, size_t index);
 

@@ -13,7 +13,7 @@
 struct pmcd_reading {
 	json_t *json;
 	char *text;
-	uint64_t time_ns, elapsed_ns, gap_ns, epoch;
+	uint64_t time_ns, elapsed_ns, recent_ns, gap_ns, epoch;
 	size_t ncounts, nrows;
 	struct pmcd_count counts[]; /* the events', then the metrics' */
 };
@@ -31,6 +31,7 @@ decode(struct pmcd_reading *reading, const char *text)
 		return (fail_memory());
 	if (libpmcd_decode_u64(json, "time_ns", &reading->time_ns) == -1 ||
 	    libpmcd_decode_u64(json, "epoch", &reading->epoch) == -1 ||
+	    libpmcd_decode_u64(json, "recent_ns", &reading->recent_ns) == -1 ||
 	    libpmcd_decode_u64(json, "gap_ns", &reading->gap_ns) == -1 ||
 	    libpmcd_decode_u64(json, "elapsed_ns", &reading->elapsed_ns) == -1)
 		return (-1);
@@ -40,6 +41,8 @@ decode(struct pmcd_reading *reading, const char *text)
 		    json_array_get(metrics, i - reading->ncounts) :
 		    json_array_get(rows, i);
 
+		reading->counts[i].epoch = reading->epoch;
+		reading->counts[i].elapsed_ns = reading->elapsed_ns;
 		if (libpmcd_count_decode(&reading->counts[i], row, metric) ==
 		    -1)
 			return (-1);
@@ -118,6 +121,12 @@ uint64_t
 pmcd_reading_elapsed_ns(const struct pmcd_reading *reading)
 {
 	return (reading->elapsed_ns);
+}
+
+uint64_t
+pmcd_reading_recent_ns(const struct pmcd_reading *reading)
+{
+	return (reading->recent_ns);
 }
 
 uint64_t

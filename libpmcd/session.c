@@ -167,10 +167,11 @@ call(struct pmcd_session *session, const char *method, unsigned flags,
 	if ((flags & VIEW_FLAGS) != 0)
 		per_cpu = json_boolean((flags & PMCD_READ_PER_CPU) != 0);
 	return (libpmcd_exchange(session->pmcd, method,
-	    json_pack("{s:O, s:o*, s:o*, s:o*, s:o*}", "session", session->key,
-		"per_cpu", per_cpu, "lap",
+	    json_pack("{s:O, s:o*, s:o*, s:o*, s:o*, s:o*}", "session",
+		session->key, "per_cpu", per_cpu, "lap",
 		(flags & PMCD_READ_LAP) != 0 ? json_true() : NULL, "merge",
 		(flags & PMCD_READ_NO_MERGE) != 0 ? json_false() : NULL,
+		"recent", (flags & PMCD_READ_RECENT) != 0 ? json_true() : NULL,
 		"interval_ms", interval)));
 }
 
@@ -227,8 +228,9 @@ pmcd_session_read(struct pmcd_session *session, unsigned flags)
 	struct pmcd_reading *reading;
 	struct pmcd_message *reply;
 
-	if (check_flags(
-		flags, VIEW_FLAGS | PMCD_READ_LAP | PMCD_READ_NO_MERGE) == -1 ||
+	if (check_flags(flags,
+		VIEW_FLAGS | PMCD_READ_LAP | PMCD_READ_NO_MERGE |
+		    PMCD_READ_RECENT) == -1 ||
 	    (reply = call(session, "session.read", flags, NULL)) == NULL)
 		return (NULL);
 	reading = pmcd_message_reading(reply);
@@ -242,7 +244,7 @@ pmcd_session_subscribe(
 {
 	json_t *interval;
 
-	if (check_flags(flags, VIEW_FLAGS) == -1)
+	if (check_flags(flags, VIEW_FLAGS | PMCD_READ_RECENT) == -1)
 		return (-1);
 	if ((interval = json_integer(ms)) == NULL)
 		return (fail_memory());

@@ -126,6 +126,8 @@ const struct option_row option_rows[] = {
 	    "count this cgroup and those below it" },
 	{ OPTIONS_TARGET, 'i', "no-inherit", NULL, FLAG, AT(no_inherit),
 	    "leave out new threads and children" },
+	{ OPTIONS_READ, 0, "recent", NULL, FLAG, AT(recent),
+	    "show the last minute or so, not the whole life" },
 	{ OPTIONS_START, 0, "public", NULL, FLAG, AT(public),
 	    "let every user read the session" },
 	{ OPTIONS_STAT | OPTIONS_TOP, 'I', "interval-print", "MS", POSITIVE,

@@ -29,7 +29,8 @@ enum {
 	OPTIONS_WRAPPER = 1 << 16, /* options end at the first operand */
 	OPTIONS_INPUT = 1 << 17,   /* which profile to read, and what of it */
 	OPTIONS_SCRIPT = 1 << 18,
-	OPTIONS_ANNOTATE = 1 << 19
+	OPTIONS_ANNOTATE = 1 << 19,
+	OPTIONS_READ = 1 << 20
 };
 
 struct words {
@@ -51,7 +52,7 @@ struct options {
 	const char *cpus, *cgroup;
 	struct words pids, tids;
 
-	bool per_cpu, no_merge, csv, append;
+	bool per_cpu, no_merge, recent, csv, append;
 	const char *separator, *output;
 
 	int interval_ms, interval_count, timeout_ms, repeat;

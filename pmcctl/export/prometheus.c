@@ -42,6 +42,14 @@ enum family {
 	METRIC,
 	METRIC_LOW,
 	METRIC_HIGH,
+	RECENT_RATE, /* the recent window's come last */
+	RECENT_LOW,
+	RECENT_HIGH,
+	RECENT_STATE,
+	RECENT_METRIC,
+	RECENT_METRIC_LOW,
+	RECENT_METRIC_HIGH,
+	RECENT_METRIC_STATE,
 	FAMILIES
 };
 
@@ -95,6 +103,22 @@ static const struct {
 	[METRIC] = { "pmcd_metric", "A metric, over the session's whole life." },
 	[METRIC_LOW] = { "pmcd_metric_low", "Lower end of its 95% interval." },
 	[METRIC_HIGH] = { "pmcd_metric_high", "Upper end of that interval." },
+	[RECENT_RATE] = { "pmcd_recent_event_rate",
+	    "An event's growth in a second, over the recent window." },
+	[RECENT_LOW] = { "pmcd_recent_event_rate_low",
+	    "Lower end of that rate's 95% interval." },
+	[RECENT_HIGH] = { "pmcd_recent_event_rate_high",
+	    "Upper end of that interval; absent if the window is partial." },
+	[RECENT_STATE] = { "pmcd_recent_event_state",
+	    "1 for the state that the event is in over the recent window." },
+	[RECENT_METRIC] = { "pmcd_recent_metric",
+	    "A metric, over the recent window." },
+	[RECENT_METRIC_LOW] = { "pmcd_recent_metric_low",
+	    "Lower end of its 95% interval." },
+	[RECENT_METRIC_HIGH] = { "pmcd_recent_metric_high",
+	    "Upper end of that interval." },
+	[RECENT_METRIC_STATE] = { "pmcd_recent_metric_state",
+	    "1 for the state that the metric is in over the recent window." },
 	/* clang-format on */
 };
 
@@ -302,13 +326,37 @@ put_member(
 }
 
 static void
+put_state(enum family family, const json_t *cell)
+{
+	size_t length =
+	    add_label("state", member_text(cell, "state", "partial"));
+
+	add_count(family, 1);
+	labels.size = length;
+}
+
+/* A window's length varies, so its counts are given as rates. */
+static void
+put_recent_count(const json_t *recent, double scale)
+{
+	double factor;
+
+	if (recent == NULL)
+		return;
+	factor = scale * NS_PER_S / member_number(recent, "elapsed_ns");
+	add_real(RECENT_RATE, member_number(recent, "value") * factor);
+	add_real(RECENT_LOW, member_number(recent, "low") * factor);
+	add_real(RECENT_HIGH, member_number(recent, "high") * factor);
+	put_state(RECENT_STATE, recent);
+}
+
+static void
 put_count(const json_t *row, const json_t *count)
 {
 	const char *unit = member_text(row, "unit", NULL);
 	uint64_t enabled, running;
 	enum family family = EVENTS;
 	double scale = 1;
-	size_t length;
 
 	for (size_t i = 0; unit != NULL && i < nitems(units); i++) {
 		if (strcmp(unit, units[i].unit) == 0) {
@@ -327,18 +375,25 @@ put_count(const json_t *row, const json_t *count)
 		if (enabled > 0)
 			add_real(MEASURED, (double)running / (double)enabled);
 	}
-	length = add_label("state", member_text(count, "state", "partial"));
-	add_count(STATE, 1);
-	labels.size = length;
+	put_state(STATE, count);
+	put_recent_count(json_object_get(count, "recent"), scale);
 }
 
 static void
 put_metric(const json_t *row, const json_t *cell)
 {
+	const json_t *recent = json_object_get(cell, "recent");
+
 	(void)row;
 	put_member(METRIC, cell, "value", 1);
 	put_member(METRIC_LOW, cell, "low", 1);
 	put_member(METRIC_HIGH, cell, "high", 1);
+	if (recent == NULL)
+		return;
+	put_member(RECENT_METRIC, recent, "value", 1);
+	put_member(RECENT_METRIC_LOW, recent, "low", 1);
+	put_member(RECENT_METRIC_HIGH, recent, "high", 1);
+	put_state(RECENT_METRIC_STATE, recent);
 }
 
 /* Counts the earlier rows of the same cgroup that have this row's name. */
@@ -444,32 +499,58 @@ put_list(const struct options *options, const json_t *list)
 			put_session(session);
 }
 
+/* What to ask the daemon for. */
+struct query {
+	bool per_cpu, recent, standing;
+};
+
 static json_t *
-try_call(const struct options *options, bool per_cpu, bool standing)
+try_call(const struct options *options, struct query query)
 {
-	char params[80];
+	char params[96];
 
 	snprintf(params, sizeof(params),
-	    "{\"daemon\":true,\"readings\":true%s%s}",
-	    per_cpu ? ",\"per_cpu\":true" : "",
-	    standing ? ",\"standing\":true" : "");
+	    "{\"daemon\":true,\"readings\":true%s%s%s}",
+	    query.per_cpu ? ",\"per_cpu\":true" : "",
+	    query.recent ? ",\"recent\":true" : "",
+	    query.standing ? ",\"standing\":true" : "");
 	return (connection_try_call(options, "session.list", params));
+}
+
+/*
+ * Asks for less after a refusal, or returns false.  Users' public sessions must
+ * not crowd out the standing ones, and an older daemon has no recent windows.
+ */
+static bool
+reduce(struct query *query)
+{
+	bool too_large = strcmp(pmcd_error_name(), "limit") == 0;
+
+	if (too_large && !query->standing)
+		query->standing = true;
+	else if (query->recent &&
+	    (too_large || strcmp(pmcd_error_name(), "invalid-params") == 0))
+		query->recent = false;
+	else
+		return (false);
+	return (true);
 }
 
 struct prometheus_page
 prometheus_scrape(const struct options *options, bool per_cpu)
 {
-	json_t *list = try_call(options, per_cpu, false);
-	/* Users' public sessions must not crowd out the standing ones. */
-	bool omitted = list == NULL && strcmp(pmcd_error_name(), "limit") == 0;
+	struct query query = { .per_cpu = per_cpu };
+	json_t *list;
 	bool up;
 
-	if (omitted)
-		list = try_call(options, per_cpu, true);
+	for (int i = RECENT_RATE; i < FAMILIES; i++)
+		query.recent |= !excluded[i];
+	while ((list = try_call(options, query)) == NULL && reduce(&query))
+		continue;
 	up = list != NULL;
 	add_count(UP, up);
 	if (up) {
-		add_count(OMITTED, omitted);
+		add_count(OMITTED, query.standing);
 		put_list(options, list);
 	}
 	json_decref(list);

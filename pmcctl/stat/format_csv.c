@@ -28,12 +28,14 @@ static void
 print_count(void *arg, const struct pmcd_count *count)
 {
 	const struct printer *printer = arg;
+	bool recent = (printer->view & VIEW_RECENT) != 0;
 	FILE *out = printer->out;
 	uint64_t value;
 	double real;
 
 	fprintf(out, "%d,%" PRIu64 ",", printer->run,
-	    pmcd_reading_elapsed_ns(printer->reading));
+	    recent ? pmcd_count_elapsed_ns(count) :
+		     pmcd_reading_elapsed_ns(printer->reading));
 	if (pmcd_count_cpu(count) >= 0)
 		fprintf(out, "%d", pmcd_count_cpu(count));
 	csv_put_text(out, pmcd_count_event(count));
@@ -51,7 +53,7 @@ print_count(void *arg, const struct pmcd_count *count)
 	csv_put_text(out, pmcd_count_reason(count));
 	csv_put_text(out, pmcd_count_cgroup(count));
 	fprintf(out, ",%s,%" PRIu64, status_of(printer->reading),
-	    pmcd_reading_gap_ns(printer->reading));
+	    recent ? 0 : pmcd_reading_gap_ns(printer->reading));
 	csv_put_text(out, pmcd_count_thread(count));
 	fputs("\r\n", out);
 }

@@ -48,8 +48,8 @@ put_derived(
 {
 	struct derived derived;
 
-	if (derived_ratio(
-		&printer->rows, row, (double)printer->elapsed.mean, &derived))
+	if (derived_ratio(&printer->rows, row,
+		row_elapsed(row, &printer->elapsed), &derived))
 		fprintf(printer->out, "%.*f%s%s\n", derived.decimals,
 		    derived.value, sep, derived.perf_label);
 	else if (derived_rate(

@@ -51,7 +51,7 @@ add_value(const struct row *row)
 static void
 add_derived(const struct printer *printer, const struct row *row)
 {
-	double elapsed = (double)printer->elapsed.mean;
+	double elapsed = row_elapsed(row, &printer->elapsed);
 	struct derived derived;
 
 	if (!printer->rows.items[printer->rows.count - 1].metric &&

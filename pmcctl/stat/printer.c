@@ -33,6 +33,7 @@ printer_init(struct printer *printer, const struct options *options, FILE *out)
 		.out_name =
 		    out == stdout ? "standard output" : "standard error",
 		.view = (options->per_cpu ? VIEW_PER_CPU : 0) |
+		    (options->recent ? VIEW_RECENT : 0) |
 		    (options->interval_ms > 0 ? VIEW_LAP : 0),
 		.run = 1,
 		.fresh = true };
@@ -86,7 +87,9 @@ int
 printer_add(struct printer *printer, struct pmcd_reading *reading,
     const struct times *times)
 {
-	uint64_t now = pmcd_reading_elapsed_ns(reading);
+	uint64_t now = (printer->view & VIEW_RECENT) != 0 ?
+	    pmcd_reading_recent_ns(reading) :
+	    pmcd_reading_elapsed_ns(reading);
 	bool lap = (printer->view & VIEW_LAP) != 0;
 
 	pmcd_reading_free(printer->reading);

@@ -22,9 +22,13 @@ static void
 visit_part(const struct pmcd_count *count, unsigned view, count_visitor *visit,
     void *arg)
 {
-	const struct pmcd_count *lap = pmcd_count_lap(count);
+	const struct pmcd_count *part = NULL;
 
-	visit(arg, (view & VIEW_LAP) != 0 && lap != NULL ? lap : count);
+	if ((view & VIEW_LAP) != 0)
+		part = pmcd_count_lap(count);
+	else if ((view & VIEW_RECENT) != 0)
+		part = pmcd_count_recent(count);
+	visit(arg, part != NULL ? part : count);
 }
 
 static void
@@ -133,6 +137,8 @@ add_count(void *arg, const struct pmcd_count *count)
 	}
 	if (row->metric)
 		add_metric(row, count);
+	if (row->cgroup[0] != '\0' && (ns = pmcd_count_elapsed_ns(count)) > 0)
+		stats_add(&row->elapsed_ns, ns);
 	if (pmcd_count_get(count, PMCD_ENABLED_NS, &ns))
 		stats_add(&row->enabled_ns, ns);
 	if (pmcd_count_get(count, PMCD_RUNNING_NS, &ns))
@@ -204,6 +210,14 @@ row_share_measured(const struct row *row)
 	if (row->enabled_ns.mean <= 0)
 		return (1);
 	return ((double)(row->running_ns.mean / row->enabled_ns.mean));
+}
+
+double
+row_elapsed(const struct row *row, const struct stats *session)
+{
+	if (row->elapsed_ns.count == 0)
+		return ((double)session->mean);
+	return ((double)row->elapsed_ns.mean / NS_PER_S);
 }
 
 const char *

@@ -22,6 +22,7 @@ struct row {
 	struct stats value;    /* unscaled, as the rest are */
 	struct stats margin;   /* the wider side of each 95% interval */
 	struct stats enabled_ns, running_ns;
+	struct stats elapsed_ns; /* a cgroup's own; otherwise empty */
 };
 
 struct rows {
@@ -31,7 +32,8 @@ struct rows {
 
 enum {
 	VIEW_PER_CPU = 1 << 0,
-	VIEW_LAP = 1 << 1
+	VIEW_LAP = 1 << 1,
+	VIEW_RECENT = 1 << 2
 };
 
 typedef void count_visitor(void *, const struct pmcd_count *);
@@ -48,6 +50,9 @@ bool row_has_value(const struct row *);
 long double row_value(const struct row *); /* the mean, in its unit */
 int row_decimals(const struct row *);	   /* the decimals worth showing */
 double row_share_measured(const struct row *);
+
+/* The seconds in which it was counted: its own, or else the session's. */
+double row_elapsed(const struct row *, const struct stats *session);
 
 /* What perf adds to the name of an event that it narrowed: "", "u" or ":u". */
 const char *row_suffix(const struct row *);

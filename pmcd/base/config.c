@@ -35,6 +35,7 @@ static const struct config defaults = {
 	    [QUOTA_COPIES] = 128 << 20,
 	    [QUOTA_PUBLIC] = 256 },
 	.shares = 16,
+	.recent_window = 60,
 };
 
 struct key {
@@ -257,6 +258,7 @@ static const struct key keys[] = {
 	{ "max-shares", set_number, FIELD(shares), 1, INT32_MAX },
 	QUOTA("max-subscriptions", set_number, QUOTA_SUBSCRIPTIONS, 0),
 	{ "metric-dir", set_path, FIELD(metric_dir), 0, 0 },
+	{ "recent-window", set_seconds, FIELD(recent_window), 0, 86400 },
 	{ "slice-ms", set_milliseconds, FIELD(slice_ms), 1, 100 },
 	{ "state-dir", set_path, FIELD(state_dir), 0, 0 },
 };

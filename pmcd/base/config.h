@@ -54,7 +54,8 @@ struct config {
 	uint64_t slice_ms;
 	uint64_t quotas[QUOTA_COUNT];
 	uint64_t shares; /* of each quota, that all users may hold together */
-	uint64_t idle_stop; /* in seconds; 0 for never */
+	uint64_t idle_stop;	/* in seconds; 0 for never */
+	uint64_t recent_window; /* in seconds; 0 for none */
 
 	/* The files have since been found to have a mistake. */
 	bool refused;

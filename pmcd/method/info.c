@@ -22,7 +22,7 @@
 time_t info_start_time;
 
 static const char *const features[] = { "backend", "cgroups", "counters",
-	"laps", "metrics", "off-cpu", "per-cpu", "plan", "restart",
+	"laps", "metrics", "off-cpu", "per-cpu", "plan", "recent", "restart",
 	"sample-cgroups", "sampling", "self", "snapshot", "stack-copy",
 	"standing", "subscribe", "trace" };
 

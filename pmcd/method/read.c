@@ -21,6 +21,12 @@ parse_options(struct call *call, struct reading_options *options)
 	options->per_cpu = param_flag(call->params, "per_cpu", cs->per_cpu);
 	options->lap = param_flag(call->params, "lap", false);
 	options->apart = !param_flag(call->params, "merge", true);
+	options->recent = param_flag(call->params, "recent", false);
+	if (options->recent && !recent_applies(cs))
+		return (fail(&call->fault, FAULT_PARAMS,
+		    cs->name == NULL ?
+			"only a named session has a recent window; give it a name, or take laps" :
+			"this pmcd keeps no recent window; have root set recent-window in pmcd.conf"));
 	if (options->lap && cs->cgroup_set)
 		return (fail(&call->fault, FAULT_PARAMS,
 		    "a session on a pattern of cgroups has no laps; subtract two "

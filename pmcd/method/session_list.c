@@ -63,8 +63,10 @@ write_target(struct buf *out, const char *text, const char *root)
 static void
 write_details(struct call *call, struct client_session *cs)
 {
-	struct reading_options options = { .per_cpu = param_flag(call->params,
-					       "per_cpu", false) };
+	struct reading_options options = {
+		.per_cpu = param_flag(call->params, "per_cpu", false),
+		.recent = param_flag(call->params, "recent", false),
+	};
 	struct buf *out = &call->result;
 
 	/* Root's exporter takes the sessions of uid 0 for its own. */

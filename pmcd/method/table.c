@@ -35,6 +35,7 @@ enum effect {
 #define SESSION REQUIRED("session", SESSION)
 #define EVENTS OPTIONAL("events", STRINGS)
 #define PER_CPU OPTIONAL("per_cpu", BOOLEAN)
+#define RECENT OPTIONAL("recent", BOOLEAN)
 #define INTERVAL OPTIONAL("interval_ms", INTEGER)
 
 static const struct method {
@@ -45,7 +46,7 @@ static const struct method {
 	const struct param *params;
 } methods[] = {
 	{ "session.read", method_session_read, NEED_READER, READS,
-	    PARAMS(SESSION, PER_CPU, OPTIONAL("lap", BOOLEAN),
+	    PARAMS(SESSION, PER_CPU, RECENT, OPTIONAL("lap", BOOLEAN),
 		OPTIONAL("merge", BOOLEAN)) },
 	{ "session.open", method_session_open, NEED_NOTHING, OPENS,
 	    spec_params },
@@ -67,10 +68,10 @@ static const struct method {
 	{ "session.trace", method_session_trace, NEED_OWNER, OPENS,
 	    PARAMS(SESSION, REQUIRED("functions", STRINGS), EVENTS) },
 	{ "session.list", method_session_list, NEED_NOTHING, READS,
-	    PARAMS(OPTIONAL("readings", BOOLEAN), PER_CPU,
+	    PARAMS(OPTIONAL("readings", BOOLEAN), PER_CPU, RECENT,
 		OPTIONAL("standing", BOOLEAN), OPTIONAL("daemon", BOOLEAN)) },
 	{ "session.subscribe", method_session_subscribe, NEED_READER, CHANGES,
-	    PARAMS(SESSION, INTERVAL, PER_CPU) },
+	    PARAMS(SESSION, INTERVAL, PER_CPU, RECENT) },
 	{ "session.unsubscribe", method_session_unsubscribe, NEED_READER,
 	    CHANGES, PARAMS(SESSION) },
 	{ "snapshot.open", method_snapshot_open, NEED_READER, OPENS,

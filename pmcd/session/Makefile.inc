@@ -9,6 +9,7 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/persist.c \
 		pmcd/session/reading.c \
 		pmcd/session/reading_json.c \
+		pmcd/session/recent.c \
 		pmcd/session/record_json.c \
 		pmcd/session/registry.c \
 		pmcd/session/reopen.c \

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Saves running sessions once a minute, and stops those that nobody reads. */
+/*
+ * Reads named sessions that no client does, to save them and to move their
+ * recent windows on, and stops those that stay unread.
+ */
 
 #include <event2/event.h>
 
 #include "base/log.h"
 #include "os/machine.h"
+#include "proto/value.h"
 #include "rpc/read_time.h"
 #include "session/checkpoint.h"
 #include "session/persist.h"
@@ -17,21 +21,41 @@
 #define VISITS_AT_ONCE 64
 
 static struct event *timer;
-static uint64_t last_id; /* the last visited in this pass, or 0 */
-static bool any_running;
+static uint64_t last_id;    /* the last visited in this pass, or 0 */
+static bool any_unfinished; /* some session needs another visit */
+
+static uint64_t
+period_ns(void)
+{
+	uint64_t needs[] = { config.idle_stop * NS_PER_S / 4, recent_period() };
+	uint64_t period = PERIOD_S * NS_PER_S;
+
+	for (size_t i = 0; i < nitems(needs); i++)
+		if (needs[i] > 0 && needs[i] < period)
+			period = needs[i];
+	return (period);
+}
 
 static void
 arm(bool at_once)
 {
-	uint64_t period_ms = PERIOD_S * 1000, idle_ms = config.idle_stop * 1000;
+	uint64_t period_ms = period_ns() / NS_PER_MS;
 	struct timeval delay = { 0, 0 };
 
-	if (idle_ms > 0 && idle_ms / 4 < period_ms)
-		period_ms = idle_ms / 4;
 	if (!at_once)
 		delay = (struct timeval){ (time_t)(period_ms / 1000),
 			(suseconds_t)(period_ms % 1000 * 1000) };
 	evtimer_add(timer, &delay);
+}
+
+/* Every reading is saved, and a shared one has all the CPUs. */
+static bool
+must_be_saved(const struct client_session *cs)
+{
+	return (cs->saved != NULL &&
+	    (cs->public_reading == NULL ||
+		read_time_now() + period_ns() >=
+		    cs->public_reading->time_ns + PERIOD_S * NS_PER_S));
 }
 
 static void
@@ -39,6 +63,12 @@ visit(struct client_session *cs)
 {
 	struct session *session = session_update(cs);
 
+	if ((!session->running || session->ended_at != 0) &&
+	    recent_is_settled(cs, read_time_now()))
+		return;
+	any_unfinished = true;
+	if (recent_is_due(cs, read_time_now()) || must_be_saved(cs))
+		reading_share(cs);
 	if (!session->running || session->ended_at != 0)
 		return;
 	if (cs->user->uid != USER_SYSTEM && config.idle_stop > 0 &&
@@ -50,9 +80,8 @@ visit(struct client_session *cs)
 		session_mark_gap(session,
 		    "it was stopped because nobody read it; see idle-stop in pmcd.conf(5)");
 		cs->idle = true;
+		persist_checkpoint(cs);
 	}
-	any_running |= session->running;
-	persist_checkpoint(cs);
 }
 
 static void
@@ -68,11 +97,11 @@ on_timer(int fd, short what, void *arg)
 		last_id = cs->id;
 		cs = registry_next(cs);
 	}
-	if (cs != NULL || any_running)
+	if (cs != NULL || any_unfinished)
 		arm(cs != NULL);
 	if (cs == NULL) {
 		last_id = 0;
-		any_running = false;
+		any_unfinished = false;
 	}
 }
 
@@ -94,10 +123,10 @@ checkpoint_fini(void)
 void
 checkpoint_schedule(void)
 {
-	static uint64_t idle_stop;
+	static uint64_t period;
 
-	any_running |= last_id != 0;
-	if (!evtimer_pending(timer, NULL) || idle_stop != config.idle_stop)
+	any_unfinished |= last_id != 0;
+	if (!evtimer_pending(timer, NULL) || period != period_ns())
 		arm(false);
-	idle_stop = config.idle_stop;
+	period = period_ns();
 }

@@ -55,6 +55,7 @@ session_create_abandon(struct client_session *cs)
 	stream_free(cs->stream);
 	metric_list_free(&cs->metrics);
 	free(cs->public_reading);
+	recent_free(&cs->recent);
 	free(cs->target);
 	free(cs->cgroup);
 	free(cs->name);

@@ -13,6 +13,7 @@ struct window {
 	const struct reading *reading;
 	unsigned column; /* 0 for the totals, and then one for each CPU */
 	bool lap;	 /* only the growth since the last lap */
+	const struct reading *recent; /* to be written as well, or NULL */
 };
 
 struct count window_count(const struct window *, unsigned row);

@@ -64,7 +64,22 @@ reading_take(struct client_session *cs, unsigned width)
 		reading->waiting = update_absence(cs);
 	cs->had_target = reading->waiting == NULL;
 	persist_save(cs, reading);
+	recent_note(cs, reading, false);
 	return (reading);
+}
+
+struct reading *
+reading_share(struct client_session *cs)
+{
+	if (cs->public_reading == NULL ||
+	    read_time_cached() - cs->public_reading->time_ns >= PUBLIC_AGE_NS) {
+		struct reading *fresh = reading_take(cs, cs->session->width);
+
+		free(cs->public_reading);
+		if ((cs->public_reading = fresh) != NULL)
+			recent_note(cs, fresh, true);
+	}
+	return (cs->public_reading);
 }
 
 struct reading *
@@ -72,16 +87,8 @@ reading_get(
     struct client_session *cs, const struct conn *reader, unsigned width)
 {
 	cs->read_at = read_time_cached();
-	if (registry_may_change(cs, reader))
-		return (reading_take(cs, width));
-	if (cs->public_reading == NULL ||
-	    read_time_cached() - cs->public_reading->time_ns >= PUBLIC_AGE_NS) {
-		struct reading *fresh = reading_take(cs, cs->session->width);
-
-		free(cs->public_reading);
-		cs->public_reading = fresh;
-	}
-	return (cs->public_reading);
+	return (registry_may_change(cs, reader) ? reading_take(cs, width) :
+						  reading_share(cs));
 }
 
 void

@@ -28,6 +28,12 @@ extern const char reading_restart_gap[];
 struct reading *reading_take(struct client_session *, unsigned width);
 
 /*
+ * Returns the reading that other users get, which the session keeps.  It takes
+ * a new one if the last is a second old.
+ */
+struct reading *reading_share(struct client_session *);
+
+/*
  * Returns totals that are as fresh as that reader may have, and at least as
  * wide as asked.  Release them with reading_put().
  */

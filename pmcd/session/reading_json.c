@@ -18,6 +18,7 @@ struct output {
 	struct buf metrics; /* which come after the rows of all the members */
 	const struct conn *reader;
 	struct reading_options options;
+	struct reading *recent; /* of the session or member being written */
 	bool exited;
 };
 
@@ -124,7 +125,7 @@ write_metric_value(struct buf *out, struct window window, unsigned m)
 /* Writes the value of the row or the metric with that index. */
 typedef void value_writer(struct buf *, struct window, unsigned index);
 
-/* Writes a total, and the growth since the last lap if the window asks. */
+/* Writes a total, and its last lap and recent window if those are wanted. */
 static void
 write_total_and_lap(
     struct buf *out, value_writer *write, struct window window, unsigned index)
@@ -136,6 +137,13 @@ write_total_and_lap(
 	if (window.lap) {
 		jw_object(out, "lap");
 		write(out, window, index);
+		jw_object_end(out);
+	}
+	if (window.recent != NULL) {
+		total.reading = window.recent;
+		jw_object(out, "recent");
+		write(out, total, index);
+		jw_count(out, "elapsed_ns", window.recent->elapsed_ns);
 		jw_object_end(out);
 	}
 }
@@ -238,11 +246,14 @@ write_metric(struct buf *out, struct window window, unsigned m, bool per_cpu)
 }
 
 static void
-write_head(struct buf *out, const struct reading *reading)
+write_head(struct buf *out, const struct reading *reading,
+    const struct reading *recent)
 {
 	jw_count(out, "time_ns", reading->time_ns);
 	jw_count(out, "epoch", reading->epoch);
 	jw_count(out, "elapsed_ns", reading->elapsed_ns);
+	if (recent != NULL)
+		jw_count(out, "recent_ns", recent->elapsed_ns);
 	if (reading->gap_ns > 0)
 		jw_count(out, "gap_ns", reading->gap_ns);
 	jw_bool(out, "running", reading->running);
@@ -255,7 +266,8 @@ static void
 write_values(struct output *o, const struct client_session *cs,
     const struct reading *reading)
 {
-	struct window window = { cs->session, reading, 0, o->options.lap };
+	struct window window = { cs->session, reading, 0, o->options.lap,
+		o->recent };
 	bool per_cpu = o->options.per_cpu && reading->width > 1;
 
 	for (unsigned r = 0, rows; r < cs->session->nrows && !o->out->failed;
@@ -272,21 +284,25 @@ write_session(struct output *o, struct client_session *cs)
 {
 	struct session *session = cs->session;
 	bool lap = o->options.lap;
+	bool recent = o->options.recent && recent_applies(cs);
 	struct reading *reading = reading_get(
 	    cs, o->reader, o->options.per_cpu || lap ? session->width : 1);
 
-	if (reading == NULL || (lap && session_prepare_lap(session) == -1)) {
+	if (reading == NULL || (lap && session_prepare_lap(session) == -1) ||
+	    (recent && (o->recent = recent_window(cs, reading)) == NULL)) {
 		o->out->failed = true;
 		reading_put(cs, reading);
 		return;
 	}
 	if (cs->parent == NULL)
-		write_head(o->out, reading);
+		write_head(o->out, reading, o->recent);
 	if (!cs->cgroup_set)
 		write_values(o, cs, reading);
 	if (lap && !o->out->failed)
 		session_end_lap(session, reading->counts);
 	o->exited = reading->exited;
+	free(o->recent);
+	o->recent = NULL;
 	reading_put(cs, reading);
 }
 

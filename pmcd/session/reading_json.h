@@ -10,7 +10,8 @@
 struct reading_options {
 	bool per_cpu;
 	bool lap;
-	bool apart; /* the instances of a PMU are not summed */
+	bool recent; /* where the session has a recent window */
+	bool apart;  /* the instances of a PMU are not summed */
 };
 
 /*

@@ -8,6 +8,7 @@
 #include "core/session.h"
 #include "metrics/metric.h"
 #include "rpc/conn.h"
+#include "session/recent.h"
 
 /* A session of core/, with all that the daemon keeps about it for clients. */
 struct client_session {
@@ -31,6 +32,7 @@ struct client_session {
 	bool public;
 	bool per_cpu;			/* readings give each CPU by default */
 	struct reading *public_reading; /* the last that other users got */
+	struct recent recent;
 
 	struct saved_session *saved; /* NULL unless it is saved in state-dir */
 	TAILQ_ENTRY(client_session) change_link;

@@ -150,6 +150,7 @@ restore_totals(struct client_session *cs, const struct state *state, bool ended)
 	struct count *totals;
 
 	cs->idle = (status->flags & STATE_IDLE) != 0;
+	recent_restart(&cs->recent);
 	if (!is_this_boot(state)) {
 		/*
 		 * The saved epoch may not be the last, if the power failed.  A

@@ -226,6 +226,37 @@ reading_is_decoded(void **state)
 	    "bad-reading", EBADMSG);
 }
 
+static void
+rows_have_epochs_and_windows(void **state)
+{
+	const struct pmcd_count *own, *plain, *recent;
+	struct pmcd_reading *reading = pmcd_reading_parse(
+	    "{\"epoch\":\"3\",\"elapsed_ns\":\"90\",\"recent_ns\":\"60\","
+	    "\"counts\":[{\"event\":\"plain\",\"state\":\"exact\"},"
+	    "{\"event\":\"own\",\"state\":\"partial\",\"epoch\":\"7\","
+	    "\"cpus\":[{\"cpu\":4,\"state\":\"partial\",\"recent\":"
+	    "{\"state\":\"exact\",\"value\":\"6\",\"elapsed_ns\":\"20\"}}]}]}");
+	uint64_t value;
+
+	(void)state;
+	assert_non_null(reading);
+	assert_int_equal(pmcd_reading_recent_ns(reading), 60);
+	plain = pmcd_reading_find(reading, "plain");
+	assert_int_equal(pmcd_count_epoch(plain), 3);
+	assert_int_equal(pmcd_count_elapsed_ns(plain), 90);
+	assert_null(pmcd_count_recent(plain));
+
+	own = pmcd_reading_find(reading, "own");
+	assert_int_equal(pmcd_count_epoch(own), 7);
+	recent = pmcd_count_recent(pmcd_count_per_cpu(own, 0));
+	assert_true(pmcd_count_get(recent, PMCD_VALUE, &value) && value == 6);
+	assert_int_equal(pmcd_count_state(recent), PMCD_EXACT);
+	assert_int_equal(pmcd_count_epoch(recent), 7);
+	assert_int_equal(pmcd_count_elapsed_ns(recent), 20);
+	assert_int_equal(pmcd_count_cpu(recent), 4);
+	pmcd_reading_free(reading);
+}
+
 #define WITH_PEER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int
@@ -242,6 +273,7 @@ main(void)
 		WITH_PEER(unreceived_readings_are_bounded),
 		WITH_PEER(spec_remembers_failure),
 		cmocka_unit_test(reading_is_decoded),
+		cmocka_unit_test(rows_have_epochs_and_windows),
 	};
 
 	return (cmocka_run_group_tests(tests, NULL, NULL));

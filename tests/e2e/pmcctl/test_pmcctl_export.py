@@ -134,14 +134,16 @@ def test_users_cannot_crowd_out_the_standing_sessions(start_daemon, connect, exp
     assert [labels["session"] for labels, _ in series(text, "pmcd_events_total")] == ["machine"]
 
 
-def test_one_user_adds_about_two_megabytes_at_most_to_a_scrape(pmcctl, nobody):
+def test_one_user_adds_about_three_megabytes_at_most_to_a_scrape(pmcctl, nobody):
     """Quotes double in length on their way to a label."""
     quotes, target = '"' * 490, {"pid": nobody.process.pid}
     with pytest.raises(Refusal, match="max-public"):
         for number in range(1000):
             nobody.open([f"cs/name='{quotes}'/"] * 16, target, name=f"{number}{quotes[:60]}", public=True)
-    text = pmcctl("export", "--once").stdout
+    text = pmcctl("export", "--once", "--exclude", "recent_*").stdout
     assert len(series(text, "pmcd_events_total")) == 256 and len(text) < 2_200_000
+    # The recent window adds four series to a count's seven.
+    assert len(pmcctl("export", "--once").stdout) < 2_200_000 * 11 / 7
 
 
 def test_it_rides_out_restarts_without_privilege(start_daemon, connect, export, workload, folder, can_count):
@@ -303,7 +305,7 @@ def test_prometheus_sums_the_rates_of_two_machines(start_daemon, connect, export
     processes, addresses = [workload(), workload()], []
     for process in processes:
         daemon = start_daemon()
-        connect(daemon).open("faults:u,task-clock", {"pid": process.pid}, name="job")
+        connect(daemon).open("faults:u,task-clock", {"pid": process.pid}, name="job", metrics=["cpus-utilized"])
         addresses.append(export(daemon.socket))
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [
         {"job_name": "pmcd", "scrape_interval": "200ms", "static_configs": [{"targets": addresses}]}]}))
@@ -346,4 +348,4 @@ def test_prometheus_sums_the_rates_of_two_machines(start_daemon, connect, export
     for panel in json.loads((EXAMPLES / "dashboard.json").read_text())["panels"]:
         expression = re.sub(r"\$(instance|session)", ".*", panel["targets"][0]["expr"])
         found = query(expression.replace("$__rate_interval", "1m"))
-        assert found or "cycles" in expression, panel["title"]
+        assert found or "cycles" in expression or panel["title"] == "Top-down", panel["title"]

@@ -111,6 +111,7 @@ class Client:
         reading = self.call("session.read", session=session, **params)
         for row in reading["counts"]:
             check_row(row)
+            check_row(row.get("recent", row))
         return reading
 
     def row(self, session, **params):
