@@ -62,6 +62,13 @@ enum pmcd_option {
 	PMCD_OPTION_MERGE /* sum the instances of a PMU; on by default */
 };
 
+enum pmcd_mode {
+	PMCD_MODE_USER,
+	PMCD_MODE_KERNEL,
+	PMCD_MODE_HYPERVISOR,
+	PMCD_MODE_GUEST
+};
+
 /*
  * A spec remembers its first failure, which pmcd_session_open() reports, and a
  * NULL spec counts as one.  So only that last call needs checking.
@@ -76,6 +83,8 @@ void pmcd_spec_set_cpus(struct pmcd_spec *, const char *cpus);
 void pmcd_spec_set_cgroup(struct pmcd_spec *, const char *path);
 void pmcd_spec_set_name(struct pmcd_spec *, const char *name);
 void pmcd_spec_set_start(struct pmcd_spec *, enum pmcd_start);
+/* Has every event count in user mode alone, or in kernel mode alone. */
+void pmcd_spec_set_mode(struct pmcd_spec *, enum pmcd_mode);
 void pmcd_spec_set_option(struct pmcd_spec *, enum pmcd_option, bool);
 
 /* Sessions */
@@ -153,6 +162,7 @@ bool pmcd_count_is_metric(const struct pmcd_count *);
 const char *pmcd_count_reason(const struct pmcd_count *); /* or NULL */
 const char *pmcd_count_unit(const struct pmcd_count *);	  /* or NULL */
 const char *pmcd_count_cgroup(const struct pmcd_count *); /* or NULL */
+const char *pmcd_count_area(const struct pmcd_count *);	  /* or NULL */
 const char *pmcd_count_thread(const struct pmcd_count *); /* or NULL */
 double pmcd_count_scale(const struct pmcd_count *);
 bool pmcd_count_narrowed(const struct pmcd_count *);
@@ -282,6 +292,12 @@ struct pmcd_reading *pmcd_message_reading(const struct pmcd_message *);
 void pmcd_spec_set_period(struct pmcd_spec *, uint64_t period);
 void pmcd_spec_set_frequency(struct pmcd_spec *, unsigned hz);
 void pmcd_spec_set_callers(struct pmcd_spec *, bool);
+/* Gives PMCD_DETAIL_DATA_ADDRESS to the samples of events that have one. */
+void pmcd_spec_set_data_addresses(struct pmcd_spec *, bool);
+/* Samples each hit of a tracepoint or a breakpoint, whatever the rate. */
+void pmcd_spec_set_every_hit(struct pmcd_spec *, bool);
+/* The size of the daemon's ring of samples on each CPU; 0 for the default. */
+void pmcd_spec_set_buffer(struct pmcd_spec *, size_t bytes);
 
 #define PMCD_STACK_COPY_MAX 61440 /* a larger size is lowered to this */
 
@@ -337,14 +353,7 @@ enum pmcd_record_kind {
 
 #define PMCD_CALL_COUNTS 4
 
-enum pmcd_mode {
-	PMCD_MODE_USER,
-	PMCD_MODE_KERNEL,
-	PMCD_MODE_HYPERVISOR,
-	PMCD_MODE_GUEST
-};
-
-/* What a sample from AMD's IBS tells beyond its address. */
+/* What a sample may tell beyond its address.  Most need AMD's IBS. */
 enum pmcd_detail {
 	PMCD_DETAIL_FLAGS, /* PMCD_SAMPLE_* */
 	PMCD_DETAIL_LATENCY,

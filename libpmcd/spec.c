@@ -216,7 +216,15 @@ pmcd_spec_set_callers(struct pmcd_spec *spec, bool on)
 	set(spec, sample(spec), "callers", json_boolean(on));
 }
 
-/* A daemon that lacks these two refuses them even as 0 or false. */
+/* A daemon that lacks a member refuses it even as 0 or false. */
+static void
+set_sample_flag(struct pmcd_spec *spec, const char *name, bool on)
+{
+	json_object_del(sample(spec), name);
+	if (on)
+		set(spec, sample(spec), name, json_true());
+}
+
 void
 pmcd_spec_set_stack_copy(struct pmcd_spec *spec, size_t bytes)
 {
@@ -231,17 +239,47 @@ pmcd_spec_set_stack_copy(struct pmcd_spec *spec, size_t bytes)
 void
 pmcd_spec_set_off_cpu(struct pmcd_spec *spec, bool on)
 {
-	json_object_del(sample(spec), "off_cpu");
-	if (on)
-		set(spec, sample(spec), "off_cpu", json_true());
+	set_sample_flag(spec, "off_cpu", on);
 }
 
 void
 pmcd_spec_set_sample_cgroups(struct pmcd_spec *spec, bool on)
 {
-	json_object_del(sample(spec), "cgroups");
-	if (on)
-		set(spec, sample(spec), "cgroups", json_true());
+	set_sample_flag(spec, "cgroups", on);
+}
+
+void
+pmcd_spec_set_data_addresses(struct pmcd_spec *spec, bool on)
+{
+	set_sample_flag(spec, "addresses", on);
+}
+
+void
+pmcd_spec_set_every_hit(struct pmcd_spec *spec, bool on)
+{
+	set_sample_flag(spec, "every_hit", on);
+}
+
+void
+pmcd_spec_set_buffer(struct pmcd_spec *spec, size_t bytes)
+{
+	json_object_del(sample(spec), "buffer_bytes");
+	if (bytes != 0)
+		set(spec, sample(spec), "buffer_bytes",
+		    json_integer(
+			bytes < INT32_MAX ? (json_int_t)bytes : INT32_MAX));
+}
+
+void
+pmcd_spec_set_mode(struct pmcd_spec *spec, enum pmcd_mode mode)
+{
+	if (mode == PMCD_MODE_USER || mode == PMCD_MODE_KERNEL) {
+		set(spec, params(spec), "mode",
+		    json_string(mode == PMCD_MODE_USER ? "user" : "kernel"));
+		return;
+	}
+	(void)fail_argument("a session's mode is user or kernel, not %u", mode);
+	remember_error(spec);
 }
 
 void

@@ -72,7 +72,7 @@ struct code {
 	uint32_t type;	    /* perf_event_attr's type, */
 	uint64_t config[3]; /* and its config, config1 and config2 */
 
-	/* For EVENT_CORE alone. */
+	/* For EVENT_CORE alone, but a tracepoint's extra names its filter. */
 	uint64_t select;  /* without the ring, interrupt and enable bits */
 	uint64_t allowed; /* the counters; none if only perf can count it */
 	uint64_t extra;	  /* a value for an extra register, or 0 */

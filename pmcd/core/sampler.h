@@ -78,6 +78,7 @@ struct record_buffer {
 
 struct sampler {
 	bool callers;
+	bool addresses; /* give the data address of an event that has one */
 	uint32_t
 	    copy_bytes;	 /* of user stack for each sample; 0 for no copies */
 	bool kernel;	 /* the client may see the kernel's addresses */

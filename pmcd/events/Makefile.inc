@@ -1,6 +1,7 @@
 DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/data_file.c \
 		pmcd/events/event.c \
+		pmcd/events/filter.c \
 		pmcd/events/generic_names.c \
 		pmcd/events/libpfm_load.c \
 		pmcd/events/modifiers.c \

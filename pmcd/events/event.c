@@ -11,6 +11,7 @@
 
 #include "events/arch.h"
 #include "events/data_file.h"
+#include "events/filter.h"
 #include "events/search.h"
 #include "events/sysfs_format.h"
 #include "events/vendor/uncore.h"
@@ -89,6 +90,10 @@ resolve(const struct query *query, struct event_list *list, size_t first,
 		found = tracepoint_resolve(query, list, fault);
 	if (found == -1 || found == RESOLVE_AGAIN)
 		return (found);
+	if (list->count > first && query->filter != NULL &&
+	    filter_of(&list->specs[first].encoding) == NULL)
+		return (query_fail(
+		    query, fault, "only a tracepoint can have a filter"));
 	if (list->count > first)
 		return (0);
 	if (query->slashes && query->term_count > 0 &&

@@ -274,6 +274,16 @@ take_mask(struct query *query, const char *mask, struct fault *fault)
 }
 
 static int
+take_filter(struct query *query, const struct part *part, struct fault *fault)
+{
+	if (query->filter != NULL || *part->value == '\0')
+		return (query_fail(query, fault,
+		    "give one filter, and join its conditions with &&"));
+	query->filter = part->value;
+	return (0);
+}
+
+static int
 take_part(struct query *query, const struct parsed_event *parsed,
     struct part *part, struct fault *fault)
 {
@@ -288,6 +298,8 @@ take_part(struct query *query, const struct parsed_event *parsed,
 		return (parsed->slashes ?
 			take_letters(query, part->key, fault) :
 			take_mask(query, part->key, fault));
+	if (part->kind == PART_WORD && strcmp(part->key, "filter") == 0)
+		return (take_filter(query, part, fault));
 	if (part->kind == PART_WORD)
 		return (query_fail(
 		    query, fault, "there is no modifier \"%.40s\"", part->key));

@@ -39,6 +39,7 @@ struct query {
 	const char *prefix; /* before "::", or NULL */
 	const char *head;   /* an event, or with slashes perhaps a PMU */
 	const char *label;  /* the name= term, or NULL */
+	const char *filter; /* a tracepoint's filter= word, or NULL */
 	bool slashes;
 	const char *masks[PARTS_MAX]; /* the words that are not modifiers */
 	size_t mask_count;

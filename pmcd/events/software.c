@@ -81,8 +81,8 @@ software_resolve(
 		return (0);
 	if (syntax_same(name, "user_time") || syntax_same(name, "system_time"))
 		return (query_fail(query, fault,
-		    "%s is not implemented; task-clock counts user and system "
-		    "time together",
+		    "only pmcctl stat gives %s, for its command; task-clock "
+		    "counts user and system time together",
 		    name));
 	if (config == -1 && !syntax_same(name, duration.name))
 		return (0);

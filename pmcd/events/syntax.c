@@ -52,16 +52,18 @@ take_event(const char **cursor, struct span *span, struct fault *fault)
 			    "the event \"%.40s...\" is too long; keep it under "
 			    "%d bytes",
 			    start, EVENT_TEXT_MAX));
-		if (terms && *p == '\'')
+		if (*p == '\'')
 			quoted = !quoted;
-		else if (*p == '/' && !quoted && !is_breakpoint(start))
+		else if (quoted)
+			continue;
+		else if (*p == '/' && !is_breakpoint(start))
 			terms = !terms;
 		else if (!terms &&
 		    (*p == '{' || *p == '}' ||
 			(*p == ',' && !is_qualifier(p + 1))))
 			break;
 	}
-	if (terms)
+	if (terms || quoted)
 		return (fail(fault, FAULT_BAD_EVENT,
 		    "\"%.200s\" lacks its closing %s; write "
 		    "pmu/term=value,name='text'/",
@@ -228,7 +230,8 @@ syntax_parse_event(
 	memcpy(parsed->store, parsed->text, span.length + 1);
 	parsed->prefix = NULL;
 	parsed->count = 0;
-	parsed->slashes = !is_breakpoint(rest) && strchr(rest, '/') != NULL;
+	parsed->slashes =
+	    !is_breakpoint(rest) && rest[strcspn(rest, "/'")] == '/';
 	if (parsed->slashes) {
 		parsed->head = trim(strsep(&rest, "/"));
 		if (add_parts(parsed, PART_TERM, cut(&rest, '/'), fault) == -1)

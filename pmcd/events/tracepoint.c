@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "events/filter.h"
 #include "events/resolver.h"
 #include "events/sysfs.h"
 
@@ -38,13 +39,17 @@ add(const struct query *query, const char *subsystem, const char *event,
 	if (!find_id(subsystem, event, &id))
 		return (0);
 	snprintf(name, sizeof(name), "%s:%s", subsystem, event);
-	spec = query_add(query, list, is_glob(query) ? name : NULL, fault);
+	spec = query_add(query, list,
+	    is_glob(query) || query->filter != NULL ? name : NULL, fault);
 	if (spec == NULL)
 		return (-1);
 	spec->encoding.class = EVENT_TRACEPOINT;
 	spec->encoding.codes[0] = (struct code){
 		.valid = 1, .type = TYPE_TRACEPOINT, .config = { id }
 	};
+	if (query->filter != NULL &&
+	    filter_set(&spec->encoding, query->filter, fault) == -1)
+		return (-1);
 	return (1);
 }
 

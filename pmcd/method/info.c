@@ -21,8 +21,9 @@
 
 time_t info_start_time;
 
-static const char *const features[] = { "backend", "cgroups", "counters",
-	"laps", "metrics", "off-cpu", "per-cpu", "plan", "recent", "restart",
+static const char *const features[] = { "addresses", "backend", "buffer-bytes",
+	"cgroups", "counters", "every-hit", "filters", "laps", "metrics",
+	"mode", "off-cpu", "per-cpu", "plan", "recent", "restart",
 	"sample-cgroups", "sampling", "self", "snapshot", "stack-copy",
 	"standing", "subscribe", "trace" };
 

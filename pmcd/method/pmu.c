@@ -82,7 +82,7 @@ write_code(
 		jw_hex(out, "select", x86_select(pmu, type, encoding, extra));
 	else
 		jw_null(out, "select");
-	if (code->extra != 0)
+	if (core && code->extra != 0)
 		jw_hex(out, "extra", code->extra);
 	else
 		jw_null(out, "extra");

@@ -18,6 +18,8 @@
 /* With them, a ring of samples holds at least four of the longest. */
 #define COPY_RING_BYTES_MIN ((size_t)256 << 10)
 
+#define CHOSEN_BYTES_MAX ((size_t)256 << 20)
+
 static size_t
 size_plain_rings(struct sampler *sampler, uint64_t used, uint64_t limit)
 {
@@ -46,9 +48,25 @@ size_copy_rings(struct sampler *sampler, uint64_t used, uint64_t limit)
 	return (sampler->sample_bytes + sampler->sideband_bytes);
 }
 
-size_t
-budget_size_rings(struct sampler *sampler, const struct user *user)
+static size_t
+size_chosen_rings(struct sampler *sampler, uint64_t wanted)
 {
+	size_t size =
+	    sampler->copy_bytes != 0 ? COPY_RING_BYTES_MIN : RING_BYTES_MIN;
+
+	while (size < wanted && size < CHOSEN_BYTES_MAX)
+		size *= 2;
+	sampler->sample_bytes = size;
+	sampler->sideband_bytes = MIN(size, RING_BYTES_MAX) / 4;
+	return (sampler->sample_bytes + sampler->sideband_bytes);
+}
+
+size_t
+budget_size_rings(
+    struct sampler *sampler, const struct user *user, uint64_t wanted)
+{
+	if (wanted != 0)
+		return (size_chosen_rings(sampler, wanted));
 	return ((sampler->copy_bytes != 0 ? size_copy_rings : size_plain_rings)(
 	    sampler, user->used[QUOTA_RINGS], quota_limit(user, QUOTA_RINGS)));
 }

@@ -10,9 +10,11 @@
 
 /*
  * Sets the sizes of a sampler's rings, and returns what they cost the user on
- * each CPU.  That may be more than the user has left.
+ * each CPU.  That may be more than the user has left.  Unless it is 0, "wanted"
+ * is the size that the client chose for its rings of samples.
  */
-size_t budget_size_rings(struct sampler *, const struct user *);
+size_t budget_size_rings(
+    struct sampler *, const struct user *, uint64_t wanted);
 
 /*
  * Returns how many bytes of samples a connection may leave unread.  Other

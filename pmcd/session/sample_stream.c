@@ -216,6 +216,7 @@ allocate(const struct session_spec *spec, struct fault *fault)
 	static const struct timeval interval = { 0, INTERVAL_US };
 	struct conn *conn = spec->conn;
 	struct sampler sampler = { .callers = spec->callers,
+		.addresses = spec->addresses,
 		.copy_bytes = spec->copy_bytes,
 		.kernel = access_has(&conn->peer, RIGHT_KERNEL),
 		.cgroup_ids = spec->sample_cgroups && task_cgroup_is_sampled(),
@@ -223,7 +224,8 @@ allocate(const struct session_spec *spec, struct fault *fault)
 		.wake = wake,
 		.sideband.index = -1,
 		.nsample_events = (unsigned)spec->events.count };
-	size_t size = budget_size_rings(&sampler, conn->user);
+	size_t size =
+	    budget_size_rings(&sampler, conn->user, spec->buffer_bytes);
 	struct sample_stream *stream;
 
 	if (quota_check(conn->user, QUOTA_RINGS, size, fault) == -1)

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "access/access.h"
+#include "events/syntax.h"
 #include "os/cgroup.h"
 #include "os/machine.h"
 #include "proto/json.h"
@@ -28,6 +29,7 @@ const struct param spec_params[] = {
 	{ "inherit", PARAM_BOOLEAN, false },
 	{ "per_cpu", PARAM_BOOLEAN, false },
 	{ "merge", PARAM_BOOLEAN, false },
+	{ "mode", PARAM_STRING, false },
 	{ "sample", PARAM_OBJECT, false },
 	{ 0 },
 };
@@ -52,10 +54,37 @@ spec_events(const json_t *params, const struct peer *peer,
 	return (0);
 }
 
+/* The parameter "mode" replaces the privilege modes that an event names. */
 static int
-check_access(struct event_spec *event, void *peer, struct fault *fault)
+apply_mode(struct event_spec *event, const char *mode, struct fault *fault)
 {
-	return (access_check_event(peer, event, fault));
+	bool user = mode != NULL && strcmp(mode, "user") == 0;
+
+	if (mode == NULL)
+		return (0);
+	if (!user && strcmp(mode, "kernel") != 0)
+		return (fail(fault, FAULT_PARAMS,
+		    "\"mode\" must be \"user\" or \"kernel\", not \"%.80s\"",
+		    mode));
+	event->encoding.flags &= ~(uint32_t)ENC_MODES;
+	event->encoding.flags |= user ? ENC_USER : ENC_KERNEL;
+	event->modes_named = true;
+	return (0);
+}
+
+struct event_check {
+	const struct peer *peer;
+	const char *mode; /* or NULL */
+};
+
+static int
+check_access(struct event_spec *event, void *arg, struct fault *fault)
+{
+	const struct event_check *check = arg;
+
+	if (apply_mode(event, check->mode, fault) == -1)
+		return (-1);
+	return (access_check_event(check->peer, event, fault));
 }
 
 int
@@ -63,9 +92,10 @@ spec_metrics(const json_t *params, const struct peer *peer, bool counting,
     struct metric_list *metrics, struct event_list *events, struct fault *fault)
 {
 	const json_t *texts = json_object_get(params, "metrics");
+	struct event_check check = { peer, param_string(params, "mode") };
 	const struct metric_request request = { metrics, events,
 		access_has(peer, RIGHT_TRACEPOINTS),
-		counting ? check_access : NULL, (void *)peer };
+		counting ? check_access : NULL, &check };
 	size_t length = 0;
 
 	for (size_t i = 0; i < json_array_size(texts); i++) {
@@ -118,31 +148,36 @@ spec_rate(const json_t *object, struct sample_rate *rate, struct fault *fault)
 static int
 parse_sample(struct session_spec *spec, json_t *sample, struct fault *fault)
 {
+	static const char numbers[] =
+	    "period frequency stack_copy buffer_bytes";
+	static const char flags[] =
+	    "callers off_cpu cgroups addresses every_hit";
 	const char *key;
 	json_t *value;
 	uint64_t bytes;
 
 	json_object_foreach(sample, key, value) {
-		if (strcmp(key, "period") == 0 ||
-		    strcmp(key, "frequency") == 0 ||
-		    strcmp(key, "stack_copy") == 0)
+		bool one_word = *key != '\0' && strchr(key, ' ') == NULL;
+
+		if (one_word && syntax_has_word(numbers, key))
 			continue;
-		if (strcmp(key, "callers") != 0 &&
-		    strcmp(key, "off_cpu") != 0 && strcmp(key, "cgroups") != 0)
+		if (!one_word || !syntax_has_word(flags, key))
 			return (fail(fault, FAULT_PARAMS,
-			    "\"sample\" has no member \"%.80s\"; it takes "
-			    "period, frequency, callers, stack_copy, off_cpu, "
-			    "cgroups",
-			    key));
+			    "\"sample\" has no member \"%.80s\"; it takes %s %s",
+			    key, numbers, flags));
 		if (!json_is_boolean(value))
 			return (fail(fault, FAULT_PARAMS,
 			    "\"%s\" must be true or false", key));
 	}
+	if (parse_positive(
+		sample, "buffer_bytes", &spec->buffer_bytes, fault) == -1)
+		return (-1);
 	if (parse_positive(sample, "stack_copy", &bytes, fault) == -1)
 		return (-1);
 	spec->copy_bytes = roundup(MIN(bytes, PROTO_STACK_COPY_MAX), 8);
 	spec->callers = param_flag(sample, "callers", false);
 	spec->sample_cgroups = param_flag(sample, "cgroups", false);
+	spec->addresses = param_flag(sample, "addresses", false);
 	spec->off_cpu = param_flag(sample, "off_cpu", false);
 	return (spec_rate(sample, &spec->rate, fault));
 }
@@ -171,6 +206,19 @@ parse_sampled_events(
 	    event_parse(events, usable ? "cycles" : "cpu-clock", false, fault));
 }
 
+static void
+sample_every_hit(struct event_list *events)
+{
+	for (size_t i = 0; i < events->count; i++) {
+		struct event_spec *event = &events->specs[i];
+
+		if ((event->encoding.class == EVENT_TRACEPOINT ||
+			event->encoding.codes[0].bp_type != 0) &&
+		    event->rate.period == 0 && event->rate.frequency == 0)
+			event->rate.period = 1;
+	}
+}
+
 /* Anyone may count their own switches, so "off_cpu" needs no more rights. */
 static int
 parse_sampling(struct session_spec *spec, json_t *params, struct fault *fault)
@@ -178,6 +226,8 @@ parse_sampling(struct session_spec *spec, json_t *params, struct fault *fault)
 	if (parse_sampled_events(spec, params, fault) == -1 ||
 	    parse_sample(spec, json_object_get(params, "sample"), fault) == -1)
 		return (-1);
+	if (param_flag(json_object_get(params, "sample"), "every_hit", false))
+		sample_every_hit(&spec->events);
 	if (!spec->off_cpu)
 		return (0);
 	if (event_parse(&spec->events, "context-switches", false, fault) == -1)
@@ -246,6 +296,12 @@ parse_events(struct session_spec *spec, json_t *params, struct fault *fault)
 		    spec_events(params, spec->peer, events, fault)) == -1 ||
 	    (spec->granted && group_by_source(events, fault) == -1))
 		return (-1);
+	/* A switch happens in the kernel, so the event of "off_cpu" is spared.
+	 */
+	for (size_t i = 0; i + spec->off_cpu < events->count; i++)
+		if (apply_mode(&events->specs[i], param_string(params, "mode"),
+			fault) == -1)
+			return (-1);
 	if (check_events(spec, fault) == -1)
 		return (-1);
 	return (spec_metrics(

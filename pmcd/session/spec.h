@@ -60,8 +60,11 @@ struct session_spec {
 	bool needs_group;    /* only its membership lets the peer count this */
 	bool callers;	     /* samples have call chains */
 	bool sample_cgroups; /* the client is told each sample's cgroup */
-	bool off_cpu; /* the last event was added to sample every switch */
-	uint32_t copy_bytes;	 /* of user stack for each sample, or 0 */
+	bool off_cpu;	/* the last event was added to sample every switch */
+	bool addresses; /* samples have data addresses */
+	uint64_t
+	    buffer_bytes;    /* of samples on each CPU, or 0 for the default */
+	uint32_t copy_bytes; /* of user stack for each sample, or 0 */
 	struct sample_rate rate; /* for events that do not give their own */
 
 	/* With copy_bytes the caller opens this, and the session takes it. */

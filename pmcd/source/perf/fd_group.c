@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "events/filter.h"
 #include "os/cgroup.h"
 #include "os/linux/perf_call.h"
 #include "os/linux/procfs.h"
@@ -232,6 +233,19 @@ perf_obstacle(const struct encoding *encoding)
 	return (fault.message);
 }
 
+static int
+apply_filter(int fd, const struct encoding *encoding, struct fault *fault)
+{
+	const char *filter = filter_of(encoding);
+
+	if (filter == NULL || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) == 0)
+		return (0);
+	return (fail(fault, FAULT_BAD_EVENT,
+	    "the kernel refuses the filter \"%.200s\" (%s); the tracepoint's "
+	    "file \"format\" under /sys/kernel/tracing/events lists its fields",
+	    filter, strerror(errno)));
+}
+
 int
 fd_group_open(int *fds, const struct event_group *group, struct location where,
     struct refusal *refusal)
@@ -245,6 +259,14 @@ fd_group_open(int *fds, const struct event_group *group, struct location where,
 		    open_member(group, where, i, leader != NULL ? *leader : -1);
 		if (leader == NULL)
 			leader = fds;
+		if (fds[i] != -1 &&
+		    apply_filter(fds[i], &group->members[i], &refusal->fault) ==
+			-1) {
+			fd_group_close(fds, group, i + 1);
+			refusal->member = i;
+			errno = EINVAL;
+			return (-1);
+		}
 		if (fds[i] != -1 &&
 		    (group->sampler == NULL ||
 			perf_sampling_add(event_group_sample_event(group, i),

@@ -79,6 +79,8 @@ perf_record_request_samples(
 	attr->sample_type = COMMON | PERF_SAMPLE_IP |
 	    (attr->freq ? PERF_SAMPLE_PERIOD : 0) |
 	    (sample_event->sampler->callers ? PERF_SAMPLE_CALLCHAIN : 0);
+	if (sample_event->sampler->addresses)
+		attr->sample_type |= PERF_SAMPLE_ADDR;
 	if (code_is_ibs(&sample_event->encoding.codes[0]))
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (sample_event->sampler->copy_bytes != 0) {
@@ -241,6 +243,8 @@ decode_sample(const struct sample_record *sample,
     const struct producer *producer, struct record *record)
 {
 	const uint64_t *rest = sample->rest;
+	uint64_t data =
+	    producer->sample_event->sampler->addresses ? *rest++ : 0;
 
 	record->kind = PROTO_RECORD_SAMPLE;
 	record->task = (struct task){ sample->ids.pid, sample->ids.tid };
@@ -253,7 +257,8 @@ decode_sample(const struct sample_record *sample,
 	record->stack[0] = sample->address;
 	record->depth = 1;
 	record->kernel_depth = record->mode != PROTO_MODE_USER;
-	record->details.given = 0;
+	record->details.given = (data != 0) << PROTO_DETAIL_DATA_ADDRESS;
+	record->details.values[PROTO_DETAIL_DATA_ADDRESS] = data;
 	if (producer->sample_event->sampler->callers) {
 		decode_chain(rest + 1, rest[0], record);
 		rest += 1 + rest[0];
