@@ -226,17 +226,25 @@ add_seconds(enum family family, uint64_t ns)
 	add_series(family, text, length);
 }
 
-/* A number that is not finite adds no series. */
+/*
+ * A number that is not finite adds no series.  The last fraction's text is
+ * kept, because printing one is slow, and an exact rate is also both of its
+ * bounds.
+ */
 static void
 add_real(enum family family, double value)
 {
-	char text[32];
+	static char text[32];
+	static double printed;
 
-	if (value >= 0 && value < 1e15 && value == (double)(uint64_t)value)
+	if (value >= 0 && value < 1e15 && value == (double)(uint64_t)value) {
 		add_count(family, (uint64_t)value);
-	else if (isfinite(value))
-		add_series(family, text,
-		    (size_t)snprintf(text, sizeof(text), "%.15g", value));
+	} else if (isfinite(value)) {
+		if (value != printed)
+			snprintf(text, sizeof(text), "%.15g", value);
+		printed = value;
+		add_series(family, text, strlen(text));
+	}
 }
 
 static void
@@ -339,14 +347,17 @@ put_state(enum family family, const json_t *cell)
 static void
 put_recent_count(const json_t *recent, double scale)
 {
-	double factor;
+	static const char *const keys[] = { "value", "low", "high" };
+	static const enum family rates[] = { RECENT_RATE, RECENT_LOW,
+		RECENT_HIGH };
+	uint64_t count, ns;
 
-	if (recent == NULL)
+	if (!member_count(recent, "elapsed_ns", &ns))
 		return;
-	factor = scale * NS_PER_S / member_number(recent, "elapsed_ns");
-	add_real(RECENT_RATE, member_number(recent, "value") * factor);
-	add_real(RECENT_LOW, member_number(recent, "low") * factor);
-	add_real(RECENT_HIGH, member_number(recent, "high") * factor);
+	for (size_t i = 0; i < nitems(keys) && ns > 0; i++)
+		if (member_count(recent, keys[i], &count))
+			add_real(rates[i],
+			    (double)count * scale / ((double)ns / NS_PER_S));
 	put_state(RECENT_STATE, recent);
 }
 

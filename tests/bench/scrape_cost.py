@@ -4,7 +4,7 @@
 Both count the same five software events on every CPU, and read them anew for each
 scrape.  pmcd's session is a named one, which is saved before every reading.
 
-pmcd gives seven series for a count, and node_exporter one.
+pmcd gives eleven series for a count, and node_exporter one.
 
 One client scrapes them by turns, each over a loopback connection that is kept alive,
 without compression.  A scrape lasts from the request to the body's last byte.

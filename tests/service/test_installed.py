@@ -74,6 +74,7 @@ def test_the_packages(boot, debs, init):
         errors = root.sh("journalctl -u pmcd -p err -o cat")
         assert "keeping the old configuration" in errors and "listening" not in errors
         assert root.sh("systemctl show -P WatchdogUSec pmcd") == "1min\n"
+        root.sh("pmcctl status; test -s /run/pmcd-config/last-good.conf")
         assert root.sh("systemd-analyze verify --man=no pmcd.service pmcd-export.service") == ""
         root.sh("systemd-analyze security --threshold=30 pmcd pmcd-export; systemctl start pmcd-export")
         scrape = r"printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -,ignoreeof TCP:127.0.0.1:9763"
