@@ -117,7 +117,8 @@ connection_open(const struct options *options, enum fallback fallback)
 	bool absent = dial(options, CONNECTION_TIMEOUT_MS);
 
 	if (absent && fallback != FALLBACK_NONE && named_path == NULL) {
-		set_connection(must(pmcd_adopt(private_start())));
+		set_connection(must(pmcd_adopt(
+		    private_start("no daemon answers at " PROTO_SOCKET))));
 		if (fallback == FALLBACK_ANNOUNCED ||
 		    (fallback == FALLBACK_SUMMARY && !options->quiet &&
 			!options->json))

@@ -100,7 +100,7 @@ spawn(const char *path, int fd, int listener)
 }
 
 int
-private_start(void)
+private_start(const char *why)
 {
 	static const char *const beside[] = { "../pmcd/pmcd", "../sbin/pmcd",
 		NULL };
@@ -114,9 +114,8 @@ private_start(void)
 		die("cannot make a socket: %s", strerror(errno));
 	listener = os_listen(address);
 	if ((error = spawn(path, ends[1], listener)) != 0)
-		die("no daemon answers at %s, and %s cannot be run as a "
-		    "private one: %s",
-		    PROTO_SOCKET, path, strerror(error));
+		die("%s, and %s cannot be run as a private one: %s", why, path,
+		    strerror(error));
 	close(ends[1]);
 	if (listener != -1)
 		close(listener);

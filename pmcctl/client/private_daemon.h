@@ -12,8 +12,11 @@
 void find_companion_file(
     char[PATH_MAX], const char *const beside[], const char *installed);
 
-/* Starts the daemon, and returns a socket that is connected to it. */
-int private_start(void);
+/*
+ * Starts the daemon, and returns a socket that is connected to it.  If that
+ * fails, the message begins with the given reason for needing one.
+ */
+int private_start(const char *why);
 
 /* Ends the daemon, if one was started, and waits.  The socket stays open. */
 void private_stop(void);

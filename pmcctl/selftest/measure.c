@@ -102,7 +102,8 @@ measure_connect(const struct options *options)
 	is_root = caller_is_root(tested);
 	may_choose = is_root && !connection_is_named();
 	if (may_choose && shared != NULL) {
-		tested = must(pmcd_adopt(private_start()));
+		tested = must(pmcd_adopt(private_start(
+		    "the self-test needs a daemon besides the one that is running")));
 		pmcd_set_timeout(tested, CONNECTION_TIMEOUT_MS);
 	}
 }
