@@ -33,7 +33,7 @@ static const struct letter {
 	{ .letter = 'D', .flag = ENC_PINNED },
 	{ .letter = 'W' },
 	{ 'p', ENC_PRECISE_ONE, "precise", sampling_only },
-	{ 'P', ENC_MOST_PRECISE, "most precise", sampling_only },
+	{ .letter = 'P', .flag = ENC_MOST_PRECISE },
 	{ 'S', 0, "read on sample", UNSAMPLED },
 	{ 'b', 0, "BPF aggregation", MISSING },
 	{ 'R', 0, "retire latency", MISSING },
@@ -330,5 +330,8 @@ modifiers_build_query(struct query *query, struct parsed_event *parsed,
 		    "write :u, :k or neither"));
 	if ((query->flags & ENC_SIDES) == ENC_SIDES)
 		query->flags &= ~ENC_SIDES;
+	/* A count has no skid, so :P must not keep it from being shared. */
+	if (!sampling)
+		query->flags &= ~ENC_MOST_PRECISE;
 	return (0);
 }
