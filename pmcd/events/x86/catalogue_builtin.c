@@ -88,6 +88,7 @@ static const struct row {
 	    "Mispredicted branches retired" },
 	{ NULL, "TOPDOWN.SLOTS", SLOTS, 0,
 	    "Pipeline slots, on the fixed counter" },
+	{ NULL, "slots", SLOTS, 0, "Pipeline slots, on the fixed counter" },
 
 	{ ZEN, "ls_not_halted_cyc", 0x0076, 0, "Core clock cycles" },
 	{ ZEN, "ex_ret_instr", 0x00c0, 0, "Instructions retired" },

@@ -96,7 +96,7 @@ find_vendor_name(struct builder *b)
 		return (prefix_fault(b));
 	if (b->pmu->typical || b->query.mask_count > 0)
 		return (0);
-	/* The kernel has a few names of its own, such as "slots". */
+	/* The kernel has a few names of its own, such as "mem-loads". */
 	found =
 	    format_alias(&b->query, pmu, b->name, config, &b->spec, b->fault);
 	b->event =

@@ -161,6 +161,12 @@ def test_an_event_of_some_core_types_is_named_after_them(with_files):
         == [("cpu_atom+cpu_lowpower/ICACHE.MISSES/", core) for core in ("cpu_atom", "cpu_lowpower")]
 
 
+@pytest.mark.parametrize("pmu", ["icx", "gnr", "adl", "mtl", "lnl", "arl_h", "ptl", "GenuineIntel-18-1"])
+def test_slots_is_known_without_the_kernels_help(planner, pmu):
+    row = planner.one(pmu, "slots")
+    assert (row["select"], row["counter"], row.get("core", "cpu_core")) == ("0x430400", "F3", "cpu_core")
+
+
 @pytest.mark.parametrize("pmu", ["GenuineIntel-6-FE", "GenuineIntel-6-8A", "AuthenticAMD-27-1"])
 def test_an_unknown_cpus_raw_codes_are_left_for_perf_to_place(planner, pmu):
     raw, generic = planner.rows(pmu, "r0148", "r00c0:c=2")
