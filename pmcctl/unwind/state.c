@@ -6,6 +6,8 @@
 
 #include "pmcctl/unwind/state.h"
 
+#define NO_SLOT UINT64_MAX /* the return address was not read from memory */
+
 bool
 state_register(
     const struct registers *registers, uint64_t number, uint64_t *value)
@@ -72,19 +74,19 @@ static bool
 leads_outwards(const struct rule *rule, const struct stack_memory *memory,
     bool interrupted, uint64_t sp, uint64_t new_sp, uint64_t return_slot)
 {
-	if (rule->signal)
-		return (return_slot >= sp &&
-		    (new_sp > sp || new_sp < memory->start));
-	if (interrupted)
+	if (interrupted && !rule->signal)
 		return (new_sp >= sp);
-	return (return_slot >= sp && return_slot < new_sp);
+	if (return_slot == NO_SLOT || return_slot < sp)
+		return (false);
+	return (
+	    return_slot < new_sp || (rule->signal && new_sp < memory->start));
 }
 
 bool
 state_step(const struct rule *rule, const struct registers *registers,
     struct stack_memory *memory, bool interrupted, struct registers *caller)
 {
-	uint64_t cfa, return_slot = 0, slot;
+	uint64_t cfa, return_slot = NO_SLOT, slot;
 
 	if (!find_cfa(rule, registers, memory, &cfa))
 		return (false);

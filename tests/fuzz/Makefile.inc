@@ -25,6 +25,7 @@ WITH_request.fuzz=	${FUZZ_DAEMON}
 WITH_scrape.fuzz=	${FUZZ_DIR}/json.o ${FUZZ_PMCCTL}
 WITH_state.fuzz=	${FUZZ_DAEMON}
 WITH_trace.fuzz=	${FUZZ_DIR}/records.o ${FUZZ_PMCCTL}
+WITH_unwind.fuzz=	${FUZZ_PMCCTL}
 
 tests/fuzz/pmcctl.a: ${PMCCTL_SRCS:.c=.o}
 	rm -f $@

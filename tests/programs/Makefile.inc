@@ -18,3 +18,6 @@ tests/programs/traced: tests/programs/traced.c
 
 SRCS+=		tests/programs/traced.c
 TEST_PROGRAMS+=	tests/programs/traced
+
+# The tests compile this themselves, in several ways.
+SRCS+=		tests/programs/stacks.c

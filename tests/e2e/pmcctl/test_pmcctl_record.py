@@ -148,7 +148,7 @@ def test_a_failed_start_keeps_the_earlier_profile(pmcctl, folder, data):
     assert (folder / "test.data.old").read_text() == "earlier"
 
 
-def test_failed_runs_keep_the_earlier_profile_and_its_old(pmcctl, daemon, split, spinning, data):
+def test_failed_runs_keep_the_earlier_profile_and_its_old(pmcctl, program, daemon, split, spinning, data):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
@@ -160,6 +160,7 @@ def test_failed_runs_keep_the_earlier_profile_and_its_old(pmcctl, daemon, split,
         assert finish(recording)[0] != 0
 
     old, partial = (data.with_name(data.name + end) for end in (".old", ".partial"))
+    program("pmcctl/pmcd-probe.so")
     old.write_text("older")
     data.write_text("earlier")
     for _ in range(2):
