@@ -34,10 +34,10 @@ call_stacks_free(struct call_stacks *stacks)
 	hash_free(&stacks->by_outcome);
 }
 
-static const struct site *
+static struct site *
 find_site(void *arg, uint64_t address, bool is_return)
 {
-	static const struct site unread = { .kind = CODE_UNREAD };
+	static struct site unread = { .kind = CODE_UNREAD };
 	const struct lookup *lookup = arg;
 	const struct mapping *mapping =
 	    address_space_find(lookup->space, address - is_return);
@@ -84,6 +84,21 @@ marker_of(enum stack_fault fault)
 		MARKER_CUT_SHORT);
 }
 
+/* Code in a file keeps its frame, but a JIT compiler's depends on the time. */
+static uint32_t
+frame_id(struct objects *objects, const struct address_space *space,
+    const struct pmcd_record *sample, const struct walk_frame *found)
+{
+	struct site *site = found->site;
+
+	if (site == NULL || site->kind == CODE_UNREAD)
+		return (objects_frame(objects, space, sample, found->address));
+	if (site->frame == NO_ID)
+		site->frame =
+		    objects_frame(objects, space, sample, found->address);
+	return (site->frame);
+}
+
 /* "room" is at least 2, and includes that for the marker. */
 static size_t
 add_user_frames(struct call_stacks *stacks, const struct address_space *space,
@@ -98,13 +113,13 @@ add_user_frames(struct call_stacks *stacks, const struct address_space *space,
 		.chain_full = sample->depth >= CHAIN_DEPTH_MAX,
 		.find = find_site,
 		.arg = &lookup };
-	uint64_t addresses[STACK_DEPTH_MAX];
+	struct walk_frame found[STACK_DEPTH_MAX];
 	size_t depth;
 
 	outcome->fault = fault_of(
-	    stacks, sample, walk_stack(&input, addresses, room - 1, &depth));
+	    stacks, sample, walk_stack(&input, found, room - 1, &depth));
 	for (size_t i = 0; i < depth; i++)
-		frames[i] = objects_frame(objects, space, sample, addresses[i]);
+		frames[i] = frame_id(objects, space, sample, &found[i]);
 	if (outcome->fault == STACK_WHOLE)
 		return (depth);
 	outcome->object =

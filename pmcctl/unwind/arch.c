@@ -57,6 +57,8 @@ arch_has_no_frame(const unsigned char *code)
 		"\xf2\xff\x25",	    /* the same with a bnd prefix */
 		"\xf3\x0f\x1e\xfa", /* endbr64 */
 		"\x55\x48\x89\xe5", /* push %rbp; mov %rsp, %rbp */
+		"\x48\x83\xec\x08\x48\x8b\x05",	    /* the start of _init */
+		"\x48\x83\xec\x08\x48\x83\xc4\x08", /* the start of _fini */
 	};
 
 	for (size_t i = 0; i < nitems(instructions); i++)

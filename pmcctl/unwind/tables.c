@@ -9,6 +9,9 @@
 #include "pmcctl/symbol/object_files.h"
 #include "pmcctl/unwind/tables.h"
 
+/* Multiplying by this spreads a number over the high bits. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* One object's open files. */
 struct table {
 	uint32_t object;
@@ -28,7 +31,9 @@ tables_init(
 {
 	*tables = (struct tables){ .profile = profile,
 		.debug_dir = debug_dir,
-		.sites = HASH_OF(struct site) };
+		.sites = HASH_OF(struct site),
+		.recent = must(
+		    calloc(1 << TABLES_RECENT_BITS, sizeof(*tables->recent))) };
 }
 
 static void
@@ -48,6 +53,7 @@ tables_free(struct tables *tables)
 {
 	for (size_t i = 0; i < TABLES_OPEN_MAX; i++)
 		close_table(tables->open[i]);
+	free(tables->recent);
 	hash_free(&tables->sites);
 	rules_free(&tables->rules);
 }
@@ -237,19 +243,28 @@ examine(struct tables *tables, struct table *table, struct site *site,
 	site->rule = rule;
 }
 
-const struct site *
+struct site *
 tables_site(
     struct tables *tables, uint32_t object, uint64_t address, bool is_return)
 {
 	uint64_t key[] = { (uint64_t)object << 1 | is_return, address };
+	struct recent_site *recent =
+	    &tables->recent[(address ^ key[0] << 32) * GOLDEN_RATIO >>
+		(64 - TABLES_RECENT_BITS)];
 	uint32_t known = tables->sites.count;
-	struct site *site = hash_at(&tables->sites, key, sizeof(key));
+	struct site *site = recent->site;
 	struct table *table;
 
+	if (site != NULL && recent->key[0] == key[0] &&
+	    recent->key[1] == address)
+		return (site);
+	site = hash_at(&tables->sites, key, sizeof(key));
+	*recent = (struct recent_site){ { key[0], key[1] }, site };
 	if (tables->sites.count == known)
 		return (site);
 	table = table_of(tables, object);
 	site->kind = table->kind;
+	site->frame = NO_ID;
 	if (table->native)
 		examine(tables, table, site, address, is_return);
 	return (site);

@@ -11,6 +11,9 @@
 /* Files beyond this many are closed, and opened again when they are needed. */
 #define TABLES_OPEN_MAX 128
 
+/* The cache of recent sites has 2 to this power of entries. */
+#define TABLES_RECENT_BITS 13
+
 enum code_kind {
 	CODE_UNREAD, /* anonymous memory, or a file that cannot be examined */
 	CODE_FILE,
@@ -24,6 +27,12 @@ struct site {
 	enum code_kind kind;
 	bool outermost; /* a program or a thread starts here */
 	bool no_call;	/* it cannot be a return address */
+	uint32_t frame; /* NO_ID until the owner of the tables sets it */
+};
+
+struct recent_site {
+	uint64_t key[2];
+	struct site *site; /* or NULL */
 };
 
 struct tables {
@@ -31,6 +40,7 @@ struct tables {
 	const char *debug_dir; /* or NULL */
 	struct rules rules;
 	struct hash_table sites;
+	struct recent_site *recent; /* a cache that is quicker than "sites" */
 	struct table *open[TABLES_OPEN_MAX];
 	uint64_t uses;
 };
@@ -39,7 +49,7 @@ void tables_init(struct tables *, struct profile *, const char *debug_dir);
 void tables_free(struct tables *);
 
 /* The address is the file's own.  The answer is kept until tables_free(). */
-const struct site *tables_site(
+struct site *tables_site(
     struct tables *, uint32_t object, uint64_t address, bool is_return);
 
 #endif

@@ -16,17 +16,15 @@ struct walk {
 	struct registers registers;
 
 	/* Of the outermost frame so far. */
-	const struct site *site;
+	struct site *site;
 	bool interrupted;
 	bool doubtful;	 /* its callee may not have had a frame pointer */
 	bool above_libc; /* some frame within it was not the C library's */
 
-	uint64_t *addresses;
+	struct walk_frame *frames;
 	size_t depth, most;
 	enum walk_end end;
 };
-
-static const struct site unread = { .kind = CODE_UNREAD };
 
 /* Returns false, as do all the functions below once the walk has ended. */
 static bool
@@ -39,11 +37,10 @@ finish(struct walk *w, enum walk_end end)
 	return (false);
 }
 
-static const struct site *
+static struct site *
 find(const struct walk *w, uint64_t address, bool is_return)
 {
-	const struct site *site =
-	    w->input->find(w->input->arg, address, is_return);
+	struct site *site = w->input->find(w->input->arg, address, is_return);
 
 	return (site == NULL || site->no_call ? NULL : site);
 }
@@ -56,15 +53,15 @@ lacks_rule(const struct site *site)
 }
 
 static bool
-add_frame(
-    struct walk *w, const struct site *site, uint64_t address, bool is_return)
+add_frame(struct walk *w, struct site *site, uint64_t address, bool is_return)
 {
 	if (site == NULL)
 		return (finish(w, WALK_BROKEN));
 	if (w->depth == w->most)
 		return (finish(w, WALK_TOO_DEEP));
 	/* A signal handler returns to the first byte of its trampoline. */
-	w->addresses[w->depth++] = address -
+	w->frames[w->depth].site = w->depth > 0 ? site : NULL;
+	w->frames[w->depth++].address = address -
 	    (is_return && (site->rule == NULL || !site->rule->signal));
 	if (w->site != NULL) {
 		w->doubtful = lacks_rule(w->site) && w->input->copy != NULL;
@@ -93,7 +90,7 @@ follow_chain(struct walk *w, size_t next, enum walk_end otherwise)
 
 	for (;; next++) {
 		const struct rule *rule = w->site->rule;
-		const struct site *site = NULL;
+		struct site *site = NULL;
 
 		if (next == input->chain_depth && input->chain_full)
 			return (finish(w, WALK_CHAIN_ENDED));
@@ -168,7 +165,7 @@ is_record_of_a_caller(struct walk *w, uint64_t record)
 	for (uint64_t slot = record - ARCH_WORD;
 	     slot >= sp && slot < record && state_read(&w->memory, slot, &word);
 	     slot -= ARCH_STACK_ALIGNMENT) {
-		const struct site *site = find(w, word, true);
+		struct site *site = find(w, word, true);
 
 		if (site != NULL && site->rule != NULL &&
 		    site->rule->has_frame_record && !site->rule->signal)
@@ -218,7 +215,7 @@ static bool
 step(struct walk *w)
 {
 	const struct rule *rule = w->site->rule;
-	const struct site *site = NULL;
+	struct site *site = NULL;
 	struct registers caller;
 	bool stepped;
 
@@ -242,10 +239,10 @@ step(struct walk *w)
 }
 
 /* Returns the site at which the registers of the copy were taken. */
-static const struct site *
+static struct site *
 load_copy(struct walk *w, const struct pmcd_stack_copy *copy)
 {
-	const struct site *site = find(w, copy->pc, false);
+	struct site *site = find(w, copy->pc, false);
 
 	w->memory =
 	    (struct stack_memory){ copy->sp, copy->bytes, copy->size, false };
@@ -261,15 +258,14 @@ load_copy(struct walk *w, const struct pmcd_stack_copy *copy)
 }
 
 enum walk_end
-walk_stack(const struct walk_input *input, uint64_t *addresses, size_t most,
-    size_t *depth)
+walk_stack(const struct walk_input *input, struct walk_frame *frames,
+    size_t most, size_t *depth)
 {
-	struct walk w = {
-		.input = input, .addresses = addresses, .most = most
-	};
+	struct walk w = { .input = input, .frames = frames, .most = most };
+	struct site unread = { .kind = CODE_UNREAD };
 	bool copied = input->copy != NULL && input->copy->abi == ARCH_ABI;
-	const struct site *site = copied ? load_copy(&w, input->copy) :
-					   find(&w, input->chain[0], false);
+	struct site *site = copied ? load_copy(&w, input->copy) :
+				     find(&w, input->chain[0], false);
 	/* A precise sample has an earlier address than its registers have. */
 	bool going = add_frame(
 	    &w, site != NULL ? site : &unread, input->chain[0], false);

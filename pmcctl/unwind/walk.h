@@ -27,15 +27,20 @@ struct walk_input {
 	bool chain_full;    /* it is as long as the kernel makes them */
 
 	/* Returns NULL if the address is not in executable memory. */
-	const struct site *(*find)(void *arg, uint64_t address, bool is_return);
+	struct site *(*find)(void *arg, uint64_t address, bool is_return);
 	void *arg;
 };
 
+struct walk_frame {
+	uint64_t address;
+	struct site *site; /* as from find(); NULL for the innermost frame */
+};
+
 /*
- * Gives from 1 to "most" addresses, the innermost first.  That of a caller is
+ * Gives from 1 to "most" frames, the innermost first.  A caller's address is
  * within its call, as the return address can be in the next line or function.
  */
 enum walk_end walk_stack(
-    const struct walk_input *, uint64_t *addresses, size_t most, size_t *depth);
+    const struct walk_input *, struct walk_frame *, size_t most, size_t *depth);
 
 #endif

@@ -67,12 +67,17 @@ write_program(const char *path, struct fuzz_input input, unsigned flags)
 				   .e_shstrndx = 1 },
 		.segment = { PT_LOAD, PF_R | PF_X, AT(code_bytes), CODE_AT,
 		    CODE_AT, CODE_SIZE, CODE_SIZE, 1 },
-		.names = { 0, SHT_STRTAB, 0, 0, AT(name_bytes), sizeof(NAMES) },
-		.code = { (flags & GO) != 0 ? NAME_GO : 0, SHT_PROGBITS, 0,
-		    CODE_AT, AT(code_bytes), CODE_SIZE },
-		.table = { (flags & DEBUG_FRAME) != 0 ? NAME_DEBUG_FRAME :
-							NAME_EH_FRAME,
-		    SHT_PROGBITS, 0, TABLE_AT, sizeof(image) },
+		.names = { .sh_type = SHT_STRTAB,
+		    .sh_offset = AT(name_bytes),
+		    .sh_size = sizeof(NAMES) },
+		.code = { .sh_name = (flags & GO) != 0 ? NAME_GO : 0,
+		    .sh_type = SHT_PROGBITS },
+		.table = { .sh_name = (flags & DEBUG_FRAME) != 0 ?
+			NAME_DEBUG_FRAME :
+			NAME_EH_FRAME,
+		    .sh_type = SHT_PROGBITS,
+		    .sh_addr = TABLE_AT,
+		    .sh_offset = sizeof(image) },
 		.name_bytes = NAMES };
 	struct bytes file = { 0 };
 
@@ -105,10 +110,10 @@ is_within(uint64_t address, uint64_t start)
 	return (address - start < CODE_SIZE);
 }
 
-static const struct site *
+static struct site *
 find(void *tables, uint64_t address, bool is_return)
 {
-	static const struct site jit = { .kind = CODE_UNREAD };
+	static struct site jit = { .kind = CODE_UNREAD };
 
 	if (is_within(address - is_return, CODE_AT))
 		return (tables_site(tables, 0, address, is_return));
@@ -130,16 +135,17 @@ static void
 check_walk(struct walk_input *walk, unsigned flags)
 {
 	size_t most = (flags & LITTLE_ROOM) != 0 ? 2 : STACK_DEPTH_MAX, depth;
-	uint64_t *addresses = must(calloc(most, sizeof(*addresses)));
-	enum walk_end end = walk_stack(walk, addresses, most, &depth);
+	struct walk_frame *frames = must(calloc(most, sizeof(*frames)));
+	enum walk_end end = walk_stack(walk, frames, most, &depth);
 
-	require(depth >= 1 && depth <= most && addresses[0] == walk->chain[0]);
+	require(
+	    depth >= 1 && depth <= most && frames[0].address == walk->chain[0]);
 	/* So small a stack can fill the room only by going round in a loop. */
 	require(end != WALK_TOO_DEEP || (flags & LITTLE_ROOM) != 0);
 	for (size_t i = 1; i < depth; i++)
-		require(find(walk->arg, addresses[i], false) != NULL ||
-		    find(walk->arg, addresses[i], true) != NULL);
-	free(addresses);
+		require(find(walk->arg, frames[i].address, false) != NULL ||
+		    find(walk->arg, frames[i].address, true) != NULL);
+	free(frames);
 }
 
 int
