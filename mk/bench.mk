@@ -31,6 +31,7 @@ bench-switch: products
 BENCHMARKS+=	bench-profile
 bench-profile: products tests/programs/faults tests/programs/split
 	@${BENCH_PYTHON} tests/bench/report_cost.py
+	@${BENCH_PYTHON} tests/bench/stack_cost.py
 	@${BENCH_PYTHON} tests/bench/profile_cost.py
 
 BENCHMARKS+=	bench-trace
