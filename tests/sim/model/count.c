@@ -76,22 +76,26 @@ is_watching(const struct work *work, int n)
 	    (select & (SELECT_GUEST | SELECT_HOST)) != SELECT_GUEST);
 }
 
-/* What a general counter gains in a step, in millionths of an event. */
-static uint64_t
+/* What a general counter gains in a step: whole events, and a fraction. */
+struct gain {
+	uint64_t events, millionths;
+};
+
+static struct gain
 general_gain(const struct work *work, int n)
 {
 	const struct core *core = &work->pmu->core[work->cpu];
-	uint64_t gain;
+	uint64_t select = core->select[n], millionths, events;
 
 	if (!is_watching(work, n) ||
 	    select_objection(work->pmu, core, n) != NULL)
-		return (0);
-	if (raised_millionths(
-		work->pmu, core, core->select[n], work->step, &gain))
-		return (gain);
-	gain = events_in(work, select_code(core, core->select[n]));
-	return (
-	    MILLION * filter(core->select[n], gain, work->step[PMU_CYCLES]));
+		return ((struct gain){ 0 });
+	if (raised_millionths(work->pmu, core, select, work->step, &millionths))
+		return ((struct gain){
+		    millionths / MILLION, millionths % MILLION });
+	events = events_in(work, select_code(core, select));
+	return ((struct gain){
+	    .events = filter(select, events, work->step[PMU_CYCLES]) });
 }
 
 /* Returns the whole events in some steps, and keeps the fraction for later. */
@@ -99,13 +103,19 @@ static uint64_t
 general_events(const struct work *work, int n, uint64_t repeats)
 {
 	uint64_t *rest = &work->pmu->core[work->cpu].millionths[n];
-	uint64_t gain = general_gain(work, n), fraction;
+	struct gain gain = general_gain(work, n);
+	uint64_t fraction = *rest + gain.millionths * repeats;
 
-	if (gain % MILLION == 0)
-		return (gain / MILLION * repeats);
-	fraction = *rest + gain % MILLION * repeats;
 	*rest = fraction % MILLION;
-	return (gain / MILLION * repeats + fraction / MILLION);
+	return (gain.events * repeats + fraction / MILLION);
+}
+
+static uint64_t
+general_gain_at_most(const struct work *work, int n)
+{
+	struct gain gain = general_gain(work, n);
+
+	return (gain.events + (gain.millionths != 0));
 }
 
 static uint64_t
@@ -320,9 +330,9 @@ pmu_repeats_to_interrupt(struct pmu *pmu, int cpu, enum pmu_ring ring,
 
 	for (int n = 0; n < core->family.counters; n++)
 		if (core->select[n] & SELECT_INTERRUPT)
-			repeats = sooner(repeats,
-			    headroom(core, core->counter[n]),
-			    (general_gain(&work, n) + MILLION - 1) / MILLION);
+			repeats =
+			    sooner(repeats, headroom(core, core->counter[n]),
+				general_gain_at_most(&work, n));
 	for (int n = 0; n < core->family.fixed; n++)
 		if (core->fixed_control >> 4 * n & FIXED_INTERRUPT)
 			repeats =
