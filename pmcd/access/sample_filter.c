@@ -255,21 +255,28 @@ copy_details(struct record *out, const struct record *in, bool kernel)
 	}
 }
 
+/* Whether a task that the client may see was closed to it at some time. */
+static bool
+is_disowned(
+    struct sample_filter *filter, struct known_task *known, uint64_t time_ns)
+{
+	if (filter->all_users)
+		return (false);
+	if (!known->disowned && time_ns > known->checked_until) {
+		known->checked_until = filter->now;
+		known->disowned =
+		    process_scan_disowned(filter->peer, known->task);
+	}
+	return (known->disowned);
+}
+
 /* Whether the client may read the memory of a task that it may see. */
 static bool
 may_copy(struct sample_filter *filter, struct known_task *known,
     const struct record *sample)
 {
-	if (!filter->kernel && is_kernel_address(sample->copy->pc))
-		return (false);
-	if (filter->all_users)
-		return (true);
-	if (!known->disowned && sample->time_ns > known->checked_until) {
-		known->checked_until = filter->now;
-		known->disowned =
-		    process_scan_disowned(filter->peer, known->task);
-	}
-	return (!known->disowned);
+	return ((filter->kernel || !is_kernel_address(sample->copy->pc)) &&
+	    !is_disowned(filter, known, sample->time_ns));
 }
 
 static void
@@ -334,7 +341,7 @@ emit_kprobe(struct sample_filter *filter, const struct record *in)
 static void
 emit_fork(struct sample_filter *filter, const struct record *in)
 {
-	const struct known_task *parent = find_or_look_up(filter, in->parent);
+	struct known_task *parent = find_or_look_up(filter, in->parent);
 	struct task parent_shown;
 	struct known_task *child;
 	struct record out;
@@ -347,7 +354,8 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 		return;
 	}
 	parent_shown = parent->shown;
-	disowned = parent->disowned;
+	/* The child may be gone before it can be checked itself. */
+	disowned = is_disowned(filter, parent, in->time_ns);
 	if ((child = add(filter, in->task)) == NULL)
 		return;
 	if (process_scan_numbers(in->task, filter->peer, &child->shown) == -1)

@@ -21,8 +21,9 @@ int process_scan_numbers(struct task, const struct peer *, struct task *);
 bool process_scan_owns(const struct peer *, struct task);
 
 /*
- * Whether a task that was the peer's own is alive and no longer is, as when it
- * has made itself undumpable.  This is cheap while the answer is no.
+ * Whether the process of a task that was the peer's own is alive and no longer
+ * is, as when it has made itself undumpable.  The task itself may have ended.
+ * This is cheap while the answer is no.
  */
 bool process_scan_disowned(const struct peer *, struct task);
 

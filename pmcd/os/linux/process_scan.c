@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,21 +115,22 @@ process_scan_owns(const struct peer *peer, struct task task)
 bool
 process_scan_disowned(const struct peer *peer, struct task task)
 {
-	struct fault ignored;
+	struct process process = { .id = task.pid, .whole = true };
+	struct fault fault;
 	struct stat st;
 	char path[56];
 	bool disowned;
-	int dir;
 
 	snprintf(
 	    path, sizeof(path), "/proc/%d/task/%d/status", task.pid, task.tid);
 	if (stat(path, &st) == 0 && st.st_uid == peer->uid)
 		return (false);
-	dir = thread_open(task);
-	disowned = thread_check(dir, peer, &(struct process){ 0 }, &ignored) ==
-	    THREAD_FAILED;
-	if (dir != -1)
-		close(dir);
+	/* Dumpability belongs to the memory, so any live thread can tell. */
+	if ((process.pin = open_task(task.pid, task.pid)) == -1)
+		return (errno != ENOENT && errno != ESRCH);
+	disowned = process_first_thread(&process, peer, &task, &fault) == -1 &&
+	    fault.kind != FAULT_NO_TARGET;
+	close(process.pin);
 	return (disowned);
 }
 
