@@ -134,6 +134,7 @@ struct pmk_cpu {
 
 	uint64_t window_ns; /* the throttle's: see pmi.c */
 	uint64_t spent_ns;
+	uint64_t copy_ns; /* on stack copies, in this interrupt */
 	unsigned skip;
 	uint64_t callers[PMK_CALLERS_MAX]; /* of the sample under way */
 

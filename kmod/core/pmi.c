@@ -17,7 +17,8 @@
  * In each window a CPU may spend a budget on interrupts.  Once it is spent,
  * each interrupt doubles the number of overflows until the next.  The cost of
  * one is its handler's time, but no less than entry and exit take, and not so
- * much that a hypervisor's pause looks like a storm.
+ * much that a hypervisor's pause looks like a storm.  Copying stacks, which can
+ * really take longer, raises that limit.
  *
  * Entry and exit can take far longer, as in a guest, and a counter that counts
  * them then feeds itself.  That shows in how far it has run past its overflow
@@ -34,8 +35,9 @@ throttle(struct pmk_cpu *cpu, uint64_t start)
 {
 	uint64_t cost = pmk_os_now() - start;
 
-	if (cost > COST_MAX_NS)
-		cost = COST_MAX_NS;
+	if (cost > COST_MAX_NS + cpu->copy_ns)
+		cost = COST_MAX_NS + cpu->copy_ns;
+	cpu->copy_ns = 0;
 	cpu->spent_ns += cost > COST_MIN_NS ? cost : COST_MIN_NS;
 	if (cpu->spent_ns > BUDGET_NS && cpu->skip < SKIP_MAX)
 		cpu->skip = cpu->skip * 2 + 1;

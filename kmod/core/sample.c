@@ -6,6 +6,9 @@
 
 #define PAGE_BYTES 4096
 
+/* A stack pointer may lead into a device's memory, which is slow to read. */
+#define COPY_NS_MAX 1000000
+
 _Static_assert(sizeof(struct pmk_sample) +
 	    (PMK_CALLERS_MAX + PMK_IBS_WORDS) * sizeof(uint64_t) +
 	    sizeof(struct pmk_stack_copy) + PMK_STACK_BYTES_MAX <=
@@ -61,15 +64,16 @@ is_other_task(const struct pmk_cpu *cpu, const struct pmk_setting *setting,
  * as the daemon could overwrite it there.
  */
 static size_t
-copy_stack(
-    struct pmk_stack_copy *copy, const struct pmk_frame *frame, size_t most)
+copy_stack(struct pmk_cpu *cpu, struct pmk_stack_copy *copy,
+    const struct pmk_frame *frame, size_t most)
 {
 	uint64_t sp = frame->user_registers[PMK_REGISTER_SP];
+	uint64_t start = pmk_os_now(), spent = 0;
 	size_t size = 0;
 
 	if (frame->user_bits == 32)
 		sp = (uint32_t)sp;
-	while (size < most) {
+	while (size < most && spent < COPY_NS_MAX) {
 		size_t part = PAGE_BYTES - (sp + size) % PAGE_BYTES;
 
 		if (part > most - size)
@@ -77,7 +81,9 @@ copy_stack(
 		if (!pmk_os_peek(copy->bytes + size, sp + size, part))
 			break;
 		size += part;
+		spent = pmk_os_now() - start;
 	}
+	cpu->copy_ns += spent < COPY_NS_MAX ? spent : COPY_NS_MAX;
 	memcpy(copy->registers, frame->user_registers, sizeof(copy->registers));
 	copy->bits = frame->user_bits;
 	copy->size = size;
@@ -104,7 +110,7 @@ write_sample(struct pmk_cpu *cpu, struct pmk_sample *head,
 		memcpy(sample->words + head->callers, ibs, words);
 	if (copies) {
 		size += copy_stack(
-		    (void *)((char *)sample + size), frame, stack_bytes);
+		    cpu, (void *)((char *)sample + size), frame, stack_bytes);
 		head->record.flags |= PMK_COPIED;
 	}
 	head->record.size = size;

@@ -135,6 +135,7 @@ pmk_os_peek(void *to, uint64_t from, size_t size)
 	for (uint64_t at = from; at < from + size; at++)
 		((uint8_t *)to)[at - from] =
 		    stack_word(at - at % 8) >> at % 8 * 8;
+	sim.now += sim.peek_ns;
 	return (true);
 }
 

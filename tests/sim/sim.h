@@ -79,6 +79,7 @@ struct sim {
 		struct pmk_viewer *viewer;
 		int fd;
 	} views[SIM_VIEWS];
+	uint64_t peek_ns; /* how long a read of a user's memory takes */
 
 	/* Since boot. */
 	uint64_t reads, writes, calls, ticks, wakes, nmis, unknown_nmis;

@@ -102,6 +102,35 @@ a_copy_that_is_longer_than_its_ring_is_lost(void **state)
 	finish();
 }
 
+static uint64_t
+interrupts_with_copies(uint64_t peek_ns)
+{
+	uint64_t interrupts;
+	uint32_t context;
+
+	start("skx");
+	sim.peek_ns = peek_ns;
+	ring_new(PMK_COPY_RING(0), 1 << 20);
+	sim_switch(0, sim_spawn(7, 7));
+	context = context_new(0, 0, 0);
+	count_on(
+	    context, 0, USER_INSTRUCTIONS(.period = 1000, .stack_bytes = 64));
+	move_process(7, 0, context);
+	sim_execute(0, PMU_USER, 40 * 1000);
+	interrupts = sim.nmis;
+	sim.peek_ns = 0;
+	finish();
+	return (interrupts);
+}
+
+static void
+slow_copies_are_throttled(void **state)
+{
+	(void)state;
+	assert_int_equal(interrupts_with_copies(0), 40);
+	assert_in_range(interrupts_with_copies(800000), 4, 12);
+}
+
 /* Its interrupt comes after the unit has stopped, and is still the module's. */
 static void
 an_ibs_sample_that_is_cut_off_is_lost(void **state)
@@ -198,6 +227,7 @@ main(void)
 		cmocka_unit_test(unsound_settings_are_refused),
 		cmocka_unit_test(a_threads_overflow_never_shows_another_task),
 		cmocka_unit_test(a_copy_that_is_longer_than_its_ring_is_lost),
+		cmocka_unit_test(slow_copies_are_throttled),
 		cmocka_unit_test(an_ibs_sample_that_is_cut_off_is_lost),
 		cmocka_unit_test(
 		    a_period_that_grew_on_a_counter_is_cut_to_fit_ibs),
