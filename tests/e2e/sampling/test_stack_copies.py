@@ -231,14 +231,16 @@ def test_copies_end_when_ones_own_process_becomes_undumpable(nobody, cleanup, wo
 
 @needs_root
 @pytest.mark.parametrize("verb", ["thread", "child"])
-def test_short_tasks_of_an_undumpable_process_give_no_copies(nobody, cleanup, workload, verb):
+def test_short_tasks_of_an_undumpable_process_give_no_copies(daemon, nobody, cleanup, workload, verb):
     process = workload(user="nobody")
     # With this period the parent, which touches few pages, is never sampled itself.
     sampling = Copying(nobody, cleanup, "faults:u", {"pid": process.pid}, period=100, stack_copy=512)
     process.do(verb, 1000)
     seen = len(sampling.flush())
     process.do("dumpable", 0)
+    daemon.process.send_signal(signal.SIGSTOP)
     process.do(verb, 1000)
+    daemon.process.send_signal(signal.SIGCONT)
     copies = [sample.copy for sample in sampling.flush()]
     assert seen >= 8 and all(copies[:seen])
     assert len(copies) >= seen + 8 and not any(copies[seen:])
