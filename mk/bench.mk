@@ -30,9 +30,9 @@ bench-switch: products
 
 BENCHMARKS+=	bench-profile
 bench-profile: products tests/programs/faults tests/programs/split
-	@${BENCH_PYTHON} tests/bench/report_cost.py
-	@${BENCH_PYTHON} tests/bench/stack_cost.py
-	@${BENCH_PYTHON} tests/bench/profile_cost.py
+	@failed=0; for name in stack report profile; do \
+	    ${BENCH_PYTHON} tests/bench/$${name}_cost.py || failed=1; \
+	done; exit $$failed
 
 BENCHMARKS+=	bench-trace
 bench-trace: products tests/bench/calls

@@ -2,7 +2,8 @@
 """What pmcctl record and report cost, beside perf's in the same run.
 
 pmcctl uses the machine's daemon if one runs, and otherwise a private one, whose
-start is then part of its times.  Both tools run as they do by default.
+start is then part of its times.  Both tools follow frame pointers here;
+stack_cost.py measures the stacks that are unwound from copies.
 """
 
 import json
@@ -26,6 +27,7 @@ MILLION = 1_000_000
 
 # No clock gives samples fast enough in a virtual machine.
 EACH_FAULT = ["-e", "page-faults", "-c", "1"]
+CHAINS = ["--call-graph", "fp"]
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def medians(runs: list[list[Run]], figure: Callable[[Run], float]) -> list[float
 
 
 def faults(count: int, rate: int) -> list[str]:
-    return [*EACH_FAULT, "-g", FAULTS, str(count), str(rate)]
+    return [*EACH_FAULT, *CHAINS, FAULTS, str(count), str(rate)]
 
 
 def delivery(what: str, *options: str) -> bool:
@@ -113,7 +115,7 @@ def delivery(what: str, *options: str) -> bool:
 def slowdown(hz: int) -> bool:
     """By the program's own clocks.  The target allows for the spread of perf's runs."""
     program = [SPLIT, "40"]
-    flags = ["-e", "cpu-clock", "-F", str(hz), "-g", *program]
+    flags = ["-e", "cpu-clock", "-F", str(hz), *CHAINS, *program]
     runs = in_turn(9, lambda: ours(*flags), lambda: perfs(*flags), lambda: run(*program))
     met = True
     for index, clock in enumerate(["wall", "CPU"]):
@@ -156,7 +158,7 @@ def main() -> None:
         os.chdir(folder)
         os.environ["HOME"] = folder  # perf keeps copies of programs there
         print(f"{'':44}{'pmcctl':>12}{'perf':>12}{'ratio':>12}")
-        results = [delivery("samples a second"), delivery("the same, with callers", "-g"),
+        results = [delivery("samples a second"), delivery("the same, with callers", *CHAINS),
                    slowdown(4000), slowdown(10_000), start_up(), reporting()]
     print(f"{os.cpu_count()} CPUs, load average {os.getloadavg()[0]:.1f}")
     sys.exit(0 if all(results) else 1)
