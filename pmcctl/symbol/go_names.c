@@ -147,29 +147,23 @@ name_frame(const struct function *function, struct frame *frame)
 		frame->calls = calls_at(function, offset);
 }
 
-/* The table starts with each function's start and entry, and then their end. */
 void
 elf_name_go(struct search *search, Elf *elf)
 {
 	struct go_tables go;
-	size_t size, i = 0;
+	size_t i = 0;
 
 	if (!go_tables_find(&go, elf))
 		return;
-	size = go.version == GO_1_16 ? go.word : 4;
 	for (uint64_t n = 0; n < go.count && i < search->count; n++) {
-		uint64_t start =
-		    go.text + number_at(&go.functions, 2 * n * size, size);
-		uint64_t entry =
-		    number_at(&go.functions, (2 * n + 1) * size, size);
-		uint64_t end = go.text +
-		    number_at(&go.functions, (2 * n + 2) * size, size);
-		struct function function = { search, &go, start, end - start,
-			entry + size };
+		struct go_function at = go_function_at(&go, n);
+		struct function function = { search, &go, at.start, at.size,
+			at.fields };
 
-		for (; i < search->count && search->frames[i]->address < end;
+		for (; i < search->count &&
+		     search->frames[i]->address < at.start + at.size;
 		     i++)
-			if (search->frames[i]->address >= start)
+			if (search->frames[i]->address >= at.start)
 				name_frame(&function, search->frames[i]);
 	}
 }

@@ -173,3 +173,32 @@ go_tables_find(struct go_tables *go, Elf *elf)
 	    data_at(elf, number_at(&module, index * go->word, go->word));
 	return (go->text != 0);
 }
+
+/* The table starts with each function's start and entry, and then their end. */
+struct go_function
+go_function_at(const struct go_tables *go, uint64_t index)
+{
+	size_t size = go->version == GO_1_16 ? go->word : 4;
+	uint64_t at = 2 * index * size;
+	uint64_t start = number_at(&go->functions, at, size);
+	uint64_t entry = number_at(&go->functions, at + size, size);
+	uint64_t end = number_at(&go->functions, at + 2 * size, size);
+
+	return ((struct go_function){
+	    go->text + start, end > start ? end - start : 0, entry + size });
+}
+
+/* The first field of an entry is the offset of the name. */
+struct go_function
+go_function_named(const struct go_tables *go, const char *wanted)
+{
+	for (uint64_t i = 0; i < go->count; i++) {
+		struct go_function function = go_function_at(go, i);
+		const char *name = string_at(
+		    &go->names, number_at(&go->functions, function.fields, 4));
+
+		if (name != NULL && strcmp(name, wanted) == 0)
+			return (function);
+	}
+	return ((struct go_function){ 0 });
+}

@@ -32,4 +32,16 @@ struct go_tables {
 /* Returns false if it is not a Go program, or is older than Go 1.16. */
 bool go_tables_find(struct go_tables *, Elf *);
 
+/* A function's place in the code, and in the table of functions. */
+struct go_function {
+	uint64_t start, size;
+	uint64_t fields; /* where its entry goes on after the start address */
+};
+
+/* The index is below "count".  Functions are in the order of their starts. */
+struct go_function go_function_at(const struct go_tables *, uint64_t index);
+
+/* Returns a size of 0 if no function has the name. */
+struct go_function go_function_named(const struct go_tables *, const char *);
+
 #endif

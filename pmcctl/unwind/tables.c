@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "pmcctl/symbol/binary.h"
+#include "pmcctl/symbol/go_tables.h"
 #include "pmcctl/symbol/object_files.h"
 #include "pmcctl/unwind/tables.h"
 
@@ -19,6 +20,7 @@ struct table {
 	enum code_kind kind;
 	bool native; /* its code is of the instruction set that we know */
 	uint64_t entry;
+	struct go_function go_thread_start;
 	struct binary itself, debug;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; /* that which has .debug_frame, or NULL */
@@ -82,6 +84,7 @@ open_table(struct tables *tables, uint32_t id)
 {
 	const struct object *object = &tables->profile->objects[id];
 	struct table *table = must(calloc(1, sizeof(*table)));
+	struct go_tables go;
 	GElf_Ehdr header;
 
 	table->object = id;
@@ -95,6 +98,9 @@ open_table(struct tables *tables, uint32_t id)
 	    header.e_ident[EI_CLASS] == ELFCLASS64;
 	if (table->native)
 		table->eh_frame = dwarf_getcfi_elf(table->itself.elf);
+	if (table->kind == CODE_GO && go_tables_find(&go, table->itself.elf))
+		table->go_thread_start =
+		    go_function_named(&go, "runtime.mstart");
 	return (table);
 }
 
@@ -225,6 +231,12 @@ examine(struct tables *tables, struct table *table, struct site *site,
 	/* A Go program's .eh_frame is for the C code that is linked into it. */
 	if (rule != NULL && site->kind == CODE_GO)
 		site->kind = CODE_FILE;
+	/* A new thread of Go's may still have its parent's frame pointer. */
+	if (within - table->go_thread_start.start <
+	    table->go_thread_start.size) {
+		site->outermost = true;
+		return;
+	}
 	/* Go's own rules do not follow it when it switches stacks in a call. */
 	if (site->kind == CODE_GO && is_return)
 		return;

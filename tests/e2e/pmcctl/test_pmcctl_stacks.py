@@ -156,7 +156,7 @@ def test_corrupt_tables_give_no_false_caller(build, record, seed):
         assert stack == whole or stack == [BROKEN] + whole[1 - len(stack):]
 
 
-def test_go(record, folder):
+def test_go(pmcctl, can_count_cpus, record, folder, data):
     if shutil.which("go") is None:
         pytest.skip("needs go")
     (folder / "p.go").write_text("""package main
@@ -170,6 +170,10 @@ def test_go(record, folder):
     stacks, _ = record("env", "GODEBUG=asyncpreemptoff=1", folder / "p", leaf="main.leaf")
     assert [stack[1:] for stack in stacks] == [["runtime.main", "main.main", "main.middle", "main.leaf"]]
     assert stacks[0][0].startswith("runtime.goexit")
+    # The run time's monitor sleeps often, in a thread that has its parent's frame pointer.
+    pmcctl("record", "--off-cpu", "-o", data, folder / "p")
+    roots = {stack[0] for stack in read(pmcctl, data)[0] if "runtime.sysmon" in stack}
+    assert roots and all(re.fullmatch(r"runtime\.mstart(\.abi0)?", root) for root in roots), roots
 
 
 @pytest.mark.parametrize("target", ["-p", "-a"])
