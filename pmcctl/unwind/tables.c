@@ -6,8 +6,12 @@
 #include <unistd.h>
 
 #include "pmcctl/symbol/binary.h"
+#include "pmcctl/symbol/go_tables.h"
 #include "pmcctl/symbol/object_files.h"
 #include "pmcctl/unwind/tables.h"
+
+/* Multiplying by this spreads a number over the high bits. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* One object's open files. */
 struct table {
@@ -16,6 +20,7 @@ struct table {
 	enum code_kind kind;
 	bool native; /* its code is of the instruction set that we know */
 	uint64_t entry;
+	struct go_function go_thread_start;
 	struct binary itself, debug;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; /* that which has .debug_frame, or NULL */
@@ -28,7 +33,9 @@ tables_init(
 {
 	*tables = (struct tables){ .profile = profile,
 		.debug_dir = debug_dir,
-		.sites = HASH_OF(struct site) };
+		.sites = HASH_OF(struct site),
+		.recent = must(
+		    calloc(1 << TABLES_RECENT_BITS, sizeof(*tables->recent))) };
 }
 
 static void
@@ -48,6 +55,7 @@ tables_free(struct tables *tables)
 {
 	for (size_t i = 0; i < TABLES_OPEN_MAX; i++)
 		close_table(tables->open[i]);
+	free(tables->recent);
 	hash_free(&tables->sites);
 	rules_free(&tables->rules);
 }
@@ -76,6 +84,7 @@ open_table(struct tables *tables, uint32_t id)
 {
 	const struct object *object = &tables->profile->objects[id];
 	struct table *table = must(calloc(1, sizeof(*table)));
+	struct go_tables go;
 	GElf_Ehdr header;
 
 	table->object = id;
@@ -89,6 +98,9 @@ open_table(struct tables *tables, uint32_t id)
 	    header.e_ident[EI_CLASS] == ELFCLASS64;
 	if (table->native)
 		table->eh_frame = dwarf_getcfi_elf(table->itself.elf);
+	if (table->kind == CODE_GO && go_tables_find(&go, table->itself.elf))
+		table->go_thread_start =
+		    go_function_named(&go, "runtime.mstart");
 	return (table);
 }
 
@@ -219,6 +231,12 @@ examine(struct tables *tables, struct table *table, struct site *site,
 	/* A Go program's .eh_frame is for the C code that is linked into it. */
 	if (rule != NULL && site->kind == CODE_GO)
 		site->kind = CODE_FILE;
+	/* A new thread of Go's may still have its parent's frame pointer. */
+	if (within - table->go_thread_start.start <
+	    table->go_thread_start.size) {
+		site->outermost = true;
+		return;
+	}
 	/* Go's own rules do not follow it when it switches stacks in a call. */
 	if (site->kind == CODE_GO && is_return)
 		return;
@@ -237,19 +255,28 @@ examine(struct tables *tables, struct table *table, struct site *site,
 	site->rule = rule;
 }
 
-const struct site *
+struct site *
 tables_site(
     struct tables *tables, uint32_t object, uint64_t address, bool is_return)
 {
 	uint64_t key[] = { (uint64_t)object << 1 | is_return, address };
+	struct recent_site *recent =
+	    &tables->recent[(address ^ key[0] << 32) * GOLDEN_RATIO >>
+		(64 - TABLES_RECENT_BITS)];
 	uint32_t known = tables->sites.count;
-	struct site *site = hash_at(&tables->sites, key, sizeof(key));
+	struct site *site = recent->site;
 	struct table *table;
 
+	if (site != NULL && recent->key[0] == key[0] &&
+	    recent->key[1] == address)
+		return (site);
+	site = hash_at(&tables->sites, key, sizeof(key));
+	*recent = (struct recent_site){ { key[0], key[1] }, site };
 	if (tables->sites.count == known)
 		return (site);
 	table = table_of(tables, object);
 	site->kind = table->kind;
+	site->frame = NO_ID;
 	if (table->native)
 		examine(tables, table, site, address, is_return);
 	return (site);

@@ -259,21 +259,28 @@ copy_details(struct record *out, const struct record *in, bool kernel)
 	}
 }
 
+/* Whether a task that the client may see was closed to it at some time. */
+static bool
+is_disowned(
+    struct sample_filter *filter, struct known_task *known, uint64_t time_ns)
+{
+	if (filter->all_users)
+		return (false);
+	if (!known->disowned && time_ns > known->checked_until) {
+		known->checked_until = filter->now;
+		known->disowned =
+		    process_scan_disowned(filter->peer, known->task);
+	}
+	return (known->disowned);
+}
+
 /* Whether the client may read the memory of a task that it may see. */
 static bool
 may_copy(struct sample_filter *filter, struct known_task *known,
     const struct record *sample)
 {
-	if (!filter->kernel && is_kernel_address(sample->copy->pc))
-		return (false);
-	if (filter->all_users)
-		return (true);
-	if (!known->disowned && sample->time_ns > known->checked_until) {
-		known->checked_until = filter->now;
-		known->disowned =
-		    process_scan_disowned(filter->peer, known->task);
-	}
-	return (!known->disowned);
+	return ((filter->kernel || !is_kernel_address(sample->copy->pc)) &&
+	    !is_disowned(filter, known, sample->time_ns));
 }
 
 /* Tells the client of a sample's cgroup, unless it is its thread's last. */
@@ -385,7 +392,8 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 	}
 	cgroup = last_cgroup(filter, parent);
 	parent_shown = parent->shown;
-	disowned = parent->disowned;
+	/* The child may be gone before it can be checked itself. */
+	disowned = is_disowned(filter, parent, in->time_ns);
 	if ((child = add(filter, in->task)) == NULL)
 		return;
 	if (process_scan_numbers(in->task, filter->peer, &child->shown) == -1)
