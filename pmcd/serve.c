@@ -17,6 +17,7 @@
 #include "rpc/listen.h"
 #include "rpc/read_time.h"
 #include "serve.h"
+#include "session/cgroup_set.h"
 #include "session/checkpoint.h"
 #include "session/create.h"
 #include "session/former_member.h"
@@ -167,6 +168,7 @@ serve_prepare(
 	if (privilege_drop(fault) == -1 || backend_init(base, fault) == -1)
 		return (-1);
 	migrate_init();
+	cgroup_set_init(base);
 	access_configure();
 	peer_reserve();
 	if (!one_client) {

@@ -56,6 +56,7 @@ struct config {
 	uint64_t shares; /* of each quota, that all users may hold together */
 	uint64_t idle_stop;	/* in seconds; 0 for never */
 	uint64_t recent_window; /* in seconds; 0 for none */
+	uint64_t cgroup_linger; /* in seconds */
 
 	/* The files have since been found to have a mistake. */
 	bool refused;

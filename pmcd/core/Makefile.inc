@@ -1,4 +1,6 @@
-DAEMON_SRCS+=	pmcd/core/count.c \
+DAEMON_SRCS+=	pmcd/core/cgroup_labels.c \
+		pmcd/core/cgroup_pattern.c \
+		pmcd/core/count.c \
 		pmcd/core/coverage.c \
 		pmcd/core/cpus.c \
 		pmcd/core/estimate.c \
@@ -8,6 +10,7 @@ DAEMON_SRCS+=	pmcd/core/count.c \
 		pmcd/core/packing.c \
 		pmcd/core/place.c \
 		pmcd/core/random.c \
+		pmcd/core/remainder.c \
 		pmcd/core/sampler.c \
 		pmcd/core/scale.c \
 		pmcd/core/schedule.c \

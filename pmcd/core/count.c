@@ -78,6 +78,7 @@ count_add(struct count *sum, const struct count *part)
 	sum->gaps += part->gaps;
 	sum->blind |= part->blind;
 	sum->edge += part->edge;
+	sum->lag += part->lag;
 	sum->parts++;
 	if (part->peers > sum->peers)
 		sum->peers = part->peers;
@@ -97,6 +98,10 @@ count_since(struct count *baseline, const struct count *now)
 	window.running_ns -= baseline->running_ns;
 	window.variance -= baseline->variance;
 	window.gaps -= baseline->gaps;
+	/* What the baseline lagged by may have come before the window. */
+	window.raw -= baseline->lag < window.raw ? baseline->lag : window.raw;
+	if (baseline->lag > window.lag)
+		window.lag = baseline->lag;
 	keep_later_gap(&window, baseline);
 	*baseline = window;
 }
@@ -162,6 +167,12 @@ count_classify(const struct count *window)
 	}
 	if (window->running_ns < window->enabled_ns)
 		bound(window, &result);
+	if (window->lag > 0) {
+		if (result.state == COUNT_EXACT)
+			result.value = result.high = window->value;
+		result.state = COUNT_ESTIMATED;
+		result.high += window->lag;
+	}
 	if (window->gaps > 0) {
 		result.state = COUNT_PARTIAL;
 		result.reason = window->gap;

@@ -30,6 +30,7 @@ struct count {
 	bool blind;	 /* it has been enabled, but never on a counter */
 	double edge;	 /* variance of the part of value that is provisional */
 	double burst;	 /* the largest recent jump between two samples */
+	uint64_t lag;	 /* by how much a remainder's value may be behind */
 	const char *gap; /* the cause of the last gap; static */
 	uint16_t peers; /* other CPUs that take their turns at the same times */
 	uint16_t parts; /* counts that were added up to make this one */

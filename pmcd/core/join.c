@@ -201,7 +201,9 @@ join_groups(struct session *session, const struct session_request *request,
 			fault) == -1)
 			return (-1);
 	}
-	for (unsigned r = 0; !request->target.detached && r < count; r++)
+	if (request->target.detached || request->target.delegated)
+		return (0);
+	for (unsigned r = 0; r < count; r++)
 		if (event_leads(request->events, r) &&
 		    join_group(session, request, r, fault) == -1)
 			return (-1);

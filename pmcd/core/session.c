@@ -92,7 +92,11 @@ read_source(struct session *session, unsigned r, bool check, struct count *out,
 static uint64_t
 clock_at(const struct session *session, uint64_t now)
 {
-	return (session->ended_at != 0 ? session->ended_at : now);
+	if (session->ended_at != 0)
+		return (session->ended_at);
+	return (session->paused || now < session->paused_at ?
+		session->paused_at :
+		now);
 }
 
 /*
@@ -230,6 +234,7 @@ session_close(struct session *session)
 	free(session->refs);
 	free(session->baselines);
 	free(session->laps);
+	free(session->remainders);
 	free(session);
 }
 
@@ -269,6 +274,9 @@ session_reset(struct session *session, uint64_t now)
 {
 	memset(session->baselines, 0,
 	    session->nrows * session->width * sizeof(*session->baselines));
+	if (session->remainders != NULL)
+		memset(session->remainders, 0,
+		    session->nrows * sizeof(*session->remainders));
 	session->clock = 0;
 	if (session->running)
 		flip_all(session, false, now);
@@ -291,6 +299,17 @@ session_notice(struct session *session, uint64_t exec_at, uint64_t ended_at)
 	if (ended_at != 0 && session->ended_at == 0)
 		session->ended_at =
 		    ended_at > session->timed_at ? ended_at : session->timed_at;
+}
+
+void
+session_pause_clock(struct session *session, bool paused, uint64_t now)
+{
+	if (paused == session->paused)
+		return;
+	if (!paused && session->running)
+		session->clock += now - session->paused_at;
+	session->paused = paused;
+	session->paused_at = now;
 }
 
 struct count *
@@ -504,8 +523,8 @@ session_elapsed(const struct session *session, uint64_t now)
 	return (session->begun && elapsed > 0 ? (uint64_t)elapsed : 0);
 }
 
-void
-session_read(struct session *session, unsigned r, uint64_t now,
+static void
+read_totals(struct session *session, unsigned r, uint64_t now,
     struct count *out, unsigned width)
 {
 	const struct count *baselines = &session->baselines[r * session->width];
@@ -524,6 +543,31 @@ session_read(struct session *session, unsigned r, uint64_t now,
 			    total.running_ns = session_elapsed(session, now);
 		out[i] = total;
 	}
+}
+
+void
+session_read(struct session *session, unsigned r, uint64_t now,
+    struct count *out, unsigned width)
+{
+	struct count left;
+
+	read_totals(session, r, now, out, width);
+	if (session->remainders == NULL || session->rows[r].is_duration)
+		return;
+	left = session->remainders[r].left;
+	left.gaps = out->gaps;
+	left.gap = out->gap;
+	left.gap_order = out->gap_order;
+	*out = left;
+}
+
+struct count
+session_read_whole(struct session *session, unsigned r)
+{
+	struct count total;
+
+	read_totals(session, r, 0, &total, 1);
+	return (total);
 }
 
 bool

@@ -11,6 +11,7 @@
 
 #include "core/event_group.h"
 #include "core/event_list.h"
+#include "core/remainder.h"
 
 enum session_start {
 	START_NOW,
@@ -52,8 +53,10 @@ struct session {
 	bool released; /* it has no groups, and its totals are final */
 	bool emptied;  /* and it has counted nothing since the last reset */
 	uint64_t epoch;
-	uint64_t ended_at; /* when the last task ended, or 0 */
-	uint64_t timed_at; /* of the last reading */
+	uint64_t ended_at;  /* when the last task ended, or 0 */
+	uint64_t timed_at;  /* of the last reading */
+	bool paused;	    /* its clock stands still, although it may count */
+	uint64_t paused_at; /* when that last changed */
 
 	/*
 	 * While the session runs, these are the time and the counts at which
@@ -64,6 +67,9 @@ struct session {
 	struct count *baselines;
 
 	struct count *laps; /* the totals at the last lap, or NULL */
+
+	/* Unless NULL, each row shows one of these in place of its total. */
+	struct remainder *remainders;
 };
 
 struct session_request {
@@ -103,6 +109,9 @@ void session_reset(struct session *, uint64_t now);
  * one ended.  Either time is 0 if that has not happened.
  */
 void session_notice(struct session *, uint64_t exec_at, uint64_t ended_at);
+
+/* Keeps the time for which a target does not exist out of the elapsed time. */
+void session_pause_clock(struct session *, bool paused, uint64_t now);
 
 /* Takes the final totals, and lets go of the event groups for good. */
 void session_release(struct session *);
@@ -155,6 +164,9 @@ uint64_t session_elapsed(const struct session *, uint64_t now);
  */
 void session_read(struct session *, unsigned row, uint64_t now, struct count *,
     unsigned width);
+
+/* Gives the total of a row's counters, even if the row shows a remainder. */
+struct count session_read_whole(struct session *, unsigned row);
 
 /* Whether all its groups have been read in this generation. */
 bool session_is_read(const struct session *);

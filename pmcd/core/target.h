@@ -49,7 +49,8 @@ struct target {
 	struct cgroup *cgroup;
 	struct tasks *tasks;
 	struct sampler *sampler; /* if it is sampled as well as counted */
-	bool detached; /* it is gone, so the session has rows but no groups */
+	bool detached;	/* it is gone, so the session has rows but no groups */
+	bool delegated; /* other sessions count it, so this one has no groups */
 };
 
 int tasks_append(struct tasks *, struct task, struct fault *);

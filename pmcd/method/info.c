@@ -22,7 +22,7 @@
 time_t info_start_time;
 
 static const char *const features[] = { "addresses", "backend", "buffer-bytes",
-	"cgroups", "counters", "every-hit", "filters", "laps", "metrics",
+	"cgroup-patterns", "cgroups", "counters", "every-hit", "filters", "laps", "metrics",
 	"mode", "off-cpu", "per-cpu", "plan", "recent", "restart",
 	"sample-cgroups", "sampling", "self", "snapshot", "stack-copy",
 	"standing", "subscribe", "trace" };

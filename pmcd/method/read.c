@@ -27,12 +27,8 @@ parse_options(struct call *call, struct reading_options *options)
 		    cs->name == NULL ?
 			"only a named session has a recent window; give it a name, or take laps" :
 			"this pmcd keeps no recent window; have root set recent-window in pmcd.conf"));
-	if (options->lap && cs->cgroup_set)
-		return (fail(&call->fault, FAULT_PARAMS,
-		    "a session on a pattern of cgroups has no laps; subtract two "
-		    "readings instead"));
 	if (options->per_cpu && cs->session->width == 1 &&
-	    !(cs->cgroup_set && cs->per_cpu))
+	    !(cs->set != NULL && cs->per_cpu))
 		return (fail(&call->fault, FAULT_PARAMS,
 		    cs->session->target.tasks != NULL ?
 			"per-CPU values need CPUs or a cgroup as the target" :
@@ -100,7 +96,7 @@ method_snapshot_open(struct call *call)
 	json_int_t ms;
 	uint64_t id;
 
-	if (call->cs->cgroup_set)
+	if (call->cs->set != NULL)
 		return (fail(&call->fault, FAULT_PARAMS,
 		    "a session on a pattern of cgroups has no snapshots, as its "
 		    "rows come and go; subscribe to it instead"));

@@ -11,6 +11,7 @@
 #include "os/machine.h"
 #include "proto/clock.h"
 #include "rpc/read_time.h"
+#include "session/cgroup_set.h"
 #include "session/checkpoint.h"
 #include "session/description.h"
 #include "session/persist.h"
@@ -80,6 +81,7 @@ struct creation {
 	bool parsed;
 	struct client_session *cs; /* while it is being attached */
 	uint64_t resume_at; /* by the real clock, even in the simulator */
+	uint64_t set_id;    /* of a cgroup set whose members are being opened */
 };
 
 static void
@@ -207,14 +209,56 @@ write_narrowed(struct buf *out, const struct session *session)
 	jw_array_end(out);
 }
 
+static void
+begin_saving(struct call *call)
+{
+	if (call->cs->name == NULL)
+		return;
+	read_time_refresh();
+	update_begin_saving(call->cs,
+	    description_write(call->cs, call->params, &call->conn->peer, NULL));
+	checkpoint_schedule();
+}
+
+/* The session exists already, so another connection may close it meanwhile. */
+static int
+open_members(struct call *call, uint64_t id)
+{
+	struct client_session *cs = registry_after(id - 1);
+
+	if (cs == NULL || cs->id != id)
+		return (fail(&call->fault, FAULT_NO_SESSION,
+		    "the session was closed while it was being opened"));
+	if (cgroup_set_step(cs->set))
+		return (CALL_AGAIN);
+	if (cgroup_set_check(cs->set, &call->fault) == -1) {
+		session_destroy(cs);
+		return (-1);
+	}
+	jw_number(&call->result, "session", id);
+	write_narrowed(&call->result, cs->session);
+	if (call->result.failed)
+		session_destroy(cs);
+	return (0);
+}
+
 int
 method_session_open(struct call *call)
 {
+	struct creation *creation = call->state;
 	struct buf *out = &call->result;
 	int result;
 
+	if (creation != NULL && creation->set_id != 0)
+		return (open_members(call, creation->set_id));
 	if ((result = method_create_session(call, false)) != 0)
 		return (result);
+	if (call->cs->set != NULL) {
+		creation = call->state;
+		creation->set_id = call->cs->id;
+		begin_saving(call);
+		return (open_members(call, creation->set_id));
+	}
 	jw_number(out, "session", call->cs->id);
 	if (call->cs->stream != NULL)
 		method_write_sampling(out, call->cs);
@@ -224,15 +268,28 @@ method_session_open(struct call *call)
 		session_destroy(call->cs);
 		return (result);
 	}
-	if (call->cs->name != NULL) {
-		read_time_refresh();
-		update_begin_saving(call->cs,
-		    description_write(
-			call->cs, call->params, &call->conn->peer, NULL));
-		checkpoint_schedule();
-	}
+	begin_saving(call);
 	session_end_prefetch(call->cs->session);
 	return (0);
+}
+
+/* Starts or stops the members of a cgroup set, in as many turns as it takes. */
+static int
+with_members(struct call *call, int (*handler)(struct call *))
+{
+	struct cgroup_set *set = call->cs->set;
+
+	if (set == NULL)
+		return (method_with_counts(call, handler));
+	if (call->state == NULL) {
+		if ((call->state = malloc(1)) == NULL)
+			return (fail_memory(&call->fault));
+		call->release = free;
+		if (handler(call) == -1)
+			return (-1);
+		cgroup_set_follow(set);
+	}
+	return (cgroup_set_step(set) ? CALL_AGAIN : 0);
 }
 
 static int
@@ -268,7 +325,7 @@ start(struct call *call)
 int
 method_session_start(struct call *call)
 {
-	return (method_with_counts(call, start));
+	return (with_members(call, start));
 }
 
 static int
@@ -286,7 +343,7 @@ stop(struct call *call)
 int
 method_session_stop(struct call *call)
 {
-	return (method_with_counts(call, stop));
+	return (with_members(call, stop));
 }
 
 /*
@@ -315,20 +372,35 @@ reset_totals(struct client_session *cs)
 	session_reset(session_update(cs), read_time_now());
 	cs->gap_ns = 0;
 	cs->had_target = false;
-	persist_checkpoint(cs);
+}
+
+/* The rests come last, so that they get nothing from before the reset. */
+static void
+reset_members(struct client_session *cs)
+{
+	struct client_session *member = NULL;
+
+	for (int rests = 0; rests <= 1; rests++)
+		while (
+		    (member = cgroup_member_next_session(cs, member)) != NULL)
+			if ((member->member->kind == MEMBER_REST) == rests)
+				reset_totals(member);
+	cgroup_set_after_reset(cs->set);
+	while ((member = cgroup_member_next_session(cs, member)) != NULL)
+		persist_checkpoint(member);
 }
 
 static int
 reset(struct call *call)
 {
 	const struct counting *counting = call->state;
-	struct client_session *member;
 
 	if ((counting == NULL || !counting->repeated) && begin_search(call->cs))
 		return (CALL_AGAIN);
 	reset_totals(call->cs);
-	TAILQ_FOREACH(member, &call->cs->members, sibling)
-		reset_totals(member);
+	persist_checkpoint(call->cs);
+	if (call->cs->set != NULL)
+		reset_members(call->cs);
 	return (0);
 }
 

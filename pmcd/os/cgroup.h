@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Opens cgroups and follows their paths, and finds those that match a pattern.
- * Each path is open once, so two pointers to the same one are equal.
+ * Opens cgroups and follows their paths.  Each path is open once, so two
+ * pointers to the same one are equal.
  */
 
 #ifndef PMCD_OS_CGROUP_H
@@ -18,6 +18,9 @@ struct event_base;
 
 /* The callback is told when a cgroup's path has come to mean something else. */
 void cgroup_init(struct event_base *, void (*changed)(struct cgroup *));
+
+/* Sets a second such callback, which is told after the first. */
+void cgroup_observe(void (*changed)(struct cgroup *));
 
 /*
  * The path is relative to the root of cgroup2, and cannot lead out of it.  The
@@ -43,23 +46,5 @@ bool cgroup_is_unused(const struct cgroup *);
 
 /* Fails unless a path or pattern is well formed. */
 int cgroup_check_path(const char *, struct fault *);
-
-struct cgroup_matches {
-	struct cgroup_match {
-		char *path;
-		uint64_t id; /* changes if the cgroup is created again */
-	} * list;	     /* in the order of their paths */
-	size_t count;
-};
-
-/*
- * Returns a descriptor that polls readable when the result of the last
- * cgroup_find() with it may be out of date.
- */
-int cgroup_notifier(struct fault *);
-
-int cgroup_find(
-    const char *pattern, int notifier, struct cgroup_matches *, struct fault *);
-void cgroup_matches_free(struct cgroup_matches *);
 
 #endif

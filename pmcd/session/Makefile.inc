@@ -1,4 +1,9 @@
 DAEMON_SRCS+=	pmcd/session/attach.c \
+		pmcd/session/cgroup_json.c \
+		pmcd/session/cgroup_member.c \
+		pmcd/session/cgroup_open.c \
+		pmcd/session/cgroup_rest.c \
+		pmcd/session/cgroup_set.c \
 		pmcd/session/checkpoint.c \
 		pmcd/session/copy_ring.c \
 		pmcd/session/create.c \
@@ -19,6 +24,7 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/saved_peer.c \
 		pmcd/session/snapshot.c \
 		pmcd/session/spec.c \
+		pmcd/session/spec_cgroup.c \
 		pmcd/session/standing.c \
 		pmcd/session/standing_parse.c \
 		pmcd/session/state_file.c \

@@ -141,21 +141,45 @@ choose_cpus(
 	return (0);
 }
 
+/* Nobody is left to wait for a path that is surely a mistake. */
+static struct cgroup *
+open_cgroup(const struct session_spec *spec, struct fault *fault)
+{
+	const char *path = spec->target.cgroup;
+	struct fault advice;
+	bool suspect = spec->id == 0 && spec->parent == NULL &&
+	    cgroup_pattern_check(path, &advice) == -1;
+	struct cgroup *cgroup =
+	    cgroup_open(path, suspect || !may_wait(spec), fault);
+
+	if (cgroup == NULL && suspect && fault->kind == FAULT_NO_TARGET)
+		fault_set(fault, FAULT_NO_TARGET, "%s", advice.message);
+	return (cgroup);
+}
+
+/* A cgroup set's rights are checked for it, and hold for its members. */
+static int
+check_right(const struct session_spec *spec, struct fault *fault)
+{
+	if (spec->parent != NULL)
+		return (0);
+	return (access_require(spec->peer, RIGHT_CPUS,
+	    spec->target.kind == TARGET_CGROUP ? "counting a cgroup" :
+						 "counting whole CPUs",
+	    fault));
+}
+
 /* What the user pays for shared counters is known only once they are joined. */
 static int
 open_on_cpus(struct client_session *cs, const struct session_spec *spec,
     struct session_request *request, struct fault *fault)
 {
-	const char *path = spec->target.cgroup;
 	struct target *target = &request->target;
 
-	if (access_require(spec->peer, RIGHT_CPUS,
-		path != NULL ? "counting a cgroup" : "counting whole CPUs",
-		fault) == -1 ||
+	if (check_right(spec, fault) == -1 ||
 	    choose_cpus(&target->cpus, spec, fault) == -1 ||
-	    (path != NULL &&
-		(target->cgroup = cgroup_open(path, !may_wait(spec), fault)) ==
-		    NULL))
+	    (spec->target.cgroup != NULL &&
+		(target->cgroup = open_cgroup(spec, fault)) == NULL))
 		return (-1);
 	cs->all_cpus = spec->target.all_cpus;
 	if ((cs->session = backend_open_session(request, fault)) == NULL)
@@ -422,23 +446,39 @@ begin_on_tasks(struct client_session *cs, const struct session_spec *spec,
 	    fault));
 }
 
+static int
+open_on_set(struct client_session *cs, const struct session_spec *spec,
+    struct session_request *request, struct fault *fault)
+{
+	if (check_right(spec, fault) == -1 ||
+	    choose_cpus(&request->target.cpus, spec, fault) == -1)
+		return (-1);
+	request->target.delegated = true;
+	cs->session = session_open(request, machine_now(), fault);
+	return (cs->session == NULL ? -1 : 0);
+}
+
 int
 attach_begin(struct client_session *cs, const struct session_spec *spec,
     const struct saved_tasks *saved, struct fault *fault)
 {
 	bool tasks = target_is_tasks(&spec->target);
+	bool set = target_is_set(&spec->target);
 	struct session_request request = {
 		.user = spec->user->uid != USER_SYSTEM ? spec->user->uid : 0,
 		.events = &spec->events,
 		.start = spec->start,
 		/* A named session may be read by CPU by some other client. */
-		.per_cpu = !tasks && (spec->per_cpu || spec->name != NULL)
+		.per_cpu =
+		    !tasks && !set && (spec->per_cpu || spec->name != NULL)
 	};
 
 	if (request.user != 0)
 		request.shared_descriptors = &cs->user->used[QUOTA_DESCRIPTORS];
 	if (cs->stream != NULL)
 		request.target.sampler = &cs->stream->sampler;
+	if (!spec->detached && set)
+		return (open_on_set(cs, spec, &request, fault));
 	if (!spec->detached)
 		return (tasks ?
 			begin_on_tasks(cs, spec, saved, &request, fault) :

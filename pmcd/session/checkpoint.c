@@ -11,6 +11,7 @@
 #include "os/machine.h"
 #include "proto/value.h"
 #include "rpc/read_time.h"
+#include "session/cgroup_set.h"
 #include "session/checkpoint.h"
 #include "session/persist.h"
 #include "session/update.h"
@@ -59,6 +60,25 @@ must_be_saved(const struct client_session *cs)
 }
 
 static void
+stop_idle(struct client_session *cs)
+{
+	static const char reason[] =
+	    "it was stopped because nobody read it; see idle-stop in pmcd.conf(5)";
+	struct client_session *member = NULL;
+
+	log_info("stopping session %s/%s, which nobody has read for %ju s",
+	    user_name(cs->user), cs->name, (uintmax_t)config.idle_stop);
+	session_stop(cs->session, read_time_now());
+	session_mark_gap(cs->session, reason);
+	cs->idle = true;
+	while ((member = cgroup_member_next_session(cs, member)) != NULL)
+		session_mark_gap(member->session, reason);
+	persist_checkpoint(cs);
+	if (cs->set != NULL)
+		cgroup_set_follow(cs->set);
+}
+
+static void
 visit(struct client_session *cs)
 {
 	struct session *session = session_update(cs);
@@ -71,17 +91,10 @@ visit(struct client_session *cs)
 		reading_share(cs);
 	if (!session->running || session->ended_at != 0)
 		return;
-	if (cs->user->uid != USER_SYSTEM && config.idle_stop > 0 &&
-	    read_time_now() > cs->read_at + config.idle_stop * NS_PER_S) {
-		log_info(
-		    "stopping session %s/%s, which nobody has read for %ju s",
-		    user_name(cs->user), cs->name, (uintmax_t)config.idle_stop);
-		session_stop(session, read_time_now());
-		session_mark_gap(session,
-		    "it was stopped because nobody read it; see idle-stop in pmcd.conf(5)");
-		cs->idle = true;
-		persist_checkpoint(cs);
-	}
+	if (cs->user->uid != USER_SYSTEM && cs->parent == NULL &&
+	    config.idle_stop > 0 &&
+	    read_time_now() > cs->read_at + config.idle_stop * NS_PER_S)
+		stop_idle(cs);
 }
 
 static void
@@ -92,7 +105,7 @@ on_timer(int fd, short what, void *arg)
 	(void)fd, (void)what, (void)arg;
 	read_time_refresh();
 	for (int n = 0; cs != NULL && n < VISITS_AT_ONCE; n++) {
-		if (cs->name != NULL || cs->parent != NULL)
+		if ((cs->parent != NULL ? cs->parent : cs)->name != NULL)
 			visit(cs);
 		last_id = cs->id;
 		cs = registry_next(cs);

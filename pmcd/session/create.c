@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "os/machine.h"
 #include "rpc/read_time.h"
+#include "session/cgroup_set.h"
 #include "session/create.h"
 #include "session/persist.h"
 #include "session/sample_stream.h"
@@ -22,9 +23,12 @@ static bool shutting_down;
 static int
 check_quotas(const struct session_spec *spec, struct fault *fault)
 {
+	const struct metric_list *metrics =
+	    spec->parent != NULL ? &spec->parent->metrics : &spec->metrics;
 	size_t events = spec->events.count;
 
-	if (quota_check(spec->user, QUOTA_SESSIONS, 1, fault) == -1 ||
+	if (quota_check(spec->user, QUOTA_SESSIONS, spec->parent == NULL,
+		fault) == -1 ||
 	    (spec->name != NULL &&
 		registry_check_name(spec->user, spec->name, fault) == -1) ||
 	    quota_check(spec->user, QUOTA_EVENTS, events, fault) == -1)
@@ -32,7 +36,7 @@ check_quotas(const struct session_spec *spec, struct fault *fault)
 	if (!spec->public)
 		return (0);
 	return (quota_check(
-	    spec->user, QUOTA_PUBLIC, events + spec->metrics.count, fault));
+	    spec->user, QUOTA_PUBLIC, events + metrics->count, fault));
 }
 
 /* Takes quota_charge() or quota_refund(). */
@@ -53,11 +57,13 @@ session_create_abandon(struct client_session *cs)
 {
 	attach_close(cs);
 	stream_free(cs->stream);
-	metric_list_free(&cs->metrics);
+	if (cs->set != NULL)
+		cgroup_set_close(cs->set, shutting_down);
+	if (cs->parent == NULL)
+		metric_list_free(&cs->metrics);
 	free(cs->public_reading);
 	recent_free(&cs->recent);
 	free(cs->target);
-	free(cs->cgroup);
 	free(cs->name);
 	free(cs);
 }
@@ -75,11 +81,8 @@ fill_in(
 		.per_cpu = spec->per_cpu,
 		.read_at = machine_now(),
 		.parent = spec->parent };
-	TAILQ_INIT(&cs->members);
 	if ((cs->target = strdup(spec->target.json)) == NULL ||
-	    (spec->name != NULL && (cs->name = strdup(spec->name)) == NULL) ||
-	    (spec->parent != NULL &&
-		(cs->cgroup = strdup(spec->target.cgroup)) == NULL))
+	    (spec->name != NULL && (cs->name = strdup(spec->name)) == NULL))
 		return (fail_memory(fault));
 	if (spec->events.sampling &&
 	    (cs->stream = stream_new(spec, fault)) == NULL)
@@ -118,7 +121,7 @@ log_unsupported(struct client_session *cs, const struct session_spec *spec)
 	struct client_session *named = cs->parent != NULL ? cs->parent : cs;
 	const struct row *rows = cs->session->rows;
 
-	if (spec->detached || named->rows_logged)
+	if (cs->set != NULL || named->rows_logged)
 		return;
 	named->rows_logged = true;
 	for (unsigned r = 0; r < cs->session->nrows; r++)
@@ -143,12 +146,14 @@ session_create_step(
 		return (1);
 	if (more == -1 || check_quotas(spec, fault) == -1 ||
 	    (cs->stream != NULL &&
-		stream_check_rows(cs->session, fault) == -1)) {
+		stream_check_rows(cs->session, fault) == -1) ||
+	    (target_is_set(&spec->target) &&
+		cgroup_set_open(cs, spec, fault) == -1)) {
 		session_create_abandon(cs);
 		return (-1);
 	}
 	cs->session->owner = cs;
-	cs->metrics = spec->metrics;
+	cs->metrics = cs->parent != NULL ? cs->parent->metrics : spec->metrics;
 	spec->metrics = (struct metric_list){ 0 };
 	cs->user->holders++;
 	account(cs, quota_charge);
@@ -177,8 +182,8 @@ session_create(struct session_spec *spec, const struct saved_tasks *saved,
 	return (cs);
 }
 
-void
-session_revoke(struct client_session *cs, const char *reason)
+static void
+revoke_one(struct client_session *cs, const char *reason)
 {
 	if (session_update(cs)->ended_at != 0)
 		return;
@@ -189,6 +194,16 @@ session_revoke(struct client_session *cs, const char *reason)
 	persist_checkpoint(cs);
 }
 
+void
+session_revoke(struct client_session *cs, const char *reason)
+{
+	struct client_session *member = NULL;
+
+	while ((member = cgroup_member_next_session(cs, member)) != NULL)
+		revoke_one(member, reason);
+	revoke_one(cs, reason);
+}
+
 static void
 destroy_one(struct client_session *cs)
 {
@@ -197,21 +212,36 @@ destroy_one(struct client_session *cs)
 	log_debug("closing session %" PRIu64, cs->id);
 	update_end(cs, shutting_down);
 	registry_remove(cs);
+	if (cs->member != NULL)
+		cs->member->cs = NULL;
 	account(cs, quota_refund);
 	session_create_abandon(cs);
 	user_release(user);
 }
 
+/* A rest is saved from the counts of the other members, so none has gone yet.
+ */
+static void
+destroy_members(struct client_session *cs)
+{
+	struct client_session *member = NULL, *next;
+
+	while ((member = cgroup_member_next_session(cs, member)) != NULL)
+		update_end(member, shutting_down);
+	for (member = cgroup_member_next_session(cs, NULL); member != NULL;
+	     member = next) {
+		next = cgroup_member_next_session(cs, member);
+		destroy_one(member);
+	}
+}
+
 void
 session_destroy(struct client_session *cs)
 {
-	struct client_session *member, *next;
-
 	if (cs->stream != NULL && !cs->stream->conn->hung_up)
 		stream_flush(cs->stream);
 	subscription_end_all(cs, shutting_down);
-	TAILQ_FOREACH_SAFE(member, &cs->members, sibling, next)
-		destroy_one(member);
+	destroy_members(cs);
 	destroy_one(cs);
 }
 

@@ -97,6 +97,9 @@ finish(json_t *description, const struct client_session *cs)
 
 	if (json_object_set_new(description, "cpus",
 		json_string(cpus_format(&target->cpus, cpus))) == 0 &&
+	    (cs->set == NULL ||
+		json_object_set_new(description, "patterns", json_true()) ==
+		    0) &&
 	    (target->tasks == NULL || set_tasks(description, cs) == 0))
 		text = proto_json_dump(description, 0);
 	json_decref(description);

@@ -9,7 +9,8 @@
 
 /*
  * Returns JSON text to be freed, or NULL if memory ran out.  A client's session
- * has parameters and a peer, and a standing one has a key instead.
+ * has parameters and a peer, and a standing one or a member of a cgroup set
+ * has a key instead.
  */
 char *description_write(const struct client_session *, json_t *params,
     const struct peer *, const char *key);

@@ -9,6 +9,7 @@
 
 #include "os/machine.h"
 #include "rpc/json_writer.h"
+#include "session/cgroup_json.h"
 #include "session/metric_values.h"
 #include "session/reading_json.h"
 
@@ -16,6 +17,7 @@
 struct output {
 	struct buf *out;
 	struct buf metrics; /* which come after the rows of all the members */
+	struct buf cgroups; /* which come after those */
 	const struct conn *reader;
 	struct reading_options options;
 	struct reading *recent; /* of the session or member being written */
@@ -180,10 +182,8 @@ write_cgroup(struct buf *out, struct window window)
 {
 	const struct client_session *cs = window.session->owner;
 
-	if (cs->cgroup == NULL)
-		return;
-	jw_string(out, "cgroup", cs->cgroup);
-	jw_count(out, "epoch", window.reading->epoch);
+	if (cs->member != NULL)
+		cgroup_write_identity(out, cs->member, window.reading);
 }
 
 /* The last scale is remembered, as printing one is a large part of a poll. */
@@ -279,6 +279,19 @@ write_values(struct output *o, const struct client_session *cs,
 		write_metric(&o->metrics, window, m, per_cpu);
 }
 
+/* Without a name or laps, a reader is taken to want only the last totals. */
+static void
+write_member(struct output *o, const struct client_session *cs,
+    const struct reading *reading)
+{
+	cgroup_write_entry(&o->cgroups, cs->member, reading);
+	if (o->out->failed || (cs->parent->name == NULL && !o->options.lap))
+		return;
+	for (unsigned r = 0; r < cs->session->nrows; r++)
+		cs->member->rows[r].reported =
+		    reading->counts[r * reading->width].value;
+}
+
 static void
 write_session(struct output *o, struct client_session *cs)
 {
@@ -296,8 +309,10 @@ write_session(struct output *o, struct client_session *cs)
 	}
 	if (cs->parent == NULL)
 		write_head(o->out, reading, o->recent);
-	if (!cs->cgroup_set)
+	if (cs->set == NULL)
 		write_values(o, cs, reading);
+	if (cs->member != NULL)
+		write_member(o, cs, reading);
 	if (lap && !o->out->failed)
 		session_end_lap(session, reading->counts);
 	o->exited = reading->exited;
@@ -311,17 +326,19 @@ reading_write(struct buf *out, struct client_session *cs,
     const struct conn *reader, struct reading_options options)
 {
 	struct output o = { .out = out, .reader = reader, .options = options };
-	struct client_session *member;
+	struct client_session *member = NULL;
 
 	write_session(&o, cs);
-	TAILQ_FOREACH(member, &cs->members, sibling)
-		if (!out->failed)
-			write_session(&o, member);
+	while (!out->failed &&
+	    (member = cgroup_member_next_session(cs, member)) != NULL)
+		write_session(&o, member);
 	jw_array_end(out);
 	if (cs->metrics.count > 0) {
 		jw_array(out, "metrics");
 		buf_move(out, &o.metrics);
 		jw_array_end(out);
 	}
+	if (cs->set != NULL)
+		cgroup_write_summary(out, cs->set, &o.cgroups);
 	return (o.exited);
 }

@@ -103,9 +103,7 @@ registry_add(struct client_session *cs, struct conn *conn)
 	RB_INSERT(id_tree, &ids, cs);
 	if (cs->name != NULL)
 		RB_INSERT(name_tree, &names, cs);
-	else if (cs->parent != NULL)
-		TAILQ_INSERT_TAIL(&cs->parent->members, cs, sibling);
-	else
+	else if (cs->parent == NULL)
 		LIST_INSERT_HEAD(&conn->sessions, cs, link);
 }
 
@@ -115,9 +113,7 @@ registry_remove(struct client_session *cs)
 	RB_REMOVE(id_tree, &ids, cs);
 	if (cs->name != NULL)
 		RB_REMOVE(name_tree, &names, cs);
-	else if (cs->parent != NULL)
-		TAILQ_REMOVE(&cs->parent->members, cs, sibling);
-	else
+	else if (cs->parent == NULL)
 		LIST_REMOVE(cs, link);
 }
 

@@ -42,16 +42,13 @@ struct client_session {
 	uint64_t read_at; /* when it was last read or started */
 	bool idle;	  /* it was stopped because nobody read it */
 
-	/*
-	 * A session on a pattern of cgroups is a cgroup set.  Its rows are
-	 * those of its members, one for each match, which clients never see.
+	/* A session on patterns of cgroups has a set; see cgroup_member.h. */
+	struct cgroup_set *set;
+
+	/* The hidden sessions of its members have these, and share its metrics.
 	 */
-	bool cgroup_set;
-	TAILQ_HEAD(, client_session) members;
-	TAILQ_ENTRY(client_session) sibling;
 	struct client_session *parent;
-	char *cgroup;
-	uint64_t cgroup_id;
+	struct cgroup_member *member;
 };
 
 /* Returns a number that this machine has not given before. */

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "os/machine.h"
 #include "os/process.h"
+#include "session/cgroup_set.h"
 #include "session/description.h"
 #include "session/persist.h"
 #include "session/restore.h"
@@ -21,8 +22,8 @@
 
 #define NOT_COUNTED "it was not being counted before pmcd last restarted"
 
-/* Saved standing sessions wait here until the configuration claims them. */
-static struct state *unclaimed;
+/* Standing sessions and members of cgroup sets wait here to be claimed. */
+static struct state **unclaimed;
 static size_t nunclaimed;
 
 static json_t *
@@ -255,6 +256,7 @@ recreate(struct session_spec *spec, struct state *state, struct fault *fault)
 	bool on_tasks, ended;
 	char *description;
 
+	spec->literal_cgroup = member(state, "patterns") == NULL;
 	if (spec_parse(spec, params, fault) == -1)
 		return (-1);
 	on_tasks = target_is_tasks(&spec->target);
@@ -322,7 +324,7 @@ restore_users_session(struct state *state)
 static void
 receive(struct state *state)
 {
-	struct state *more =
+	struct state **more =
 	    reallocarray(unclaimed, nunclaimed + 1, sizeof(*more));
 
 	if (more != NULL)
@@ -330,10 +332,11 @@ receive(struct state *state)
 	if (!json_is_string(member(state, "boot")) ||
 	    !json_is_string(member(state, "cpus")))
 		state_set_aside(&state->file, "has an incomplete description");
-	else if (more == NULL)
+	else if (more == NULL ||
+	    (more[nunclaimed] = malloc(sizeof(*state))) == NULL)
 		state_set_aside(&state->file, "does not fit in memory");
 	else {
-		unclaimed[nunclaimed++] = *state;
+		*unclaimed[nunclaimed++] = *state;
 		return;
 	}
 	free_state(state);
@@ -342,7 +345,8 @@ receive(struct state *state)
 static int
 compare_ages(const void *left, const void *right)
 {
-	const struct state *a = left, *b = right;
+	const struct state *a = *(struct state *const *)left;
+	const struct state *b = *(struct state *const *)right;
 
 	return ((a->file.id > b->file.id) - (a->file.id < b->file.id));
 }
@@ -361,6 +365,12 @@ needs_perf(const struct state *state)
 	    hardware);
 }
 
+static const char *
+key_of(const struct state *state)
+{
+	return (json_string_value(member(state, "standing")));
+}
+
 /* The oldest come first, so that they get their pinned counters back. */
 void
 restore_all(void)
@@ -371,40 +381,78 @@ restore_all(void)
 	if (nunclaimed > 0)
 		qsort(unclaimed, nunclaimed, sizeof(*unclaimed), compare_ages);
 	for (size_t i = 0; i < nunclaimed; i++)
-		if (needs_perf(&unclaimed[i]))
+		if (needs_perf(unclaimed[i]))
 			backend_need_perf(true);
 	for (size_t i = 0; i < nunclaimed; i++) {
-		if (json_is_string(member(&unclaimed[i], "standing"))) {
+		if (key_of(unclaimed[i]) != NULL) {
 			unclaimed[kept++] = unclaimed[i];
 			continue;
 		}
-		restore_users_session(&unclaimed[i]);
-		free_state(&unclaimed[i]);
+		restore_users_session(unclaimed[i]);
+		restore_release(unclaimed[i], false);
 	}
 	nunclaimed = kept;
+	for (struct client_session *cs = registry_next(NULL); cs != NULL;
+	     cs = registry_next(cs))
+		if (cs->set != NULL)
+			cgroup_set_step(cs->set);
 }
 
-static struct state *
-find_standing(const char *key)
+/* Returns the count of the unclaimed if none has the key. */
+static size_t
+find_key(const char *key)
 {
-	for (size_t i = 0; i < nunclaimed; i++)
-		if (strcmp(json_string_value(member(&unclaimed[i], "standing")),
-			key) == 0)
-			return (&unclaimed[i]);
-	return (NULL);
+	size_t i = 0;
+
+	while (i < nunclaimed && strcmp(key_of(unclaimed[i]), key) != 0)
+		i++;
+	return (i);
 }
 
-bool
-restore_has_standing(const char *key)
+struct state *
+restore_take(const char *key)
 {
-	return (find_standing(key) != NULL);
+	size_t i = find_key(key);
+	struct state *state;
+
+	if (i == nunclaimed)
+		return (NULL);
+	state = unclaimed[i];
+	unclaimed[i] = unclaimed[--nunclaimed];
+	return (state);
+}
+
+void
+restore_offer(const char *prefix,
+    bool (*claim)(void *, const char *key, struct state *), void *arg)
+{
+	size_t len = strlen(prefix);
+
+	for (size_t i = nunclaimed; i-- > 0;) {
+		const char *key = key_of(unclaimed[i]);
+
+		if (strncmp(key, prefix, len) == 0 && key[len] == ' ' &&
+		    is_this_boot(unclaimed[i]) &&
+		    claim(arg, key + len + 1, unclaimed[i]))
+			unclaimed[i] = unclaimed[--nunclaimed];
+	}
+}
+
+void
+restore_release(struct state *state, bool remove)
+{
+	if (state == NULL)
+		return;
+	if (remove)
+		state_remove(&state->file);
+	free_state(state);
+	free(state);
 }
 
 struct client_session *
-restore_standing(struct session_spec *spec, const char *key,
-    const char *saved_as, struct fault *fault)
+restore_create(
+    struct session_spec *spec, const struct state *state, struct fault *fault)
 {
-	struct state *state = find_standing(saved_as);
 	struct client_session *cs;
 
 	spec->id = state != NULL ? state->file.id : 0;
@@ -412,30 +460,37 @@ restore_standing(struct session_spec *spec, const char *key,
 		spec->former_cpus = saved_cpus(state);
 	if ((cs = session_create(spec, NULL, fault)) == NULL)
 		return (NULL);
-	if (state != NULL) {
+	if (state != NULL)
 		restore_totals(cs, state, false);
-		free_state(state);
-		*state = unclaimed[--nunclaimed];
-	} else {
+	else
 		/* An earlier one may have had this name, but not this id. */
 		session_restore(
 		    cs->session, (struct session_past){ .epoch = cs->id });
-	}
+	return (cs);
+}
+
+struct client_session *
+restore_standing(struct session_spec *spec, struct fault *fault)
+{
+	size_t i = find_key(spec->key);
+	struct client_session *cs =
+	    restore_create(spec, i < nunclaimed ? unclaimed[i] : NULL, fault);
+
+	if (cs == NULL)
+		return (NULL);
+	restore_release(restore_take(spec->key), false);
 	resume(cs);
-	update_begin_saving(cs, description_write(cs, NULL, NULL, key));
+	update_begin_saving(cs, description_write(cs, NULL, NULL, spec->key));
+	if (cs->set != NULL)
+		cgroup_set_step(cs->set);
 	return (cs);
 }
 
 void
 restore_finish(bool remove)
 {
-	while (nunclaimed > 0) {
-		struct state *state = &unclaimed[--nunclaimed];
-
-		if (remove)
-			state_remove(&state->file);
-		free_state(state);
-	}
+	while (nunclaimed > 0)
+		restore_release(unclaimed[--nunclaimed], remove);
 	free(unclaimed);
 	unclaimed = NULL;
 }

@@ -12,11 +12,11 @@
 
 #include "access/access.h"
 #include "events/syntax.h"
-#include "os/cgroup.h"
 #include "os/machine.h"
 #include "proto/json.h"
 #include "proto/value.h"
 #include "session/spec.h"
+#include "session/spec_cgroup.h"
 #include "source/backend.h"
 
 const struct param spec_params[] = {
@@ -30,6 +30,7 @@ const struct param spec_params[] = {
 	{ "per_cpu", PARAM_BOOLEAN, false },
 	{ "merge", PARAM_BOOLEAN, false },
 	{ "mode", PARAM_STRING, false },
+	{ "rest", PARAM_BOOLEAN, false },
 	{ "sample", PARAM_OBJECT, false },
 	{ 0 },
 };
@@ -352,16 +353,15 @@ parse_ids(struct target_spec *target, const json_t *ids, struct fault *fault)
 
 /* Returns the target as it is to be shown, with its CPU list in normal form. */
 static char *
-format_target(const struct target_spec *target, json_t *object)
+format_target(const struct target_spec *target, json_t *object, json_t *cgroups)
 {
 	char list[CPUS_TEXT_MAX], *text = NULL;
 	json_t *copy = json_copy(object);
 
 	/* jansson leaves out of a copy what it has no memory for. */
 	if (json_equal(copy, object) &&
-	    (target->cgroup_memory == NULL ||
-		json_object_set_new(
-		    copy, "cgroup", json_string(target->cgroup)) == 0) &&
+	    (cgroups == NULL ||
+		json_object_set(copy, "cgroup", cgroups) == 0) &&
 	    (target_is_tasks(target) || target->all_cpus ||
 		json_object_set_new(copy, "cpus",
 		    json_string(cpus_format(&target->cpus, list))) == 0))
@@ -370,45 +370,18 @@ format_target(const struct target_spec *target, json_t *object)
 	return (text);
 }
 
-/* Turns a path in the peer's cgroup namespace into one in the daemon's. */
 static int
-resolve_cgroup(
-    struct target_spec *target, const struct peer *peer, struct fault *fault)
+parse_target(struct session_spec *spec, json_t *object, struct fault *fault)
 {
-	const char *path = target->cgroup;
-	char *whole;
-
-	if (peer->cgroup_root_unknown)
-		return (fail(fault, FAULT_NO_TARGET,
-		    "pmcd cannot find the root of your cgroup namespace, so it "
-		    "cannot tell what \"%.80s\" means; connect again, from a "
-		    "process that is below that root and stays running, or from "
-		    "the daemon's namespace",
-		    path));
-	if (peer->cgroup_root == NULL)
-		return (0);
-	if (cgroup_check_path(path, fault) == -1)
-		return (-1);
-	path += strspn(path, "/");
-	if (asprintf(&whole, "%s%s%s", peer->cgroup_root,
-		*path != '\0' ? "/" : "", path) == -1)
-		return (fail_memory(fault));
-	target->cgroup = target->cgroup_memory = whole;
-	return (0);
-}
-
-static int
-parse_target(struct target_spec *target, json_t *object,
-    const struct peer *peer, struct fault *fault)
-{
+	struct target_spec *target = &spec->target;
+	json_t *cgroups = json_object_get(object, "cgroup");
 	const json_t *pids = json_object_get(object, "pid");
 	const json_t *ids =
 	    pids != NULL ? pids : json_object_get(object, "tid");
 	const char *cpus = param_string(object, "cpus");
 	size_t members;
 
-	target->cgroup = param_string(object, "cgroup");
-	members = ids != NULL ? 1 : (cpus != NULL) + (target->cgroup != NULL);
+	members = ids != NULL ? 1 : (cpus != NULL) + (cgroups != NULL);
 	if (members == 0 || json_object_size(object) != members)
 		return (fail(fault, FAULT_BAD_TARGET,
 		    "\"target\" must be one of {\"cpus\":\"all\"}, "
@@ -419,16 +392,17 @@ parse_target(struct target_spec *target, json_t *object,
 		if (parse_ids(target, ids, fault) == -1)
 			return (-1);
 	} else {
-		target->kind =
-		    target->cgroup != NULL ? TARGET_CGROUP : TARGET_CPUS;
+		target->kind = cgroups != NULL ? TARGET_CGROUP : TARGET_CPUS;
 		target->all_cpus = cpus == NULL || strcmp(cpus, "all") == 0;
 		if (!target->all_cpus &&
 		    cpus_parse(&target->cpus, cpus, fault) == -1)
 			return (-1);
 	}
-	if (target->cgroup != NULL && resolve_cgroup(target, peer, fault) == -1)
+	if (cgroups != NULL &&
+	    (cgroups = spec_cgroup(spec, cgroups, fault)) == NULL)
 		return (-1);
-	target->json = format_target(target, object);
+	target->json = format_target(target, object, cgroups);
+	json_decref(cgroups);
 	return (target->json == NULL ? fail_memory(fault) : 0);
 }
 
@@ -444,6 +418,10 @@ check_combination(const struct session_spec *spec, struct fault *fault)
 		mistake =
 		    "a sampling session ends with the connection that gets "
 		    "its samples; leave \"name\" out";
+	else if (spec->events.sampling && target_is_set(&spec->target))
+		mistake =
+		    "samples are taken in one cgroup, and not by patterns; "
+		    "name the cgroup that holds them all";
 	else if (spec->start == START_EXEC && !tasks)
 		mistake = "\"start\":\"exec\" needs a pid or tid as the target";
 	else if (spec->per_cpu && tasks)
@@ -491,12 +469,12 @@ spec_parse(struct session_spec *spec, json_t *params, struct fault *fault)
 	spec->name = param_string(params, "name");
 	spec->public = param_flag(params, "public", false);
 	spec->per_cpu = param_flag(params, "per_cpu", false);
+	spec->rests = param_flag(params, "rest", true);
 	spec->inherit = param_flag(params, "inherit", !spec->granted);
 	if (parse_start(spec, param_string(params, "start"), fault) == -1 ||
 	    (lapsed ? parse_former_events(spec, params, fault) :
 		      parse_events(spec, params, fault)) == -1 ||
-	    parse_target(&spec->target, json_object_get(params, "target"), peer,
-		fault) == -1)
+	    parse_target(spec, json_object_get(params, "target"), fault) == -1)
 		return (-1);
 	if (!param_flag(params, "merge", true))
 		for (size_t i = 0; i < spec->events.count; i++)
@@ -518,6 +496,7 @@ spec_free(struct session_spec *spec)
 	copy_ring_close(&spec->copies);
 	free(spec->target.json);
 	free(spec->target.cgroup_memory);
+	cgroup_patterns_free(&spec->target.patterns);
 	spec->events = (struct event_list){ 0 };
 	spec->metrics = (struct metric_list){ 0 };
 	spec->target = (struct target_spec){ 0 };

@@ -10,6 +10,7 @@
 #define PMCD_SESSION_SPEC_H
 
 #include "access/quota.h"
+#include "core/cgroup_pattern.h"
 #include "core/session.h"
 #include "metrics/metric.h"
 #include "os/peer.h"
@@ -31,15 +32,17 @@ enum target_kind {
 struct target_spec {
 	enum target_kind kind;
 	bool all_cpus;
-	struct cpus cpus;	   /* unless all_cpus is set */
-	const char *cgroup;	   /* as the daemon sees it */
-	char *cgroup_memory;	   /* holds that, unless the parameters do */
-	pid_t ids[TARGET_IDS_MAX]; /* in the peer's namespace */
+	struct cpus cpus;		 /* unless all_cpus is set */
+	const char *cgroup;		 /* as the daemon sees it */
+	char *cgroup_memory;		 /* holds that, if it was parsed */
+	struct cgroup_patterns patterns; /* in its place, for a cgroup set */
+	pid_t ids[TARGET_IDS_MAX];	 /* in the peer's namespace */
 	size_t nids;
 	char *json; /* as session.list shows it */
 };
 
 #define target_is_tasks(target) ((target)->kind >= TARGET_PROCESSES)
+#define target_is_set(target) ((target)->patterns.count > 0)
 
 struct session_spec {
 	/* The caller sets these before spec_parse(), and zeroes the rest. */
@@ -47,6 +50,8 @@ struct session_spec {
 	struct user *user;	 /* who owns the session and is charged */
 	struct conn *conn;	 /* NULL unless a client is asking */
 	bool granted;		 /* the target thread will read it directly */
+	const char *key;	 /* under which a standing session is saved */
+	bool literal_cgroup; /* it was saved before paths could be patterns */
 
 	/* From the parameters, which must outlast the strings. */
 	const char *name;
@@ -57,6 +62,7 @@ struct session_spec {
 	bool public;
 	bool per_cpu;
 	bool inherit;
+	bool rests; /* each pattern's parent has rows for what is left of it */
 	bool needs_group;    /* only its membership lets the peer count this */
 	bool callers;	     /* samples have call chains */
 	bool sample_cgroups; /* the client is told each sample's cgroup */

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * The sessions that pmcd.conf declares.  One on cgroups is a cgroup set: a
- * session that counts nothing itself, with a hidden member for each cgroup that
- * matches.
- */
+/* The sessions that pmcd.conf declares.  One on cgroups is always a set. */
 
 #ifndef PMCD_SESSION_STANDING_H
 #define PMCD_SESSION_STANDING_H

@@ -10,9 +10,9 @@
 #include "base/log.h"
 #include "core/cpus.h"
 #include "metrics/metric.h"
-#include "os/cgroup.h"
 #include "session/standing_parse.h"
 #include "session/registry.h"
+#include "session/spec_cgroup.h"
 
 #define USAGE \
 	"write \"session NAME -e EVENTS -M METRICS\" and -a, -C CPUS or -G CGROUP"
@@ -72,6 +72,29 @@ append(json_t *params, const char *key, const char *text, struct fault *fault)
 }
 
 static int
+set_flag(json_t *params, const char *key, bool value, struct fault *fault)
+{
+	if (json_object_set_new(params, key, json_boolean(value)) == -1)
+		return (fail_memory(fault));
+	return (0);
+}
+
+/* A lone cgroup stays a string, since saved totals are found by this text. */
+static int
+add_cgroup(json_t *target, const char *text, struct fault *fault)
+{
+	json_t *first = json_object_get(target, "cgroup");
+
+	if (first == NULL)
+		return (put(target, "cgroup", text, fault));
+	if (json_is_string(first) &&
+	    json_object_set_new(target, "cgroup", json_pack("[O]", first)) ==
+		-1)
+		return (fail_memory(fault));
+	return (append(target, "cgroup", text, fault));
+}
+
+static int
 take_flag(json_t *params, char *word, const char **text, struct fault *fault)
 {
 	json_t *target = json_object_get(params, "target");
@@ -82,17 +105,13 @@ take_flag(json_t *params, char *word, const char **text, struct fault *fault)
 	int found;
 
 	if (strcmp(word, "--restricted") == 0)
-		return (
-		    json_object_set_new(params, "public", json_false()) == -1 ?
-			fail_memory(fault) :
-			0);
+		return (set_flag(params, "public", false, fault));
+	if (strcmp(word, "--no-rest") == 0)
+		return (set_flag(params, "rest", false, fault));
 	if (flag == 'a')
 		return (put(target, "cpus", "all", fault));
 	if (flag == 'A')
-		return (
-		    json_object_set_new(params, "per_cpu", json_true()) == -1 ?
-			fail_memory(fault) :
-			0);
+		return (set_flag(params, "per_cpu", true, fault));
 	if (strchr("eMCG", flag) == NULL)
 		return (fail(fault, FAULT_PARAMS,
 		    "\"%.80s\" is not an option; " USAGE, word));
@@ -103,15 +122,17 @@ take_flag(json_t *params, char *word, const char **text, struct fault *fault)
 	if (flag == 'e' || flag == 'M')
 		return (append(
 		    params, flag == 'e' ? "events" : "metrics", word, fault));
-	if ((flag == 'C' ? cpus_parse(&cpus, word, fault) :
-			   cgroup_check_path(word, fault)) == -1)
+	if (flag == 'G')
+		return (add_cgroup(target, word, fault));
+	if (cpus_parse(&cpus, word, fault) == -1)
 		return (-1);
-	return (put(target, flag == 'C' ? "cpus" : "cgroup", word, fault));
+	return (put(target, "cpus", word, fault));
 }
 
 static int
 parse(json_t *params, const char *text, struct fault *fault)
 {
+	const json_t *target = json_object_get(params, "target"), *cgroups;
 	char word[PATH_MAX];
 	int found;
 
@@ -132,10 +153,11 @@ parse(json_t *params, const char *text, struct fault *fault)
 	    json_object_get(params, "metrics") == NULL)
 		return (fail(
 		    fault, FAULT_PARAMS, "the events are missing; " USAGE));
-	if (json_object_size(json_object_get(params, "target")) == 0)
+	if (json_object_size(target) == 0)
 		return (
 		    fail(fault, FAULT_PARAMS, "the target is missing; " USAGE));
-	return (0);
+	cgroups = json_object_get(target, "cgroup");
+	return (cgroups != NULL ? spec_cgroup_check(cgroups, fault) : 0);
 }
 
 json_t *

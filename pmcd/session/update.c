@@ -11,6 +11,7 @@
 #include "os/machine.h"
 #include "rpc/read_time.h"
 #include "session/attach.h"
+#include "session/cgroup_rest.h"
 #include "session/description.h"
 #include "session/persist.h"
 #include "session/update.h"
@@ -145,6 +146,8 @@ session_update(struct client_session *cs)
 		follow_cpus(cs);
 	if (cs->changed)
 		save_tasks(cs);
+	if (session->remainders != NULL)
+		cgroup_rest_settle(cs->parent->set);
 	return (session);
 }
 

@@ -3,6 +3,7 @@
 /* Refuses every request for a cgroup, since FreeBSD has none. */
 
 #include "os/cgroup.h"
+#include "os/cgroup_search.h"
 
 int
 cgroup_check_path(const char *path, struct fault *fault)
@@ -37,21 +38,28 @@ cgroup_is_unused(const struct cgroup *cgroup __unused)
 	return (false);
 }
 
-int
-cgroup_notifier(struct fault *fault)
+void
+cgroup_observe(void (*changed)(struct cgroup *) __unused)
 {
-	return (cgroup_check_path("*", fault));
 }
 
-int
-cgroup_find(const char *pattern, int notifier __unused,
-    struct cgroup_matches *matches, struct fault *fault)
+struct cgroup_search *
+cgroup_search_open(struct event_base *base __unused,
+    void (*changed)(void *) __unused, void *arg __unused, struct fault *fault)
 {
-	*matches = (struct cgroup_matches){ 0 };
-	return (cgroup_check_path(pattern, fault));
+	cgroup_check_path("*", fault);
+	return (NULL);
 }
 
 void
-cgroup_matches_free(struct cgroup_matches *matches __unused)
+cgroup_search_close(struct cgroup_search *search __unused)
 {
+}
+
+int
+cgroup_search_run(struct cgroup_search *search __unused,
+    const struct cgroup_patterns *patterns __unused,
+    cgroup_visitor *visit __unused, struct fault *fault)
+{
+	return (cgroup_check_path("*", fault));
 }

@@ -1,7 +1,8 @@
 # The daemon's sources that are Linux's alone.
 DAEMON_SRCS+=	pmcd/os/linux/cgroup.c \
-		pmcd/os/linux/cgroup_find.c \
 		pmcd/os/linux/cgroup_namespace.c \
+		pmcd/os/linux/cgroup_root.c \
+		pmcd/os/linux/cgroup_search.c \
 		pmcd/os/linux/descriptors.c \
 		pmcd/os/linux/hotplug.c \
 		pmcd/os/linux/machine.c \

@@ -50,6 +50,7 @@ struct cgroup {
 static LIST_HEAD(, cgroup) cgroups = LIST_HEAD_INITIALIZER(cgroups);
 static struct event_base *loop;
 static void (*on_change)(struct cgroup *);
+static void (*observer)(struct cgroup *);
 static int notifier = -1;
 static struct event *readable;
 
@@ -58,6 +59,12 @@ cgroup_init(struct event_base *base, void (*changed)(struct cgroup *))
 {
 	loop = base;
 	on_change = changed;
+}
+
+void
+cgroup_observe(void (*changed)(struct cgroup *))
+{
+	observer = changed;
 }
 
 static void
@@ -292,6 +299,8 @@ cgroup_poll(void)
 			continue;
 		retry |= look_up(cgroup, "", false, &ignored) == -1;
 		on_change(cgroup);
+		if (observer != NULL)
+			observer(cgroup);
 	}
 }
 

@@ -10,4 +10,7 @@
 /* Opens the folder where cgroup2 is mounted. */
 int cgroup_root(struct fault *);
 
+/* Opens an inotify descriptor. */
+int cgroup_notifier(struct fault *);
+
 #endif
