@@ -59,7 +59,8 @@ enum pmcd_option {
 	PMCD_OPTION_INHERIT, /* count new threads and children; on by default */
 	PMCD_OPTION_PER_CPU,
 	PMCD_OPTION_PUBLIC,
-	PMCD_OPTION_MERGE /* sum the instances of a PMU; on by default */
+	PMCD_OPTION_MERGE, /* sum the instances of a PMU; on by default */
+	PMCD_OPTION_REST   /* count the rest of a pattern's parent; likewise */
 };
 
 enum pmcd_mode {
@@ -81,6 +82,7 @@ void pmcd_spec_add_pid(struct pmcd_spec *, pid_t);
 void pmcd_spec_add_tid(struct pmcd_spec *, pid_t);
 void pmcd_spec_set_cpus(struct pmcd_spec *, const char *cpus);
 void pmcd_spec_set_cgroup(struct pmcd_spec *, const char *path);
+void pmcd_spec_add_cgroup(struct pmcd_spec *, const char *pattern);
 void pmcd_spec_set_name(struct pmcd_spec *, const char *name);
 void pmcd_spec_set_start(struct pmcd_spec *, enum pmcd_start);
 /* Has every event count in user mode alone, or in kernel mode alone. */
@@ -142,6 +144,10 @@ uint64_t pmcd_reading_epoch(const struct pmcd_reading *);
 bool pmcd_reading_running(const struct pmcd_reading *);
 bool pmcd_reading_idle(const struct pmcd_reading *);
 bool pmcd_reading_exited(const struct pmcd_reading *);
+
+/* Why some cgroups of a pattern are not counted or none matches, or NULL. */
+const char *pmcd_reading_cgroup_trouble(
+    const struct pmcd_reading *, size_t *failed);
 /* NULL past the last row, or if no row has that name. */
 const struct pmcd_count *pmcd_reading_count(
     const struct pmcd_reading *, size_t index);

@@ -159,6 +159,18 @@ pmcd_reading_exited(const struct pmcd_reading *reading)
 	return (json_is_true(json_object_get(reading->json, "exited")));
 }
 
+const char *
+pmcd_reading_cgroup_trouble(const struct pmcd_reading *reading, size_t *failed)
+{
+	const json_t *cgroups = json_object_get(reading->json, "cgroups");
+	json_int_t count =
+	    json_integer_value(json_object_get(cgroups, "failed"));
+
+	if (failed != NULL)
+		*failed = count > 0 ? (size_t)count : 0;
+	return (json_string_value(json_object_get(cgroups, "reason")));
+}
+
 const struct pmcd_count *
 pmcd_reading_count(const struct pmcd_reading *reading, size_t index)
 {

@@ -25,6 +25,7 @@ static const char *const option_names[] = {
 	[PMCD_OPTION_PER_CPU] = "per_cpu",
 	[PMCD_OPTION_PUBLIC] = "public",
 	[PMCD_OPTION_MERGE] = "merge",
+	[PMCD_OPTION_REST] = "rest",
 };
 
 struct pmcd_spec *
@@ -155,6 +156,16 @@ void
 pmcd_spec_set_cgroup(struct pmcd_spec *spec, const char *path)
 {
 	set(spec, target(spec), "cgroup", string(spec, path, "cgroup"));
+}
+
+void
+pmcd_spec_add_cgroup(struct pmcd_spec *spec, const char *pattern)
+{
+	json_t *first = json_object_get(target(spec), "cgroup");
+
+	if (json_is_string(first))
+		set(spec, target(spec), "cgroup", json_pack("[O]", first));
+	append(spec, target(spec), "cgroup", string(spec, pattern, "cgroup"));
 }
 
 void

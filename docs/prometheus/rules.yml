@@ -49,6 +49,22 @@ groups:
           summary: >-
             pmcd on {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its descriptors;
             raise LimitNOFILE=, or count fewer events or cgroups
+      - alert: PmcdCgroupsNotCounted
+        expr: pmcd_session_cgroups_failed > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            session {{ $labels.session }} on {{ $labels.instance }} cannot count {{ $value }} cgroups;
+            "pmcctl read {{ $labels.owner }}/{{ $labels.session }}" says why
+      - alert: PmcdPatternMatchesNothing
+        expr: max_over_time(pmcd_session_cgroups_matched[1h]) == 0
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "no cgroup matches session {{ $labels.session }} on {{ $labels.instance }}; check its patterns"
       - alert: PmcdEventBarelyMeasured
         expr: event:pmcd_measured_ratio:rate5m < 0.1
         for: 30m

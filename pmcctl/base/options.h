@@ -49,7 +49,9 @@ struct options {
 
 	unsigned detail;
 	bool all_cpus, no_inherit;
-	const char *cpus, *cgroup;
+	const char *cpus, *each_cgroup;
+	struct words cgroups;
+	bool no_rest;
 	struct words pids, tids;
 
 	bool per_cpu, no_merge, recent, csv, append;

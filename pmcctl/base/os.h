@@ -61,6 +61,9 @@ bool os_trusts_tsc(void);
 int os_kernel_symbols(uint64_t highest,
     void (*)(void *, uint64_t address, const char *name), void *);
 
+/* Returns the folder where cgroup2 is mounted, for free(3), or NULL. */
+char *os_cgroup_root(void);
+
 #define OS_ADDRESS_MAX 128
 
 /*

@@ -240,3 +240,9 @@ os_kernel_symbols(uint64_t highest __unused,
 	close(fd);
 	return (result);
 }
+
+char *
+os_cgroup_root(void)
+{
+	return (NULL);
+}

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <mntent.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -241,4 +242,20 @@ os_make_region_shm(void)
 	if (prctl(PR_SET_NAME, REGION_SHM_OWNER, 0, 0, 0) == -1)
 		return (-1);
 	return (sealed_memory(REGION_SHM_NAME, sizeof(struct region_shm)));
+}
+
+char *
+os_cgroup_root(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	char *root = NULL;
+
+	if (mounts == NULL)
+		return (NULL);
+	while (root == NULL && (mount = getmntent(mounts)) != NULL)
+		if (strcmp(mount->mnt_type, "cgroup2") == 0)
+			root = must(strdup(mount->mnt_dir));
+	endmntent(mounts);
+	return (root);
 }

@@ -8,6 +8,7 @@
 
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
+#include "pmcctl/client/each_cgroup.h"
 #include "pmcctl/client/target.h"
 
 #define DEFAULT_EVENTS                                        \
@@ -65,11 +66,34 @@ add_tasks(struct pmcd_spec *spec, const struct options *options)
 	target_each_id(&options->tids, "thread", add_tid, spec);
 }
 
+bool
+target_has_cgroups(const struct options *options)
+{
+	return (options->cgroups.count > 0 || options->each_cgroup != NULL);
+}
+
+/* The rows of one plain path do not name it, so it is not sent as a list. */
+static void
+add_cgroups(struct pmcd_spec *spec, const struct options *options)
+{
+	const struct words *patterns = &options->cgroups;
+
+	if (options->each_cgroup != NULL)
+		each_cgroup_add(spec, options->each_cgroup);
+	if (options->each_cgroup == NULL && patterns->count == 1)
+		pmcd_spec_set_cgroup(spec, patterns->items[0]);
+	else
+		for (size_t i = 0; i < patterns->count; i++)
+			pmcd_spec_add_cgroup(spec, patterns->items[i]);
+	if (options->no_rest || options->each_cgroup != NULL)
+		pmcd_spec_set_option(spec, PMCD_OPTION_REST, false);
+}
+
 enum target
 target_kind(const struct options *options)
 {
 	bool cpus = options->all_cpus || options->cpus != NULL ||
-	    options->cgroup != NULL;
+	    target_has_cgroups(options);
 	bool pids = options->pids.count > 0, tids = options->tids.count > 0;
 
 	if (cpus + pids + tids > 1)
@@ -130,8 +154,7 @@ target_apply(struct pmcd_spec *spec, const struct options *options)
 	if (options->cpus != NULL || options->all_cpus)
 		pmcd_spec_set_cpus(
 		    spec, options->cpus != NULL ? options->cpus : "all");
-	if (options->cgroup != NULL)
-		pmcd_spec_set_cgroup(spec, options->cgroup);
+	add_cgroups(spec, options);
 	if (options->no_inherit)
 		pmcd_spec_set_option(spec, PMCD_OPTION_INHERIT, false);
 	if (options->no_merge)
@@ -211,14 +234,20 @@ target_title(const struct options *options)
 
 	describe_ids(out, &options->pids, "pid ");
 	describe_ids(out, &options->tids, "tid ");
-	if (options->cgroup != NULL)
-		fprintf(out, "cgroup %s%s", options->cgroup,
-		    options->cpus != NULL ? " on " : "");
+	for (size_t i = 0; i < options->cgroups.count; i++)
+		fprintf(out, "%s%s", i == 0 ? "cgroup " : " ",
+		    options->cgroups.items[i]);
+	if (options->each_cgroup != NULL)
+		fprintf(out, "%seach cgroup of %s",
+		    options->cgroups.count > 0 ? " and " : "",
+		    options->each_cgroup);
+	if (target_has_cgroups(options) && options->cpus != NULL)
+		fputs(" on ", out);
 	if (options->cpus != NULL)
 		fprintf(out, "CPU%s %s",
 		    strpbrk(options->cpus, ",-") != NULL ? "s" : "",
 		    options->cpus);
-	else if (options->all_cpus && options->cgroup == NULL)
+	else if (options->all_cpus && !target_has_cgroups(options))
 		fputs("all CPUs", out);
 	if (options->noperands > 0 && target_kind(options) != TARGET_NONE)
 		fputs(" during ", out);

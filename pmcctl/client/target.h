@@ -21,6 +21,7 @@ enum target {
 
 /* Dies if the options conflict, or a pid is malformed. */
 enum target target_kind(const struct options *);
+bool target_has_cgroups(const struct options *);
 
 /* Visits each id in lists such as "412,415", and dies if one is malformed. */
 void target_each_id(

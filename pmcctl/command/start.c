@@ -43,6 +43,19 @@ why_unsupported(const struct pmcd_count *count)
 	return (pmcd_count_reason(count));
 }
 
+/* Every cgroup of a pattern has the same rows, so the first speaks for all. */
+static const struct pmcd_count *
+first_cgroups(const struct pmcd_reading *reading, size_t index,
+    const struct pmcd_count *(*get)(const struct pmcd_reading *, size_t))
+{
+	const struct pmcd_count *count = get(reading, index);
+	const char *cgroup = count != NULL ? pmcd_count_cgroup(count) : NULL;
+	const char *first =
+	    cgroup != NULL ? pmcd_count_cgroup(get(reading, 0)) : NULL;
+
+	return (first == NULL || strcmp(cgroup, first) == 0 ? count : NULL);
+}
+
 /* Warns now of events that cannot be counted, rather than at the first read. */
 static void
 warn_of_uncounted(const struct pmcd_reading *reading)
@@ -51,7 +64,8 @@ warn_of_uncounted(const struct pmcd_reading *reading)
 	char events[512] = "";
 	bool narrowed = false;
 
-	for (size_t i = 0; (count = pmcd_reading_count(reading, i)) != NULL;
+	for (size_t i = 0;
+	     (count = first_cgroups(reading, i, pmcd_reading_count)) != NULL;
 	     i++) {
 		const char *reason = why_unsupported(count), *next;
 
@@ -61,7 +75,8 @@ warn_of_uncounted(const struct pmcd_reading *reading)
 		}
 		/* Neighbours with one reason share a line. */
 		strlcat(events, pmcd_count_event(count), sizeof(events));
-		next = why_unsupported(pmcd_reading_count(reading, i + 1));
+		next = why_unsupported(
+		    first_cgroups(reading, i + 1, pmcd_reading_count));
 		if (next != NULL && strcmp(next, reason) == 0) {
 			strlcat(events, ", ", sizeof(events));
 			continue;
@@ -69,7 +84,8 @@ warn_of_uncounted(const struct pmcd_reading *reading)
 		complain("cannot count %s: %s", events, reason);
 		events[0] = '\0';
 	}
-	for (size_t i = 0; (count = pmcd_reading_metric(reading, i)) != NULL;
+	for (size_t i = 0;
+	     (count = first_cgroups(reading, i, pmcd_reading_metric)) != NULL;
 	     i++)
 		if (why_unsupported(count) != NULL)
 			complain("cannot give %s: %s", pmcd_count_event(count),
@@ -108,8 +124,12 @@ note_waiting(const struct pmcd_reading *reading)
 {
 	bool none_counted = is_no_better_than(reading, PMCD_UNCOUNTED);
 	const struct pmcd_count *count;
-	const char *said = "";
+	const char *said = "", *trouble;
+	size_t failed;
 
+	if ((trouble = pmcd_reading_cgroup_trouble(reading, &failed)) != NULL)
+		complain(
+		    "%s%s", failed == 0 ? "not counting yet: " : "", trouble);
 	for (size_t i = 0; (count = pmcd_reading_count(reading, i)) != NULL;
 	     i++) {
 		const char *reason = pmcd_count_reason(count);

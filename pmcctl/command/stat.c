@@ -44,7 +44,7 @@ check_options(const struct options *options)
 		die_usage("-A needs CPUs to count on: add -a, -C or -G");
 	if (options->per_thread &&
 	    (target_kind(options) == TARGET_NONE || options->per_cpu ||
-		options->cpus != NULL || options->cgroup != NULL))
+		options->cpus != NULL || target_has_cgroups(options)))
 		die_usage(
 		    "--per-thread needs threads that are running already: "
 		    "use it with -p, -t or -a, and not with -A, -C or -G");

@@ -65,6 +65,14 @@ wants_cpus(struct evhttp_request *request, bool by_default)
 	return (by_default);
 }
 
+/* Prometheus sends this header, and so do the agents that stand in for it. */
+static bool
+is_from_server(struct evhttp_request *request)
+{
+	return (evhttp_find_header(evhttp_request_get_input_headers(request),
+		    "X-Prometheus-Scrape-Timeout-Seconds") != NULL);
+}
+
 /*
  * The scrape succeeds without the daemon, so that Prometheus's own "up" is
  * about the exporter.
@@ -74,8 +82,8 @@ on_metrics(struct evhttp_request *request, void *arg)
 {
 	const struct options *options = arg;
 	static bool was_down;
-	struct prometheus_page page =
-	    prometheus_scrape(options, wants_cpus(request, options->per_cpu));
+	struct prometheus_page page = prometheus_scrape(options,
+	    wants_cpus(request, options->per_cpu), is_from_server(request));
 
 	if (!page.up && !was_down) {
 		complain("%s", connection_failure());

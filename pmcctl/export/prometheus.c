@@ -9,6 +9,7 @@
 #include "pmcctl/base/bytes.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
+#include "pmcctl/export/new_rows.h"
 #include "pmcctl/export/prometheus.h"
 #include "pmcctl/text/reply_fields.h"
 
@@ -29,6 +30,10 @@ enum family {
 	ERRORS,
 	RUNNING,
 	GAP,
+	MATCHED,
+	OPENED,
+	FAILED,
+	CGROUP_TIME,
 	EVENTS,
 	SECONDS,
 	JOULES,
@@ -84,6 +89,14 @@ static const struct {
 	[RUNNING] = { "pmcd_session_running", "Whether the session counts." },
 	[GAP] = { "pmcd_session_gap_seconds_total",
 	    "Time that restarts of the daemon left unmeasured." },
+	[MATCHED] = { "pmcd_session_cgroups_matched",
+	    "Cgroups that match the session's patterns now." },
+	[OPENED] = { "pmcd_session_cgroups_opened",
+	    "Those of them that are being counted." },
+	[FAILED] = { "pmcd_session_cgroups_failed",
+	    "Cgroups that could not be counted; the log says why." },
+	[CGROUP_TIME] = { "pmcd_cgroup_elapsed_seconds_total",
+	    "Time that the cgroup has existed while it was counted." },
 	[EVENTS] = { "pmcd_events_total", "Occurrences of an event." },
 	[SECONDS] = { "pmcd_event_seconds_total", "An event that is a time." },
 	[JOULES] = { "pmcd_event_joules_total", "An event that is energy." },
@@ -420,18 +433,64 @@ count_repeats(const json_t *rows, size_t index, const char *key)
 	return (count);
 }
 
+/* Takes an element of a reading's list of cgroups, or NULL. */
+static size_t
+add_cgroup_labels(const char *path, const json_t *cgroup)
+{
+	static const char *const names[] = { "unit", "pod_uid",
+		"container_id" };
+	size_t before = add_label("cgroup", path);
+
+	for (size_t i = 0; i < nitems(names); i++)
+		add_label(names[i], member_text(cgroup, names[i], NULL));
+	add_label("rest", member_flag(cgroup, "rest") ? "true" : NULL);
+	add_label("nested", member_flag(cgroup, "nested") ? "true" : NULL);
+	return (before);
+}
+
+/* The list is in the order of the rows, so the search goes on from *next. */
+static const json_t *
+find_cgroup(const json_t *list, size_t *next, const json_t *row)
+{
+	const json_t *cgroup;
+
+	while ((cgroup = json_array_get(list, *next)) != NULL &&
+	    !same_member(cgroup, row, "cgroup"))
+		++*next;
+	return (cgroup);
+}
+
+static void
+put_cgroups(const json_t *cgroups)
+{
+	json_t *cgroup;
+	size_t i;
+
+	put_member(MATCHED, cgroups, "matched", 1);
+	put_member(OPENED, cgroups, "opened", 1);
+	put_member(FAILED, cgroups, "failed", 1);
+	json_array_foreach(json_object_get(cgroups, "list"), i, cgroup) {
+		size_t outer = add_cgroup_labels(
+		    member_text(cgroup, "cgroup", "?"), cgroup);
+
+		put_member(CGROUP_TIME, cgroup, "elapsed_ns", 1e-9);
+		labels.size = outer;
+	}
+}
+
 /* Values by CPU replace their total, or a sum would count twice. */
 static void
-put_rows(const json_t *rows, const char *key,
+put_rows(const json_t *rows, const json_t *cgroups, const char *key,
     void (*put_cell)(const json_t *row, const json_t *))
 {
 	json_t *row, *cell;
-	size_t i, j;
+	size_t i, j, next = 0;
 
 	json_array_foreach(rows, i, row) {
 		const json_t *cpus = json_object_get(row, "cpus");
-		size_t outer =
-		    add_label("cgroup", member_text(row, "cgroup", NULL));
+		size_t outer = add_cgroup_labels(
+		    member_text(row, "cgroup", NULL),
+		    find_cgroup(json_object_get(cgroups, "list"), &next, row));
 		char number[PROTO_U64_SIZE];
 
 		add_label(key, member_text(row, key, "?"));
@@ -471,6 +530,7 @@ static void
 put_session(const json_t *session)
 {
 	const json_t *reading = json_object_get(session, "reading");
+	const json_t *cgroups = json_object_get(reading, "cgroups");
 	const char *name = member_text(session, "name", NULL);
 	uint64_t gap = 0;
 
@@ -482,8 +542,11 @@ put_session(const json_t *session)
 	    member_flag(reading, "running") && !member_flag(reading, "exited"));
 	member_count(reading, "gap_ns", &gap);
 	add_seconds(GAP, gap);
-	put_rows(json_object_get(reading, "counts"), "event", put_count);
-	put_rows(json_object_get(reading, "metrics"), "metric", put_metric);
+	put_cgroups(cgroups);
+	put_rows(
+	    json_object_get(reading, "counts"), cgroups, "event", put_count);
+	put_rows(
+	    json_object_get(reading, "metrics"), cgroups, "metric", put_metric);
 	labels.size = 0;
 }
 
@@ -548,7 +611,7 @@ reduce(struct query *query)
 }
 
 struct prometheus_page
-prometheus_scrape(const struct options *options, bool per_cpu)
+prometheus_scrape(const struct options *options, bool per_cpu, bool from_server)
 {
 	struct query query = { .per_cpu = per_cpu };
 	json_t *list;
@@ -560,6 +623,8 @@ prometheus_scrape(const struct options *options, bool per_cpu)
 		continue;
 	up = list != NULL;
 	add_count(UP, up);
+	if (up && from_server)
+		new_rows_start_at_zero(json_object_get(list, "sessions"));
 	if (up) {
 		add_count(OMITTED, query.standing);
 		put_list(options, list);

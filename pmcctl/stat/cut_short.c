@@ -113,6 +113,24 @@ find_cpu(const json_t *row, const json_t *wanted)
 	return (NULL);
 }
 
+/* Cgroups come and go, but each has the same rows in the same order. */
+static const json_t *
+find_earlier(const json_t *rows, size_t index, const json_t *earlier)
+{
+	const json_t *row = json_array_get(rows, index);
+	size_t first = index, i = 0;
+
+	if (json_object_get(row, "cgroup") == NULL)
+		return (json_array_get(earlier, index));
+	while (first > 0 &&
+	    same_member(json_array_get(rows, first - 1), row, "cgroup"))
+		first--;
+	while (i < json_array_size(earlier) &&
+	    !same_member(json_array_get(earlier, i), row, "cgroup"))
+		i++;
+	return (json_array_get(earlier, i + index - first));
+}
+
 static void
 mark_rows(const struct marking *marking, json_t *rows, const json_t *earlier)
 {
@@ -120,7 +138,7 @@ mark_rows(const struct marking *marking, json_t *rows, const json_t *earlier)
 	size_t i, j;
 
 	json_array_foreach(rows, i, row) {
-		const json_t *before = json_array_get(earlier, i);
+		const json_t *before = find_earlier(rows, i, earlier);
 
 		mark_row(marking, row, before);
 		json_array_foreach(json_object_get(row, "cpus"), j, part)

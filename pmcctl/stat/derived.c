@@ -101,15 +101,21 @@ same_modes(const struct row *a, const struct row *b)
 	    strcmp(modifiers_of(a), modifiers_of(b)) == 0);
 }
 
+/* The counts of one cgroup lie together. */
 static double
 find_denominator(const struct rows *rows, const struct row *row,
     const char *name, bool any_mode)
 {
-	for (size_t i = 0; i < rows->count; i++) {
-		const struct row *other = &rows->items[i];
+	const struct row *other = row, *end = rows->items + rows->count;
 
+	if (*row->cgroup == '\0')
+		other = rows->items;
+	while (
+	    other > rows->items && strcmp(other[-1].cgroup, row->cgroup) == 0)
+		other--;
+	for (; other < end && strcmp(other->cgroup, row->cgroup) == 0;
+	     other++) {
 		if (other->cpu == row->cpu &&
-		    strcmp(other->cgroup, row->cgroup) == 0 &&
 		    strcmp(other->thread, row->thread) == 0 &&
 		    is_whole(other) && is_event(other, name) &&
 		    (any_mode || same_modes(row, other)))

@@ -16,6 +16,7 @@
 
 #include "pmcctl/base/hash_table.h"
 #include "pmcctl/base/util.h"
+#include "pmcctl/client/target.h"
 #include "pmcctl/stat/derived.h"
 #include "pmcctl/stat/printer.h"
 
@@ -73,7 +74,7 @@ put_metric(
     const struct printer *printer, const struct row *row, const char *sep)
 {
 	const struct options *options = printer->options;
-	int empty = 5 + (options->cgroup != NULL) + (options->repeat != 1);
+	int empty = 5 + target_has_cgroups(options) + (options->repeat != 1);
 
 	while (empty-- > 0)
 		fputs(sep, printer->out);
@@ -139,10 +140,10 @@ print_row(const struct printer *printer, const struct row *row, const char *sep)
 	put_value(out, row, sep);
 	put_text(out, row->unit, "", sep);
 	put_text(out, row->event, row_suffix(row), sep);
-	if (options->cgroup != NULL || *row->cgroup != '\0')
-		put_text(out,
-		    options->cgroup != NULL ? options->cgroup : row->cgroup, "",
-		    sep);
+	if (*row->cgroup != '\0')
+		put_text(out, row->cgroup, "", sep);
+	else if (options->cgroups.count > 0)
+		put_text(out, options->cgroups.items[0], "", sep);
 	if (options->repeat != 1)
 		fprintf(
 		    out, "%.2f%%%s", 100 * standard_error(&row->value), sep);

@@ -66,6 +66,23 @@ printer_open(struct printer *printer, char *title)
 	printer->appending = st.st_size > 0;
 }
 
+/* It is said again only if the number changes. */
+static void
+note_uncounted_cgroups(struct printer *printer)
+{
+	size_t failed;
+	const char *reason =
+	    pmcd_reading_cgroup_trouble(printer->reading, &failed);
+
+	if (reason == NULL || printer->cgroups_noted == failed + 1)
+		return;
+	printer->cgroups_noted = failed + 1;
+	if (failed > 1)
+		complain("%zu cgroups are not counted; %s", failed, reason);
+	else
+		complain("%s", reason);
+}
+
 static void
 print(struct printer *printer)
 {
@@ -75,6 +92,8 @@ print(struct printer *printer)
 		    check_written(printer->out, printer->out_name) == -1;
 		clearerr(printer->out); /* it has been reported */
 	}
+	if (printer->format != &format_json)
+		note_uncounted_cgroups(printer);
 	printer->fresh = false;
 	pmcd_reading_free(printer->reading);
 	printer->reading = NULL;

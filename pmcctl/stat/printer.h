@@ -47,6 +47,7 @@ struct printer {
 	/* The table ends with all runs' regions, if there were any. */
 	struct regions regions;
 	struct pmcd_reading *region_events;
+	size_t cgroups_noted; /* one more than the failures last told of */
 };
 
 /* Dies if the options conflict.  The stream is used unless there is a -o. */

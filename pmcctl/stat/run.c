@@ -15,8 +15,8 @@
 #include "pmcctl/stat/run.h"
 #include "pmcctl/text/reply_fields.h"
 
-/* Readings of each CPU are large, and a command's end is seen without any. */
-#define PER_CPU_WATCH_MS 1000
+/* Readings by CPU or cgroup are large, and a command's end needs none. */
+#define LARGE_WATCH_MS 1000
 #define COMMAND_WATCH_MS (24 * 60 * 60 * 1000)
 
 struct measurement {
@@ -42,7 +42,9 @@ struct measurement {
 static void
 subscribe(const struct measurement *m)
 {
-	int ms = m->options->per_cpu ? PER_CPU_WATCH_MS : TARGET_WATCH_MS;
+	int ms = m->options->per_cpu || target_has_cgroups(m->options) ?
+	    LARGE_WATCH_MS :
+	    TARGET_WATCH_MS;
 	char params[80];
 
 	snprintf(params, sizeof(params), "{\"session\":%ju,\"interval_ms\":%d}",

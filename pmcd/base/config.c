@@ -244,7 +244,7 @@ add_session(struct config *conf, const char *value, const char *place,
 static const struct key keys[] = {
 	{ "allow-pmu", add_pmu, 0, 0, 0 },
 	{ "backend", set_backend, 0, 0, 0 },
-	{ "cgroup-linger", set_number, FIELD(cgroup_linger), 0, INT32_MAX },
+	{ "cgroup-linger", set_seconds, FIELD(cgroup_linger), 0, INT32_MAX },
 	{ "event-dir", set_path, FIELD(event_dir), 0, 0 },
 	{ "group", set_group, 0, 0, 0 },
 	{ "idle-stop", set_seconds, FIELD(idle_stop), 0, INT32_MAX },

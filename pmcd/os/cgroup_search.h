@@ -24,6 +24,6 @@ typedef int cgroup_visitor(
  * that it matches.  The search stops if a visit fails.
  */
 int cgroup_search_run(struct cgroup_search *, const struct cgroup_patterns *,
-    cgroup_visitor *, struct fault *);
+    cgroup_visitor *, void *arg, struct fault *);
 
 #endif

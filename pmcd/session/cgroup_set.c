@@ -245,8 +245,8 @@ find_members(struct cgroup_set *set, struct fault *fault)
 	    (set->search = cgroup_search_open(loop, on_outdated, set, fault)) ==
 		NULL)
 		return (-1);
-	return (
-	    cgroup_search_run(set->search, &set->patterns, add_match, fault));
+	return (cgroup_search_run(
+	    set->search, &set->patterns, add_match, set, fault));
 }
 
 /* A match that goes before it could be opened has nothing to show. */

@@ -59,7 +59,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	text = fuzz_string(input);
 	require(asprintf(&line, "{\"id\":1,\"result\":%s}", text) != -1);
 	pmcd_message_free(libpmcd_message_skim(line, strlen(line)));
-	check_lines(prometheus_scrape(&options, false));
+	check_lines(prometheus_scrape(&options, false, false));
 	free(line);
 	free(text);
 	return (0);

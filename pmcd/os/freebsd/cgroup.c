@@ -59,7 +59,7 @@ cgroup_search_close(struct cgroup_search *search __unused)
 int
 cgroup_search_run(struct cgroup_search *search __unused,
     const struct cgroup_patterns *patterns __unused,
-    cgroup_visitor *visit __unused, struct fault *fault)
+    cgroup_visitor *visit __unused, void *arg __unused, struct fault *fault)
 {
 	return (cgroup_check_path("*", fault));
 }

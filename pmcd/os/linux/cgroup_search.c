@@ -42,6 +42,7 @@ struct walk {
 	const struct cgroup_patterns *patterns;
 	const struct cgroup_pattern *pattern;
 	cgroup_visitor *visit;
+	void *arg;
 	struct fault *fault;
 	unsigned visits;
 	char path[PATH_MAX];
@@ -210,8 +211,7 @@ visit_entry(struct walk *walk, int dir, const struct dirent *entry,
 	if (state == 0 || cgroup_patterns_exclude(walk->patterns, walk->path))
 		return (0);
 	if ((state & end) != 0 &&
-	    walk->visit(
-		walk->search->arg, walk->path, entry->d_ino, walk->fault) == -1)
+	    walk->visit(walk->arg, walk->path, entry->d_ino, walk->fault) == -1)
 		return (-1);
 	if (state == end || depth == DEPTH_MAX)
 		return (0);
@@ -278,10 +278,10 @@ follow_pattern(struct walk *walk)
 
 int
 cgroup_search_run(struct cgroup_search *search,
-    const struct cgroup_patterns *patterns, cgroup_visitor *visit,
+    const struct cgroup_patterns *patterns, cgroup_visitor *visit, void *arg,
     struct fault *fault)
 {
-	struct walk walk = { search, patterns, NULL, visit, fault, 0, "" };
+	struct walk walk = { search, patterns, NULL, visit, arg, fault, 0, "" };
 	struct cgroup_search old = *search;
 	int result = event_add(readable, NULL) == -1 ? fail_memory(fault) : 0;
 

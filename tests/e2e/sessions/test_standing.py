@@ -26,7 +26,7 @@ def serve(start_daemon, connect, config, folder, can_count_cpus):
 
 
 def rows(client, name="system/s"):
-    return {row["cgroup"]: row for row in client.read(name)["counts"]}
+    return {row["cgroup"]: row for row in client.read(name)["counts"] if not row["cgroup"].endswith("(rest)")}
 
 
 def test_anyone_reads_and_nobody_changes(serve, connect):
@@ -114,6 +114,10 @@ def test_a_reload_changes_only_what_changed(serve, config, folder):
     ("s -e cs -C 3-1", "backwards"),
     ("s -e cs -a -C 0", "twice"),
     ("s -e cs -G a/../b", "not a cgroup's path"),
+    ("s -e cs -G /sys/fs/cgroup/system.slice/*", "leave out the folder"),
+    ("s -e cs -G system.slice/{a,b}.service", "braces are not expanded"),
+    ("s -e cs -G a.slice/*,b.slice/*", "commas do not separate"),
+    ("s -e cs -G !a.slice", "an exclusion needs a pattern"),
     ("s -e 'cs -a", "closing '"),
     ("s -e faults:zz -a", "zz"),
     ("s -e {cs,faults -a", "}"),
@@ -129,7 +133,7 @@ def test_a_bad_declaration_is_reported_with_its_line(program, config, line, comp
 def test_rows_come_and_go_with_their_cgroups(cgroup, serve, workload):
     (cgroup / "old.service").mkdir()
     (cgroup / "other.scope").mkdir()
-    daemon, client = serve(f"session s -e faults -M cpus-utilized -A -G {cgroup.name}/*.service")
+    daemon, client = serve("cgroup-linger 0", f"session s -e faults -M cpus-utilized -A --no-rest -G {cgroup.name}/*.service")
     old, new = f"{cgroup.name}/old.service", f"{cgroup.name}/new.service"
     (cgroup / "new.service").mkdir()
     wait_for(lambda: list(rows(client)) == [new, old], "both rows")
@@ -148,6 +152,7 @@ def test_rows_come_and_go_with_their_cgroups(cgroup, serve, workload):
     process.finish()
     wait_for(lambda: "populated 0" in (cgroup / "cgroup.events").read_text(), "an empty cgroup")
     (cgroup / "new.service").rmdir()
+    wait_for(lambda: list(rows(client)) == [old], "the row to go")
     (cgroup / "new.service").mkdir()
     wait_for(lambda: rows(client).get(new, faults[new])["epoch"] != faults[new]["epoch"], "a new epoch")
     for name in ("new.service", "old.service"):
@@ -174,8 +179,8 @@ def test_a_pattern_leaves_whole_cpus_to_be_counted(cgroup, serve, workload):
 def test_each_cgroup_keeps_its_total_across_a_kill(cgroup, serve, workload, folder):
     for name in "ab":
         (cgroup / name).mkdir()
-    line = f"session s -e faults -G {cgroup.name}/*"
-    daemon, client = serve(line)
+    lines = "cgroup-linger 0", f"session s -e faults --no-rest -G {cgroup.name}/*"
+    daemon, client = serve(*lines)
     wait_for(lambda: len(rows(client)) == 2, "both rows")
     process = workload()
     process.join(cgroup / "a")
@@ -184,7 +189,8 @@ def test_each_cgroup_keeps_its_total_across_a_kill(cgroup, serve, workload, fold
     daemon.kill()
     (cgroup / "b").rmdir()
 
-    _, client = serve(line)
+    _, client = serve(*lines)
+    wait_for(lambda: list(rows(client)) == [before["cgroup"]], "the other's row to go")
     process.do("touch", 1000)
     (after,) = rows(client).values()
     assert (int(after["value"]), after["state"], after["epoch"]) == (about(4000), "partial", before["epoch"])
@@ -197,7 +203,7 @@ def test_500_cgroups_under_churn(cgroup, serve, folder):
     alive = {f"c{n}" for n in range(500)}
     for name in alive:
         (cgroup / name).mkdir()
-    daemon, client = serve(f"session s -e faults -G {cgroup.name}/*")
+    daemon, client = serve("cgroup-linger 0", f"session s -e faults --no-rest -G {cgroup.name}/*")
 
     for turn in range(10):
         for name in chance.sample(sorted(alive), 50):

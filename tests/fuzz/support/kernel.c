@@ -2,12 +2,14 @@
 
 /* A host with a few tasks and one cgroup, whose own counters count nothing. */
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "access/access.h"
 #include "daemon.h"
 #include "os/cgroup.h"
+#include "os/cgroup_search.h"
 #include "os/hotplug.h"
 #include "os/linux/perf_call.h"
 #include "os/privilege.h"
@@ -31,6 +33,7 @@ WRAP(attacher_restart);
 WRAP(attacher_step);
 WRAP(cgroup_close);
 WRAP(cgroup_is_unused);
+WRAP(cgroup_search_run);
 WRAP(cgroup_status);
 WRAP(hotplug_open);
 WRAP(cgroup_open);
@@ -158,6 +161,33 @@ wrap_cgroup_open(const char *path, bool required, struct fault *fault)
 	static char only;
 
 	return (cgroup_check_path(path, fault) == 0 ? (void *)&only : NULL);
+}
+
+/* The only cgroups are a and a/b, below whatever parent a pattern has. */
+int
+wrap_cgroup_search_run(struct cgroup_search *search,
+    const struct cgroup_patterns *patterns, cgroup_visitor *visit, void *arg,
+    struct fault *fault)
+{
+	static const char *const names[] = { "a", "b" };
+
+	for (size_t i = patterns->nexclusions; i < patterns->count; i++) {
+		const struct cgroup_pattern *pattern = &patterns->items[i];
+		uint64_t state = cgroup_pattern_begin(pattern);
+		char path[PATH_MAX];
+
+		strlcpy(path, pattern->parent, sizeof(path));
+		for (size_t n = 0; n < 2; n++) {
+			strlcat(path, path[0] != '\0' ? "/" : "", sizeof(path));
+			strlcat(path, names[n], sizeof(path));
+			state = cgroup_pattern_step(pattern, state, names[n]);
+			if ((state & cgroup_pattern_end(pattern)) != 0 &&
+			    !cgroup_patterns_exclude(patterns, path) &&
+			    visit(arg, path, 1, fault) == -1)
+				return (-1);
+		}
+	}
+	return (0);
 }
 
 struct cgroup_status
