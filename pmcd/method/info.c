@@ -22,10 +22,10 @@
 time_t info_start_time;
 
 static const char *const features[] = { "addresses", "backend", "buffer-bytes",
-	"cgroup-patterns", "cgroups", "counters", "every-hit", "filters", "laps", "metrics",
-	"mode", "off-cpu", "per-cpu", "plan", "recent", "restart",
-	"sample-cgroups", "sampling", "self", "snapshot", "stack-copy",
-	"standing", "subscribe", "trace" };
+	"cgroup-patterns", "cgroups", "counters", "every-hit", "filters",
+	"laps", "metrics", "mode", "off-cpu", "per-cpu", "plan", "recent",
+	"restart", "sample-cgroups", "sampling", "self", "snapshot",
+	"stack-copy", "standing", "subscribe", "trace" };
 
 static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_CONNECTIONS] = "connections",

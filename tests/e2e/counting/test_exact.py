@@ -76,11 +76,11 @@ def test_a_new_cgroup_under_a_pattern_is_exact_only_if_nothing_had_run_in_it(hos
         host.make_cgroup("busy")
         host.make_cgroup("idle")
         touch_in(host, "busy", 2000)
-    wait_for(lambda: len(host.client().read(session)["counts"]) == 2, "both rows")
+    wait_for(lambda: len(host.client().read(session)["counts"]) == 3, "both rows, and the rest")
     touch_in(host, "busy", 100)
     touch_in(host, "idle", 300)
     rows = host.client().read(session)["counts"]
-    assert [outcome(row) for row in rows] == [("partial", faults(100)), ("exact", faults(300))]
+    assert [outcome(row) for row in rows] == [("exact", faults(2000)), ("partial", faults(100)), ("exact", faults(300))]
 
 
 @pytest.mark.parametrize("kind", ["named", "standing"])

@@ -258,6 +258,7 @@ def test_promtool_is_content_even_with_odd_names(start_daemon, connect, program,
     name, leaf = 'a "b" \\ ..{}', 'x"\\y'
     (cgroup / leaf).mkdir()
     daemon = start_daemon(f"session=s -e faults,cycles -M cpus-utilized -G {cgroup.name}/*")
+    wait_for(lambda: connect(daemon).read("system/s")["cgroups"]["opened"], "its row")
     connect(daemon).open(["faults/name='}\"x'/", "cpu-clock"], {"cpus": "all"}, name=name)
     pmcctl = Pmcctl(program("pmcctl/pmcctl"), daemon.socket, cleanup)
     text = pmcctl("export", "--once", "-A").stdout

@@ -97,6 +97,7 @@ def test_what_the_host_lacks_is_unsupported_and_logged_once(cgroup, start_daemon
     daemon = start_daemon(f"session=s -e {{{absent[0]},faults}} -e {','.join(absent[1:])} -M no-such-metric "
                           f"-G {cgroup.name}/*")
     client, process = connect(daemon), workload()
+    wait_for(lambda: client.read("system/s")["cgroups"]["opened"] == 2, "both rows")
     process.join(cgroup / "a")
     process.do("touch", 2000)
     reading = client.read("system/s")

@@ -74,10 +74,9 @@ class PerfRun:
             self.weights.update(TROUBLES[trouble])
         self.note("troubles:", *self.troubles)
         self.seen = Counter()
-        self.tasks, self.accounts, self.lives = [], [], {}
+        self.tasks, self.accounts, self.paths = [], [], {}
         self.cgroups, self.unattached = [], set()
         self.online = list(machine.cpus)
-        self.old_epochs = {}
         self.names = 0
         self.backend = "perf"
         self.down = False
@@ -142,7 +141,7 @@ class PerfRun:
             account.has_counted |= account.running and present
 
     def every_account(self):
-        return [*self.accounts, *self.lives.values()]
+        return [*self.accounts, *self.paths.values()]
 
     def read(self, user, key):
         asked_at = time.monotonic_ns()
@@ -157,7 +156,7 @@ class PerfRun:
         self.seen["exact above zero"] += sum(row["state"] == "exact" and row["value"] != "0" for row in rows
                                              if row["event"] != DURATION)
 
-    def read_all(self, restarted=False):
+    def read_all(self):
         self.note_targets()
         for account in self.accounts:
             reading, asked_at = self.read(account.owner, account.key)
@@ -166,25 +165,22 @@ class PerfRun:
                 self.machine.wait_for(lambda: self.read(account.owner, account.key)[0].get("exited"), "exited")
                 reading, asked_at = self.read(account.owner, account.key)
             self.judge(account, reading, reading["counts"], asked_at)
-        self.read_pattern(restarted)
+        self.read_pattern()
         self.unattached.clear()
 
-    def read_pattern(self, restarted):
+    def read_pattern(self):
         """Its rows may take a moment to follow the cgroups."""
 
         def caught_up():
             reading, _ = self.read("root", "system/pattern")
             rows = {row["cgroup"].rpartition("/")[2]: row for row in reading["counts"]}
-            current = rows.keys() == self.lives.keys() and all(
-                rows[name]["epoch"] != life.old_epoch for name, life in self.lives.items())
-            return current and (reading, rows)
+            present = {each["cgroup"].rpartition("/")[2] for each in reading["cgroups"]["list"] if "removed" not in each}
+            return present == {*self.cgroups, "(rest)"} and (reading, rows)
 
         reading, rows = self.machine.wait_for(caught_up, "a row for each cgroup")
-        for name, life in self.lives.items():
-            if restarted and life.epoch != rows[name]["epoch"]:
-                life.restart_totals()
-                life.trouble("restart")
-            self.judge(life, reading, [rows[name]], None)
+        for name, account in self.paths.items():
+            if name in rows or account.epoch is not None:
+                self.judge(account, reading, [rows[name]], None)
 
     # Tasks.
 
@@ -275,8 +271,7 @@ class PerfRun:
         self.machine.make_cgroup(name)
         self.cgroups.append(name)
         self.unattached.add(name)
-        self.lives[name] = Account("system/pattern", ["page-faults"], cgroup=name)
-        self.lives[name].old_epoch = self.old_epochs.get(name)
+        self.paths.setdefault(name, Account("system/pattern", ["page-faults"], cgroup=name))
 
     def delete_cgroup(self, name):
         for task in self.tasks:
@@ -285,8 +280,9 @@ class PerfRun:
         self.note("    rmdir", name)
         self.machine.remove_cgroup(name)
         self.cgroups.remove(name)
-        life = self.lives.pop(name)
-        self.old_epochs[name] = life.epoch or life.old_epoch
+        # If it has never had a row, one may begin with its next life.
+        if self.paths[name].epoch is None:
+            self.paths[name].truths["page-faults"].low = 0
 
     def touch_cgroup(self, name):
         """Something may have run in it."""
@@ -504,7 +500,7 @@ class PerfRun:
                        ["work", "work", "fork", "thread"])
         self.machine.start_daemon(self.backend)
         self.down = False
-        self.read_all(restarted=True)
+        self.read_all()
 
     def kill(self):
         self.restart(kill=True)

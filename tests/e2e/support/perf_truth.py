@@ -39,7 +39,7 @@ class Truth:
 
 
 class Account:
-    """Kept for each session, and for each life of a cgroup under a pattern."""
+    """Kept for each session, and for each path under a pattern."""
 
     def __init__(self, key, events, *, owner="root", tasks=None, inherit=True, cgroup=None, cpus=None,
                  running=True, period=None):
