@@ -70,6 +70,8 @@ struct options {
 
 	const char *period, *frequency, *call_graph, *debug_dir;
 	bool callers, off_cpu, quiet;
+	const char *switch_output;
+	int switch_max_files;
 
 	struct words included, excluded, kernel;
 	int depth, buffer;
@@ -81,7 +83,7 @@ struct options {
 	int limit; /* -1 unless given */
 	const char *callers_of, *callees_of;
 
-	struct words commands, libraries, functions, focus;
+	struct words commands, libraries, functions, focus, in_cgroups;
 	const char *time;
 	bool full_names, no_inline;
 

@@ -146,7 +146,7 @@ open_input(struct annotation *a)
 	const struct options *options = a->options;
 	struct profile *profile = &a->input.profile;
 
-	input_open(&a->input, input_path(options, NULL), options, INPUT_STACKS);
+	input_open(&a->input, input_paths(options, 0), options, INPUT_STACKS);
 	if (a->input.reader.kind != FILE_SAMPLES)
 		die("%s is from pmcctl trace, and annotate is for a file from "
 		    "pmcctl record",

@@ -17,8 +17,12 @@
 #include "pmcctl/command/command.h"
 #include "pmcctl/datafile/sample_reader.h"
 #include "pmcctl/record/progress.h"
+#include "pmcctl/record/switching.h"
 
 #define DEFAULT_HZ 4000
+
+/* A worker subscribes only to hear if its session is deleted. */
+#define WORKER_WATCH_MS (24 * 60 * 60 * 1000)
 
 /* Only the part of the stack that is in use is copied, so this is seldom paid.
  */
@@ -27,8 +31,9 @@
 struct recording {
 	const struct options *options;
 	uint64_t period, frequency; /* as asked for; one is 0 */
-	bool callers;
-	size_t copy_size; /* of each stack; 0 for frame pointers alone */
+	bool callers, cgroups;
+	struct worker *worker; /* NULL without --switch-output */
+	size_t copy_size;      /* of each stack; 0 for frame pointers alone */
 	struct pmcd *pmcd;
 	struct pmcd_session *session;
 	struct child child;
@@ -75,6 +80,22 @@ parse_call_graph(const char *text)
 }
 
 static void
+check_switching(const struct options *options)
+{
+	if (options->switch_output == NULL && options->switch_max_files > 0)
+		die_usage("--switch-max-files needs --switch-output");
+	if (options->switch_output == NULL)
+		return;
+	if (target_kind(options) != TARGET_CPUS)
+		die_usage(
+		    "--switch-output is for CPUs or a cgroup: add -a, -C or -G");
+	if (options->off_cpu)
+		die_usage(
+		    "--switch-output cannot be used with --off-cpu, whose "
+		    "waits would span files");
+}
+
+static void
 check_options(struct recording *r)
 {
 	const struct options *options = r->options;
@@ -89,6 +110,8 @@ check_options(struct recording *r)
 		die_usage(
 		    "--off-cpu cannot be limited to some CPUs, as a thread "
 		    "may wake on another; use -a instead of -C");
+	check_switching(options);
+	r->cgroups = target_kind(options) == TARGET_CPUS;
 	r->callers =
 	    options->callers || options->off_cpu || options->call_graph != NULL;
 	if (r->callers)
@@ -146,6 +169,8 @@ try_open(const struct recording *r, char **error)
 		pmcd_spec_set_stack_copy(spec, r->copy_size);
 	if (options->off_cpu)
 		pmcd_spec_set_off_cpu(spec, true);
+	if (r->cgroups)
+		pmcd_spec_set_sample_cgroups(spec, true);
 	target_apply(spec, options);
 	return (target_try_open(r->pmcd, spec, options, r->child.pid, error));
 }
@@ -192,6 +217,14 @@ open_session(struct recording *r)
 	char *error = NULL;
 
 	r->session = try_open(r, &error);
+	/* A daemon of an earlier release knows nothing of samples' cgroups. */
+	if (r->session == NULL && r->cgroups &&
+	    strcmp(pmcd_error_name(), "invalid-params") == 0) {
+		free(error);
+		error = NULL;
+		r->cgroups = false;
+		r->session = try_open(r, &error);
+	}
 	if (r->session == NULL && r->copy_size == 0)
 		die("%s", error);
 	if (r->session == NULL)
@@ -202,8 +235,9 @@ open_session(struct recording *r)
 	call_stacks_init(
 	    &recorder->stacks, &recorder->objects, r->callers, r->copy_size);
 	if (r->child.pid == 0 &&
-	    pmcd_session_subscribe(
-		r->session, TARGET_WATCH_MS, PMCD_READ_TOTALS) == -1)
+	    pmcd_session_subscribe(r->session,
+		r->worker != NULL ? WORKER_WATCH_MS : TARGET_WATCH_MS,
+		PMCD_READ_TOTALS) == -1)
 		die("%s", connection_error());
 	add_events(r);
 }
@@ -238,6 +272,14 @@ take_messages(struct recording *r)
 	return (r->recorder.writer.failed ? -1 : got);
 }
 
+static bool
+is_relieved(struct recording *r)
+{
+	return (r->worker != NULL &&
+	    worker_is_relieved(
+		r->worker, r->recorder.writer.written, &r->recorder.until_ns));
+}
+
 static int
 wait_for_end(struct recording *r)
 {
@@ -251,8 +293,10 @@ wait_for_end(struct recording *r)
 		int64_t redraw = progress_show(&r->progress, now);
 
 		if ((wrapping ? child_reap(&r->child) : r->target_ended) ||
-		    now >= signals_deadline())
+		    now >= signals_deadline() || is_relieved(r))
 			return (0);
+		if (r->worker != NULL)
+			redraw = MIN(redraw, now + WORKER_POLL_MS * NS_PER_MS);
 		/* A descriptor that is ready would come before any signal. */
 		signals_wait(more ? NULL : &pfd,
 		    more ? 0 : MIN(redraw, signals_deadline()), r->child.pid);
@@ -277,13 +321,21 @@ drain(struct recording *r)
 static int
 record(struct recording *r)
 {
-	int64_t start = monotonic_ns(), duration;
+	/* A worker's duration tells where the gaps between files are. */
+	int64_t start = r->worker != NULL ?
+	    (int64_t)r->recorder.profile.monotonic_ns :
+	    monotonic_ns();
+	int64_t duration;
 	int result;
 
 	writer_publish(&r->recorder.writer);
+	if (r->worker != NULL)
+		worker_prune(r->worker);
 	progress_init(&r->progress, &r->recorder, r->options, start);
 	result = wait_for_end(r);
 	r->recorder.off_cpu.stop_ns = (uint64_t)monotonic_ns();
+	if (r->worker != NULL)
+		worker_end(r->worker);
 	if (result == 0)
 		result = drain(r);
 	r->recorder.writer.abandoned = result == -1;
@@ -297,28 +349,51 @@ record(struct recording *r)
 	return (result);
 }
 
+static void
+open_file(struct recording *r, const char *path)
+{
+	char *title = target_title(r->options);
+
+	recorder_open(&r->recorder, path, title);
+	free(title);
+	r->recorder.objects.debug_dir = r->options->debug_dir;
+	open_session(r);
+	if (r->recorder.writer.failed)
+		exit(failure_status);
+}
+
+static struct recording recording;
+
+static int
+record_as_worker(struct worker *worker)
+{
+	struct recording *r = &recording;
+
+	r->worker = worker;
+	r->pmcd = connection_open(r->options,
+	    worker->may_fall_back ? FALLBACK_SUMMARY : FALLBACK_NONE);
+	open_file(r, worker->path);
+	r->recorder.from_ns = worker_begin(worker);
+	return (record(r) == -1 ? failure_status : EXIT_SUCCESS);
+}
+
 int
 command_record(const struct options *options)
 {
-	static struct recording r;
+	struct recording *r = &recording;
 	bool wrapping = options->noperands > 0, failed = false;
-	char *title;
 
-	r.options = options;
-	check_options(&r);
-	r.pmcd = connection_open(options, FALLBACK_SUMMARY);
+	r->options = options;
+	check_options(r);
+	if (options->switch_output != NULL)
+		return (switching_run(options, record_as_worker));
+	r->pmcd = connection_open(options, FALLBACK_SUMMARY);
 	signals_catch(wrapping);
 	if (wrapping)
-		child_fork(&r.child, options->operands);
-	title = target_title(options);
-	recorder_open(&r.recorder, options->output, title);
-	free(title);
-	r.recorder.objects.debug_dir = options->debug_dir;
-	open_session(&r);
-	if (r.recorder.writer.failed)
-		exit(failure_status);
-	if (!wrapping || child_release(&r.child) == 0)
-		failed = record(&r) == -1;
-	child_wait(&r.child);
-	return (child_exit_status(r.child.status, failed));
+		child_fork(&r->child, options->operands);
+	open_file(r, options->output);
+	if (!wrapping || child_release(&r->child) == 0)
+		failed = record(r) == -1;
+	child_wait(&r->child);
+	return (child_exit_status(r->child.status, failed));
 }

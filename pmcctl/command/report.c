@@ -228,8 +228,10 @@ open_inputs(struct report *report)
 {
 	const struct options *options = report->options;
 	struct selection *selection = &report->render.selection;
-	const char *path = input_path(
-	    options, options->noperands > 0 ? options->operands[0] : NULL);
+	const char *base = options->base;
+	struct words paths[PROFILES_MAX] = { [CURRENT] = input_paths(
+						 options, options->noperands),
+		[BASE] = { &base, 1 } };
 	enum input_use use = INPUT_STACKS;
 
 	labels_init(&selection->labels,
@@ -240,8 +242,7 @@ open_inputs(struct report *report)
 		use = INPUT_STACKS_BY_CPU;
 	report->ninputs = options->base != NULL ? PROFILES_MAX : 1;
 	for (size_t i = 0; i < report->ninputs; i++)
-		input_open(&report->inputs[i], i == BASE ? options->base : path,
-		    options, use);
+		input_open(&report->inputs[i], paths[i], options, use);
 }
 
 /* This comes after functions have been looked up, so either name finds one. */

@@ -12,6 +12,17 @@
 #include "pmcctl/symbol/symbols.h"
 
 void
+records_put_info(struct writer *writer, const struct profile *profile)
+{
+	put_number(&writer->fields, profile->start_ns);
+	put_text(&writer->fields, profile->host);
+	put_text(&writer->fields, profile->boot_id);
+	put_text(&writer->fields, profile->title);
+	put_number(&writer->fields, profile->monotonic_ns);
+	writer_add(writer, RECORD_INFO);
+}
+
+void
 records_start(struct writer *writer, struct profile *profile, const char *path,
     enum file_kind kind, const char *title)
 {
@@ -20,11 +31,12 @@ records_start(struct writer *writer, struct profile *profile, const char *path,
 	profile_init(profile);
 	profile->boot_id = profile_text(profile, os_boot_id());
 	writer_open(writer, path != NULL ? path : FILE_DEFAULT, kind);
-	put_number(&writer->fields, (uint64_t)realtime_ns());
-	put_text(&writer->fields, uname(&system) == 0 ? system.nodename : "");
-	put_text(&writer->fields, profile->boot_id);
-	put_text(&writer->fields, title);
-	writer_add(writer, RECORD_INFO);
+	profile->host =
+	    profile_text(profile, uname(&system) == 0 ? system.nodename : "");
+	profile->title = profile_text(profile, title);
+	profile->start_ns = (uint64_t)realtime_ns();
+	profile->monotonic_ns = (uint64_t)monotonic_ns();
+	records_put_info(writer, profile);
 }
 
 static void
@@ -36,6 +48,7 @@ get_info(struct records *records, struct cursor *in)
 	profile->host = profile_text(profile, get_text(in));
 	profile->boot_id = profile_text(profile, get_text(in));
 	profile->title = profile_text(profile, get_text(in));
+	profile->monotonic_ns = in->at < in->end ? get_number(in) : 0;
 }
 
 static const char *
@@ -147,6 +160,9 @@ records_put_task(
 		put_number(&writer->fields, task->tid);
 		put_text(
 		    &writer->fields, hash_key(&profile->texts, task->name));
+		if (task->cgroup != NO_ID)
+			put_text(&writer->fields,
+			    hash_key(&profile->texts, task->cgroup));
 		writer_add(writer, RECORD_TASK);
 	}
 	return (id);
@@ -164,6 +180,9 @@ get_task(struct records *records, struct cursor *in)
 	task->tid = get_u32(in);
 	task->cpu = UNKNOWN;
 	task->name = profile_text_id(records->profile, get_text(in));
+	task->cgroup = in->at < in->end ?
+	    profile_text_id(records->profile, get_text(in)) :
+	    NO_ID;
 }
 
 void
@@ -180,6 +199,15 @@ get_note(struct records *records, struct cursor *in)
 }
 
 void
+records_put_end(
+    struct writer *writer, struct profile *profile, uint64_t duration_ns)
+{
+	names_put(writer, profile);
+	put_number(&writer->fields, duration_ns);
+	writer_add(writer, RECORD_END);
+}
+
+void
 records_finish(struct writer *writer, struct profile *profile,
     uint64_t duration_ns, const char *debug_dir)
 {
@@ -188,9 +216,7 @@ records_finish(struct writer *writer, struct profile *profile,
 	if (writer->failed)
 		return;
 	symbols_find(profile, debug_dir);
-	names_put(writer, profile);
-	put_number(&writer->fields, duration_ns);
-	writer_add(writer, RECORD_END);
+	records_put_end(writer, profile, duration_ns);
 }
 
 static void

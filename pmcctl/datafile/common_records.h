@@ -13,9 +13,16 @@
 
 #define TRACE_TIME "time" /* the name of a trace's first event */
 
+/* For a file that has no end record.  It takes the file's name. */
+#define CUT_SHORT_NOTE \
+	"%s was cut short, or is still being recorded; this is what it holds"
+
 /* Starts a profile and its file, or dies.  A NULL path is the default. */
 void records_start(struct writer *, struct profile *, const char *path,
     enum file_kind, const char *title);
+
+/* Writes the profile's start, host, boot id and title. */
+void records_put_info(struct writer *, const struct profile *);
 
 /* Events and objects are numbered from zero, in the order of their records. */
 void records_put_event(struct writer *, struct profile *, const char *name);
@@ -25,6 +32,9 @@ void records_put_note(struct writer *, const char *);
 /* Finds and stores the names of the frames, and marks the file as complete. */
 void records_finish(struct writer *, struct profile *, uint64_t duration_ns,
     const char *debug_dir);
+
+/* The same for frames that have their names already. */
+void records_put_end(struct writer *, struct profile *, uint64_t duration_ns);
 
 /* These add to the profile, write a record if it is new, and return its id. */
 uint32_t records_put_frame(

@@ -70,6 +70,9 @@ struct writer {
  */
 void writer_open(struct writer *, const char *path, enum file_kind);
 
+/* Starts a file in a descriptor, which it takes.  The name is for messages. */
+void writer_adopt(struct writer *, int fd, const char *name, enum file_kind);
+
 /*
  * Gives the file its name, so that it outlasts a crash.  If another file has
  * that name, this one has ".partial" added until writer_close().

@@ -53,35 +53,43 @@ append(struct writer *writer, const void *data, size_t size)
 }
 
 static int
-create(struct writer *writer)
+create(const char *path)
 {
 	struct stat st;
 
-	if (stat(writer->path, &st) == 0 && S_ISCHR(st.st_mode))
-		return (open(writer->path, O_WRONLY | O_NOCTTY | O_CLOEXEC));
-	if (lstat(writer->path, &st) == 0 && !S_ISREG(st.st_mode))
-		die("%s is not a regular file; name another with -o",
-		    writer->path);
-	temporary = formatted("%s.XXXXXX", writer->path);
+	if (stat(path, &st) == 0 && S_ISCHR(st.st_mode))
+		return (open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC));
+	if (lstat(path, &st) == 0 && !S_ISREG(st.st_mode))
+		die("%s is not a regular file; name another with -o", path);
+	temporary = formatted("%s.XXXXXX", path);
 	return (mkostemp(temporary, O_APPEND | O_CLOEXEC));
+}
+
+void
+writer_adopt(
+    struct writer *writer, int fd, const char *name, enum file_kind kind)
+{
+	struct file_header header = { .version = htole32(FILE_VERSION),
+		.kind = htole32(kind) };
+
+	*writer = (struct writer){ .path = name, .fd = fd };
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	append(writer, &header, sizeof(header));
+	if (writer->failed)
+		exit(failure_status);
 }
 
 void
 writer_open(struct writer *writer, const char *path, enum file_kind kind)
 {
-	struct file_header header = { .version = htole32(FILE_VERSION),
-		.kind = htole32(kind) };
+	int fd;
 
 	assert(temporary == NULL);
-	*writer = (struct writer){ .path = path };
-	if ((writer->fd = create(writer)) == -1)
+	if ((fd = create(path)) == -1)
 		die("cannot create %s: %s; name another file with -o", path,
 		    strerror(errno));
 	atexit(remove_temporary);
-	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
-	append(writer, &header, sizeof(header));
-	if (writer->failed)
-		exit(failure_status);
+	writer_adopt(writer, fd, path, kind);
 }
 
 /* Whether another pmcctl is still writing to a file. */

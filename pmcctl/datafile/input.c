@@ -9,19 +9,74 @@
 #include <unistd.h>
 
 #include "pmcctl/datafile/input.h"
+#include "pmcctl/datafile/several_files.h"
 #include "pmcctl/datafile/trace_replay.h"
 #include "pmcctl/symbol/symbols.h"
 
-const char *
-input_path(const struct options *options, const char *operand)
+struct words
+input_paths(const struct options *options, int noperands)
 {
-	if (options->input != NULL && operand != NULL)
-		die_usage("name one profile%s",
-		    options->base == NULL ? "; report --base compares two" :
-					    "");
-	if (options->input != NULL)
-		return (options->input);
-	return (operand != NULL ? operand : FILE_DEFAULT);
+	static const char *path;
+
+	if (options->input != NULL && noperands > 0)
+		die_usage("name the profiles with -i or without it, not both");
+	if (noperands > 0)
+		return ((struct words){
+		    (const char **)options->operands, (size_t)noperands });
+	path = options->input != NULL ? options->input : FILE_DEFAULT;
+	return ((struct words){ &path, 1 });
+}
+
+static FILE *
+temporary_file(void)
+{
+	FILE *file = tmpfile();
+
+	if (file == NULL)
+		die("cannot make a temporary file: %s", strerror(errno));
+	return (file);
+}
+
+static bool
+is_folder(const char *path)
+{
+	struct stat st;
+
+	return (stat(path, &st) == 0 && S_ISDIR(st.st_mode));
+}
+
+static void
+add_path(struct path_list *list, const char *path)
+{
+	size_t known = list->count;
+
+	if (strcmp(path, "-") == 0)
+		die_usage("standard input cannot be one of several profiles");
+	if (!is_folder(path))
+		path_list_add(list, path);
+	else if (series_list_folder(list, path) == -1)
+		die("cannot read %s: %s", path, strerror(errno));
+	else if (list->count == known)
+		die("%s is not a pmcd profile: it is a folder, with no file "
+		    "from record --switch-output",
+		    path);
+}
+
+/* Returns what several_files_join() does. */
+static uint64_t
+open_joined(
+    struct input *input, struct words paths, const struct options *options)
+{
+	uint64_t latest_ns;
+
+	for (size_t i = 0; i < paths.count; i++)
+		add_path(&input->joined, paths.items[i]);
+	input->file = temporary_file();
+	latest_ns =
+	    several_files_join(fileno(input->file), &input->joined, options);
+	reader_open(&input->reader, fileno(input->file), -1,
+	    paths.count == 1 ? paths.items[0] : "the set of files");
+	return (latest_ns);
 }
 
 static void
@@ -32,9 +87,7 @@ open_file(struct input *input, const char *path)
 	if (strcmp(path, "-") == 0) {
 		path = "standard input";
 		stream = STDIN_FILENO;
-		if ((input->file = tmpfile()) == NULL)
-			die("cannot make a temporary file: %s",
-			    strerror(errno));
+		input->file = temporary_file();
 	} else if ((input->file = fopen(path, "re")) == NULL) {
 		die("cannot open %s: %s%s", path, strerror(errno),
 		    errno == ENOENT ? "; pmcctl record makes a profile" : "");
@@ -48,10 +101,7 @@ find_names(struct input *input, const struct options *options)
 	struct profile *profile = &input->profile;
 
 	if (!input->records.ended)
-		profile_note(profile,
-		    "%s was cut short, or is still being recorded; this is "
-		    "what it holds",
-		    input->reader.name);
+		profile_note(profile, CUT_SHORT_NOTE, input->reader.name);
 	symbols_find(profile, options->debug_dir);
 	symbols_explain(profile);
 }
@@ -71,6 +121,7 @@ read_samples(
     struct input *input, const struct options *options, enum input_use use)
 {
 	samples_scan(&input->samples, &input->records, &input->reader);
+	samples_note_losses(&input->samples);
 	find_names(input, options);
 	if (!options->no_inline)
 		profile_expand_inlined(&input->profile);
@@ -104,16 +155,25 @@ read_trace(
 }
 
 void
-input_open(struct input *input, const char *path, const struct options *options,
-    enum input_use use)
+input_open(struct input *input, struct words paths,
+    const struct options *options, enum input_use use)
 {
 	*input = (struct input){ .records.profile = &input->profile };
-	open_file(input, path);
 	profile_init(&input->profile);
+	if (paths.count > 1 || is_folder(paths.items[0]))
+		input->profile.latest_ns = open_joined(input, paths, options);
+	else
+		open_file(input, paths.items[0]);
 	if (input->reader.kind == FILE_SAMPLES)
 		read_samples(input, options, use);
 	else
 		read_trace(input, options, use);
+}
+
+static bool
+is_same_file(const struct stat *a, const struct stat *b)
+{
+	return (a->st_dev == b->st_dev && a->st_ino == b->st_ino);
 }
 
 bool
@@ -121,8 +181,14 @@ input_is(const struct input *input, const char *path)
 {
 	struct stat ours, its;
 
-	return (fstat(input->reader.fd, &ours) == 0 && stat(path, &its) == 0 &&
-	    ours.st_dev == its.st_dev && ours.st_ino == its.st_ino);
+	if (stat(path, &its) == -1)
+		return (false);
+	for (size_t i = 0; i < input->joined.count; i++)
+		if (stat(input->joined.items[i], &ours) == 0 &&
+		    is_same_file(&ours, &its))
+			return (true);
+	return (
+	    fstat(input->reader.fd, &ours) == 0 && is_same_file(&ours, &its));
 }
 
 void
@@ -133,5 +199,6 @@ input_close(struct input *input)
 	records_free(&input->records);
 	reader_close(&input->reader);
 	profile_free(&input->profile);
+	path_list_free(&input->joined);
 	fclose(input->file);
 }

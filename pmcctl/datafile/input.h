@@ -4,6 +4,7 @@
 #define PMCCTL_DATAFILE_INPUT_H
 
 #include "pmcctl/datafile/sample_reader.h"
+#include "pmcctl/datafile/series.h"
 
 struct input {
 	struct profile profile;
@@ -13,6 +14,7 @@ struct input {
 	struct profile_filter filter;
 	uint64_t listed; /* samples, for INPUT_LIST */
 	FILE *file;
+	struct path_list joined; /* the files of which that was made, if any */
 };
 
 /* What is to be made of a file's samples or calls. */
@@ -22,17 +24,18 @@ enum input_use {
 	INPUT_LIST /* the caller reads them again, and applies the filter */
 };
 
-/* Returns the path that -i or an operand gives, or else the default. */
-const char *input_path(const struct options *, const char *operand);
+/* Returns the paths that -i or so many operands give, or else the default. */
+struct words input_paths(const struct options *, int noperands);
 
 /*
  * Takes the filters, --debug-dir and --no-inline from the options.  "-" is
- * standard input.  Dies if the file is foreign or corrupt.
+ * standard input, and a folder stands for the files of --switch-output in it.
+ * Dies if a file is foreign or corrupt.
  */
 void input_open(
-    struct input *, const char *path, const struct options *, enum input_use);
+    struct input *, struct words paths, const struct options *, enum input_use);
 
-/* Whether a path leads to the same file. */
+/* Whether a path leads to a file that was read. */
 bool input_is(const struct input *, const char *path);
 
 void input_close(struct input *);

@@ -36,10 +36,6 @@ enum verdict {
 	REJECTED
 };
 
-struct loss {
-	uint64_t lost, throttled;
-};
-
 bool
 sample_has_detail(const struct sample *sample, const struct detail_kind *kind)
 {
@@ -105,33 +101,42 @@ length_of(const struct sample_reader *samples, const struct sample *sample)
 }
 
 static void
-get_loss(
-    struct sample_reader *samples, struct hash_table *losses, struct cursor *in)
+get_loss(struct sample_reader *samples, struct cursor *in)
 {
 	uint32_t event = get_below(in, samples->nevents);
-	struct loss *loss = hash_at(losses, &event, sizeof(event));
+	struct sample_loss *loss =
+	    hash_at(&samples->losses, &event, sizeof(event));
 
 	loss->lost += get_number(in);
 	loss->throttled += get_number(in);
 }
 
-static void
-note_losses(struct profile *profile, struct hash_table *losses)
+struct sample_loss
+samples_loss(struct sample_reader *samples, uint32_t event)
 {
+	return (*(struct sample_loss *)hash_at(
+	    &samples->losses, &event, sizeof(event)));
+}
+
+void
+samples_note_losses(struct sample_reader *samples)
+{
+	struct profile *profile = samples->records->profile;
+
 	for (uint32_t id = 0; id < profile->nevents; id++) {
-		const struct loss *loss = hash_at(losses, &id, sizeof(id));
+		struct sample_loss loss = samples_loss(samples, id);
 		const char *name = profile->events[id].name;
 
-		if (loss->lost > 0)
+		if (loss.lost > 0)
 			profile_note(profile,
 			    "%s samples of %s were lost, and are in no "
 			    "share; record at a lower rate",
-			    NUMBER(loss->lost, 0), name);
-		if (loss->throttled > 0)
+			    NUMBER(loss.lost, 0), name);
+		if (loss.throttled > 0)
 			profile_note(profile,
 			    "sampling of %s was throttled %s times; "
 			    "record at a lower rate",
-			    name, NUMBER(loss->throttled, 0));
+			    name, NUMBER(loss.throttled, 0));
 	}
 }
 
@@ -151,7 +156,6 @@ void
 samples_scan(struct sample_reader *samples, struct records *records,
     struct reader *reader)
 {
-	struct hash_table losses = HASH_OF(struct loss);
 	struct sample sample;
 	struct cursor in;
 	uint64_t type;
@@ -159,6 +163,7 @@ samples_scan(struct sample_reader *samples, struct records *records,
 	*samples = (struct sample_reader){ .records = records,
 		.reader = reader,
 		.chains = HASH_OF(enum verdict),
+		.losses = HASH_OF(struct sample_loss),
 		.off_cpu = NO_ID };
 	records->profile->observations = "samples";
 	samples_rewind(samples);
@@ -170,15 +175,13 @@ samples_scan(struct sample_reader *samples, struct records *records,
 		} else if (type == RECORD_CHAIN) {
 			get_chain(samples, &in);
 		} else if (type == RECORD_LOSS) {
-			get_loss(samples, &losses, &in);
+			get_loss(samples, &in);
 		} else {
 			get_other(samples, type, &in);
 		}
 		if (in.failed)
 			reader_refuse(reader, "has a malformed record");
 	}
-	note_losses(records->profile, &losses);
-	hash_free(&losses);
 }
 
 void
@@ -243,4 +246,5 @@ void
 samples_close(struct sample_reader *samples)
 {
 	hash_free(&samples->chains);
+	hash_free(&samples->losses);
 }

@@ -27,10 +27,14 @@ extern const struct detail_kind detail_kinds[];
 
 bool sample_has_detail(const struct sample *, const struct detail_kind *);
 
+struct sample_loss {
+	uint64_t lost, throttled;
+};
+
 struct sample_reader {
 	struct records *records;
 	struct reader *reader;
-	struct hash_table chains;
+	struct hash_table chains, losses;
 	struct time_span span; /* of all the samples */
 	uint32_t nevents;      /* of the file itself */
 	uint32_t off_cpu;      /* that event, or NO_ID */
@@ -40,6 +44,10 @@ struct sample_reader {
 /* Fills the profile with all but its stacks.  Dies if the file is corrupt. */
 void samples_scan(struct sample_reader *, struct records *, struct reader *);
 void samples_close(struct sample_reader *);
+
+/* What the scan found of an event's losses, and notes on all of those. */
+struct sample_loss samples_loss(struct sample_reader *, uint32_t event);
+void samples_note_losses(struct sample_reader *);
 
 /* These read the samples, in the order of the file. */
 void samples_rewind(struct sample_reader *);

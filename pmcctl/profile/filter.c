@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Implements --comms, --pid, --tid, --dsos, --symbols, --focus and --time. */
+/* Implements the options that choose samples by task, by code and by time. */
 
 #include <string.h>
 #include <strings.h>
 
+#include "pmcctl/profile/clock_time.h"
 #include "pmcctl/profile/filter.h"
 
 #define SUGGESTIONS_MAX 4
@@ -67,13 +68,15 @@ parse_ids(const struct words *lists, const char *option)
 bool
 filter_wanted(const struct options *options)
 {
-	if (options->time != NULL)
+	if (clock_span_is_given(options->time))
+		clock_span_parse(options->time, (uint64_t)realtime_ns());
+	else if (options->time != NULL)
 		free(time_spans_parse(options->time, (struct time_span){ 0 })
 			 .items);
 	return (options->time != NULL || options->focus.count > 0 ||
 	    options->commands.count > 0 || options->pids.count > 0 ||
 	    options->tids.count > 0 || options->libraries.count > 0 ||
-	    options->functions.count > 0);
+	    options->functions.count > 0 || options->in_cgroups.count > 0);
 }
 
 static bool
@@ -85,6 +88,27 @@ commands_mark(const struct profile *profile, const char *name, bool *flags)
 		if (profile_task(profile, task)->name == id)
 			return (flags[id] = true);
 	return (false);
+}
+
+/* A cgroup includes those below it.  Slashes at either end do not matter. */
+static bool
+cgroups_mark(const struct profile *profile, const char *name, bool *flags)
+{
+	size_t len = strlen(name += strspn(name, "/"));
+	bool found = false;
+
+	while (len > 0 && name[len - 1] == '/')
+		len--;
+	for (uint32_t id = 0; id < profile->tasks.count; id++) {
+		const struct task *task = profile_task(profile, id);
+		const char *path = task_cgroup(profile, task);
+
+		if (path != NULL &&
+		    strncmp(path += strspn(path, "/"), name, len) == 0 &&
+		    (len == 0 || path[len] == '\0' || path[len] == '/'))
+			found = flags[task->cgroup] = true;
+	}
+	return (found);
 }
 
 static bool
@@ -211,6 +235,34 @@ parse_time(struct profile_filter *filter, struct profile *profile,
 		    (long double)whole.end_ns / NS_PER_S);
 }
 
+/* The note says which day was meant, and if the profile has only a part. */
+static void
+parse_clock_time(struct profile_filter *filter, struct profile *profile,
+    const char *text, struct time_span whole)
+{
+	uint64_t end_ns = profile_set_clock(profile, whole);
+	uint64_t start_ns = profile->start_ns;
+	struct time_span span = clock_span_parse(
+	    text, profile->latest_ns != 0 ? profile->latest_ns : end_ns);
+	bool from = span.start_ns != 0, to = span.end_ns != UINT64_MAX;
+	const char *caveat = "";
+
+	filter->spans.count = 1;
+	filter->spans.items = must(malloc(sizeof(span)));
+	*filter->spans.items = (struct time_span){
+		clock_convert(span.start_ns, start_ns, profile->monotonic_ns),
+		clock_convert(span.end_ns, start_ns, profile->monotonic_ns)
+	};
+	if ((from && (span.start_ns < start_ns || span.start_ns > end_ns)) ||
+	    (to && (span.end_ns < start_ns || span.end_ns > end_ns)))
+		caveat = profile_format(profile,
+		    ", but the profile runs from %s to %s",
+		    CLOCK_TEXT(start_ns), CLOCK_TEXT(end_ns));
+	profile_note(profile, "--time is from %s to %s%s",
+	    from ? CLOCK_TEXT(span.start_ns) : "the start",
+	    to ? CLOCK_TEXT(span.end_ns) : "the end", caveat);
+}
+
 void
 filter_open(struct profile_filter *filter, const struct options *options,
     struct profile *profile, struct time_span whole)
@@ -221,12 +273,16 @@ filter_open(struct profile_filter *filter, const struct options *options,
 		.tids = parse_ids(&options->tids, "--tid") };
 	filter->commands = mark_all(profile, &options->commands, "--comms",
 	    commands_mark, profile->texts.count);
+	filter->cgroups = mark_all(profile, &options->in_cgroups, "--cgroups",
+	    cgroups_mark, profile->texts.count);
 	filter->libraries = mark_all(profile, &options->libraries, "--dsos",
 	    libraries_mark, profile->nobjects);
 	filter->innermost =
 	    mark_functions(profile, &options->functions, "--symbols");
 	filter->anywhere = mark_functions(profile, &options->focus, "--focus");
-	if (options->time != NULL)
+	if (clock_span_is_given(options->time))
+		parse_clock_time(filter, profile, options->time, whole);
+	else if (options->time != NULL)
 		parse_time(filter, profile, options->time, whole);
 }
 
@@ -234,6 +290,7 @@ void
 filter_close(struct profile_filter *filter)
 {
 	free(filter->commands);
+	free(filter->cgroups);
 	hash_free(&filter->pids);
 	hash_free(&filter->tids);
 	free(filter->libraries);
@@ -252,6 +309,8 @@ bool
 filter_passes_task(const struct profile_filter *filter, const struct task *task)
 {
 	return ((filter->commands == NULL || filter->commands[task->name]) &&
+	    (filter->cgroups == NULL ||
+		(task->cgroup != NO_ID && filter->cgroups[task->cgroup])) &&
 	    passes_id(&filter->pids, task->pid) &&
 	    passes_id(&filter->tids, task->tid));
 }

@@ -18,7 +18,7 @@
 struct profile_filter {
 	bool active;
 	const struct profile *profile;
-	bool *commands; /* by text id */
+	bool *commands, *cgroups; /* by text id */
 	struct hash_table pids, tids;
 	bool *libraries;	    /* by object */
 	bool *innermost, *anywhere; /* by frame */

@@ -48,6 +48,16 @@ thread_of(const struct profile *profile, const struct task *task)
 }
 
 static char *
+cgroup_of(const struct profile *profile, const struct task *task)
+{
+	const char *path = task_cgroup(profile, task);
+
+	if (path == NULL)
+		path = task->pid == 0 ? "[idle]" : "[unknown]";
+	return (formatted("%s", path));
+}
+
+static char *
 cpu_of(const struct profile *profile, const struct task *task)
 {
 	(void)profile;
@@ -86,6 +96,7 @@ static const struct key keys[] = {
 	{ "process", "pid", "Process", process_of, NULL },
 	{ "thread", "tid", "Thread", thread_of, NULL },
 	{ "cpu", "cpu", "CPU", cpu_of, NULL },
+	{ "cgroup", "cgroup", "Cgroup", cgroup_of, NULL },
 };
 
 /* As in perf, the start of a name will do. */
@@ -98,7 +109,7 @@ find_key(const char *word, size_t len)
 			strncmp(key->perf_name, word, len) == 0))
 			return (key);
 	die_usage("cannot sort by \"%.*s\"; the keys are function, library, "
-		  "line, file, command, process, thread and cpu",
+		  "line, file, command, process, thread, cpu and cgroup",
 	    (int)len, word);
 }
 

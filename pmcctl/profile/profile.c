@@ -2,6 +2,8 @@
 
 /* Keeps a profile's events, objects, frames, tasks and stacks in memory. */
 
+#include <sys/param.h>
+
 #include <assert.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -9,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmcctl/profile/clock_time.h"
 #include "pmcctl/profile/profile.h"
 
 void
@@ -49,6 +52,19 @@ profile_free(struct profile *profile)
 	hash_free(&profile->leaders);
 	hash_free(&profile->stacks);
 	hash_free(&profile->inlined_calls);
+}
+
+uint64_t
+profile_set_clock(struct profile *profile, struct time_span whole)
+{
+	uint64_t last_ns;
+
+	if (profile->monotonic_ns == 0)
+		profile->monotonic_ns = whole.start_ns;
+	last_ns = clock_convert(
+	    whole.end_ns, profile->monotonic_ns, profile->start_ns);
+	return (MAX(last_ns,
+	    clock_convert(profile->duration_ns, 0, profile->start_ns)));
 }
 
 uint32_t
@@ -224,6 +240,14 @@ profile_self_level(
 			return (i);
 	}
 	return (0);
+}
+
+const char *
+task_cgroup(const struct profile *profile, const struct task *task)
+{
+	return (task->cgroup != NO_ID ?
+		hash_key(&profile->texts, task->cgroup) :
+		NULL);
 }
 
 void

@@ -11,6 +11,7 @@
 
 #include "pmcctl/base/hash_table.h"
 #include "pmcctl/base/util.h"
+#include "pmcctl/profile/time_spans.h"
 
 #define STACK_DEPTH_MAX 1024
 #define INLINED_DEPTH_MAX                                                  \
@@ -99,7 +100,8 @@ struct frame {
 
 struct task {
 	uint32_t pid, tid, cpu;
-	uint32_t name; /* an id among the texts */
+	uint32_t name;	 /* an id among the texts */
+	uint32_t cgroup; /* likewise, or NO_ID */
 };
 
 struct stack {
@@ -111,6 +113,9 @@ struct profile {
 	const char *title, *host, *boot_id;
 	const char *observations; /* what a cost counts, as in "samples" */
 	uint64_t start_ns;	  /* since the Epoch */
+	uint64_t monotonic_ns;	  /* the same instant; 0 if that is not known */
+	uint64_t
+	    latest_ns; /* if not 0, the end of the files it was chosen from */
 	uint64_t duration_ns;
 	uint64_t dropped; /* of a trace's entries and returns */
 	bool has_callers;
@@ -125,6 +130,12 @@ struct profile {
 
 void profile_init(struct profile *);
 void profile_free(struct profile *);
+
+/*
+ * Takes the span of the samples, the first of which stands for the start if the
+ * file did not give that.  Returns the profile's end, since the Epoch.
+ */
+uint64_t profile_set_clock(struct profile *, struct time_span whole);
 
 /* Returns the profile's own copy of a string.  Equal strings share one. */
 const char *profile_text(struct profile *, const char *);
@@ -174,6 +185,9 @@ const struct stack *profile_stack(
  */
 size_t profile_self_level(
     const struct profile *, const struct stack *, size_t depth);
+
+/* Returns the path of a task's cgroup, or NULL. */
+const char *task_cgroup(const struct profile *, const struct task *);
 
 void cost_add(struct cost *, struct cost);
 

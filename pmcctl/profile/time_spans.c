@@ -22,7 +22,8 @@ refuse(const struct parser *parser, const char *why)
 {
 	die_usage(
 	    "--time \"%s\" %s; give START,STOP in the seconds that script "
-	    "prints, +1.5,+3 from the first sample, 0%%-10%% or 10%%/2",
+	    "prints, +1.5,+3 from the first sample, 0%%-10%% or 10%%/2, "
+	    "or by the clock as in 03:00,03:05",
 	    parser->text, why);
 }
 

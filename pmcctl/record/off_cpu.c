@@ -49,7 +49,7 @@ put_wait(struct recorder *recorder, const struct live_task *thread,
 	const struct wait *wait = &thread->wait;
 	bool has_stack = wait->state == WAIT_BLOCKED && wait->chain != NO_ID;
 	struct task task = { (uint32_t)wait->pid, (uint32_t)thread->id, UNKNOWN,
-		thread->name };
+		thread->name, thread->cgroup };
 	struct sample sample = { .time_ns = start_ns,
 		.period = end_ns - start_ns,
 		.event = recorder->off_cpu.event,

@@ -10,7 +10,8 @@ recorder_open(struct recorder *recorder, const char *path, const char *title)
 {
 	struct profile *profile = &recorder->profile;
 
-	*recorder = (struct recorder){ .off_cpu.event = NO_ID };
+	*recorder =
+	    (struct recorder){ .off_cpu.event = NO_ID, .until_ns = UINT64_MAX };
 	records_start(&recorder->writer, profile, path, FILE_SAMPLES, title);
 	objects_init(&recorder->objects, profile, &recorder->writer);
 	recorder->objects.tasks = &recorder->tasks;
@@ -64,7 +65,8 @@ static void
 take_sample(struct recorder *recorder, const struct pmcd_record *record)
 {
 	struct task task = { (uint32_t)record->pid, (uint32_t)record->tid,
-		UNKNOWN, *name_of(recorder, record->tid) };
+		UNKNOWN, *name_of(recorder, record->tid),
+		task_table_at(&recorder->tasks, record->tid)->cgroup };
 	struct sample sample = { .time_ns = record->time_ns,
 		.period = record->period,
 		.event = (uint32_t)record->event,
@@ -111,7 +113,10 @@ recorder_take(void *arg, const struct pmcd_record *record)
 {
 	struct recorder *recorder = arg;
 
-	if (record->event >= (int)recorder->profile.nevents)
+	if (record->event >= (int)recorder->profile.nevents ||
+	    (record->kind == PMCD_RECORD_SAMPLE &&
+		(record->time_ns < recorder->from_ns ||
+		    record->time_ns >= recorder->until_ns)))
 		return;
 	task_table_sweep(&recorder->tasks, record->time_ns);
 	objects_follow(&recorder->objects, record);
@@ -133,6 +138,12 @@ recorder_take(void *arg, const struct pmcd_record *record)
 	case PMCD_RECORD_COMM:
 		*name_of(recorder, record->tid) =
 		    profile_text_id(&recorder->profile, record->name);
+		break;
+	case PMCD_RECORD_CGROUP:
+		task_table_at(&recorder->tasks, record->tid)->cgroup =
+		    *record->name != '\0' ?
+		    profile_text_id(&recorder->profile, record->name) :
+		    NO_ID;
 		break;
 	case PMCD_RECORD_FORK:
 		take_fork(recorder, record);

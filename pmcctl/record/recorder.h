@@ -23,6 +23,8 @@ struct recorder {
 	struct task_table tasks;
 	struct call_stacks stacks; /* the owner initialises it */
 	struct off_cpu off_cpu;
+	uint64_t from_ns,
+	    until_ns; /* samples outside these are another file's */
 	uint64_t taken, lost, throttled;
 	bool missed_changes;
 };

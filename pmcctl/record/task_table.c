@@ -30,7 +30,7 @@ RB_GENERATE(live_tasks, live_task, node, compare)
 struct live_task *
 task_table_at(struct task_table *table, pid_t id)
 {
-	struct live_task key = { .id = id, .name = NO_ID };
+	struct live_task key = { .id = id, .name = NO_ID, .cgroup = NO_ID };
 	struct live_task *task = RB_FIND(live_tasks, &table->tasks, &key);
 
 	if (task == NULL) {

@@ -35,7 +35,8 @@ struct wait {
 struct live_task {
 	RB_ENTRY(live_task) node;
 	pid_t id;
-	uint32_t name; /* among the profile's texts, or NO_ID */
+	uint32_t name;	 /* among the profile's texts, or NO_ID */
+	uint32_t cgroup; /* likewise */
 	struct address_space space;
 	struct wait wait;
 	bool exiting; /* it, or one of its threads, has had an exit record */

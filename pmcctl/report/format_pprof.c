@@ -155,6 +155,9 @@ emit_sample(struct encoder *e, uint32_t id)
 	nest(&e->outer, SAMPLE_LOCATIONS, &e->inner);
 	add_label(e, "command", LABEL_TEXT,
 	    string(e, hash_key(&e->profile->texts, task->name)));
+	if (task->cgroup != NO_ID)
+		add_label(e, "cgroup", LABEL_TEXT,
+		    string(e, task_cgroup(e->profile, task)));
 	add_label(e, "pid", LABEL_NUMBER, task->pid);
 	add_label(e, "tid", LABEL_NUMBER, task->tid);
 	add_label(e, "cpu", LABEL_NUMBER, task->cpu);

@@ -72,6 +72,11 @@ print_sample(struct sample_list *list, const struct sample *sample, FILE *out)
 		"command", text_json(hash_key(&profile->texts, task->name)),
 		"period", text_json_count(sample->period)),
 	    JSON_EMBED);
+	if (task->cgroup != NO_ID) {
+		fputs(",\"cgroup\":", out);
+		put_json(out, text_json(task_cgroup(profile, task)),
+		    JSON_ENCODE_ANY);
+	}
 	fputs(",\"stack\":[", out);
 	sample_list_put_stack(list, ",", out);
 	fputc(']', out);

@@ -28,7 +28,7 @@ trace_add_thread(
     struct trace_writer *log, pid_t pid, pid_t tid, const char *name)
 {
 	struct task task = { (uint32_t)pid, (uint32_t)tid, UNKNOWN,
-		profile_text_id(&log->profile, name) };
+		profile_text_id(&log->profile, name), NO_ID };
 
 	put_number(&log->writer.fields,
 	    records_put_task(&log->writer, &log->profile, &task));
