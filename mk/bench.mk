@@ -34,6 +34,10 @@ bench-profile: products tests/programs/faults tests/programs/split
 	    ${BENCH_PYTHON} tests/bench/$${name}_cost.py || failed=1; \
 	done; exit $$failed
 
+BENCHMARKS+=	bench-continuous
+bench-continuous: products tests/programs/workload
+	@${BENCH_PYTHON} tests/bench/continuous_cost.py ${CONTINUOUS_SECONDS}
+
 BENCHMARKS+=	bench-trace
 bench-trace: products tests/bench/calls
 	@${BENCH_PYTHON} tests/bench/call_cost.py

@@ -183,11 +183,12 @@ retire()
 		return
 	fi
 	if [ -d /run/systemd/system ]; then
-		systemctl stop "$1-export" "$1"
+		systemctl stop "$1-export" "$1-record" "$1"
 	elif [ -x "/etc/init.d/$1" ]; then
 		"/etc/init.d/$1" stop
 	fi
-	! has systemctl || systemctl -q disable "$1-export" "$1" || true
+	! has systemctl || systemctl -q disable "$1-export" "$1-record" "$1" ||
+	    true
 	! has update-rc.d || update-rc.d -f "$1" remove
 	rm -rf /var/lib/pmcd /var/run/pmcd /var/run/pmcd-config
 }

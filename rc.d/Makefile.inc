@@ -22,6 +22,7 @@ install-service-Linux:
 	${FILL} 755 rc.d/sysv.sh "${INITDIR}/${SERVICE}"
 	${FILL} 644 rc.d/pmcd.service "${UNITDIR}/${SERVICE}.service"
 	${FILL} 644 rc.d/export.service "${UNITDIR}/${SERVICE}-export.service"
+	${FILL} 644 rc.d/record.service "${UNITDIR}/${SERVICE}-record.service"
 
 install-service-FreeBSD:
 	${FILL} 755 rc.d/freebsd.sh "${RCDIR}/${SERVICE}"

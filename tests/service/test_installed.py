@@ -69,16 +69,19 @@ def test_the_packages(boot, debs, init):
     root.sh(install)
     use_the_service(root, "/etc/pmcd.conf", "/usr/share/doc/libpmcd-dev/examples")
     if init == "systemd":
-        assert root.sh("systemctl is-enabled pmcd pmcd-export") == "enabled\ndisabled\n"
+        assert root.sh("systemctl is-enabled pmcd pmcd-export pmcd-record") == "enabled\ndisabled\ndisabled\n"
         assert "Starting without the pmcd module" in root.sh("journalctl --sync; journalctl -u pmcd")
         errors = root.sh("journalctl -u pmcd -p err -o cat")
         assert "keeping the old configuration" in errors and "listening" not in errors
         assert root.sh("systemctl show -P WatchdogUSec pmcd") == "1min\n"
         root.sh("pmcctl status; test -s /run/pmcd-config/last-good.conf")
-        assert root.sh("systemd-analyze verify --man=no pmcd.service pmcd-export.service") == ""
+        assert root.sh("systemd-analyze verify --man=no pmcd.service pmcd-export.service pmcd-record.service") == ""
         root.sh("systemd-analyze security --threshold=30 pmcd pmcd-export; systemctl start pmcd-export")
         scrape = r"printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -,ignoreeof TCP:127.0.0.1:9763"
         wait_for(lambda: "pmcd_up 1" in root.run(scrape).stdout, "the exporter")
+        root.sh("systemd-analyze security --threshold=30 pmcd-record; systemctl start pmcd-record")
+        report = "timeout 0.5 md5sum /dev/zero; pmcctl report /var/lib/pmcd-record --sort command,library"
+        wait_for(lambda: "md5sum" in root.run(report).stdout, "a sample in the continuous profile")
 
     # An upgrade restarts the daemon.  With no runlevel, the SysV script has to be asked.
     pid, folder = daemon_pid(root), root.sh("stat -c %i /run/pmcd")

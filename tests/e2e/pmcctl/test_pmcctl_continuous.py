@@ -242,12 +242,12 @@ def test_cgroups_are_in_the_clients_namespace(daemon, connect, workload, cgroup)
     assert (told[inside.pid], told[outside.pid]) == ("/deeper", "")
 
 
-def minute(folder, number, boot, monotonic, stacks, lost=0):
+def minute(folder, number, boot, monotonic, functions, lost=0):
     """A profile that starts so many minutes after 03:00, with its samples in the first nanoseconds."""
     profile = Profile()
     profile.records[0] = record(INFO, THREE + number * 60 * SECOND, "host", boot, "all CPUs", *monotonic)
-    for stack, samples in stacks.items():
-        profile.add(stack.split(";"), samples)
+    for name, samples in functions.items():
+        profile.add(["main", (f"lib{name}.so", name)], samples)
     profile.records.append(record(LOSS, 0, lost, 0))
     path = profile.write(folder / f"data.{number + 2000:016}")
     os.utime(path, ns=(0, THREE + (number * 60 + 1) * SECOND))
@@ -257,10 +257,10 @@ def minute(folder, number, boot, monotonic, stacks, lost=0):
 @pytest.fixture
 def night(folder):
     """The second file is as release 0.1.0 wrote them, and the others are of later boots."""
-    return [minute(folder, -24 * 60, "a", [1], {"main;yesterday": 1}, lost=5),
-            minute(folder, 0, "a", [], {"main;backup": 4, "main;idle": 2}),
-            minute(folder, 1, "b", [2], {"main;other": 16}, lost=7),
-            minute(folder, 2, "c", [3], {"main;late": 32})]
+    return [minute(folder, -24 * 60, "a", [1], {"yesterday": 1}, lost=5),
+            minute(folder, 0, "a", [], {"backup": 4, "idle": 2}),
+            minute(folder, 1, "b", [2], {"other": 16}, lost=7),
+            minute(folder, 2, "c", [3], {"late": 32})]
 
 
 @pytest.mark.parametrize("span, zone, expected", [
