@@ -304,13 +304,13 @@ emit_cgroup(struct sample_filter *filter, struct known_task *known,
 }
 
 /* Returns where a task is, as last seen.  Its children start there too. */
-static uint64_t
+static struct cgroup_sighting
 last_cgroup(struct sample_filter *filter, struct known_task *known)
 {
 	if (filter->cgroups != NULL && known->cgroup.time_ns == 0)
 		sample_cgroups_look(
 		    filter->cgroups, &known->cgroup, known->task, filter->now);
-	return (known->cgroup.id);
+	return (known->cgroup);
 }
 
 static void
@@ -380,7 +380,7 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 	struct known_task *parent = find_or_look_up(filter, in->parent);
 	struct task parent_shown;
 	struct known_task *child;
-	uint64_t cgroup;
+	struct cgroup_sighting cgroup;
 	struct record out;
 	bool disowned;
 
@@ -400,7 +400,7 @@ emit_fork(struct sample_filter *filter, const struct record *in)
 		child->shown = alias(filter, in->task);
 	child->shown_from = 0;
 	child->disowned = disowned;
-	child->cgroup.id = cgroup;
+	child->cgroup = cgroup;
 	begin_record(&out, in, child->shown);
 	out.parent = parent_shown;
 	filter->emit(&out, filter->arg);

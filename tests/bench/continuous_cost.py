@@ -39,6 +39,19 @@ def private_kib(pids: list[int]) -> int:
     return total
 
 
+def cpu_ns(pids: list[int]) -> dict[int, int]:
+    times = {}
+    for pid in pids:
+        with contextlib.suppress(OSError, IndexError):
+            times[pid] = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+    return times
+
+
+def forks() -> int:
+    """Of the whole host, whose other work is recorded too."""
+    return int(Path("/proc/stat").read_text().split("processes ")[1].split()[0])
+
+
 def stop(process: subprocess.Popen[bytes]) -> float:
     """Returns the CPU seconds of the process and its children."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -63,13 +76,16 @@ def main(seconds: int) -> int:
         began, daemon_ns = time.monotonic(), pmcd.cpu_ns()
         recorder = start(PMCCTL, "-s", pmcd.socket, *common, pmcd.folder / "pmcd.data")
         perf = start("perf", *common, pmcd.folder / "perf.data") if shutil.which("perf") else None
-        memory, jobs = [], 0
+        memory, times, jobs, forked = [], [], 0, forks()
         while (elapsed := time.monotonic() - began) < seconds:
             subprocess.run(["true"], check=True)
             if jobs % (JOBS_PER_CPU * CPUS) == 0:
-                memory.append(private_kib([pmcd.pid, *family(recorder.pid)]))
+                pids = [pmcd.pid, *family(recorder.pid)]
+                memory.append(private_kib(pids))
+                times.append(cpu_ns(pids))
             jobs += 1
             time.sleep(max(0, jobs / (JOBS_PER_CPU * CPUS) - elapsed))
+        forked = forks() - forked
         ours, daemons = stop(recorder), (pmcd.cpu_ns() - daemon_ns) / 1e9
         theirs = stop(perf) if perf is not None else None
         files = list(pmcd.folder.glob("pmcd.data.*"))
@@ -80,8 +96,11 @@ def main(seconds: int) -> int:
 
     percent = 100 / (seconds * CPUS)
     quarters = [statistics.median(memory[len(memory) * n // 4:len(memory) * (n + 1) // 4]) / 1024 for n in range(4)]
-    print(f"  {seconds} s on {CPUS} CPUs, {jobs:,} jobs: {size / 1e3:,.0f} kB in {len(files)} files; "
-          f"pmcctl took {ours:.2f} s of CPU and pmcd {daemons:.2f} s")
+    print(f"  {seconds} s on {CPUS} CPUs, {jobs:,} jobs among {forked:,} forks: {size / 1e3:,.0f} kB in {len(files)} files")
+    steady = statistics.median(sum(ns - old.get(pid, 0) for pid, ns in new.items())
+                               for old, new in zip(times, times[1:], strict=False))
+    print(f"  pmcctl took {ours:.2f} s of CPU and pmcd {daemons:.2f} s; in the median second, with no file to start or "
+          f"finish, {steady / 1e7 / CPUS:.2f}% of the host")
     if theirs is not None:
         print(f"  perf record, which only follows frame pointers and finds no names: {theirs * percent:.2f}%; "
               f"pmcd takes {(ours + daemons) / theirs:.2f} times that")
