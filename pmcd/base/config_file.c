@@ -256,7 +256,7 @@ config_keep_copy(const struct config *conf, const struct config_origin *origin)
 		return;
 	snprintf(draft, sizeof(draft), "%s~", origin->last_good);
 	if (write_copy(conf, draft) == 0 &&
-	    rename(draft, origin->last_good) == 0)
+	    renameat(AT_FDCWD, draft, AT_FDCWD, origin->last_good) == 0)
 		return;
 	log_warn("cannot write %s: %s; pmcd will not restart if its "
 		 "configuration has a mistake",
