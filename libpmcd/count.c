@@ -85,6 +85,7 @@ decode_fields(struct pmcd_count *count, const json_t *row, const json_t *part)
 	count->row = row;
 	count->cpu = small_number(part, "cpu");
 	count->reason = string(part, "reason");
+	count->over = json_is_true(json_object_get(part, "over"));
 	count->state = PMCD_PARTIAL;
 	for (size_t i = 0; i < nitems(state_names); i++)
 		if (strcmp(state, state_names[i]) == 0)
@@ -217,6 +218,18 @@ bool
 pmcd_count_is_metric(const struct pmcd_count *count)
 {
 	return (count->metric);
+}
+
+int
+pmcd_count_level(const struct pmcd_count *count)
+{
+	return (small_number(count->row, "level"));
+}
+
+bool
+pmcd_count_is_over(const struct pmcd_count *count)
+{
+	return (count->over);
 }
 
 const char *

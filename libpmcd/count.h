@@ -15,6 +15,7 @@ struct pmcd_count {
 	const json_t *row; /* names the event, for the row and its parts */
 	const char *reason;
 	bool metric;
+	bool over; /* its threshold */
 	enum pmcd_state state;
 	int cpu;
 	bool known[COUNT_FIELDS];

@@ -165,6 +165,8 @@ bool pmcd_count_get(const struct pmcd_count *, enum pmcd_field, uint64_t *);
 /* The same for a value or bound in its unit, of an event or of a metric. */
 bool pmcd_count_real(const struct pmcd_count *, enum pmcd_field, double *);
 bool pmcd_count_is_metric(const struct pmcd_count *);
+int pmcd_count_level(const struct pmcd_count *);	  /* top-down, or -1 */
+bool pmcd_count_is_over(const struct pmcd_count *);	  /* its threshold */
 const char *pmcd_count_reason(const struct pmcd_count *); /* or NULL */
 const char *pmcd_count_unit(const struct pmcd_count *);	  /* or NULL */
 const char *pmcd_count_cgroup(const struct pmcd_count *); /* or NULL */

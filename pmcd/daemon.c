@@ -17,6 +17,7 @@
 #include "base/log.h"
 #include "daemon.h"
 #include "events/event.h"
+#include "metrics/definition.h"
 #include "notify.h"
 #include "proto/value.h"
 #include "rpc/listen.h"
@@ -292,7 +293,7 @@ daemon_main(int argc, char *argv[])
 	if (configure(&options.origin) == -1 && use_last_good() == -1)
 		return (EXIT_FAILURE);
 	if (options.check_only) {
-		if (event_check_files() == -1)
+		if (event_check_files() == -1 || definitions_check() == -1)
 			return (EXIT_FAILURE);
 		log_info("the configuration is valid");
 		return (EX_OK);

@@ -244,6 +244,22 @@ parse(struct parser *p, int argc)
 	free(names);
 }
 
+/* As in perf, level 0 is the default. */
+static void
+add_topdown(struct options *options)
+{
+	static char tree[] = "TopdownL1";
+
+	if (options->topdown_level > 9)
+		die_usage("--td-level takes a level from 1 to 9, not %d",
+		    options->topdown_level);
+	tree[strlen(tree) - 1] = (char)('0' + options->topdown_level);
+	if (options->topdown_level > 0)
+		add_word(&options->metrics, tree);
+	else if (options->topdown)
+		add_word(&options->metrics, "topdown");
+}
+
 void
 options_parse(struct options *options, unsigned sets, int argc, char **argv)
 {
@@ -256,8 +272,7 @@ options_parse(struct options *options, unsigned sets, int argc, char **argv)
 		add_perf_spellings(&p);
 	parse(&p, argc);
 	free(p.spellings);
-	if (options->topdown)
-		add_word(&options->metrics, "topdown");
+	add_topdown(options);
 	options->operands = argv + optind;
 	options->noperands = argc - optind;
 }

@@ -19,6 +19,8 @@ const struct option_row option_rows[] = {
 	    "metrics and groups of them, likewise" },
 	{ OPTIONS_DETAIL | OPTIONS_PLAN, 0, "topdown", NULL, FLAG, AT(topdown),
 	    "the same as -M topdown" },
+	{ OPTIONS_DETAIL | OPTIONS_PLAN, 0, "td-level", "N", NATURAL,
+	    AT(topdown_level), "the top-down tree to level N: -M TopdownLN" },
 	{ OPTIONS_CATALOGUE, 'M', "metrics", NULL, FLAG, AT(list_metrics),
 	    "list the metrics instead" },
 	{ OPTIONS_DETAIL, 'd', "detailed", NULL, LEVEL, AT(detail),

@@ -46,6 +46,7 @@ struct options {
 
 	struct words events, metrics;
 	bool topdown, list_metrics;
+	int topdown_level;
 
 	unsigned detail;
 	bool all_cpus, no_inherit;

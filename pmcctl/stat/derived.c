@@ -133,7 +133,8 @@ divide(const struct row *row, double by, const struct derived *kind,
 	*derived = *kind;
 	derived->value =
 	    (double)row->value.mean / by * (kind->percent ? 100 : 1);
-	return (true);
+	/* Misses can outnumber accesses, as when prefetches miss too. */
+	return (!kind->percent || derived->value <= 100);
 }
 
 bool

@@ -2,12 +2,15 @@
 
 /* Prints the default format of stat and read, a table for people. */
 
+#include <sys/param.h>
+
 #include "pmcctl/stat/derived.h"
 #include "pmcctl/stat/printer.h"
 #include "pmcctl/text/footnotes.h"
 #include "pmcctl/text/grid.h"
 
 #define LAP_LINES_PER_HEADING 40
+#define INDENTED_LEVELS 9
 
 static const struct column columns[] = {
 	{ .heading = "time", .gap = 1, .right = true },
@@ -60,6 +63,9 @@ add_derived(const struct printer *printer, const struct row *row)
 		grid_add(&grid, "%.*f%s", derived.decimals, derived.value,
 		    derived.percent ? "%" : "");
 		grid_add(&grid, "%s", derived.label);
+	} else if (2 * row->runs_over > row->runs) {
+		grid_skip(&grid, 1);
+		grid_add(&grid, "over threshold");
 	} else
 		grid_skip(&grid, 2);
 }
@@ -115,6 +121,8 @@ add_note(const struct row *row)
 		grid_add(&grid, "[%zu]",
 		    footnotes_add(
 			"%s%s", row_has_value(row) ? "partial: " : "", reason));
+	else if (row->metric && row->reason != NULL)
+		grid_add(&grid, "[%zu]", footnotes_add("%s", reason));
 	else
 		grid_skip(&grid, 1);
 }
@@ -132,7 +140,9 @@ add_row(const struct printer *printer, const struct row *row)
 		grid_skip(&grid, 1);
 	grid_add(&grid, "%s", row->thread);
 	add_value(row);
-	grid_add(&grid, "%s%s", row->event, row_suffix(row));
+	grid_add(&grid, "%*s%s%s",
+	    2 * (MIN(MAX(row->level, 1), INDENTED_LEVELS) - 1), "", row->event,
+	    row_suffix(row));
 	add_derived(printer, row);
 	add_accuracy(row);
 	add_note(row);

@@ -101,6 +101,7 @@ new_row(struct rows *rows, const struct pmcd_count *count)
 	row->scale = pmcd_count_scale(count);
 	row->cpu = pmcd_count_cpu(count);
 	row->metric = pmcd_count_is_metric(count);
+	row->level = pmcd_count_level(count);
 	row->narrowed = pmcd_count_narrowed(count);
 	return (row);
 }
@@ -114,6 +115,7 @@ add_metric(struct row *row, const struct pmcd_count *count)
 	if (!pmcd_count_real(count, PMCD_VALUE, &value))
 		return;
 	stats_add(&row->value, value);
+	row->runs_over += pmcd_count_is_over(count);
 	if (pmcd_count_real(count, PMCD_LOW, &low) &&
 	    pmcd_count_real(count, PMCD_HIGH, &high))
 		stats_add(&row->margin, MAX(value - low, high - value));
@@ -130,7 +132,8 @@ add_count(void *arg, const struct pmcd_count *count)
 	if (row == NULL)
 		row = new_row(merge->rows, count);
 	row->runs++;
-	if (pmcd_count_state(count) > row->state) {
+	if (pmcd_count_state(count) > row->state ||
+	    (pmcd_count_state(count) == row->state && row->reason == NULL)) {
 		row->state = pmcd_count_state(count);
 		free(row->reason);
 		row->reason = reason != NULL ? must(strdup(reason)) : NULL;

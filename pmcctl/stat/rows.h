@@ -16,6 +16,8 @@ struct row {
 	int cpu; /* -1 for a total */
 	bool narrowed;
 	bool metric;	       /* and not an event */
+	int level;	       /* of a metric in the top-down tree, or -1 */
+	long runs_over;	       /* in which it was over its threshold */
 	long runs;	       /* that had this row, with a value or not */
 	enum pmcd_state state; /* the worst of those runs' */
 	char *reason;	       /* for that state, or NULL */

@@ -228,7 +228,7 @@ write_needs(struct listing *listing, const struct definition *definition)
 	struct fault fault;
 	const char *why = fault.message;
 
-	if (metric_add(&request, definition, &fault) == 0) {
+	if (metric_add(&request, definition, false, &fault) == 0) {
 		why = metrics.items[0].unsupported;
 		write_metric_events(out, &metrics.items[0], &events);
 	}
@@ -251,6 +251,9 @@ write_definition(struct listing *listing, const struct definition *definition)
 	jw_optional(out, "description", definition->description);
 	jw_optional(out, "unit", definition->unit);
 	jw_optional(out, "origin", definition->origin);
+	if (definition->level > 0)
+		jw_number(out, "level", definition->level);
+	jw_optional(out, "parent", definition->parent);
 	write_needs(listing, definition);
 	jw_object_end(out);
 }

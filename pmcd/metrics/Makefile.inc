@@ -1,11 +1,20 @@
-DAEMON_SRCS+=	pmcd/metrics/definition.c \
+DAEMON_SRCS+=	pmcd/metrics/constants.c \
+		pmcd/metrics/definition.c \
 		pmcd/metrics/definition_file.c \
+		pmcd/metrics/definition_lookup.c \
 		pmcd/metrics/evaluate.c \
 		pmcd/metrics/event_grouping.c \
+		pmcd/metrics/expand.c \
 		pmcd/metrics/expression.c \
+		pmcd/metrics/expression_parse.c \
+		pmcd/metrics/intel_formula.c \
+		pmcd/metrics/intel_metrics.c \
 		pmcd/metrics/interval.c \
+		pmcd/metrics/linux_metrics.c \
 		pmcd/metrics/metric.c \
-		pmcd/metrics/metric_names.c
+		pmcd/metrics/metric_names.c \
+		pmcd/metrics/value.c \
+		pmcd/metrics/vendor_metrics.c
 
 pmcd/metrics/definition_file.o: pmcd/metrics/builtin.metrics
 

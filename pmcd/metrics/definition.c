@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Holds the definitions of metrics, and finds them by name and by PMU. */
+/* Holds the definitions of pmcd's own files, and finds them by name and PMU. */
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "events/data_file.h"
 #include "metrics/definition.h"
+#include "proto/text.h"
+
+#define NAME_CHARACTERS \
+	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 static struct definition *first;
 static struct string_list problems;
@@ -19,6 +25,40 @@ name_list_has(const struct string_list *names, const char *name)
 		if (syntax_same(names->items[i], name))
 			return (true);
 	return (false);
+}
+
+int
+definition_check_name(const char *name, struct fault *fault)
+{
+	if (isalpha((unsigned char)*name) && strlen(name) < METRIC_NAME_MAX &&
+	    name[strspn(name, NAME_CHARACTERS)] == '\0')
+		return (0);
+	return (fail(fault, FAULT_PARAMS,
+	    "\"%.80s\" is not a name; start with a letter, and use up to %d "
+	    "letters, digits, dots, dashes and underscores",
+	    name, METRIC_NAME_MAX - 1));
+}
+
+struct definition *
+definition_new(const char *name, const char *origin, enum author author,
+    struct fault *fault)
+{
+	struct definition *definition;
+	char clean[FAULT_MESSAGE_MAX];
+
+	proto_text_clean(clean, sizeof(clean), origin);
+	if (definition_check_name(name, fault) == -1)
+		return (NULL);
+	if ((definition = calloc(1, sizeof(*definition))) == NULL ||
+	    (definition->name = strdup(name)) == NULL ||
+	    (definition->origin = strdup(clean)) == NULL) {
+		definition_list_free(definition);
+		(void)fail_memory(fault);
+		return (NULL);
+	}
+	definition->author = author;
+	definition->scale = 1;
+	return (definition);
 }
 
 void
@@ -38,14 +78,14 @@ definitions_report(const char *problem)
 	data_file_report(&problems, problem);
 }
 
-const char *
-definitions_problem(size_t n)
+const struct string_list *
+definitions_own_problems(void)
 {
-	return (string_list_at(&problems, n));
+	return (&problems);
 }
 
-static void
-free_all(struct definition *next)
+void
+definition_list_free(struct definition *next)
 {
 	struct definition *definition;
 	struct formula *formula;
@@ -60,6 +100,9 @@ free_all(struct definition *next)
 		}
 		string_list_free(&definition->aliases);
 		string_list_free(&definition->groups);
+		string_list_free(&definition->locate);
+		expression_free(&definition->threshold);
+		free(definition->parent);
 		free(definition->name);
 		free(definition->origin);
 		free(definition->description);
@@ -69,10 +112,10 @@ free_all(struct definition *next)
 }
 
 void
-definitions_free(void)
+definitions_free_own(void)
 {
 	data_file_reloads++;
-	free_all(first);
+	definition_list_free(first);
 	first = NULL;
 	string_list_free(&problems);
 }
@@ -89,35 +132,49 @@ definitions_replace(void (*load)(const char *), const char *folder)
 	string_list_free(&problems);
 	load(folder);
 	if (fault_since(shortages, &fault) == 0) {
-		free_all(old);
+		definition_list_free(old);
 		return (0);
 	}
 	log_error("cannot load the metrics: %s", fault.message);
-	free_all(first);
+	definition_list_free(first);
 	first = old;
 	return (-1);
 }
 
 const struct definition *
-definition_next(const struct definition *definition)
+definition_first_own(void)
 {
-	definition = definition != NULL ? definition->next : first;
-	while (definition != NULL && (definition->term || definition->replaced))
-		definition = definition->next;
-	return (definition);
+	return (first);
 }
 
-const struct definition *
-definition_find(const char *name, bool terms)
+struct definition *
+definition_find_own(const char *name, bool terms)
 {
-	const struct definition *found = NULL;
+	struct definition *found = NULL;
 
-	for (const struct definition *d = first; d != NULL; d = d->next)
+	for (struct definition *d = first; d != NULL; d = d->next)
 		if (!d->replaced && (terms || !d->term) &&
 		    (syntax_same(d->name, name) ||
 			name_list_has(&d->aliases, name)))
 			found = d;
 	return (found);
+}
+
+struct definition *
+definition_find_builtin(const char *name)
+{
+	struct definition *d = first;
+
+	while (d != NULL && strcmp(d->name, name) != 0)
+		d = d->next;
+	return (d);
+}
+
+bool
+definition_owns_name(const struct definition *own, const char *name)
+{
+	return (own != NULL &&
+	    (own->author == AUTHOR_USER || syntax_same(own->name, name)));
 }
 
 static bool

@@ -2,7 +2,6 @@
 
 /* Reads the built-in and installed metric files; see pmcd-metrics(5). */
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -13,15 +12,14 @@
 #include "base/config.h"
 #include "base/line.h"
 #include "events/data_file.h"
-#include "metrics/definition.h"
+#include "metrics/constants.h"
+#include "metrics/vendor_metrics.h"
 #include "proto/text.h"
 
 #define HEADING "pmcd-metrics"
 #define VERSION "1"
 #define LINE_BYTES 4096
 #define SEPARATORS " \t,"
-#define NAME_CHARACTERS \
-	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 /* The assembler includes the text, so that it needs no step in the build. */
 __asm__(".pushsection .rodata\n"
@@ -41,14 +39,20 @@ enum key {
 	GROUP,
 	PMU,
 	VALUE,
+	SHARE,
+	PARENT,
+	THRESHOLD,
+	LOCATE,
 	KEYS
 };
 
 static const char *const keys[KEYS] = { "metric", "term", "alias",
-	"description", "unit", "group", "pmu", "value" };
+	"description", "unit", "group", "pmu", "value", "share", "parent",
+	"threshold", "locate" };
 
 struct reader {
 	const char *path;
+	enum author author;
 	int line;
 	struct definition *open; /* being read, and not yet added */
 	int opened_at;
@@ -96,33 +100,19 @@ close_definition(struct reader *r)
 static int
 check_name(struct reader *r, const char *name)
 {
-	if (isalpha((unsigned char)*name) && strlen(name) < METRIC_NAME_MAX &&
-	    name[strspn(name, NAME_CHARACTERS)] == '\0')
-		return (0);
-	return (refuse(r,
-	    "\"%.80s\" is not a name; start with a letter, and use up to %d "
-	    "letters, digits, dots, dashes and underscores",
-	    name, METRIC_NAME_MAX - 1));
+	return (definition_check_name(name, &r->fault));
 }
 
 static int
 open_definition(struct reader *r, char *name, bool term)
 {
-	struct definition *definition;
+	char origin[256];
 
-	if (check_name(r, name) == -1)
+	snprintf(origin, sizeof(origin), "%.200s:%d", r->path, r->line);
+	if ((r->open = definition_new(name, origin, r->author, &r->fault)) ==
+	    NULL)
 		return (-1);
-	if ((definition = calloc(1, sizeof(*definition))) == NULL)
-		return (fail_memory(&r->fault));
-	fault_set(&r->fault, FAULT_PARAMS, "%.200s:%d", r->path, r->line);
-	if (copy(r, &definition->origin, r->fault.message) == -1 ||
-	    copy(r, &definition->name, name) == -1) {
-		free(definition->origin);
-		free(definition);
-		return (-1);
-	}
-	definition->term = term;
-	r->open = definition;
+	r->open->term = term;
 	r->opened_at = r->line;
 	return (0);
 }
@@ -170,15 +160,23 @@ set_text(struct reader *r, char **field, const char *key, const char *text)
 	return (copy(r, field, proto_text_clean(clean, sizeof(clean), text)));
 }
 
-/* Only earlier definitions can be named, so references cannot form a cycle. */
+/*
+ * Only earlier definitions can be named, so references cannot form a cycle.  A
+ * vendor's metric is left to be found when it is used.
+ */
 static int
 link_references(struct reader *r, struct expression *expression)
 {
 	for (size_t i = 0; i < expression->count; i++) {
 		struct step *step = &expression->steps[i];
 
-		if (step->kind == STEP_REFERENCE &&
-		    (step->target = definition_find(step->name, true)) == NULL)
+		if (step->kind != STEP_REFERENCE ||
+		    (step->target = definition_find_own(step->name, true)) !=
+			NULL)
+			continue;
+		if (constant_exists(step->name))
+			step->kind = STEP_CONSTANT;
+		else if (definition_find(step->name) == NULL)
 			return (refuse(r,
 			    "no metric or term called %.80s comes before this "
 			    "line; to subtract, put spaces round the sign",
@@ -202,9 +200,59 @@ add_value(struct reader *r, char *text)
 		return (fail_memory(&r->fault));
 	formula->pmus = r->pmus;
 	r->pmus = (struct string_list){ 0 };
-	if (expression_parse(&formula->expression, text, &r->fault) == -1)
+	if (expression_parse(&formula->expression, text, NULL, &r->fault) == -1)
 		return (-1);
 	return (link_references(r, &formula->expression));
+}
+
+static int
+set_share(struct reader *r, const char *text)
+{
+	r->open->share = strcasecmp(text, "yes") == 0;
+	if (r->open->share || strcasecmp(text, "no") == 0)
+		return (0);
+	return (refuse(r, "\"share\" takes yes or no, not \"%.40s\"", text));
+}
+
+static int
+set_parent(struct reader *r, const char *name)
+{
+	const struct definition *parent;
+
+	if (r->open->level > 0)
+		return (refuse(r, "%s already has a parent", r->open->name));
+	r->open->level = 1;
+	r->open->share = true;
+	if (strcasecmp(name, "top") == 0)
+		return (0);
+	parent = definition_find(name);
+	if (parent == NULL || parent->level == 0 ||
+	    parent->level == METRIC_LEVEL_MAX)
+		return (refuse(r,
+		    "no node of the top-down tree called %.80s, above level %d, "
+		    "comes before this line",
+		    name, METRIC_LEVEL_MAX));
+	if (copy(r, &r->open->parent, name) == -1)
+		return (-1);
+	r->open->level = parent->level + 1;
+	return (0);
+}
+
+static int
+set_threshold(struct reader *r, const char *text)
+{
+	struct expression *threshold = &r->open->threshold;
+
+	if (threshold->count > 0)
+		return (refuse(r, "%s already has a threshold", r->open->name));
+	if (expression_parse(threshold, text, NULL, &r->fault) == -1)
+		return (-1);
+	for (size_t i = 0; i < threshold->count; i++)
+		if (threshold->steps[i].kind == STEP_EVENT)
+			return (refuse(r,
+			    "a threshold compares metrics; write $%.80s",
+			    threshold->steps[i].name));
+	return (0);
 }
 
 static int
@@ -221,6 +269,14 @@ take_key(struct reader *r, enum key key, char *text)
 		return (add_words(r, &r->open->groups, text, check_name));
 	case PMU:
 		return (add_words(r, &r->pmus, text, check_pmu));
+	case SHARE:
+		return (set_share(r, text));
+	case PARENT:
+		return (set_parent(r, text));
+	case THRESHOLD:
+		return (set_threshold(r, text));
+	case LOCATE:
+		return (add_words(r, &r->open->locate, text, check_name));
 	default:
 		return (add_value(r, text));
 	}
@@ -240,7 +296,8 @@ take_line(struct reader *r, const char *word, char *rest)
 	if (key == KEYS)
 		return (refuse(r,
 		    "unknown key \"%.60s\"; a line starts with metric, term, "
-		    "alias, description, unit, group, pmu or value",
+		    "alias, description, unit, group, pmu, value, share, "
+		    "parent, threshold or locate",
 		    word));
 	if (*rest == '\0')
 		return (refuse(r, "nothing follows \"%s\"", keys[key]));
@@ -267,9 +324,9 @@ take_heading(struct reader *r, const char *word, const char *version)
 }
 
 void
-definitions_read(FILE *file, const char *path)
+definitions_read(FILE *file, const char *path, enum author author)
 {
-	struct reader r = { .path = path, .line = 1 };
+	struct reader r = { .path = path, .author = author, .line = 1 };
 	char line[LINE_BYTES], *word, *rest;
 	bool headed = false;
 	int got;
@@ -304,13 +361,13 @@ report_unreadable(const char *path)
 }
 
 static void
-load_file(FILE *file, const char *path)
+load_file(FILE *file, const char *path, enum author author)
 {
 	if (file == NULL) {
 		report_unreadable(path);
 		return;
 	}
-	definitions_read(file, path);
+	definitions_read(file, path, author);
 	fclose(file);
 }
 
@@ -319,6 +376,27 @@ is_metric_file(const struct dirent *entry)
 {
 	return (fnmatch("*.metrics", entry->d_name,
 		    FNM_PERIOD | FNM_CASEFOLD) == 0);
+}
+
+/* A threshold may name a later metric, so this comes after all the files. */
+static void
+check_thresholds(void)
+{
+	struct fault fault;
+
+	for (const struct definition *d = definition_first_own(); d != NULL;
+	     d = d->next)
+		for (size_t i = 0; i < d->threshold.count; i++) {
+			const char *name = d->threshold.steps[i].name;
+
+			if (name == NULL || d->problem[0] != '\0' ||
+			    definition_find(name) != NULL)
+				continue;
+			fault_set(&fault, FAULT_PARAMS,
+			    "%s: the threshold of %s names %.80s, which is no metric",
+			    d->origin, d->name, name);
+			definitions_report(fault.message);
+		}
 }
 
 static void
@@ -330,7 +408,7 @@ load_all(const char *folder)
 
 	load_file(
 	    fmemopen(definitions_builtin, strlen(definitions_builtin), "r"),
-	    "builtin.metrics");
+	    "builtin.metrics", AUTHOR_PMCD);
 	count = scandir(folder, &entries, is_metric_file, alphasort);
 	if (count == -1) {
 		if (errno != ENOENT || strcmp(folder, CONFIG_METRIC_DIR) != 0)
@@ -340,14 +418,19 @@ load_all(const char *folder)
 	for (int i = 0; i < count; i++) {
 		snprintf(
 		    path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
-		load_file(data_file_open(path), path);
+		load_file(data_file_open(path), path, AUTHOR_USER);
 		free(entries[i]);
 	}
 	free(entries);
+	check_thresholds();
 }
 
 int
 definitions_load(const char *folder)
 {
-	return (definitions_replace(load_all, folder));
+	int result = definitions_replace(load_all, folder);
+
+	/* Any that were read meanwhile saw only some of the new names. */
+	vendor_metrics_forget();
+	return (result);
 }

@@ -12,6 +12,7 @@ struct candidate {
 	struct event_list *events;
 	unsigned first_free; /* lower group numbers are the user's */
 	const struct event_spec *watchdog; /* or NULL */
+	bool spare_fixed; /* events of fixed counters stay out */
 	unsigned rows[GROUP_MAX];
 	size_t size;
 };
@@ -24,6 +25,8 @@ may_join(const struct candidate *candidate, const struct event_spec *spec)
 	if (spec->encoding.class != EVENT_CORE || spec->unsupported != NULL ||
 	    (spec->encoding.flags & ENC_PINNED) != 0 ||
 	    (codes[0].traits & CODE_PACKAGE) != 0 ||
+	    (candidate->spare_fixed &&
+		(codes[0].allowed & COUNTERS_FIXED) != 0) ||
 	    (spec->group != 0 && spec->group < candidate->first_free))
 		return (false);
 	if (candidate->size == 0)
@@ -78,12 +81,26 @@ try_add_row(struct candidate *candidate, unsigned row)
 		*candidate = larger;
 }
 
+/*
+ * A deep tree needs many groups, and all its nodes divide by cycles or slots.
+ * In one group, those would be off their fixed counters for most of the time.
+ */
+static bool
+has_deep_tree(const struct metric_list *metrics)
+{
+	for (size_t m = 0; m < metrics->count; m++)
+		if (metrics->items[m].level > 1)
+			return (true);
+	return (false);
+}
+
 void
 metric_group(
     const struct metric_list *metrics, struct event_list *events, bool watchdog)
 {
 	unsigned first_free = 1, rows[STEPS_MAX];
 	struct event_list watchdog_event = { 0 };
+	bool deep = has_deep_tree(metrics);
 	struct fault fault;
 
 	/* The flag keeps the watchdog's cycles distinct from a metric's. */
@@ -96,7 +113,8 @@ metric_group(
 	for (unsigned m = 0; m < metrics->count; m++) {
 		struct candidate candidate = { .events = events,
 			.first_free = first_free,
-			.watchdog = watchdog_event.specs };
+			.watchdog = watchdog_event.specs,
+			.spare_fixed = deep };
 		size_t count = metric_rows(&metrics->items[m], rows);
 
 		for (size_t i = 0; i < count; i++)

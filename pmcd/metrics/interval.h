@@ -9,17 +9,39 @@
 #ifndef PMCD_METRICS_INTERVAL_H
 #define PMCD_METRICS_INTERVAL_H
 
+#include <stdbool.h>
+
 /* low <= value <= high.  A bound that is not known is infinite. */
 struct interval {
 	double value, low, high;
 };
 
-typedef struct interval interval_operator(struct interval, struct interval);
+enum operation {
+	OP_ADD,
+	OP_SUBTRACT,
+	OP_MULTIPLY,
+	OP_DIVIDE,
+	OP_RATIO, /* a division that gives 0 if the divisor is 0 */
+	OP_MIN,
+	OP_MAX,
+	OP_GREATER, /* this and the next three give 0 or 1 */
+	OP_AT_LEAST,
+	OP_AND,
+	OP_OR,
+	OP_IF /* the first operand if the third is not 0, or else the second */
+};
 
-/* The divisor's value must not be zero, though its bounds may hold zero. */
-interval_operator interval_add, interval_subtract, interval_multiply,
-    interval_divide, interval_min, interval_max;
+/*
+ * Only OP_IF reads the third operand.  A result that does not exist, or is too
+ * large, has the value NAN, and so has a result that depends on it.  But OP_AND
+ * and OP_OR pass over such an operand.
+ */
+struct interval interval_apply(
+    enum operation, struct interval, struct interval, struct interval);
 
 struct interval interval_point(double);
+
+/* Whether the bounds allow a condition to be either true or false. */
+bool interval_is_undecided(struct interval);
 
 #endif

@@ -1,133 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * Adds a metric to a request: expands its formula for the host's PMU, and gives
- * each of its events a row in the request's list.
- */
+/* Adds a metric to a request, and gives each of its events a row there. */
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "metrics/expand.h"
 #include "metrics/metric.h"
-
-#define REFERENCES_MAX 16 /* levels of nesting */
-
-/* A metric while it is expanded.  Its rows index the builder's own events. */
-struct builder {
-	const struct metric_request
-	    *request; /* if NULL, events are not parsed */
-	struct expression expression;
-	struct event_list events;
-	bool pmu_named[STEPS_MAX]; /* for each step: its text chose a core type
-				    */
-	unsigned lacking; /* the core types that lack another of its events */
-	bool other_cpus;  /* it failed as it has no formula for this PMU */
-	struct fault *fault;
-};
-
-static int
-append(struct builder *builder, struct step step)
-{
-	return (expression_append(&builder->expression, step, builder->fault));
-}
-
-/* A name that means several events, as an uncore PMU's may, is their sum. */
-static int
-expand_event(struct builder *builder, const char *text)
-{
-	const struct step add = { .kind = STEP_OPERATOR,
-		.apply = interval_add };
-	unsigned first = (unsigned)builder->events.count, types = 0;
-	bool named = strncmp(text, "cpu_", strlen("cpu_")) == 0 &&
-	    strchr(text, '/') != NULL;
-
-	if (builder->request == NULL)
-		return (append(builder, (struct step){ .kind = STEP_ROW }));
-	if (event_parse_loose(&builder->events, text, builder->request->tracing,
-		builder->fault) == -1)
-		return (-1);
-	for (unsigned row = first; row < builder->events.count; row++) {
-		const struct encoding *encoding =
-		    &builder->events.specs[row].encoding;
-
-		if (append(builder,
-			(struct step){ .kind = STEP_ROW, .row = row }) == -1)
-			return (-1);
-		builder->pmu_named[builder->expression.count - 1] = named;
-		if (row > first && append(builder, add) == -1)
-			return (-1);
-		if (encoding->class == EVENT_CORE)
-			types |= encoding_core_types(encoding);
-	}
-	if (types != 0 && !named)
-		builder->lacking |= ~types;
-	return (0);
-}
-
-/*
- * A ratio of one core type's count to all types' would be wrong, so a metric
- * leaves out the types that lack any of its events, unless its formula names
- * them.
- */
-static int
-keep_to_common_core_types(struct builder *builder)
-{
-	for (size_t i = 0; i < builder->expression.count; i++) {
-		struct step *step = &builder->expression.steps[i];
-		struct event_spec *spec;
-		unsigned types;
-
-		if (step->kind != STEP_ROW || builder->pmu_named[i])
-			continue;
-		spec = &builder->events.specs[step->row];
-		types = encoding_core_types(&spec->encoding);
-		if (spec->encoding.class != EVENT_CORE ||
-		    (types & builder->lacking) == 0)
-			continue;
-		if (~builder->lacking == 0)
-			return (fail(builder->fault, FAULT_UNSUPPORTED,
-			    "no kind of core here has all of its events"));
-		if ((types &= ~builder->lacking) == 0)
-			*step = (struct step){ .kind = STEP_NUMBER };
-		else if (arch_limit_core_types(
-			     spec, types, true, builder->fault) == -1)
-			return (-1);
-	}
-	return (0);
-}
-
-static int
-expand(struct builder *builder, const struct definition *definition, int depth)
-{
-	const struct arch_pmu pmu = arch_host_pmu();
-	const struct formula *formula = definition_formula(definition, &pmu);
-	struct fault *fault = builder->fault;
-	int result = 0;
-
-	if (definition->problem[0] != '\0')
-		return (fail(fault, FAULT_PARAMS, "%s", definition->problem));
-	if ((builder->other_cpus = formula == NULL))
-		return (fail(fault, FAULT_UNSUPPORTED,
-		    "it has no formula for this CPU (%s, %s); pmcd-metrics(5) "
-		    "shows how to add one",
-		    pmu.title, pmu.name));
-	if (depth > REFERENCES_MAX)
-		return (fail(fault, FAULT_PARAMS,
-		    "%s: references nest more than %d deep", definition->origin,
-		    REFERENCES_MAX));
-	for (size_t i = 0; i < formula->expression.count && result == 0; i++) {
-		const struct step *step = &formula->expression.steps[i];
-
-		if (step->kind == STEP_REFERENCE)
-			result = expand(builder, step->target, depth + 1);
-		else if (step->kind != STEP_EVENT)
-			result = append(builder, *step);
-		else if ((result = expand_event(builder, step->name)) == -1)
-			fault_set(fault, fault->kind, "%s (%s)", fault->message,
-			    definition->origin);
-	}
-	return (result);
-}
 
 static bool
 same_count(const struct event_spec *a, const struct event_spec *b)
@@ -169,89 +49,256 @@ place_event(struct event_list *list, struct event_spec *spec, unsigned *row,
 }
 
 /*
- * Moves the builder's events to the request, and its expression to the metric.
- * Each event is checked first, because narrowing can make two events the same.
+ * Moves the events to the request, and copies the steps to the metric.  Two
+ * spellings of an event become one step.
  */
 static int
-move_to_request(struct builder *builder, struct metric *metric)
+move_to_request(struct metric *metric, struct expansion *x,
+    struct event_list *events, struct fault *fault)
 {
-	const struct metric_request *request = builder->request;
+	uint16_t moved[STEPS_MAX] = { 0 };
 
-	for (size_t i = 0; i < builder->expression.count; i++) {
-		struct step *step = &builder->expression.steps[i];
+	for (size_t i = 0; i < x->expression.count; i++) {
+		struct step step = x->expression.steps[i];
+		int index;
+
+		if (step.kind == STEP_ROW &&
+		    place_event(events, &x->events.specs[step.row], &step.row,
+			fault) == -1)
+			return (-1);
+		for (int n = 0; n < 3; n++)
+			step.operands[n] = moved[step.operands[n]];
+		if ((index = expression_add(
+			 &metric->expression, step, fault)) == -1)
+			return (-1);
+		moved[i] = (uint16_t)index;
+	}
+	metric->expression.result = moved[x->expression.result];
+	return (0);
+}
+
+/* This comes before any is moved, as narrowing can make two events the same. */
+static int
+check_events(struct metric *metric, struct expansion *x,
+    const struct metric_request *request, struct fault *fault)
+{
+	for (size_t i = 0; i < x->expression.count; i++) {
+		const struct step *step = &x->expression.steps[i];
 		struct event_spec *spec;
 
-		if (step->kind != STEP_ROW)
+		if (step->kind != STEP_ROW || request->check_event == NULL)
 			continue;
-		spec = &builder->events.specs[step->row];
-		if (request->check_event != NULL &&
-		    request->check_event(
-			spec, request->argument, builder->fault) == -1)
+		spec = &x->events.specs[step->row];
+		if (request->check_event(spec, request->argument, fault) == -1)
 			return (-1);
 		metric->narrowed |= spec->narrowed;
-		if (place_event(request->events, spec, &step->row,
-			builder->fault) == -1)
-			return (-1);
 	}
-	metric->expression = builder->expression;
-	builder->expression = (struct expression){ 0 };
+	return (0);
+}
+
+static bool
+counts_sibling(const struct event_list *events)
+{
+	for (size_t i = 0; i < events->count; i++) {
+		const struct encoding *encoding = &events->specs[i].encoding;
+
+		if ((encoding->flags & ENC_ANYTHREAD) != 0 &&
+		    (encoding_traits(encoding) & CODE_PACKAGE) == 0)
+			return (true);
+	}
+	return (false);
+}
+
+/*
+ * Before Ice Lake, the formulas for SMT give each thread half of its core's
+ * cycles, which is right only for the sum of both.  So other targets get the
+ * formula for one thread a core, which is right while the sibling is idle.
+ */
+static int
+expand_for_target(struct metric *metric, struct expansion *x,
+    const struct definition *definition, struct fault *fault)
+{
+	struct expansion again = { .tracing = x->tracing, .smt.ignored = true };
+	double smt_on;
+
+	if (expand(x, definition, fault) == -1)
+		return (-1);
+	if (x->smt.whole_cores)
+		return (0);
+	if (x->asked_smt && counts_sibling(&x->events)) {
+		metric->smt_unreliable = true;
+		expansion_free(x);
+		*x = again;
+		return (expand(x, definition, fault));
+	}
+	if (!x->per_core)
+		return (0);
+	if (constant_value("smt-on", x->smt, &smt_on, fault) == -1)
+		return (-1);
+	metric->smt_unreliable = smt_on != 0;
 	return (0);
 }
 
 static int
-fill(struct metric *metric, struct builder *builder,
-    const struct definition *definition)
+copy_text(char **to, const char *text, struct fault *fault)
 {
-	struct fault *fault = builder->fault;
+	return (text != NULL && (*to = strdup(text)) == NULL ?
+		fail_memory(fault) :
+		0);
+}
 
-	strlcpy(metric->name, definition->name, sizeof(metric->name));
-	if (definition->unit != NULL &&
-	    (metric->unit = strdup(definition->unit)) == NULL)
+/* Returns the name that a metric has in a list, however it is referred to. */
+static const char *
+proper_name(const char *name)
+{
+	const struct definition *found = definition_find(name);
+
+	return (found != NULL ? found->name : name);
+}
+
+static int
+copy_threshold(
+    struct expression *to, const struct expression *from, struct fault *fault)
+{
+	if (from->count == 0)
+		return (0);
+	if ((to->steps = calloc(from->count, sizeof(*to->steps))) == NULL)
 		return (fail_memory(fault));
-	if (expand(builder, definition, 0) == 0 &&
-	    keep_to_common_core_types(builder) == 0)
-		return (move_to_request(builder, metric));
-	if (fault->kind == FAULT_DENIED || fault->kind == FAULT_RESOURCES)
+	to->result = from->result;
+	for (; to->count < from->count; to->count++) {
+		struct step *step = &to->steps[to->count];
+		const char *name = from->steps[to->count].name;
+
+		*step = from->steps[to->count];
+		if (name != NULL &&
+		    copy_text(&step->name, proper_name(name), fault) == -1)
+			return (-1);
+	}
+	return (0);
+}
+
+static int
+describe(struct metric *metric, const struct definition *d, struct fault *fault)
+{
+	metric->share = d->share;
+	metric->level = d->level;
+	for (size_t i = 0; i < d->locate.count; i++)
+		if (string_list_add(&metric->locate, d->locate.items[i]) == -1)
+			return (fail_memory(fault));
+	if (copy_text(&metric->unit, d->unit, fault) == -1 ||
+	    (d->parent != NULL &&
+		copy_text(
+		    &metric->parent_name, proper_name(d->parent), fault) == -1))
 		return (-1);
-	metric->unsupported = strdup(fault->message);
-	return (metric->unsupported == NULL ? fail_memory(fault) : 0);
+	if (d->problem[0] != '\0')
+		return (0);
+	return (copy_threshold(&metric->threshold, &d->threshold, fault));
+}
+
+static int
+fill(struct metric *metric, struct expansion *x,
+    const struct metric_request *request, const struct definition *definition,
+    bool optional, struct fault *fault)
+{
+	if (describe(metric, definition, fault) == -1)
+		return (-1);
+	if (expand_for_target(metric, x, definition, fault) == 0) {
+		if (check_events(metric, x, request, fault) == 0)
+			return (
+			    move_to_request(metric, x, request->events, fault));
+		if (fault->kind != FAULT_DENIED)
+			return (-1);
+	}
+	if (fault->kind == FAULT_RESOURCES ||
+	    (fault->kind == FAULT_DENIED && !optional))
+		return (-1);
+	metric->narrowed = false;
+	return (copy_text(&metric->unsupported, fault->message, fault));
+}
+
+static bool
+is_listed(const struct metric_list *list, const char *name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->items[i].name, name) == 0)
+			return (true);
+	return (false);
+}
+
+static struct metric *
+append(struct metric_list *list, const char *name, struct fault *fault)
+{
+	struct metric *items, *metric;
+
+	if (list->count == METRIC_LIST_MAX) {
+		fault_set(fault, FAULT_PARAMS,
+		    "a request takes at most %d metrics", METRIC_LIST_MAX);
+		return (NULL);
+	}
+	items = reallocarray(list->items, list->count + 1, sizeof(*items));
+	if (items == NULL) {
+		(void)fail_memory(fault);
+		return (NULL);
+	}
+	list->items = items;
+	metric = &items[list->count++];
+	*metric = (struct metric){ .parent = -1, .limit = NAN };
+	strlcpy(metric->name, name, sizeof(metric->name));
+	return (metric);
 }
 
 int
 metric_add(const struct metric_request *request,
-    const struct definition *definition, struct fault *fault)
+    const struct definition *definition, bool optional, struct fault *fault)
 {
-	struct builder builder = { .request = request, .fault = fault };
+	struct expansion x = { .tracing = request->tracing,
+		.smt.whole_cores = request->whole_cores };
 	struct metric_list *list = request->metrics;
-	struct metric *items;
+	struct metric *metric;
 	int result;
 
-	for (size_t i = 0; i < list->count; i++)
-		if (strcmp(list->items[i].name, definition->name) == 0)
-			return (0);
-	if (list->count == METRIC_LIST_MAX)
+	if (is_listed(list, definition->name))
+		return (0);
+	if ((metric = append(list, definition->name, fault)) == NULL)
+		return (-1);
+	result = fill(metric, &x, request, definition, optional, fault);
+	expansion_free(&x);
+	if (result == -1)
+		return (fail(fault, fault->kind, "metric %s: %s",
+		    definition->name, fault->message));
+	if ((list->steps += metric->expression.count) > METRIC_STEPS_MAX)
 		return (fail(fault, FAULT_PARAMS,
-		    "a request takes at most %d metrics", METRIC_LIST_MAX));
-	items = reallocarray(list->items, list->count + 1, sizeof(*items));
-	if (items == NULL)
-		return (fail_memory(fault));
-	list->items = items;
-	memset(&items[list->count], 0, sizeof(*items));
-	if ((result = fill(&items[list->count++], &builder, definition)) == -1)
-		fault_set(fault, fault->kind, "metric %s: %s", definition->name,
-		    fault->message);
-	expression_free(&builder.expression);
-	event_list_free(&builder.events);
-	return (result);
+		    "the metrics come to more than %d operands and operators; "
+		    "ask for fewer",
+		    METRIC_STEPS_MAX));
+	return (0);
+}
+
+int
+metric_add_unsupported(struct metric_list *list, const char *name,
+    const char *why, struct fault *fault)
+{
+	struct metric *metric;
+
+	if (is_listed(list, name))
+		return (0);
+	if ((metric = append(list, name, fault)) == NULL)
+		return (-1);
+	return (copy_text(&metric->unsupported, why, fault));
 }
 
 void
 metric_list_free(struct metric_list *list)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		free(list->items[i].unit);
-		free(list->items[i].unsupported);
-		expression_free(&list->items[i].expression);
+		struct metric *metric = &list->items[i];
+
+		free(metric->unit);
+		free(metric->unsupported);
+		free(metric->parent_name);
+		string_list_free(&metric->locate);
+		expression_free(&metric->expression);
+		expression_free(&metric->threshold);
 	}
 	free(list->items);
 	*list = (struct metric_list){ 0 };
@@ -262,27 +309,21 @@ metric_rows(const struct metric *metric, unsigned rows[STEPS_MAX])
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < metric->expression.count; i++) {
-		const struct step *step = &metric->expression.steps[i];
-		size_t n = 0;
-
-		if (step->kind != STEP_ROW)
-			continue;
-		while (n < count && rows[n] != step->row)
-			n++;
-		if (n == count)
-			rows[count++] = step->row;
-	}
+	for (size_t i = 0; i < metric->expression.count; i++)
+		if (metric->expression.steps[i].kind == STEP_ROW)
+			rows[count++] = metric->expression.steps[i].row;
 	return (count);
 }
 
 bool
 metric_is_for_other_cpus(const struct definition *definition)
 {
+	struct expansion x = { .trial = true };
 	struct fault fault;
-	struct builder builder = { .fault = &fault };
 
-	(void)expand(&builder, definition, 0);
-	expression_free(&builder.expression);
-	return (builder.other_cpus);
+	if (definition->author == AUTHOR_VENDOR)
+		return (false);
+	(void)expand(&x, definition, &fault);
+	expansion_free(&x);
+	return (x.other_cpus);
 }

@@ -2,11 +2,25 @@
 
 /* Resolves the names of metrics and of groups of metrics that users type. */
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "events/search.h"
 #include "metrics/metric.h"
+#include "metrics/vendor_metrics.h"
+
+#define TREE "TopdownL" /* and a level */
+
+/* The adding of one group's metrics. */
+struct selection {
+	const struct metric_request *request;
+	const char *group;
+	unsigned level;	 /* if the group is the tree down to a level, or 0 */
+	bool vendors;	 /* the vendor's nodes take the built-in ones' place */
+	bool other_cpus; /* metrics for other CPUs are wanted too */
+	unsigned found, deepest;
+	struct fault *fault;
+};
 
 /* Whether this is a group's first metric, so that the group is listed once. */
 static bool
@@ -48,41 +62,117 @@ unknown(const char *name, struct fault *fault)
 	return (-1);
 }
 
-/* Keeps a row for a name that has just been refused, with that reason. */
-static int
-add_absent(struct metric_list *list, const char *name, struct fault *fault)
+static bool
+vendor_has_nodes(const char *group)
 {
-	struct metric *items;
+	const struct definition *d = vendor_metrics_get()->first;
 
-	if (list->count == METRIC_LIST_MAX)
-		return (-1);
-	items = reallocarray(list->items, list->count + 1, sizeof(*items));
-	if (items == NULL)
-		return (fail_memory(fault));
-	list->items = items;
-	items += list->count++;
-	*items = (struct metric){ .unsupported = strdup(fault->message) };
-	strlcpy(items->name, name, sizeof(items->name));
-	return (items->unsupported == NULL ? fail_memory(fault) : 0);
+	while (
+	    d != NULL && (d->level == 0 || !name_list_has(&d->groups, group)))
+		d = d->next;
+	return (d != NULL);
 }
 
-/* Adds a group's metrics, and returns how many it found. */
+/* Returns 1 if the metric is wanted and has been added, 0 if not, or -1. */
 static int
-add_group(const struct metric_request *request, const char *group,
-    bool other_cpus, struct fault *fault)
+add_member(struct selection *s, const struct definition *d)
 {
+	if (!s->other_cpus && metric_is_for_other_cpus(d))
+		return (0);
+	if (metric_add(s->request, d, d->author == AUTHOR_VENDOR, s->fault) ==
+	    -1)
+		return (-1);
+	s->found++;
+	if (d->level > s->deepest)
+		s->deepest = d->level;
+	return (1);
+}
+
+static bool
+is_child(const struct definition *d, const struct definition *parent)
+{
+	if (parent == NULL)
+		return (d->level == 1);
+	return (d->level == parent->level + 1 &&
+	    (syntax_same(d->parent, parent->name) ||
+		name_list_has(&parent->aliases, d->parent)));
+}
+
+/* Adds the nodes below one, or with NULL all, each before its own children. */
+static int
+add_children(struct selection *s, const struct definition *parent)
+{
+	const enum author other = s->vendors ? AUTHOR_PMCD : AUTHOR_VENDOR;
 	const struct definition *d = NULL;
-	int count = 0;
+	int added;
 
 	while ((d = definition_next(d)) != NULL) {
-		if (!name_list_has(&d->groups, group) ||
-		    (!other_cpus && metric_is_for_other_cpus(d)))
+		if (d->author == other || !is_child(d, parent))
 			continue;
-		if (metric_add(request, d, fault) == -1)
+		if ((added = add_member(s, d)) == -1 ||
+		    (added == 1 && d->level < s->level && !s->other_cpus &&
+			add_children(s, d) == -1))
 			return (-1);
-		count++;
 	}
-	return (count);
+	return (0);
+}
+
+static bool
+is_member(const struct selection *s, const struct definition *d)
+{
+	return (name_list_has(&d->groups, s->group) &&
+	    (d->level == 0 ||
+		(s->level == 0 && (d->author != AUTHOR_PMCD || !s->vendors))));
+}
+
+/* A vendor's metric whose name another has taken is represented by that one. */
+static int
+add_members(struct selection *s)
+{
+	const struct definition *d = NULL, *named;
+
+	if (s->level > 0 && add_children(s, NULL) == -1)
+		return (-1);
+	while ((d = definition_next(d)) != NULL && d->author != AUTHOR_VENDOR)
+		if (is_member(s, d) && add_member(s, d) == -1)
+			return (-1);
+	for (d = vendor_metrics_get()->first; d != NULL; d = d->next)
+		if (is_member(s, d) &&
+		    (named = definition_find(d->name)) != NULL &&
+		    add_member(s, named) == -1)
+			return (-1);
+	return (0);
+}
+
+static unsigned
+tree_level(const char *name)
+{
+	const char *digit = name + strlen(TREE);
+
+	if (strncasecmp(name, TREE, strlen(TREE)) != 0 || *digit < '1' ||
+	    *digit > '0' + METRIC_LEVEL_MAX || digit[1] != '\0')
+		return (0);
+	return ((unsigned)(*digit - '0'));
+}
+
+/* The levels that only a vendor's file could give get one row, which says so.
+ */
+static int
+explain_shallow_tree(const struct selection *s)
+{
+	char name[METRIC_NAME_MAX], why[FAULT_MESSAGE_MAX];
+
+	if ((s->deepest >= s->level && !s->other_cpus) || s->level == 1 ||
+	    vendor_metrics_get()->first != NULL)
+		return (0);
+	snprintf(name, sizeof(name), TREE "%u", s->level);
+	snprintf(why, sizeof(why),
+	    "pmcd's own formulas for this CPU do not reach level %u; \"pmcctl "
+	    "events --install\" fetches the vendor's, which for most of Intel's "
+	    "CPUs go deeper",
+	    s->level);
+	return (
+	    metric_add_unsupported(s->request->metrics, name, why, s->fault));
 }
 
 /* A group leaves out what is meant for other CPUs, unless that is all of it. */
@@ -90,16 +180,21 @@ static int
 add_name(
     const struct metric_request *request, const char *name, struct fault *fault)
 {
-	const struct definition *definition = definition_find(name, false);
-	int found;
+	const struct definition *definition = definition_find(name);
+	struct selection s = { .request = request,
+		.group = name,
+		.level = tree_level(name),
+		.fault = fault };
 
 	if (definition != NULL)
-		return (metric_add(request, definition, fault));
-	if ((found = add_group(request, name, false, fault)) == 0)
-		found = add_group(request, name, true, fault);
-	if (found == 0)
+		return (metric_add(request, definition, false, fault));
+	s.vendors = vendor_has_nodes(s.level > 0 ? TREE "1" : name);
+	if (add_members(&s) == -1 ||
+	    ((s.other_cpus = s.found == 0) && add_members(&s) == -1))
+		return (-1);
+	if (s.found == 0)
 		return (unknown(name, fault));
-	return (found == -1 ? -1 : 0);
+	return (s.level > 0 ? explain_shallow_tree(&s) : 0);
 }
 
 int
@@ -107,7 +202,9 @@ metric_parse(
     const struct metric_request *request, const char *list, struct fault *fault)
 {
 	char text[METRIC_TEXT_MAX], *rest = text, *name;
+	unsigned shortages = fault_shortages();
 	bool any = false;
+	int result;
 
 	if (strlcpy(text, list, sizeof(text)) >= sizeof(text))
 		return (fail(fault, FAULT_PARAMS,
@@ -117,12 +214,16 @@ metric_parse(
 		if (strlen(name) >= METRIC_NAME_MAX)
 			return (fail(fault, FAULT_UNKNOWN_METRIC,
 			    "there is no metric \"%.60s...\"", name));
-		if (*name != '\0' && add_name(request, name, fault) == -1 &&
-		    (!request->events->lenient ||
-			fault->kind != FAULT_UNKNOWN_METRIC ||
-			add_absent(request->metrics, name, fault) == -1))
+		if (*name == '\0')
+			continue;
+		result = add_name(request, name, fault);
+		if (result == -1 && request->events->lenient &&
+		    fault->kind == FAULT_UNKNOWN_METRIC)
+			result = metric_add_unsupported(
+			    request->metrics, name, fault->message, fault);
+		if (fault_since(shortages, fault) == -1 || result == -1)
 			return (-1);
-		any |= *name != '\0';
+		any = true;
 	}
 	return (
 	    any ? 0 : fail(fault, FAULT_PARAMS, "a list of metrics is empty"));

@@ -21,6 +21,15 @@ int machine_online(struct cpus *, struct fault *);
 /* Returns one more than the highest number that a CPU could ever have. */
 int machine_cpu_limit(void);
 
+/* What some CPUs are threads of. */
+struct topology {
+	unsigned cpus, cores;
+	unsigned sockets; /* 0 if the kernel does not say */
+};
+
+int machine_topology(
+    const struct cpus *online, struct topology *, struct fault *);
+
 /* Whether the kernel keeps a count of cycles on every CPU, to detect hangs. */
 bool machine_has_watchdog(void);
 

@@ -35,14 +35,19 @@ read_row(unsigned r, const void *argument)
 		    (double)result.high * row->scale :
 		    INFINITY },
 	    .reason = result.reason,
-	    .event = row->name });
+	    .event = row->name,
+	    .running_ns = count.running_ns });
 }
 
 struct metric_value
 window_metric(const struct window *window, const struct metric *metric)
 {
-	if (metric->unsupported != NULL)
-		return ((struct metric_value){ .state = COUNT_UNSUPPORTED,
-		    .reason = metric->unsupported });
-	return (expression_evaluate(&metric->expression, read_row, window));
+	return (metric_evaluate(metric, read_row, window));
+}
+
+int
+window_metric_is_over(
+    const struct window *window, const struct metric_list *list, unsigned index)
+{
+	return (metric_is_over(list, index, read_row, window));
 }

@@ -19,4 +19,8 @@ struct window {
 struct count window_count(const struct window *, unsigned row);
 struct metric_value window_metric(const struct window *, const struct metric *);
 
+/* Returns as metric_is_over() does. */
+int window_metric_is_over(
+    const struct window *, const struct metric_list *, unsigned index);
+
 #endif

@@ -110,12 +110,15 @@ write_metric_value(struct buf *out, struct window window, unsigned m)
 	struct metric_value value =
 	    window_metric(&window, &cs->metrics.items[m]);
 	bool known = value.state <= COUNT_PARTIAL;
+	int over = window_metric_is_over(&window, &cs->metrics, m);
 	struct fault why;
 
 	jw_string(out, "state", count_state_names[value.state]);
 	write_real(out, "value", value.range.value, known);
 	write_real(out, "low", value.range.low, known);
 	write_real(out, "high", value.range.high, known);
+	if (over != -1)
+		jw_bool(out, "over", over);
 	if (value.reason != NULL && value.event != NULL) {
 		fault_set(&why, FAULT_UNSUPPORTED, "%.100s: %s", value.event,
 		    value.reason);
@@ -227,6 +230,23 @@ write_row(struct buf *out, struct window window, unsigned r, bool per_cpu,
 }
 
 static void
+write_metric_traits(struct buf *out, const struct metric *metric)
+{
+	if (metric->level > 0)
+		jw_number(out, "level", metric->level);
+	jw_optional(out, "parent", metric->parent_name);
+	if (!isnan(metric->limit))
+		write_real(out, "threshold", metric->limit, true);
+	jw_flag(out, "smt_unreliable", metric->smt_unreliable);
+	if (metric->locate.count == 0)
+		return;
+	jw_array(out, "locate");
+	for (size_t i = 0; i < metric->locate.count; i++)
+		jw_string(out, NULL, metric->locate.items[i]);
+	jw_array_end(out);
+}
+
+static void
 write_metric(struct buf *out, struct window window, unsigned m, bool per_cpu)
 {
 	const struct client_session *cs = window.session->owner;
@@ -237,6 +257,7 @@ write_metric(struct buf *out, struct window window, unsigned m, bool per_cpu)
 	jw_string(out, "metric", metric->name);
 	write_total_and_lap(out, write_metric_value, window, m);
 	jw_optional(out, "unit", metric->unit);
+	write_metric_traits(out, metric);
 	write_cgroup(out, window);
 	jw_flag(out, "narrowed", metric->narrowed);
 	if (per_cpu)

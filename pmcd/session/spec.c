@@ -88,6 +88,18 @@ check_access(struct event_spec *event, void *arg, struct fault *fault)
 	return (access_check_event(check->peer, event, fault));
 }
 
+/* Whether every value will be a sum over all the threads of some cores. */
+static bool
+counts_whole_cores(const json_t *params, const struct peer *peer)
+{
+	const char *cpus =
+	    param_string(json_object_get(params, "target"), "cpus");
+
+	return (cpus != NULL && strcmp(cpus, "all") == 0 &&
+	    !param_flag(params, "per_cpu", false) &&
+	    access_has(peer, RIGHT_ALL_PMUS));
+}
+
 int
 spec_metrics(const json_t *params, const struct peer *peer, bool counting,
     struct metric_list *metrics, struct event_list *events, struct fault *fault)
@@ -96,7 +108,8 @@ spec_metrics(const json_t *params, const struct peer *peer, bool counting,
 	struct event_check check = { peer, param_string(params, "mode") };
 	const struct metric_request request = { metrics, events,
 		access_has(peer, RIGHT_TRACEPOINTS),
-		counting ? check_access : NULL, &check };
+		counting ? check_access : NULL, &check,
+		counts_whole_cores(params, peer) };
 	size_t length = 0;
 
 	for (size_t i = 0; i < json_array_size(texts); i++) {
@@ -109,6 +122,7 @@ spec_metrics(const json_t *params, const struct peer *peer, bool counting,
 		if (metric_parse(&request, text, fault) == -1)
 			return (-1);
 	}
+	metric_link(metrics);
 	metric_group(metrics, events,
 	    counting && metrics->count > 0 && machine_has_watchdog());
 	/* A session has at least one row, even if no metric needs an event. */

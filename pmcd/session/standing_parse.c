@@ -187,8 +187,9 @@ standing_parse_check(const json_t *params, const char *place, bool *hardware,
 {
 	struct metric_list metrics = { 0 };
 	struct event_list events = { .lenient = true };
-	const struct metric_request request = { &metrics, &events, true, NULL,
-		NULL };
+	const struct metric_request request = {
+		.metrics = &metrics, .events = &events, .tracing = true
+	};
 	int result = 0;
 	json_t *text;
 	size_t i;

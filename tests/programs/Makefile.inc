@@ -21,3 +21,11 @@ TEST_PROGRAMS+=	tests/programs/traced
 
 # The tests compile this themselves, in several ways.
 SRCS+=		tests/programs/stacks.c
+
+# It makes up the machine's topology, as it does the counts.
+tests/programs/formulas: tests/programs/formulas.o pmcd/daemon.a
+	${LINK} -Wl,--wrap=machine_topology -o $@ tests/programs/formulas.o \
+	    pmcd/daemon.a ${DAEMON_LIBS}
+
+SRCS+=		tests/programs/formulas.c
+TEST_PROGRAMS+=	tests/programs/formulas

@@ -40,6 +40,24 @@ machine_cpu_limit(void)
 	return (sim.ncpus);
 }
 
+/* The model has one package, in which a core's threads are neighbours. */
+int
+machine_topology(
+    const struct cpus *online, struct topology *topology, struct fault *fault)
+{
+	uint32_t level[4];
+
+	(void)fault;
+	machine_cpuid(-1, 0xb, 0, level);
+	*topology = (struct topology){ .sockets = 1 };
+	CPUS_FOREACH(cpu, online) {
+		topology->cpus++;
+		topology->cores +=
+		    level[1] != 2 || cpu % 2 == 0 || !cpus_has(online, cpu - 1);
+	}
+	return (0);
+}
+
 bool
 machine_has_mediated_pmu(void)
 {

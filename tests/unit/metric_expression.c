@@ -23,7 +23,7 @@ evaluate(const char *text, const struct metric_value inputs[INPUTS])
 	struct metric_value result;
 	struct fault fault;
 
-	assert_int_equal(expression_parse(&expression, text, &fault), 0);
+	assert_int_equal(expression_parse(&expression, text, NULL, &fault), 0);
 	for (size_t i = 0; i < expression.count; i++) {
 		struct step *step = &expression.steps[i];
 
@@ -46,7 +46,12 @@ operators_bind_as_in_arithmetic(void **state)
 	} cases[] = { { "1 + 2 * 3", 7 }, { "(1+2)*3", 9 }, { "8 - 4 - 2", 2 },
 		{ "8-4-2", 2 }, { "8/4/2", 1 }, { "-2 * -3", 6 },
 		{ "1 - -1", 2 }, { "1e3 * .5", 500 }, { "0x10", 16 },
-		{ "MAX (1, min(5, 2 + 1)) * 2", 6 } };
+		{ "MAX (1, min(5, 2 + 1)) * 2", 6 }, { "1 + 1 > 1", 1 },
+		{ "2 < 2", 0 }, { "2 <= 2", 1 }, { "1 > = 2", 0 },
+		{ "1 | 1 & 0", 1 }, { "3 > 2 && 2 > 3", 0 },
+		{ "1 + 2 if 0 else 3 + 4", 7 },
+		{ "1 if 0 else 2 if 1 else 3", 2 }, { "5 if 1 else 1 / 0", 5 },
+		{ "d_ratio(3, 0) + d_ratio(3, 2)", 1.5 } };
 
 	(void)state;
 	for (size_t i = 0; i < nitems(cases); i++) {
@@ -70,7 +75,7 @@ a_name_keeps_its_dashes_and_modifiers(void **state)
 	assert_int_equal(
 	    expression_parse(&expression,
 		"L1-dcache-loads:u - a.b:c=1-\"cpu/event=1,umask=2/\"/$x-y",
-		&fault),
+		NULL, &fault),
 	    0);
 	assert_int_equal(expression.count, nitems(names));
 	for (size_t i = 0; i < nitems(names); i++)
@@ -86,7 +91,7 @@ assert_refused(const char *text, const char *reason)
 	struct expression expression = { 0 };
 	struct fault fault;
 
-	assert_int_equal(expression_parse(&expression, text, &fault), -1);
+	assert_int_equal(expression_parse(&expression, text, NULL, &fault), -1);
 	if (strstr(fault.message, reason) == NULL)
 		fail_msg("%.40s gave: %s", text, fault.message);
 	expression_free(&expression);
@@ -102,8 +107,9 @@ mistakes_are_refused_with_their_place(void **state)
 		{ "\"a", "not closed" }, { "\"\"", "a name" },
 		{ "$", "a name" }, { "min(1)", "\",\"" },
 		{ "min(1,2,3)", "\")\"" }, { "sqrt(2)", "min or max" },
+		{ "has_event(1)", "takes one event" },
 		{ "2 ^ 3", "at \"^ 3\"" } };
-	char text[2002] = "";
+	char text[5002] = "";
 
 	(void)state;
 	for (size_t i = 0; i < nitems(cases); i++)
@@ -112,16 +118,16 @@ mistakes_are_refused_with_their_place(void **state)
 		assert_refused(memset(text, *mark, sizeof(text) - 1), "nests");
 	for (size_t i = 0; i < sizeof(text) - 1; i++)
 		text[i] = "1+"[i % 2];
-	assert_refused(text, "more than 256");
+	assert_refused(text, "more than 2048");
 }
 
 static void
 the_worst_input_decides_the_state(void **state)
 {
 	const struct metric_value inputs[] = { { COUNT_ESTIMATED, { 4, 0, 8 },
-						   NULL, "a" },
-		{ COUNT_PARTIAL, { 2, 2, INFINITY }, "a gap", "b" },
-		{ COUNT_UNSUPPORTED, { 0, 0, INFINITY }, "no PMU", "c" } };
+						   NULL, "a", 1 },
+		{ COUNT_PARTIAL, { 2, 2, INFINITY }, "a gap", "b", 2 },
+		{ COUNT_UNSUPPORTED, { 0, 0, INFINITY }, "no PMU", "c", 3 } };
 	struct metric_value got = evaluate("a / b", inputs);
 
 	(void)state;
@@ -149,7 +155,9 @@ bounds_hold_any_truth_within_the_inputs_bounds(void **state)
 {
 	static const char *const texts[] = { "a / b", "(a - b) / c",
 		"a / (b - c)", "-a / -b", "(a - 3) * (b - c)", "a / b * c",
-		"max(0, 1 - (a + b) / c)", "min(a / b, c - a)", "c / (a / b)" };
+		"max(0, 1 - (a + b) / c)", "min(a / b, c - a)", "c / (a / b)",
+		"a if b > c else 2 * b", "d_ratio(a, b)",
+		"(a < b | c < 2) * c" };
 	unsigned short seed[3] = { 1, 2, 3 };
 	int checked = 0;
 
@@ -183,6 +191,86 @@ bounds_hold_any_truth_within_the_inputs_bounds(void **state)
 	assert_true(checked > 60000);
 }
 
+static struct metric_value
+estimate(double value, double error, uint64_t running_ns)
+{
+	return ((struct metric_value){ .state = COUNT_ESTIMATED,
+	    .range = { value, value - error, value + error },
+	    .running_ns = running_ns });
+}
+
+static void
+assert_bounds(const char *text, const struct metric_value inputs[INPUTS],
+    double low, double high)
+{
+	struct interval got = evaluate(text, inputs).range;
+
+	if (fabs(got.low - low) > 1e-9 || fabs(got.high - high) > 1e-9)
+		fail_msg("%s is within %g to %g", text, got.low, got.high);
+}
+
+static void
+errors_add_as_squares_unless_turns_were_shared(void **state)
+{
+	const struct metric_value inputs[] = { estimate(20, 3, 1),
+		estimate(24, 4, 2), estimate(10, 1, 2) };
+
+	(void)state;
+	assert_bounds("a + b", inputs, 39, 49);
+	assert_bounds("b - c", inputs, 9, 19);
+	assert_bounds("(a + b) - b", inputs, 17, 23);
+	assert_bounds("max(0, a - b)", inputs, 0, 1);
+	assert_bounds("c if a > b else 100", inputs, 9, 100);
+	assert_bounds("c if a > c else 100", inputs, 9, 11);
+	assert_true(isinf(evaluate("c / (b - a)", inputs).range.high));
+}
+
+static double
+normal(unsigned short seed[3])
+{
+	return (
+	    sqrt(-2 * log(1 - erand48(seed))) * cos(2 * M_PI * erand48(seed)));
+}
+
+/* Every other trial, a and b share their turns and err in opposite ways. */
+static void
+intervals_hold_95_percent_of_the_time(void **state)
+{
+	static const char *const texts[] = { "a / (a + b + c)",
+		"max(0, 1 - (a + b) / c)", "(a - b) * c", "min(a, b) + c",
+		"a / b * max(0, c - 2 * a)", "a + b if a < b else c" };
+	static const double counts[INPUTS] = { 100, 105, 210 };
+	const int trials = 4000;
+	unsigned short seed[3] = { 4, 5, 6 };
+	struct metric_value truths[INPUTS] = { 0 }, guesses[INPUTS];
+
+	(void)state;
+	for (int i = 0; i < INPUTS; i++)
+		truths[i].range = interval_point(counts[i]);
+	for (size_t t = 0; t < nitems(texts); t++) {
+		double truth = evaluate(texts[t], truths).range.value,
+		       error = 0;
+		struct interval got;
+		int held = 0;
+
+		for (int trial = 0; trial < trials; trial++) {
+			for (int i = 0; i < INPUTS; i++) {
+				bool shared = i == 1 && trial % 2 == 1;
+
+				error = shared ? -error : normal(seed);
+				guesses[i] =
+				    estimate(counts[i] * (1 + error / 10),
+					counts[i] * 0.196,
+					shared ? 0 : (uint64_t)i);
+			}
+			got = evaluate(texts[t], guesses).range;
+			held += got.low <= truth && truth <= got.high;
+		}
+		if (held < 0.94 * trials)
+			fail_msg("%s held %d of %d", texts[t], held, trials);
+	}
+}
+
 int
 main(void)
 {
@@ -190,6 +278,9 @@ main(void)
 		cmocka_unit_test(operators_bind_as_in_arithmetic),
 		cmocka_unit_test(a_name_keeps_its_dashes_and_modifiers),
 		cmocka_unit_test(mistakes_are_refused_with_their_place),
+		cmocka_unit_test(
+		    errors_add_as_squares_unless_turns_were_shared),
+		cmocka_unit_test(intervals_hold_95_percent_of_the_time),
 		cmocka_unit_test(the_worst_input_decides_the_state),
 		cmocka_unit_test(
 		    bounds_hold_any_truth_within_the_inputs_bounds),

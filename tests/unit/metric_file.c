@@ -17,7 +17,7 @@ load(const char *text)
 
 	assert_non_null(file);
 	definitions_free();
-	definitions_read(file, "f");
+	definitions_read(file, "f", AUTHOR_USER);
 	fclose(file);
 }
 
@@ -40,11 +40,11 @@ a_file_may_be_saved_in_any_way(void **state)
 	     " alias c, d\r\n\tunit \xc2\xb5s # time\r\nvalue 1\n" HEAD
 	     "term t\nvalue\xc2\xa0$A_B");
 	assert_null(definitions_problem(0));
-	assert_non_null(found = definition_find("D", false));
+	assert_non_null(found = definition_find("D"));
 	assert_string_equal(found->unit, "\xc2\xb5s");
 	assert_string_equal(found->origin, "f:4");
-	assert_null(definition_find("t", false));
-	assert_non_null(definition_find("t", true));
+	assert_null(definition_find("t"));
+	assert_non_null(definition_find_own("t", true));
 }
 
 static void
@@ -62,6 +62,11 @@ a_mistake_disables_only_its_own_definition(void **state)
 		{ "metric m\npmu ppro\nvalue 1", "f:3: write the PMU" },
 		{ "metric m\nalias 9", "f:3: \"9\" is not a name" },
 		{ "metric a b\nvalue 1", "f:2: \"a b\" is not a name" },
+		{ "metric m\nshare maybe", "f:3: \"share\" takes yes" },
+		{ "metric m\nparent m", "f:3: no node of the top-down tree" },
+		{ "metric m\nthreshold m > 1", "f:3: a threshold compares" },
+		{ "metric m\nvalue 1 if 2",
+		    "f:3: expected an operator or \"else" },
 		{ "metric\nvalue 1", "f:2: nothing follows" },
 		{ "value 1", "f:2: \"value\" needs a \"metric\"" } };
 	char text[256];
@@ -73,11 +78,10 @@ a_mistake_disables_only_its_own_definition(void **state)
 		snprintf(text, sizeof(text), HEAD "%s\n" GOOD, cases[i][0]);
 		load(text);
 		assert_problem(cases[i][1]);
-		if ((bad = definition_find("m", false)) != NULL)
+		if ((bad = definition_find("m")) != NULL)
 			assert_string_equal(
 			    bad->problem, definitions_problem(0));
-		assert_string_equal(
-		    definition_find("good", false)->problem, "");
+		assert_string_equal(definition_find("good")->problem, "");
 	}
 }
 
@@ -105,18 +109,17 @@ the_first_formula_for_the_pmu_is_used(void **state)
 		  "pmu hsw_ep\npmu GenuineIntel-6-55-*\nvalue 1\nvalue 2");
 	for (size_t i = 0; i < nitems(pmus); i++) {
 		assert_int_equal(arch_find_pmu(pmus[i], &pmu, &fault), 0);
-		assert_true(
-		    definition_formula(definition_find("m", false), &pmu)
-			->expression.steps[0]
-			.number == (double)i);
+		assert_true(definition_formula(definition_find("m"), &pmu)
+				->expression.steps[0]
+				.number == (double)i);
 	}
 }
 
-/* Each line doubles the last, or only renames it. */
+/* Each line takes the last by two names, or only renames it. */
 static void
 references_cannot_grow_without_limit(void **state)
 {
-	static const char *const cases[][2] = { { "$m + $m", "more than 256" },
+	static const char *const cases[][2] = { { "$m + $M", "is too long" },
 		{ "$m", "nest more than" } };
 
 	(void)state;
@@ -128,7 +131,7 @@ references_cannot_grow_without_limit(void **state)
 			.events = &events };
 		struct fault fault;
 
-		for (size_t n = 0; n < (i == 0 ? 12 : 40); n++) {
+		for (size_t n = 0; n < (i == 0 ? 24 : 40); n++) {
 			strlcat(text, "\nmetric m\nvalue ", sizeof(text));
 			strlcat(text, cases[i][0], sizeof(text));
 		}

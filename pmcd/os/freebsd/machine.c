@@ -4,6 +4,7 @@
 
 #include <sys/param.h>
 #include <sys/cpuset.h>
+#include <sys/sysctl.h>
 
 #include <cpuid.h>
 #include <errno.h>
@@ -38,6 +39,22 @@ int
 machine_cpu_limit(void)
 {
 	return (CPUS_MAX);
+}
+
+int
+machine_topology(
+    const struct cpus *online, struct topology *topology, struct fault *fault)
+{
+	int cores = 0;
+	size_t size = sizeof(cores);
+
+	(void)fault;
+	if (sysctlbyname("kern.smp.cores", &cores, &size, NULL, 0) == -1 ||
+	    cores < 1)
+		cores = cpus_count(online);
+	*topology = (struct topology){ .cpus = (unsigned)cpus_count(online),
+		.cores = (unsigned)cores };
+	return (0);
 }
 
 bool

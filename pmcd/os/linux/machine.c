@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Reads the clock, the online CPUs and CPUID on Linux. */
+/* Reads the clock, the online CPUs, their topology and CPUID on Linux. */
 
 #include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -53,6 +55,43 @@ machine_cpu_limit(void)
 		CPUS_FOREACH(cpu, &possible)
 			limit = cpu + 1;
 	return (limit != 0 ? limit : CPUS_MAX);
+}
+
+/* Returns 1 if a CPU is the first of its core or package, 0 if not, or -1. */
+static int
+is_first(int cpu, const char *siblings, struct fault *fault)
+{
+	char path[96], text[16];
+
+	snprintf(path, sizeof(path),
+	    "/sys/devices/system/cpu/cpu%d/topology/%s_siblings_list", cpu,
+	    siblings);
+	if (procfs_read(AT_FDCWD, path, text, sizeof(text)) != -1)
+		return (strtol(text, NULL, 10) == cpu);
+	return (fault_is_shortage(errno) ?
+		fail(fault, FAULT_RESOURCES, "cannot read %s: %s", path,
+		    strerror(errno)) :
+		0);
+}
+
+/* Where sysfs hides the topology, each CPU is taken for a core. */
+int
+machine_topology(
+    const struct cpus *online, struct topology *topology, struct fault *fault)
+{
+	int core, socket;
+
+	*topology = (struct topology){ .cpus = (unsigned)cpus_count(online) };
+	CPUS_FOREACH(cpu, online) {
+		if ((core = is_first(cpu, "thread", fault)) == -1 ||
+		    (socket = is_first(cpu, "core", fault)) == -1)
+			return (-1);
+		topology->cores += (unsigned)core;
+		topology->sockets += (unsigned)socket;
+	}
+	if (topology->cores == 0)
+		topology->cores = topology->cpus;
+	return (0);
 }
 
 static bool

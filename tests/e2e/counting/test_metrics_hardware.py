@@ -2,11 +2,12 @@
 """The built-in hardware metrics, against the model's true counts."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from cli import pmcctl
-from harness import run
+from harness import ROOT, run
 from simulator import MS, SECOND
 
 OLD = "snb snb_ep ivb ivb_ep hsw hsw_ep bdw bdw_ep skl skx clx".split()
@@ -15,6 +16,12 @@ TOPDOWN = OLD + ZEN + "icl icx spr gnr adl adl_n mtl lnl arl arl_h ptl srf grr".
 OTHERS = """p6 coreduo core nhm wsm atom glm ix86arch amd64_k7 amd64_k8_revg amd64_fam10h_istanbul
     amd64_fam15h_interlagos amd64_fam17h_zen1 amd64_fam17h_zen2 amd64_fam19h_zen3""".split()
 SHARES = ["retiring", "bad-speculation", "frontend-bound", "backend-bound"]
+BIG_CORES = ZEN + "skl skx clx icl icx spr gnr adl mtl lnl arl arl_h ptl".split()
+E_CORES = ["adl_n", "srf", "grr"]
+LEVEL_2 = {"light-operations": "retiring", "heavy-operations": "retiring",
+           "branch-mispredicts": "bad-speculation", "machine-clears": "bad-speculation",
+           "fetch-latency": "frontend-bound", "fetch-bandwidth": "frontend-bound",
+           "memory-bound": "backend-bound", "core-bound": "backend-bound"}
 TSC = Path("/sys/bus/event_source/devices/msr/events/tsc")
 
 
@@ -105,6 +112,82 @@ def test_topdown_finds_how_the_slots_were_spent(start_sim, model, width):
     assert [values[name] for name in SHARES] == pytest.approx([41, 13, 17, 29])
 
 
+def level_2_rates(model, width):
+    """Events in a million cycles, by select, that split level 1 as in the test below."""
+    points = width * 10_000
+    if model.startswith("zen"):
+        return {0x1000001a0 | width << 24: 110_000, 0xc3: 900, 0x96 if model == "zen4" else 0x19f: 400,
+                0xa2d6: 21_000, 0x2d6: 29_000, 0x1000000c2: 6 * points}
+    if model == "srf":
+        return {0x7271: 11 * points, 0x473: 9 * points, 0x174: 8 * points, 0x1c2: 6 * points}
+    rates = {0x49c if model == "lnl" else 0x19c | width << 24: 110_000}
+    if model not in ("skx", "icx"):
+        return rates | {0x8a4: 9 * points, 0x10a4: 21 * points, 0x1c2: 6 * points}
+    # Of 290,000 slow cycles, 210,000 wait for memory.
+    rates |= {0xc5: 900, 0x10401c3: 400, 0x140014a3: 200_000, 0x40004a3: 219_000, 0x2a6: 20_000,
+              0x4a6: 100_000, 0x40a6 | (2 << 24) * (model == "icx"): 10_000}
+    if model == "skx":
+        return rates | {0x4c2: 100_000}
+    return rates | {0x3079: 54 * points * 2 // 41, 0x156: 50_000, 0x1000156: 10_000, 0x479: 410_000}
+
+
+@pytest.mark.parametrize("model, width", [
+    ("skx", 4), ("icx", 5), ("spr", 6), ("gnr", 6), ("mtl", 6), ("lnl", 8), ("srf", 6),
+    ("zen4", 6), ("zen5", 8), ("zen6", 8),
+])
+def test_level_2_needs_no_file(start_sim, model, width):
+    sim = start_sim(model)
+    one = 20 * width
+    work = {"cycles": 2000, "slots": 100 * one, "uops": 41 * one, "frontend-slots": 17 * one,
+            "backend-slots": 29 * one, "recovery-cycles": 0, "uops-issued": 54 * one, "instructions": 3000}
+    sim.set_rates({"user": work, "kernel": work})
+    for select, rate in level_2_rates(model, width).items():
+        sim.do("raise", select, "cycles", rate)
+    session = open_metrics(sim, "TopdownL2")
+    sim.advance(200 * MS)
+    rows = {row["metric"]: row for row in sim.client.read(session)["metrics"] if row["level"] == 2}
+    names = ["resource-bound" if model == "srf" and name == "memory-bound" else name for name in LEVEL_2]
+    assert [rows[name]["value"] for name in names] == pytest.approx([35, 6, 9, 4, 11, 6, 21, 8], abs=0.1)
+    assert [rows[name]["parent"] for name in names] == list(LEVEL_2.values())
+    assert {name for name, row in rows.items() if row["over"]} == {"fetch-latency", names[6]}
+
+
+def test_stat_shows_the_tree_and_says_where_it_ends(start_sim):
+    sim = start_sim("spr")
+    sim.do("follow", 1)
+    table = run(ROOT / "pmcctl/pmcctl", "stat", "-s", sim.daemon.socket, "-a", "--topdown", "--td-level", 3,
+                "sleep", 0.02).stderr
+    assert re.search(r"%  +backend-bound +over threshold.*\n.*%  +  memory-bound", table), table
+    assert re.search(r"not supported +TopdownL3 +\[", table) and "events --install" in " ".join(table.split())
+
+
+def test_a_share_is_never_shown_above_100(start_sim):
+    sim = start_sim()
+    work = {"loads": 1000, "l1d-misses": 1070}
+    sim.set_rates({"user": work, "kernel": work})
+    session = open_metrics(sim, "l1d-miss-rate")
+    sim.advance(MS)
+    (row,) = sim.client.read(session)["metrics"]
+    assert (row["low"], row["value"], row["high"]) == (100, 100, 100) and "more than 100%" in row["reason"]
+    sim.do("follow", 1)
+    table = run(ROOT / "pmcctl/pmcctl", "stat", "-s", sim.daemon.socket, "-a",
+                "-e", "L1-dcache-loads,L1-dcache-load-misses,branches,branch-misses", "sleep", 0.01).stderr
+    assert table.count("missed") == 1 and re.search(r"L1-dcache-load-misses +[\d.]+ ./s", table), table
+
+
+def test_a_thread_gets_its_cores_slots_unless_whole_cores_are_counted(start_sim):
+    sim = start_sim("skx,smt")
+    # The first thread works, and the second is halted.
+    for cpu, busy in enumerate([1, 0]):
+        work = {"cycles": 2000 * busy, "uops": 3280 * busy}
+        sim.set_rates({"user": work, "kernel": work}, cpu)
+    for cpus, unreliable in ("0", True), ("all", None):
+        session = open_metrics(sim, "retiring", cpus)
+        sim.advance(MS)
+        (row,) = sim.client.read(session)["metrics"]
+        assert (row["value"], row.get("smt_unreliable")) == (pytest.approx(41), unreliable)
+
+
 @pytest.mark.parametrize("model", ["hsw,smt", "skx,smt"])
 def test_two_threads_share_their_cores_slots(start_sim, model):
     sim = start_sim(model)
@@ -173,14 +256,17 @@ def test_a_group_takes_in_only_what_fits(start_sim):
 
 @pytest.mark.parametrize("pmu", TOPDOWN + OTHERS)
 def test_every_metric_resolves_on_the_pmus_that_it_claims(client, pmcctl, pmu):
-    # The TSC is the running kernel's to offer, whichever PMU is planned for.
+    # The TSC and the uncore are the running kernel's to offer, whichever PMU is planned for.
     names = [row["name"] for row in client.call("metrics.list")["metrics"]
-             if row["name"] != "busy-frequency" or TSC.exists()]
+             if (row["name"] != "busy-frequency" or TSC.exists())
+             and row["groups"] not in (["bandwidth"], ["energy"])]
     plan = json.loads(pmcctl("plan", "--pmu", pmu, "-M", ",".join(names), "--json").stdout)
     lacking = {row["metric"]: row["reason"] for row in plan["metrics"] if "reason" in row}
     assert all("no formula" in reason for reason in lacking.values()), lacking
     assert set(lacking) == set(
         SHARES * (pmu not in TOPDOWN) + ["smt-contention"] * (pmu not in ZEN)
-        + [f"{name}-smt" for name in SHARES] * (pmu not in OLD))
+        + [f"{name}-smt" for name in SHARES] * (pmu not in OLD)
+        + [name for name in LEVEL_2 if pmu not in BIG_CORES + E_CORES * (name != "memory-bound")]
+        + ["resource-bound"] * (pmu not in E_CORES))
     for row in json.loads(pmcctl("plan", "--pmu", pmu, "--topdown", "--json").stdout)["events"]:
         assert row["counter"] is not None and "multiplexed" not in row, row
