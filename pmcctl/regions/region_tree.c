@@ -47,6 +47,65 @@ regions_next(const struct region *region)
 	return (region != NULL ? region->sibling : NULL);
 }
 
+char *
+region_path(const struct region *region)
+{
+	char *path = must(strdup(region->name));
+
+	for (const struct region *r = region->parent; r->parent != NULL;
+	     r = r->parent) {
+		char *longer = formatted("%s/%s", r->name, path);
+
+		free(path);
+		path = longer;
+	}
+	return (path);
+}
+
+static bool
+counts_nanoseconds(const struct pmcd_count *count)
+{
+	const char *unit = pmcd_count_unit(count);
+	double scale = pmcd_count_scale(count);
+
+	return (unit != NULL &&
+	    ((strcmp(unit, "msec") == 0 && scale == 1e-6) ||
+		(strcmp(unit, "ns") == 0 && scale == 1)));
+}
+
+/*
+ * A clock is read by a system call, whose cost varies, and only its least cost
+ * has been subtracted.  The elapsed time is taken between those calls.  So what
+ * a clock has beyond the elapsed time is the rest of that cost.
+ */
+static void
+limit_clock(struct region *region, unsigned column)
+{
+	const struct region_cell *elapsed = &region->cells[0];
+	struct region_cell *cell = &region->cells[column];
+
+	for (int e = 0; e < EXTENTS; e++)
+		if (cell->value[e] > elapsed->value[e]) {
+			cell->overhead[e] += cell->value[e] - elapsed->value[e];
+			cell->value[e] = elapsed->value[e];
+		}
+}
+
+void
+regions_match_events(
+    struct regions *regions, const struct pmcd_reading *reading)
+{
+	while (regions->columns > 1 &&
+	    pmcd_reading_count(reading, regions->columns - 2) == NULL)
+		regions->columns--;
+	for (unsigned c = 1; c < regions->columns; c++) {
+		if (!counts_nanoseconds(pmcd_reading_count(reading, c - 1)))
+			continue;
+		for (uint32_t id = 0; id < regions->table.count; id++)
+			limit_clock(hash_value(&regions->table, id), c);
+	}
+}
+
 void
 regions_clear(struct regions *regions)
 {

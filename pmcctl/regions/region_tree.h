@@ -13,6 +13,9 @@
 
 #define REGION_DEPTH_MAX 64
 
+/* The name of a row that belongs to a region starts with this. */
+#define REGION_ROW_PREFIX "region:"
+
 enum extent {
 	EXTENT_INCLUSIVE,
 	EXTENT_EXCLUSIVE,
@@ -52,8 +55,20 @@ struct regions {
 /* Returns a region table (proto/region_shm.h) for the next command, or -1. */
 int regions_open_shm(const struct options *);
 
+/* The same, for a list of events.  If that is empty, regions are only timed. */
+int regions_open_shm_for(const char *events);
+
 /* Adds a run's region table to the regions, and closes it. */
 void regions_read_shm(int region_shm, struct regions *, bool per_thread);
+
+/*
+ * Takes the run's last reading, whose first events are the regions' too.  Drops
+ * any column that it lacks, and limits each clock to its region's elapsed time.
+ */
+void regions_match_events(struct regions *, const struct pmcd_reading *);
+
+/* Returns the names from the outermost, as in "solve/fill", for free(3). */
+char *region_path(const struct region *);
 
 /* Returns the region of that name within another, and makes it if need be. */
 struct region *regions_find(

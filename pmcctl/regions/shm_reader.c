@@ -29,14 +29,22 @@ struct seen {
 int
 regions_open_shm(const struct options *options)
 {
-	struct region_shm_head head = { 0 };
 	char *events = target_events(options);
+	int fd = regions_open_shm_for(events);
+
+	free(events);
+	return (fd);
+}
+
+int
+regions_open_shm_for(const char *events)
+{
+	struct region_shm_head head = { 0 };
 	int fd = os_make_region_shm();
 
 	strlcpy(head.address, connection_address(), sizeof(head.address));
 	if (strlen(events) < sizeof(head.events))
 		strlcpy(head.events, events, sizeof(head.events));
-	free(events);
 	if (fd == -1 || pwrite(fd, &head, sizeof(head), 0) == sizeof(head))
 		return (fd);
 	close(fd);

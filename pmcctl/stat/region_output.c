@@ -170,17 +170,11 @@ append_number(json_t *rows, const char *prefix, const char *extent,
 static char *
 make_prefix(const struct region *region)
 {
-	char *path = must(strdup(region->name)), *longer;
+	char *path = region_path(region);
+	char *longer = region->tid != 0 ?
+	    formatted(REGION_ROW_PREFIX "%d:%s", (int)region->tid, path) :
+	    formatted(REGION_ROW_PREFIX "%s", path);
 
-	for (const struct region *r = region->parent; r->parent != NULL;
-	     r = r->parent) {
-		longer = formatted("%s/%s", r->name, path);
-		free(path);
-		path = longer;
-	}
-	longer = region->tid != 0 ?
-	    formatted("region:%d:%s", (int)region->tid, path) :
-	    formatted("region:%s", path);
 	free(path);
 	return (longer);
 }
@@ -237,9 +231,7 @@ regions_add(
 	    region_shm, regions, printer->options->regions_by_thread);
 	if (regions->columns == 0)
 		return (reading);
-	while (regions->columns > 1 &&
-	    pmcd_reading_count(reading, regions->columns - 2) == NULL)
-		regions->columns--;
+	regions_match_events(regions, reading);
 	if (printer->format == &format_table) {
 		pmcd_reading_free(printer->region_events);
 		printer->region_events =

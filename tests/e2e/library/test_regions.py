@@ -51,6 +51,18 @@ def test_pages_are_charged_to_the_region_that_touched_them(stat, user):
     assert inclusive > exclusive and int(found["parent/child"]["inclusive"]["time_ns"]) > 0
 
 
+def test_no_clock_exceeds_the_elapsed_time(pmcctl, program):
+    """The system calls that read the clocks cost far more than these regions."""
+    text = "begin outer empty 20000 end outer threads 4 empty 5000 join 0"
+    result = pmcctl("stat", "--json", "-r3", "--regions-by-thread", "-e", "task-clock,cpu-clock",
+                    *steps(program, text))
+    for reading in objects(result.stderr):
+        assert len(reading["regions"]) == 6
+        for extent in (region[name] for region in reading["regions"] for name in ("inclusive", "exclusive")):
+            assert max(int(row["value"]) for row in extent["counts"]) <= int(extent["time_ns"]) \
+                <= int(reading["elapsed_ns"])
+
+
 def test_with_a_private_daemon(alone, program):
     check_nested(regions(alone(*FAULTS, *steps(program, NESTED)).stderr))
 
