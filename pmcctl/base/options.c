@@ -49,6 +49,8 @@ const struct option_row option_rows[] = {
 	    "leave out these functions and their callees" },
 	{ OPTIONS_TRACE, 'D', "depth", "N", POSITIVE, AT(depth),
 	    "leave out calls more than N deep" },
+	{ OPTIONS_TRACE, 't', "min-time", "TIME", TEXT, AT(min_time),
+	    "leave out calls shorter than this, as in 10us" },
 	{ OPTIONS_TRACE, 'k', "kernel", "FUNCS", WORDS, AT(kernel),
 	    "trace these kernel functions instead (root)" },
 	{ OPTIONS_TRACE, 'a', "all-cpus", NULL, FLAG, AT(all_cpus),
@@ -227,6 +229,31 @@ options_percent(const char *option, const char *text, double absent)
 		die_usage("%s takes a percentage such as 5 or 0.5, not \"%s\"",
 		    option, text);
 	return (percent);
+}
+
+int64_t
+options_duration(const char *option, const char *text, int64_t unit_ns)
+{
+	static const struct {
+		const char *suffix;
+		int64_t ns;
+	} units[] = { { "ns", 1 }, { "us", 1000 }, { "µs", 1000 },
+		{ "ms", NS_PER_MS }, { "s", NS_PER_S }, { "m", 60 * NS_PER_S },
+		{ "min", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S } };
+	char *suffix;
+	double number = strtod(text, &suffix), ns = 0;
+
+	suffix += strspn(suffix, " ");
+	if (*suffix == '\0')
+		ns = number * (double)unit_ns;
+	for (size_t i = 0; i < nitems(units); i++)
+		if (strcmp(suffix, units[i].suffix) == 0)
+			ns = number * (double)units[i].ns;
+	if (!(ns >= 1 && ns < 1e17))
+		die_usage("%s takes a time above zero, such as 10us, 1.5ms, "
+			  "30s or 2m, not \"%s\"",
+		    option, text);
+	return ((int64_t)ns);
 }
 
 void

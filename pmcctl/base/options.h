@@ -76,6 +76,7 @@ struct options {
 
 	struct words included, excluded, kernel;
 	int depth, buffer;
+	const char *min_time;
 	bool disabled;
 	const char *control;
 
@@ -105,6 +106,12 @@ void options_parse(struct options *, unsigned sets, int argc, char **argv);
 
 /* Parses a percentage, or dies.  A NULL text gives the default, "absent". */
 double options_percent(const char *option, const char *text, double absent);
+
+/*
+ * Parses a time such as 1.5ms into nanoseconds, or dies.  A bare number is in
+ * the given unit, and is refused if that is 0.
+ */
+int64_t options_duration(const char *option, const char *text, int64_t unit_ns);
 
 void options_print_help(unsigned sets);
 

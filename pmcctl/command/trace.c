@@ -36,9 +36,12 @@ check_options(const struct options *options)
 		    in_kernel ? ", or give -a for all processes" : "");
 	if (in_kernel &&
 	    (options->included.count + options->excluded.count > 0 ||
-		options->depth > 0 || options->buffer > 0))
-		die_usage("-F, -N, -D and --buffer are for a program's own "
+		options->depth > 0 || options->buffer > 0 ||
+		options->min_time != NULL))
+		die_usage("-F, -N, -D, -t and --buffer are for a program's own "
 			  "functions; -k traces only those that it names");
+	if (options->min_time != NULL)
+		options_duration("-t", options->min_time, 0);
 	if (options->output != NULL && strcmp(options->output, "-") == 0)
 		die_usage("a trace cannot go to standard output; name a file");
 }

@@ -1,6 +1,7 @@
 HOOK_SRCS=	pmcctl/hook/address_ranges.c \
 		pmcctl/hook/attach.c \
 		pmcctl/hook/entry_exit.c \
+		pmcctl/hook/long_calls.c \
 		pmcctl/hook/os_${OS_DIR}.c \
 		pmcctl/hook/thread_counters.c
 

@@ -15,7 +15,6 @@
 #include "libpmcd/implicit_conn.h"
 #include "pmcctl/hook/hook.h"
 
-#define CALLS_SIZE (TRACE_SHM_LEVELS * sizeof(struct call))
 #define CALLS_USUAL 2048 /* whose pages are touched before counting starts */
 
 struct trace_shm *hook_shm;
@@ -79,6 +78,15 @@ steps_size(void)
 	    trace_shm_step_size(&hook_settings) << hook_settings.ring_shift);
 }
 
+/* The calls' starts follow them in the same mapping, if they are needed. */
+static size_t
+calls_size(void)
+{
+	return (TRACE_SHM_LEVELS *
+	    (sizeof(struct call) +
+		(hook_settings.shortest != 0 ? sizeof(struct call_start) : 0)));
+}
+
 static void
 end_thread(void *arg)
 {
@@ -93,7 +101,7 @@ end_thread(void *arg)
 		munmap(t->steps, steps_size());
 	if (saved.state == THREAD_TRACED)
 		t->ring->state = RING_DONE;
-	munmap(t->calls, CALLS_SIZE);
+	munmap(t->calls, calls_size());
 	/* A later destructor may make it start again. */
 	*t = (struct thread){ .state = THREAD_IGNORED };
 	saved.state = THREAD_NEW;
@@ -169,12 +177,13 @@ claim_ring(void)
 static bool
 map_calls(struct thread *t)
 {
-	void *calls = mmap(NULL, CALLS_SIZE, PROT_READ | PROT_WRITE,
+	void *calls = mmap(NULL, calls_size(), PROT_READ | PROT_WRITE,
 	    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (calls == MAP_FAILED)
 		return (false);
 	t->calls = calls;
+	t->starts = (void *)(t->calls + TRACE_SHM_LEVELS);
 	pthread_setspecific(key, t);
 	return (true);
 }
@@ -208,6 +217,9 @@ start_thread(struct thread *t)
 		/* Our page faults must not be charged to the program. */
 		hook_os_populate(t->steps, steps_size());
 		hook_os_populate(t->calls, CALLS_USUAL * sizeof(*t->calls));
+		if (hook_settings.shortest != 0)
+			hook_os_populate(
+			    t->starts, CALLS_USUAL * sizeof(*t->starts));
 		hook_counters_open(t);
 	}
 	return (true);

@@ -15,6 +15,7 @@
 #define HOT static inline __attribute__((always_inline))
 #define COLD static __attribute__((noinline, cold))
 #define IN_ORDER() atomic_signal_fence(memory_order_seq_cst)
+#define SKIPS_SHORT_CALLS __builtin_expect(hook_settings.shortest != 0, 0)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void __cyg_profile_func_enter(void *, void *);
@@ -88,7 +89,8 @@ locate(struct thread *t, uintptr_t address)
 
 /* The call is NULL for a step that names no function. */
 HOT bool
-append(struct thread *t, unsigned kind, uint16_t level, const struct call *call)
+append(struct thread *t, unsigned kind, uint16_t level, const struct call *call,
+    const struct call_start *start)
 {
 	struct step_count counts[TRACE_SHM_COUNTERS];
 	struct location callee = { 0 }, caller = { 0 };
@@ -107,8 +109,11 @@ append(struct thread *t, unsigned kind, uint16_t level, const struct call *call)
 		IN_ORDER();
 		if (!has_room(t, position + 1))
 			return (false);
-		counted = t->counters != NULL && hook_counters_read(t, counts);
-		time = trace_shm_time(hook_settings.by_tsc);
+		counted = start != NULL ?
+		    start->counted :
+		    t->counters != NULL && hook_counters_read(t, counts);
+		time = start != NULL ? start->time :
+				       trace_shm_time(hook_settings.by_tsc);
 	} while (!advance_head(t, position));
 	step = step_at(t, position);
 	step->kind = (uint8_t)(counted ? kind | STEP_COUNTED : kind);
@@ -119,30 +124,25 @@ append(struct thread *t, unsigned kind, uint16_t level, const struct call *call)
 	step->caller = caller.address;
 	step->time = time;
 	if (counted)
-		memcpy(step->counts, counts,
+		memcpy(step->counts, start != NULL ? start->counts : counts,
 		    hook_settings.ncounters * sizeof(*counts));
 	publish(step, position);
 	return (true);
 }
 
-HOT bool
-is_shown(uint16_t level)
+__attribute__((noinline, cold)) bool
+hook_resume(struct thread *t, uint32_t depth, uint32_t generation)
 {
-	return (level != LEVEL_OUTSIDE && level != LEVEL_HIDDEN);
-}
-
-/* After steps were lost, logs a gap and the calls still in progress. */
-COLD bool
-resume(struct thread *t, uint32_t depth, uint32_t generation)
-{
-	if (!has_room(t, t->head + depth + 2) || !append(t, STEP_GAP, 0, NULL))
+	if (!has_room(t, t->head + depth + 2) ||
+	    !append(t, STEP_GAP, 0, NULL, NULL))
 		return (false);
 	for (const struct call *call = t->calls; call < t->calls + depth;
 	     call++)
-		if (is_shown(call->level) &&
-		    !append(t, STEP_RESUME, call->level, call))
+		if (level_is_shown(call->level) &&
+		    !append(t, STEP_RESUME, call->level, call, NULL))
 			return (false);
 	t->generation = generation;
+	t->logged = depth;
 	return (true);
 }
 
@@ -153,19 +153,29 @@ drop(struct thread *t)
 	atomic_fetch_add_explicit(&t->ring->dropped, 1, memory_order_relaxed);
 }
 
+bool
+hook_append(struct thread *t, unsigned kind, uint16_t level,
+    const struct call *call, const struct call_start *start)
+{
+	if (append(t, kind, level, call, start))
+		return (true);
+	drop(t);
+	return (false);
+}
+
 /* A nested hook cannot resume, as the innermost call may be half filled in. */
 HOT void
 log_step(struct thread *t, uint16_t level, const struct call *call, bool nested)
 {
-	uint32_t generation =
-	    atomic_load_explicit(&hook_shm->generation, memory_order_relaxed);
+	uint32_t generation = hook_generation();
 
 	if (generation % 2 == 0)
 		return;
 	if ((t->generation != generation &&
 		(nested ||
-		    !resume(t, t->depth - (call != NULL), generation))) ||
-	    !append(t, call != NULL ? STEP_CALL : STEP_RETURN, level, call))
+		    !hook_resume(t, t->depth - (call != NULL), generation))) ||
+	    !append(
+		t, call != NULL ? STEP_CALL : STEP_RETURN, level, call, NULL))
 		drop(t);
 }
 
@@ -178,10 +188,13 @@ unwind(struct thread *t, uint32_t depth, bool nested)
 	t->excess = 0;
 	if (depth == t->depth)
 		return;
+	if (SKIPS_SHORT_CALLS)
+		hook_defer_return(t, depth,
+		    level != LEVEL_HIDDEN ? level + 1 : level, nested);
 	t->level = level;
 	t->depth = depth;
 	IN_ORDER();
-	if (level != LEVEL_HIDDEN)
+	if (level != LEVEL_HIDDEN && !SKIPS_SHORT_CALLS)
 		log_step(t, level + 1, NULL, nested);
 }
 
@@ -282,7 +295,11 @@ push(struct thread *t, struct call *call, bool nested)
 	t->calls[depth] = *call;
 	t->level = call->level;
 	IN_ORDER();
-	if (is_shown(call->level))
+	if (!level_is_shown(call->level))
+		return;
+	if (SKIPS_SHORT_CALLS)
+		hook_defer_entry(t, nested);
+	else
 		log_step(t, call->level, call, nested);
 }
 
@@ -312,7 +329,7 @@ __cyg_profile_func_enter(void *callee, void *caller)
 		push(t, &call, nested);
 	} else {
 		t->excess++;
-		if (is_shown(t->level))
+		if (level_is_shown(t->level))
 			t->ring->dropped += 2;
 	}
 	hook_end(t, nested);
@@ -331,11 +348,13 @@ pop(struct thread *t, uintptr_t callee, bool nested)
 	if (depth != t->depth)
 		unwind(t, depth, nested);
 	level = t->calls[depth - 1].level;
+	if (SKIPS_SHORT_CALLS)
+		hook_defer_return(t, depth - 1, level, nested);
 	t->level = t->calls[depth - 1].outer_level;
 	IN_ORDER();
 	t->depth = depth - 1;
 	IN_ORDER();
-	if (is_shown(level))
+	if (level_is_shown(level) && !SKIPS_SHORT_CALLS)
 		log_step(t, level, NULL, nested);
 }
 

@@ -27,6 +27,13 @@ struct call {
 	uint16_t level, outer_level;
 };
 
+/* What is kept of a call's entry until the call proves long enough to log. */
+struct call_start {
+	uint64_t time;
+	bool counted;
+	struct step_count counts[TRACE_SHM_COUNTERS];
+};
+
 /* The addresses of one object in this process.  It never changes. */
 struct range {
 	uintptr_t start, size, bias;
@@ -49,6 +56,8 @@ struct thread {
 	uint16_t level;
 	uintptr_t busy; /* the sp of the outermost hook in progress, or 0 */
 	struct call *calls;
+	struct call_start *starts; /* one for each of the calls */
+	uint32_t logged; /* the calls below this depth wait no longer */
 	const struct range *range; /* the last one used */
 	uint32_t unloads;	   /* when it was found */
 	struct ring *ring;
@@ -65,6 +74,38 @@ extern _Thread_local struct thread hook_thread
 extern struct trace_shm *hook_shm;
 extern struct trace_shm_settings hook_settings;
 extern _Atomic uint32_t hook_unloads;
+
+static inline bool
+level_is_shown(uint16_t level)
+{
+	return (level != LEVEL_OUTSIDE && level != LEVEL_HIDDEN);
+}
+
+static inline uint32_t
+hook_generation(void)
+{
+	return (
+	    atomic_load_explicit(&hook_shm->generation, memory_order_relaxed));
+}
+
+/*
+ * Logs a step, with that start's time and counts or, for NULL, the present
+ * ones.  If the ring is full, it counts the step as dropped and returns false.
+ */
+bool hook_append(struct thread *, unsigned kind, uint16_t level,
+    const struct call *, const struct call_start *);
+
+/* After steps were lost, logs a gap and the calls in progress to that depth. */
+bool hook_resume(struct thread *, uint32_t depth, uint32_t generation);
+
+/*
+ * If short calls are to be left out, these do the logging.  The first follows
+ * the push of a call.  The second precedes the pop of those beyond a depth, the
+ * outermost of which has that level.
+ */
+void hook_defer_entry(struct thread *, bool nested);
+void hook_defer_return(
+    struct thread *, uint32_t depth, uint16_t level, bool nested);
 
 /* Gives a new thread its ring.  Returns whether the thread is traced. */
 bool hook_attach(struct thread *);

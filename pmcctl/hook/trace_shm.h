@@ -21,7 +21,7 @@
 
 #define TRACE_SHM_VARIABLE \
 	"PMCD_TRACE" /* its token in hex, a colon, its path */
-#define TRACE_SHM_VERSION 2
+#define TRACE_SHM_VERSION 3
 #define TRACE_SHM_RINGS 1024
 #define TRACE_SHM_OBJECTS 1024
 #define TRACE_SHM_RULES (1024 * 1024)
@@ -109,9 +109,10 @@ struct trace_shm_settings {
 	uint32_t ring_shift; /* a ring has 2 to this power of steps */
 	uint32_t ncounters;
 	uint32_t deepest;
-	bool by_tsc;   /* else times are nanoseconds */
-	bool filtered; /* objects get rules */
-	bool includes; /* nothing is shown outside an included function */
+	uint64_t shortest; /* unless 0, the least time of a logged call */
+	bool by_tsc;	   /* else times are nanoseconds */
+	bool filtered;	   /* objects get rules */
+	bool includes;	   /* nothing is shown outside an included function */
 	char events[1024];
 	char daemon[PATH_MAX];
 };

@@ -87,7 +87,9 @@ print_summary(const struct trace_writer *log, uint64_t duration_ns)
 		complain("wrote %s: %s calls; %s entries and returns were "
 			 "dropped, so trace less%s",
 		    writer->path, calls, NUMBER(log->dropped, 0),
-		    log->options->kernel.count > 0 ? "" : " or raise --buffer");
+		    log->options->kernel.count > 0 ?
+			"" :
+			" (see -t) or raise --buffer");
 	else if (!log->options->quiet)
 		complain("wrote %s: %s calls", writer->path, calls);
 	fflush(stderr);

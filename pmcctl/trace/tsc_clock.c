@@ -7,6 +7,7 @@
 #include "pmcctl/trace/tsc_clock.h"
 
 #define TRIES 4
+#define CALIBRATION_NS 1000000
 
 /* Reads both clocks.  It tries several times, as any try may be delayed. */
 static struct clock_pair
@@ -47,4 +48,13 @@ tsc_clock_update(struct tsc_clock *clock)
 	clock->last = now();
 	clock->ns_per_tick = (double)(clock->last.ns - clock->first.ns) /
 	    (double)(clock->last.ticks - clock->first.ticks);
+}
+
+uint64_t
+tsc_clock_ticks(struct tsc_clock *clock, int64_t ns)
+{
+	while (
+	    clock->by_tsc && clock->last.ns - clock->first.ns < CALIBRATION_NS)
+		tsc_clock_update(clock);
+	return (1 + (uint64_t)((double)ns / clock->ns_per_tick));
 }

@@ -78,6 +78,19 @@ choose_counters(struct user_trace *user, const struct options *options)
 	    settings->daemon, connection_address(), sizeof(settings->daemon));
 }
 
+static void
+leave_out_short_calls(struct user_trace *user, const char *time)
+{
+	char *note = formatted("calls shorter than %s were left out, and are "
+			       "part of their callers' own cost",
+	    time);
+
+	user->settings.shortest =
+	    tsc_clock_ticks(&user->clock, options_duration("-t", time, 0));
+	records_put_note(&user->log->writer, note);
+	free(note);
+}
+
 /* Puts a value, which this frees, at the start of an environment variable. */
 static void
 prepend(const char *name, char *value)
@@ -136,6 +149,8 @@ user_trace_open(struct user_trace *user, struct trace_writer *log,
 	arc4random_buf(&settings->token, sizeof(settings->token));
 	if (options->events.count > 0)
 		choose_counters(user, options);
+	if (options->min_time != NULL)
+		leave_out_short_calls(user, options->min_time);
 	user->fd =
 	    os_shared_memory(trace_shm_offset(settings, TRACE_SHM_RINGS));
 	if (user->fd == -1 ||

@@ -225,6 +225,53 @@ def test_a_filter_that_matches_nothing_is_named(trace):
     assert 'no function matches "fob"' in trace("fib", 5, flags=["-F", "fob"]).result.stderr
 
 
+NAPS = """
+    #include <setjmp.h>
+    #include <string.h>
+    #include <sys/mman.h>
+    #include <unistd.h>
+    jmp_buf landing;
+    void quick(void) {}
+    void nap(void) { usleep(30000); }
+    void touch(void) { memset(mmap(0, 99 << 12, 3, MAP_PRIVATE | MAP_ANON, -1, 0), 1, 99 << 12); }
+    void outer(void) { quick(); touch(); nap(); quick(); }
+    void leap(void) { usleep(30000); longjmp(landing, 1); }
+    int main(void) {
+        for (int i = 0; i < 3; i++) { for (int j = 0; j < 5000; j++) quick(); outer(); }
+        if (!setjmp(landing)) leap();
+        quick();
+    }"""
+
+
+@pytest.mark.parametrize("flags, stacks", [
+    ([], {"main": 1, "main;outer": 3, "main;outer;nap": 3, "main;leap": 1}),
+    (["-F", "outer", "-N", "nap"], {"outer": 3}),
+    (["-e", "page-faults", "-D", 2], {"main": 1, "main;outer": 3, "main;leap": 1}),
+])
+def test_short_calls_are_left_out_and_take_no_room(trace, build, pmcctl, flags, stacks):
+    """A quick call is long if it is preempted, so those are checked by their time."""
+    made = trace(command=build("naps", NAPS), flags=["-t", "25ms", "--buffer", 1024, *flags], through=pmcctl)
+    assert {path: calls for path, calls in made.stacks().items()
+            if not path.endswith(("quick", "touch"))} == stacks
+    assert min(int(call["duration_ns"]) for call in objects(made.report("--format", "calls").stdout)) > 24.9e6
+    assert "dropped" not in made.result.stderr and "shorter than 25ms" in made.report().stderr
+    if "-e" in flags:
+        assert 3 * 99 <= int(made.rows["outer"]["counts"][0]["inclusive"]) <= 3 * 99 + 20
+
+
+@pytest.mark.parametrize("mode", [("fib", 18), ("threads", 10), ("longjmp", 20), ("fork", 10), ("deep", 500)])
+def test_a_least_time_that_every_call_has_changes_nothing(trace, mode):
+    assert trace(*mode, flags=["-t", "1ns"]).stacks() == trace(*mode).stacks()
+
+
+@pytest.mark.parametrize("mode", ["signals", "altstack"])
+def test_a_handlers_long_calls_are_logged_or_counted_as_dropped(trace, mode):
+    made = trace(mode, 100, flags=["-t", "1ns", "--buffer", 1 << 22])
+    signals, rounds = map(int, made.result.stdout.split())
+    assert made.calls["fib"] == rounds * FIB[5]
+    assert 4 * made.calls.get("handler", 0) + int(made.rows["fib"].get("dropped", 0)) == 4 * signals
+
+
 class Server:
     """A traced program that runs fib(n) on request."""
 
@@ -242,11 +289,11 @@ class Server:
         return Trace(self.pmcctl, self.path)
 
 
-@pytest.mark.parametrize("by_signal", [False, True])
-def test_switching_on_and_off(offline, traced, folder, cleanup, by_signal):
+@pytest.mark.parametrize("by_signal, flags", [(False, []), (True, []), (False, ["-t", "1ns"])])
+def test_switching_on_and_off(offline, traced, folder, cleanup, by_signal, flags):
     for name in ("in", "ack"):
         os.mkfifo(folder / name)
-    server = Server(offline, traced, folder, "--disabled", f"--control=fifo:{folder}/in,{folder}/ack")
+    server = Server(offline, traced, folder, *flags, "--disabled", f"--control=fifo:{folder}/in,{folder}/ack")
     server.fib(18)
     acks = cleanup.enter_context(open(folder / "ack"))
     for on, n in ((True, 10), (False, 20), (True, 5), (False, 2)):
@@ -261,8 +308,9 @@ def test_switching_on_and_off(offline, traced, folder, cleanup, by_signal):
     assert made.stacks()["main;run_serve;fib"] == 2
 
 
-def test_a_full_buffer_drops_and_counts_and_never_blocks(offline, traced, folder):
-    server = Server(offline, traced, folder, "--buffer", 1024)
+@pytest.mark.parametrize("flags", [[], ["-t", "1ns"]])
+def test_a_full_buffer_drops_and_counts_and_never_blocks(offline, traced, folder, flags):
+    server = Server(offline, traced, folder, "--buffer", 1024, *flags)
     server.fib(2)
     server.process.send_signal(signal.SIGSTOP)
     server.fib(20)
@@ -360,6 +408,7 @@ def test_a_program_without_instrumentation(trace):
     ([], 2, "name a command"),
     (["-e", "faults,cs,cpu-clock,task-clock,migrations", "true"], 2, "at most 4"),
     (["-e", "no-such-event", "true"], 125, "no-such-event"),
+    (["-t", "10", "true"], 2, "such as 10us"),
     (["-D", "0", "true"], 2, "whole number"),
     (["--buffer", "999999999", "true"], 2, "at most"),
     (["--control", "fd:3", "true"], 2, "fifo:"),
