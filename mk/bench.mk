@@ -58,6 +58,10 @@ BENCHMARKS+=	bench-stat
 bench-stat: products
 	@${BENCH_PYTHON} tests/bench/stat_cost.py
 
+BENCHMARKS+=	bench-gate
+bench-gate: products
+	@${BENCH_PYTHON} tests/bench/gate_trial.py ${TRIALS}
+
 BENCHMARKS+=	bench-idle
 bench-idle: products tests/programs/split
 	@${BENCH_PYTHON} tests/bench/idle_cost.py

@@ -23,7 +23,7 @@ packages_of()
 		    util-linux
 		;;
 	bench)
-		echo libpapi-dev sqlite3 uftrace xz-utils
+		echo hyperfine libpapi-dev sqlite3 uftrace xz-utils
 		;;
 	fuzz)
 		echo binutils clang libclang-rt-dev

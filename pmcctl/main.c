@@ -30,6 +30,9 @@ static const struct command {
 	    OPTIONS_SESSION | OPTIONS_OUTPUT | OPTIONS_STAT | OPTIONS_WRAPPER,
 	    EXIT_NOT_MEASURED,
 	    "Count the events of a command, processes, CPUs or a cgroup" },
+	{ "bench", " 'command' ...", 1, ANY, command_bench,
+	    OPTIONS_EVENTS | OPTIONS_BENCH | OPTIONS_JSON, EXIT_USAGE,
+	    "Time and count commands in interleaved runs, and compare them" },
 	{ "compare", " OLD.json NEW.json", 2, 2, command_compare,
 	    OPTIONS_COMPARE | OPTIONS_JSON, EXIT_USAGE,
 	    "Show what changed between two files from stat --json" },
@@ -177,7 +180,9 @@ run(struct options *options)
 int
 main(int argc, char **argv)
 {
-	static struct options options = { .repeat = 1, .limit = -1 };
+	static struct options options = {
+		.repeat = 1, .limit = -1, .warmup = 1
+	};
 	int status;
 
 	hold_standard_descriptors();

@@ -19,6 +19,14 @@ include tests/sim/Makefile.inc
 include tests/guest/Makefile.inc
 include tests/bench/Makefile.inc
 
+# The simulation of pmcctl bench runs that command's own statistics.
+BENCH_GATE_OBJS=	pmcctl/base/hash_table.o pmcctl/base/options.o \
+		pmcctl/base/stats.o pmcctl/base/util.o pmcctl/bench/estimate.o \
+		pmcctl/bench/judge.o pmcctl/bench/results.o
+tests/unit/bench_gate.t: tests/unit/bench_gate.o ${BENCH_GATE_OBJS}
+	${LINK} -o $@ tests/unit/bench_gate.o ${BENCH_GATE_OBJS} \
+	    pmcd/daemon.a ${DAEMON_LIBS} -lcmocka -lm
+
 # After the includes, which add archives.
 ${UNIT_TESTS}: ${UNIT_ARCHIVES}
 

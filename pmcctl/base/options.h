@@ -30,7 +30,8 @@ enum {
 	OPTIONS_INPUT = 1 << 17,   /* which profile to read, and what of it */
 	OPTIONS_SCRIPT = 1 << 18,
 	OPTIONS_ANNOTATE = 1 << 19,
-	OPTIONS_READ = 1 << 20
+	OPTIONS_READ = 1 << 20,
+	OPTIONS_BENCH = 1 << 21
 };
 
 struct words {
@@ -64,10 +65,17 @@ struct options {
 	const char *by;
 
 	bool public;
-	const char *fail_above;
+	const char *fail_above, *drift;
+	bool ignore_failure;
 	const char *pmu;
 	const char *listen;
 	bool once, restricted;
+
+	int rounds, warmup;
+	const char *time_limit, *precision, *shell;
+	struct words prepare, names, judged;
+	bool no_counters, show_output, markdown;
+	const char *export_json, *export_csv, *export_markdown;
 
 	const char *period, *frequency, *call_graph, *debug_dir;
 	bool callers, off_cpu, quiet;

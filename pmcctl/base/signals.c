@@ -170,14 +170,21 @@ signals_restore(void)
 void
 signals_wait(struct pollfd *pfd, int64_t deadline, pid_t child)
 {
+	signals_wait_any(pfd, pfd != NULL ? 1 : 0, deadline, child);
+}
+
+void
+signals_wait_any(
+    struct pollfd *pfds, nfds_t count, int64_t deadline, pid_t child)
+{
 	int64_t now = monotonic_ns();
 	int64_t left = deadline > now ? deadline - now : 0;
 	struct timespec ts = { left / NS_PER_S, left % NS_PER_S };
 
 	sigprocmask(SIG_BLOCK, &all_signals, NULL);
 	if (!unseen &&
-	    ppoll(pfd, pfd != NULL ? 1 : 0, deadline == NEVER ? NULL : &ts,
-		&waiting_mask) == -1 &&
+	    ppoll(pfds, count, deadline == NEVER ? NULL : &ts, &waiting_mask) ==
+		-1 &&
 	    errno != EINTR)
 		die("cannot wait: %s", strerror(errno));
 	unseen = 0;

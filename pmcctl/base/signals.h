@@ -45,6 +45,9 @@ void signals_restore(void);
  */
 void signals_wait(struct pollfd *, int64_t deadline, pid_t child);
 
+/* The same, for any number of descriptors. */
+void signals_wait_any(struct pollfd *, nfds_t, int64_t deadline, pid_t child);
+
 /* Whether any signal has asked us to stop. */
 bool signals_interrupted(void);
 

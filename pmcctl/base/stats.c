@@ -7,9 +7,8 @@
 
 #include "pmcctl/base/stats.h"
 
-#define NORMAL_975 1.959963984540054
-#define SIMPSON_STEPS 512
-#define NEWTON_STEPS 10 /* enough at one degree of freedom, the slowest */
+#define SIMPSON_STEPS 128
+#define NEWTON_STEPS_MAX 50
 
 /* Welford's method, which does not cancel when the spread is tiny. */
 void
@@ -37,40 +36,42 @@ stats_spread(const struct stats *stats)
 	return (sqrt(variance(stats)) / (double)stats->mean);
 }
 
+/*
+ * With t = sqrt(freedom) * tan(angle), Student's density is proportional to a
+ * power of the angle's cosine, and its long tail becomes a short one.
+ */
 static double
-student_density(double t, double freedom)
+student_shape(double angle, double freedom)
 {
-	return (exp(lgamma((freedom + 1) / 2) - lgamma(freedom / 2) -
-		    (freedom + 1) / 2 * log1p(t * t / freedom)) /
-	    sqrt(freedom * M_PI));
+	return (pow(cos(angle), freedom - 1));
 }
 
-/* The probability between 0 and t, by Simpson's rule. */
+/* The area under that from 0 to an angle, by Simpson's rule. */
 static double
-student_area(double t, double freedom)
+student_area(double angle, double freedom)
 {
-	double step = t / SIMPSON_STEPS;
-	double sum = student_density(0, freedom) + student_density(t, freedom);
+	double step = angle / SIMPSON_STEPS;
+	double sum = 1 + student_shape(angle, freedom);
 
 	for (int i = 1; i < SIMPSON_STEPS; i++)
-		sum +=
-		    (i % 2 == 1 ? 4 : 2) * student_density(i * step, freedom);
+		sum += (i % 2 == 1 ? 4 : 2) * student_shape(i * step, freedom);
 	return (sum * step / 3);
 }
 
-/*
- * Returns Student's 97.5th percentile, for degrees of freedom that need not be
- * whole.  The area is concave, so Newton's method converges from the normal's.
- */
-static double
-student_975(double freedom)
+/* The area is concave, so Newton's method converges from below. */
+double
+stats_student(double tail, double freedom)
 {
-	double t = NORMAL_975;
+	double whole =
+	    sqrt(M_PI) * exp(lgamma(freedom / 2) - lgamma((freedom + 1) / 2));
+	double wanted = (0.5 - tail) * whole, angle = 0, step = 1;
 
-	for (int i = 0; i < NEWTON_STEPS; i++)
-		t += (0.475 - student_area(t, freedom)) /
-		    student_density(t, freedom);
-	return (t);
+	for (int i = 0; i < NEWTON_STEPS_MAX && step > 1e-6 * angle; i++) {
+		step = (wanted - student_area(angle, freedom)) /
+		    student_shape(angle, freedom);
+		angle += step;
+	}
+	return (sqrt(freedom) * tan(angle));
 }
 
 bool
@@ -87,7 +88,7 @@ stats_margin(const struct stats *a, const struct stats *b, double *margin)
 		freedom = (va + vb) * (va + vb) /
 		    (va * va / (double)(a->count - 1) +
 			vb * vb / (double)(b->count - 1));
-		*margin = student_975(freedom) * sqrt(va + vb);
+		*margin = stats_student(0.025, freedom) * sqrt(va + vb);
 	}
 	return (true);
 }

@@ -18,6 +18,12 @@ void stats_add(struct stats *, long double);
 double stats_spread(const struct stats *);
 
 /*
+ * Returns the value that Student's t exceeds with that probability.  The
+ * degrees of freedom are at least 1, and need not be whole.
+ */
+double stats_student(double tail, double freedom);
+
+/*
  * Half the width of Welch's 95% interval for the difference of the means.
  * False unless both have two values or more.
  */

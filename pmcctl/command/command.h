@@ -12,6 +12,7 @@
 
 int command_annotate(const struct options *);
 int command_backend(const struct options *);
+int command_bench(const struct options *);
 int command_compare(const struct options *);
 int command_counters(const struct options *);
 int command_delete(const struct options *);

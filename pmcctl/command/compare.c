@@ -10,8 +10,7 @@
 #include "pmcctl/command/command.h"
 #include "pmcctl/compare/change.h"
 
-#define EXIT_ROSE 1
-#define EXIT_TROUBLE 2
+#define DRIFT_PERCENT 10
 
 /* Returns the length of the row's name if the list starts with it, or 0. */
 static size_t
@@ -48,18 +47,19 @@ new_change(struct comparison *comparison)
 }
 
 static void
-pair(struct comparison *comparison, const struct rows *old,
-    const struct rows *new)
+pair(struct comparison *comparison)
 {
+	const struct rows *old = &comparison->old.rows;
+	const struct rows *new = &comparison->new.rows;
 	bool *taken = must(calloc(new->count + 1, sizeof(*taken)));
 
 	for (size_t i = 0; i < old->count; i++)
 		change_compute(new_change(comparison), &old->items[i],
-		    take_match(new, taken, &old->items[i]));
+		    take_match(new, taken, &old->items[i]), comparison->drift);
 	for (size_t i = 0; i < new->count; i++)
 		if (!taken[i])
-			change_compute(
-			    new_change(comparison), NULL, &new->items[i]);
+			change_compute(new_change(comparison), NULL,
+			    &new->items[i], comparison->drift);
 	free(taken);
 }
 
@@ -74,7 +74,7 @@ choose_from(
 		for (size_t i = 0; i < all->count && len == 0; i++)
 			len = starts_with(list, all->changes[i].row);
 		if (len == 0)
-			die("neither file has the event or metric \"%.*s\"",
+			die("neither file has the event, metric or region \"%.*s\"",
 			    (int)strcspn(list, ","), list);
 		for (size_t i = 0; i < all->count; i++)
 			if (starts_with(list, all->changes[i].row) == len)
@@ -97,6 +97,64 @@ choose(struct comparison *comparison, const struct options *options)
 	free(all.changes);
 }
 
+/* Returns the names of a file's events, for free(3). */
+static char *
+list_events(const struct rows *rows)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *out = must(open_memstream(&text, &len));
+
+	for (size_t i = 0; i < rows->count; i++)
+		if (row_is_event(&rows->items[i]))
+			fprintf(out, "%s%s", ftell(out) > 0 ? "," : "",
+			    rows->items[i].event);
+	fclose(out);
+	return (must(text));
+}
+
+static void
+warn_if_no_event_is_shared(const struct comparison *comparison)
+{
+	char *old, *new;
+
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct change *change = &comparison->changes[i];
+
+		if (change->old != NULL &&
+		    change->new != NULL &&row_is_event(change->row))
+			return;
+	}
+	old = list_events(&comparison->old.rows);
+	new = list_events(&comparison->new.rows);
+	complain("the files have different events: %s has %.300s, and %s has "
+		 "%.300s; give stat the same -e for both",
+	    comparison->old.path, old, comparison->new.path, new);
+	free(old);
+	free(new);
+}
+
+/* A rise in a metric, such as IPC, may be good news. */
+static void
+mark_judged(struct comparison *comparison, bool chosen)
+{
+	bool other_events = false;
+
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct row *row = comparison->changes[i].row;
+
+		other_events |= row_is_event(row) && row_fully_counted(row) &&
+		    !is_scheduler_event(row->event);
+	}
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct row *row = comparison->changes[i].row;
+
+		comparison->changes[i].judged = chosen ||
+		    !(row->metric ||
+			(other_events && is_scheduler_event(row->event)));
+	}
+}
+
 /* Returns the exit status for --fail-above.  A missing count must not pass. */
 static int
 gate_status(const struct comparison *comparison, bool all_needed)
@@ -106,11 +164,10 @@ gate_status(const struct comparison *comparison, bool all_needed)
 	for (size_t i = 0; i < comparison->count; i++) {
 		const struct change *change = &comparison->changes[i];
 
-		/* A rise in a metric, such as IPC, may be good news. */
-		if (change->row->metric && !all_needed)
+		if (!change->judged)
 			continue;
 		if (change->result != CHANGE_UNKNOWN)
-			compared = true;
+			compared |= all_needed || row_is_event(change->row);
 		else if (all_needed || row_fully_counted(change->old)) {
 			complain("%s cannot be compared: %s",
 			    change->row->event, change->reason);
@@ -123,7 +180,8 @@ gate_status(const struct comparison *comparison, bool all_needed)
 		}
 	}
 	if (!compared && !incomparable)
-		complain("no event was counted in both files");
+		complain("no event was counted in both files; to judge the "
+			 "time alone, give -e " ELAPSED_ROW);
 	if (rose)
 		return (EXIT_ROSE);
 	return (incomparable || !compared ? EXIT_TROUBLE : EXIT_SUCCESS);
@@ -132,19 +190,23 @@ gate_status(const struct comparison *comparison, bool all_needed)
 int
 command_compare(const struct options *options)
 {
-	struct comparison comparison = { .old_path = options->operands[0],
-		.new_path = options->operands[1],
+	struct comparison comparison = { .old.path = options->operands[0],
+		.new.path = options->operands[1],
+		.drift =
+		    options_percent("--drift", options->drift, DRIFT_PERCENT),
 		.limit = options_percent(
 		    "--fail-above", options->fail_above, INFINITY) };
-	struct rows old = { 0 }, new = { 0 };
 	bool chosen = options->events.count + options->metrics.count > 0;
 	int status = EXIT_SUCCESS;
 
-	comparison.old_runs = runs_load(&old, comparison.old_path);
-	comparison.new_runs = runs_load(&new, comparison.new_path);
-	pair(&comparison, &old, &new);
+	runs_load(&comparison.old, options->ignore_failure);
+	runs_load(&comparison.new, options->ignore_failure);
+	pair(&comparison);
 	if (chosen)
 		choose(&comparison, options);
+	else
+		warn_if_no_event_is_shared(&comparison);
+	mark_judged(&comparison, chosen);
 	if (options->json)
 		comparison_print_json(&comparison);
 	else
@@ -154,7 +216,7 @@ command_compare(const struct options *options)
 	if (options->fail_above != NULL)
 		status = gate_status(&comparison, chosen);
 	free(comparison.changes);
-	rows_clear(&old);
-	rows_clear(&new);
+	rows_clear(&comparison.old.rows);
+	rows_clear(&comparison.new.rows);
 	return (status);
 }

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "pmcctl/compare/change.h"
 
@@ -30,9 +31,22 @@ explain_missing(
 	return (change->reason[0] != '\0');
 }
 
+bool
+is_scheduler_event(const char *name)
+{
+	return (strstr(name, "context-switches") != NULL ||
+	    strstr(name, "cpu-migrations") != NULL);
+}
+
+static bool
+is_time(const struct row *row)
+{
+	return (strcmp(row->unit, "msec") == 0 || strcmp(row->unit, "ns") == 0);
+}
+
 void
-change_compute(
-    struct change *change, const struct row *old, const struct row *new)
+change_compute(struct change *change, const struct row *old,
+    const struct row *new, double drift)
 {
 	*change = (struct change){ .old = old,
 		.new = new,
@@ -49,11 +63,13 @@ change_compute(
 		return;
 	}
 	change->difference = (double)(row_value(new) - row_value(old));
+	if (is_time(old))
+		change->allowance = fabs((double)row_value(old)) * drift / 100;
 	if (!stats_margin(&old->value, &new->value, &change->margin)) {
 		change->result = CHANGE_UNTESTED;
 		return;
 	}
-	change->margin *= new->scale;
+	change->margin = change->margin * new->scale + change->allowance;
 	if (fabs(change->difference) <= change->margin)
 		change->result = CHANGE_SAME;
 	else
@@ -80,7 +96,10 @@ change_percent(const struct change *change, double amount)
 bool
 change_exceeds(const struct change *change, double percent)
 {
-	return ((change->result == CHANGE_MORE ||
-		    change->result == CHANGE_UNTESTED) &&
+	bool rose = change->result == CHANGE_MORE ||
+	    (change->result == CHANGE_UNTESTED &&
+		change->difference > change->allowance);
+
+	return (change->judged && rose &&
 	    change_percent(change, change->difference) > percent);
 }

@@ -10,6 +10,7 @@
 
 #include "pmcctl/base/util.h"
 #include "pmcctl/compare/change.h"
+#include "pmcctl/text/reply_fields.h"
 
 #define ADVICE "write the file with pmcctl stat --json -o FILE"
 
@@ -26,7 +27,7 @@ struct run_file {
 	FILE *in;
 	int next; /* the byte that is to be taken, or EOF */
 	long line;
-	long runs;
+	bool keep_failed;
 	long bytes, pieces, piece_bytes; /* since the last run */
 };
 
@@ -104,33 +105,64 @@ has_laps(const struct pmcd_reading *reading)
 }
 
 static void
-add_run(struct rows *rows, struct run_file *file, json_t *json)
+check_ending(const struct run_file *file, const json_t *ending)
 {
-	char *text = must(json_dumps(json, 0));
-	struct pmcd_reading *reading = pmcd_reading_parse(text);
-	bool interval;
+	const char *how = member_text(ending, "how", "");
+	char what[80] = "was not measured to its end";
 
+	if (strcmp(how, "exit") == 0 && member_number(ending, "status") == 0)
+		return;
+	if (strcmp(how, "exit") == 0)
+		snprintf(what, sizeof(what), "exited with status %g",
+		    member_number(ending, "status"));
+	else if (strcmp(how, "signal") == 0)
+		snprintf(what, sizeof(what), "was killed by signal %g",
+		    member_number(ending, "signal"));
+	else if (strcmp(how, "timeout") == 0)
+		strlcpy(what, "ran out of time", sizeof(what));
+	else if (strcmp(how, "interrupt") == 0)
+		strlcpy(what, "was interrupted", sizeof(what));
+	die("%s:%ld: this run's command %s, so it may not have done its work; "
+	    "measure it again, or give --ignore-failure",
+	    file->path, file->line, what);
+}
+
+static void
+add_run(struct runs *runs, struct run_file *file, json_t *json)
+{
+	const json_t *ending = json_object_get(json, "ending");
+	struct pmcd_reading *reading;
+	bool interval;
+	char *text;
+
+	if (ending == NULL)
+		runs->unchecked = true;
+	else if (!file->keep_failed)
+		check_ending(file, ending);
+	run_add_time_rows(json);
+	text = must(json_dumps(json, 0));
+	reading = pmcd_reading_parse(text);
 	free(text);
 	json_decref(json);
 	if (reading == NULL)
 		refuse(file, pmcd_error_message());
 	interval = has_laps(reading);
-	rows_add(rows, reading, 0);
+	rows_add(&runs->rows, reading, 0);
 	pmcd_reading_free(reading);
 	if (interval)
 		die("%s:%ld: this is an interval, not a run; write the file "
 		    "without -I",
 		    file->path, file->line);
-	for (size_t i = 0; file->runs == 0 && i < rows->count; i++)
-		if (*rows->items[i].thread != '\0')
+	for (size_t i = 0; runs->count == 0 && i < runs->rows.count; i++)
+		if (*runs->rows.items[i].thread != '\0')
 			die("%s:%ld: threads differ from run to run; write the "
 			    "file without --per-thread",
 			    file->path, file->line);
-	file->runs++;
+	runs->count++;
 }
 
 static void
-take_run(struct rows *rows, struct run_file *file)
+take_run(struct runs *runs, struct run_file *file)
 {
 	json_error_t error;
 	json_t *json;
@@ -141,30 +173,33 @@ take_run(struct rows *rows, struct run_file *file)
 	    JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
 	if (json == NULL)
 		refuse(file, error.text);
-	add_run(rows, file, json);
+	add_run(runs, file, json);
 	file->bytes = file->pieces = file->piece_bytes = 0;
 	skip_space(file);
 }
 
 /* An array of runs is what jq --slurp makes. */
 static void
-take_array(struct rows *rows, struct run_file *file)
+take_array(struct runs *runs, struct run_file *file)
 {
 	skip_space(file);
 	if (file->next != ']')
 		do {
 			skip_space(file);
-			take_run(rows, file);
+			take_run(runs, file);
 		} while (take(file, ','));
 	if (!take(file, ']'))
 		refuse(file, "',' or ']' expected");
 	skip_space(file);
 }
 
-long
-runs_load(struct rows *rows, const char *path)
+void
+runs_load(struct runs *runs, bool keep_failed)
 {
-	struct run_file file = { .path = path, .line = 1 };
+	const char *path = runs->path;
+	struct run_file file = {
+		.path = path, .line = 1, .keep_failed = keep_failed
+	};
 
 	file.in = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 	if (file.in == NULL)
@@ -172,10 +207,9 @@ runs_load(struct rows *rows, const char *path)
 	advance(&file);
 	skip_space(&file);
 	while (file.next != EOF)
-		(take(&file, '[') ? take_array : take_run)(rows, &file);
+		(take(&file, '[') ? take_array : take_run)(runs, &file);
 	if (file.in != stdin)
 		fclose(file.in);
-	if (file.runs == 0)
+	if (runs->count == 0)
 		die("%s holds no runs; " ADVICE, path);
-	return (file.runs);
 }

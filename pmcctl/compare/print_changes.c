@@ -92,21 +92,32 @@ add_change(struct grid *grid, const struct change *change)
 	}
 }
 
+static void
+print_unchecked(const struct runs *runs)
+{
+	if (runs->unchecked)
+		grid_paragraph(stdout, 1,
+		    " %s does not say how its runs ended, so a failed one would "
+		    "go unnoticed.",
+		    runs->path);
+}
+
 void
 comparison_print_table(const struct comparison *comparison)
 {
 	struct grid grid = GRID(columns);
-	bool noise = false;
+	bool noise = false, widened = false;
 
 	grid_paragraph(stdout, 1,
-	    " From %s (%ld run%s) to %s (%ld run%s):", comparison->old_path,
-	    comparison->old_runs, comparison->old_runs == 1 ? "" : "s",
-	    comparison->new_path, comparison->new_runs,
-	    comparison->new_runs == 1 ? "" : "s");
+	    " From %s (%ld run%s) to %s (%ld run%s):", comparison->old.path,
+	    comparison->old.count, comparison->old.count == 1 ? "" : "s",
+	    comparison->new.path, comparison->new.count,
+	    comparison->new.count == 1 ? "" : "s");
 	putchar('\n');
 	for (size_t i = 0; i < comparison->count; i++) {
 		add_change(&grid, &comparison->changes[i]);
 		noise |= comparison->changes[i].result == CHANGE_SAME;
+		widened |= comparison->changes[i].allowance > 0;
 	}
 	grid_print(&grid, stdout, true);
 	if (noise || footnotes_pending())
@@ -114,6 +125,16 @@ comparison_print_table(const struct comparison *comparison)
 	if (noise)
 		puts("  ~  no change beyond the spread between runs");
 	footnotes_print(stdout);
+	if (widened || comparison->old.unchecked || comparison->new.unchecked)
+		putchar('\n');
+	if (widened)
+		grid_paragraph(stdout, 1,
+		    " Times drift between batches, so each is allowed %g%% more "
+		    "either way (--drift).  pmcctl bench interleaves the runs, "
+		    "and finds smaller changes.",
+		    comparison->drift);
+	print_unchecked(&comparison->old);
+	print_unchecked(&comparison->new);
 }
 
 /* JSON has no infinity; jansson gives NULL for it, which packs as null. */
@@ -161,14 +182,15 @@ comparison_print_json(const struct comparison *comparison)
 		const struct row *row = change->row;
 		char *reason = cleaned(change->reason);
 		json_t *json = must(json_pack(
-		    "{s:s, s:s*, s:s*, s:o?, s:o?, s:o?, s:o?, s:s, s:b, s:s*}",
+		    "{s:s, s:s*, s:s*, s:o?, s:o?, s:o?, s:o?, s:o*, s:s, s:b, s:s*}",
 		    row->metric ? "metric" : "event", row->event, "cgroup",
 		    *row->cgroup != '\0' ? row->cgroup : NULL, "unit",
 		    *row->unit != '\0' ? row->unit : NULL, "old",
 		    row_json(change->old), "new", row_json(change->new),
 		    "difference", amount_json(change, false), "percent",
-		    amount_json(change, true), "verdict",
-		    result_names[change->result], "exceeds",
+		    amount_json(change, true), "drift",
+		    number_if(change->allowance > 0, comparison->drift),
+		    "verdict", result_names[change->result], "exceeds",
 		    change_exceeds(change, comparison->limit), "reason",
 		    *reason != '\0' ? reason : NULL));
 

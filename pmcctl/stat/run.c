@@ -282,6 +282,8 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 		run->ending = wait_for_end(&m);
 	run->time_up = run->ending == ENDING_TIME_UP;
 	take_last_reading(&m);
+	if (m.wrapping && options->json && run->reading != NULL)
+		measure_record_ending(run);
 	pmcd_reading_free(m.last_lap);
 	pmcd_message_free(m.latest);
 	threads_free(m.threads, run->ending == ENDING_CUT_SHORT);

@@ -32,6 +32,9 @@ struct run {
 void measure(
     struct run *, struct pmcd *, const struct options *, struct printer *);
 
+/* Adds the member "ending" to the reading of a run that had a command. */
+void measure_record_ending(struct run *);
+
 /*
  * The daemon closes the session while the report is written.  This waits until
  * it has, so that whatever runs next finds the counters free.

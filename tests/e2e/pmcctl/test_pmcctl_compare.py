@@ -5,7 +5,9 @@ import json
 from math import sqrt
 
 import pytest
+import schema
 from cli import count, objects, offline, pmcctl, reading  # noqa: F401
+from harness import ROOT
 
 
 def runs(*values, **fields):
@@ -29,7 +31,7 @@ def compare(offline, folder):
     ((100, 100), (101, 101), 1, 0),
 ])
 def test_welch_interval(compare, old, new, difference, margin):
-    (change,) = objects(compare(runs(*old), runs(*new), "--json").stdout)
+    change, _elapsed = objects(compare(runs(*old), runs(*new), "--json").stdout)
     expected = {"value": difference, "low": difference - margin, "high": difference + margin}
     assert change["difference"] == change["percent"] == pytest.approx(expected, abs=1e-4)
 
@@ -45,7 +47,7 @@ def test_welch_interval(compare, old, new, difference, margin):
 ])
 def test_gate(compare, old, new, verdict, status):
     args = runs(*old), runs(*new), "--fail-above", 5
-    (change,) = objects(compare(*args, "--json", status=status).stdout)
+    change, _elapsed = objects(compare(*args, "--json", status=status).stdout)
     assert (change["verdict"], change["exceeds"]) == (verdict, status == 1)
     assert (change["percent"] is None) == (old[0] == 0)
     assert (change["difference"]["low"] is None) == (len(old) == 1)
@@ -111,3 +113,78 @@ def test_each_cgroup_is_compared_with_itself(compare):
     result = compare(session(a=100, b=500), session(b=550, c=100), "--json", "-e", "cs")
     assert [(change["cgroup"], (change["difference"] or {}).get("value")) for change in objects(result.stdout)] \
         == [("a", None), ("b", 50), ("c", None)]
+
+
+def timed(*milliseconds, counts=(count("page-faults", 50),), **members):
+    return "".join(json.dumps(reading(*counts) | {"elapsed_ns": f"{ms}000000", **members}) + "\n"
+                   for ms in milliseconds)
+
+
+@pytest.mark.parametrize("old, new, flags, margin, status", [
+    ((100, 100), (1000, 1000), [], 10, 1),
+    ((100, 100), (108, 108), [], 10, 0),
+    ((100, 100), (108, 108), ["--drift=5"], 5, 1),
+    ((100, 100), (130, 132), [], 22.7062, 1),
+    ((100,), (108,), [], None, 0),
+    ((100,), (112,), [], None, 1),
+])
+def test_times_get_an_allowance_for_drift(compare, old, new, flags, margin, status):
+    args = timed(*old), timed(*new), "--fail-above=2", *flags
+    faults, elapsed = objects(compare(*args, "--json", status=status).stdout)
+    assert "drift" not in faults and (elapsed["event"], elapsed["exceeds"]) == ("elapsed", status == 1)
+    if margin is not None:
+        assert elapsed["percent"]["high"] - elapsed["percent"]["value"] == pytest.approx(margin, abs=1e-3)
+    table = compare(*args, status=status).stdout
+    assert f"allowed {elapsed['drift']:g}% more" in table and "pmcctl bench" in table
+
+
+def test_the_schedulers_events_are_judged_on_request(compare):
+    old, new = (timed(1, 1, counts=[count("page-faults", 5), count("context-switches", n)]) for n in (1, 9))
+    compare(old, new, "--fail-above=2")
+    compare(old, new, "--fail-above=2", "-e", "context-switches", status=1)
+    compare(*(timed(1, 1, counts=[count("context-switches", n)]) for n in (1, 9)), "--fail-above=2", status=1)
+
+
+def test_files_of_different_events(compare):
+    done = compare(runs(1, 1), timed(2000, 2000), "--fail-above=2", status=2)
+    assert "different events: old has cs, and new has page-faults" in done.stderr
+
+
+@pytest.mark.parametrize("words, status, ending, cause", [
+    (["sh", "-c", "exit 3"], 3, {"how": "exit", "status": 3}, "exited with status 3"),
+    (["sh", "-c", "kill -9 $$"], -9, {"how": "signal", "signal": 9}, "killed by signal 9"),
+    (["--timeout=10", "sleep", "60"], 0, {"how": "timeout"}, "ran out of time"),
+])
+def test_runs_that_failed_are_refused(pmcctl, compare, words, status, ending, cause):
+    good = pmcctl("stat", "--json", "-e", "cs", "true").stderr
+    bad = pmcctl("stat", "--json", "-e", "cs", *words, status=status).stderr
+    schema.check("session.read.result", json.loads(bad))
+    assert json.loads(bad)["ending"] == ending
+    assert "how its runs ended" not in compare(good, good).stdout
+    refusal = compare(good, good + bad, status=2)
+    assert "new:2:" in refusal.stderr and cause in refusal.stderr and refusal.stdout == ""
+    compare(good, bad, "--ignore-failure")
+
+
+def test_regions_are_judged_and_their_threads_added_up(pmcctl, program, compare):
+    old, new = (pmcctl("stat", "--json", "-r2", "-e", "page-faults", *flags, program("tests/programs/inside"),
+                       *f"threads 2 begin work touch {pages} end work join 0".split()).stderr
+                for flags, pages in (([], 1000), (["--regions-by-thread"], 1500)))
+    done = compare(old, new, "--json", "--fail-above=20", status=1)
+    changes = {change["event"]: change for change in objects(done.stdout)}
+    assert changes["region:work:page-faults"]["percent"]["value"] == pytest.approx(50, abs=5)
+    assert changes["region:work"]["drift"] == 10 and "region:work:page-faults rose" in done.stderr
+
+
+def test_a_file_from_release_0_1_0(pmcctl, program, compare):
+    """That release's pmcctl wrote it, of libpmcd/example_regions."""
+    old = (ROOT / "tests/e2e/data/stat-0.1.0.json").read_text()
+    new = pmcctl("stat", "--json", "-r2", "-e", "task-clock,page-faults,cycles",
+                 program("libpmcd/example_regions")).stderr
+    changes = {change["event"]: change for change in objects(compare(old, new, "--json").stdout)}
+    assert changes["elapsed"]["old"]["mean"] == pytest.approx(
+        sum(int(run["elapsed_ns"]) for run in objects(old)) / 3e6)
+    assert changes["region:solve/fill:page-faults"]["old"]["mean"] == 1953
+    assert [name for name, change in changes.items() if change["verdict"] == "unknown"
+            and "cycles" not in name] == []
+    assert "old does not say how its runs ended" in compare(old, old, "--fail-above=2").stdout
