@@ -19,7 +19,8 @@ LAYERS: dict[str, list[tuple[str, ...]]] = {
     "pmcd": [("",), ("method",), ("session",), ("rpc",), ("access",), ("source",),
              ("source/kmod",), ("source/perf", "source/rusage"), ("metrics",), ("events",),
              ("x86",), ("os",), ("core",), ("base",)],
-    "pmcctl": [("",), ("command",), ("selftest",), ("top",), ("export",), ("bench",), ("compare",),
+    "pmcctl": [("",), ("command",), ("install",), ("selftest",), ("top",), ("export",), ("bench",),
+               ("compare",),
                ("annotate",), ("report",), ("trace",), ("record",), ("unwind",), ("datafile",), ("symbol",),
                ("profile",), ("stat",), ("regions",), ("client",), ("text",), ("base",), ("hook",)],
 }

@@ -17,8 +17,8 @@ packages_of()
 		    libpfm4-dev libzstd-dev zlib1g-dev
 		;;
 	test)
-		echo binutils dwz g++ libcmocka-dev libdebuginfod1 linux-perf \
-		    lld locales python3 \
+		echo binutils curl dwz g++ libcmocka-dev libdebuginfod1 \
+		    linux-perf lld locales python3 \
 		    python3-jsonschema python3-pytest socat strace tmux time \
 		    util-linux
 		;;

@@ -73,7 +73,7 @@ static const struct command {
 	    "Serve the named sessions to Prometheus" },
 	{ "backend", " auto|kmod|perf", 1, 1, command_backend, OPTIONS_JSON,
 	    EXIT_FAILURE, "Choose the source of hardware counts (root)" },
-	{ "events", " [pattern]", 0, 1, command_events,
+	{ "events", " [pattern, or with --install FOLDER or URL]", 0, 1, command_events,
 	    OPTIONS_CATALOGUE | OPTIONS_JSON, EXIT_FAILURE,
 	    "List the events or metrics, and say which work here" },
 	{ "plan", "", 0, 0, command_plan,

@@ -254,6 +254,7 @@ configure(const struct config_origin *origin)
 	log_set_level(options.check_only ? LOG_INFO : config.log_level);
 	/* A private daemon serves only its parent, and shares its terminal. */
 	if (options.connection != -1) {
+		config.private = true;
 		config.nsessions = 0;
 		unsetenv("NOTIFY_SOCKET"); /* which is the parent's */
 		log_set_level(LOG_ERR);

@@ -4,6 +4,7 @@
 
 #include <event2/event.h>
 #include <signal.h>
+#include <string.h>
 
 #include "access/access.h"
 #include "access/membership.h"
@@ -13,6 +14,7 @@
 #include "metrics/definition.h"
 #include "notify.h"
 #include "os/privilege.h"
+#include "proto/event_folder.h"
 #include "proto/value.h"
 #include "rpc/listen.h"
 #include "rpc/read_time.h"
@@ -36,10 +38,22 @@ static struct event_base *base;
 static const struct config_origin *origin;
 static bool one_client, stopping;
 
+/* A user who names an event-dir for a daemon of their own gets that alone. */
+static void
+set_event_folders(const struct config *conf)
+{
+	bool named =
+	    !conf->private && strcmp(conf->event_dir, CONFIG_EVENT_DIR) != 0;
+	char own[PATH_MAX];
+
+	event_set_folders(
+	    !named && proto_folder_of_user(own) ? own : "", conf->event_dir);
+}
+
 static int
 load_definitions(const struct config *conf)
 {
-	event_set_folder(conf->event_dir);
+	set_event_folders(conf);
 	return (definitions_load(conf->metric_dir));
 }
 
@@ -148,6 +162,7 @@ serve_prepare(
 
 	info_start_time = time(NULL);
 	rpc_hooks = (struct rpc_hooks){ method_call, session_disconnect };
+	method_load_files = load_definitions;
 	origin = from;
 	one_client = connection != -1;
 	event_set_log_callback(on_library_message);

@@ -23,6 +23,8 @@ const struct option_row option_rows[] = {
 	    AT(topdown_level), "the top-down tree to level N: -M TopdownLN" },
 	{ OPTIONS_CATALOGUE, 'M', "metrics", NULL, FLAG, AT(list_metrics),
 	    "list the metrics instead" },
+	{ OPTIONS_CATALOGUE, 0, "install", NULL, FLAG, AT(install),
+	    "install the vendor's files, or a folder's or URL's" },
 	{ OPTIONS_DETAIL, 'd', "detailed", NULL, LEVEL, AT(detail),
 	    "add cache events; -dd and -ddd add more" },
 	{ OPTIONS_RECORD, 'e', "event", "EVENTS", WORDS, AT(events),

@@ -46,7 +46,7 @@ struct options {
 	bool help, version, json;
 
 	struct words events, metrics;
-	bool topdown, list_metrics;
+	bool topdown, list_metrics, install;
 	int topdown_level;
 
 	unsigned detail;

@@ -4,8 +4,10 @@
 
 #include <stdlib.h>
 
+#include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
+#include "pmcctl/install/install.h"
 #include "pmcctl/text/grid.h"
 #include "pmcctl/text/reply_fields.h"
 
@@ -131,9 +133,14 @@ print(const struct options *options, json_t *result)
 int
 command_events(const struct options *options)
 {
-	json_t *params = must(
-	    json_pack("{so*}", "pattern", param_text(options->operands[0])));
+	json_t *params;
 
+	if (options->install && options->list_metrics)
+		die_usage("--install installs the metrics too; drop -M");
+	if (options->install)
+		return (install_event_files(options));
+	params = must(
+	    json_pack("{so*}", "pattern", param_text(options->operands[0])));
 	return (connection_show(options, FALLBACK_ANNOUNCED,
 	    options->list_metrics ? "metrics.list" : "events.list", params,
 	    print));

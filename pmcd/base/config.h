@@ -47,6 +47,7 @@ struct config {
 	char state_dir[PATH_MAX]; /* empty if not given */
 	char event_dir[PATH_MAX];
 	char metric_dir[PATH_MAX];
+	bool private; /* it serves only the pmcctl that started it */
 	char group[CONFIG_NAME_SIZE];
 	char pmus[CONFIG_PMUS_MAX][CONFIG_NAME_SIZE]; /* allow-pmu */
 	unsigned npmus;

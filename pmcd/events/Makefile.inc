@@ -31,6 +31,7 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/x86/core_events.c \
 		pmcd/events/x86/core_types.c \
 		pmcd/events/x86/ibs_events.c \
+		pmcd/events/x86/libpfm_pmu.c \
 		pmcd/events/x86/pmu_info.c \
 		pmcd/events/x86/preview.c \
 		pmcd/events/x86/topdown.c \

@@ -68,6 +68,12 @@ void event_set_folder(const char *);
 /* The same, with a folder of the user's own, or "", whose files come first. */
 void event_set_folders(const char *user_folder, const char *folder);
 
+/* Returns the folder whose files come first, which is where new ones go. */
+const char *event_first_folder(void);
+
+/* Loads the host's files at once, so that their mistakes are known. */
+void event_load_files(void);
+
 /* Whether the folders hold any map. */
 bool event_has_maps(void);
 

@@ -17,6 +17,8 @@ static const struct libpfm_names no_names;
 #include <perfmon/pfmlib.h>
 
 #define LIBRARY "libpfm.so.4"
+#define PMUS_MAX 2048 /* the installed library may be newer than its header */
+#define CORES_MAX 256
 #define IMPORT(name) (pfm.name = dlsym(library, "pfm_" #name))
 
 static bool tried; /* to load it; a lack of memory does not count */
@@ -36,7 +38,10 @@ static struct {
 	const char *name;
 	int first_event; /* -1 once they have been read */
 	struct libpfm_names names;
-} pmus[PFM_PMU_MAX];
+} pmus[PMUS_MAX];
+
+static struct libpfm_core cores[CORES_MAX];
+static size_t core_count;
 
 static int
 start(void)
@@ -80,13 +85,17 @@ load(void)
 		library = NULL;
 		return;
 	}
-	for (int i = 0; i < PFM_PMU_MAX; i++) {
+	for (int i = 0; i < PMUS_MAX; i++) {
 		pfm_pmu_info_t info = { .size = sizeof(info) };
 
-		if (pfm.get_pmu_info(i, &info) == PFM_SUCCESS) {
-			pmus[i].name = info.name;
-			pmus[i].first_event = info.first_event;
-		}
+		if (pfm.get_pmu_info(i, &info) != PFM_SUCCESS)
+			continue;
+		pmus[i].name = info.name;
+		pmus[i].first_event = info.first_event;
+		if (info.type == PFM_PMU_TYPE_CORE && core_count < CORES_MAX)
+			cores[core_count++] =
+			    (struct libpfm_core){ info.name, info.is_present,
+				    strcasestr(info.desc, "E-Core") != NULL };
 	}
 }
 
@@ -120,6 +129,14 @@ read_event(int index, struct libpfm_names *list)
 	return (true);
 }
 
+const struct libpfm_core *
+libpfm_core(size_t n)
+{
+	if (!tried)
+		load();
+	return (n < core_count ? &cores[n] : NULL);
+}
+
 const struct libpfm_names *
 libpfm_names(const char *pmu)
 {
@@ -128,8 +145,8 @@ libpfm_names(const char *pmu)
 
 	if (!tried)
 		load();
-	for (int n = 0; n < PFM_PMU_MAX; n++) {
-		int i = (latest + n) % PFM_PMU_MAX;
+	for (int n = 0; n < PMUS_MAX; n++) {
+		int i = (latest + n) % PMUS_MAX;
 		int *next = &pmus[i].first_event;
 
 		if (pmus[i].name == NULL || strcmp(pmus[i].name, pmu) != 0)
@@ -167,6 +184,13 @@ libpfm_encode(const char *text, struct libpfm_code *code)
 }
 
 #else
+
+const struct libpfm_core *
+libpfm_core(size_t n)
+{
+	(void)n;
+	return (NULL);
+}
 
 const struct libpfm_names *
 libpfm_names(const char *pmu)

@@ -36,6 +36,15 @@ struct libpfm_code {
 	char text[1024]; /* "pmu::EVENT:MASK:k=1...", or why it was refused */
 };
 
+struct libpfm_core {
+	const char *name;
+	bool present; /* libpfm4 has found it on this machine */
+	bool e_core;
+};
+
+/* Returns the nth of the core PMUs that libpfm4 knows, or NULL. */
+const struct libpfm_core *libpfm_core(size_t n);
+
 /* Returns a PMU's names.  An unknown PMU has none. */
 const struct libpfm_names *libpfm_names(const char *pmu);
 

@@ -2,12 +2,13 @@
 
 /*
  * The methods that describe what can be counted: events.list, metrics.list and
- * events.plan.  Each takes many short turns.
+ * events.plan, each of which takes many short turns, and events.reload.
  */
 
 #include <stdlib.h>
 
 #include "access/access.h"
+#include "base/log.h"
 #include "events/data_file.h"
 #include "events/period.h"
 #include "events/search.h"
@@ -36,6 +37,8 @@ struct plan {
 	struct event_parser parser;
 	struct event_list events;
 };
+
+int (*method_load_files)(const struct config *);
 
 static void
 free_listing(void *state)
@@ -190,6 +193,21 @@ method_events_list(struct call *call)
 	if (file_warning(0) != NULL)
 		write_warnings(&call->result, file_warning);
 	return (0);
+}
+
+int
+method_events_reload(struct call *call)
+{
+	unsigned shortages = fault_shortages();
+
+	if (method_load_files(&config) == -1)
+		return (fail(&call->fault, FAULT_INTERNAL,
+		    "the metrics could not be loaded again; the daemon's log "
+		    "says why"));
+	event_load_files();
+	log_info("read the event and metric files again");
+	write_warnings(&call->result, file_warning);
+	return (fault_since(shortages, &call->fault));
 }
 
 static void

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "access/access.h"
+#include "events/event.h"
 #include "method/info.h"
 #include "method/pmu.h"
 #include "method/table.h"
@@ -22,9 +23,9 @@
 time_t info_start_time;
 
 static const char *const features[] = { "addresses", "backend", "buffer-bytes",
-	"cgroup-patterns", "cgroups", "counters", "every-hit", "filters",
-	"laps", "metrics", "mode", "off-cpu", "per-cpu", "plan", "recent",
-	"restart", "sample-cgroups", "sampling", "self", "snapshot",
+	"cgroup-patterns", "cgroups", "counters", "event-files", "every-hit",
+	"filters", "laps", "metrics", "mode", "off-cpu", "per-cpu", "plan",
+	"recent", "restart", "sample-cgroups", "sampling", "self", "snapshot",
 	"stack-copy", "standing", "subscribe", "trace" };
 
 static const char *const quota_names[QUOTA_COUNT] = {
@@ -189,6 +190,7 @@ method_info(struct call *call)
 	jw_array_end(out);
 	jw_number(out, "pid", (uint64_t)getpid());
 	jw_string(out, "cpus", cpus_format(&online, list));
+	jw_string(out, "event_dir", event_first_folder());
 	jw_object(out, "backend");
 	write_backend(out);
 	jw_object_end(out);

@@ -16,6 +16,7 @@ enum need {
 	NEED_READER, /* of the session named by "session" */
 	NEED_OWNER,  /* or root, and pmcd.conf must not declare the session */
 	NEED_OWNER_OR_ROOT,
+	NEED_OPERATOR, /* root, or the user who started the daemon */
 	NEED_ROOT
 };
 
@@ -88,6 +89,8 @@ static const struct method {
 	{ "events.plan", method_events_plan, NEED_NOTHING, READS,
 	    PARAMS(EVENTS, OPTIONAL("metrics", STRINGS),
 		OPTIONAL("pmu", STRING)) },
+	{ "events.reload", method_events_reload, NEED_OPERATOR, CHANGES,
+	    NO_PARAMS },
 	{ "metrics.list", method_metrics_list, NEED_NOTHING, READS,
 	    PARAMS(OPTIONAL("pattern", STRING)) },
 	{ "counters.list", method_counters_list, NEED_NOTHING, READS,
@@ -99,6 +102,9 @@ check_need(enum need need, struct call *call)
 {
 	if (need == NEED_NOTHING)
 		return (0);
+	if (need == NEED_OPERATOR)
+		return (access_require(&call->conn->peer, RIGHT_ALL_PMUS,
+		    "reloading the event files", &call->fault));
 	if (need == NEED_ROOT)
 		return (access_require(&call->conn->peer, RIGHT_ALL_USERS,
 		    "changing how pmcd serves everyone", &call->fault));

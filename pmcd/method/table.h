@@ -8,7 +8,11 @@
 #ifndef PMCD_METHOD_TABLE_H
 #define PMCD_METHOD_TABLE_H
 
+#include "base/config.h"
 #include "rpc/rpc.h"
+
+/* The daemon sets this to the function that rereads event and metric files. */
+extern int (*method_load_files)(const struct config *);
 
 int method_call(struct call *, const char *name);
 
@@ -16,6 +20,7 @@ int method_backend_set(struct call *);
 int method_counters_list(struct call *);
 int method_events_list(struct call *);
 int method_events_plan(struct call *);
+int method_events_reload(struct call *);
 int method_info(struct call *);
 int method_metrics_list(struct call *);
 int method_self_open(struct call *);

@@ -100,21 +100,20 @@ UARCH zen4 = { zen4_generics, zen_caches, zen_rules, none, QUIRK_SIX_COUNTERS,
 UARCH later = { zen4_generics, zen_caches, zen_rules, none,
 	QUIRK_SIX_COUNTERS | QUIRK_UNCHARTED, 2, 6, 0, 48 };
 
-#define PFM MODEL_LIBPFM
-#define IBS (MODEL_LIBPFM | MODEL_IBS)
+#define IBS MODEL_IBS
 #define MORE MODEL_REVISED
 #define MODEL(n, t, fam, m, d, f) { .name = "amd64_" n, .title = (t), \
 	.family = (fam), .numbers = (m), .uarch = &(d), .flags = (f) }
 
 const struct x86_model x86_amd_models[] = {
-	MODEL("k7", "K7", 0x06, NULL, k7, PFM),
-	MODEL("k8_revb", "K8 revision B", 0x0f, "04/0 05/0-1", k8, PFM | MORE),
-	MODEL("k8_revc", "K8 revision C", 0x0f, "07 00-0f", k8, PFM | MORE),
-	MODEL("k8_revd", "K8 revision D", 0x0f, "10-1f", k8, PFM | MORE),
-	MODEL("k8_reve", "K8 revision E", 0x0f, "20-3f", k8, PFM | MORE),
-	MODEL("k8_revf", "K8 revision F", 0x0f, "40-5f c0-cf", k8, PFM | MORE),
-	MODEL("k8_revg", "K8 revision G", 0x0f, "60-8f", k8, PFM),
-	MODEL("k8_revb", "K8", 0x0f, NULL, k8, PFM),
+	MODEL("k7", "K7", 0x06, NULL, k7, 0),
+	MODEL("k8_revb", "K8 revision B", 0x0f, "04/0 05/0-1", k8, MORE),
+	MODEL("k8_revc", "K8 revision C", 0x0f, "07 00-0f", k8, MORE),
+	MODEL("k8_revd", "K8 revision D", 0x0f, "10-1f", k8, MORE),
+	MODEL("k8_reve", "K8 revision E", 0x0f, "20-3f", k8, MORE),
+	MODEL("k8_revf", "K8 revision F", 0x0f, "40-5f c0-cf", k8, MORE),
+	MODEL("k8_revg", "K8 revision G", 0x0f, "60-8f", k8, 0),
+	MODEL("k8_revb", "K8", 0x0f, NULL, k8, 0),
 	MODEL("fam10h_barcelona", "family 10h revision B", 0x10,
 	    "02 00-03 07 0b-ff", fam10h, IBS | MORE),
 	MODEL("fam10h_shanghai", "family 10h revision C", 0x10, "04-06", fam10h,
@@ -123,7 +122,7 @@ const struct x86_model x86_amd_models[] = {
 	    IBS),
 	MODEL("fam10h_istanbul", "family 10h revision E", 0x10, "0a", fam10h,
 	    IBS),
-	MODEL("fam11h_turion", "family 11h", 0x11, NULL, fam10h, PFM),
+	MODEL("fam11h_turion", "family 11h", 0x11, NULL, fam10h, 0),
 	MODEL("fam12h_llano", "family 12h", 0x12, NULL, fam10h, IBS),
 	MODEL("fam14h_bobcat", "family 14h", 0x14, NULL, fam10h, IBS),
 	MODEL("fam15h_interlagos", "family 15h", 0x15, NULL, fam15h, IBS),
@@ -134,9 +133,9 @@ const struct x86_model x86_amd_models[] = {
 	MODEL("fam19h_zen3", "Zen 3", 0x19, "00-0f 20-5f", zen2, IBS),
 	MODEL("fam19h_zen4", "Zen 4", 0x19, "11 10-ff", zen4, IBS),
 	MODEL("fam1ah_zen5", "Zen 5", 0x1a, "00-2f 40-4f 60-7f d0-d7", zen4,
-	    MODEL_IBS),
-	MODEL("fam1ah_zen6", "Zen 6", 0x1a, "50 00-ff", zen4, MODEL_IBS),
-	MODEL("zen", "a later Zen", 0, NULL, later, MODEL_IBS),
+	    IBS),
+	MODEL("fam1ah_zen6", "Zen 6", 0x1a, "50 00-ff", zen4, IBS),
+	MODEL("zen", "a later Zen", 0, NULL, later, IBS),
 	{ .name = NULL }
 };
 /* clang-format on */

@@ -22,7 +22,7 @@ static const struct vendor {
 /* These are libpfm4's other names for the same models. */
 static const char *const aliases[][2] = { { "ppro", "p6" }, { "pii", "p6" },
 	{ "pm", "p6" }, { "nhm_unc", "nhm" }, { "wsm_unc", "wsm" },
-	{ "amd64_fam17h", "amd64_fam17h_zen1" } };
+	{ "emr", "spr" }, { "amd64_fam17h", "amd64_fam17h_zen1" } };
 
 /* The machine that x86_describe() is making up. */
 static struct {

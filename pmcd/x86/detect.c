@@ -145,7 +145,7 @@ identify(struct x86_pmu *pmu, struct cpuid_reader *reader)
 	    strcmp(pmu->vendor_name, "HygonGenuine") == 0)
 		pmu->vendor = X86_AMD;
 	reader->basic = read_leaf(reader, -1, 1, 0);
-	id = reader->basic.eax;
+	id = pmu->signature = reader->basic.eax;
 	pmu->family = bits(id, 11, 8);
 	pmu->model_number = bits(id, 7, 4);
 	pmu->stepping = bits(id, 3, 0);

@@ -265,8 +265,7 @@ UARCH darkmont = { E_CORE(skt_caches, no_rules), 6, 8, 0x77, 48 };
 const struct x86_uarch x86_architectural = { BASIC | QUIRK_UNCHARTED,
 	5, 8, 0xf, 48 };
 
-#define PFM MODEL_LIBPFM
-#define TSX (MODEL_LIBPFM | MODEL_TSX)
+#define TSX MODEL_TSX
 #define CLIENT 0x3f807f8fff
 #define SERVER 0x3fffff8fff
 #define MODEL(n, t, m, d, f) \
@@ -276,17 +275,17 @@ const struct x86_uarch x86_architectural = { BASIC | QUIRK_UNCHARTED,
 const struct x86_model x86_intel_models[] = {
 	{ MODEL("p6", "P6", "08 01 03 05-0b 0d", p6, MODEL_P6) },
 	{ MODEL("coreduo", "Core Duo", "0e", duo, 0) },
-	{ MODEL("core", "Core 2", "17 16 1d", core2, PFM) },
-	{ MODEL("core", "Core 2", "0f", core2, PFM | MODEL_NO_PEBS) },
-	{ MODEL("nhm", "Nehalem", "1a 1e 1f", nhm, PFM), 0xffff, "nhm_unc" },
-	{ MODEL("nhm_ex", "Nehalem-EX", "2e", nhm, PFM), 0xffff },
-	{ MODEL("wsm", "Westmere", "25", wsm, PFM), 0xffff, "wsm_unc" },
-	{ MODEL("wsm_dp", "Westmere-EP", "2c", wsm, PFM), 0xffff, "wsm_unc" },
-	{ MODEL("wsm_dp", "Westmere-EX", "2f", wsm, PFM), 0xffff },
-	{ MODEL("snb", "Sandy Bridge", "2a", snb, PFM), CLIENT },
-	{ MODEL("snb_ep", "Sandy Bridge-EP", "2d", snb, PFM), SERVER },
-	{ MODEL("ivb", "Ivy Bridge", "3a", ivb, PFM), CLIENT },
-	{ MODEL("ivb_ep", "Ivy Bridge-EP", "3e", ivb, PFM), SERVER },
+	{ MODEL("core", "Core 2", "17 16 1d", core2, 0) },
+	{ MODEL("core", "Core 2", "0f", core2, MODEL_NO_PEBS) },
+	{ MODEL("nhm", "Nehalem", "1a 1e 1f", nhm, 0), 0xffff, "nhm_unc" },
+	{ MODEL("nhm_ex", "Nehalem-EX", "2e", nhm, 0), 0xffff },
+	{ MODEL("wsm", "Westmere", "25", wsm, 0), 0xffff, "wsm_unc" },
+	{ MODEL("wsm_dp", "Westmere-EP", "2c", wsm, 0), 0xffff, "wsm_unc" },
+	{ MODEL("wsm_dp", "Westmere-EX", "2f", wsm, 0), 0xffff },
+	{ MODEL("snb", "Sandy Bridge", "2a", snb, 0), CLIENT },
+	{ MODEL("snb_ep", "Sandy Bridge-EP", "2d", snb, 0), SERVER },
+	{ MODEL("ivb", "Ivy Bridge", "3a", ivb, 0), CLIENT },
+	{ MODEL("ivb_ep", "Ivy Bridge-EP", "3e", ivb, 0), SERVER },
 	{ MODEL("hsw", "Haswell", "3c 45 46", hsw, TSX), SERVER },
 	{ MODEL("hsw_ep", "Haswell-EP", "3f", hsw, TSX), SERVER },
 	{ MODEL("bdw", "Broadwell", "3d 47", bdw, TSX), SERVER },
@@ -298,7 +297,7 @@ const struct x86_model x86_intel_models[] = {
 	{ MODEL("icx", "Ice Lake-X", "6a 6c", icx, TSX), 0x3fffffbfff },
 	{ MODEL("spr", "Sapphire Rapids", "8f", spr, TSX), 0x3fffffffff },
 	{ MODEL("spr", "Emerald Rapids", "cf", spr, TSX), 0x3fffffffff },
-	{ MODEL("gnr", "Granite Rapids", "ad ae", redwood_cove, MODEL_TSX),
+	{ MODEL("gnr", "Granite Rapids", "ad ae", redwood_cove, TSX),
 	    0x3fffffffff },
 	{ MODEL("adl", "Alder or Raptor Lake", "97 9a b7 ba bf", spr,
 	    MODEL_E_COUNTS), 0x3fffffffff, .e_core = &gracemont, .native = 1 },
@@ -318,12 +317,12 @@ const struct x86_model x86_intel_models[] = {
 	{ MODEL("adl_n", "Alder Lake-N", "be", gracemont, 0) },
 	{ MODEL("srf", "Sierra Forest", "af", srf, 0) },
 	{ MODEL("grr", "Grand Ridge", "b6", crestmont, 0) },
-	{ MODEL("atom", "Atom", "1c 26 27 35 36", old_atom, PFM) },
-	{ MODEL("slm", "Silvermont", "37 4a 4c 4d 5a", old_atom, PFM) },
-	{ MODEL("knl", "Knights Landing", "57", old_atom, PFM) },
-	{ MODEL("knm", "Knights Mill", "85", old_atom, PFM) },
-	{ MODEL("glm", "Goldmont", "5c 5f", atom, PFM) },
-	{ MODEL("tmt", "Tremont", "86 96 9c", atom, PFM) },
+	{ MODEL("atom", "Atom", "1c 26 27 35 36", old_atom, 0) },
+	{ MODEL("slm", "Silvermont", "37 4a 4c 4d 5a", old_atom, 0) },
+	{ MODEL("knl", "Knights Landing", "57", old_atom, 0) },
+	{ MODEL("knm", "Knights Mill", "85", old_atom, 0) },
+	{ MODEL("glm", "Goldmont", "5c 5f", atom, 0) },
+	{ MODEL("tmt", "Tremont", "86 96 9c", atom, 0) },
 	{ .name = "ix86arch", .title = "Intel architectural",
 	    .uarch = &x86_architectural },
 	{ .name = NULL }

@@ -95,7 +95,6 @@ struct x86_uarch {
 	uint8_t version, general, fixed /* a bit each */, width;
 };
 
-#define MODEL_LIBPFM 0x01   /* libpfm4 knows its core events by its name */
 #define MODEL_TSX 0x02	    /* it typically has TSX */
 #define MODEL_IBS 0x04	    /* it typically has IBS */
 #define MODEL_P6 0x08	    /* it has two counters that CPUID does not show */

@@ -40,6 +40,7 @@ struct x86_pmu {
 	char id[48];	   /* "GenuineIntel-6-55-4" */
 	char vendor_name[13];
 	enum x86_vendor vendor;
+	uint32_t signature; /* CPUID's word that holds the next three */
 	unsigned family, model_number, stepping;
 	int version; /* Intel's architectural one; 2 for PerfMonV2; else 0 */
 

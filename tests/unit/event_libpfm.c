@@ -19,6 +19,8 @@ static const char *const corrected[][2] = {
 	{ "icl icx", "TOPDOWN MEM_LOAD_MISC_RETIRED" },
 	{ "spr",
 	    "TOPDOWN UOPS_RETIRED INT_MISC EXE ARITH MEM_TRANS_RETIRED INST_RETIRED" },
+	{ "gnr",
+	    "TOPDOWN UOPS_RETIRED INT_MISC MEM_TRANS_RETIRED FRONTEND_RETIRED" },
 	{ "glm", "CPU_CLK_UNHALTED" },
 	{ "amd64_fam17h_zen2 amd64_fam19h_zen3", "RETIRED_SSE_AVX_FLOPS" },
 };
@@ -68,6 +70,7 @@ only_the_corrections_differ(void **state)
 {
 	const struct x86_model *const vendors[] = { x86_intel_models,
 		x86_amd_models };
+	int compared = 0;
 
 	(void)state;
 	if (libpfm_names("skx")->count == 0) {
@@ -77,8 +80,13 @@ only_the_corrections_differ(void **state)
 	for (size_t v = 0; v < nitems(vendors); v++)
 		for (const struct x86_model *model = vendors[v];
 		     model->name != NULL; model++)
-			if ((model->flags & MODEL_LIBPFM) != 0)
+			if (model->family != 0 &&
+			    libpfm_names(model->name)->count > 0) {
 				compare(model->name);
+				compared++;
+			}
+	/* libpfm4 4.13 knows this many of the rows by pmcd's names for them. */
+	assert_true(compared >= 50);
 }
 
 int

@@ -38,6 +38,9 @@ typedef bool catalogue_lister(
 catalogue_finder files_find, builtin_find, p6_find, libpfm_find;
 catalogue_lister files_list, builtin_list, p6_list, libpfm_list;
 
+/* Returns the installed libpfm4's name for a core type, or NULL. */
+const char *libpfm_pmu(const struct x86_pmu *, int core_type);
+
 /* Gives a typical machine of an unknown model the core types in the maps. */
 void files_describe_core_types(struct x86_pmu *);
 

@@ -15,23 +15,35 @@
 #define REQUEST_MAX (2 * EVENT_TEXT_MAX)
 
 #define HSW_BDW "hsw hsw_ep bdw bdw_ep"
+#define SPR_ADL_GNR "spr adl_glc gnr"
 
-/* These are the vendor's encodings, where libpfm4 4.13 has others. */
+/*
+ * These are the vendor's encodings, where libpfm4 4.13, or the later snapshot
+ * in Debian 13, has others.
+ */
 static const struct correction {
 	const char *pmus, *event, *mask;
 	uint64_t select, extra;
 } corrections[] = {
-	{ "icl icx spr", "TOPDOWN", "BACKEND_BOUND_SLOTS", 0x02a4, 0 },
-	{ "icl icx spr", "TOPDOWN", "BR_MISPREDICT_SLOTS", 0x08a4, 0 },
-	{ "spr", "TOPDOWN", "BAD_SPEC_SLOTS", 0x04a4, 0 },
-	{ "spr", "TOPDOWN", "MEMORY_BOUND_SLOTS", 0x10a4, 0 },
+	{ "icl icx " SPR_ADL_GNR, "TOPDOWN", "BACKEND_BOUND_SLOTS", 0x02a4, 0 },
+	{ "icl icx spr adl_glc", "TOPDOWN", "BR_MISPREDICT_SLOTS", 0x08a4, 0 },
+	{ SPR_ADL_GNR, "TOPDOWN", "BAD_SPEC_SLOTS", 0x04a4, 0 },
+	{ "spr adl_glc", "TOPDOWN", "MEMORY_BOUND_SLOTS", 0x10a4, 0 },
 	{ "icl icx", "MEM_LOAD_MISC_RETIRED", "UC", 0x04d4, 0 },
-	{ "spr", "UOPS_RETIRED", "MS", 0x04c2, 0x8 },
-	{ "spr", "INT_MISC", "UNKNOWN_BRANCH_CYCLES", 0x40ad, 0x7 },
+	{ SPR_ADL_GNR, "UOPS_RETIRED", "MS", 0x04c2, 0x8 },
+	{ SPR_ADL_GNR, "INT_MISC", "UNKNOWN_BRANCH_CYCLES", 0x40ad, 0x7 },
 	{ "spr", "EXE", "AMX_BUSY", 0x02b7, 0 },
 	{ "spr", "ARITH", "IDIV_ACTIVE", 0x010008b0, 0 },
 	{ "spr", "ARITH", "INT_DIVIDER_ACTIVE", 0x010008b0, 0 },
-	{ "spr", "MEM_TRANS_RETIRED", "STORE_SAMPLE", 0x02cd, 0 },
+	{ SPR_ADL_GNR, "MEM_TRANS_RETIRED", "STORE_SAMPLE", 0x02cd, 0 },
+	{ "gnr", "FRONTEND_RETIRED", "MISP_ANT", 0x02c6, 0x9 },
+	{ "adl_glc", "INST_RETIRED", "PREC_DIST", 0x0100, 0 },
+	{ "adl_glc", "CPU_CLK_UNHALTED", "DISTRIBUTED", 0x02ec, 0 },
+	{ "adl_glc", "CPU_CLK_UNHALTED", "C01", 0x10ec, 0 },
+	{ "adl_glc", "CPU_CLK_UNHALTED", "C02", 0x20ec, 0 },
+	{ "adl_glc", "CPU_CLK_UNHALTED", "C0_WAIT", 0x70ec, 0 },
+	{ "adl_glc", "CPU_CLK_UNHALTED", "PAUSE", 0x40ec, 0 },
+	{ "adl_glc", "CPU_CLK_UNHALTED", "PAUSE_INST", 0x010440ec, 0 },
 	{ HSW_BDW, "L2_RQSTS", "DEMAND_DATA_RD_HIT", 0xc124, 0 },
 	{ HSW_BDW, "L2_RQSTS", "DEMAND_RFO_HIT", 0xc224, 0 },
 	{ HSW_BDW, "L2_RQSTS", "RFO_HIT", 0xc224, 0 },
@@ -214,11 +226,12 @@ libpfm_find(
     const struct lookup *lookup, struct x86_event *event, struct fault *fault)
 {
 	const struct x86_pmu *pmu = lookup->pmu;
+	const char *name = libpfm_pmu(pmu, lookup->core_type);
 	int found;
 
-	if ((pmu->model->flags & MODEL_LIBPFM) == 0)
+	if (name == NULL)
 		return (0);
-	found = find_in(pmu->name, lookup->name, event, fault);
+	found = find_in(name, lookup->name, event, fault);
 	if (found == 0 && x86_has_uncore(pmu)) {
 		event->uncore = true;
 		return (
@@ -258,11 +271,12 @@ libpfm_list(const struct lookup *lookup, size_t n, catalogue_visitor *visit,
     void *argument)
 {
 	const struct x86_pmu *pmu = lookup->pmu;
+	const char *name = libpfm_pmu(pmu, lookup->core_type);
 	const struct libpfm_names *list;
 
-	if ((pmu->model->flags & MODEL_LIBPFM) == 0)
+	if (name == NULL)
 		return (false);
-	list = libpfm_names(pmu->name);
+	list = libpfm_names(name);
 	if (n >= list->count && x86_has_uncore(pmu)) {
 		n -= list->count;
 		list = libpfm_names(pmu->model->uncore);

@@ -270,6 +270,21 @@ build_code(struct builder *b)
 	return (found == 1 ? encode(b) : found);
 }
 
+/* libpfm4 has a prefix for each core type, as in "adl_grt::". */
+static bool
+take_libpfm_prefix(struct builder *b)
+{
+	for (int type = 0; type < b->pmu->core_type_count; type++) {
+		const char *name = libpfm_pmu(b->pmu, type);
+
+		if (name != NULL && strcasecmp(name, b->query.prefix) == 0) {
+			b->only_type = b->pmu->core_type_count > 1 ? type : -1;
+			return (true);
+		}
+	}
+	return (false);
+}
+
 /* Checks libpfm4's prefix, as in "skx::", which has to name this CPU. */
 static int
 check_prefix(struct builder *b)
@@ -280,6 +295,8 @@ check_prefix(struct builder *b)
 	if (prefix == NULL || strcasecmp(prefix, "perf") == 0 ||
 	    (strcasecmp(prefix, "ix86arch") == 0 &&
 		b->pmu->vendor == X86_INTEL))
+		return (0);
+	if (take_libpfm_prefix(b))
 		return (0);
 	if (x86_describe(&named, prefix, b->fault) == -1)
 		return (fail(b->fault, FAULT_UNKNOWN_EVENT,

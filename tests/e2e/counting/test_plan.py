@@ -192,6 +192,21 @@ def test_libpfms_names_mean_what_intels_do(libpfm, planner, pmu):
     assert compared > 250
 
 
+@pytest.mark.parametrize("core", ["gnr/cpu", "adl/cpu_core", "adl/cpu_atom"])
+def test_a_later_libpfms_names_do_too(libpfm, planner, core):
+    pmu, core_type = core.split("/")
+    try:
+        planner.rows(pmu, "UOPS_RETIRED.MS")
+    except Refusal:
+        pytest.skip(f"the installed libpfm4 does not know {pmu}")
+    compared = 0
+    for name, code, _ in intel_events(core):
+        with contextlib.suppress(Refusal):
+            assert (name, planner.code(pmu, f"{core_type}/{name}/")) == (name, code)
+            compared += 1
+    assert compared > 100
+
+
 @pytest.mark.parametrize("pmu, event, select, extra", [
     ("skx", "r5101c4", 0x101c4, 0),
     ("skx", "r5301c4:k", 0x201c4, 0),

@@ -56,6 +56,7 @@ STEPS = {
     "events.list": Step("events.list", {"pattern": "*faults"}),
     "events.plan": Step("events.plan", {"events": ["cycles,inst_retired.any_p"], "pmu": "skx",
                                         "metrics": ["ipc"]}, sources=PERF),
+    "events.reload": Step("events.reload"),
     "metrics.list": Step("metrics.list", {"pattern": "ipc"}),
     "counters.list": Step("counters.list", session=on("cpus")),
     "session.list": Step("session.list", {"readings": True}, on("cpus", name=NAME)),
