@@ -68,30 +68,6 @@ add_instruction(void *arg, uint64_t address, const char *text)
 					   NULL };
 }
 
-/*
- * In a stripped file objdump names an address after the nearest exported
- * symbol, which is another function's.  Such an address gets the name that
- * reports use.
- */
-static void
-rename_operands(const struct maker *maker, uint64_t start, uint64_t end)
-{
-	struct listing *listing = maker->listing;
-	bool named = maker->function->real->function != NULL;
-
-	for (size_t i = 0; i < listing->ninstructions; i++) {
-		const char **text = &listing->instructions[i].text;
-		uint64_t address;
-		const char *name = objdump_offset_operand(*text, &address);
-
-		if (name != NULL &&
-		    !(named && address >= start && address < end))
-			*text = profile_format(&listing->code,
-			    "%.*s<%s+0x%" PRIx64 ">", (int)(name - *text),
-			    *text, object_name(listing->object), address);
-	}
-}
-
 /* Returns NULL, or else why there are no instructions, for free(3). */
 static char *
 disassemble(const struct maker *maker, const struct binary *binary)
@@ -108,8 +84,6 @@ disassemble(const struct maker *maker, const struct binary *binary)
 	    maker->options, binary->fd, start, end, add_instruction, listing);
 	if (problem == NULL && listing->instructions[0].address != start)
 		problem = formatted("objdump left out the function's start");
-	if (listing->object->problem != NULL)
-		rename_operands(maker, start, end);
 	return (problem);
 }
 
@@ -137,11 +111,12 @@ open_copy(
 
 /* Returns whether the file that ran is at hand. */
 static bool
-read_file(const struct maker *maker)
+read_file(const struct maker *maker, bool *stripped)
 {
 	struct listing *listing = maker->listing;
 	const struct object *object = listing->object;
 	struct binary binary;
+	GElf_Shdr header;
 	const char *why;
 
 	if (object->kind != OBJECT_FILE && object->kind != OBJECT_VDSO) {
@@ -159,12 +134,60 @@ read_file(const struct maker *maker)
 	    formatted("%s %s; --debug-dir may name a folder with a copy",
 		object->path, why) :
 	    disassemble(maker, &binary);
+	*stripped = listing->problem == NULL &&
+	    section_of_type(binary.elf, SHT_SYMTAB, &header) == NULL;
 	binary_close(&binary);
 	return (why == NULL);
 }
 
 static void
-name_instructions(const struct maker *maker)
+add_operands(struct listing *listing)
+{
+	uint64_t address;
+
+	for (size_t i = 0; i < listing->ninstructions; i++)
+		if (objdump_offset_operand(
+			listing->instructions[i].text, &address) != NULL)
+			profile_add_frame(&listing->code, 0, address);
+}
+
+/*
+ * In a stripped file objdump names an address after the nearest exported
+ * symbol, which is another function's.  Such an address gets the name that
+ * reports use, which may come from a debug file.
+ */
+static void
+rename_operands(struct listing *listing)
+{
+	struct profile *code = &listing->code;
+
+	for (size_t i = 0; i < listing->ninstructions; i++) {
+		const char **text = &listing->instructions[i].text;
+		const struct frame *target;
+		uint64_t address, offset;
+		const char *old = objdump_offset_operand(*text, &address),
+			   *name;
+
+		if (old == NULL)
+			continue;
+		target =
+		    profile_frame(code, profile_add_frame(code, 0, address));
+		name = object_name(listing->object);
+		offset = address;
+		if (target->function != NULL && target->size != 0) {
+			name = target->function;
+			offset -= target->start;
+		}
+		if (offset != 0)
+			name =
+			    profile_format(code, "%s+0x%" PRIx64, name, offset);
+		*text = profile_format(
+		    code, "%.*s<%s>", (int)(old - *text), *text, name);
+	}
+}
+
+static void
+name_instructions(const struct maker *maker, bool stripped)
 {
 	struct listing *listing = maker->listing;
 	const struct hot_function *function = maker->function;
@@ -178,18 +201,22 @@ name_instructions(const struct maker *maker)
 	for (size_t i = 0; i < listing->ninstructions; i++)
 		profile_add_frame(
 		    &listing->code, 0, listing->instructions[i].address);
+	if (stripped)
+		add_operands(listing);
 	if (listing->problem == NULL)
 		symbols_find(&listing->code, maker->options->debug_dir);
+	if (stripped)
+		rename_operands(listing);
 	profile_expand_inlined(&listing->code);
 }
 
 bool
 instructions_find(const struct maker *maker)
 {
-	bool at_hand;
+	bool at_hand, stripped = false;
 
 	start_scratch(&maker->listing->code, maker);
-	at_hand = read_file(maker);
-	name_instructions(maker);
+	at_hand = read_file(maker, &stripped);
+	name_instructions(maker, stripped);
 	return (at_hand);
 }

@@ -36,6 +36,10 @@ enum verdict {
 	REJECTED
 };
 
+struct verdicts {
+	enum verdict running, waiting;
+};
+
 bool
 sample_has_detail(const struct sample *sample, const struct detail_kind *kind)
 {
@@ -162,7 +166,7 @@ samples_scan(struct sample_reader *samples, struct records *records,
 
 	*samples = (struct sample_reader){ .records = records,
 		.reader = reader,
-		.chains = HASH_OF(enum verdict),
+		.chains = HASH_OF(struct verdicts),
 		.losses = HASH_OF(struct sample_loss),
 		.off_cpu = NO_ID };
 	records->profile->observations = "samples";
@@ -211,14 +215,17 @@ samples_next(struct sample_reader *samples, struct sample *sample)
 
 static bool
 chain_passes(struct sample_reader *samples, const struct profile_filter *filter,
-    uint32_t chain)
+    const struct sample *sample)
 {
-	enum verdict *verdict = hash_value(&samples->chains, chain);
+	struct verdicts *both = hash_value(&samples->chains, sample->chain);
+	bool is_wait = sample->event == samples->off_cpu;
+	enum verdict *verdict = is_wait ? &both->waiting : &both->running;
 	uint32_t frames[STACK_DEPTH_MAX];
 
 	if (*verdict == UNTRIED)
 		*verdict = filter_passes_stack(filter, frames,
-			       samples_chain(samples, chain, frames)) ?
+			       samples_chain(samples, sample->chain, frames),
+			       is_wait) ?
 		    PASSED :
 		    REJECTED;
 	return (*verdict == PASSED);
@@ -235,7 +242,7 @@ samples_filter(struct sample_reader *samples,
 	if ((within = filter_time(filter, sample->time_ns, length)) == 0 ||
 	    !filter_passes_task(
 		filter, &samples->records->tasks[sample->task]) ||
-	    !chain_passes(samples, filter, sample->chain))
+	    !chain_passes(samples, filter, sample))
 		return (false);
 	if (within < length)
 		sample->period = within;

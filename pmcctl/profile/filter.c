@@ -325,10 +325,13 @@ filter_passes_innermost(const struct profile_filter *filter, uint32_t frame)
 }
 
 bool
-filter_passes_stack(
-    const struct profile_filter *filter, const uint32_t *frames, size_t depth)
+filter_passes_stack(const struct profile_filter *filter, const uint32_t *frames,
+    size_t depth, bool is_wait)
 {
-	if (!filter_passes_innermost(filter, frames[0]))
+	size_t self =
+	    is_wait ? profile_user_level(filter->profile, frames, depth) : 0;
+
+	if (!filter_passes_innermost(filter, frames[self]))
 		return (false);
 	for (size_t i = 0; filter->anywhere != NULL && i < depth; i++)
 		if (filter->anywhere[frames[i]])

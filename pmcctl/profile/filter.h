@@ -41,9 +41,12 @@ bool filter_passes_task(const struct profile_filter *, const struct task *);
 /* Applies --dsos and --symbols, which look only at the innermost frame. */
 bool filter_passes_innermost(const struct profile_filter *, uint32_t frame);
 
-/* Applies --focus too.  The frames are the innermost first. */
-bool filter_passes_stack(
-    const struct profile_filter *, const uint32_t *frames, size_t depth);
+/*
+ * Applies --focus too.  The frames are the innermost first.  A wait is in the
+ * code that entered the kernel, as it is in tables.
+ */
+bool filter_passes_stack(const struct profile_filter *, const uint32_t *frames,
+    size_t depth, bool is_wait);
 
 /* Returns how much of that time passes.  An instant has the length 1. */
 uint64_t filter_time(

@@ -228,18 +228,25 @@ profile_stack(const struct profile *profile, uint32_t id, size_t *depth,
 }
 
 size_t
-profile_self_level(
-    const struct profile *profile, const struct stack *stack, size_t depth)
+profile_user_level(
+    const struct profile *profile, const uint32_t *frames, size_t depth)
 {
-	for (size_t i = 0; i < depth && profile->events[stack->event].waits;
-	     i++) {
-		uint32_t object =
-		    profile_frame(profile, stack->frames[i])->object;
+	for (size_t i = 0; i < depth; i++) {
+		uint32_t object = profile_frame(profile, frames[i])->object;
 
 		if (profile->objects[object].kind != OBJECT_KERNEL)
 			return (i);
 	}
 	return (0);
+}
+
+size_t
+profile_self_level(
+    const struct profile *profile, const struct stack *stack, size_t depth)
+{
+	if (!profile->events[stack->event].waits)
+		return (0);
+	return (profile_user_level(profile, stack->frames, depth));
 }
 
 const char *

@@ -178,6 +178,10 @@ const struct task *profile_task(const struct profile *, uint32_t id);
 const struct stack *profile_stack(
     const struct profile *, uint32_t id, size_t *depth, struct cost *);
 
+/* Returns the index of the innermost frame outside the kernel, or else 0. */
+size_t profile_user_level(
+    const struct profile *, const uint32_t *frames, size_t depth);
+
 /*
  * Returns the index of the frame to which tables give a stack's self cost.  It
  * is 0 except in a wait: all waits end in the kernel's scheduler, so they are

@@ -8,6 +8,7 @@
 #include "pmcctl/symbol/binary.h"
 #include "pmcctl/symbol/go_tables.h"
 #include "pmcctl/symbol/object_files.h"
+#include "pmcctl/unwind/launchers.h"
 #include "pmcctl/unwind/tables.h"
 
 /* Multiplying by this spreads a number over the high bits. */
@@ -21,6 +22,7 @@ struct table {
 	bool native; /* its code is of the instruction set that we know */
 	uint64_t entry;
 	struct go_function go_thread_start;
+	struct launchers launchers;
 	struct binary itself, debug;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; /* that which has .debug_frame, or NULL */
@@ -98,6 +100,8 @@ open_table(struct tables *tables, uint32_t id)
 	    header.e_ident[EI_CLASS] == ELFCLASS64;
 	if (table->native)
 		table->eh_frame = dwarf_getcfi_elf(table->itself.elf);
+	if (table->kind == CODE_LIBC)
+		launchers_find(&table->launchers, table->itself.elf);
 	if (table->kind == CODE_GO && go_tables_find(&go, table->itself.elf))
 		table->go_thread_start =
 		    go_function_named(&go, "runtime.mstart");
@@ -276,6 +280,7 @@ tables_site(
 		return (site);
 	table = table_of(tables, object);
 	site->kind = table->kind;
+	site->launcher = launchers_hold(&table->launchers, address - is_return);
 	site->frame = NO_ID;
 	if (table->native)
 		examine(tables, table, site, address, is_return);

@@ -26,6 +26,7 @@ struct site {
 	const struct rule *rule; /* or NULL */
 	enum code_kind kind;
 	bool outermost; /* a program or a thread starts here */
+	bool launcher;	/* the C library calls main() or a thread from here */
 	bool no_call;	/* it cannot be a return address */
 	uint32_t frame; /* NO_ID until the owner of the tables sets it */
 };

@@ -74,12 +74,13 @@ add_frame(struct walk *w, struct site *site, uint64_t address, bool is_return)
 
 /*
  * Frame pointers seldom lead to the very entry, as the C library's functions
- * that call main() and start threads have none.
+ * that call main() and start threads have none.  A chain that ends elsewhere in
+ * the library, as in qsort(3), has lost its callers.
  */
 static bool
 is_end_of_chain(const struct walk *w)
 {
-	return (w->site->kind == CODE_LIBC && w->above_libc);
+	return (w->site->launcher && w->above_libc);
 }
 
 /* Adds the callers in the kernel's chain, from one of them onwards. */
@@ -156,12 +157,18 @@ leave_copy(struct walk *w)
  * A function that has no frame pointer leaves that of some caller in place.  To
  * follow it would skip frames.  The call that the record's owner is making then
  * shows on the stack, as a return address below the record.
+ *
+ * Calls that have long returned leave such addresses too.  So the record is
+ * trusted if it leads to more code without rules, as in a JavaScript engine.
  */
 static bool
-is_record_of_a_caller(struct walk *w, uint64_t record)
+is_record_of_a_caller(
+    struct walk *w, uint64_t record, const struct site *leads_to)
 {
 	uint64_t sp = w->registers.value[ARCH_SP], word;
 
+	if (leads_to != NULL && leads_to->rule == NULL)
+		return (false);
 	for (uint64_t slot = record - ARCH_WORD;
 	     slot >= sp && slot < record && state_read(&w->memory, slot, &word);
 	     slot -= ARCH_STACK_ALIGNMENT) {
@@ -179,6 +186,7 @@ step_by_frame_pointer(struct walk *w)
 {
 	struct registers caller = { .known = 1U << ARCH_FP | 1U << ARCH_SP |
 		    1U << ARCH_PC };
+	struct site *site;
 	uint64_t fp, pc;
 
 	if (!state_register(&w->registers, ARCH_FP, &fp) || fp % ARCH_WORD != 0)
@@ -190,13 +198,14 @@ step_by_frame_pointer(struct walk *w)
 	if (!state_read(&w->memory, fp, &caller.value[ARCH_FP]) ||
 	    !state_read(&w->memory, fp + ARCH_WORD, &pc))
 		return (leave_copy(w));
+	site = find(w, pc, true);
 	if (fp < w->registers.value[ARCH_SP] ||
-	    (lacks_rule(w->site) && is_record_of_a_caller(w, fp)))
+	    (lacks_rule(w->site) && is_record_of_a_caller(w, fp, site)))
 		return (finish(w, WALK_BROKEN));
 	caller.value[ARCH_SP] = fp + ARCH_FRAME_RECORD;
 	caller.value[ARCH_PC] = pc;
 	w->registers = caller;
-	return (add_frame(w, find(w, pc, true), pc, true));
+	return (add_frame(w, site, pc, true));
 }
 
 /*

@@ -28,10 +28,23 @@ static volatile long sink;
 void hop(void (*)(long), long) __attribute__((weak));
 
 #ifdef LIBRARY
+/* Its frame holds a return address that is not in use, as an old frame may. */
+FUNCTION
+cluttered(void (*function)(long), void *address)
+{
+	void *volatile slots[2] = { address, address };
+
+	function(0);
+	sink += slots[0] == slots[1];
+}
+
 void
 hop(void (*function)(long), long n)
 {
-	function(n);
+	if (n != 0)
+		cluttered(function, __builtin_return_address(0));
+	else
+		function(0);
 	sink++;
 }
 #else
@@ -162,6 +175,22 @@ hopping(long n)
 	sink++;
 }
 
+__attribute__((noinline)) static int
+compare(const void *a, const void *b)
+{
+	leaf(0);
+	return (*(const char *)a - *(const char *)b);
+}
+
+FUNCTION
+sorting(long n)
+{
+	char letters[] = { 'b', 'a' };
+
+	qsort(letters, sizeof(letters), 1, compare);
+	sink += n;
+}
+
 FUNCTION
 decoy(long n)
 {
@@ -197,7 +226,7 @@ outer(const char *shape, long n)
 		{ "large", large }, { "signalled", signalled },
 		{ "in_vdso", in_vdso }, { "in_plt", in_plt },
 		{ "threaded", threaded }, { "hopping", hopping },
-		{ "litter", litter } };
+		{ "sorting", sorting }, { "litter", litter } };
 
 	for (size_t i = 0; i < sizeof(shapes) / sizeof(*shapes); i++)
 		if (strcmp(shape, shapes[i].name) == 0)

@@ -131,6 +131,16 @@ def test_a_stripped_function(take, build, folder):
     assert f" <prog+{truth[0][0]}>\n" in annotate(f"prog+{main}").stdout
 
 
+def test_targets_are_named_from_a_debug_file(take, folder):
+    annotate = take("-rdynamic", "-Wl,--build-id")
+    whole = re.findall(r"call .*<(.*)>", annotate("main").stdout)
+    (folder / "debug").mkdir()
+    must("objcopy", "--only-keep-debug", folder / "prog", folder / "debug/prog.debug")
+    must("objcopy", "--strip-all", f"--add-gnu-debuglink={folder}/debug/prog.debug", folder / "prog")
+    text = annotate("main", "--debug-dir", folder / "debug").stdout
+    assert re.findall(r"call .*<(.*)>", text.replace("@@Base", "")) == whole and "twin" in whole
+
+
 def test_source_that_has_moved_or_changed(take, folder):
     annotate = take()
     os.utime(folder / "t.c", (2**32, 2**32))

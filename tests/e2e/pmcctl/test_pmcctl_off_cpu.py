@@ -60,6 +60,10 @@ def test_waits_have_their_lengths_and_stacks(pmcctl, napper, folder, user):
     assert time_in(waits, "stuck") > 0.2e9
     wall = stacks(pmcctl, data, "-e", "wall-time")
     assert time_in(wall, "nap") >= time_in(waits, "nap") and time_in(wall, "spin") > 0.05e9
+    in_libc = stacks(pmcctl, data, "-e", "off-cpu", "--dsos", "libc.so.6")
+    assert time_in(in_libc, "nap") == time_in(waits, "nap")
+    asleep = stacks(pmcctl, data, "-e", "off-cpu", "--symbols", "clock_nanosleep")
+    assert time_in(asleep, "nap") == time_in(waits, "clock_nanosleep") > 0.28e9
 
 
 def test_threads_that_are_blocked_at_the_start_and_at_the_end(pmcctl, napper, folder, cleanup):

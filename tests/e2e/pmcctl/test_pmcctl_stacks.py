@@ -117,8 +117,22 @@ def test_frame_pointers_lead_off_a_signal_stack(build, record):
 
 
 def test_by_frame_pointer_alone(build, record):
-    stacks, _ = record(build("p", SOURCE), "recurse", 3, how="fp")
-    assert stacks == [START[1:] + ["recurse"] * 3 + ["leaf"]]
+    program = build("p", SOURCE)
+    assert record(program, "recurse", 3, how="fp")[0] == [START[1:] + ["recurse"] * 3 + ["leaf"]]
+    assert record(program, "threaded", how="fp")[0] == [["libc", "thread", "leaf"]]
+
+
+def test_a_chain_that_ends_in_a_call_from_libc_is_not_whole(build, record):
+    """It is whole only where libc has frame pointers too."""
+    [stack], _ = record(build("p", SOURCE), "sorting", how="fp")
+    end = ["libc", "compare", "leaf"]
+    assert stack == [BROKEN] + end or stack[-6:] == ["main", "outer", "sorting"] + end
+
+
+def test_an_old_return_address_does_not_break_a_stack(build, record):
+    library = build("hop.so", SOURCE, "-DLIBRARY", "-shared", "-fPIC", "-g0", *NO_TABLES)
+    stacks, _ = record(build("p", SOURCE, "-Wl,--no-as-needed", library), "hopping", 1)
+    assert stacks == [START + ["hopping", "hop", "cluttered", "leaf"]]
 
 
 @pytest.mark.parametrize("flags, how, shape, marker, cure", [
