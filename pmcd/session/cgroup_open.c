@@ -14,6 +14,7 @@
 #include <string.h>
 #include <vis.h>
 
+#include "base/log.h"
 #include "os/cgroup.h"
 #include "os/machine.h"
 #include "rpc/json_writer.h"
@@ -49,10 +50,15 @@ receive(void *arg, const char *key, struct state *state)
 	struct cgroup_member *m;
 	char path[PATH_MAX];
 
-	if (letter == NULL || strnunvis(path, sizeof(path), key + 1) == -1 ||
-	    (m = cgroup_member_get(arg,
-		 (enum member_kind)(letter - kind_letters), path)) == NULL ||
-	    m->saved != NULL)
+	if (letter == NULL || strnunvis(path, sizeof(path), key + 1) == -1)
+		return (false);
+	m = cgroup_member_get(
+	    arg, (enum member_kind)(letter - kind_letters), path);
+	if (m == NULL)
+		log_error(
+		    "out of memory; cgroup %s starts from zero, in a new epoch",
+		    path);
+	if (m == NULL || m->saved != NULL)
 		return (false);
 	m->saved = state;
 	return (true);

@@ -12,7 +12,7 @@ from injector import LIBRARY
 EXEMPT = {
     "it makes no system call and allocates nothing":
         r"(str|mem|stp|ctype_|pthread_(mutex|cond|once|self)|sig(empty|fill|add)set)\w*|"
-        r"v?snprintf|bcmp|bsearch|(alpha|version)sort|dirname|dirfd|f(eof|error|ileno)|"
+        r"v?snprintf|isoc\d+_sscanf|bcmp|bsearch|(alpha|version)sort|dirname|dirfd|f(eof|error|ileno)|"
         r"fm(ax|in|od)|sqrt|pow|floor|ceil|l?round|to(low|upp)er|bsd_getopt|opt(arg|ind)|"
         r"getenv|unsetenv|errno_location|std(err|out)|environ|getauxval|getpagesize|"
         r"uselocale|dl(error|sym)|regfree|sched_cpucount",

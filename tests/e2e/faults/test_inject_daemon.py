@@ -108,9 +108,9 @@ def test_a_subscriber_hears_of_an_exit(start_injected, workload):
     injected.injector.sweep(trial, injected.resources)
 
 
-def declarations(cgroup):
+def declarations(cgroup, wildcard="*"):
     return (f"session machine -e {FAULTS} -M cpus-utilized -a\n"
-            f"session services -e {FAULTS} -G {cgroup.name}*\n")
+            f"session services -e {FAULTS} -G {cgroup.name}{wildcard}\n")
 
 
 def standing(line):
@@ -123,6 +123,9 @@ def test_reload(start_injected, cgroup, folder):
     """Whatever fails, a session that stays declared goes on, and the next reload mends the rest."""
     config = folder / "pmcd.conf"
     kept = f"session kept -e {FAULTS} -G {cgroup.name}\n"
+    # The rest of a pattern's parent is exact only while nothing runs there.
+    (cgroup / "idle").mkdir()
+    everything = kept + declarations(cgroup, "/*")
     config.write_text(kept)
     injected = start_injected("perf", config=config)
     before = standing(injected.observer)
@@ -132,16 +135,16 @@ def test_reload(start_injected, cgroup, folder):
         os.kill(injected.daemon.pid, signal.SIGHUP)
 
     def trial():
-        injected.with_failures(lambda: reload(kept + declarations(cgroup)))
+        injected.with_failures(lambda: reload(everything))
         during = standing(injected.observer)
-        reload(kept + declarations(cgroup))
+        reload(everything)
         injected.settle()
         after = injected.observer.call("session.list", standing=True, readings=True)["sessions"]
         reload(kept)
         assert during.get("kept") == before["kept"], f"it was closed: {during}"
         check_shape(shape(sorted(after, key=lambda each: each["name"])), wanted)
 
-    reload(kept + declarations(cgroup))
+    reload(everything)
     injected.settle()
     listed = injected.observer.call("session.list", standing=True, readings=True)["sessions"]
     wanted = shape(sorted(listed, key=lambda each: each["name"]))
