@@ -227,6 +227,7 @@ static int
 switch_output(struct switching *s)
 {
 	pid_t *place = s->workers;
+	bool resumed;
 	int control;
 
 	s->due_ns = monotonic_ns() + RETRY_NS;
@@ -237,11 +238,11 @@ switch_output(struct switching *s)
 		return (-1);
 	if (s->control != -1)
 		s->pause_ns = PAUSE_MIN_NS;
-	else if (s->began_ns != 0 && !s->next.options->quiet &&
-	    !s->next.options->json)
-		complain("recording again");
+	resumed = s->control == -1 && s->began_ns != 0;
 	s->began_ns = relieve_worker(s);
 	message_send(s->control = control, s->began_ns);
+	if (resumed && !s->next.options->quiet && !s->next.options->json)
+		complain("recording again");
 	s->due_ns = s->interval_ns != 0 ? s->began_ns + s->interval_ns : NEVER;
 	s->failing = false;
 	return (0);
