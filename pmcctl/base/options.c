@@ -156,6 +156,8 @@ const struct option_row option_rows[] = {
 	    "run the command N times (0: until interrupted)" },
 	{ OPTIONS_TOP, 0, "by", "WHAT", TEXT, AT(by),
 	    "show a row for each process, cgroup or cpu" },
+	{ OPTIONS_TOP, 'G', "cgroup", "PATTERN", WORDS, AT(cgroups),
+	    "with --by cgroup, those that match; by default all" },
 	{ OPTIONS_TOP, 0, "sort", "COLUMN", TEXT, AT(sort),
 	    "with --by, put the largest of that column first" },
 	{ OPTIONS_TOP, 0, "limit", "N", NATURAL, AT(limit),

@@ -37,6 +37,7 @@ static const struct view {
 	view_function *fill;
 } views[] = {
 	{ "process", "processes", view_processes },
+	{ "cgroup", "cgroups", view_cgroups },
 	{ "cpu", "CPUs", view_cpus },
 };
 
@@ -323,6 +324,9 @@ find_view(const struct options *options)
 	    (options->sort != NULL || options->limit != -1))
 		die_usage(
 		    "--sort and --limit need --by process, cgroup or cpu");
+	if (options->cgroups.count > 0 &&
+	    (options->by == NULL || strcmp(options->by, "cgroup") != 0))
+		die_usage("-G is for --by cgroup");
 	if (options->by == NULL)
 		return (NULL);
 	for (size_t i = 0; i < nitems(views); i++)
@@ -352,6 +356,8 @@ start_ranking(const struct options *options)
 	for (int i = 0; i < 2; i++)
 		if (fill_ranking() == -1)
 			die("%s", top.ranking.note);
+	if (top.ranking.nrows == 0 && top.ranking.note != NULL)
+		die("%s", top.ranking.note);
 	if (top.ranking.ncolumns == 0)
 		die("this machine counts none of those events; pmcctl events "
 		    "says why");

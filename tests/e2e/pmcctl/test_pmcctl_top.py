@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """pmcctl top, in a real terminal and off one."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -8,6 +9,7 @@ import shutil
 import unicodedata
 
 import pytest
+from cgroups import tree  # noqa: F401
 from cli import Pmcctl, pmcctl  # noqa: F401
 from harness import run, wait_for
 
@@ -124,3 +126,32 @@ def test_wide_and_combining_characters_keep_their_columns(client, program, daemo
     for width in 30, 31:
         terminal("resize-window", "-x", width, "-y", 40)
         wait_for(lambda: {cells(line) for line in rows(r"\w+/.*>$") or []} in ({width}, {width, width - 1}), "the cut")
+
+
+def test_250_containers_in_a_terminal(program, daemon, terminal, tree):
+    ids = [hashlib.sha256(bytes([number])).hexdigest() for number in range(250)]
+    paths = [f"kubepods-burstable.slice/cri-containerd-{each}.scope" for each in ids]
+    tree.make(*paths)
+    top = shlex.join([str(program("pmcctl/pmcctl")), "-s", str(daemon.socket), "top", "--by", "cgroup", "-I", "200",
+                      "-e", "cpu-clock,cs,faults", "-G", tree("*/*")])
+    terminal("new-session", "-d", "-x", 80, "-y", 24, top)
+
+    def first_row_is(container, order, work=lambda: None):
+        def look():
+            work()
+            lines = terminal("capture-pane", "-p").splitlines()
+            return lines[2].endswith(f"250 cgroups, by {order}") and f"-{container[:12]}.scope" in lines[5] and lines
+
+        return wait_for(look, f"{container} at the top")
+
+    lines = first_row_is(ids[100], "%CPU", lambda: tree.work(paths[100], 100))
+    assert lines[4].split() == ["%CPU", "cs", "faults", "CGROUP"] and "... 234 more" in lines
+    assert all(len(line) == 80 and line.endswith(".scope") for line in lines[5:21])
+    terminal("send-keys", ">", "Right")
+    first_row_is(ids[200], "faults", lambda: tree.work(paths[200], 100))
+    terminal("send-keys", ">", ">")
+    first_row_is(min(ids), "CGROUP")
+    terminal("send-keys", "r")
+    first_row_is(max(ids), "CGROUP in reverse")
+    terminal("send-keys", "j", "j")
+    first_row_is(sorted(ids)[-3], "CGROUP in reverse")

@@ -8,6 +8,7 @@ import signal
 import subprocess
 
 import pytest
+from cgroups import tree  # noqa: F401
 from cli import Pmcctl, finish, objects, pmcctl, records  # noqa: F401
 from harness import about, identity, needs_root, proc_status, run, wait_for
 from simulator import USER_RATES
@@ -65,6 +66,7 @@ def test_threads_are_counted_until_the_target_ends(pmcctl, workload, folder):
     (["stat", "--per-thread", "-C", "0"], "use it with -p, -t or -a"),
     (["top", "--by", "user"], "takes process, cgroup or cpu"),
     (["top", "--sort", "cs"], "need --by"),
+    (["top", "--by", "cpu", "-G", "*"], "-G is for --by cgroup"),
 ])
 def test_bad_options_name_the_cure(pmcctl, words, message):
     assert message in pmcctl(*words, status=2).stderr
@@ -185,3 +187,22 @@ def test_hardware_columns_are_the_models_rates(start_sim, program, workload, cle
 
     assert figures("CPU", "--by", "cpu") == expected(1, 0)
     assert figures("PID", "--by", "process", **identity("nobody")) == expected(slow, fast)
+
+
+def test_cgroups_are_ranked_as_they_come_and_go(pmcctl, tree):
+    tree.make("a", "b/c", "idle")
+    top = pmcctl.spawn("top", "--by", "cgroup", "-G", tree("**"), "--sort", "faults", "-I", 200)
+    next_frame(top)
+    tree.make("late")
+    wait_for(lambda: tree("late") in [row["CGROUP"] for row in next_frame(top)], "the new cgroup")
+
+    def work():
+        for path, faults in ("a", 6000), ("b", 6000), ("b/c", 12000), ("late", 24000):
+            tree.work(path, faults)
+        tree.remove("late")
+
+    rows = frame_round(top, work)
+    assert [row["CGROUP"] for row in rows] == list(map(tree, ["late", "b", "b/c", "a", "idle"]))
+    assert [number(row["faults"]) / number(rows[3]["faults"]) for row in rows] == pytest.approx([4, 3, 2, 1, 0], rel=0.02)
+    assert len(next_frame(top)) == 4
+    assert "no cgroup" in pmcctl("top", "--by", "cgroup", "-G", tree("x*"), status=1).stderr
