@@ -40,8 +40,6 @@ struct words {
 };
 
 struct options {
-	const char *command; /* NULL until it is known */
-	bool as_perf;	     /* the program was called by that name */
 	const char *socket;
 	bool help, version, json;
 
@@ -106,10 +104,7 @@ struct options {
 	int noperands;
 };
 
-/*
- * Adds to the options, and dies if they are malformed.  argv[0] is skipped.
- * The options of perf's command of the same name are known too.
- */
+/* Adds to the options, and dies if they are malformed.  argv[0] is skipped. */
 void options_parse(struct options *, unsigned sets, int argc, char **argv);
 
 /* Parses a percentage, or dies.  A NULL text gives the default, "absent". */
@@ -122,8 +117,5 @@ double options_percent(const char *option, const char *text, double absent);
 int64_t options_duration(const char *option, const char *text, int64_t unit_ns);
 
 void options_print_help(unsigned sets);
-
-/* Prints what becomes of each option of perf's commands. */
-void options_print_perf(void);
 
 #endif

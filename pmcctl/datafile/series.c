@@ -2,6 +2,7 @@
 
 /* Names, lists and removes the files of a recording that switches output. */
 
+#include <sys/param.h>
 #include <sys/statvfs.h>
 
 #include <dirent.h>
@@ -37,7 +38,8 @@ path_list_free(struct path_list *list)
 char *
 series_next_path(const char *output)
 {
-	int64_t now = realtime_ns();
+	static int64_t last;
+	int64_t now = last = MAX(realtime_ns(), last + 10 * NS_PER_MS);
 	time_t seconds = (time_t)(now / NS_PER_S);
 	char stamp[32] = "";
 	struct tm tm;

@@ -19,7 +19,10 @@ struct path_list {
 void path_list_add(struct path_list *, const char *);
 void path_list_free(struct path_list *);
 
-/* Returns the path of a file that starts now, for free(3). */
+/*
+ * Returns the path of a file that starts now, for free(3).  It sorts after all
+ * that this process was given before, even within one hundredth of a second.
+ */
 char *series_next_path(const char *output);
 
 /* Adds the files of every series in a folder.  Returns -1 with errno. */

@@ -39,6 +39,7 @@
 struct switching {
 	struct worker next; /* what each worker is told */
 	int (*record)(struct worker *);
+	const char *output;  /* what each file's name starts with */
 	int64_t interval_ns; /* or 0 */
 	struct child command;
 	pid_t workers[WORKERS_MAX]; /* 0 for a free place */
@@ -114,9 +115,8 @@ wait_until(struct switching *s, int fd, int64_t deadline)
 }
 
 static _Noreturn void
-run_worker(struct switching *s, int control, int errors)
+run_worker(struct switching *s, char *path, int control, int errors)
 {
-	const char *output = s->next.options->output;
 	struct worker *worker = &s->next;
 
 	if (s->control != -1)
@@ -128,10 +128,8 @@ run_worker(struct switching *s, int control, int errors)
 	worker->saved_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	dup2(errors, STDERR_FILENO);
 	close(errors);
-	if (output == NULL)
-		output = FILE_DEFAULT;
-	series_require_room(output);
-	worker->path = series_next_path(output);
+	series_require_room(s->output);
+	worker->path = path;
 	exit(s->record(worker));
 }
 
@@ -176,6 +174,7 @@ await_worker(struct switching *s, int control, int errors)
 static int
 start_worker(struct switching *s, pid_t *pid)
 {
+	char *path = series_next_path(s->output);
 	int control[2], errors[2];
 	int64_t message;
 
@@ -185,8 +184,9 @@ start_worker(struct switching *s, pid_t *pid)
 	if ((*pid = signals_fork()) == 0) {
 		close(control[0]);
 		close(errors[0]);
-		run_worker(s, control[1], errors[1]);
+		run_worker(s, path, control[1], errors[1]);
 	}
+	free(path);
 	if (*pid == -1) {
 		*pid = 0;
 		dprintf(
@@ -317,6 +317,7 @@ switching_run(const struct options *options, int (*record)(struct worker *))
 
 	s.next = (struct worker){ .options = options, .may_fall_back = true };
 	s.record = record;
+	s.output = options->output != NULL ? options->output : FILE_DEFAULT;
 	parse_trigger(&s, options->switch_output);
 	signals_catch(wrapping);
 	if (wrapping)

@@ -13,7 +13,7 @@
  */
 void cgroup_claim_saved(struct cgroup_set *);
 
-/* Release 0.1 saved a match by its inode number, and a plain path by 0. */
+/* Release 0.1.0 saved a cgroup's totals by its inode number. */
 void cgroup_claim_by_inode(
     const struct cgroup_set *, struct cgroup_member *, uint64_t inode);
 

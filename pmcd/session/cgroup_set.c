@@ -7,6 +7,7 @@
  */
 
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -209,6 +210,21 @@ on_outdated(void *arg)
 	schedule(set);
 }
 
+/* Returns 0 if there is no such cgroup. */
+static uint64_t
+inode_of(const char *path)
+{
+	struct cgroup *cgroup = cgroup_open(path, true, &(struct fault){ 0 });
+	struct stat st;
+
+	if (cgroup == NULL)
+		return (0);
+	if (fstat(cgroup_status(cgroup).fd, &st) == -1)
+		st.st_ino = 0;
+	cgroup_close(cgroup);
+	return (st.st_ino);
+}
+
 /* Adds the members that need no search.  The rests come first, to miss least.
  */
 static int
@@ -225,8 +241,8 @@ add_fixed(struct cgroup_set *set, enum member_kind kind, struct fault *fault)
 			continue;
 		if ((m = cgroup_member_get(set, kind, pattern->parent)) == NULL)
 			return (fail_memory(fault));
-		if (kind == MEMBER_PATH && patterns->count == 1)
-			cgroup_claim_by_inode(set, m, 0);
+		if (kind == MEMBER_PATH && set->key != NULL && m->saved == NULL)
+			cgroup_claim_by_inode(set, m, inode_of(m->path));
 		set_pending(set, m, m->cs == NULL);
 	}
 	return (0);

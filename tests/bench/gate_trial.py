@@ -16,7 +16,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +53,10 @@ def beside_hyperfine(daemon: rig.Daemon) -> bool:
     if shutil.which("hyperfine") is None:
         print("skipped: the comparison needs hyperfine")
         return True
-    tools = {"hyperfine -N": lambda: hyperfine_times(daemon),
-             "bench": lambda: our_times(daemon),
-             "bench --no-counters": lambda: our_times(daemon, "--no-counters")}
+    tools: dict[str, Callable[[], list[float]]] = {
+        "hyperfine -N": lambda: hyperfine_times(daemon),
+        "bench": lambda: our_times(daemon),
+        "bench --no-counters": lambda: our_times(daemon, "--no-counters")}
     runs: dict[str, list[float]] = {name: [] for name in tools}
     whole: dict[str, list[float]] = {name: [] for name in tools}
     for _ in range(TURNS):

@@ -459,6 +459,31 @@ def test_version_1_still_opens(boot, state, can_count_cpus):
     assert {key: reading[key] for key in expected} == expected
 
 
+@pytest.mark.parametrize("pattern", ["a", "*"])
+def test_a_cgroup_that_was_saved_by_its_inode_keeps_its_totals(boot, state, folder, cgroup, workload, pattern):
+    """That is how the first release saved those of standing sessions."""
+    (cgroup / "a").mkdir()
+    config = folder / "pmcd.conf"
+    config.write_text(f"session s --no-rest -e faults -G {cgroup.name}/{pattern}\n")
+    daemon, client = boot(config=config)
+    process = workload()
+    process.join(cgroup / "a")
+    process.do("touch", 3000)
+    daemon.stop()
+    keys = []
+
+    def by_inode(description):
+        key, blank, _ = description["standing"].partition("} ")
+        if blank:
+            description["standing"] = f"{key}{blank}{(cgroup / 'a').stat().st_ino}"
+            keys.append(key)
+
+    for path in state.glob("*.session"):
+        redescribe(path, by_inode)
+    assert len(keys) == 1
+    assert int(boot(config=config)[1].row("system/s")["value"]) == about(3000)
+
+
 def test_a_full_disk_is_logged_and_counting_goes_on(boot, workload, state):
     state.mkdir()
     mount = ["unshare", "-m", "sh", "-c",

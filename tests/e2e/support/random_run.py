@@ -256,7 +256,7 @@ class RandomRun(Machine):
         self.configure()
 
     def reload_badly(self):
-        self.configure(self.pick(["slice-ms 0", "session bad -e no-such-event -a"]))
+        self.configure(self.pick(["slice-ms 0", "session bad -e cycles:no-such-modifier -a"]))
 
     def kill_daemon(self):
         """It dies some way into opening a session, and the module must clear up."""
