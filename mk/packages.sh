@@ -23,7 +23,7 @@ packages_of()
 		    util-linux
 		;;
 	bench)
-		echo hyperfine libpapi-dev sqlite3 uftrace xz-utils
+		echo e2fsprogs hyperfine libpapi-dev sqlite3 uftrace xz-utils
 		;;
 	fuzz)
 		echo binutils clang libclang-rt-dev

@@ -98,8 +98,10 @@ add_path(struct sample_cgroups *cgroups, uint64_t id, const char *text)
 		return;
 	path->id = id;
 	memcpy(path->text, text, size);
-	RB_INSERT(cgroup_paths, &cgroups->paths, path);
-	cgroups->bytes += sizeof(*path) + size;
+	if (RB_INSERT(cgroup_paths, &cgroups->paths, path) != NULL)
+		free(path);
+	else
+		cgroups->bytes += sizeof(*path) + size;
 }
 
 void

@@ -342,7 +342,9 @@ open_member(struct cgroup_set *set, struct cgroup_member *m)
 
 	if (m->saved == NULL && is_detached(set)) {
 		drop(set, m);
-	} else if (cgroup_member_open(set, m, &fault) == 0) {
+		return;
+	}
+	if (cgroup_member_open(set, m, &fault) == 0) {
 		note_presence(set, m);
 		if (is_new_match && m->removed_at != 0)
 			drop(set, m);

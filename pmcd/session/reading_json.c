@@ -328,7 +328,7 @@ write_session(struct output *o, struct client_session *cs)
 		reading_put(cs, reading);
 		return;
 	}
-	if (cs->parent == NULL)
+	if (cs->member == NULL)
 		write_head(o->out, reading, o->recent);
 	if (cs->set == NULL)
 		write_values(o, cs, reading);
