@@ -65,7 +65,7 @@ make_commands(struct bench_report *report, const struct options *options)
 
 	for (size_t i = 0; i < count && report->shell == NULL; i++)
 		report->shell = shell_for(options->operands[i], options);
-	report->commands = must(calloc(count, sizeof(*report->commands)));
+	report->commands = must(calloc(count + 1, sizeof(*report->commands)));
 	for (size_t i = 0; i < count; i++) {
 		struct bench_command *command = &report->commands[i];
 

@@ -229,7 +229,7 @@ static void
 join_row(json_t *joined, const struct thread_sessions *threads,
     const char *list, size_t index)
 {
-	json_t **rows = must(calloc(threads->count, sizeof(json_t *)));
+	json_t **rows = must(calloc(threads->count + 1, sizeof(json_t *)));
 	size_t count = 0;
 
 	for (size_t i = 0; i < threads->count; i++) {

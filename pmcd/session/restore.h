@@ -32,8 +32,7 @@ void restore_release(struct state *, bool remove);
 struct client_session *restore_create(
     struct session_spec *, const struct state *, struct fault *);
 
-/* Creates and starts a standing session, which is saved under the spec's key.
- */
+/* Creates and starts a standing session, to be saved under the spec's key. */
 struct client_session *restore_standing(struct session_spec *, struct fault *);
 
 /* Frees the saved sessions that were not claimed, and perhaps their files. */

@@ -72,13 +72,14 @@ static void
 open_standing(void)
 {
 	static const struct peer root = { .root = true };
-	struct session_spec spec = { .peer = &root,
-		.user = user_hold(USER_SYSTEM) };
+	struct session_spec spec = {
+		.peer = &root, .user = user_hold(USER_SYSTEM), .key = "key"
+	};
 	struct fault fault;
 	json_t *params = standing_parse("s -a -A -e cs,cycles", &fault);
 
 	require(spec_parse(&spec, params, &fault) == 0);
-	require(restore_standing(&spec, "key", "key", &fault) != NULL);
+	require(restore_standing(&spec, &fault) != NULL);
 	user_release(spec.user);
 	spec_free(&spec);
 	json_decref(params);

@@ -82,7 +82,7 @@ realign(long n)
 FUNCTION
 large(long n)
 {
-	volatile char *room = memset(alloca((size_t)n), 1, (size_t)n);
+	volatile char *room = memset(alloca((size_t)n + 1), 1, (size_t)n + 1);
 
 	recurse(2);
 	sink += room[0];
