@@ -140,14 +140,17 @@ bound(const struct count *window, struct count_result *result)
 	double missed = fmax(burst, BURST_MIN) *
 	    ((double)window->enabled_ns / (double)window->running_ns - 1);
 	uint64_t down = round_count(Z_95 * sqrt(variance));
-	uint64_t filled = window->value - window->raw;
+	uint64_t up = round_count(Z_95 * sqrt(variance + missed * missed));
+	/* A value passes 2^64, and starts again, before its raw count does. */
+	uint64_t least = window->raw <= window->value ? window->raw : 0;
+	uint64_t filled = window->value - least,
+		 room = UINT64_MAX - window->value;
 
 	result->state = COUNT_ESTIMATED;
 	result->value = window->value;
 	result->low = window->value - (down < filled ? down : filled);
-	result->high = window->value +
-	    round_count(Z_95 * sqrt(variance + missed * missed));
-	assert(window->raw <= result->low && result->low <= result->value &&
+	result->high = window->value + (up < room ? up : room);
+	assert(least <= result->low && result->low <= result->value &&
 	    result->value <= result->high);
 }
 
