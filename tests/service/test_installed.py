@@ -80,7 +80,7 @@ def test_the_packages(boot, debs, init):
         scrape = r"printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -,ignoreeof TCP:127.0.0.1:9763"
         wait_for(lambda: "pmcd_up 1" in root.run(scrape).stdout, "the exporter")
         root.sh("systemd-analyze security --threshold=30 pmcd-record; systemctl start pmcd-record")
-        report = "timeout 0.5 md5sum /dev/zero; pmcctl report /var/lib/pmcd-record --sort command,library"
+        report = "timeout 0.5 md5sum /dev/zero || true; pmcctl report /var/lib/pmcd-record --sort command,library"
         wait_for(lambda: "md5sum" in root.run(report).stdout, "a sample in the continuous profile")
 
     # An upgrade restarts the daemon.  With no runlevel, the SysV script has to be asked.
