@@ -285,6 +285,30 @@ take_key(char key)
 	top.scroll = 0;
 }
 
+/*
+ * Returns the key that a byte completes, or 0.  An arrow is a sequence that
+ * ends in A to D, and stands for the key that does the same.  One read may
+ * hold several keys, or part of one.
+ */
+static char
+decode_key(char byte)
+{
+	static bool after_escape, in_sequence;
+	bool starts = after_escape && (byte == '[' || byte == 'O');
+
+	after_escape = byte == '\033';
+	if (starts || after_escape) {
+		in_sequence = starts;
+		return (0);
+	}
+	if (!in_sequence)
+		return (byte);
+	in_sequence = byte < '@'; /* digits and semicolons do not end it */
+	if (byte >= 'A' && byte <= 'D')
+		return ("kj><"[byte - 'A']);
+	return (0);
+}
+
 static void
 on_keys(int fd, short what, void *arg)
 {
@@ -295,13 +319,10 @@ on_keys(int fd, short what, void *arg)
 	if (count <= 0 || memchr(keys, 'q', (size_t)count) != NULL)
 		loop_stop();
 	for (ssize_t i = 0; i < count; i++) {
-		/* Arrows end in A to D.  Other sequences may hold digits. */
-		if (keys[0] != '\033')
-			take_key(keys[i]);
-		else if (keys[i] == 'C' || keys[i] == 'D')
-			take_key(keys[i] == 'C' ? '>' : '<');
-		top.scroll += (keys[i] == 'j' || keys[i] == 'B') -
-		    (keys[i] == 'k' || keys[i] == 'A');
+		char key = decode_key(keys[i]);
+
+		take_key(key);
+		top.scroll += (key == 'j') - (key == 'k');
 	}
 	redraw();
 }

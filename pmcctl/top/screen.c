@@ -148,14 +148,17 @@ void
 screen_draw(const char *title, char *const *panes, size_t count, int *scroll,
     const char *footer)
 {
-	int wanted[PANES_MAX] = { 0 }, given[PANES_MAX] = { 0 }, beyond = 0;
+	int wanted[PANES_MAX] = { 0 }, given[PANES_MAX] = { 0 };
+	int shown = 0, beyond = 0;
 	struct winsize size = screen_size();
 
 	assert(count <= PANES_MAX);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		wanted[i] = count_lines(panes[i]);
+		shown += wanted[i] > 0;
+	}
 	/* The title, the footer, and a blank line after each of the others. */
-	share_height(wanted, given, count, size.ws_row - 3 - (int)count);
+	share_height(wanted, given, count, size.ws_row - 3 - shown);
 	for (size_t i = 0; i < count; i++)
 		beyond = MAX(beyond, wanted[i] - given[i]);
 	*scroll = MAX(0, MIN(*scroll, beyond));
