@@ -17,6 +17,7 @@ SPECIFICATION = (ROOT / "proto/protocol.md").read_text()
 EXAMPLES = {
     "session.trace": "record",
     "Errors": "reply",
+    "Patterns of cgroups": "cgroups",
     "session.read": "session.read.result",
     "session.list": "session.list.result",
     "session.subscribe, session.unsubscribe": "notification",
