@@ -16,6 +16,9 @@ PAGES = 5000
 PROGRAM = f"""
 import mmap, os, select, sys, threading, time
 
+# Each CPU has its own ring, and a fork is missed only if it meets the full one.
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
 def leave_parent():
     parent = os.getpid()
     if os.fork():
