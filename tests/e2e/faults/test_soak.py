@@ -47,6 +47,9 @@ class Churn:
             self.clients.append(RawClient(injected.daemon.socket))
             self.clients[-1].call("session.subscribe", session=injected.watched[0][0],
                                   interval_ms=60_000)
+        # Shared memory and cgroups are each watched through a descriptor that stays from its first use.
+        self.clients[-1].call("snapshot.open", session=injected.watched[0][0], interval_ms=60_000)
+        self.clients[-1].call("session.open", events=["task-clock"], target={"cgroup": f"{cgroup.name}*"})
         self.reset()
 
     def client(self):

@@ -28,7 +28,8 @@ def bench(offline, folder):
 
 
 def test_known_counts_and_memory(pmcctl, workload_path):
-    commands = (f"{workload_path} touch {count}" for count in (1000, 3000))
+    # A child's peak starts at its parent's size, which is several MiB under ASan.
+    commands = (f"{workload_path} touch {count}" for count in (2000, 4000))
     done = pmcctl("bench", "-r4", "--json", "--fail-above=50", *commands, status=1)
     old, new = results(done.stdout)
     assert new["page-faults"]["difference"]["value"] == pytest.approx(2000, abs=60)
