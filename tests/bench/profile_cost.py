@@ -112,19 +112,24 @@ def delivery(what: str, *options: str) -> bool:
                     1e6 * perf.cpu / perf_written)])
 
 
-def slowdown(hz: int) -> bool:
+def compare_slowdown(name: str, rounds: int, our_flags: list[str], perf_flags: list[str],
+                     program: list[str]) -> bool:
     """By the program's own clocks.  The target allows for the spread of perf's runs."""
-    program = [SPLIT, "40"]
-    flags = ["-e", "cpu-clock", "-F", str(hz), *CHAINS, *program]
-    runs = in_turn(9, lambda: ours(*flags), lambda: perfs(*flags), lambda: run(*program))
+    runs = in_turn(rounds, lambda: ours(*our_flags, *program), lambda: perfs(*perf_flags, *program),
+                   lambda: run(*program))
     met = True
     for index, clock in enumerate(["wall", "CPU"]):
         times = [[1e3 * float(one.stdout.split()[index]) for one in each] for each in runs]
         our, perf, alone = (statistics.median(each) for each in times)
         low, _, high = statistics.quantiles(times[1])
-        met &= row(f"program at {hz:,} Hz, {clock} (alone {alone:.1f})", "ms", our, perf,
+        met &= row(f"{name}, {clock} (alone {alone:.1f})", "ms", our, perf,
                    f"at most 1 (noise {(high - low) / perf:.3f})", our <= perf + high - low)
     return met
+
+
+def slowdown(hz: int) -> bool:
+    flags = ["-e", "cpu-clock", "-F", str(hz), *CHAINS]
+    return compare_slowdown(f"program at {hz:,} Hz", 9, flags, flags, [SPLIT, "40"])
 
 
 def start_up() -> bool:

@@ -13,7 +13,6 @@ import os
 import re
 import shlex
 import shutil
-import statistics
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +20,7 @@ from typing import NamedTuple
 
 import rig
 import stack_programs
-from profile_cost import PMCCTL, in_turn, our_samples, ours, perf_samples, perfs, row, run
+from profile_cost import PMCCTL, compare_slowdown, our_samples, ours, perf_samples, perfs, row, run
 
 SIZE = 12
 CLOCK = ["-e", "cpu-clock"]
@@ -116,18 +115,7 @@ def agreement(name: str, command: list[str]) -> bool:
 
 
 def slowdown() -> bool:
-    """By the program's own clocks.  The target allows for the spread of perf's runs."""
-    program = stack_programs.python3(2)
-    runs = in_turn(7, lambda: ours(*CLOCK, "-g", *program), lambda: perfs(*CLOCK, *DWARF, *program),
-                   lambda: run(*program))
-    met = True
-    for index, clock in enumerate(["wall", "CPU"]):
-        times = [[1e3 * float(one.stdout.split()[index]) for one in each] for each in runs]
-        our, perf, alone = (statistics.median(each) for each in times)
-        low, _, high = statistics.quantiles(times[1])
-        met &= row(f"python3, {clock} (alone {alone:.1f})", "ms", our, perf,
-                   f"at most 1 (noise {(high - low) / perf:.3f})", our <= perf + high - low)
-    return met
+    return compare_slowdown("python3", 7, [*CLOCK, "-g"], [*CLOCK, *DWARF], stack_programs.python3(2))
 
 
 def losses() -> bool:
