@@ -222,6 +222,13 @@ is_shown(const struct known_task *known, const struct record *record)
 	return (known != NULL && record->time_ns >= known->shown_from);
 }
 
+/* Whether a task is outside the daemon's pid namespace, or may be. */
+static bool
+is_outside(struct task task)
+{
+	return (task.pid == 0 && !process_scan_zero_is_idle());
+}
+
 static void
 copy_kernel_frames(struct record *out, const struct record *in)
 {
@@ -318,9 +325,11 @@ emit_sample(struct sample_filter *filter, const struct record *in)
 {
 	struct known_task *known = find_or_look_up(filter, in->task);
 	bool shown = is_shown(known, in);
-	bool visible =
-	    shown || (filter->all_users && filter->peer->pid_depth == 0);
-	bool idle = in->task.pid == 0 && in->mode != PROTO_MODE_USER;
+	bool outside = is_outside(in->task);
+	bool visible = shown ||
+	    (filter->all_users && filter->peer->pid_depth == 0 && !outside);
+	bool idle =
+	    in->task.pid == 0 && in->mode != PROTO_MODE_USER && !outside;
 	struct record out;
 
 	if (shown && filter->cgroups != NULL)
@@ -367,7 +376,8 @@ emit_kprobe(struct sample_filter *filter, const struct record *in)
 	begin_record(&out, in, in->task);
 	if (is_shown(known, in))
 		out.task = known->shown;
-	else if (in->task.pid != 0 && filter->peer->pid_depth > 0)
+	else if (is_outside(in->task) ||
+	    (in->task.pid != 0 && filter->peer->pid_depth > 0))
 		out.task = hidden_task;
 	out.sample_event = in->sample_event;
 	out.kprobe = in->kprobe;

@@ -12,6 +12,12 @@
 int process_scan_processes(struct task **, size_t *count);
 
 /*
+ * Whether a record with pid 0 is surely the idle task's.  Linux also gives that
+ * pid to every task outside the daemon's pid namespace.
+ */
+bool process_scan_zero_is_idle(void);
+
+/*
  * Translates a task's ids into a peer's pid namespace.  Returns -1 if the task
  * has gone, or is not in that namespace.
  */

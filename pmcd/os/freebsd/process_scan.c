@@ -49,6 +49,12 @@ process_scan_owns(const struct peer *peer __unused, struct task task __unused)
 }
 
 bool
+process_scan_zero_is_idle(void)
+{
+	return (true);
+}
+
+bool
 process_scan_disowned(const struct peer *peer, struct task task)
 {
 	struct kinfo_proc row;

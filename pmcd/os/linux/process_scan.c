@@ -20,6 +20,9 @@
 
 #define MAPS_BYTES_USUAL ((size_t)128 << 10)
 
+/* The kernel gives the machine's own pid namespace this fixed inode number. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
 int
 process_scan_processes(struct task **list, size_t *count)
 {
@@ -112,6 +115,15 @@ process_scan_owns(const struct peer *peer, struct task task)
  * The files of an undumpable task are root's, and any change of ids or gain of
  * capabilities makes it undumpable.  Those of an exiting task are root's too.
  */
+bool
+process_scan_zero_is_idle(void)
+{
+	static struct stat own;
+
+	return ((own.st_ino != 0 || stat("/proc/self/ns/pid", &own) == 0) &&
+	    own.st_ino == INITIAL_PID_NAMESPACE);
+}
+
 bool
 process_scan_disowned(const struct peer *peer, struct task task)
 {

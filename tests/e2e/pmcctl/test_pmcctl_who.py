@@ -165,6 +165,24 @@ def test_root_sees_every_user(pmcctl, workload_path):
     assert result.stderr.startswith("workload-3,") and "sleep-2," not in result.stderr
 
 
+@needs_root
+def test_tasks_outside_the_daemons_pid_namespace_are_not_idle(can_count_cpus, program, workload, folder):
+    inside = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if run(*inside, "true").returncode != 0:
+        pytest.skip("cannot make a pid namespace")
+    outside = workload()
+    script = """mount -t tmpfs none /var/run; unset PMCD_CONTROL
+        "$0" record -a -g -e page-faults -c 1 sh -c 'echo begun; cat' && "$0" report --format folded"""
+    program("pmcd/pmcd")
+    with subprocess.Popen([*inside, "sh", "-c", script, program("pmcctl/pmcctl")], cwd=folder, text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as record:
+        assert record.stdout.readline() == "begun\n"
+        outside.do("touch", 500)
+        lines = record.communicate()[0].splitlines()
+    assert sum(int(line.split()[-1]) for line in lines if line.startswith("[hidden]")) >= 500
+    assert not any(line.startswith("[idle]") for line in lines)
+
+
 def test_hardware_columns_are_the_models_rates(start_sim, program, workload, cleanup):
     sim = start_sim()
     pmcctl = Pmcctl(program("pmcctl/pmcctl"), sim.daemon.socket, cleanup)
