@@ -10,6 +10,7 @@
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/target.h"
+#include "pmcctl/stat/cut_short.h"
 #include "pmcctl/stat/per_thread.h"
 #include "pmcctl/text/escape.h"
 #include "pmcctl/text/reply_fields.h"
@@ -18,6 +19,10 @@ struct thread {
 	struct os_task task;
 	struct pmcd_session *session;
 	json_t *reading; /* only while the readings are being joined */
+	struct pmcd_reading *newest, *printed;
+	struct pmcd_reading
+	    *sent;  /* the latest that its subscription brought */
+	bool ended; /* so that one is its last */
 };
 
 struct thread_sessions {
@@ -25,7 +30,7 @@ struct thread_sessions {
 	struct thread *items;
 	size_t count;
 	struct hash_table listed; /* the tids that have been considered */
-	size_t denied;
+	size_t denied, ended;
 };
 
 struct pmcd_spec *
@@ -171,16 +176,54 @@ threads_start(struct thread_sessions *threads)
 	return (0);
 }
 
-/* Takes ownership of the reading, which may be NULL. */
-static json_t *
-as_json(struct pmcd_reading *reading)
+void
+threads_each_session(const struct thread_sessions *threads,
+    void (*visit)(struct pmcd *, const struct pmcd_session *),
+    struct pmcd *pmcd)
 {
-	json_t *json = NULL;
+	for (size_t i = 0; threads != NULL && i < threads->count; i++)
+		visit(pmcd, threads->items[i].session);
+}
 
-	if (reading != NULL)
-		json = must(json_loads(pmcd_reading_json(reading), 0, NULL));
-	pmcd_reading_free(reading);
-	return (json);
+static void
+replace(struct pmcd_reading **place, struct pmcd_reading *reading)
+{
+	pmcd_reading_free(*place);
+	*place = reading;
+}
+
+void
+threads_take_notification(
+    struct thread_sessions *threads, const struct pmcd_message *message)
+{
+	const char *method = pmcd_message_method(message);
+
+	for (size_t i = 0; threads != NULL && i < threads->count; i++) {
+		struct thread *thread = &threads->items[i];
+
+		if (pmcd_session_id(thread->session) !=
+		    pmcd_message_session(message))
+			continue;
+		if (strcmp(method, "session.reading") == 0) {
+			replace(&thread->sent, pmcd_message_reading(message));
+		} else if (strcmp(method, "session.ended") == 0) {
+			thread->ended = true;
+			threads->ended++;
+		}
+		return;
+	}
+}
+
+bool
+threads_have_ended(const struct thread_sessions *threads)
+{
+	return (threads->ended == threads->count);
+}
+
+static json_t *
+as_json(const struct pmcd_reading *reading)
+{
+	return (must(json_loads(pmcd_reading_json(reading), 0, NULL)));
 }
 
 /* Returns the value that is shown, or -1 if there is none. */
@@ -267,32 +310,61 @@ join_list(
 	json_object_set_new(whole, list, joined);
 }
 
-struct pmcd_reading *
-threads_read(
-    struct thread_sessions *threads, struct pmcd_reading *whole, unsigned flags)
+/* Joins the threads' newest readings, which then count as printed. */
+static struct pmcd_reading *
+join(struct thread_sessions *threads, const struct pmcd_reading *whole)
 {
 	json_t *json = as_json(whole);
-	struct pmcd_reading *joined = NULL;
-	size_t read = 0;
+	struct pmcd_reading *joined;
+	char *text;
 
-	while (read < threads->count &&
-	    (threads->items[read].reading = as_json(pmcd_session_read(
-		 threads->items[read].session, flags))) != NULL)
-		read++;
-	if (read == threads->count) {
-		char *text;
-
-		join_list(json, threads, "counts");
-		join_list(json, threads, "metrics");
-		text = must(
-		    json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15)));
-		joined = pmcd_reading_parse(text);
-		free(text);
-	}
-	while (read > 0)
-		json_decref(threads->items[--read].reading);
+	for (size_t i = 0; i < threads->count; i++)
+		threads->items[i].reading = as_json(threads->items[i].newest);
+	join_list(json, threads, "counts");
+	join_list(json, threads, "metrics");
+	text = must(json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15)));
+	joined = pmcd_reading_parse(text);
+	free(text);
 	json_decref(json);
+	for (size_t i = 0; i < threads->count; i++) {
+		struct thread *thread = &threads->items[i];
+
+		json_decref(thread->reading);
+		replace(&thread->printed, thread->newest);
+		thread->newest = NULL;
+	}
 	return (joined);
+}
+
+struct pmcd_reading *
+threads_read(struct thread_sessions *threads, const struct pmcd_reading *whole,
+    unsigned flags)
+{
+	for (size_t i = 0; i < threads->count; i++) {
+		struct thread *thread = &threads->items[i];
+
+		replace(
+		    &thread->newest, pmcd_session_read(thread->session, flags));
+		if (thread->newest == NULL)
+			return (NULL);
+	}
+	return (join(threads, whole));
+}
+
+struct pmcd_reading *
+threads_salvage(struct thread_sessions *threads,
+    const struct pmcd_reading *whole, const char *reason)
+{
+	for (size_t i = 0; i < threads->count; i++) {
+		struct thread *thread = &threads->items[i];
+
+		if (!thread->ended || thread->sent == NULL)
+			return (NULL);
+		replace(&thread->newest,
+		    cut_short(thread->sent, reason,
+			threads->options->interval_ms > 0, thread->printed));
+	}
+	return (join(threads, whole));
 }
 
 void
@@ -301,6 +373,9 @@ threads_free(struct thread_sessions *threads, bool lost)
 	if (threads == NULL)
 		return;
 	for (size_t i = 0; i < threads->count; i++) {
+		pmcd_reading_free(threads->items[i].newest);
+		pmcd_reading_free(threads->items[i].printed);
+		pmcd_reading_free(threads->items[i].sent);
 		if (lost)
 			pmcd_session_detach(threads->items[i].session);
 		else

@@ -22,11 +22,27 @@ struct thread_sessions *threads_open(struct pmcd *, const struct options *);
 int threads_start(struct thread_sessions *);
 
 /*
- * Takes ownership of a reading of the whole target, and returns one that has
- * the threads' rows instead: event by event, the largest value first.
+ * Given a reading of the whole target, returns one that has the threads' rows
+ * instead: event by event, the largest value first.
  */
 struct pmcd_reading *threads_read(
-    struct thread_sessions *, struct pmcd_reading *whole, unsigned flags);
+    struct thread_sessions *, const struct pmcd_reading *whole, unsigned flags);
+
+/* These two do nothing for NULL. */
+void threads_each_session(const struct thread_sessions *,
+    void (*visit)(struct pmcd *, const struct pmcd_session *), struct pmcd *);
+void threads_take_notification(
+    struct thread_sessions *, const struct pmcd_message *);
+
+/* Whether every thread's subscription has brought its last reading. */
+bool threads_have_ended(const struct thread_sessions *);
+
+/*
+ * Like threads_read(), but from those last readings, marked as partial for the
+ * reason.  Returns NULL if one is missing.
+ */
+struct pmcd_reading *threads_salvage(struct thread_sessions *,
+    const struct pmcd_reading *whole, const char *reason);
 
 /* Frees the sessions, and closes them unless the daemon is lost. */
 void threads_free(struct thread_sessions *, bool lost);

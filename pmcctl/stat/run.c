@@ -19,6 +19,9 @@
 #define LARGE_WATCH_MS 1000
 #define COMMAND_WATCH_MS (24 * 60 * 60 * 1000)
 
+/* The longest wait for the next of the last readings that a shutdown sends. */
+#define LAST_READING_MS 1000
+
 struct measurement {
 	const struct options *options;
 	struct printer *printer;
@@ -30,6 +33,7 @@ struct measurement {
 	int laps;
 	int64_t next_lap;
 	struct pmcd_reading *last_lap;
+	int64_t subscribing; /* the id of that request for the session */
 	struct pmcd_message *latest; /* the subscription's latest reading */
 	bool target_ended;
 	const char *why_ended; /* if the daemon ended the session */
@@ -39,18 +43,49 @@ struct measurement {
  * A subscriber gets a last reading if the daemon shuts down.  The reply is not
  * awaited, so that a command starts no later.
  */
-static void
-subscribe(const struct measurement *m)
+static int64_t
+subscribe(struct pmcd *pmcd, const struct pmcd_session *session, int ms)
 {
-	int ms = m->options->per_cpu || target_has_cgroups(m->options) ?
-	    LARGE_WATCH_MS :
-	    TARGET_WATCH_MS;
 	char params[80];
 
 	snprintf(params, sizeof(params), "{\"session\":%ju,\"interval_ms\":%d}",
-	    (uintmax_t)pmcd_session_id(m->session),
-	    m->wrapping ? COMMAND_WATCH_MS : ms);
-	pmcd_send(m->pmcd, "session.subscribe", params);
+	    (uintmax_t)pmcd_session_id(session), ms);
+	return (pmcd_send(pmcd, "session.subscribe", params));
+}
+
+static void
+subscribe_for_last(struct pmcd *pmcd, const struct pmcd_session *session)
+{
+	subscribe(pmcd, session, COMMAND_WATCH_MS);
+}
+
+static int
+watch_interval(const struct measurement *m)
+{
+	if (m->wrapping)
+		return (COMMAND_WATCH_MS);
+	return (m->options->per_cpu || target_has_cgroups(m->options) ?
+		LARGE_WATCH_MS :
+		TARGET_WATCH_MS);
+}
+
+/* Returns the id of the request, whose only parameter is the session. */
+static int64_t
+send_about(
+    struct pmcd *pmcd, const char *method, const struct pmcd_session *session)
+{
+	char params[64];
+
+	snprintf(params, sizeof(params), "{\"session\":%ju}",
+	    (uintmax_t)pmcd_session_id(session));
+	return (pmcd_send(pmcd, method, params));
+}
+
+/* At a close, a subscriber would be sent a reading that nobody wants. */
+static void
+unsubscribe(struct pmcd *pmcd, const struct pmcd_session *session)
+{
+	send_about(pmcd, "session.unsubscribe", session);
 }
 
 /* Attaching takes time, which the session on the whole target leaves out. */
@@ -83,20 +118,16 @@ open_session(struct measurement *m)
 		pmcd_session_detach(m->session);
 		return (-1);
 	}
-	subscribe(m);
+	m->subscribing = subscribe(m->pmcd, m->session, watch_interval(m));
+	threads_each_session(m->threads, subscribe_for_last, m->pmcd);
 	return (0);
 }
 
-/* A subscriber would be sent one more reading, which nobody wants. */
 static void
 close_session(const struct measurement *m)
 {
-	char params[64];
-
-	snprintf(params, sizeof(params), "{\"session\":%ju}",
-	    (uintmax_t)pmcd_session_id(m->session));
-	pmcd_send(m->pmcd, "session.unsubscribe", params);
-	m->run->closing = pmcd_send(m->pmcd, "session.close", params);
+	unsubscribe(m->pmcd, m->session);
+	m->run->closing = send_about(m->pmcd, "session.close", m->session);
 }
 
 static void
@@ -121,8 +152,11 @@ take_message(struct measurement *m, struct pmcd_message *message)
 	const char *method = pmcd_message_method(message);
 
 	if (pmcd_message_json(message) == NULL) {
-		if (!m->wrapping)
+		if (!m->wrapping && pmcd_message_id(message) == m->subscribing)
 			die("%s", pmcd_error_message());
+	} else if (method != NULL &&
+	    pmcd_message_session(message) != pmcd_session_id(m->session)) {
+		threads_take_notification(m->threads, message);
 	} else if (method != NULL && strcmp(method, "session.reading") == 0) {
 		pmcd_message_free(m->latest);
 		m->latest = message;
@@ -148,6 +182,17 @@ take_messages(struct measurement *m)
 	return (1);
 }
 
+/* A daemon that shuts down sends each session's last reading in turn. */
+static void
+await_last_readings(struct measurement *m)
+{
+	struct pmcd_message *message;
+
+	while ((m->why_ended == NULL || !threads_have_ended(m->threads)) &&
+	    pmcd_receive(m->pmcd, LAST_READING_MS, &message) == 1)
+		take_message(m, message);
+}
+
 /* After a call has failed, returns what is known of the counts, or NULL. */
 static struct pmcd_reading *
 salvage(struct measurement *m)
@@ -155,20 +200,26 @@ salvage(struct measurement *m)
 	const char *after =
 	    m->run->child.pid != 0 ? "; the command goes on" : "";
 	char *error = cleaned(connection_error());
-	struct pmcd_reading *last = NULL, *reading = NULL;
+	struct pmcd_reading *last = NULL, *reading = NULL, *whole;
 	const char *reason;
 
 	while (take_messages(m) == 1)
 		continue;
+	if (m->threads != NULL)
+		await_last_readings(m);
 	reason = m->why_ended != NULL ? m->why_ended : error;
-	if (m->latest != NULL && m->threads == NULL)
+	if (m->latest != NULL)
 		last = pmcd_message_reading(m->latest);
 	if (last != NULL &&
 	    (m->last_lap == NULL ||
 		pmcd_reading_time_ns(last) > pmcd_reading_time_ns(m->last_lap)))
 		reading = cut_short(
 		    last, reason, m->options->interval_ms > 0, m->last_lap);
-	else
+	if ((whole = reading) != NULL && m->threads != NULL) {
+		reading = threads_salvage(m->threads, whole, reason);
+		pmcd_reading_free(whole);
+	}
+	if (reading == NULL)
 		complain("the counts are lost: %s%s", reason, after);
 	pmcd_reading_free(last);
 	free(error);
@@ -179,11 +230,14 @@ static struct pmcd_reading *
 take_reading(struct measurement *m)
 {
 	unsigned flags = m->options->interval_ms > 0 ? PMCD_READ_LAP : 0;
-	struct pmcd_reading *reading = pmcd_session_read(m->session, flags);
+	struct pmcd_reading *whole = pmcd_session_read(m->session, flags);
+	struct pmcd_reading *joined;
 
-	if (reading != NULL && m->threads != NULL)
-		return (threads_read(m->threads, reading, flags));
-	return (reading);
+	if (whole == NULL || m->threads == NULL)
+		return (whole);
+	joined = threads_read(m->threads, whole, flags);
+	pmcd_reading_free(whole);
+	return (joined);
 }
 
 /* Laps keep to their schedule.  Any that were missed merge into one. */
@@ -286,6 +340,8 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 		measure_record_ending(run);
 	pmcd_reading_free(m.last_lap);
 	pmcd_message_free(m.latest);
+	if (run->ending != ENDING_CUT_SHORT)
+		threads_each_session(m.threads, unsubscribe, pmcd);
 	threads_free(m.threads, run->ending == ENDING_CUT_SHORT);
 	if (run->ending != ENDING_CUT_SHORT)
 		close_session(&m);

@@ -21,8 +21,8 @@ MIB = 1 << 20
 SOONER = 45
 
 
-def await_subscriber(client):
-    wait_for(lambda: client.call("info")["usage"]["subscriptions"] == 1, "pmcctl to subscribe")
+def await_subscriber(client, count=1):
+    wait_for(lambda: client.call("info")["usage"]["subscriptions"] == count, "pmcctl to subscribe")
 
 
 def order(process, line):
@@ -56,6 +56,28 @@ def test_shutdown_leaves_a_partial_count(pmcctl, daemon, client, workload, flags
     status, report = finish(stat)
     assert status == 125
     assert int(re.search(pattern, report, re.S)[1].replace(",", "")) == about(3000)
+
+
+@pytest.mark.parametrize("flags", [[], ["-I", 20]])
+def test_shutdown_leaves_each_threads_count(pmcctl, daemon, client, workload, flags):
+    target = workload()
+    worker = target.do("hire", 1)
+    stat = pmcctl.spawn("stat", "-e", "faults", "--per-thread", "--json", *flags, "-p", target.pid,
+                        "sh", "-c", "echo; exec cat")
+    stat.stdout.readline()
+    target.do("touch", 1000)
+    lines = stat.stderr.readline() if flags else ""
+    target.do("work", 3000)
+    await_subscriber(client, 1 + len(os.listdir(f"/proc/{target.pid}/task")))
+    daemon.stop()
+    stat.stdin.close()
+    readings = objects(lines + stat.stderr.read())
+    assert stat.wait() == 125
+    assert [(row["tid"], row["state"], int(row["value"])) for row in readings[-1]["counts"]
+            if row["tid"] == worker] == [(worker, "partial", about(3000))]
+    for row in readings[-1]["counts"] if flags else []:
+        assert int(row["value"]) == sum(int(each["lap"]["value"]) for reading in readings
+                                        for each in reading["counts"] if each["tid"] == row["tid"])
 
 
 def test_shutdown_during_a_repeated_command(pmcctl, daemon, client, workload_path, folder):

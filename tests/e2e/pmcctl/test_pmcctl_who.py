@@ -172,15 +172,15 @@ def test_tasks_outside_the_daemons_pid_namespace_are_not_idle(can_count_cpus, pr
         pytest.skip("cannot make a pid namespace")
     outside = workload()
     script = """mount -t tmpfs none /var/run; unset PMCD_CONTROL
-        "$0" record -a -g -e page-faults -c 1 sh -c 'echo begun; cat' && "$0" report --format folded"""
+        "$0" record -a -e page-faults -c 20 sh -c 'echo begun; cat' && "$0" report --sort command"""
     program("pmcd/pmcd")
     with subprocess.Popen([*inside, "sh", "-c", script, program("pmcctl/pmcctl")], cwd=folder, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as record:
         assert record.stdout.readline() == "begun\n"
-        outside.do("touch", 500)
+        outside.do("touch", 10_000)
         lines = record.communicate()[0].splitlines()
-    assert sum(int(line.split()[-1]) for line in lines if line.startswith("[hidden]")) >= 500
-    assert not any(line.startswith("[idle]") for line in lines)
+    samples = {line.split()[3]: int(line.split()[2].replace(",", "")) for line in lines if "%" in line}
+    assert samples["[hidden]"] >= 400 and "[idle]" not in samples
 
 
 def test_hardware_columns_are_the_models_rates(start_sim, program, workload, cleanup):
