@@ -69,12 +69,16 @@ def test_an_event_that_the_kernel_has_for_one_core_type(boot):
 def test_topdown_events_agree_with_perf(boot, model):
     guest = serve(boot, model=model)
     shares = SHARES + ["topdown-mem-bound"] * (model == "spr")
+    # One CPU: Linux gives a task that moves before its first instruction in user mode the
+    # slots that were left on the new CPU (docs/pmus.md, Limits).
+    guest.sh("echo 0 >/sys/devices/system/cpu/cpu1/online")
     slots, *perfs = inside.perf_stat(guest, ["'{slots", *shares[:-1], shares[-1] + "}:u'"], "work phases 1")
     loose = [f"{name}:u" for name in shares]
     for events in (loose, [*loose, "slots:u"], ["'{" + loose[0], *loose[1:], "slots:u}'"]):
         rows = inside.stat(guest, events, "work phases 1")
         assert [row["event"] for row in rows] == ["slots:u", *loose]
         assert inside.exact(rows) == pytest.approx([slots, *perfs], abs=slots / 100)
+    guest.sh("echo 1 >/sys/devices/system/cpu/cpu1/online")
     assert len(inside.exact(inside.stat(guest, shares, "-a work loop 2000000"))) == len(shares) + 1
     listed = inside.ask(guest, "events topdown-retiring")["events"]
     assert listed and all(event["available"] for event in listed)

@@ -30,9 +30,12 @@ def report(guest, options):
     return guest.sh(f"pmcctl report -i /tmp/data {options} 2>/dev/null").splitlines()
 
 
-def test_two_hundred_periods_are_two_hundred_samples(either):
+def test_two_hundred_periods_are_two_hundred_samples(either, request):
     guest = either
-    samples, lost = record(guest, "-e instructions -c 1000000 work loop 100000000 child 100000000", "user")
+    # The kernel keeps a period for each task and CPU, so a task that moves leaves part of
+    # one behind.  The module's period moves with the task.
+    stay = "cpu 0" if request.node.callspec.params["either"] == "perf" else ""
+    samples, lost = record(guest, f"-e instructions -c 1000000 work {stay} loop 100000000 child 100000000", "user")
     assert (samples, lost) == (pytest.approx(200, abs=1), pytest.approx(0, abs=1))
     rows = [json.loads(line) for line in report(guest, "--json")]
     assert sum(int(row["samples"]) for row in rows if row["library"] == "work") >= samples - 1
