@@ -2,6 +2,8 @@
 
 # A folder of trace files, in the format of tests/bench/trace.h.
 TRACES?=	../shared/data/traces
+# A folder with Intel's perfmon and Linux's pmu-events in it.
+VENDOR_FILES?=	../shared/data
 BENCH_PYTHON=	PYTHONPATH=tests/guest /usr/bin/python3
 
 BENCHMARKS+=	bench-poll
@@ -23,6 +25,10 @@ bench-mux-cost: tests/sim/pmcd-sim
 BENCHMARKS+=	bench-mux-guest
 bench-mux-guest: products
 	@${BENCH_PYTHON} tests/bench/mux_guest.py
+
+BENCHMARKS+=	bench-explain
+bench-explain: products tests/sim/pmcd-sim
+	@${BENCH_PYTHON} tests/bench/explain_accuracy.py ${VENDOR_FILES}
 
 BENCHMARKS+=	bench-switch
 bench-switch: products

@@ -20,7 +20,7 @@ LAYERS: dict[str, list[tuple[str, ...]]] = {
              ("source/kmod",), ("source/perf", "source/rusage"), ("metrics",), ("events",),
              ("x86",), ("os",), ("core",), ("base",)],
     "pmcctl": [("",), ("command",), ("install",), ("selftest",), ("top",), ("export",), ("bench",),
-               ("compare",),
+               ("compare",), ("explain",),
                ("annotate",), ("report",), ("trace",), ("record",), ("unwind",), ("datafile",), ("symbol",),
                ("profile",), ("stat",), ("regions",), ("client",), ("text",), ("base",), ("hook",)],
 }

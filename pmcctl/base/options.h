@@ -31,7 +31,8 @@ enum {
 	OPTIONS_SCRIPT = 1 << 18,
 	OPTIONS_ANNOTATE = 1 << 19,
 	OPTIONS_READ = 1 << 20,
-	OPTIONS_BENCH = 1 << 21
+	OPTIONS_BENCH = 1 << 21,
+	OPTIONS_EXPLAIN = 1 << 22
 };
 
 struct words {
@@ -99,6 +100,8 @@ struct options {
 	bool hide_callers, nanoseconds;
 
 	const char *objdump, *syntax, *source_dir;
+
+	bool unfold;
 
 	char **operands; /* ends with NULL */
 	int noperands;

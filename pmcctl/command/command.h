@@ -17,6 +17,7 @@ int command_compare(const struct options *);
 int command_counters(const struct options *);
 int command_delete(const struct options *);
 int command_events(const struct options *);
+int command_explain(const struct options *);
 int command_export(const struct options *);
 int command_info(const struct options *);
 int command_list(const struct options *);

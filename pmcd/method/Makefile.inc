@@ -1,5 +1,6 @@
 DAEMON_SRCS+=	pmcd/method/counters.c \
 		pmcd/method/events.c \
+		pmcd/method/focus.c \
 		pmcd/method/info.c \
 		pmcd/method/pmu.c \
 		pmcd/method/read.c \

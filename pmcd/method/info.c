@@ -24,9 +24,9 @@ time_t info_start_time;
 
 static const char *const features[] = { "addresses", "backend", "buffer-bytes",
 	"cgroup-patterns", "cgroups", "counters", "event-files", "every-hit",
-	"filters", "laps", "metrics", "mode", "off-cpu", "per-cpu", "plan",
-	"recent", "restart", "sample-cgroups", "sampling", "self", "snapshot",
-	"stack-copy", "standing", "subscribe", "trace" };
+	"filters", "focus", "laps", "metrics", "mode", "off-cpu", "per-cpu",
+	"plan", "recent", "restart", "sample-cgroups", "sampling", "self",
+	"snapshot", "stack-copy", "standing", "subscribe", "trace" };
 
 static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_CONNECTIONS] = "connections",

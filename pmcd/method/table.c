@@ -59,6 +59,8 @@ static const struct method {
 	    PARAMS(SESSION) },
 	{ "session.close", method_session_close, NEED_OWNER, CHANGES,
 	    PARAMS(SESSION) },
+	{ "session.focus", method_session_focus, NEED_OWNER, CHANGES,
+	    PARAMS(SESSION) },
 	{ "session.period", method_session_period, NEED_OWNER, OPENS,
 	    PARAMS(SESSION, OPTIONAL("event", INTEGER),
 		OPTIONAL("period", COUNT), OPTIONAL("frequency", INTEGER)) },

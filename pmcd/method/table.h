@@ -26,6 +26,7 @@ int method_metrics_list(struct call *);
 int method_self_open(struct call *);
 int method_session_close(struct call *);
 int method_session_flush(struct call *);
+int method_session_focus(struct call *);
 int method_session_release(struct call *);
 int method_session_list(struct call *);
 int method_session_open(struct call *);

@@ -8,6 +8,7 @@ DAEMON_SRCS+=	pmcd/session/attach.c \
 		pmcd/session/copy_ring.c \
 		pmcd/session/create.c \
 		pmcd/session/description.c \
+		pmcd/session/focus.c \
 		pmcd/session/former_member.c \
 		pmcd/session/metric_values.c \
 		pmcd/session/migrate.c \

@@ -12,6 +12,7 @@
 #include "rpc/read_time.h"
 #include "session/cgroup_set.h"
 #include "session/create.h"
+#include "session/focus.h"
 #include "session/persist.h"
 #include "session/sample_stream.h"
 #include "session/subscribe.h"
@@ -210,6 +211,7 @@ destroy_one(struct client_session *cs)
 	struct user *user = cs->user;
 
 	log_debug("closing session %" PRIu64, cs->id);
+	focus_end(cs);
 	update_end(cs, shutting_down);
 	registry_remove(cs);
 	if (cs->member != NULL)

@@ -23,6 +23,7 @@ struct client_session {
 	struct session *session;
 	struct sample_stream *stream; /* if it samples */
 	struct metric_list metrics;
+	struct focus *focus;   /* if counter time follows those metrics */
 	struct peer opener;    /* without groups; its pids are the daemon's */
 	uint64_t descriptors;  /* its own, which are charged to the user */
 	struct attach *attach; /* while its tasks are being attached */
