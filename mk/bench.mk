@@ -30,6 +30,10 @@ BENCHMARKS+=	bench-explain
 bench-explain: products tests/sim/pmcd-sim
 	@${BENCH_PYTHON} tests/bench/explain_accuracy.py ${VENDOR_FILES}
 
+BENCHMARKS+=	bench-explain-guest
+bench-explain-guest: products
+	@${BENCH_PYTHON} tests/bench/explain_guest.py ${VENDOR_FILES}
+
 BENCHMARKS+=	bench-switch
 bench-switch: products
 	@${BENCH_PYTHON} tests/bench/switch_cost.py

@@ -16,11 +16,10 @@ struct census {
 	struct thread_times seen; /* since the first look */
 
 	/* Nanoseconds, as the samples have them. */
-	double runnable; /* summed over threads */
-	double active;	 /* in which any thread was runnable */
-	double
-	    uninterruptible; /* in which none was, and one was in this state */
-	double sleeping;     /* the rest */
+	double runnable;	/* summed over threads */
+	double active;		/* in which any thread was runnable */
+	double uninterruptible; /* in which none was, and one was so */
+	double sleeping;	/* the rest */
 
 	int64_t due; /* the monotonic time of the next look */
 

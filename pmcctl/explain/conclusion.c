@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Words an explanation's end: the bottleneck, any doubt, and what to run next.
- */
+/* Words an explanation's end: the bottleneck, any doubt, and what to run. */
 
 #include <math.h>
 #include <string.h>
@@ -47,25 +46,26 @@ sentence_of(const struct explanation *e)
 static char *
 caution_of(const struct explanation *e)
 {
+	char *cure, *text;
+
 	if (e->doubt == DOUBT_NONE)
 		return (NULL);
 	if (e->doubt == DOUBT_MISSED)
 		return (formatted("The run was too short to measure %s. A "
 				  "second or two on a CPU is enough.",
 		    e->rival->name));
-	if (e->doubt == DOUBT_THRESHOLD)
-		return (formatted("%s is too near its threshold to tell "
-				  "whether it matters.",
-		    e->doubted->name));
-	if (isnan(e->more_seconds))
-		return (formatted("The intervals of %s and %s overlap, and no "
-				  "run of a sensible length would part them. "
-				  "Treat both as bottlenecks.",
-		    e->doubted->name, e->rival->name));
-	return (formatted("The intervals of %s and %s overlap. A run about "
-			  "%.*f s longer would settle it.",
-	    e->doubted->name, e->rival->name, e->more_seconds < 10,
-	    ceil(e->more_seconds * 10) / 10));
+	cure = isnan(e->more_seconds) ?
+	    formatted("No run of a sensible length would settle it.") :
+	    formatted("A run about %.*f s longer would settle it.",
+		e->more_seconds < 10, ceil(e->more_seconds * 10) / 10);
+	text = e->doubt == DOUBT_THRESHOLD ?
+	    formatted("%s is too near its threshold of %g%% to tell whether it "
+		      "matters. %s",
+		e->doubted->name, e->doubted->threshold, cure) :
+	    formatted("The intervals of %s and %s overlap. %s",
+		e->doubted->name, e->rival->name, cure);
+	free(cure);
+	return (text);
 }
 
 /* Writes a space, and a word as a shell would need it. */

@@ -8,7 +8,7 @@
 #include "pmcctl/base/util.h"
 #include "pmcctl/explain/explanation.h"
 
-/* Two shares that would need a run this many times as long are a tie. */
+/* A doubt that needs a run this many times as long cannot be settled. */
 #define LONGER_MAX 1000
 
 struct node *
@@ -54,51 +54,76 @@ explanation_note(struct explanation *e, char *text)
 }
 
 /*
- * Intervals narrow as the square root of the time, so this finds when the two
- * would no longer touch if the shares stayed as they are.
+ * Intervals narrow as the square root of the time, so this finds when one that
+ * reaches so far would no longer cross a gap, if the shares stayed as they are.
  */
 static double
-seconds_to_settle(const struct explanation *e)
+seconds_to_clear(const struct explanation *e, double reach, double gap)
 {
-	const struct node *first = e->doubted, *second = e->rival;
-	double reach = first->share - first->low + second->high - second->share;
-	double gap = first->share - second->share;
-
 	if (gap <= 0 || pow(reach / gap, 2) > LONGER_MAX)
 		return (NAN);
 	return (e->seconds * (pow(reach / gap, 2) - 1));
 }
 
-/* Says how a sibling puts the choice of a node in doubt. */
-static enum doubt
-doubt_from(const struct node *sibling, const struct node *chosen)
+static void
+doubt_overlap(struct explanation *e, struct node *first, struct node *second)
 {
-	if (sibling->missed)
-		return (DOUBT_MISSED);
-	if (sibling == chosen || !(sibling->over || sibling->borderline))
-		return (DOUBT_NONE);
-	if (chosen == NULL || sibling->share > chosen->share)
-		return (DOUBT_THRESHOLD);
-	return (sibling->high > chosen->low ? DOUBT_OVERLAP : DOUBT_NONE);
+	e->doubt = DOUBT_OVERLAP;
+	e->doubted = first;
+	e->rival = second;
+	e->more_seconds = seconds_to_clear(e,
+	    first->share - first->low + second->high - second->share,
+	    first->share - second->share);
 }
 
-/* The chosen node is NULL if none of the children is over its threshold. */
+static void
+doubt_threshold(struct explanation *e, struct node *node)
+{
+	double bound = node->share > node->threshold ? node->low : node->high;
+
+	e->doubt = DOUBT_THRESHOLD;
+	e->doubted = node;
+	e->more_seconds = seconds_to_clear(
+	    e, fabs(bound - node->share), fabs(node->threshold - node->share));
+}
+
+/* The chosen node is NULL if the path ends at the parent. */
 static void
 check_choice(struct explanation *e, struct node *parent, struct node *chosen)
 {
-	for (struct node *s = parent->children; s != NULL; s = s->next) {
-		if ((e->doubt = doubt_from(s, chosen)) == DOUBT_NONE)
+	for (struct node *s = parent->children;
+	     s != NULL && e->doubt == DOUBT_NONE; s = s->next) {
+		if (s->missed) {
+			e->doubt = DOUBT_MISSED;
+			e->doubted = chosen;
+			e->rival = s;
+		} else if (s == chosen || !(s->over || s->borderline)) {
 			continue;
-		e->doubted = e->doubt == DOUBT_THRESHOLD ? s : chosen;
-		e->rival = e->doubt == DOUBT_THRESHOLD ? NULL : s;
-		if (e->doubt == DOUBT_OVERLAP)
-			e->more_seconds = seconds_to_settle(e);
-		return;
+		} else if (chosen == NULL || s->share > chosen->share) {
+			doubt_threshold(e, s);
+		} else if (s->high > chosen->low) {
+			doubt_overlap(e, chosen, s);
+		}
 	}
-	if (chosen != NULL && chosen->borderline) {
-		e->doubt = DOUBT_THRESHOLD;
-		e->doubted = chosen;
-	}
+	if (e->doubt == DOUBT_NONE && chosen != NULL && chosen->borderline)
+		doubt_threshold(e, chosen);
+}
+
+/*
+ * Returns the largest child that is over its threshold.  If that may well be
+ * under it, a parent that is surely over its own is the better answer.
+ */
+static struct node *
+choose_child(const struct node *parent)
+{
+	struct node *child = parent->children;
+
+	while (child != NULL && !child->over)
+		child = child->next;
+	if (child != NULL && child->borderline && parent->level > 0 &&
+	    !parent->borderline)
+		return (NULL);
+	return (child);
 }
 
 void
@@ -108,11 +133,8 @@ explanation_find_path(struct explanation *e)
 
 	e->more_seconds = NAN;
 	for (;; parent = chosen) {
-		for (chosen = parent->children;
-		     chosen != NULL && !chosen->over;)
-			chosen = chosen->next;
-		if (e->doubt == DOUBT_NONE)
-			check_choice(e, parent, chosen);
+		chosen = choose_child(parent);
+		check_choice(e, parent, chosen);
 		if (chosen == NULL)
 			return;
 		chosen->on_path = true;

@@ -16,24 +16,24 @@ struct node {
 	char *state;  /* as in a reading */
 	char *reason; /* for that state, or NULL */
 	char *locate; /* an event that finds the place, or NULL */
-	struct node *parent, *children,
-	    *next; /* the largest sibling is first */
+	struct node *parent;
+	struct node *children, *next; /* the largest sibling is first */
 	int level;
 
 	double share;	  /* in percent, or NAN if it has none */
 	double low, high; /* its 95% interval, or NAN */
-	bool over;	  /* its share is over the threshold */
-	bool borderline;  /* the intervals allow either side of that */
-	bool missed;	  /* it has no share because the run was too short */
-	bool core_wide;	  /* the core's other hardware thread disturbs it */
+	double threshold;
+	bool over;	 /* it, and any parent that it needs, is over that */
+	bool borderline; /* its interval has the threshold in it */
+	bool missed;	 /* it has no share because the run was too short */
+	bool core_wide;	 /* the core's other hardware thread disturbs it */
 	bool on_path;
 };
 
 enum doubt {
 	DOUBT_NONE,
 	DOUBT_OVERLAP,	 /* the rival may be larger than the node */
-	DOUBT_THRESHOLD, /* the node may be on the other side of its threshold
-			  */
+	DOUBT_THRESHOLD, /* the node may be on either side of its threshold */
 	DOUBT_MISSED	 /* the rival was not measured */
 };
 
@@ -49,7 +49,7 @@ struct explanation {
 	struct node *bottleneck; /* or NULL */
 	enum doubt doubt;
 	struct node *doubted, *rival;
-	double more_seconds; /* that would settle an overlap, or NAN */
+	double more_seconds; /* that would settle the doubt, or NAN */
 
 	/* From explanation_conclude(). */
 	char *sentence;

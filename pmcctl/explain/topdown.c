@@ -73,7 +73,6 @@ static void
 add_node(struct explanation *e, const json_t *row, bool too_short)
 {
 	struct node *parent = parent_of(e, row), *node;
-	double threshold = member_number(row, "threshold");
 
 	if (parent == NULL)
 		return;
@@ -90,12 +89,14 @@ add_node(struct explanation *e, const json_t *row, bool too_short)
 	/* A bound that is absent is NAN, which fmax() and fmin() ignore. */
 	node->low = fmax(member_number(row, "low"), 0);
 	node->high = fmin(member_number(row, "high"), 100);
-	if (isnan(threshold))
-		threshold = USUAL_THRESHOLD;
+	node->threshold = member_number(row, "threshold");
+	if (isnan(node->threshold))
+		node->threshold = USUAL_THRESHOLD;
 	node->over = json_object_get(row, "over") != NULL ?
 	    member_flag(row, "over") :
-	    node->share > threshold;
-	node->borderline = node->low <= threshold && threshold < node->high;
+	    node->share > node->threshold;
+	node->borderline =
+	    node->low <= node->threshold && node->threshold < node->high;
 }
 
 static void

@@ -165,14 +165,17 @@ def add_run(score: Score, found: Any, planted: str, truth: Mix, linux: Mix) -> N
             score.linux_error += abs(linux[name] - share)
 
 
+def general_events(plan: Any) -> Events:
+    return {int(row["select"], 16) & EVENT_BITS: frozenset(row["allowed"]) for row in plan["events"]
+            if not any(counter.startswith("F") for counter in row["allowed"])}
+
+
 def measure(data: Path, model: str, seeds: range) -> Score:
     load, planted = CHIPS[model]
     tree, score = load(data), Score()
     os.environ["PMCD_SIM_REPEATABLE"] = "1"
     with daemon(f"event-dir={tree.folder}", model=model, cpus="0") as sim, dial(sim.socket) as client:
-        plan = call(client, "events.plan", metrics=["TopdownL3"])["events"]
-        events = {int(row["select"], 16) & EVENT_BITS: frozenset(row["allowed"]) for row in plan
-                  if not any(counter.startswith("F") for counter in row["allowed"])}
+        events = general_events(call(client, "events.plan", metrics=["TopdownL3"]))
         for seed in seeds:
             rng = random.Random(f"{model} {seed}")
             cause = list(planted)[seed % len(planted)]
@@ -187,7 +190,7 @@ def measure(data: Path, model: str, seeds: range) -> Score:
     return score
 
 
-def report(s: Score) -> bool:
+def report(s: Score, peer: str = "Linux") -> bool:
     return all([
         verdict(f"named in {s.named} of {s.runs} runs, {s.confident} with no doubt",
                 "at least 95%", s.named >= 0.95 * s.runs),
@@ -196,19 +199,24 @@ def report(s: Score) -> bool:
         verdict(f"intervals hold {s.held / s.intervals:.1%} of the time, "
                 f"{s.path_held / s.path_nodes:.1%} on the path", "at least 93%",
                 min(s.held / s.intervals, s.path_held / s.path_nodes) >= 0.93),
-        verdict(f"mean error on the path {s.error / s.path_nodes:.2f} points, Linux's "
+        verdict(f"mean error on the path {s.error / s.path_nodes:.2f} points, {peer}'s "
                 f"{s.linux_error / s.path_nodes:.2f}: {s.error / s.linux_error:.2f} of it",
                 "at most 0.4", s.error <= 0.4 * s.linux_error),
     ])
 
 
-def main() -> int:
+def vendor_files() -> Path:
     data = Path(sys.argv[1]).resolve()
-    runs = int(sys.argv[2]) if len(sys.argv) > 2 else 280
-    need_root("as a daemon that uses the module does")
     if not (data / "perfmon").is_dir() or not (data / "pmu-events").is_dir():
         print(f"skipped: {data} lacks perfmon or pmu-events; set VENDOR_FILES")
-        return 0
+        sys.exit(0)
+    return data
+
+
+def main() -> int:
+    data = vendor_files()
+    runs = int(sys.argv[2]) if len(sys.argv) > 2 else 280
+    need_root("as a daemon that uses the module does")
     met = True
     for model in sys.argv[3:] or CHIPS:
         print(f"{model}:", flush=True)

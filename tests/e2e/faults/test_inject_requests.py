@@ -87,6 +87,7 @@ STEPS = {
     "unsubscribe": Step("session.unsubscribe", session=on("pid"), first=("session.subscribe",)),
     "snapshot.open": Step("snapshot.open", {"interval_ms": 60_000}, on("pid")),
     "snapshot.close": Step("snapshot.close", {"snapshot": 1}),
+    "focus": Step("session.focus", session=on("pid", metrics=["cpus-utilized"])),
     "period": Step("session.period", {"period": "2000000"}, sampled("pid")),
     "flush": Step("session.flush", session=on("pid", sample={"period": 16})),
     "release": Step("session.release", {"position": "0"}, copied("pid"), sources=PERF),

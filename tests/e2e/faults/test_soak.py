@@ -127,7 +127,7 @@ class Churn:
             ("session.stop", {}), ("session.reset", {}), ("session.close", {}),
             ("session.subscribe", {"interval_ms": 50}), ("session.unsubscribe", {}),
             ("snapshot.open", {"interval_ms": 50}), ("session.flush", {}),
-            ("session.period", {"period": 7_000_000}),
+            ("session.period", {"period": 7_000_000}), ("session.focus", {}),
         ])
         if self.sessions:
             self.ask(self.client(), method, session=self.rng.choice(self.sessions), **params)
