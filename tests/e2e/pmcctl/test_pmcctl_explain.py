@@ -120,6 +120,8 @@ def test_a_lost_daemon_is_reported_and_the_command_goes_on(pmcctl, daemon):
     (["--format", "png", "true"], "table, json or svg"),
     (["--json", "--format", "svg", "true"], "choose one format"),
     (["-a", "-p", "1"], "choose one target"),
+    (["-G", "system.slice/*"], "one cgroup, by its path"),
+    (["-G", "a.slice", "-G", "b.slice"], "one cgroup, by its path"),
 ])
 def test_bad_usage(offline, args, message):
     assert message in offline("explain", *args, status=2).stderr

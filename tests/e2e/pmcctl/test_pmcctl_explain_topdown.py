@@ -69,8 +69,8 @@ def explain(sim, cleanup):
 
     def run(work, *options):
         pmcctl = Pmcctl(ROOT / "pmcctl/pmcctl", sim.daemon.socket, cleanup)
-        process = pmcctl.spawn("explain", *options, "-o", "-", "-C", 0, "sh", "-c", "echo; cat")
-        process.stdout.readline()
+        process = pmcctl.spawn("explain", *options, "-o", "-", "-C", 0, "sh", "-c", "echo >&2; cat")
+        process.stderr.readline()
         truth = work()
         output, errors = process.communicate(timeout=PATIENCE)
         assert (process.returncode, errors) == (0, "")
