@@ -74,7 +74,8 @@ add_node(struct explanation *e, const json_t *row, bool too_short)
 {
 	struct node *parent = parent_of(e, row), *node;
 
-	if (parent == NULL)
+	/* A row without a level stands for the levels that have no formulas. */
+	if (parent == NULL || json_object_get(row, "level") == NULL)
 		return;
 	node = node_add(parent, member_text(row, "metric", ""),
 	    member_number(row, "value"));

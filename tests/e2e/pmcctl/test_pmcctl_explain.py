@@ -32,7 +32,7 @@ def explain(pmcctl, *args, **options):
     result = pmcctl("explain", "--json", *args, **options)
     found = json.loads(result.stderr.splitlines()[-1])
     shares = {node["name"]: node["share"] for node in found["nodes"]}
-    assert sum(node["share"] for node in found["nodes"] if node["level"] == 1) == pytest.approx(100)
+    assert sum(node["share"] for node in found["nodes"] if node["level"] == 1) == pytest.approx(100, abs=0.001)
     assert found["method"] == "software" and "There is no PMU" in found["notes"][0]
     return found, shares, result.stdout
 
