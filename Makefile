@@ -23,7 +23,7 @@ BASE_CPPFLAGS=	-I. -Ipmcd -Ilibpmcd -DPMCD_VERSION='"${VERSION}"' \
 BASE_CFLAGS=	-std=gnu11 -O2 -g -fPIC ${WARNINGS}
 BASE_LDFLAGS=	-Wl,--as-needed,-z,relro,-z,now,-z,noexecstack ${OS_LDFLAGS}
 HARDENING=	-include mk/fortify.h -fstack-protector-strong \
-		-fstack-clash-protection -fcf-protection
+		-fstack-clash-protection ${ARCH_HARDENING}
 COMPILE=	${CC} ${BASE_CPPFLAGS} ${CPPFLAGS} ${BASE_CFLAGS} ${HARDENING} \
 		${CFLAGS}
 LINK=		${CC} ${CFLAGS} -pie ${BASE_LDFLAGS} ${LDFLAGS}
@@ -32,7 +32,9 @@ LINK_SHARED=	${CC} ${CFLAGS} -shared ${BASE_LDFLAGS} ${LDFLAGS}
 all: prerequisites products
 
 OS!=		uname -s
+ARCH!=		sh mk/arch.sh ${CC}
 include mk/${OS}.mk
+include mk/${ARCH}.mk
 include proto/Makefile.inc
 include pmcd/Makefile.inc
 include libpmcd/Makefile.inc

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "libpmcd/os.h"
+#include "libpmcd/rdpmc.h"
 
 #define ANCESTORS_MAX 256
 
@@ -41,7 +42,8 @@ libpmcd_os_peer(int fd)
 const void *
 libpmcd_os_map(int fd)
 {
-	const struct perf_event_mmap_page *page =
+	const struct perf_event_mmap_page *page = !HAVE_RDPMC ?
+	    MAP_FAILED :
 	    mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
 
 	if (page == MAP_FAILED)
@@ -65,8 +67,7 @@ page_age(const volatile struct perf_event_mmap_page *page)
 	if (!page->cap_user_time)
 		return (0);
 	return (page->time_offset +
-	    (uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() *
-		    page->time_mult >>
+	    (uint64_t)((unsigned __int128)read_ticks() * page->time_mult >>
 		page->time_shift));
 }
 
@@ -88,7 +89,7 @@ libpmcd_os_rdpmc(const void *mapped, struct pmcd_total *total)
 		if ((index = page->index) == 0 || !page->cap_user_rdpmc)
 			return (false);
 		unused = 64 - page->pmc_width;
-		bits = (uint64_t)__builtin_ia32_rdpmc((int)index - 1) << unused;
+		bits = (uint64_t)read_counter((int)index - 1) << unused;
 		age = page_age(page);
 		now.count = (uint64_t)page->offset +
 		    (uint64_t)((int64_t)bits >> unused);

@@ -18,7 +18,7 @@ from pathlib import Path
 LAYERS: dict[str, list[tuple[str, ...]]] = {
     "pmcd": [("",), ("method",), ("session",), ("rpc",), ("access",), ("source",),
              ("source/kmod",), ("source/perf", "source/rusage"), ("metrics",), ("events",),
-             ("x86",), ("os",), ("core",), ("base",)],
+             ("x86", "arm64"), ("arch",), ("os",), ("core",), ("base",)],
     "pmcctl": [("",), ("command",), ("install",), ("selftest",), ("top",), ("export",), ("bench",),
                ("compare",), ("explain",),
                ("annotate",), ("report",), ("trace",), ("record",), ("unwind",), ("datafile",), ("symbol",),

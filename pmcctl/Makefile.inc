@@ -1,9 +1,11 @@
 # The hook is a library of its own.
-PMCCTL_COMMON!=	ls pmcctl/*.c pmcctl/*/*.c | grep -v -e /hook/ -e /os_
+PMCCTL_COMMON!=	ls pmcctl/*.c pmcctl/*/*.c | grep -v -e /hook/ -e /os_ \
+		-e /arch_
 PMCCTL_SRCS=	${PMCCTL_COMMON} pmcctl/base/os_${OS_DIR}.c \
 		pmcctl/base/os_files_${OS_DIR}.c ${PROTO_EVENT_SRCS} \
 		pmcctl/base/os_tasks_${OS_DIR}.c \
-		pmcctl/explain/os_threads_${OS_DIR}.c
+		pmcctl/explain/os_threads_${OS_DIR}.c \
+		pmcctl/selftest/arch_${ARCH}.c pmcctl/unwind/arch_${ARCH}.c
 
 PMCCTL_LIBS=	-ldw -lelf -levent_core -levent_extra -liberty -llzma -lm -lz \
 		-lzstd

@@ -10,7 +10,7 @@ include pmcd/access/Makefile.inc
 include pmcd/source/Makefile.inc
 include pmcd/metrics/Makefile.inc
 include pmcd/events/Makefile.inc
-include pmcd/x86/Makefile.inc
+include pmcd/${ARCH}/Makefile.inc
 include pmcd/os/Makefile.inc
 include pmcd/core/Makefile.inc
 include pmcd/base/Makefile.inc

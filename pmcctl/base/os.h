@@ -50,7 +50,7 @@ size_t os_allowed_cpus(int *cpus, size_t most);
 /* Moves this thread to one of those CPUs, and keeps it there. */
 int os_run_on(int cpu);
 
-/* Whether the kernel keeps time by the TSC, having found it steady. */
+/* Whether the kernel keeps time by the CPU's clock, having found it steady. */
 bool os_trusts_tsc(void);
 
 /*

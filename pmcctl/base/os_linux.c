@@ -18,6 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmcctl/hook/arch.h"
 #include "pmcctl/base/os.h"
 #include "pmcctl/base/util.h"
 #include "proto/clock.h"
@@ -180,7 +181,7 @@ os_trusts_tsc(void)
 	read_start("/sys/devices/system/clocksource/clocksource0/"
 		   "current_clocksource",
 	    name, sizeof(name));
-	return (strcmp(name, "tsc\n") == 0);
+	return (strcmp(name, ARCH_CLOCK_SOURCE "\n") == 0);
 }
 
 /* A line is "ADDRESS TYPE NAME", and perhaps a tab and a module. */

@@ -2,6 +2,8 @@
 
 /* pmcctl selftest checks each source and core type against known work. */
 
+#include <sys/param.h>
+
 #include <math.h>
 
 #include "pmcctl/base/os.h"
@@ -12,32 +14,30 @@
 #define CPUS_MOST 1024
 #define COUNTERS_MOST 32
 #define CORE_TYPES 3
-#define CORE_ID_TYPE 0xff000000
-#define CORE_ID_E 0x20000000
-#define CORE_ID_CRESTMONT 0x20000002 /* Arrow Lake-H's low-power cores */
 #define TRIAL_TURNS 5000000
 #define TURNS_STEP 50000
 #define TURNS_MOST 10000000
 
 static const char *const sources[] = { "kmod", "perf" };
 
-static const struct {
-	const char *name;
-	const char *key; /* of its counters in info's "pmu" */
-} core_types[CORE_TYPES] = { { "cpu_core", NULL }, { "cpu_atom", "e_cores" },
-	{ "cpu_lowpower", "low_power_cores" } };
-
 static int cpus[CPUS_MOST];
 static size_t ncpus;
 
-static int
-core_type_of(int cpu, int ntypes)
+/* The list is such as "0-3,8". */
+static bool
+lists_cpu(const char *list, int cpu)
 {
-	uint32_t id = ntypes > 1 ? worker_core_id(cpu) : 0;
+	char *end;
 
-	if ((id & CORE_ID_TYPE) != CORE_ID_E)
-		return (0);
-	return (ntypes == CORE_TYPES && id == CORE_ID_CRESTMONT ? 2 : 1);
+	do {
+		long first = strtol(list, &end, 10);
+		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+		if (end != list && first <= cpu && cpu <= last)
+			return (true);
+		list = end + 1;
+	} while (*end == ',');
+	return (false);
 }
 
 /* Lengths follow the CPU's speed, since slices and throttling go by time. */
@@ -59,30 +59,30 @@ counters_in(const json_t *numbers, const char *key)
 	return ((int)fmin(fmax(member_number(numbers, key), 0), COUNTERS_MOST));
 }
 
-/* Returns the number of core types. */
+/* Returns the number of core types.  Their names are in the given object. */
 static int
 find_core_types(const json_t *pmu, struct subject found[CORE_TYPES])
 {
-	int ntypes = 1;
+	const json_t *types = json_object_get(pmu, "core_types");
+	int ntypes = (int)MIN(json_array_size(types), CORE_TYPES);
 
-	while (ntypes < CORE_TYPES &&
-	    json_object_get(pmu, core_types[ntypes].key) != NULL)
-		ntypes++;
-	for (int type = 0; type < ntypes; type++) {
-		const json_t *numbers =
-		    type > 0 ? json_object_get(pmu, core_types[type].key) : pmu;
+	if (ntypes == 0)
+		die("the daemon is older than this pmcctl; restart it");
+	for (int n = 0; n < ntypes; n++) {
+		const json_t *type = json_array_get(types, (size_t)n);
+		size_t i = 0;
 
-		found[type] = (struct subject){ .cpu = -1,
-			.core = ntypes > 1 ? core_types[type].name : "cpu",
-			.general = counters_in(numbers, "general"),
-			.fixed = counters_in(numbers, "fixed") };
-	}
-	for (size_t i = 0; i < ncpus; i++) {
-		struct subject *subject = &found[core_type_of(cpus[i], ntypes)];
-
-		if (subject->cpu == -1) {
-			subject->cpu = cpus[i];
-			subject->turns = turns_in_a_millisecond(cpus[i]);
+		found[n] = (struct subject){ .cpu = -1,
+			.core =
+			    ntypes > 1 ? member_text(type, "name", "?") : "cpu",
+			.general = counters_in(type, "general"),
+			.fixed = counters_in(type, "fixed") };
+		while (i < ncpus &&
+		    !lists_cpu(member_text(type, "cpus", ""), cpus[i]))
+			i++;
+		if (i < ncpus) {
+			found[n].cpu = cpus[i];
+			found[n].turns = turns_in_a_millisecond(cpus[i]);
 		}
 	}
 	return (ntypes);
@@ -93,6 +93,7 @@ check_hardware(void)
 {
 	struct subject subjects[nitems(sources)][CORE_TYPES];
 	struct subject types[CORE_TYPES] = { 0 };
+	json_t *pmu = NULL;
 	size_t usable = 0;
 	int ntypes = 0;
 
@@ -104,9 +105,10 @@ check_hardware(void)
 			verdicts_add(sources[i], NULL, "all", why);
 			continue;
 		}
-		if (usable++ == 0)
-			ntypes = find_core_types(
-			    json_object_get(info, "pmu"), types);
+		if (usable++ == 0) {
+			pmu = json_incref(json_object_get(info, "pmu"));
+			ntypes = find_core_types(pmu, types);
+		}
 		json_decref(info);
 		for (int type = 0; type < ntypes; type++) {
 			subjects[i][type] = types[type];
@@ -121,6 +123,7 @@ check_hardware(void)
 	else
 		for (int type = 0; type < ntypes; type++)
 			check_agreement(&subjects[0][type], &subjects[1][type]);
+	json_decref(pmu);
 }
 
 int

@@ -7,7 +7,8 @@ HOOK_SRCS=	pmcctl/hook/address_ranges.c \
 
 # It is loaded into other people's programs, so it is compiled afresh with no
 # sanitizer, and keeps its copy of libpmcd to itself.
-pmcctl/pmcd-probe.so: ${HOOK_SRCS} pmcctl/hook/trace_shm.h \
+pmcctl/pmcd-probe.so: ${HOOK_SRCS} pmcctl/hook/arch.h \
+    pmcctl/hook/trace_shm.h \
     pmcctl/hook/hook.h pmcctl/hook/exports.map libpmcd/libpmcd.a
 	${COMPILE} ${BASE_LDFLAGS} ${LDFLAGS} -fno-sanitize=all -shared \
 	    -ffunction-sections -Wl,--gc-sections \

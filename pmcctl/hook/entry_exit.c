@@ -24,19 +24,6 @@ void __cyg_profile_func_exit(void *, void *);
 
 _Thread_local struct thread hook_thread;
 
-/* This is one instruction, so no handler splits it.  No other CPU writes. */
-HOT bool
-advance_head(struct thread *t, uint64_t from)
-{
-	bool done;
-
-	__asm__ volatile("cmpxchgq %3, %1"
-			 : "=@ccz"(done), "+m"(t->head), "+a"(from)
-			 : "r"(from + 1)
-			 : "memory");
-	return (done);
-}
-
 HOT struct ring_step *
 step_at(const struct thread *t, uint64_t position)
 {
@@ -114,7 +101,7 @@ append(struct thread *t, unsigned kind, uint16_t level, const struct call *call,
 		    t->counters != NULL && hook_counters_read(t, counts);
 		time = start != NULL ? start->time :
 				       trace_shm_time(hook_settings.by_tsc);
-	} while (!advance_head(t, position));
+	} while (!arch_advance(&t->head, position));
 	step = step_at(t, position);
 	step->kind = (uint8_t)(counted ? kind | STEP_COUNTED : kind);
 	step->level = level;

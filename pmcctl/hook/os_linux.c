@@ -23,6 +23,7 @@ typedef void (*jump_function)(jmp_buf, int) __attribute__((noreturn));
 _Noreturn void __longjmp_chk(jmp_buf, int);
 
 static jump_function plain, checked;
+static uintptr_t secret; /* with which glibc hides a jmp_buf's pointers */
 
 void
 hook_os_identify(struct ring *ring)
@@ -95,24 +96,33 @@ hook_os_populate(void *memory, size_t size)
 	}
 }
 
+static uintptr_t
+hidden_sp(jmp_buf env)
+{
+	uintptr_t kept = (uintptr_t)env->__jmpbuf[ARCH_JUMP_SP];
+
+	return (
+	    kept >> ARCH_JUMP_ROTATION | kept << (-ARCH_JUMP_ROTATION & 63));
+}
+
 /* This runs at load time, since a signal handler cannot call dlsym(). */
-__attribute__((constructor)) static void
+__attribute__((constructor, noinline)) static void
 find_libc_jumps(void)
 {
+	jmp_buf env;
+
+	(void)_setjmp(env);
+	secret = hidden_sp(env) ^ arch_stack_pointer();
 	plain = (jump_function)dlsym(RTLD_NEXT, "siglongjmp");
 	checked = (jump_function)dlsym(RTLD_NEXT, "__longjmp_chk");
 }
 
-/* glibc keeps the stack pointer xored with a thread's secret, and rotated. */
 static _Noreturn void
 jump(const jump_function *next, jmp_buf env, int value)
 {
-	uintptr_t kept = (uintptr_t)env->__jmpbuf[6], secret;
-
-	__asm__("movq %%fs:0x30, %0" : "=r"(secret));
-	hook_jump((kept >> 17 | kept << 47) ^ secret);
 	if (*next == NULL)
 		find_libc_jumps();
+	hook_jump(hidden_sp(env) ^ secret);
 	(*next)(env, value);
 }
 

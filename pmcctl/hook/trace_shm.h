@@ -11,23 +11,27 @@
 #ifndef PMCCTL_HOOK_TRACE_SHM_H
 #define PMCCTL_HOOK_TRACE_SHM_H
 
+#include <sys/param.h>
+
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "pmcctl/hook/arch.h"
 #include "proto/clock.h"
 
 #define TRACE_SHM_VARIABLE \
 	"PMCD_TRACE" /* its token in hex, a colon, its path */
-#define TRACE_SHM_VERSION 3
+#define TRACE_SHM_VERSION 4
 #define TRACE_SHM_RINGS 1024
 #define TRACE_SHM_OBJECTS 1024
 #define TRACE_SHM_RULES (1024 * 1024)
 #define TRACE_SHM_COUNTERS 4
 #define TRACE_SHM_LEVELS (UINT16_MAX - 1)
-#define TRACE_SHM_PAGE 4096
+#define TRACE_SHM_PAGE 4096	 /* the smallest that there is, */
+#define TRACE_SHM_PAGE_MAX 65536 /* and the largest */
 #define TRACE_SHM_LINE 64
 
 enum step_kind {
@@ -142,8 +146,10 @@ trace_shm_step_size(const struct trace_shm_settings *settings)
 static inline size_t
 trace_shm_offset(const struct trace_shm_settings *settings, size_t ring)
 {
-	return (sizeof(struct trace_shm) +
-	    (ring * trace_shm_step_size(settings) << settings->ring_shift));
+	return (roundup(sizeof(struct trace_shm), TRACE_SHM_PAGE_MAX) +
+	    ring *
+		roundup(trace_shm_step_size(settings) << settings->ring_shift,
+		    TRACE_SHM_PAGE_MAX));
 }
 
 /* Returns the number of the pass round the ring, which so needs no clearing. */
@@ -156,8 +162,7 @@ trace_shm_stamp(uint64_t position, uint32_t ring_shift)
 static inline uint64_t
 trace_shm_time(bool by_tsc)
 {
-	return (
-	    by_tsc ? __builtin_ia32_rdtsc() : proto_clock_ns(CLOCK_MONOTONIC));
+	return (by_tsc ? arch_ticks() : proto_clock_ns(CLOCK_MONOTONIC));
 }
 
 #endif

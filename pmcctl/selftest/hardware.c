@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "pmcctl/selftest/arch.h"
 #include "pmcctl/selftest/checks.h"
 #include "pmcctl/text/grid.h"
 
@@ -60,14 +61,28 @@ instructions_of(const struct measurement *m)
 	return (turns_of(m) * TURN_INSTRUCTIONS);
 }
 
+static double
+general_events_of(const struct measurement *m)
+{
+	return (turns_of(m) * selftest_arch.each_turn);
+}
+
 static struct verdict
 count(struct subject *subject)
 {
 	struct measurement m =
 	    loop_of(subject, "instructions:u,branches:u", LOOP_MS);
 
+	/* An Arm core need not count branches. */
 	if (!measure_work(&m))
-		return (m.why);
+		return (
+		    m.rows[0].exact && isnan(m.rows[1].value) && !m.crowded ?
+			verdict(passed_if(is_close(
+				    m.rows[0].value, instructions_of(&m))),
+			    "%s instructions for %s; branches are not counted",
+			    NUMBER(m.rows[0].value, 0),
+			    NUMBER(instructions_of(&m), 0)) :
+			m.why);
 	subject->instructions = m.rows[0].value;
 	subject->branches = m.rows[1].value;
 	return (verdict(
@@ -138,7 +153,7 @@ every_counter(const struct subject *subject, const char *event, int counters,
 			counters - copies, counters));
 }
 
-/* The second and third fixed counters count only cycles, of unknown number. */
+/* Some fixed counters count only cycles, of unknown number. */
 static struct verdict
 cycles(const struct subject *subject)
 {
@@ -197,16 +212,20 @@ static struct verdict
 wrap(const struct subject *subject)
 {
 	struct measurement m;
+	char event[32];
 	bool right;
 
-	if (!overflow(subject, &m, "branches:u", 1, WRAPS))
+	snprintf(event, sizeof(event), "%s:u", selftest_arch.general_event);
+	if (!overflow(
+		subject, &m, event, (uint64_t)selftest_arch.each_turn, WRAPS))
 		return (m.why);
-	right = is_close(m.rows[0].value, turns_of(&m));
+	right = is_close(m.rows[0].value, general_events_of(&m));
 	if (!right && m.throttled > 0)
 		return (verdict(RESULT_SKIPPED,
 		    "the counter was throttled, as interrupts took too long"));
-	return (verdict(passed_if(right), "%s branches for %s, over %d wraps",
-	    NUMBER(m.rows[0].value, 0), NUMBER(turns_of(&m), 0), WRAPS));
+	return (verdict(passed_if(right), "%s %s for %s, over %d wraps",
+	    NUMBER(m.rows[0].value, 0), selftest_arch.general_event,
+	    NUMBER(general_events_of(&m), 0), WRAPS));
 }
 
 static struct verdict
@@ -224,15 +243,16 @@ samples(const struct subject *subject)
 static struct verdict
 multiplexing(const struct subject *subject)
 {
-	char events[EVENTS_SIZE] = "branches:u";
+	char events[EVENTS_SIZE];
 	struct measurement m = loop_of(subject, events, MULTIPLEX_MS);
-	double truth = turns_of(&m);
+	double truth = general_events_of(&m);
 	bool holds = false;
 
-	/* The thresholds only make the other events differ. */
+	snprintf(events, sizeof(events), "%s:u", selftest_arch.general_event);
 	for (int i = 1; i < 2 * subject->general && i < ROWS_MAX; i++)
 		snprintf(events + strlen(events), EVENTS_SIZE - strlen(events),
-		    ",branches/cmask=%d/u", i);
+		    ",%s%d%s", selftest_arch.filler_head, i,
+		    selftest_arch.filler_tail);
 	m.estimates = true;
 	for (int tries = 0; tries < TRIES && !holds; tries++) {
 		if (!measure_work(&m))
@@ -243,10 +263,10 @@ multiplexing(const struct subject *subject)
 	if (holds && m.rows[0].exact)
 		return (verdict(RESULT_SKIPPED, "the event took no turns"));
 	return (verdict(passed_if(holds),
-	    "%s branches (%s to %s) for %s, give or take %.0f%%",
-	    NUMBER(m.rows[0].value, 0), NUMBER(m.rows[0].low, 0),
-	    NUMBER(m.rows[0].high, 0), NUMBER(truth, 0),
-	    100 * ESTIMATE_MARGIN));
+	    "%s %s (%s to %s) for %s, give or take %.0f%%",
+	    NUMBER(m.rows[0].value, 0), selftest_arch.general_event,
+	    NUMBER(m.rows[0].low, 0), NUMBER(m.rows[0].high, 0),
+	    NUMBER(truth, 0), 100 * ESTIMATE_MARGIN));
 }
 
 void
@@ -261,9 +281,10 @@ check_core_type(struct subject *subject)
 		return;
 	}
 	verdicts_add(source, core, "count", count(subject));
-	/* The first fixed counter counts instructions too. */
 	every_counter(subject, "instructions",
-	    subject->general + (subject->fixed > 0), TURN_INSTRUCTIONS);
+	    subject->general +
+		(subject->fixed > 0 && selftest_arch.fixed_counts_instructions),
+	    TURN_INSTRUCTIONS);
 	every_counter(subject, "branches", subject->general, 1);
 	verdicts_add(source, core, "cycles", cycles(subject));
 	verdicts_add(source, core, "modes", modes(subject));

@@ -2,19 +2,15 @@
 
 /* Runs the self-test's sessions, and keeps them out of other sessions' way. */
 
-#include <cpuid.h>
 #include <math.h>
 #include <string.h>
 
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/private_daemon.h"
+#include "pmcctl/selftest/arch.h"
 #include "pmcctl/selftest/measure.h"
 #include "pmcctl/text/reply_fields.h"
 #include "proto/json.h"
-
-#define CPUID_INTEL_PMU 0xa
-#define CPUID_AMD_FEATURES 0x80000001
-#define AMD_CORE_COUNTERS (1U << 23)
 
 static struct pmcd *tested; /* serves the self-test's sessions */
 static struct pmcd *shared; /* serves other clients; it may be NULL or tested */
@@ -126,17 +122,10 @@ measure_info(void)
 	return (call(shared != NULL ? shared : tested, "info", json_object()));
 }
 
-/* AMD's four oldest counters have no flag, and so are not seen here. */
 static bool
 cpu_claims_pmu(void)
 {
-	unsigned a, b, c, d;
-
-	if (__get_cpuid(CPUID_INTEL_PMU, &a, &b, &c, &d) && (a & 0xff) != 0 &&
-	    (a & 0xff00) != 0)
-		return (true);
-	return (__get_cpuid(CPUID_AMD_FEATURES, &a, &b, &c, &d) &&
-	    (c & AMD_CORE_COUNTERS) != 0);
+	return (selftest_arch.claims_pmu != NULL && selftest_arch.claims_pmu());
 }
 
 static bool

@@ -8,42 +8,28 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include <cpuid.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "pmcctl/base/os.h"
 #include "pmcctl/base/util.h"
+#include "pmcctl/selftest/arch.h"
 #include "pmcctl/selftest/worker.h"
 #include "proto/clock.h"
-
-#define CPUID_CORE_TYPE 0x1a
 
 struct order {
 	int64_t cpu;
 	uint64_t turns, system_calls, page_faults;
-	uint64_t identify;
 };
 
 struct answer {
 	int error;
-	uint32_t core_id;
 	int64_t cpu_ns;
 };
 
 static pid_t child;
 static int channel;
-
-static void
-loop(uint64_t turns)
-{
-	if (turns > 0)
-		__asm__ volatile(".balign 16; 1: dec %0; jnz 1b"
-				 : "+r"(turns)
-				 :
-				 : "cc");
-}
 
 /* Each page is mapped alone, so that no fault can bring in a second. */
 static int
@@ -66,17 +52,14 @@ carry_out(const struct order *order)
 {
 	uint64_t before = proto_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	struct answer answer = { 0 };
-	unsigned unused[3];
 
 	if (os_run_on((int)order->cpu) == -1 ||
 	    fault_pages(order->page_faults) == -1)
 		return ((struct answer){ .error = errno });
-	loop(order->turns);
+	if (order->turns > 0)
+		selftest_arch.loop(order->turns);
 	for (uint64_t left = order->system_calls; left > 0; left--)
 		getppid();
-	if (order->identify)
-		__get_cpuid_count(CPUID_CORE_TYPE, 0, &answer.core_id,
-		    &unused[0], &unused[1], &unused[2]);
 	answer.cpu_ns =
 	    (int64_t)(proto_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before);
 	return (answer);
@@ -146,10 +129,4 @@ worker_run(const struct work *work)
 		cpu_ns += ask(order).cpu_ns;
 	}
 	return (cpu_ns);
-}
-
-uint32_t
-worker_core_id(int cpu)
-{
-	return (ask((struct order){ .cpu = cpu, .identify = 1 }).core_id);
 }

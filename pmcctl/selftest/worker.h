@@ -26,7 +26,4 @@ pid_t worker_pid(void);
 /* Returns the CPU time that the work took, in nanoseconds, or dies. */
 int64_t worker_run(const struct work *);
 
-/* Returns what CPUID says of a CPU's core type, or 0. */
-uint32_t worker_core_id(int cpu);
-
 #endif

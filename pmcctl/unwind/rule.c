@@ -83,17 +83,15 @@ read_register(
 		 * from a table of defaults that has rax in place of rbx.  So
 		 * the calling convention decides.
 		 */
-		rule->unchanged |= ARCH_CALLEE_SAVED & 1U << number;
-		rule->outermost |= number == ARCH_RETURN_COLUMN && ops != NULL;
+		rule->unchanged |= ARCH_CALLEE_SAVED & REGISTER_BIT(number);
+		if (number == rule->return_column && ops != NULL)
+			rule->outermost = true;
+		else if (number == rule->return_column && ARCH_LINK_REGISTER)
+			rule->unchanged |= REGISTER_BIT(number);
 		return (true);
 	}
 	rule->nsaved++;
 	saved->number = number;
-	/* A function that realigns its stack has an expression for its CFA. */
-	if (number == ARCH_FP)
-		rule->has_frame_record = rule->cfa.ops != NULL ||
-		    (rule->cfa_register == ARCH_FP &&
-			rule->cfa.offset == ARCH_FRAME_RECORD);
 	return (read_saved(rules, saved, ops, nops));
 }
 
@@ -103,28 +101,17 @@ rules_add(struct rules *rules, Dwarf_Frame *frame)
 	struct rule rule;
 
 	memset(&rule, 0, sizeof(rule));
-	if (dwarf_frame_info(frame, NULL, NULL, &rule.signal) !=
-		ARCH_RETURN_COLUMN ||
+	rule.return_column =
+	    (unsigned)dwarf_frame_info(frame, NULL, NULL, &rule.signal);
+	if (rule.return_column != ARCH_RETURN_COLUMN ||
 	    !read_cfa(rules, &rule, frame))
 		return (NULL);
 	for (unsigned number = 0; number < ARCH_REGISTERS; number++)
 		if (!read_register(rules, &rule, frame, number))
 			return (NULL);
+	rule.has_frame_record = arch_has_frame_record(&rule);
 	return (hash_key(
 	    &rules->rules, hash_add(&rules->rules, &rule, sizeof(rule))));
-}
-
-const struct rule *
-rule_at_entry(void)
-{
-	static const struct rule rule = { .cfa.offset = ARCH_WORD,
-		.cfa_register = ARCH_SP,
-		.unchanged = ARCH_CALLEE_SAVED,
-		.nsaved = 1,
-		.saved = { { .formula.offset = -ARCH_WORD,
-		    .number = ARCH_RETURN_COLUMN } } };
-
-	return (&rule);
 }
 
 void

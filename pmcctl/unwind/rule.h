@@ -31,9 +31,10 @@ struct saved_register {
 struct rule {
 	struct formula cfa; /* the simple form counts from cfa_register */
 	unsigned cfa_register;
-	uint32_t unchanged; /* a bit for each register */
-	bool outermost;	    /* there is no caller */
-	bool signal;	    /* the caller was interrupted, and made no call */
+	unsigned return_column; /* the register that has the return address */
+	uint64_t unchanged;	/* a bit for each register */
+	bool outermost;		/* there is no caller */
+	bool signal; /* the caller was interrupted, and made no call */
 	bool has_frame_record; /* the frame pointer is this function's own */
 	size_t nsaved;
 	struct saved_register saved[ARCH_REGISTERS];
@@ -47,8 +48,15 @@ struct rules {
 /* Returns NULL if the row makes no sense. */
 const struct rule *rules_add(struct rules *, Dwarf_Frame *);
 
-/* Returns the rule for the first instruction of any function. */
-const struct rule *rule_at_entry(void);
+/* Returns where a rule has a register saved in memory, or NULL. */
+static inline const struct formula *
+rule_slot(const struct rule *rule, unsigned number)
+{
+	for (size_t i = 0; i < rule->nsaved; i++)
+		if (rule->saved[i].number == number && !rule->saved[i].is_value)
+			return (&rule->saved[i].formula);
+	return (NULL);
+}
 
 void rules_free(struct rules *);
 

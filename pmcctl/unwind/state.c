@@ -86,25 +86,27 @@ bool
 state_step(const struct rule *rule, const struct registers *registers,
     struct stack_memory *memory, bool interrupted, struct registers *caller)
 {
-	uint64_t cfa, return_slot = NO_SLOT, slot;
+	uint64_t cfa, return_slot = NO_SLOT, slot, pc;
 
 	if (!find_cfa(rule, registers, memory, &cfa))
 		return (false);
 	*caller = *registers;
-	caller->known = (registers->known & rule->unchanged) | 1U << ARCH_SP;
+	caller->known =
+	    (registers->known & rule->unchanged) | REGISTER_BIT(ARCH_SP);
 	caller->value[ARCH_SP] = cfa;
 	for (size_t i = 0; i < rule->nsaved; i++) {
 		unsigned number = rule->saved[i].number;
 
 		if (restore(&rule->saved[i], registers, memory, cfa,
 			&caller->value[number],
-			number == ARCH_RETURN_COLUMN ? &return_slot : &slot))
-			caller->known |= 1U << number;
+			number == rule->return_column ? &return_slot : &slot))
+			caller->known |= REGISTER_BIT(number);
 		else if (number == ARCH_SP)
 			return (false);
 	}
-	return (state_register(
-		    caller, ARCH_RETURN_COLUMN, &caller->value[ARCH_PC]) &&
-	    leads_outwards(rule, memory, interrupted, registers->value[ARCH_SP],
-		caller->value[ARCH_SP], return_slot));
+	if (!state_register(caller, rule->return_column, &pc))
+		return (false);
+	caller->value[ARCH_PC] = arch_plain_address(pc);
+	return (leads_outwards(rule, memory, interrupted,
+	    registers->value[ARCH_SP], caller->value[ARCH_SP], return_slot));
 }

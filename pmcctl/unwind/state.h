@@ -9,7 +9,7 @@
 
 struct registers {
 	uint64_t value[ARCH_REGISTERS];
-	uint32_t known; /* a bit for each */
+	uint64_t known; /* a bit for each */
 };
 
 struct stack_memory {

@@ -207,19 +207,19 @@ read_code(const struct table *table, uint64_t address,
 	}
 }
 
-/* For code that was interrupted where no table has a rule. */
+/* For code where no table has a rule. */
 static const struct rule *
 rule_from_code(struct tables *tables, struct table *table, uint64_t address,
-    const unsigned char *code)
+    const unsigned char *code, bool is_return)
 {
-	const struct rule *rule = NULL;
+	const struct rule *rule = arch_rule_of_code(code, is_return), *before;
 
 	/* The C library ends its rules before the system call in clone(2). */
-	if (arch_follows_syscall(code))
-		rule = rule_in(
-		    tables, table->eh_frame, address - ARCH_SYSCALL_SIZE - 1);
-	return (
-	    rule == NULL && arch_has_no_frame(code) ? rule_at_entry() : rule);
+	if (!is_return && arch_follows_syscall(code) &&
+	    (before = rule_in(tables, table->eh_frame,
+		 address - ARCH_SYSCALL_SIZE - 1)) != NULL)
+		return (before);
+	return (rule);
 }
 
 static void
@@ -252,8 +252,8 @@ examine(struct tables *tables, struct table *table, struct site *site,
 	site->outermost = rule != NULL ? rule->outermost :
 					 site->kind != CODE_GO &&
 		table->entry != 0 && within - table->entry < ARCH_ENTRY_SIZE;
-	if (rule == NULL && !is_return)
-		rule = rule_from_code(tables, table, address, code);
+	if (rule == NULL)
+		rule = rule_from_code(tables, table, address, code, is_return);
 	site->no_call = is_return && !arch_follows_call(code) &&
 	    (rule == NULL || !(rule->signal || rule->outermost));
 	site->rule = rule;

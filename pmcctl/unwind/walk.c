@@ -18,6 +18,7 @@ struct walk {
 	/* Of the outermost frame so far. */
 	struct site *site;
 	bool interrupted;
+	bool sp_unknown; /* its stack pointer may be higher than we have it */
 	bool doubtful;	 /* its callee may not have had a frame pointer */
 	bool above_libc; /* some frame within it was not the C library's */
 
@@ -172,7 +173,7 @@ is_record_of_a_caller(
 	for (uint64_t slot = record - ARCH_WORD;
 	     slot >= sp && slot < record && state_read(&w->memory, slot, &word);
 	     slot -= ARCH_STACK_ALIGNMENT) {
-		struct site *site = find(w, word, true);
+		struct site *site = find(w, arch_plain_address(word), true);
 
 		if (site != NULL && site->rule != NULL &&
 		    site->rule->has_frame_record && !site->rule->signal)
@@ -184,8 +185,8 @@ is_record_of_a_caller(
 static bool
 step_by_frame_pointer(struct walk *w)
 {
-	struct registers caller = { .known = 1U << ARCH_FP | 1U << ARCH_SP |
-		    1U << ARCH_PC };
+	struct registers caller = { .known = REGISTER_BIT(ARCH_FP) |
+		    REGISTER_BIT(ARCH_SP) | REGISTER_BIT(ARCH_PC) };
 	struct site *site;
 	uint64_t fp, pc;
 
@@ -198,6 +199,7 @@ step_by_frame_pointer(struct walk *w)
 	if (!state_read(&w->memory, fp, &caller.value[ARCH_FP]) ||
 	    !state_read(&w->memory, fp + ARCH_WORD, &pc))
 		return (leave_copy(w));
+	pc = arch_plain_address(pc);
 	site = find(w, pc, true);
 	if (fp < w->registers.value[ARCH_SP] ||
 	    (lacks_rule(w->site) && is_record_of_a_caller(w, fp, site)))
@@ -205,7 +207,69 @@ step_by_frame_pointer(struct walk *w)
 	caller.value[ARCH_SP] = fp + ARCH_FRAME_RECORD;
 	caller.value[ARCH_PC] = pc;
 	w->registers = caller;
+	w->sp_unknown = !ARCH_RECORD_ON_TOP;
 	return (add_frame(w, site, pc, true));
+}
+
+/*
+ * An interrupted function with no rule may be a leaf, which has no record and
+ * keeps its return address in the link register.  If it had made a call, that
+ * register would point into itself, and so not into code that has rules.
+ * Returns the caller's site if so, and otherwise NULL.
+ */
+static struct site *
+find_caller_of_leaf(struct walk *w, uint64_t *pc)
+{
+	uint64_t fp, saved;
+	struct site *site;
+
+	if (!ARCH_LINK_REGISTER || !w->interrupted ||
+	    !state_register(&w->registers, ARCH_RETURN_COLUMN, pc))
+		return (NULL);
+	*pc = arch_plain_address(*pc);
+	if (state_register(&w->registers, ARCH_FP, &fp) &&
+	    state_read(&w->memory, fp + ARCH_WORD, &saved) &&
+	    arch_plain_address(saved) == *pc)
+		return (NULL);
+	site = find(w, *pc, true);
+	return (site != NULL && site->rule != NULL ? site : NULL);
+}
+
+static bool
+step_without_rule(struct walk *w)
+{
+	struct site *site;
+	uint64_t pc;
+
+	if ((site = find_caller_of_leaf(w, &pc)) == NULL)
+		return (step_by_frame_pointer(w));
+	w->registers.value[ARCH_PC] = pc;
+	/* A leaf seldom uses the stack, so without a record to go by, none. */
+	w->sp_unknown = site->rule->has_frame_record;
+	return (add_frame(w, site, pc, true));
+}
+
+/*
+ * After a step by frame pointer, works the stack pointer out from where the
+ * rule has the frame record.  Returns false if it needs one and has none.
+ */
+static bool
+recover_sp(struct walk *w, const struct rule *rule)
+{
+	uint64_t fp, sp;
+
+	w->sp_unknown = false;
+	if (rule->cfa.ops == NULL && rule->cfa_register != ARCH_SP)
+		return (true);
+	if (!rule->has_frame_record || rule->cfa.ops != NULL ||
+	    !state_register(&w->registers, ARCH_FP, &fp))
+		return (false);
+	sp = fp - (uint64_t)rule_slot(rule, ARCH_FP)->offset -
+	    (uint64_t)rule->cfa.offset;
+	if (sp < w->registers.value[ARCH_SP])
+		return (false);
+	w->registers.value[ARCH_SP] = sp;
+	return (true);
 }
 
 /*
@@ -216,8 +280,8 @@ static bool
 has_go_record(const struct walk *w, const struct registers *caller)
 {
 	return (w->site->kind == CODE_GO &&
-	    w->registers.value[ARCH_FP] + ARCH_FRAME_RECORD ==
-		caller->value[ARCH_SP]);
+	    arch_go_has_record(w->registers.value[ARCH_FP],
+		w->registers.value[ARCH_SP], caller->value[ARCH_SP]));
 }
 
 static bool
@@ -229,7 +293,11 @@ step(struct walk *w)
 	bool stepped;
 
 	if (rule == NULL)
-		return (step_by_frame_pointer(w));
+		return (step_without_rule(w));
+	/* The kernel puts a frame record on top of a signal's frame too. */
+	if (w->sp_unknown && !recover_sp(w, rule))
+		return (rule->signal ? step_by_frame_pointer(w) :
+				       finish(w, WALK_BROKEN));
 	w->memory.missed = false;
 	stepped = state_step(
 	    rule, &w->registers, &w->memory, w->interrupted, &caller);
@@ -258,11 +326,11 @@ load_copy(struct walk *w, const struct pmcd_stack_copy *copy)
 	for (unsigned i = 0; i < ARCH_REGISTERS; i++)
 		if ((copy->known >> i & 1) != 0) {
 			w->registers.value[i] = copy->registers[i];
-			w->registers.known |= 1U << i;
+			w->registers.known |= REGISTER_BIT(i);
 		}
 	w->registers.value[ARCH_SP] = copy->sp;
 	w->registers.value[ARCH_PC] = copy->pc;
-	w->registers.known |= 1U << ARCH_SP | 1U << ARCH_PC;
+	w->registers.known |= REGISTER_BIT(ARCH_SP) | REGISTER_BIT(ARCH_PC);
 	return (site);
 }
 

@@ -1,6 +1,7 @@
 DAEMON_SRCS+=	pmcd/core/cgroup_labels.c \
 		pmcd/core/cgroup_pattern.c \
 		pmcd/core/count.c \
+		pmcd/core/counter_names.c \
 		pmcd/core/coverage.c \
 		pmcd/core/cpus.c \
 		pmcd/core/estimate.c \

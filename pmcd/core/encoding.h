@@ -44,6 +44,7 @@ enum event_class {
 #define COUNTER_FIXED 32
 #define COUNTER_IBS 40 /* AMD's fetch unit, and then its op unit */
 #define COUNTER_UNCORE 48
+#define COUNTER_UNCORE_FIXED 56
 #define COUNTER_BIT(n) (UINT64_C(1) << (n))
 #define COUNTERS_GENERAL (COUNTER_BIT(COUNTER_FIXED) - 1)
 #define COUNTERS_UNCORE (UINT64_MAX << COUNTER_UNCORE)
@@ -77,6 +78,8 @@ struct code {
 	uint64_t allowed; /* the counters; none if only perf can count it */
 	uint64_t extra;	  /* a value for an extra register, or 0 */
 };
+
+#define code_is_ibs(code) (((code)->allowed & COUNTERS_IBS) != 0)
 
 _Static_assert(sizeof(struct code) == 56, "a code has no padding");
 

@@ -1,4 +1,5 @@
 DAEMON_SRCS+=	pmcd/events/breakpoint.c \
+		pmcd/events/core_types.c \
 		pmcd/events/data_file.c \
 		pmcd/events/event.c \
 		pmcd/events/filter.c \
@@ -23,19 +24,9 @@ DAEMON_SRCS+=	pmcd/events/breakpoint.c \
 		pmcd/events/vendor/maps.c \
 		pmcd/events/vendor/uncore.c \
 		pmcd/events/walk.c \
-		pmcd/events/x86/catalogue.c \
-		pmcd/events/x86/catalogue_builtin.c \
-		pmcd/events/x86/catalogue_files.c \
-		pmcd/events/x86/catalogue_libpfm.c \
-		pmcd/events/x86/catalogue_p6.c \
-		pmcd/events/x86/core_events.c \
-		pmcd/events/x86/core_types.c \
-		pmcd/events/x86/ibs_events.c \
-		pmcd/events/x86/libpfm_pmu.c \
-		pmcd/events/x86/pmu_info.c \
-		pmcd/events/x86/preview.c \
-		pmcd/events/x86/topdown.c \
 		${PROTO_EVENT_SRCS}
+
+include pmcd/events/${ARCH}/Makefile.inc
 
 install-events:
 	install -d "${DESTDIR}${MANDIR}/man7"

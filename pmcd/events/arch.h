@@ -18,13 +18,20 @@
 struct arch_pmu {
 	const char *name;  /* "skx" */
 	const char *title; /* "Skylake-X" */
-	char id[48];	   /* "GenuineIntel-6-55-4" */
+	char id[48];	   /* as in proto/event_map.h */
+	unsigned slots;	   /* in a cycle, if the kernel says; or 0 */
 };
 
 struct arch_pmu arch_host_pmu(void);
 
 /* Finds a core PMU, which need not be the host's, by its name or id. */
 int arch_find_pmu(const char *, struct arch_pmu *, struct fault *);
+
+#define arch_name_is_arm(name) \
+	(strncasecmp(name, "arm_", 4) == 0 || strncasecmp(name, "0x", 2) == 0)
+
+/* Whether a PMU's name or id is another architecture's. */
+bool arch_is_foreign_pmu(const char *);
 
 /*
  * Returns the host's core type that has a map's core_id, or -1.  Also gives the
@@ -58,17 +65,6 @@ bool arch_group_fits(const struct event_list *);
  */
 int arch_lead_group(struct event_list *, size_t first, struct fault *);
 int arch_lead_events(struct event_list *, size_t first, struct fault *);
-
-/*
- * Keeps an event of the core PMU to some of its core types, and to their CPUs.
- * Unless those are all types, a renamed row gets their PMUs' names in front.
- */
-int arch_limit_core_types(
-    struct event_spec *, unsigned types, bool rename, struct fault *);
-
-/* Sets the function that says why the kernel refuses an event, or NULL. */
-typedef const char *arch_probe(const struct encoding *);
-void arch_set_probe(arch_probe *);
 
 /* Returns why the host cannot take precise samples, or NULL if it can. */
 const char *arch_precision_obstacle(void);

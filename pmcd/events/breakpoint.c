@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "arch/pmu.h"
 #include "events/resolver.h"
 
 enum {
@@ -57,7 +58,7 @@ breakpoint_resolve(
 	spec->encoding.class = EVENT_PMU;
 	spec->encoding.codes[0] = code;
 	strlcpy(spec->pmu, "breakpoint", sizeof(spec->pmu));
-	if (code.bp_type == ACCESS_READ &&
+	if (code.bp_type == ACCESS_READ && !arch.watches_reads &&
 	    query_unsupported(
 		spec, fault, "x86 cannot watch for reads alone; use rw") == -1)
 		return (-1);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/pmu.h"
 #include "events/sysfs.h"
 #include "events/sysfs_format.h"
 
@@ -23,12 +24,6 @@ static bool
 is_probe(const char *pmu)
 {
 	return (strcmp(pmu, "kprobe") == 0 || strcmp(pmu, "uprobe") == 0);
-}
-
-static bool
-is_core(const char *pmu)
-{
-	return (strcmp(pmu, "cpu") == 0 || strncmp(pmu, "cpu_", 4) == 0);
 }
 
 static int
@@ -125,7 +120,7 @@ is_wanted(const char *head, enum spelling spelling,
 {
 	const char *pmu = cache->pmus.items[n];
 
-	if (is_core(pmu))
+	if (arch.is_core_pmu(pmu))
 		return (false);
 	if (spelling != BY_KERNELS_EVENT)
 		return (pmu_has_name(pmu, head));

@@ -3,6 +3,7 @@ DAEMON_SRCS+=	pmcd/method/counters.c \
 		pmcd/method/focus.c \
 		pmcd/method/info.c \
 		pmcd/method/pmu.c \
+		pmcd/method/pmu_${ARCH}.c \
 		pmcd/method/read.c \
 		pmcd/method/sampling.c \
 		pmcd/method/self.c \

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+#include "core/counter_names.h"
 #include "access/access.h"
 #include "method/session_list.h"
 #include "rpc/params.h"
@@ -133,10 +134,10 @@ compare_uses(const void *left, const void *right)
 static void
 begin_counter(struct buf *out, uint64_t counters, const char *state)
 {
-	char names[COUNTER_NAMES_SIZE];
+	char names[COUNTER_LIST_MAX];
 
 	jw_object(out, NULL);
-	jw_string(out, "counter", counter_map_names(counters, names));
+	jw_string(out, "counter", counter_list(counters, names));
 	jw_string(out, "state", state);
 }
 

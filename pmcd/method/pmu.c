@@ -1,97 +1,61 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/*
- * Describes the PMU and register values in replies.  This is the only file in
- * method/ that knows x86.
- */
+/* Writes the parts of replies about the PMU that every architecture has. */
 
-#include "events/x86/catalogue.h"
-#include "events/x86/preview.h"
+#include "arch/pmu.h"
+#include "events/arch.h"
 #include "method/pmu.h"
+#include "method/pmu_arch.h"
 #include "source/backend.h"
-#include "x86/model.h"
-#include "x86/program.h"
 
 static void
-write_counter_numbers(struct buf *out, const struct x86_core_type *type)
+write_counter_numbers(struct buf *out, int core_type)
 {
-	jw_number(out, "general",
-	    __builtin_popcountll(type->counters & COUNTERS_GENERAL));
-	jw_number(out, "width", type->width);
-	jw_number(out, "fixed",
-	    __builtin_popcountll(type->counters & COUNTERS_FIXED));
-	jw_number(out, "fixed_width", type->fixed_width);
+	uint64_t counters = arch.core_type(core_type).counters;
+
+	jw_number(
+	    out, "general", __builtin_popcountll(counters & COUNTERS_GENERAL));
+	jw_number(
+	    out, "fixed", __builtin_popcountll(counters & COUNTERS_FIXED));
 }
 
 static void
-write_abilities(struct buf *out, const struct x86_pmu *pmu)
+write_core_types(struct buf *out)
 {
-	jw_number(out, "version", pmu->version);
-	write_counter_numbers(out, &pmu->core_types[0]);
-	for (int type = 1; type < pmu->core_type_count; type++) {
-		jw_object(out, type == 1 ? "e_cores" : "low_power_cores");
-		write_counter_numbers(out, &pmu->core_types[type]);
+	char cpus[CPUS_TEXT_MAX];
+
+	jw_array(out, "core_types");
+	for (int n = 0; n < arch.core_type_count(); n++) {
+		struct core_type type = arch.core_type(n);
+
+		jw_object(out, NULL);
+		jw_string(out, "name", type.name);
+		jw_string(out, "cpus", cpus_format(type.cpus, cpus));
+		write_counter_numbers(out, n);
 		jw_object_end(out);
 	}
-	jw_bool(out, "pebs", pmu->pebs_obstacle == NULL);
-	jw_bool(out, "processor_trace", pmu->pt);
-	jw_bool(out, "ibs", pmu->ibs);
-	jw_bool(out, "tsx", pmu->tsx);
-	jw_optional(out, "pebs_reason", pmu->pebs_obstacle);
+	jw_array_end(out);
 }
 
 void
 pmu_write_description(struct buf *out)
 {
 	const char *missing = backend_examine_pmu();
-	const struct x86_pmu *pmu = x86_host();
+	struct arch_pmu pmu = arch_host_pmu();
 
 	jw_object(out, "pmu");
 	jw_bool(out, "present", missing == NULL);
-	jw_string(out, "name", pmu->name);
-	jw_string(out, "title", pmu->title);
-	jw_string(out, "cpu", pmu->id);
-	jw_string(out, "hypervisor", pmu->guest ? pmu->hypervisor : NULL);
-	if (missing != NULL)
+	jw_string(out, "name", pmu.name);
+	jw_string(out, "title", pmu.title);
+	jw_string(out, "cpu", pmu.id);
+	pmu_arch_write_description(out, missing == NULL);
+	if (missing != NULL) {
 		jw_string(out, "reason", missing);
-	else
-		write_abilities(out, pmu);
+	} else {
+		write_counter_numbers(out, 0);
+		write_core_types(out);
+	}
 	jw_object_end(out);
-}
-
-static void
-write_counter_name(struct buf *out, const char *key, int counter)
-{
-	char name[COUNTER_LIST_MAX];
-
-	jw_string(out, key,
-	    counter != -1 ? x86_counter_list(COUNTER_BIT(counter), name) :
-			    NULL);
-}
-
-/* Writes how an event is programmed on one core type. */
-static void
-write_code(
-    struct buf *out, const struct encoding *encoding, int type, int extra)
-{
-	const struct code *code = &encoding->codes[type];
-	const struct x86_pmu *pmu = x86_host();
-	bool core = encoding->class == EVENT_CORE;
-
-	if (core && (code->traits & CODE_UNKNOWN) == 0)
-		jw_hex(out, "select", x86_select(pmu, type, encoding, extra));
-	else
-		jw_null(out, "select");
-	if (core && code->extra != 0)
-		jw_hex(out, "extra", code->extra);
-	else
-		jw_null(out, "extra");
-	jw_array(out, "allowed");
-	for (uint64_t set = code->allowed; set != 0; set &= set - 1)
-		write_counter_name(out, NULL, __builtin_ctzll(set));
-	jw_array_end(out);
-	if (core && pmu->core_type_count > 1)
-		jw_string(out, "core", pmu->core_types[type].name);
 }
 
 void
@@ -109,89 +73,40 @@ pmu_write_codes(struct buf *out, const struct encoding *encoding)
 			jw_array(out, "codes");
 		any = true;
 		jw_object(out, NULL);
-		write_code(out, encoding, type, -1);
+		pmu_arch_write_code(out, encoding, type);
 		jw_object_end(out);
 	}
 	if (any)
 		jw_array_end(out);
 }
 
-/* Returns what a reader would not guess from the rest of a row, or NULL. */
-static const char *
-note(const struct encoding *encoding, int type)
-{
-	const struct code *code = &encoding->codes[type];
-
-	if (encoding->class != EVENT_CORE)
-		return ("it needs no counter of the core");
-	if (code->allowed == 0)
-		return (x86_obstacle(x86_host(), encoding));
-	if ((code->traits & CODE_PAIR) != 0)
-		return ("it takes the next counter too");
-	if ((code->traits & CODE_PACKAGE) != 0)
-		return ("it counts for the whole package");
-	return (NULL);
-}
-
-static void
-write_planned(struct buf *out, const struct event_spec *spec, int type,
-    const struct preview_assignment *where)
-{
-	jw_object(out, NULL);
-	jw_string(out, "event", spec->name);
-	write_code(out, &spec->encoding, type, where->extra);
-	write_counter_name(out, "counter", where->counter);
-	if (where->extra != -1)
-		jw_hex(out, "extra_msr", x86_extra_msr(where->extra));
-	jw_flag(out, "multiplexed", where->multiplexed);
-	jw_optional(out, "note", note(&spec->encoding, type));
-	jw_object_end(out);
-}
-
 int
 pmu_write_plan(
     struct buf *out, const struct event_list *list, struct fault *fault)
 {
-	static struct preview_assignment where[CORE_TYPES_MAX][EVENT_LIST_MAX];
-	const struct x86_pmu *pmu = x86_host();
+	struct arch_pmu pmu = arch_host_pmu();
 
-	for (int type = 0; type < pmu->core_type_count; type++)
-		if (preview_assign(pmu, type, list, where[type], fault) == -1)
-			return (-1);
+	if (pmu_arch_plan(list, fault) == -1)
+		return (-1);
 	jw_array(out, "events");
 	for (size_t i = 0; i < list->count; i++)
-		for (int type = 0; type < pmu->core_type_count; type++) {
+		for (int type = 0; type < arch.core_type_count(); type++) {
 			const struct event_spec *spec = &list->specs[i];
 
 			if (spec->encoding.class == EVENT_CORE ?
-				spec->encoding.codes[type].valid != 0 :
-				type == 0)
-				write_planned(out, spec, type, &where[type][i]);
+				spec->encoding.codes[type].valid == 0 :
+				type != 0)
+				continue;
+			jw_object(out, NULL);
+			jw_string(out, "event", spec->name);
+			pmu_arch_write_planned(out, list, i, type);
+			jw_object_end(out);
 		}
 	jw_array_end(out);
 	jw_object(out, "pmu");
-	jw_string(out, "name", pmu->name);
-	jw_string(out, "title", pmu->title);
-	jw_string(out, "id", pmu->id);
+	jw_string(out, "name", pmu.name);
+	jw_string(out, "title", pmu.title);
+	jw_string(out, "id", pmu.id);
 	jw_object_end(out);
 	return (0);
-}
-
-int
-pmu_pretend(
-    const char *name, int (*work)(void *), void *arg, struct fault *fault)
-{
-	const struct x86_pmu *host = x86_host();
-	struct x86_pmu other;
-	int result;
-
-	if (name != NULL && x86_describe(&other, name, fault) == -1)
-		return (-1);
-	if (name != NULL && other.model->family == 0)
-		files_describe_core_types(&other);
-	/* Nothing else runs before the real host is back. */
-	x86_set_host(name != NULL ? &other : host);
-	result = work(arg);
-	x86_set_host(host);
-	return (result);
 }

@@ -140,7 +140,7 @@ check_pmu(struct reader *r, const char *name)
 {
 	struct arch_pmu pmu;
 
-	if (syntax_is_glob(name))
+	if (syntax_is_glob(name) || arch_is_foreign_pmu(name))
 		return (0);
 	if (arch_find_pmu(name, &pmu, &r->fault) == -1)
 		return (-1);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "events/core_types.h"
 #include "metrics/expand.h"
 
 #define REFERENCES_MAX 32 /* levels of nesting */
@@ -293,8 +294,7 @@ keep_to_common_core_types(struct expansion *x)
 			    "no kind of core here has all of its events"));
 		if ((types &= ~x->lacking) == 0)
 			*step = (struct step){ .kind = STEP_NUMBER };
-		else if (arch_limit_core_types(spec, types, true, x->fault) ==
-		    -1)
+		else if (core_types_limit(spec, types, true, x->fault) == -1)
 			return (-1);
 	}
 	return (0);

@@ -37,8 +37,8 @@ bool machine_has_watchdog(void);
 bool machine_has_mediated_pmu(void);
 
 /*
- * Gets EAX to EDX of a CPUID leaf on one CPU, or with -1 on the current one.
- * Returns -1 if the daemon cannot run on that CPU.
+ * On x86, gets EAX to EDX of a CPUID leaf on one CPU, or with -1 on the current
+ * one. Returns -1 if the daemon cannot run on that CPU.
  */
 int machine_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
 

@@ -4,21 +4,19 @@
 
 #include <string.h>
 
-#include "events/arch.h"
+#include "arch/pmu.h"
+#include "events/core_types.h"
 #include "os/machine.h"
 #include "os/privilege.h"
 #include "source/backend.h"
 #include "source/kmod/kmod.h"
 #include "source/native.h"
 #include "source/tracker.h"
-#include "x86/encode.h"
-#include "x86/model.h"
 
 #define TO_AUTO "root can change that with \"pmcctl backend auto\""
 
 int (*backend_leave_module)(struct fault *);
 
-static struct x86_pmu pmu;
 static bool perf_needed;
 
 /*
@@ -39,9 +37,8 @@ backend_detect(struct fault *fault)
 
 	if (machine_online(&online, fault) == -1)
 		return (-1);
-	x86_detect(&pmu, machine_cpuid, &online);
-	x86_set_host(&pmu);
-	arch_set_probe(try_unknown);
+	arch.detect(&online);
+	core_types_set_probe(try_unknown);
 	return (0);
 }
 
@@ -150,12 +147,11 @@ backend_active(struct fault *why)
 const char *
 backend_examine_pmu(void)
 {
-	int cpu = cpus_next(&pmu.core_types[0].cpus, 0);
 	struct fault why;
 	bool module = prefers_module(kmod_inspect, &why);
 
-	if (module && pmu.vendor == X86_INTEL && cpu != -1)
-		x86_refine(&pmu, kmod_read_msr(cpu, X86_MSR_MISC_ENABLE));
+	if (module)
+		kmod_examine();
 	kmod_relax();
 	return (module ? NULL : native.missing_pmu());
 }
@@ -163,12 +159,9 @@ backend_examine_pmu(void)
 static const char *
 module_obstacle(const struct encoding *encoding)
 {
-	if ((encoding->flags & ENC_PRECISE) != 0)
-		return ("only perf takes precise samples");
-	if ((encoding->flags & ENC_SAMPLED) != 0 && pmu.vendor == X86_INTEL &&
-	    (encoding->codes[0].select & INTEL_IN_TX_CP) != 0)
-		return ("only perf samples with in_tx_cp");
-	return (x86_obstacle(&pmu, encoding));
+	const char *why = kmod_sampling_obstacle(encoding);
+
+	return (why != NULL ? why : kmod_obstacle(encoding));
 }
 
 int
@@ -189,7 +182,7 @@ backend_suits_module(const struct encoding *members, unsigned size, bool cgroup,
 static bool
 perf_knows(const struct encoding *encoding)
 {
-	if ((pmu.core_types[0].uarch->quirks & QUIRK_UNCHARTED) != 0)
+	if (kmod_is_uncharted())
 		return (native.obstacle(encoding) == NULL);
 	return (try_unknown(encoding) == NULL);
 }
@@ -304,7 +297,7 @@ try_on_native(struct backend_trial *trial, const struct encoding *encoding)
 	const char *why;
 
 	if (encoding->codes[0].allowed == 0 ||
-	    x86_obstacle(&pmu, encoding) != NULL ||
+	    kmod_obstacle(encoding) != NULL ||
 	    (encoding->flags & ENC_ANYTHREAD) != 0)
 		return (native.obstacle(encoding));
 	if (!trial->tried && (why = native.obstacle(encoding)) != NULL)
@@ -326,7 +319,7 @@ backend_obstacle(struct backend_trial *trial, const struct encoding *encoding)
 	if (!trial->asked)
 		trial->module = backend_prefers_module(&why);
 	trial->asked = true;
-	return (trial->module ? x86_obstacle(&pmu, encoding) :
+	return (trial->module ? kmod_obstacle(encoding) :
 				try_on_native(trial, encoding));
 }
 

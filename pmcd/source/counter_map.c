@@ -9,9 +9,6 @@
 #include "source/backend.h"
 #include "source/counter_map.h"
 #include "source/kmod/kmod.h"
-#include "x86/program.h"
-
-_Static_assert(COUNTER_NAMES_SIZE >= COUNTER_LIST_MAX, "any set must fit");
 
 bool
 counter_map_init(struct counter_map *map)
@@ -58,15 +55,6 @@ counter_map_find(
 	return (all);
 }
 
-static uint64_t
-read_select(int cpu, int counter)
-{
-	struct x86_counter where;
-
-	x86_counter(x86_host(), kmod_capabilities(cpu).kind, counter, &where);
-	return (kmod_read_msr(cpu, where.control_msr) & where.control_mask);
-}
-
 static void
 visit_counter(const struct counter_map *map, int counter,
     void (*visit)(const struct unused_counter *, void *), void *arg)
@@ -91,7 +79,7 @@ visit_counter(const struct counter_map *map, int counter,
 		if (cpu == -1)
 			continue;
 		states[i].counters = bit;
-		states[i].select = i < 2 ? read_select(cpu, counter) : 0;
+		states[i].select = i < 2 ? kmod_read_select(cpu, counter) : 0;
 		visit(&states[i], arg);
 	}
 }
@@ -107,10 +95,4 @@ counter_map_unused(const struct counter_map *map,
 	for (int counter = 0; counter < COUNTERS_MAX; counter++)
 		visit_counter(map, counter, visit, arg);
 	kmod_relax();
-}
-
-const char *
-counter_map_names(uint64_t counters, char names[COUNTER_NAMES_SIZE])
-{
-	return (x86_counter_list(counters, names));
 }

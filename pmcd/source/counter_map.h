@@ -9,8 +9,6 @@
 
 #include "core/event_group.h"
 
-#define COUNTER_NAMES_SIZE 512
-
 /* Where one member of a running group is counted, over all its CPUs. */
 struct counter_use {
 	unsigned slot; /* equal for all that share a counter */
@@ -48,8 +46,5 @@ struct counter_use counter_map_find(
 /* Visits the counters that counter_map_find() has not found in use. */
 void counter_map_unused(const struct counter_map *,
     void (*visit)(const struct unused_counter *, void *), void *);
-
-/* Names a set of counters, as in "0,1,fixed0". */
-const char *counter_map_names(uint64_t counters, char[COUNTER_NAMES_SIZE]);
 
 #endif

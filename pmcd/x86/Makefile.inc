@@ -1,4 +1,5 @@
 DAEMON_SRCS+=	pmcd/x86/amd.c \
+		pmcd/x86/arch.c \
 		pmcd/x86/describe.c \
 		pmcd/x86/detect.c \
 		pmcd/x86/encode.c \

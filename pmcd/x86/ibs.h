@@ -26,7 +26,6 @@ struct ibs_event {
 	uint64_t latency; /* sample only loads slower than this, unless 0 */
 };
 
-#define code_is_ibs(code) (((code)->allowed & COUNTERS_IBS) != 0)
 #define code_ibs_unit(code) \
 	(((code)->allowed & COUNTER_BIT(COUNTER_IBS)) != 0 ? IBS_FETCH : IBS_OP)
 

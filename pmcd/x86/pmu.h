@@ -79,6 +79,9 @@ void x86_detect(struct x86_pmu *, x86_cpuid *, const struct cpus *online);
 /* Adds what only Intel's MSRs show.  Pass 0 for one that cannot be read. */
 void x86_refine(struct x86_pmu *, uint64_t misc_enable);
 
+/* The same, for the PMU that arch.detect() found. */
+void x86_refine_detected(uint64_t misc_enable);
+
 /*
  * Describes a typical machine with one thread a core, given a PMU's name or
  * vendor-family-model[-stepping].

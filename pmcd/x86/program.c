@@ -78,7 +78,7 @@ never_fits(const struct x86_pmu *pmu, uint64_t usable,
 	return (fail(fault, FAULT_BAD_EVENT,
 	    "the group can never fit on %s: its %zu events cannot each have "
 	    "one of the counters %s that may count them; split it, or add :W",
-	    pmu->title, count, x86_counter_list(wanted & usable, list)));
+	    pmu->title, count, counter_list(wanted & usable, list)));
 }
 
 int
@@ -116,7 +116,7 @@ x86_check_group(const struct x86_pmu *pmu, int core_type,
 	return (fail(fault, FAULT_BUSY,
 	    "it does not fit while firmware or another agent holds counter "
 	    "%s; split the group, or free the counter",
-	    x86_counter_list(held, list)));
+	    counter_list(held, list)));
 }
 
 uint64_t
@@ -158,21 +158,6 @@ x86_setting(const struct x86_pmu *pmu, int core_type, const struct placement *p,
 	setting->select = x86_select(pmu, core_type, encoding, extra);
 	setting->flags = (code->traits & CODE_PAIR) != 0 ? PMK_PAIR : 0;
 	return (setting);
-}
-
-static void
-name_counter(int counter, char name[COUNTER_NAME_MAX])
-{
-	if (counter == COUNTER_UNCORE + UNCORE_GENERAL)
-		strlcpy(name, "UF", COUNTER_NAME_MAX);
-	else if ((COUNTER_BIT(counter) & COUNTERS_IBS) != 0)
-		strlcpy(name, counter == COUNTER_IBS ? "IF" : "IO",
-		    COUNTER_NAME_MAX);
-	else if (counter >= COUNTER_FIXED)
-		snprintf(name, COUNTER_NAME_MAX, "%c%d",
-		    counter >= COUNTER_UNCORE ? 'U' : 'F', counter % 16);
-	else
-		snprintf(name, COUNTER_NAME_MAX, "%d", counter % COUNTER_FIXED);
 }
 
 static struct x86_counter
@@ -228,7 +213,7 @@ x86_counter(const struct x86_pmu *pmu, int core_type, int counter,
 	/* P6's counters share an enable bit, so only the ring bits show use. */
 	if ((pmu->model->flags & MODEL_P6) != 0 && pmu->version == 0)
 		out->running_mask = SELECT_USER | SELECT_KERNEL;
-	name_counter(counter, out->name);
+	counter_name(counter, out->name);
 }
 
 uint32_t
@@ -239,18 +224,4 @@ x86_extra_msr(int extra)
 
 	assert(extra >= 0 && extra < EXTRAS_MAX);
 	return (addresses[extra]);
-}
-
-char *
-x86_counter_list(uint64_t set, char list[COUNTER_LIST_MAX])
-{
-	char name[COUNTER_NAME_MAX];
-
-	for (list[0] = '\0'; set != 0; set &= set - 1) {
-		name_counter(__builtin_ctzll(set), name);
-		if (list[0] != '\0')
-			strlcat(list, ",", COUNTER_LIST_MAX);
-		strlcat(list, name, COUNTER_LIST_MAX);
-	}
-	return (list);
 }

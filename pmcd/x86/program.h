@@ -10,12 +10,11 @@
 #ifndef PMCD_X86_PROGRAM_H
 #define PMCD_X86_PROGRAM_H
 
+#include "core/counter_names.h"
 #include "core/place.h"
 #include "kmod/abi.h"
 #include "x86/pmu.h"
 
-#define COUNTER_NAME_MAX 8
-#define COUNTER_LIST_MAX (COUNTERS_MAX * 5)
 #define UNCORE_COUNTERS 9 /* the last is the fixed one */
 
 /* Converts a set of counters from the module's numbering. */
@@ -67,7 +66,7 @@ uint64_t x86_uncore_control(const struct code *);
 struct pmk_op x86_uncore_enable(uint64_t counters);
 
 struct x86_counter {
-	char name[COUNTER_NAME_MAX]; /* "0", "F0", "U0", "UF", "IF" or "IO" */
+	char name[COUNTER_NAME_MAX];
 	uint32_t control_msr;
 	uint64_t control_mask; /* the bits of it that are this counter's */
 	uint64_t running_mask; /* any of these is set while someone uses it */
@@ -80,8 +79,5 @@ void x86_counter(
 
 /* Returns an extra register's address. */
 uint32_t x86_extra_msr(int extra);
-
-/* Writes the names of a set of counters, as "0,1,F0". */
-char *x86_counter_list(uint64_t, char[COUNTER_LIST_MAX]);
 
 #endif

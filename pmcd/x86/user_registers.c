@@ -36,8 +36,8 @@ missing_registers(const uint64_t *words)
 }
 
 void
-x86_decode_registers(const uint64_t words[X86_USER_REGISTERS], bool is_64_bit,
-    struct stack_copy *copy)
+x86_decode_registers(
+    const uint64_t *words, bool is_64_bit, struct stack_copy *copy)
 {
 	const uint8_t *order = is_64_bit ? x86_64 : x86_32;
 	uint64_t mask = is_64_bit ? UINT64_MAX : UINT32_MAX;

@@ -12,9 +12,10 @@
 
 /* The same, as a value for perf_event_attr's sample_regs_user. */
 #define X86_PERF_USER_REGISTERS UINT64_C(0xff01ff)
+#define X86_PERF_STACK_POINTER UINT64_C(0x80)
 
 /* Sets all of a copy but its stack. */
-void x86_decode_registers(const uint64_t words[X86_USER_REGISTERS],
-    bool is_64_bit, struct stack_copy *);
+void x86_decode_registers(
+    const uint64_t *words, bool is_64_bit, struct stack_copy *);
 
 #endif

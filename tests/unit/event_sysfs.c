@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 #include "events.h"
+#include "events/core_types.h"
 #include "events/arch.h"
 #include "events/sysfs.h"
 #include "fixture.h"
@@ -267,9 +268,9 @@ core_types_get_the_kernels_pmus(void **state)
 	assert_int_equal(codes[1].type, 8);
 	assert_int_equal(codes[2].type, 8);
 	assert_rows("node-loads", "node-loads@0");
-	arch_set_probe(refuse_on_e_cores);
+	core_types_set_probe(refuse_on_e_cores);
 	assert_rows("node-loads,branches", "cpu_core/node-loads/@0 branches@0");
-	arch_set_probe(NULL);
+	core_types_set_probe(NULL);
 }
 
 int

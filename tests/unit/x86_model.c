@@ -101,7 +101,7 @@ families_are_recognised(void **state)
 		assert_int_equal(pmu.version, cases[i].version);
 		assert_int_equal(pmu.core_types[0].width, cases[i].width);
 		assert_string_equal(
-		    x86_counter_list(pmu.core_types[0].counters, list),
+		    counter_list(pmu.core_types[0].counters, list),
 		    cases[i].counters);
 	}
 }

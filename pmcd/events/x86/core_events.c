@@ -9,12 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "events/core_types.h"
 #include "events/arch.h"
 #include "events/search.h"
 #include "events/sysfs.h"
 #include "events/sysfs_format.h"
 #include "events/x86/catalogue.h"
-#include "events/x86/core_types.h"
+#include "events/x86/kernel_pmu.h"
 #include "proto/value.h"
 #include "x86/model.h"
 
@@ -398,7 +399,7 @@ add_row(struct builder *b, unsigned types, struct event_list *list)
 			*flags |= ENC_ANYTHREAD;
 	/* The name must show that the count is not of all cores. */
 	if ((codes[0].traits & CODE_PACKAGE) == 0)
-		return (arch_limit_core_types(spec, types,
+		return (core_types_limit(spec, types,
 		    b->only_type == -1 && b->query.label == NULL, b->fault));
 	*flags |= ENC_ANYTHREAD;
 	if ((spec->cpus = malloc(sizeof(*spec->cpus))) == NULL)
@@ -415,8 +416,8 @@ finish(struct builder *b, struct event_list *list)
 	if (check_modes(b) == -1)
 		return (-1);
 	/* Asking the kernel would take the PMU from the module. */
-	if (!b->query.listing)
-		core_types_drop_absent(b->pmu, &b->spec.encoding);
+	if (!b->query.listing && !b->pmu->typical)
+		core_types_drop_absent(&b->spec.encoding);
 	types = encoding_core_types(&b->spec.encoding);
 	/* The P-cores' topdown events need a group that E-cores cannot have. */
 	if ((b->spec.encoding.codes[0].traits & CODE_SHARE) != 0 &&

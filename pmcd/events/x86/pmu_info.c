@@ -54,6 +54,12 @@ arch_find_pmu(const char *name, struct arch_pmu *found, struct fault *fault)
 	return (0);
 }
 
+bool
+arch_is_foreign_pmu(const char *name)
+{
+	return (arch_name_is_arm(name));
+}
+
 int
 arch_find_core_type(uint32_t core_id, const char **name)
 {

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "events/core_types.h"
 #include "events/arch.h"
 #include "x86/encode.h"
 
@@ -60,7 +61,7 @@ insert_slots(
 	spec->encoding.flags = like.encoding.flags;
 	spec->modes_named = like.modes_named;
 	spec->narrowed = like.narrowed;
-	if (arch_limit_core_types(spec, 1, true, fault) == -1)
+	if (core_types_limit(spec, 1, true, fault) == -1)
 		return (-1);
 	move_up(list, list->count - 1, at);
 	return (0);

@@ -15,4 +15,5 @@ DAEMON_SRCS+=	pmcd/os/linux/cgroup.c \
 		pmcd/os/linux/process_scan.c \
 		pmcd/os/linux/procfs.c \
 		pmcd/os/linux/sysfs.c \
-		pmcd/os/linux/task_cgroup.c
+		pmcd/os/linux/task_cgroup.c \
+		${LINUX_MACHINE_SRCS}

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Reads the clock, the online CPUs, their topology and CPUID on Linux. */
+/* Reads the clock, the online CPUs and their topology on Linux. */
 
-#include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,20 +111,4 @@ bool
 machine_has_watchdog(void)
 {
 	return (procfs_number("/proc/sys/kernel/nmi_watchdog", 0) > 0);
-}
-
-int
-machine_cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
-{
-	cpu_set_t before[CPUS_MAX / CPU_SETSIZE], only[CPUS_MAX / CPU_SETSIZE];
-
-	if (cpu != -1) {
-		CPU_ZERO_S(sizeof(only), only);
-		CPU_SET_S(cpu, sizeof(only), only);
-		if (sched_getaffinity(0, sizeof(before), before) == -1 ||
-		    sched_setaffinity(0, sizeof(only), only) == -1)
-			return (-1);
-	}
-	__cpuid_count(leaf, subleaf, regs[0], regs[1], regs[2], regs[3]);
-	return (cpu == -1 ? 0 : sched_setaffinity(0, sizeof(before), before));
 }

@@ -1,4 +1,5 @@
-DAEMON_SRCS+=	pmcd/source/kmod/bindings.c \
+KMOD_SOURCE_x86=	pmcd/source/kmod/abilities.c \
+		pmcd/source/kmod/bindings.c \
 		pmcd/source/kmod/collect.c \
 		pmcd/source/kmod/commit.c \
 		pmcd/source/kmod/contexts.c \
@@ -10,3 +11,6 @@ DAEMON_SRCS+=	pmcd/source/kmod/bindings.c \
 		pmcd/source/kmod/tables.c \
 		pmcd/source/kmod/totals.c \
 		pmcd/source/kmod/uncore.c
+KMOD_SOURCE_arm64=	pmcd/source/kmod/absent.c
+
+DAEMON_SRCS+=	${KMOD_SOURCE_${ARCH}}

@@ -111,7 +111,7 @@ describe(int cpu, struct cpus *stolen_cpus)
 		cpus_add(stolen_cpus, cpu);
 		log_warn("another agent has reprogrammed counter %s of CPU %d; "
 			 "leaving it alone",
-		    x86_counter_list(lost, names), cpu);
+		    counter_list(lost, names), cpu);
 	}
 	caps->kind =
 	    (int)found.kind < x86_host()->core_type_count ? (int)found.kind : 0;
@@ -338,15 +338,6 @@ kmod_capabilities(int cpu)
 {
 	return (cpus_has(&known, cpu) ? capabilities[cpu] :
 					(struct kmod_capabilities){ 0 });
-}
-
-uint64_t
-kmod_read_msr(int cpu, uint32_t address)
-{
-	struct pmk_op op = { .op = PMK_OP_READ, .address = address };
-	struct pmk_result result = { 0 };
-
-	return (module_batch(cpu, &op, 1, &result) == 0 ? result.value : 0);
 }
 
 static int

@@ -23,7 +23,7 @@ bool module_yielded(void);
 /*
  * Fails as module_acquire() would, but takes nothing and disturbs no one.  The
  * device must be closed.  After a success module_known(), kmod_capabilities()
- * and kmod_read_msr() answer until module_release().
+ * and kmod_read_select() answer until module_release().
  */
 int module_inspect(bool give_way, struct fault *);
 

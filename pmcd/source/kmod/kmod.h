@@ -14,7 +14,10 @@
  *	tables.c    from a list of groups to the slices of a table
  *	sampling.c  slots that sample, and the queues of their samples
  *	slots.c     numbers for encodings, and lists of groups of them
+ *	abilities.c what it can count, and what is in the registers
  *	device.c    holding the PMU, each CPU's counters, and the rings
+ *
+ * On any other architecture than x86-64, absent.c is linked instead.
  */
 
 #ifndef PMCD_SOURCE_KMOD_KMOD_H
@@ -79,7 +82,17 @@ struct kmod_capabilities {
 
 struct kmod_capabilities kmod_capabilities(int cpu);
 
-/* A register of the acquired or inspected PMU; 0 if it cannot be read. */
-uint64_t kmod_read_msr(int cpu, uint32_t address);
+/* What is programmed on a counter of that CPU; 0 if it cannot be read. */
+uint64_t kmod_read_select(int cpu, int counter);
+
+/* Learns what only its registers tell of the acquired or inspected PMU. */
+void kmod_examine(void);
+
+/* These return why the module cannot count an event, or sample it, or NULL. */
+const char *kmod_obstacle(const struct encoding *);
+const char *kmod_sampling_obstacle(const struct encoding *);
+
+/* Whether perf is likely to have generic events whose codes pmcd lacks. */
+bool kmod_is_uncharted(void);
 
 #endif

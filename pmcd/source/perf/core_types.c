@@ -9,23 +9,22 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch/pmu.h"
 #include "os/linux/procfs.h"
 #include "source/perf/core_types.h"
-#include "x86/pmu.h"
 
 #define PMUS "/sys/bus/event_source/devices/"
 
 static bool
 is_hybrid(const struct encoding *members)
 {
-	return (
-	    members[0].class == EVENT_CORE && x86_host()->core_type_count > 1);
+	return (members[0].class == EVENT_CORE && arch.core_type_count() > 1);
 }
 
 static unsigned
 all_types(void)
 {
-	return ((1U << x86_host()->core_type_count) - 1);
+	return ((1U << arch.core_type_count()) - 1);
 }
 
 static bool
@@ -40,13 +39,13 @@ kernel_has_one_pmu(void)
 
 /* The kernel refuses the events of a PMU that has no CPU online. */
 static bool
-is_online(const struct x86_core_type *core)
+is_online(struct core_type core)
 {
 	char path[128], cpus[8];
 
 	if (kernel_has_one_pmu())
-		return (cpus_next(&core->cpus, 0) != -1);
-	snprintf(path, sizeof(path), PMUS "%s/cpus", core->name);
+		return (cpus_next(core.cpus, 0) != -1);
+	snprintf(path, sizeof(path), PMUS "%s/cpus", core.name);
 	if (procfs_read(AT_FDCWD, path, cpus, sizeof(cpus)) == -1)
 		return (errno != ENOENT);
 	return (isdigit((unsigned char)cpus[0]));
@@ -55,11 +54,10 @@ is_online(const struct x86_core_type *core)
 static unsigned
 online_types(void)
 {
-	const struct x86_pmu *pmu = x86_host();
 	unsigned types = 0;
 
-	for (int type = 0; type < pmu->core_type_count; type++)
-		types |= (unsigned)is_online(&pmu->core_types[type]) << type;
+	for (int type = 0; type < arch.core_type_count(); type++)
+		types |= (unsigned)is_online(arch.core_type(type)) << type;
 	return (types != 0 ? types : all_types());
 }
 
@@ -80,7 +78,7 @@ is_uniform(const struct encoding *members, unsigned size)
 	if (perf_core_types(members, size) != all_types())
 		return (false);
 	for (unsigned i = 0; i < size; i++)
-		for (int type = 1; type < x86_host()->core_type_count; type++) {
+		for (int type = 1; type < arch.core_type_count(); type++) {
 			const struct code *codes = members[i].codes;
 
 			if (codes[type].type != codes[0].type ||
@@ -94,13 +92,12 @@ is_uniform(const struct encoding *members, unsigned size)
 unsigned
 perf_core_types_on_cpu(const struct encoding *members, unsigned size, int cpu)
 {
-	const struct x86_pmu *pmu = x86_host();
 	unsigned types = perf_core_types(members, size);
 
 	if (!is_hybrid(members))
 		return (types);
-	for (int type = 0; type < pmu->core_type_count; type++)
-		if (cpus_has(&pmu->core_types[type].cpus, cpu))
+	for (int type = 0; type < arch.core_type_count(); type++)
+		if (cpus_has(arch.core_type(type).cpus, cpu))
 			return (types & 1U << type);
 	/* This CPU was offline when the daemon started. */
 	return (!kernel_has_one_pmu() || is_uniform(members, size) ? types : 0);

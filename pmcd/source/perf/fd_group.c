@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch/pmu.h"
 #include "events/filter.h"
 #include "os/cgroup.h"
 #include "os/linux/perf_call.h"
@@ -21,34 +22,47 @@
 #include "source/perf/paced_close.h"
 #include "source/perf/record.h"
 #include "source/perf/sampling.h"
-#include "x86/encode.h"
-#include "x86/ibs.h"
 
 #define PMUS "/sys/bus/event_source/devices/"
+#define DO_NOT_FIT                                                          \
+	"the events of a group do not fit on the counters together; split " \
+	"the group, or add :W to allow that"
+
+/* Gives the path of a file of the first core type's PMU, if there is one. */
+static bool
+core_path(char path[PATH_MAX], const char *file)
+{
+	const char *name;
+
+	for (size_t n = 0; (name = arch.kernel_pmu(n)) != NULL; n++) {
+		snprintf(path, PATH_MAX, PMUS "%s/%s", name, file);
+		if (access(path, F_OK) == 0)
+			return (true);
+	}
+	return (false);
+}
 
 const char *
 perf_missing_pmu(void)
 {
 	static int found = -1; /* The kernel detects it only at boot. */
+	char path[PATH_MAX];
 
 	if (found == -1)
-		found = access(PMUS "cpu", F_OK) == 0 ||
-		    access(PMUS "cpu_core", F_OK) == 0;
+		found = core_path(path, "");
 	if (found)
 		return (NULL);
 	return ("the kernel found no PMU; a virtual machine needs one passed "
 		"through by its host");
 }
 
-/* A hybrid CPU has no PMU called cpu. */
 long
 perf_core_number(const char *file, long fallback)
 {
-	char plain[128], hybrid[128];
+	char path[PATH_MAX];
 
-	snprintf(plain, sizeof(plain), PMUS "cpu/%s", file);
-	snprintf(hybrid, sizeof(hybrid), PMUS "cpu_core/%s", file);
-	return (procfs_number(plain, procfs_number(hybrid, fallback)));
+	return (
+	    core_path(path, file) ? procfs_number(path, fallback) : fallback);
 }
 
 struct perf_event_attr
@@ -56,7 +70,7 @@ perf_attr_of(const struct encoding *encoding, int kind)
 {
 	const struct code *code = &encoding->codes[kind];
 	/*
-	 * The kernel refuses to filter IBS by mode; ibs_decode_sample() does
+	 * The kernel refuses to filter IBS by mode; arch.decode_raw() does
 	 * that.
 	 */
 	uint32_t flags = encoding->flags | (code_is_ibs(code) ? ENC_MODES : 0);
@@ -205,15 +219,14 @@ perf_explain_refusal(
 static bool
 opens_on_self(const struct encoding *encoding, int kind)
 {
-	struct perf_event_attr attr = perf_attr_of(encoding, kind);
+	struct encoding trial = *encoding;
+	uint64_t period =
+	    arch.make_trial != NULL ? arch.make_trial(&trial.codes[kind]) : 0;
+	struct perf_event_attr attr = perf_attr_of(&trial, kind);
 	int fd;
 
 	attr.disabled = 1;
-	/* A share of the slots does not open alone, so its leader is tried. */
-	if ((encoding->codes[kind].traits & CODE_SHARE) != 0)
-		attr.config = SELECT_SLOTS;
-	if (code_is_ibs(&encoding->codes[kind]))
-		attr.sample_period = ibs_periods(x86_host(), IBS_FETCH).usual;
+	attr.sample_period = period;
 	if ((fd = perf_call_open(&attr, 0, -1, -1, 0)) != -1)
 		close(fd);
 	return (fd != -1);
@@ -252,6 +265,13 @@ fd_group_open(int *fds, const struct event_group *group, struct location where,
 {
 	const int *leader = where.leader;
 
+	if (arch.overflows != NULL &&
+	    arch.overflows(group->members, group->size, where.kind)) {
+		refusal->member = group->size - 1;
+		fault_set(&refusal->fault, FAULT_BAD_EVENT, DO_NOT_FIT);
+		errno = EINVAL;
+		return (-1);
+	}
 	for (unsigned i = 0; i < group->size; i++) {
 		int error;
 
@@ -276,9 +296,7 @@ fd_group_open(int *fds, const struct event_group *group, struct location where,
 		fd_group_close(fds, group, i + (fds[i] != -1));
 		refusal->member = i;
 		if (i > 0 && error == EINVAL && opens_alone(group, where, i))
-			fault_set(&refusal->fault, FAULT_BAD_EVENT,
-			    "the events of a group do not fit on the counters "
-			    "together; split the group, or add :W to allow that");
+			fault_set(&refusal->fault, FAULT_BAD_EVENT, DO_NOT_FIT);
 		else if (error == ENODEV && group->tasks == NULL &&
 		    group->members[i].class == EVENT_SOFTWARE)
 			fault_set(&refusal->fault, FAULT_NO_TARGET,

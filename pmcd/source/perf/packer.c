@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/pmu.h"
 #include "base/log.h"
 #include "os/machine.h"
 #include "source/perf/core_types.h"
@@ -15,8 +16,6 @@
 #include "source/perf/packer.h"
 #include "source/perf/pinned.h"
 #include "source/perf/repack.h"
-#include "x86/encode.h"
-#include "x86/ibs.h"
 
 #define REVIEW_NS (60 * NS_PER_S)
 #define REVIEWS_AT_ONCE 16
@@ -56,16 +55,14 @@ compare(const struct pack_set *a, const struct pack_set *b)
 RB_PROTOTYPE(pack_set_tree, pack_set, node, compare)
 RB_GENERATE(pack_set_tree, pack_set, node, compare)
 
-/* The slots must lead a group of their own, and IBS is another PMU. */
 static bool
 is_packable_event(const struct encoding *event)
 {
 	if (event->class != EVENT_CORE)
 		return (event->class != EVENT_PMU);
 	for (int type = 0; type < CORE_TYPES_MAX; type++)
-		if (event->codes[type].valid &&
-		    (event->codes[type].select == SELECT_SLOTS ||
-			code_is_ibs(&event->codes[type])))
+		if (event->codes[type].valid && arch.stands_alone != NULL &&
+		    arch.stands_alone(&event->codes[type]))
 			return (false);
 	return ((encoding_traits(event) & (CODE_SHARE | CODE_PACKAGE)) == 0);
 }

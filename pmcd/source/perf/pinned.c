@@ -7,11 +7,11 @@
  * taken to keep its counters.
  */
 
+#include "arch/pmu.h"
 #include "events/event.h"
 #include "os/machine.h"
 #include "source/perf/fd_group.h"
 #include "source/perf/pinned.h"
-#include "x86/pmu.h"
 
 static bool
 is_pinned(const struct event_group *group)
@@ -69,7 +69,7 @@ fits(const struct event_group *new, const struct event_group *running, int cpu,
 	struct placement placement;
 	struct event_group *pinned;
 
-	place_init(&placement, x86_host()->core_types[kind].counters);
+	place_init(&placement, arch.core_type(kind).counters);
 	for (pinned = event_group_next(NULL); pinned != NULL;
 	     pinned = event_group_next(pinned))
 		if (is_active_with(pinned, running, cpu))
@@ -98,12 +98,11 @@ always_fits(const struct event_group *new, int cpu, int kind)
 int
 perf_pinned_check(const struct instance *instance, struct fault *fault)
 {
-	const struct x86_pmu *pmu = x86_host();
 	const struct event_group *new = instance->group;
 
-	for (int kind = 0; is_pinned(new) && kind < pmu->core_type_count;
+	for (int kind = 0; is_pinned(new) && kind < arch.core_type_count();
 	     kind++)
-		CPUS_FOREACH(cpu, &pmu->core_types[kind].cpus)
+		CPUS_FOREACH(cpu, arch.core_type(kind).cpus)
 			if ((new->tasks != NULL || cpu == instance->cpu) &&
 			    !always_fits(new, cpu, kind))
 				return (fail(
@@ -147,11 +146,10 @@ perf_pinned_space(struct pack_space *space, const struct instance *instance,
 
 	space->core_types = core_types;
 	for (int type = 0; type < CORE_TYPES_MAX; type++) {
-		const struct x86_core_type *core =
-		    &x86_host()->core_types[type];
+		struct core_type core = arch.core_type(type);
 
 		place_init(&space->placements[type],
-		    without_last_general(core->counters & ~core->unsafe, lost));
+		    without_last_general(core.counters & ~core.unsafe, lost));
 	}
 	add_watchdog(space);
 	for (struct event_group *other = event_group_next(NULL); other != NULL;

@@ -5,13 +5,11 @@
  * both samplers and the tracker.
  */
 
-#include <asm/perf_regs.h>
 #include <string.h>
 #include <time.h>
 
+#include "arch/pmu.h"
 #include "source/perf/record.h"
-#include "x86/ibs.h"
-#include "x86/user_registers.h"
 
 /* A sample starts with these, and other records end with them, id last. */
 #define COMMON (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -86,7 +84,7 @@ perf_record_request_samples(
 	if (sample_event->sampler->copy_bytes != 0) {
 		attr->sample_type |=
 		    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = X86_PERF_USER_REGISTERS;
+		attr->sample_regs_user = arch.user_registers;
 		attr->sample_stack_user = sample_event->sampler->copy_bytes;
 	}
 	if (sample_event->sampler->cgroup_ids)
@@ -105,7 +103,7 @@ perf_record_request_kprobe(struct perf_event_attr *attr)
 	attr->sample_period = 1;
 	attr->sample_type =
 	    COMMON | PERF_SAMPLE_IP | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_INTR;
-	attr->sample_regs_intr = 1 << PERF_REG_X86_SP;
+	attr->sample_regs_intr = arch.stack_pointer;
 	attr->sample_id_all = 1;
 }
 
@@ -205,17 +203,6 @@ decode_chain(const uint64_t *chain, uint64_t count, struct record *record)
 	}
 }
 
-/* The raw data holds its size, the IBS capabilities, and then the registers. */
-static bool
-decode_ibs(const uint64_t *raw, struct record *record)
-{
-	uint64_t words[IBS_WORDS] = { 0 };
-	size_t size = (uint32_t)raw[0] - sizeof(uint32_t);
-
-	memcpy(words, raw + 1, size < sizeof(words) ? size : sizeof(words));
-	return (ibs_decode_sample(x86_host(), words, record));
-}
-
 /*
  * The words are the thread's ABI and its registers, and then the room for its
  * stack: the size, the bytes, and how many of those the kernel could fill.  A
@@ -229,8 +216,8 @@ decode_copy(const uint64_t *words)
 
 	if (words[0] == PERF_SAMPLE_REGS_ABI_NONE)
 		return (NULL);
-	room = words + 1 + X86_USER_REGISTERS;
-	x86_decode_registers(
+	room = words + 1 + __builtin_popcountll(arch.user_registers);
+	arch.decode_registers(
 	    words + 1, words[0] == PERF_SAMPLE_REGS_ABI_64, &copy);
 	copy.bytes = room + 1;
 	copy.size = room[0] != 0 ? (uint32_t)room[1 + room[0] / 8] : 0;
@@ -264,9 +251,11 @@ decode_sample(const struct sample_record *sample,
 		rest += 1 + rest[0];
 	}
 	if (code_is_ibs(&producer->sample_event->encoding.codes[0])) {
-		if (!decode_ibs(rest, record))
+		uint32_t size = (uint32_t)rest[0];
+
+		if (!arch.decode_raw((const uint32_t *)rest + 1, size, record))
 			return (false);
-		rest += (sizeof(uint32_t) + (uint32_t)rest[0]) / sizeof(*rest);
+		rest += (sizeof(size) + size) / sizeof(*rest);
 	}
 	if (producer->sample_event->sampler->copy_bytes != 0)
 		record->copy = decode_copy(rest);

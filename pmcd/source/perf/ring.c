@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include <assert.h>
 #include <errno.h>
@@ -59,7 +60,7 @@ int
 perf_rings_open_cpu(
     struct perf_rings *rings, struct perf_event_attr attr, pid_t pid, int cpu)
 {
-	struct perf_ring ring = { .size = rings->size };
+	struct perf_ring ring = { .size = MAX(rings->size, PERF_RING_PAGE) };
 
 	if ((ring.fd = perf_call_open(&attr, pid, cpu, -1, 0)) == -1)
 		return (-1);
@@ -154,8 +155,8 @@ perf_rings_refresh(struct perf_rings *rings)
 static const struct perf_event_header *
 header_at(const struct perf_ring *ring, uint64_t at)
 {
-	return ((const void *)((const char *)ring->page + PERF_RING_PAGE +
-	    (at & (ring->size - 1))));
+	return ((const void *)((const char *)ring->page +
+	    ring->page->data_offset + (at & (ring->size - 1))));
 }
 
 const struct perf_event_header *

@@ -9,9 +9,12 @@
 #ifndef PMCD_SOURCE_PERF_RING_H
 #define PMCD_SOURCE_PERF_RING_H
 
+#include <unistd.h>
+
 #include "source/perf/record.h"
 
-#define PERF_RING_PAGE 4096
+/* On arm64 a page may have 4, 16 or 64 KiB. */
+#define PERF_RING_PAGE ((size_t)getpagesize())
 
 struct event_base;
 

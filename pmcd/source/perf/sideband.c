@@ -16,10 +16,10 @@
 #include "source/perf/ring.h"
 #include "source/perf/sideband.h"
 
-#define RING_BYTES_PRIVILEGED (64 * PERF_RING_PAGE)
+#define RING_BYTES_PRIVILEGED ((size_t)256 << 10)
 
 /* This is small enough for an ordinary user's perf_event_mlock_kb. */
-#define RING_BYTES_UNPRIVILEGED (16 * PERF_RING_PAGE)
+#define RING_BYTES_UNPRIVILEGED ((size_t)64 << 10)
 
 /* A ring with less room than this may have dropped a record. */
 #define ROOM_MIN 256

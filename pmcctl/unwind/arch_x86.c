@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "pmcctl/base/util.h"
-#include "pmcctl/unwind/arch.h"
+#include "pmcctl/unwind/rule.h"
 
 #define CALL_RELATIVE 0xe8
 #define CALL_RELATIVE_SIZE 5
@@ -48,8 +48,8 @@ arch_follows_syscall(const unsigned char *code)
 	return (code[-2] == 0x0f && code[-1] == 0x05);
 }
 
-bool
-arch_has_no_frame(const unsigned char *code)
+static bool
+has_no_frame(const unsigned char *code)
 {
 	static const char *const instructions[] = {
 		"\xc3",		    /* ret */
@@ -65,4 +65,41 @@ arch_has_no_frame(const unsigned char *code)
 		if (memcmp(code, instructions[i], strlen(instructions[i])) == 0)
 			return (true);
 	return (false);
+}
+
+const struct rule *
+arch_rule_of_code(const unsigned char *code, bool is_return)
+{
+	static const struct rule at_entry = { .cfa.offset = ARCH_WORD,
+		.cfa_register = ARCH_SP,
+		.return_column = ARCH_RETURN_COLUMN,
+		.unchanged = ARCH_CALLEE_SAVED,
+		.nsaved = 1,
+		.saved = { { .formula.offset = -ARCH_WORD,
+		    .number = ARCH_RETURN_COLUMN } } };
+
+	return (!is_return && has_no_frame(code) ? &at_entry : NULL);
+}
+
+/* A function that realigns its stack has an expression for its CFA. */
+bool
+arch_has_frame_record(const struct rule *rule)
+{
+	return (rule_slot(rule, ARCH_FP) != NULL &&
+	    (rule->cfa.ops != NULL ||
+		(rule->cfa_register == ARCH_FP &&
+		    rule->cfa.offset == ARCH_FRAME_RECORD)));
+}
+
+bool
+arch_go_has_record(uint64_t fp, uint64_t sp, uint64_t callers_sp)
+{
+	(void)sp;
+	return (fp + ARCH_FRAME_RECORD == callers_sp);
+}
+
+uint64_t
+arch_plain_address(uint64_t address)
+{
+	return (address);
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* What the kernel makes of a hybrid CPU's core types. */
-
-#ifndef PMCD_EVENTS_X86_CORE_TYPES_H
-#define PMCD_EVENTS_X86_CORE_TYPES_H
+#ifndef PMCD_EVENTS_X86_KERNEL_PMU_H
+#define PMCD_EVENTS_X86_KERNEL_PMU_H
 
 #include "x86/model.h"
 
@@ -13,10 +11,5 @@
  */
 const char *core_type_pmu(
     const struct x86_pmu *, int core_type, uint32_t *perf_type);
-
-/*
- * Drops the codes that were left to a kernel that lacks them, unless all are.
- */
-void core_types_drop_absent(const struct x86_pmu *, struct encoding *);
 
 #endif

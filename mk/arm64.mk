@@ -1,0 +1,1 @@
+ARCH_HARDENING=	-mbranch-protection=standard
