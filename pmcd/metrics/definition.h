@@ -80,6 +80,14 @@ const struct definition *definition_next(const struct definition *);
  */
 const struct definition *definition_find(const char *);
 
+/*
+ * Gives, one after another, the definitions that a vendor's one hides and that
+ * have its unit: those of later files, and then pmcd's own.  The first call has
+ * that definition for both arguments.  Returns NULL past the last.
+ */
+const struct definition *definition_next_hidden(
+    const struct definition *, const struct definition *after);
+
 /* Returns the definition's first formula for that PMU, or NULL. */
 const struct formula *definition_formula(
     const struct definition *, const struct arch_pmu *);

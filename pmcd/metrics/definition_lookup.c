@@ -139,3 +139,26 @@ definition_find(const char *name)
 	vendors = vendor_find(vendor_metrics_get(), name);
 	return (vendors != NULL ? vendors : own);
 }
+
+static bool
+same_unit(const struct definition *a, const struct definition *b)
+{
+	if (a->unit == NULL || b->unit == NULL)
+		return (a->unit == b->unit);
+	return (strcmp(a->unit, b->unit) == 0);
+}
+
+const struct definition *
+definition_next_hidden(
+    const struct definition *hiding, const struct definition *after)
+{
+	const struct definition *d;
+
+	if (after->author != AUTHOR_VENDOR)
+		return (NULL);
+	for (d = after->next; d != NULL; d = d->next)
+		if (syntax_same(d->name, hiding->name) && same_unit(d, hiding))
+			return (d);
+	d = definition_find_own(hiding->name, false);
+	return (d != NULL && same_unit(d, hiding) ? d : NULL);
+}

@@ -139,6 +139,33 @@ expand_for_target(struct metric *metric, struct expansion *x,
 	return (0);
 }
 
+/*
+ * A vendor's formula that cannot be used gives way to one that it hides.  If no
+ * such formula works either, the fault is still the first one's.
+ */
+static int
+expand_first_usable(struct metric *metric, struct expansion *x,
+    const struct definition *definition, struct fault *fault)
+{
+	const struct expansion start = *x;
+	const struct definition *d = definition;
+	struct fault later;
+
+	if (expand_for_target(metric, x, definition, fault) == 0)
+		return (0);
+	while (fault->kind != FAULT_RESOURCES && fault->kind != FAULT_DENIED &&
+	    (d = definition_next_hidden(definition, d)) != NULL) {
+		expansion_free(x);
+		*x = start;
+		metric->smt_unreliable = false;
+		if (expand_for_target(metric, x, d, &later) == 0)
+			return (0);
+		if (later.kind == FAULT_RESOURCES)
+			*fault = later;
+	}
+	return (-1);
+}
+
 static int
 copy_text(char **to, const char *text, struct fault *fault)
 {
@@ -202,7 +229,7 @@ fill(struct metric *metric, struct expansion *x,
 {
 	if (describe(metric, definition, fault) == -1)
 		return (-1);
-	if (expand_for_target(metric, x, definition, fault) == 0) {
+	if (expand_first_usable(metric, x, definition, fault) == 0) {
 		if (check_events(metric, x, request, fault) == 0)
 			return (
 			    move_to_request(metric, x, request->events, fault));

@@ -206,3 +206,15 @@ def test_intervals_hold_and_parents_agree_with_children_in_phased_work(start_sim
         assert parent["low"] <= sum(row["value"] for row in children) <= parent["high"]
         assert children[0]["high"] < children[1]["low"]
     assert sum(held) >= 0.93 * len(held) and max(widths) < 15
+
+
+@pytest.mark.parametrize("change", [{"Formula": "100 * ("}, {"Events": [{"Name": "ABSENT", "Alias": "a"}], "Formula": "a"}])
+def test_a_formula_that_cannot_be_used_hides_no_other(start_sim, intel, change):
+    near = intel_metric("Near", "100 * a / b", ["STALL.NEAR", CYCLES])
+    write(intel / "X/metrics.json", {"Metrics": [
+        INTEL[0] | change, INTEL[1] | change, INTEL[2] | change,
+        near | {"UnitOfMeasure": "", "Formula": "7"}, near | {"Level": 0}]})
+    rows = measure(start_sim("skx", settings=[f"event-dir={intel}"]), "TopdownL2,backend-bound")
+    assert rows["tma_backend_bound"]["value"] == rows["backend-bound"]["value"] > 0
+    assert (rows["tma_near"]["value"], rows["tma_near"]["parent"]) == (pytest.approx(15), "tma_backend_bound")
+    assert rows["tma_far"]["state"] == "unsupported" and "X/metrics.json" in rows["tma_far"]["reason"]
