@@ -101,7 +101,8 @@ waiting_ns(const struct census *census, double running)
 /*
  * Returns the part of the time in which any thread could run.  If the threads'
  * times are known, the samples need only say how many were runnable together,
- * which for a single thread makes the result exact.
+ * which for a single thread makes the result exact.  Running time beyond what
+ * the samples allow is that of orphans, and is taken to be one thread's.
  */
 static double
 active_part(
@@ -114,7 +115,9 @@ active_part(
 		return (fraction(ready, elapsed * NS_PER_S));
 	if (census->runnable > census->active &&
 	    census->seen.running < MOSTLY_SEEN * running)
-		return (fraction(census->active, sampled));
+		return (fraction(
+		    census->active + fmax(running - census->runnable, 0),
+		    sampled));
 	return (fraction(
 	    ready * census->active / census->runnable, elapsed * NS_PER_S));
 }

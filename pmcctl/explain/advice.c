@@ -2,6 +2,7 @@
 
 /* Says in plain words what each bottleneck means, and what tends to cure it. */
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -86,19 +87,26 @@ static const struct advice table[] = {
 };
 /* clang-format on */
 
+/* The table has underscores where pmcd's own names have hyphens. */
+static bool
+starts_with_word(const char *words, const char *name)
+{
+	for (; *name != '\0'; words++, name++)
+		if (*words !=
+		    (*name == '-' ? '_' : tolower((unsigned char)*name)))
+			return (false);
+	return (*words == ' ');
+}
+
 const struct advice *
 advice_for(const char *name)
 {
-	size_t length;
-
 	if (strncasecmp(name, "tma_", strlen("tma_")) == 0)
 		name += strlen("tma_");
-	length = strlen(name);
 	for (size_t i = 0; i < nitems(table); i++)
 		for (const char *word = table[i].names; *word != '\0';
 		     word = strchr(word, ' ') + 1)
-			if (strncasecmp(word, name, length) == 0 &&
-			    word[length] == ' ')
+			if (starts_with_word(word, name))
 				return (&table[i]);
 	return (NULL);
 }

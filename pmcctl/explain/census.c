@@ -88,8 +88,11 @@ visit_thread(void *arg, pid_t tid)
 
 	if (before->look == census->looks || !os_thread(tid, &now))
 		return;
+	/* An older thread may join a cgroup, and its past does not count. */
 	if (before->started != now.started)
-		before->times = (struct thread_times){ 0 };
+		before->times = now.started < census->started ?
+		    now.times :
+		    (struct thread_times){ 0 };
 	if (census->looks > 1 &&
 	    (options->cpus == NULL || is_in_list(options->cpus, now.cpu))) {
 		add_growth(&census->seen, &now.times, &before->times);
@@ -167,10 +170,15 @@ void
 census_begin(
     struct census *census, const struct options *options, pid_t command)
 {
-	*census = (struct census){ .options = options,
-		.command = command,
-		.threads = HASH_OF(struct known_thread),
-		.looked_at = monotonic_ns() };
+	struct os_thread own;
+
+	*census =
+	    (struct census){ .started =
+				 os_thread(getpid(), &own) ? own.started : 0,
+		    .options = options,
+		    .command = command,
+		    .threads = HASH_OF(struct known_thread),
+		    .looked_at = monotonic_ns() };
 	census_look(census);
 }
 

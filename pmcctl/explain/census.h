@@ -26,6 +26,7 @@ struct census {
 	/* Its own. */
 	const struct options *options;
 	pid_t command;
+	uint64_t started; /* when pmcctl did, as struct os_thread has it */
 	struct hash_table threads;
 	unsigned looks;
 	int64_t looked_at;

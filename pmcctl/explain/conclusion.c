@@ -32,6 +32,9 @@ sentence_of(const struct explanation *e)
 	const struct node *node = e->bottleneck;
 	const struct advice *advice = nearest_advice(node);
 
+	if (node == NULL && e->doubt == DOUBT_UNSUPPORTED)
+		return (formatted(
+		    "No bottleneck is among the shares that were measured."));
 	if (node == NULL &&
 	    (e->root.children == NULL || isnan(e->root.children->share)))
 		return (formatted("Too little ran to find a bottleneck."));
@@ -53,6 +56,10 @@ caution_of(const struct explanation *e)
 	if (e->doubt == DOUBT_MISSED)
 		return (formatted("The run was too short to measure %s. A "
 				  "second or two on a CPU is enough.",
+		    e->rival->name));
+	if (e->doubt == DOUBT_UNSUPPORTED)
+		return (formatted("%s cannot be measured, and may be the "
+				  "bottleneck.",
 		    e->rival->name));
 	cure = isnan(e->more_seconds) ?
 	    formatted("No run of a sensible length would settle it.") :

@@ -87,6 +87,27 @@ doubt_threshold(struct explanation *e, struct node *node)
 	    e, fabs(bound - node->share), fabs(node->threshold - node->share));
 }
 
+/* A share is taken to be at most what its siblings leave of their parent's. */
+static void
+check_unsupported(
+    struct explanation *e, struct node *parent, struct node *chosen)
+{
+	double rest = parent->level == 0 ? 100 : parent->share;
+
+	/* The nodes that have no share come last. */
+	for (struct node *s = parent->children;
+	     s != NULL && e->doubt == DOUBT_NONE; s = s->next) {
+		if (!isnan(s->share)) {
+			rest -= s->share;
+		} else if (strcmp(s->state, "unsupported") == 0 &&
+		    rest > (chosen != NULL ? chosen->share : 0)) {
+			e->doubt = DOUBT_UNSUPPORTED;
+			e->doubted = chosen;
+			e->rival = s;
+		}
+	}
+}
+
 /* The chosen node is NULL if the path ends at the parent. */
 static void
 check_choice(struct explanation *e, struct node *parent, struct node *chosen)
@@ -107,6 +128,7 @@ check_choice(struct explanation *e, struct node *parent, struct node *chosen)
 	}
 	if (e->doubt == DOUBT_NONE && chosen != NULL && chosen->borderline)
 		doubt_threshold(e, chosen);
+	check_unsupported(e, parent, chosen);
 }
 
 /*

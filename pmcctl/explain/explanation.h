@@ -32,15 +32,17 @@ struct node {
 
 enum doubt {
 	DOUBT_NONE,
-	DOUBT_OVERLAP,	 /* the rival may be larger than the node */
-	DOUBT_THRESHOLD, /* the node may be on either side of its threshold */
-	DOUBT_MISSED	 /* the rival was not measured */
+	DOUBT_OVERLAP,	  /* the rival may be larger than the node */
+	DOUBT_THRESHOLD,  /* the node may be on either side of its threshold */
+	DOUBT_MISSED,	  /* the run was too short to measure the rival */
+	DOUBT_UNSUPPORTED /* the rival cannot be measured at all */
 };
 
 /* It starts zeroed. */
 struct explanation {
 	char *title;   /* what was measured */
 	bool software; /* the tree divides elapsed time, not the pipeline */
+	bool hybrid;   /* the CPU has E-cores, which the tree leaves out */
 	bool unfold;
 	double seconds;
 	struct node root; /* only a parent for level 1 */

@@ -12,6 +12,7 @@ static const char *const doubt_names[] = {
 	[DOUBT_OVERLAP] = "overlap",
 	[DOUBT_THRESHOLD] = "threshold",
 	[DOUBT_MISSED] = "too-short",
+	[DOUBT_UNSUPPORTED] = "unsupported",
 };
 
 static json_t *

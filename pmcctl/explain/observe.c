@@ -25,13 +25,15 @@ level_of(const struct options *options)
 }
 
 static struct pmcd_spec *
-spec_of(const struct options *options, bool software)
+spec_of(const struct options *options, const struct explanation *e)
 {
 	struct pmcd_spec *spec = must(pmcd_spec_new());
 	char tree[32];
 
 	snprintf(tree, sizeof(tree), "TopdownL%d", level_of(options));
-	if (software)
+	if (e->hybrid)
+		pmcd_spec_add_events(spec, TOPDOWN_ANY_CORE);
+	if (e->software)
 		pmcd_spec_add_events(spec, ACCOUNT_EVENTS);
 	else
 		pmcd_spec_add_metrics(spec, tree);
@@ -155,10 +157,11 @@ observe(struct observation *o, struct explanation *e, struct pmcd *pmcd,
 
 	if ((e->software = obstacle != NULL))
 		explanation_note(e, obstacle);
+	else
+		e->hybrid = topdown_is_hybrid();
 	if (options->noperands > 0)
 		child_fork(&o->child, options->operands);
-	session = target_open(
-	    pmcd, spec_of(options, e->software), options, o->child.pid);
+	session = target_open(pmcd, spec_of(options, e), options, o->child.pid);
 	if (session == NULL ||
 	    prepare(pmcd, session, options, e->software) == -1)
 		child_abandon(&o->child);

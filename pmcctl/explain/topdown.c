@@ -10,8 +10,9 @@
 #include "pmcctl/explain/topdown.h"
 #include "pmcctl/text/reply_fields.h"
 
-#define USUAL_THRESHOLD 10 /* percent, for a node that has none */
-#define MOSTLY_OFF_CPU 0.5 /* of the elapsed time */
+#define USUAL_THRESHOLD 10  /* percent, for a node that has none */
+#define MOSTLY_P_CORES 0.99 /* of the time on CPUs */
+#define MOSTLY_OFF_CPU 0.5  /* of the elapsed time */
 
 /* Returns why no node of level 1 can be had, for free(3), or NULL. */
 static char *
@@ -49,6 +50,17 @@ topdown_obstacle(void)
 
 	json_decref(info);
 	return (text);
+}
+
+bool
+topdown_is_hybrid(void)
+{
+	json_t *info = connection_call("info", NULL);
+	bool hybrid = json_is_object(
+	    json_object_get(json_object_get(info, "pmu"), "e_cores"));
+
+	json_decref(info);
+	return (hybrid);
 }
 
 static char *
@@ -100,7 +112,7 @@ add_node(struct explanation *e, const json_t *row, bool too_short)
 }
 
 static void
-note_nodes(struct explanation *e, int level)
+note_nodes(struct explanation *e, int level, bool lacks_files)
 {
 	const struct node *partial = NULL;
 	bool core_wide = false;
@@ -124,27 +136,43 @@ note_nodes(struct explanation *e, int level)
 			      "core. They are unreliable if its other thread "
 			      "was busy. Keep that idle, or measure all CPUs "
 			      "with -a."));
-	if (depth < level && depth < TOPDOWN_LEVEL)
+	if (lacks_files)
 		explanation_note(e,
 		    formatted("The formulas at hand end at level %d. \"pmcctl "
 			      "events --install\" fetches the vendor's, which "
 			      "on Intel's CPUs go deeper.",
 			depth));
+	else if (depth < level)
+		explanation_note(e,
+		    formatted(
+			"The formulas for this CPU end at level %d.", depth));
 }
 
-/* An event is enabled for as long as the target's threads are on CPUs. */
+/*
+ * An event is enabled for as long as the target's threads are on CPUs that have
+ * it.  On a hybrid CPU the first row is TOPDOWN_ANY_CORE.
+ */
 static void
 note_counts(struct explanation *e, const json_t *counts)
 {
-	double on_cpu = 0;
+	double on_cpu = 0, in_tree = 0;
 	bool narrowed = false;
 	json_t *row;
 	size_t i;
 
 	json_array_foreach(counts, i, row) {
 		on_cpu = fmax(on_cpu, member_number(row, "enabled_ns"));
+		if (i > 0)
+			in_tree =
+			    fmax(in_tree, member_number(row, "enabled_ns"));
 		narrowed |= member_flag(row, "narrowed");
 	}
+	if (e->hybrid && in_tree < MOSTLY_P_CORES * on_cpu)
+		explanation_note(e,
+		    formatted("The tree is of the P-cores alone, and %.0f%% of "
+			      "the time on CPUs was on E-cores. taskset(1) can "
+			      "keep a program on the P-cores.",
+			100 * (1 - in_tree / on_cpu)));
 	if (on_cpu < MOSTLY_OFF_CPU * e->seconds * NS_PER_S)
 		explanation_note(e,
 		    formatted(
@@ -160,15 +188,20 @@ void
 topdown_build(struct explanation *e, const json_t *reading, int level)
 {
 	const json_t *counts = json_object_get(reading, "counts");
-	bool too_short = false;
+	bool too_short = false, lacks_files = false;
 	json_t *row;
 	size_t i;
 
 	json_array_foreach(counts, i, row)
 		too_short |=
 		    strcmp(member_text(row, "state", ""), "uncounted") == 0;
+	/* A row with no level stands for the levels that need vendors' files.
+	 */
 	json_array_foreach(json_object_get(reading, "metrics"), i, row)
-		add_node(e, row, too_short);
-	note_nodes(e, level);
+		if (json_object_get(row, "level") != NULL)
+			add_node(e, row, too_short);
+		else
+			lacks_files = true;
+	note_nodes(e, level, lacks_files);
 	note_counts(e, counts);
 }

@@ -14,6 +14,10 @@
  */
 char *topdown_obstacle(void);
 
+/* On a hybrid CPU, the session needs this event before its metrics. */
+#define TOPDOWN_ANY_CORE "instructions"
+bool topdown_is_hybrid(void);
+
 /* Makes the tree from a reading of the metrics down to that level. */
 void topdown_build(struct explanation *, const json_t *reading, int level);
 
