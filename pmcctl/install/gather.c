@@ -133,6 +133,44 @@ copy_for_cpu(struct copy *copy, const char *cpu)
 	}
 }
 
+static bool
+has_kind(const struct proto_map *map, const char *cpu, enum proto_map_kind kind)
+{
+	const struct proto_map_row *row = NULL;
+
+	while ((row = proto_map_next(map, cpu, row)) != NULL)
+		if (row->kind == kind)
+			return (true);
+	return (false);
+}
+
+static void
+ignore_line(void *argument, int line, const char *mistake)
+{
+	(void)argument, (void)line, (void)mistake;
+}
+
+/* A map has no mark at its end, so only the installed one can show a cut. */
+static void
+check_nothing_is_lost(const struct copy *copy, const char *cpu)
+{
+	char *path = store_installed_path(copy->kind, PROTO_MAP_NAME);
+	const struct proto_map_row *row = NULL;
+	struct proto_map old;
+
+	(void)proto_map_load(&old, path, ignore_line, NULL);
+	free(path);
+	while ((row = proto_map_next(&old, cpu, row)) != NULL)
+		if (row->kind != PROTO_MAP_UNUSED &&
+		    !has_kind(&copy->map, cpu, row->kind))
+			die("%s" PROTO_MAP_NAME " has nothing in place of %s, "
+			    "and may be cut short; if it is whole, remove the "
+			    "installed link \"%s\" first",
+			    copy->origin->base, row->name,
+			    store_kind_names[copy->kind]);
+	proto_map_free(&old);
+}
+
 static void
 refuse_line(void *argument, int line, const char *mistake)
 {
@@ -192,6 +230,8 @@ copy_files(struct copy *copy, const char *cpu)
 	else
 		for (size_t i = 0; i < copy->map.count; i++)
 			copy_row(copy, &copy->map.rows[i]);
+	if (copy->origin->remote && copy->files > 0)
+		check_nothing_is_lost(copy, cpu);
 	/* Arm's standard events are beside the map. */
 	if (copy->kind == STORE_LINUX_ARM && copy->files > 0)
 		origin_list(copy->origin, "", copy_listed, copy);

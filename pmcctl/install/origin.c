@@ -2,6 +2,7 @@
 
 /* Reads and lists the event files in a folder or on a web server. */
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -61,6 +62,20 @@ take_name(const char *folder, const char *name,
 	free(path);
 }
 
+/* A reply that states no length can end early, and curl does not notice. */
+static bool
+is_whole_index(const char *text)
+{
+	const char *end = strchr(text, '\0');
+
+	while (end > text && isspace((unsigned char)end[-1]))
+		end--;
+	if (*text == '[')
+		return (end[-1] == ']');
+	return (strcasestr(text, "<html") == NULL ||
+	    strcasestr(text, "</html>") != NULL);
+}
+
 /*
  * A web server's index has href="NAME", and GitHub's has "name": "NAME".  So
  * every file name between quotation marks is taken.
@@ -77,6 +92,8 @@ list_remote(const struct origin *origin, const char *folder,
 	rest = text =
 	    download_below(origin->index != NULL ? origin->index : origin->base,
 		asked, &length);
+	if (text != NULL && !is_whole_index(text))
+		die("the list of %s%s was cut short", origin->base, folder);
 	while ((word = strsep(&rest, "\"")) != NULL) {
 		if (strncmp(word, "./", 2) == 0)
 			word += 2;

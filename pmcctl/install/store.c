@@ -147,13 +147,20 @@ store_is_staged(const char *stage, const char *name)
 	return (exists);
 }
 
+char *
+store_installed_path(enum store_kind kind, const char *name)
+{
+	return (formatted("%s/%s/%s", top, store_kind_names[kind], name));
+}
+
 bool
 store_is_installed(enum store_kind kind, const char *name)
 {
-	char link[PATH_MAX + 32];
+	char *path = store_installed_path(kind, name);
+	bool exists = access(path, F_OK) == 0;
 
-	snprintf(link, sizeof(link), "%s/%s", top, store_kind_names[kind]);
-	return (store_is_staged(link, name));
+	free(path);
+	return (exists);
 }
 
 static int

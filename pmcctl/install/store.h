@@ -38,6 +38,9 @@ bool store_is_staged(const char *stage, const char *name);
 /* Whether the files that are installed now include this one. */
 bool store_is_installed(enum store_kind, const char *name);
 
+/* Returns where an installed file would be, for free(3). */
+char *store_installed_path(enum store_kind, const char *name);
+
 /* Installs the hidden folder of each kind that has one. */
 void store_commit(char *const stages[STORE_KINDS]);
 

@@ -46,6 +46,12 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(text.encode())
 
+    def reply_until_closed(self, text):
+        """With no length, the client cannot tell that this is only a part."""
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
     def log_message(self, *arguments):
         pass
 
@@ -147,6 +153,20 @@ def test_a_bad_download_leaves_the_old_files(machine, server, folder, path, trou
     result = machine.install(server.url, status=1)
     assert words in result.stderr and "as they were" in result.stderr and result.stdout == ""
     assert machine.contents() == before and machine.code("MINE") == 0x42
+
+
+@pytest.mark.parametrize("tree, path, part", [
+    (intels, "/mapfile.csv", lambda cpu: f"{cpu},V1,/HERE/core.json,core,,,\n"),
+    (linuxs, "/wide/", lambda cpu: '[{"name": "a.json"}, {"na'),
+    (linuxs, "/wide/", lambda cpu: '<!DOCTYPE HTML>\n<html><a href="a.json">a.json</a>\n')])
+def test_a_map_or_index_that_is_cut_short_unnoticed_leaves_the_old_files(machine, server, folder, tree, path, part):
+    write_tree(folder / "site", tree(machine.cpu))
+    machine.install(server.url)
+    machine.install(server.url)
+    before = machine.contents()
+    server.trouble[path] = lambda handler: handler.reply_until_closed(part(machine.cpu))
+    assert "cut short" in machine.install(server.url, status=1).stderr
+    assert machine.contents() == before
 
 
 def test_a_killed_install_leaves_the_old_files_and_the_next_clears_up(machine, server, folder):
