@@ -60,7 +60,10 @@ explanation_note(struct explanation *e, char *text)
 static double
 seconds_to_clear(const struct explanation *e, double reach, double gap)
 {
-	if (gap <= 0 || pow(reach / gap, 2) > LONGER_MAX)
+	/* A stretch that was not measured leaves an interval with no end. */
+	if (gap <= 0 || strcmp(e->doubted->state, "partial") == 0 ||
+	    (e->rival != NULL && strcmp(e->rival->state, "partial") == 0) ||
+	    pow(reach / gap, 2) > LONGER_MAX)
 		return (NAN);
 	return (e->seconds * (pow(reach / gap, 2) - 1));
 }

@@ -86,8 +86,7 @@ add_node(struct explanation *e, const json_t *row, bool too_short)
 {
 	struct node *parent = parent_of(e, row), *node;
 
-	/* A row without a level stands for the levels that have no formulas. */
-	if (parent == NULL || json_object_get(row, "level") == NULL)
+	if (parent == NULL)
 		return;
 	node = node_add(parent, member_text(row, "metric", ""),
 	    member_number(row, "value"));
@@ -196,8 +195,7 @@ topdown_build(struct explanation *e, const json_t *reading, int level)
 	json_array_foreach(counts, i, row)
 		too_short |=
 		    strcmp(member_text(row, "state", ""), "uncounted") == 0;
-	/* A row with no level stands for the levels that need vendors' files.
-	 */
+	/* A row with no level stands for those that need vendors' files. */
 	json_array_foreach(json_object_get(reading, "metrics"), i, row)
 		if (json_object_get(row, "level") != NULL)
 			add_node(e, row, too_short);
