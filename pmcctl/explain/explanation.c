@@ -60,7 +60,10 @@ explanation_note(struct explanation *e, char *text)
 static double
 seconds_to_clear(const struct explanation *e, double reach, double gap)
 {
-	if (gap <= 0 || pow(reach / gap, 2) > LONGER_MAX)
+	/* A stretch that was not measured leaves an interval with no end. */
+	if (gap <= 0 || strcmp(e->doubted->state, "partial") == 0 ||
+	    (e->rival != NULL && strcmp(e->rival->state, "partial") == 0) ||
+	    pow(reach / gap, 2) > LONGER_MAX)
 		return (NAN);
 	return (e->seconds * (pow(reach / gap, 2) - 1));
 }
@@ -87,6 +90,27 @@ doubt_threshold(struct explanation *e, struct node *node)
 	    e, fabs(bound - node->share), fabs(node->threshold - node->share));
 }
 
+/* A share is taken to be at most what its siblings leave of their parent's. */
+static void
+check_unsupported(
+    struct explanation *e, struct node *parent, struct node *chosen)
+{
+	double rest = parent->level == 0 ? 100 : parent->share;
+
+	/* The nodes that have no share come last. */
+	for (struct node *s = parent->children;
+	     s != NULL && e->doubt == DOUBT_NONE; s = s->next) {
+		if (!isnan(s->share)) {
+			rest -= s->share;
+		} else if (strcmp(s->state, "unsupported") == 0 &&
+		    rest > (chosen != NULL ? chosen->share : 0)) {
+			e->doubt = DOUBT_UNSUPPORTED;
+			e->doubted = chosen;
+			e->rival = s;
+		}
+	}
+}
+
 /* The chosen node is NULL if the path ends at the parent. */
 static void
 check_choice(struct explanation *e, struct node *parent, struct node *chosen)
@@ -107,6 +131,7 @@ check_choice(struct explanation *e, struct node *parent, struct node *chosen)
 	}
 	if (e->doubt == DOUBT_NONE && chosen != NULL && chosen->borderline)
 		doubt_threshold(e, chosen);
+	check_unsupported(e, parent, chosen);
 }
 
 /*
