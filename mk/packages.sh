@@ -1,10 +1,11 @@
 #!/bin/sh
 # SPDX-License-Identifier: BSD-2-Clause
 #
-# usage: packages.sh [-n] set ...
+# usage: packages.sh [-l | -n] set ...
 #
 # Installs whichever Debian packages of the named sets are missing.  This is
-# the only list of them.  With -n it only names them.
+# the only list of them.  With -n it only names them, and with -l it lists
+# the sets whole.
 
 set -eu
 
@@ -38,6 +39,9 @@ packages_of()
 		    libpixman-1-dev meson ninja-build python3-pytest-xdist \
 		    xz-utils zlib1g-dev zstd
 		;;
+	arm64)
+		echo gcc-aarch64-linux-gnu qemu-system-arm
+		;;
 	deb)
 		echo build-essential debhelper dh-dkms
 		;;
@@ -70,16 +74,22 @@ apt_get()
 	    apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
 }
 
-install=true
-if [ "${1-}" = -n ]; then
-	install=false
+action=install
+case ${1-} in
+-l | -n)
+	action=$1
 	shift
-fi
+	;;
+esac
 
 wanted=
 for set; do
 	wanted="$wanted $(packages_of "$set")"
 done
+if [ "$action" = -l ]; then
+	echo "$wanted"
+	exit 0
+fi
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
 	echo "This system is not Debian, so nothing will be installed."
@@ -95,7 +105,8 @@ done
 
 sudo=
 [ "$(id -u)" -eq 0 ] || sudo=sudo
-if $install && { [ -z "$sudo" ] || command -v sudo >/dev/null; }; then
+if [ "$action" = install ] &&
+    { [ -z "$sudo" ] || command -v sudo >/dev/null; }; then
 	echo "Installing the missing packages:$missing"
 	# A source that cannot be reached need not be the one that has them.
 	apt_get update || true

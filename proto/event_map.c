@@ -208,18 +208,48 @@ proto_map_is_arm(const struct proto_map_row *row)
 	return (strncasecmp(row->columns[CPUS], "0x", 2) == 0);
 }
 
+unsigned
+proto_map_arm_cores(const char *listed, const char *cpu)
+{
+	unsigned cores = 0;
+	uint64_t least;
+	char *end;
+
+	if (!parse_number(listed, UINT64_MAX, &least))
+		return (0);
+	for (unsigned bit = 1; bit != 0; bit <<= 1, cpu = end + 1) {
+		uint64_t midr = strtoull(cpu, &end, 16);
+
+		if ((least | MIDR_REVISION) == (midr | MIDR_REVISION) &&
+		    midr >= least)
+			cores |= bit;
+		if (*end != '+')
+			break;
+	}
+	return (*end == '\0' ? cores : 0);
+}
+
+unsigned
+proto_map_row_cores(const struct proto_map *map,
+    const struct proto_map_row *row, const char *cpu)
+{
+	unsigned cores = proto_map_arm_cores(row->columns[CPUS], cpu);
+
+	while (cores != 0 && row > map->rows)
+		if ((--row)->is_folder)
+			cores &= ~proto_map_arm_cores(row->columns[CPUS], cpu);
+	return (cores);
+}
+
 /* A pattern must match all of the name, or all of it but the stepping. */
 static bool
-is_for(const struct proto_map_row *row, const char *cpu)
+is_for(const struct proto_map *map, const struct proto_map_row *row,
+    const char *cpu)
 {
-	uint64_t listed, midr;
 	regmatch_t match;
 
 	if (proto_map_is_arm(row))
-		return (parse_number(row->columns[CPUS], UINT64_MAX, &listed) &&
-		    parse_number(cpu, UINT64_MAX, &midr) &&
-		    (listed | MIDR_REVISION) == (midr | MIDR_REVISION) &&
-		    midr >= listed);
+		return (proto_map_row_cores(map, row, cpu) != 0);
 	return (regexec(&row->cpus, cpu, 1, &match, 0) == 0 &&
 	    match.rm_so == 0 &&
 	    (cpu[match.rm_eo] == '\0' ||
@@ -230,11 +260,11 @@ const struct proto_map_row *
 proto_map_next(const struct proto_map *map, const char *cpu,
     const struct proto_map_row *after)
 {
-	if (after != NULL && after->is_folder)
+	if (after != NULL && after->is_folder && !proto_map_is_arm(after))
 		return (NULL);
 	for (size_t i = after != NULL ? after - map->rows + 1 : 0;
 	     i < map->count; i++)
-		if (is_for(&map->rows[i], cpu))
+		if (is_for(map, &map->rows[i], cpu))
 			return (&map->rows[i]);
 	return (NULL);
 }

@@ -56,12 +56,23 @@ void proto_map_free(struct proto_map *);
 /*
  * Returns the next row for a CPU after the given one, or with NULL the first.
  * The CPU is named as in "GenuineIntel-6-55-4", or on Arm by its MIDR in hex.
+ * An Arm CPU with several kinds of core has a MIDR for each, joined by "+".
  */
 const struct proto_map_row *proto_map_next(
     const struct proto_map *, const char *cpu, const struct proto_map_row *);
 
 /* Whether a row is for an Arm CPU. */
 bool proto_map_is_arm(const struct proto_map_row *);
+
+/*
+ * Returns a bit for each of an Arm CPU's kinds of core that is the listed part,
+ * in the listed revision or a later one.
+ */
+unsigned proto_map_arm_cores(const char *listed, const char *cpu);
+
+/* The same for a row, without the kinds that an earlier row is for. */
+unsigned proto_map_row_cores(
+    const struct proto_map *, const struct proto_map_row *, const char *cpu);
 
 /*
  * Writes a map.  Its unused rows are kept, and marked as such, because without

@@ -56,8 +56,8 @@ bool
 topdown_is_hybrid(void)
 {
 	json_t *info = connection_call("info", NULL);
-	bool hybrid = json_is_object(
-	    json_object_get(json_object_get(info, "pmu"), "e_cores"));
+	bool hybrid = json_array_size(json_object_get(
+	    json_object_get(info, "pmu"), "core_types")) > 1;
 
 	json_decref(info);
 	return (hybrid);

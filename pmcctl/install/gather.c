@@ -13,16 +13,19 @@
 #include "proto/event_folder.h"
 #include "proto/event_map.h"
 
-#define LINUX_EVENTS "tools/perf/pmu-events/arch/x86/"
+#define LINUX_EVENTS "tools/perf/pmu-events/arch/"
+#define LINUX_FILES \
+	"https://raw.githubusercontent.com/torvalds/linux/master/" LINUX_EVENTS
+#define LINUX_INDEX \
+	"https://api.github.com/repos/torvalds/linux/contents/" LINUX_EVENTS
 
 static const struct origin intel = {
 	"https://raw.githubusercontent.com/intel/perfmon/main/", true, NULL
 };
-static const struct origin linux_x86 = {
-	"https://raw.githubusercontent.com/torvalds/linux/master/" LINUX_EVENTS,
-	true,
-	"https://api.github.com/repos/torvalds/linux/contents/" LINUX_EVENTS
-};
+static const struct origin linux_x86 = { LINUX_FILES "x86/", true,
+	LINUX_INDEX "x86/" };
+static const struct origin linux_arm = { LINUX_FILES "arm64/", true,
+	LINUX_INDEX "arm64/" };
 
 /* The copy of one map and its files. */
 struct copy {
@@ -274,8 +277,9 @@ is_empty(const struct gathering *gathering)
 static void
 gather_from_makers(struct gathering *gathering)
 {
-	const struct origin *const makers[] = { &intel, &linux_x86 };
 	const char *cpu = gathering->cpu;
+	const struct origin *const makers[] = { &intel,
+		strncmp(cpu, "0x", 2) == 0 ? &linux_arm : &linux_x86 };
 	size_t i = strncmp(cpu, "GenuineIntel", strlen("GenuineIntel")) != 0;
 
 	for (; i < nitems(makers) && is_empty(gathering); i++)

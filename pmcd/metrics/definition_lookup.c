@@ -47,9 +47,11 @@ load(struct vendor_metrics *metrics)
 		return;
 	}
 	for (size_t n = 0; vendor_metric_file(n, &file); n++)
-		if (file.format == VENDOR_LINUX)
-			linux_metrics_read(metrics, file.path, entries);
-		else if (file.core_type <= 0)
+		if (file.core_type > 0)
+			continue;
+		else if (file.format == VENDOR_LINUX)
+			linux_metrics_read(metrics, &file, entries);
+		else
 			intel_metrics_read(metrics, &file);
 	linux_metrics_define(metrics, entries);
 	json_decref(entries);

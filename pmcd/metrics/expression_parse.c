@@ -15,7 +15,7 @@
 #include "proto/value.h"
 
 #define NESTING_MAX 128
-#define LEVELS 5
+#define LEVELS 6
 
 /* A higher level binds more tightly.  The first sign that matches is taken. */
 static const struct sign {
@@ -26,12 +26,13 @@ static const struct sign {
 } signs[] = {
 	/* clang-format off */
 	{ "||", 0, OP_OR, false },	{ "|", 0, OP_OR, false },
-	{ "&&", 1, OP_AND, false },	{ "&", 1, OP_AND, false },
-	{ ">=", 2, OP_AT_LEAST, false }, { "> =", 2, OP_AT_LEAST, false },
-	{ "<=", 2, OP_AT_LEAST, true },	{ "< =", 2, OP_AT_LEAST, true },
-	{ ">", 2, OP_GREATER, false },	{ "<", 2, OP_GREATER, true },
-	{ "+", 3, OP_ADD, false },	{ "-", 3, OP_SUBTRACT, false },
-	{ "*", 4, OP_MULTIPLY, false },	{ "/", 4, OP_DIVIDE, false },
+	{ "^", 1, OP_XOR, false },
+	{ "&&", 2, OP_AND, false },	{ "&", 2, OP_AND, false },
+	{ ">=", 3, OP_AT_LEAST, false }, { "> =", 3, OP_AT_LEAST, false },
+	{ "<=", 3, OP_AT_LEAST, true },	{ "< =", 3, OP_AT_LEAST, true },
+	{ ">", 3, OP_GREATER, false },	{ "<", 3, OP_GREATER, true },
+	{ "+", 4, OP_ADD, false },	{ "-", 4, OP_SUBTRACT, false },
+	{ "*", 5, OP_MULTIPLY, false },	{ "/", 5, OP_DIVIDE, false },
 	/* clang-format on */
 };
 

@@ -74,6 +74,13 @@ truth_of(struct interval a)
 }
 
 static struct interval
+negation(struct interval a)
+{
+	a = truth_of(a);
+	return ((struct interval){ 1 - a.value, 1 - a.high, 1 - a.low });
+}
+
+static struct interval
 each_bound(double (*pick)(double, double), struct interval a, struct interval b)
 {
 	return ((struct interval){
@@ -123,6 +130,8 @@ calculate(enum operation operation, struct interval a, struct interval b)
 		return (each_bound(fmin, a, b));
 	case OP_MAX:
 		return (each_bound(fmax, a, b));
+	case OP_XOR:
+		return (choose(negation(b), truth_of(b), a));
 	case OP_GREATER:
 		return ((struct interval){
 		    a.value > b.value, a.low > b.high, a.high > b.low });

@@ -24,10 +24,11 @@ enum operation {
 	OP_RATIO, /* a division that gives 0 if the divisor is 0 */
 	OP_MIN,
 	OP_MAX,
-	OP_GREATER, /* this and the next three give 0 or 1 */
+	OP_GREATER, /* this and the next four give 0 or 1 */
 	OP_AT_LEAST,
 	OP_AND,
 	OP_OR,
+	OP_XOR,
 	OP_IF /* the first operand if the third is not 0, or else the second */
 };
 

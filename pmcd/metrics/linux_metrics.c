@@ -7,10 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "events/arch.h"
 #include "events/data_file.h"
+#include "events/vendor/event_file.h"
 #include "metrics/vendor_metrics.h"
+#include "proto/event_map.h"
 
 #define PATH_KEY "pmcd:path" /* is added to each entry */
+#define BIG_KEY "pmcd:big" /* and this to those of big.LITTLE's big cores */
+#define IS_CPU "strcmp_cpuid_str("
 #define P_CORES "cpu_core/"
 #define GROUP_SUFFIX "_group"
 
@@ -48,9 +53,10 @@ struct scope {
 
 /* A hybrid CPU has a metric once for each core type.  The P-cores' is taken. */
 void
-linux_metrics_read(
-    struct vendor_metrics *metrics, const char *path, json_t *entries)
+linux_metrics_read(struct vendor_metrics *metrics,
+    const struct vendor_metric_file *file, json_t *entries)
 {
+	const char *path = file->path;
 	struct fault fault;
 	json_t *root = data_file_json(path, 0, &fault), *entry;
 	size_t i;
@@ -60,23 +66,31 @@ linux_metrics_read(
 	json_array_foreach(root, i, entry) {
 		const char *unit = vendor_text(entry, "Unit");
 
-		if (json_object_get(entry, "MetricName") == NULL ||
+		/* The reader of events reports a standard entry that is missing. */
+		if (event_file_complete(entry, file->standard, &fault) == -1 ||
+		    json_object_get(entry, "MetricName") == NULL ||
 		    strcmp(unit, "cpu_atom") == 0 ||
 		    strcmp(unit, "cpu_lowpower") == 0)
 			continue;
 		if (json_object_set_new(
 			entry, PATH_KEY, json_string_nocheck(path)) == -1 ||
+		    (file->core_pmu != NULL &&
+			json_object_set_new(entry, BIG_KEY, json_true()) == -1) ||
 		    json_array_append(entries, entry) == -1)
 			(void)fail_memory(&fault);
 	}
 	json_decref(root);
 }
 
+/* A test for an Arm core, with its brackets, is taken for one name. */
 static size_t
 name_length(const char *text)
 {
 	size_t n = 0;
 
+	if (strncmp(text, IS_CPU, strlen(IS_CPU)) == 0 &&
+	    strchr(text, ')') != NULL)
+		return (strcspn(text, ")") + 1);
 	while (text[n] != '\0' &&
 	    (isalnum((unsigned char)text[n]) ||
 		strchr("_.:@#\\", text[n]) != NULL))
@@ -123,6 +137,28 @@ translate(const char *name)
 }
 
 static int
+add_cpu_test(struct expression *out, char *argument, struct fault *fault)
+{
+	struct arch_pmu host = arch_host_pmu();
+
+	argument += strspn(argument, " ");
+	argument[strcspn(argument, " )")] = '\0';
+	return (expression_add_number(
+	    out, proto_map_arm_cores(argument, host.id) & 1, fault));
+}
+
+static int
+add_slots(struct expression *out, struct fault *fault)
+{
+	unsigned slots = arch_host_pmu().slots;
+
+	if (slots == 0)
+		return (vendor_add_missing(out, fault,
+		    "the kernel does not say how many slots a cycle has"));
+	return (expression_add_number(out, slots, fault));
+}
+
+static int
 add_operand(struct expression *out, char *name, void *arg, struct fault *fault)
 {
 	const struct scope *scope = arg;
@@ -131,6 +167,10 @@ add_operand(struct expression *out, char *name, void *arg, struct fault *fault)
 	unescape(name);
 	if (translate(name) != NULL)
 		return (vendor_add_ours(out, translate(name), fault));
+	if (strncmp(name, IS_CPU, strlen(IS_CPU)) == 0)
+		return (add_cpu_test(out, name + strlen(IS_CPU), fault));
+	if (strcasecmp(name, "#slots") == 0)
+		return (add_slots(out, fault));
 	if (*name == '#')
 		return (vendor_add_missing(out, fault,
 		    "it needs the constant %.100s, which pmcd does not know",
@@ -222,7 +262,8 @@ parse_entry(struct scope *scope, const json_t *entry)
 	struct definition *d = scope->open;
 	struct fault fault;
 
-	if (strcmp(vendor_text(entry, "Unit"), "cpu_core") == 0)
+	if (strcmp(vendor_text(entry, "Unit"), "cpu_core") == 0 ||
+	    json_object_get(entry, BIG_KEY) != NULL)
 		d->other_types = ~1U;
 	if (place_in_tree(scope, &fault) == -1 ||
 	    expression_parse(&d->formulas->expression,

@@ -98,12 +98,17 @@ class Apt:
     """The machine's Debian sources, with private lists: this needs no root.
 
     With `backports`, the same archive's next release and its backports instead.
+    With an `architecture`, that one's packages, of which none counts as installed.
     """
 
-    def __init__(self, backports: bool = False) -> None:
+    def __init__(self, backports: bool = False, architecture: str = "") -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="pmcd-apt.")
         self.folder = Path(self.scratch.name)
         self.options: list[str] = []
+        if architecture:
+            self.options = ["-o", "Dir::State::status=/dev/null",
+                            "-o", f"APT::Architecture={architecture}",
+                            "-o", f"APT::Architectures={architecture}"]
         for part in ("sources", "lists/partial", "cache"):
             (self.folder / part).mkdir(parents=True)
         etc = Path("/etc/apt")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""A Linux guest whose CPU has the model's PMU, and which runs shell scripts."""
+"""A Linux guest that runs shell scripts.  On x86 its CPU has the model's PMU."""
 
 import os
 import re
@@ -12,14 +12,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import arm64
 import cache
 import initramfs
 
 STOCK = "stock"  # in place of a model: QEMU's own CPU, which has no PMU
 TIMEOUT = 300
 
-KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic nmi_watchdog=0
-    norandmaps mitigations=off no_timer_check tsc=reliable cryptomgr.notests""".split()
+KERNEL_ARGUMENTS = """loglevel=5 panic=-1 oops=panic nmi_watchdog=0
+    norandmaps mitigations=off cryptomgr.notests""".split()
 STATUS = re.compile(rb"@@status (\d+)\n")
 ALARMS = re.compile(
     r"WARNING:|BUG:|Oops|Call Trace|Kernel panic|unchecked MSR access"
@@ -47,9 +48,13 @@ class Result:
     output: str  # with standard error
 
 
-def contents(options: Options) -> dict[str, Path]:
+def libraries(program: Path) -> list[str]:
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=False)
+    return re.findall(r"(/\S+) \(0x", listing.stdout)
+
+
+def x86_contents(options: Options) -> dict[str, Path]:
     files = {
-        "/init": cache.HERE / "init",
         "/bin/busybox": cache.base() / "bin/busybox",
         **{f"/usr/bin/{path.name}": path for path in cache.programs().glob("bin/*")},
     }
@@ -64,7 +69,15 @@ def contents(options: Options) -> dict[str, Path]:
             files[f"/usr/local/bin/{Path(name).name}"] = cache.TOP / name
     if (cache.TOP / "kmod/Kbuild").exists():
         files["/pmcd.ko"] = cache.module(options.kernel)
-    return files | dict(options.files)
+    files |= options.files
+    return {name: Path(name) for program in files.values() for name in libraries(program)} | files
+
+
+def contents(options: Options) -> dict[str, Path]:
+    """By path in the guest.  Programs bring their libraries."""
+    files = (arm64.contents(dict(options.files)) if options.model == arm64.MODEL else
+             x86_contents(options))
+    return {"/init": cache.HERE / "init", **files}
 
 
 def clock_argument(options: Options) -> str:
@@ -76,22 +89,34 @@ def clock_argument(options: Options) -> str:
     return f"tsc_early_khz={round(float(found[1]) * 500)}"
 
 
-def command(options: Options, folder: Path) -> list[str]:
+def x86_machine(options: Options, folder: Path) -> list[str]:
     share = cache.base() / "usr/share"
     image = cache.kernel(options.kernel) / ("vmlinuz" if options.vmlinuz else "vmlinux")
     # The model trims the highest CPUID leaves to its family's.
     cpu = "qemu64" if options.model == STOCK else "qemu64,level=0x23,xlevel=0x80000022"
     return [
         str(cache.qemu()), "-L", f"{share}/seabios", "-L", f"{share}/qemu",
+        "-cpu", f"{cpu},-svm", "-kernel", str(image),
+        "-serial", f"file:{folder}/console", "-serial", "stdio",
+    ]
+
+
+def command(options: Options, folder: Path) -> list[str]:
+    if options.model == arm64.MODEL:
+        machine, arguments = arm64.machine(options.kernel, folder), ["console=ttyAMA0"]
+    else:
+        machine = x86_machine(options, folder)
+        arguments = ["console=ttyS0", "no_timer_check", "tsc=reliable", clock_argument(options)]
+    return [
+        *machine,
         # With a thread for each CPU, QEMU 7.2 can keep a stale translation of kernel text
         # that was being patched, as at hooking a tracepoint, and the guest hangs there.
-        "-accel", "tcg,thread=single", "-cpu", f"{cpu},-svm", "-m", "768",
+        "-accel", "tcg,thread=single", "-m", "768",
         *(["-icount", "shift=1,sleep=off"] if options.icount else
           ["-smp", str(options.cpus)]),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-        "-serial", f"file:{folder}/console", "-serial", "stdio",
-        "-kernel", str(image), "-initrd", f"{folder}/initramfs",
-        "-append", " ".join([*KERNEL_ARGUMENTS, clock_argument(options), options.arguments]),
+        "-initrd", f"{folder}/initramfs",
+        "-append", " ".join([*KERNEL_ARGUMENTS, *arguments, options.arguments]),
     ]
 
 
@@ -106,7 +131,7 @@ class Guest:
         self.console_path.touch()
         self.checked = 0
         initramfs.write(folder / "initramfs", contents(options))
-        env = {} if options.model == STOCK else {
+        env = {} if options.model in (STOCK, arm64.MODEL) else {
             "PMU_MODEL": options.model, "PMU_CPUS": str(1 if options.icount else options.cpus),
             "PMU_LIBRARY": f"{cache.programs()}/model.so"}
         # setpriv ends QEMU if this process is killed.

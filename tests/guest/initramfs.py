@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Writes the guest's root file system, as a cpio archive."""
 
-import re
 import stat
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -35,21 +33,14 @@ class Archive:
             self.file.write(bytes(-len(part) % 4))
 
 
-def libraries(program: Path) -> list[str]:
-    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=False)
-    return re.findall(r"(/\S+) \(0x", listing.stdout)
-
-
 def write(path: Path, files: Mapping[str, Path]) -> None:
-    """`files` maps guest paths to host files; programs bring their libraries."""
-    needed = [name for program in files.values() for name in libraries(program)]
-    wanted = {name: Path(name) for name in needed} | dict(files)
+    """`files` maps guest paths to host files."""
     with open(path, "wb") as file:
         archive = Archive(file)
         for name, mode in FOLDERS.items():
             archive.add(name, stat.S_IFDIR | mode)
         for name, text in TEXTS.items():
             archive.add(name, stat.S_IFREG | 0o644, text.encode())
-        for name, source in wanted.items():
+        for name, source in files.items():
             archive.add(name.lstrip("/"), stat.S_IFREG | 0o755, source.read_bytes())
         archive.add("TRAILER!!!", 0)

@@ -9,9 +9,9 @@
  *	nest N			N regions named "deep", one inside the other
  *	timed N			a region named "loop" round N instructions
  *	touch N, loop N		N new pages; N instructions
- *	threads N, child N	the steps up to "join 0", in N threads or
- *children open EVENTS, close 0	the thread's own counters read 0
- *prints their growth since the last read, as JSON
+ *	threads N, child N	the steps up to "join 0", in N of those
+ *	open EVENTS, close 0	the thread's own counters
+ *	read 0			prints their growth, as JSON
  *	pause 0			prints "paused", and waits for a line
  *	raise N			a signal
  */
@@ -29,6 +29,8 @@
 #include <unistd.h>
 
 #include <pmcd.h>
+
+#include "spin.h"
 
 #define THREADS_MAX 64
 
@@ -91,7 +93,7 @@ spin(long instructions)
 {
 	long turns = instructions / 2;
 
-	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+	SPIN(turns);
 }
 
 static void

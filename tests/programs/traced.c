@@ -17,6 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "spin.h"
+
 #define TRACED static __attribute__((noinline))
 #define UNTRACED static __attribute__((no_instrument_function))
 #define PAGE 4096L
@@ -117,7 +119,7 @@ run_sleep(long ms)
 TRACED void
 run_spin(long n)
 {
-	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(n));
+	SPIN(n);
 }
 
 TRACED void

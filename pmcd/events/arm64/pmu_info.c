@@ -50,8 +50,7 @@ arch_is_foreign_pmu(const char *name)
 	return (!arch_name_is_arm(name));
 }
 
-/* As in proto/event_map.h, the core_id is the type's place in the CPU's name.
- */
+/* The core_id is the type's place in the CPU's name, from 1. */
 int
 arch_find_core_type(uint32_t core_id, const char **name)
 {

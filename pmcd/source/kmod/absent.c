@@ -5,6 +5,7 @@
  * where there is no module.  All that asks for it is told so.
  */
 
+#include "source/grant.h"
 #include "source/kmod/kmod.h"
 
 int
@@ -124,4 +125,10 @@ kmod_read_select(int cpu, int counter)
 {
 	(void)cpu, (void)counter;
 	return (0);
+}
+
+void
+grant_view(struct grants *grants, const struct session *session)
+{
+	(void)grants, (void)session;
 }

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The arm64 guest's parts: Debian's kernel and libraries, and this checkout, cross-built.
+
+It runs on Debian's QEMU as it comes, whose PMU counts cycles and instructions.
+"""
+
+import fcntl
+import functools
+import os
+import re
+import shutil
+from pathlib import Path
+
+import cache
+
+MODEL = "arm64"
+CC = "aarch64-linux-gnu-gcc"
+QEMU = "qemu-system-aarch64"
+KERNELS = {"6.1": "linux-image-arm64", "6.12": "linux-image-6.12-arm64"}
+LIBRARIES = "usr/lib/aarch64-linux-gnu"
+LOADER = "/lib/ld-linux-aarch64.so.1"
+BUILD = cache.TOP / "build/arm64"
+PROGRAMS = ("pmcd/pmcd", "pmcctl/pmcctl", "pmcctl/pmcd-probe.so", "tests/programs/inside",
+            "tests/programs/traced", "tests/programs/faults")
+
+
+def tool(name: str) -> str:
+    if (path := shutil.which(name)) is None:
+        raise cache.Unavailable(f"{name} is missing; run mk/packages.sh arm64")
+    return path
+
+
+def apt() -> cache.Apt:
+    return cache.Apt(architecture="arm64")
+
+
+def unpack_sysroot(packages: list[str], folder: Path) -> None:
+    source = apt()
+    plan = source.run("apt-get", "install", "--simulate", "--no-install-recommends", *packages)
+    source.unpack(folder, *re.findall(r"(?m)^Inst (\S+)", plan))
+    # As on an installed system /lib is /usr/lib, but no link may lead out of the folder.
+    cache.call("cp", "-al", folder / "lib", folder / "usr")
+    shutil.rmtree(folder / "lib")
+    (folder / "lib").symlink_to("usr/lib")
+    for link in (folder / LIBRARIES).iterdir():
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(folder / target.relative_to("/"))
+
+
+@functools.cache
+def sysroot() -> Path:
+    """A tree with the libraries that pmcd is built on, busybox and perf."""
+    build = cache.call("sh", cache.TOP / "mk/packages.sh", "-l", "build").split()
+    packages = [*(name for name in build if name.endswith("-dev")), "libcmocka-dev",
+                "busybox-static", "linux-perf"]
+    return cache.entry("arm64-sysroot", packages, functools.partial(unpack_sysroot, packages))
+
+
+def unpack_kernel(series: str, folder: Path) -> None:
+    source = apt()
+    image = source.folder / "image"
+    source.unpack(image, *source.needs(KERNELS[series], "linux-image-"))
+    shutil.copy(next(image.rglob("vmlinuz*")), folder / "vmlinuz")
+
+
+@functools.cache
+def kernel(series: str) -> Path:
+    if series not in KERNELS:
+        raise cache.Unavailable(f"the arm64 guest's kernels are {' and '.join(KERNELS)}")
+    build = functools.partial(unpack_kernel, series)
+    return cache.entry(f"arm64-linux-{series}", [], build) / "vmlinuz"
+
+
+def is_source(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return path.suffix not in (".d", ".pyc") and file.read(4) not in (b"\x7fELF", b"!<ar")
+
+
+def copy_sources() -> None:
+    """Keeps the files' times, so that make rebuilds only what has changed."""
+    for top in cache.TOP.iterdir():
+        if top.name == "build" or top.name.startswith("."):
+            continue
+        for path in [top, *top.rglob("*")]:
+            if path.is_file() and is_source(path):
+                copy = BUILD / path.relative_to(cache.TOP)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(path, copy)
+
+
+def compiler() -> list[str]:
+    return [tool(CC), f"--sysroot={sysroot()}"]
+
+
+@functools.cache
+def make(*targets: str) -> Path:
+    """Cross-builds in build/arm64, with warnings as errors, and returns that folder."""
+    root, cc = sysroot(), " ".join(compiler())
+    BUILD.mkdir(parents=True, exist_ok=True)
+    with open(BUILD / ".lock", "wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        copy_sources()
+        cache.call("env", f"PKG_CONFIG_SYSROOT_DIR={root}",
+                   f"PKG_CONFIG_LIBDIR={root / LIBRARIES}/pkgconfig",
+                   "make", "-sk", f"-j{len(os.sched_getaffinity(0))}", f"CC={cc}",
+                   "CFLAGS=-Werror", f"LDFLAGS=-L{root / LIBRARIES}", *targets, cwd=BUILD)
+    return BUILD
+
+
+def libraries(program: Path, found: dict[str, Path]) -> None:
+    """Adds what a program links to, by path in the guest."""
+    if is_source(program):
+        return
+    for name in re.findall(r"\(NEEDED\).*\[(.*)\]", cache.call("readelf", "-d", program)):
+        if (place := f"/{LIBRARIES}/{name}") not in found:
+            found[place] = sysroot() / LIBRARIES / name
+            libraries(found[place], found)
+
+
+def contents(extra: dict[str, Path]) -> dict[str, Path]:
+    root = sysroot()
+    files = {
+        "/bin/busybox": root / "bin/busybox",
+        "/usr/bin/perf": root / "usr/bin/perf",
+        LOADER: root / LIBRARIES / Path(LOADER).name,
+        # These two are loaded by name: by the daemon, and when a thread exits.
+        **{f"/{LIBRARIES}/{name}": root / LIBRARIES / name
+           for name in ("libpfm.so.4", "libgcc_s.so.1")},
+        **{f"/usr/local/bin/{Path(name).name}": make(*PROGRAMS) / name for name in PROGRAMS},
+        **extra,
+    }
+    for program in list(files.values()):
+        libraries(program, files)
+    return files
+
+
+def machine(series: str, folder: Path) -> list[str]:
+    """QEMU's options.  The board has one serial port, so the scripts' is on a PCI card."""
+    return [
+        tool(QEMU), "-machine", "virt", "-kernel", str(kernel(series)),
+        # The architected way to sign pointers takes QEMU ten times as long.
+        "-cpu", "max,pauth-impdef=on,sve=off,sme=off",
+        "-serial", f"file:{folder}/console", "-chardev", "null,id=first",
+        "-chardev", "stdio,id=second", "-device", "pci-serial-2x,chardev1=first,chardev2=second",
+    ]
