@@ -40,7 +40,7 @@ packages_of()
 		    xz-utils zlib1g-dev zstd
 		;;
 	arm64)
-		echo gcc-aarch64-linux-gnu qemu-system-arm
+		echo device-tree-compiler gcc-aarch64-linux-gnu qemu-system-arm
 		;;
 	deb)
 		echo build-essential debhelper dh-dkms

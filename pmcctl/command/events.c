@@ -48,9 +48,14 @@ add_code(struct grid *grid, const json_t *code)
 		grid_skip(grid, 2);
 		return;
 	}
-	grid_add(grid, "event=0x%02x,umask=0x%02x",
-	    (unsigned)(select & 0xff) | (unsigned)(select >> 24 & 0xf00),
-	    (unsigned)(select >> 8 & 0xff));
+	/* An Arm core's is only a number.  On x86 it has flags above that. */
+	if (select <= UINT16_MAX)
+		grid_add(grid, "event=0x%04x", (unsigned)select);
+	else
+		grid_add(grid, "event=0x%02x,umask=0x%02x",
+		    (unsigned)(select & 0xff) |
+			(unsigned)(select >> 24 & 0xf00),
+		    (unsigned)(select >> 8 & 0xff));
 	grid_add(grid, "%s %s", member_text(code, "core", "counters"),
 	    describe_counters(json_object_get(code, "allowed")));
 }

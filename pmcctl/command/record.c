@@ -18,6 +18,7 @@
 #include "pmcctl/datafile/sample_reader.h"
 #include "pmcctl/record/progress.h"
 #include "pmcctl/record/switching.h"
+#include "pmcctl/unwind/arch.h"
 
 #define DEFAULT_HZ 4000
 
@@ -26,6 +27,11 @@
 
 /* Only the part of the stack that is in use is copied, so this is seldom paid.
  */
+/*
+ * An arm64 leaf function keeps its return address in a register, so that frame
+ * pointers alone would skip its caller.  The registers come with any copy.
+ */
+#define LEAF_COPY_SIZE 64
 #define DEFAULT_COPY_SIZE 32768
 
 struct recording {
@@ -60,7 +66,7 @@ parse_call_graph(const char *text)
 	uint64_t size;
 
 	if (strcmp(text, "fp") == 0)
-		return (0);
+		return (ARCH_LINK_REGISTER ? LEAF_COPY_SIZE : 0);
 	if (strcmp(text, "dwarf") == 0)
 		return (DEFAULT_COPY_SIZE);
 	if (strncmp(text, sized, strlen(sized)) != 0)

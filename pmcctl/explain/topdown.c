@@ -57,7 +57,7 @@ topdown_is_hybrid(void)
 {
 	json_t *info = connection_call("info", NULL);
 	bool hybrid = json_array_size(json_object_get(
-	    json_object_get(info, "pmu"), "core_types")) > 1;
+			  json_object_get(info, "pmu"), "core_types")) > 1;
 
 	json_decref(info);
 	return (hybrid);
@@ -169,9 +169,10 @@ note_counts(struct explanation *e, const json_t *counts)
 	}
 	if (e->hybrid && in_tree < MOSTLY_P_CORES * on_cpu)
 		explanation_note(e,
-		    formatted("The tree is of the P-cores alone, and %.0f%% of "
-			      "the time on CPUs was on E-cores. taskset(1) can "
-			      "keep a program on the P-cores.",
+		    formatted(
+			"The tree is of the big cores (P-cores) alone, and "
+			"%.0f%% of the time on CPUs was on E-cores. "
+			"taskset(1) can keep a program on the big ones.",
 			100 * (1 - in_tree / on_cpu)));
 	if (on_cpu < MOSTLY_OFF_CPU * e->seconds * NS_PER_S)
 		explanation_note(e,

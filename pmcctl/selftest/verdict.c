@@ -40,7 +40,7 @@ verdicts_begin(bool json)
 static void
 print_check(enum result result, const json_t *check)
 {
-	printf("%-8s%-9s%-13s%-13s%s\n", result_names[result],
+	printf("%-8s%-9s%-12s %-13s%s\n", result_names[result],
 	    member_text(check, "source", "-"), member_text(check, "core", "-"),
 	    member_text(check, "check", ""), member_text(check, "detail", ""));
 }

@@ -16,6 +16,7 @@
  *	ARCH_RECORD_ON_TOP	whether the caller's stack always starts just
  *				above a frame record
  *	ARCH_SYSCALL_SIZE	the length of a system call instruction
+ *	ARCH_CODE_AFTER		see ARCH_CODE_BEFORE
  */
 
 #ifndef PMCCTL_UNWIND_ARCH_H
@@ -46,8 +47,9 @@
 /* The code at an ELF file's entry point makes its last call within this. */
 #define ARCH_ENTRY_SIZE 64
 
-/* The functions below read up to so many bytes on each side of an address. */
-#define ARCH_CODE_REACH 8
+/* The functions below read so many bytes before an address, and after it. */
+#define ARCH_CODE_BEFORE 8
+#define ARCH_CODE_SIZE (ARCH_CODE_BEFORE + ARCH_CODE_AFTER)
 
 struct rule;
 
@@ -60,6 +62,12 @@ bool arch_follows_syscall(const unsigned char *code);
  * or NULL.  Most show that the function has no frame, as at its entry.
  */
 const struct rule *arch_rule_of_code(const unsigned char *code, bool is_return);
+
+/*
+ * Whether the code from there on shows that the link register still has the
+ * return address, and that the frame pointer is still the caller's.
+ */
+bool arch_returns_by_link(const unsigned char *code);
 
 /* Whether a rule shows that the frame pointer is its function's own. */
 bool arch_has_frame_record(const struct rule *);

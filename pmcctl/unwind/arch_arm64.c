@@ -110,6 +110,43 @@ arch_rule_of_code(const unsigned char *code, bool is_return)
 	return (!is_return && has_no_frame(code) ? &at_entry : NULL);
 }
 
+/*
+ * Reads on as if no conditional branch were taken.  A function that has made a
+ * frame record must make a call, or load the record, before it returns.
+ */
+bool
+arch_returns_by_link(const unsigned char *code)
+{
+	static const struct pattern yes[] = {
+		{ 0xffffffff, 0xd65f03c0 }, /* ret */
+		{ 0xfffffbff, 0xd65f0bff }, /* retaa or retab */
+		{ 0xffc003ff, 0x910003fd }, /* add x29, sp, #N, for a record */
+	};
+	static const struct pattern no[] = {
+		{ 0xfc000000, 0x94000000 }, /* bl */
+		{ 0xfe000000, 0xd6000000 }, /* any other jump to a register */
+		{ 0xffe0001f, 0xd4200000 }, /* brk */
+		{ 0xffff0000, 0x00000000 }, /* udf, or the end of the code */
+		{ 0x0e40001f, 0x0840001d }, /* a load of x29, */
+		{ 0x0e40001f, 0x0840001e }, /* of x30, */
+		{ 0x3e407c00, 0x28407800 }, /* or of a pair that ends in x30 */
+	};
+	static const struct pattern jump = { 0xfc000000, 0x14000000 };
+
+	for (size_t at = 0; at < ARCH_CODE_AFTER; at += SIZE) {
+		if (matches(code + at, yes, nitems(yes)))
+			return (true);
+		if (matches(code + at, no, nitems(no)))
+			break;
+		/* A jump backwards comes out as one far ahead. */
+		if (matches(code + at, &jump, 1))
+			at += (size_t)((instruction_at(code + at) - 1) &
+				  ~jump.mask) *
+			    SIZE;
+	}
+	return (false);
+}
+
 /* The rule need not use the frame pointer, but has the record's two slots. */
 bool
 arch_has_frame_record(const struct rule *rule)

@@ -20,5 +20,6 @@
 #define ARCH_LINK_REGISTER true
 #define ARCH_RECORD_ON_TOP false /* gcc puts it below the local variables */
 #define ARCH_SYSCALL_SIZE 4
+#define ARCH_CODE_AFTER 1024
 
 #endif

@@ -81,6 +81,13 @@ arch_rule_of_code(const unsigned char *code, bool is_return)
 	return (!is_return && has_no_frame(code) ? &at_entry : NULL);
 }
 
+bool
+arch_returns_by_link(const unsigned char *code)
+{
+	(void)code;
+	return (false);
+}
+
 /* A function that realigns its stack has an expression for its CFA. */
 bool
 arch_has_frame_record(const struct rule *rule)

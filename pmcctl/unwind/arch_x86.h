@@ -20,5 +20,6 @@
 #define ARCH_LINK_REGISTER false
 #define ARCH_RECORD_ON_TOP true
 #define ARCH_SYSCALL_SIZE 2
+#define ARCH_CODE_AFTER 8
 
 #endif

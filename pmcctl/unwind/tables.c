@@ -189,7 +189,7 @@ rule_in(struct tables *tables, Dwarf_CFI *cfi, uint64_t address)
 /* Reads the code on both sides of an address.  What is absent stays zero. */
 static void
 read_code(const struct table *table, uint64_t address,
-    unsigned char code[2 * ARCH_CODE_REACH])
+    unsigned char code[ARCH_CODE_SIZE])
 {
 	GElf_Phdr segment;
 
@@ -200,9 +200,9 @@ read_code(const struct table *table, uint64_t address,
 		if (segment.p_type != PT_LOAD || offset > segment.p_filesz ||
 		    (segment.p_flags & PF_X) == 0)
 			continue;
-		if (pread(table->itself.fd, code, 2 * ARCH_CODE_REACH,
-			(off_t)(segment.p_offset + offset - ARCH_CODE_REACH)) !=
-		    -1)
+		if (pread(table->itself.fd, code, ARCH_CODE_SIZE,
+			(off_t)(segment.p_offset + offset -
+			    ARCH_CODE_BEFORE)) != -1)
 			return;
 	}
 }
@@ -226,8 +226,8 @@ static void
 examine(struct tables *tables, struct table *table, struct site *site,
     uint64_t address, bool is_return)
 {
-	unsigned char bytes[2 * ARCH_CODE_REACH] = { 0 };
-	const unsigned char *code = bytes + ARCH_CODE_REACH;
+	unsigned char bytes[ARCH_CODE_SIZE] = { 0 };
+	const unsigned char *code = bytes + ARCH_CODE_BEFORE;
 	/* A call may be the last instruction of its function. */
 	uint64_t within = address - is_return;
 	const struct rule *rule = rule_in(tables, table->eh_frame, within);
@@ -256,6 +256,8 @@ examine(struct tables *tables, struct table *table, struct site *site,
 		rule = rule_from_code(tables, table, address, code, is_return);
 	site->no_call = is_return && !arch_follows_call(code) &&
 	    (rule == NULL || !(rule->signal || rule->outermost));
+	site->returns_by_link =
+	    rule == NULL && !is_return && arch_returns_by_link(code);
 	site->rule = rule;
 }
 

@@ -28,7 +28,8 @@ struct site {
 	bool outermost; /* a program or a thread starts here */
 	bool launcher;	/* the C library calls main() or a thread from here */
 	bool no_call;	/* it cannot be a return address */
-	uint32_t frame; /* NO_ID until the owner of the tables sets it */
+	bool returns_by_link; /* see arch_returns_by_link() */
+	uint32_t frame;	      /* NO_ID until the owner of the tables sets it */
 };
 
 struct recent_site {

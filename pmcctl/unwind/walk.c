@@ -213,8 +213,9 @@ step_by_frame_pointer(struct walk *w)
 
 /*
  * An interrupted function with no rule may be a leaf, which has no record and
- * keeps its return address in the link register.  If it had made a call, that
- * register would point into itself, and so not into code that has rules.
+ * keeps its return address in the link register.  Its code may show that.  Or
+ * the register points into code that has rules, and so not into the function
+ * itself, as it would after a call.
  * Returns the caller's site if so, and otherwise NULL.
  */
 static struct site *
@@ -227,6 +228,8 @@ find_caller_of_leaf(struct walk *w, uint64_t *pc)
 	    !state_register(&w->registers, ARCH_RETURN_COLUMN, pc))
 		return (NULL);
 	*pc = arch_plain_address(*pc);
+	if (w->site->returns_by_link)
+		return (find(w, *pc, true));
 	if (state_register(&w->registers, ARCH_FP, &fp) &&
 	    state_read(&w->memory, fp + ARCH_WORD, &saved) &&
 	    arch_plain_address(saved) == *pc)
@@ -245,7 +248,7 @@ step_without_rule(struct walk *w)
 		return (step_by_frame_pointer(w));
 	w->registers.value[ARCH_PC] = pc;
 	/* A leaf seldom uses the stack, so without a record to go by, none. */
-	w->sp_unknown = site->rule->has_frame_record;
+	w->sp_unknown = site->rule == NULL || site->rule->has_frame_record;
 	return (add_frame(w, site, pc, true));
 }
 

@@ -14,7 +14,7 @@
 #include "proto/event_map.h"
 
 #define PATH_KEY "pmcd:path" /* is added to each entry */
-#define BIG_KEY "pmcd:big" /* and this to those of big.LITTLE's big cores */
+#define BIG_KEY "pmcd:big"   /* and this to those of big.LITTLE's big cores */
 #define IS_CPU "strcmp_cpuid_str("
 #define P_CORES "cpu_core/"
 #define GROUP_SUFFIX "_group"
@@ -66,7 +66,8 @@ linux_metrics_read(struct vendor_metrics *metrics,
 	json_array_foreach(root, i, entry) {
 		const char *unit = vendor_text(entry, "Unit");
 
-		/* The reader of events reports a standard entry that is missing. */
+		/* The reader of events reports a standard entry that is
+		 * missing. */
 		if (event_file_complete(entry, file->standard, &fault) == -1 ||
 		    json_object_get(entry, "MetricName") == NULL ||
 		    strcmp(unit, "cpu_atom") == 0 ||
@@ -75,7 +76,8 @@ linux_metrics_read(struct vendor_metrics *metrics,
 		if (json_object_set_new(
 			entry, PATH_KEY, json_string_nocheck(path)) == -1 ||
 		    (file->core_pmu != NULL &&
-			json_object_set_new(entry, BIG_KEY, json_true()) == -1) ||
+			json_object_set_new(entry, BIG_KEY, json_true()) ==
+			    -1) ||
 		    json_array_append(entries, entry) == -1)
 			(void)fail_memory(&fault);
 	}

@@ -34,8 +34,8 @@ void intel_metrics_read(
  * Linux's formulas refer to metrics of other files, so each file is read into
  * an array of entries, and then all of those are defined together.
  */
-void linux_metrics_read(
-    struct vendor_metrics *, const struct vendor_metric_file *, json_t *entries);
+void linux_metrics_read(struct vendor_metrics *,
+    const struct vendor_metric_file *, json_t *entries);
 void linux_metrics_define(struct vendor_metrics *, json_t *entries);
 
 /* Returns a member that is a string, or "". */

@@ -3,4 +3,4 @@ GUEST_SRCS!=	ls tests/guest/*.c tests/guest/programs/*.c
 
 SRCS+=		${GUEST_SRCS}
 PYTEST_DIRS+=	tests/guest
-CHECK_PACKAGES+=	guest
+CHECK_PACKAGES+=	guest arm64

@@ -14,6 +14,8 @@ from pathlib import Path
 import cache
 
 MODEL = "arm64"
+BIG_LITTLE = "arm64,big.little"  # CPU 1 is the big one
+MODELS = (MODEL, BIG_LITTLE)
 CC = "aarch64-linux-gnu-gcc"
 QEMU = "qemu-system-aarch64"
 KERNELS = {"6.1": "linux-image-arm64", "6.12": "linux-image-6.12-arm64"}
@@ -103,7 +105,7 @@ def make(*targets: str) -> Path:
         copy_sources()
         cache.call("env", f"PKG_CONFIG_SYSROOT_DIR={root}",
                    f"PKG_CONFIG_LIBDIR={root / LIBRARIES}/pkgconfig",
-                   "make", "-sk", f"-j{len(os.sched_getaffinity(0))}", f"CC={cc}",
+                   "make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"CC={cc}",
                    "CFLAGS=-Werror", f"LDFLAGS=-L{root / LIBRARIES}", *targets, cwd=BUILD)
     return BUILD
 
@@ -128,6 +130,7 @@ def contents(extra: dict[str, Path]) -> dict[str, Path]:
         **{f"/{LIBRARIES}/{name}": root / LIBRARIES / name
            for name in ("libpfm.so.4", "libgcc_s.so.1")},
         **{f"/usr/local/bin/{Path(name).name}": make(*PROGRAMS) / name for name in PROGRAMS},
+        "/usr/local/sbin/pmcd": BUILD / "pmcd/pmcd",
         **extra,
     }
     for program in list(files.values()):
@@ -135,12 +138,46 @@ def contents(extra: dict[str, Path]) -> dict[str, Path]:
     return files
 
 
-def machine(series: str, folder: Path) -> list[str]:
+def split_pmu(board: list[str], folder: Path) -> Path:
+    """Returns a device tree that gives each of two CPUs a PMU of its own."""
+    tree = folder / "board.dtb"
+    cache.call(*board, "-machine", f"dumpdtb={tree}", "-smp", "2", "-m", "768", "-nodefaults",
+               "-display", "none")
+    put = functools.partial(cache.call, tool("fdtput"), "-p", tree)
+    get = functools.partial(cache.call, tool("fdtget"), tree)
+    controller = "/intc@8000000"
+    put(controller, "#interrupt-cells", "4")
+    # Every interrupt then has a fourth cell, for the CPUs that it is on.
+    for node in get("-l", "/").split():
+        if "interrupts" in get("-p", f"/{node}").split():
+            cells = get("-tu", f"/{node}", "interrupts").split()
+            put("-tu", f"/{node}", "interrupts", *widen(cells, 3))
+    pci = "/pcie@10000000"
+    put("-tu", pci, "interrupt-map", *widen(get("-tu", pci, "interrupt-map").split(), 10))
+    cache.call(tool("fdtput"), "-r", tree, "/pmu")
+    for cpu, (core, capacity) in enumerate((("a53", "400"), ("a72", "1024"))):
+        part, handle = f"{controller}/ppi-partitions/part-{cpu}", str(1000 + cpu)
+        put(f"/cpus/cpu@{cpu}", "capacity-dmips-mhz", capacity)
+        put(part, "phandle", handle)
+        put(part, "affinity", get(f"/cpus/cpu@{cpu}", "phandle").strip())
+        put("-ts", f"/pmu-{core}", "compatible", f"arm,cortex-{core}-pmu")
+        put(f"/pmu-{core}", "interrupts", "1", "7", "4", handle)
+    return tree
+
+
+def widen(cells: list[str], size: int) -> list[str]:
+    """Adds a zero to each entry of so many cells."""
+    return [cell for at in range(0, len(cells), size) for cell in (*cells[at:at + size], "0")]
+
+
+def machine(model: str, series: str, folder: Path) -> list[str]:
     """QEMU's options.  The board has one serial port, so the scripts' is on a PCI card."""
+    # The architected way to sign pointers is very slow in QEMU.
+    board = [tool(QEMU), "-machine", "virt,gic-version=3",
+             "-cpu", "max,pauth-impdef=on,sve=off,sme=off"]
     return [
-        tool(QEMU), "-machine", "virt", "-kernel", str(kernel(series)),
-        # The architected way to sign pointers takes QEMU ten times as long.
-        "-cpu", "max,pauth-impdef=on,sve=off,sme=off",
+        *board, "-kernel", str(kernel(series)),
+        *(["-dtb", str(split_pmu(board, folder))] if model == BIG_LITTLE else []),
         "-serial", f"file:{folder}/console", "-chardev", "null,id=first",
         "-chardev", "stdio,id=second", "-device", "pci-serial-2x,chardev1=first,chardev2=second",
     ]

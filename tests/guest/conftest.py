@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("inside")
 
+import arm64
 import cache
 import inside
 from guest import Guest, Options
@@ -55,7 +56,8 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def machine(request):
     model, kernel = request.param.split("-")
-    with start(model=model, kernel=kernel) as booted:
+    # QEMU's own PMU counts instructions only if its clock does.
+    with start(model=model, kernel=kernel, icount=model == arm64.MODEL) as booted:
         yield booted
 
 
@@ -90,3 +92,16 @@ def serve(guest):
 def served(serve):
     """The guest, with a daemon that has only the module to count hardware events."""
     return serve("backend=kmod")
+
+
+def on_arm64(*kernels):
+    """Marks a test that takes the fixture "arm" for these kernels."""
+    return only_on(*(f"{arm64.MODEL}-{kernel}" for kernel in kernels))
+
+
+@pytest.fixture
+def arm(machine):
+    """The arm64 guest, with a daemon that lasts for this test."""
+    inside.start_daemon(machine)
+    yield machine
+    inside.stop_daemon(machine)

@@ -75,7 +75,7 @@ def x86_contents(options: Options) -> dict[str, Path]:
 
 def contents(options: Options) -> dict[str, Path]:
     """By path in the guest.  Programs bring their libraries."""
-    files = (arm64.contents(dict(options.files)) if options.model == arm64.MODEL else
+    files = (arm64.contents(dict(options.files)) if options.model in arm64.MODELS else
              x86_contents(options))
     return {"/init": cache.HERE / "init", **files}
 
@@ -102,8 +102,9 @@ def x86_machine(options: Options, folder: Path) -> list[str]:
 
 
 def command(options: Options, folder: Path) -> list[str]:
-    if options.model == arm64.MODEL:
-        machine, arguments = arm64.machine(options.kernel, folder), ["console=ttyAMA0"]
+    if options.model in arm64.MODELS:
+        machine = arm64.machine(options.model, options.kernel, folder)
+        arguments = ["console=ttyAMA0"]
     else:
         machine = x86_machine(options, folder)
         arguments = ["console=ttyS0", "no_timer_check", "tsc=reliable", clock_argument(options)]
@@ -131,7 +132,7 @@ class Guest:
         self.console_path.touch()
         self.checked = 0
         initramfs.write(folder / "initramfs", contents(options))
-        env = {} if options.model in (STOCK, arm64.MODEL) else {
+        env = {} if options.model in (STOCK, *arm64.MODELS) else {
             "PMU_MODEL": options.model, "PMU_CPUS": str(1 if options.icount else options.cpus),
             "PMU_LIBRARY": f"{cache.programs()}/model.so"}
         # setpriv ends QEMU if this process is killed.
