@@ -12,6 +12,8 @@ KDIR?=		/lib/modules/${KERNEL}/build
 kmod: kmod-${OS_DIR}
 
 kmod-linux:
+	@test ${ARCH} = x86 || { echo "the module is only for x86-64;" \
+	    "pmcd counts through perf here" >&2; exit 1; }
 	@test -f "${KDIR}/Makefile" || { \
 	    echo "no kernel headers in ${KDIR}: install" \
 		"linux-headers-${KERNEL}, or set KDIR" >&2; exit 1; }

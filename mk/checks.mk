@@ -50,14 +50,14 @@ check-freebsd:
 	@sh mk/freebsd/check.sh ${MAKE} ${JOBS}
 
 lint:
-	@sh mk/packages.sh build test fuzz lint
+	@sh mk/packages.sh build test fuzz lint arm64
 	@sh mk/lint.sh ${JOBS}
 
 # SRCS is exactly the files that are compiled with these flags.
 tidy:
 	@printf '%s\n' ${SRCS} | xargs -P ${JOBS} -I FILE \
 	    clang-tidy --quiet FILE -- ${BASE_CPPFLAGS} ${BASE_CFLAGS} \
-	    -fno-caret-diagnostics
+	    ${TIDY_FLAGS} -fno-caret-diagnostics
 
 LAYERED_OBJS=	pmcd/main.o ${DAEMON_SRCS:.c=.o} ${PMCCTL_SRCS:.c=.o}
 

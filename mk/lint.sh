@@ -60,6 +60,7 @@ step "opening comments" on '^\./(pmcd|pmcctl|libpmcd|proto|kmod)/.*\.c$' \
     awk 'FNR == 3 && !/^\/\*/ { print FILENAME ": say what it is for"; bad = 1 }
 	END { exit bad }'
 step clang-tidy make -s tidy
+step arm64 /usr/bin/python3 tests/guest/arm64.py
 
 [ -z "$failures" ] && exit 0
 echo "lint: FAILED: ${failures#, }"

@@ -129,15 +129,30 @@ take_region(struct regions *regions, struct region_shm_region *entry,
 		    recursive && parent->covers);
 }
 
+/* The kind is read first, so that the rest is no older than it, on any CPU. */
+static bool
+read_entry(int fd, size_t i, struct region_shm_entry *entry)
+{
+	off_t at =
+	    (off_t)(offsetof(struct region_shm, entries) + i * sizeof(*entry));
+	uint32_t kind;
+
+	if (pread(fd, &kind, sizeof(kind), at) != sizeof(kind))
+		return (false);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (pread(fd, entry, sizeof(*entry), at) != sizeof(*entry))
+		return (false);
+	entry->kind = kind;
+	return (true);
+}
+
 /* An entry is blank if its thread died before filling it in. */
 static void
 take_entry(int fd, size_t i, struct regions *regions, struct seen *seen,
     bool per_thread)
 {
 	struct region_shm_entry entry;
-	bool whole = pread(fd, &entry, sizeof(entry),
-			 (off_t)(offsetof(struct region_shm, entries) +
-			     i * sizeof(entry))) == sizeof(entry);
+	bool whole = read_entry(fd, i, &entry);
 
 	if (whole && entry.kind == REGION_SHM_THREAD &&
 	    entry.thread.nevents <= PROTO_SELF_MAX)

@@ -2,6 +2,7 @@
 """The arm64 guest's parts: Debian's kernel and libraries, and this checkout, cross-built.
 
 It runs on Debian's QEMU as it comes, whose PMU counts cycles and instructions.
+As a program, this is "make lint" for arm64.
 """
 
 import fcntl
@@ -9,6 +10,7 @@ import functools
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import cache
@@ -82,7 +84,7 @@ def is_source(path: Path) -> bool:
 def copy_sources() -> None:
     """Keeps the files' times, so that make rebuilds only what has changed."""
     for top in cache.TOP.iterdir():
-        if top.name == "build" or top.name.startswith("."):
+        if top.name == "build" or top.name == ".git":
             continue
         for path in [top, *top.rglob("*")]:
             if path.is_file() and is_source(path):
@@ -105,7 +107,7 @@ def make(*targets: str) -> Path:
         copy_sources()
         cache.call("env", f"PKG_CONFIG_SYSROOT_DIR={root}",
                    f"PKG_CONFIG_LIBDIR={root / LIBRARIES}/pkgconfig",
-                   "make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"CC={cc}",
+                   "make", "-sk", f"-j{len(os.sched_getaffinity(0))}", f"CC={cc}",
                    "CFLAGS=-Werror", f"LDFLAGS=-L{root / LIBRARIES}", *targets, cwd=BUILD)
     return BUILD
 
@@ -181,3 +183,19 @@ def machine(model: str, series: str, folder: Path) -> list[str]:
         "-serial", f"file:{folder}/console", "-chardev", "null,id=first",
         "-chardev", "stdio,id=second", "-device", "pci-serial-2x,chardev1=first,chardev2=second",
     ]
+
+
+def lint() -> None:
+    """Runs clang-tidy on the files that only this architecture compiles."""
+    sources = [str(path.relative_to(cache.TOP)) for top in ("pmcd", "pmcctl")
+               for path in (cache.TOP / top).rglob("*.c")
+               if re.search(r"(/arm64/.*|_arm64|/absent)\.c$", str(path.relative_to(cache.TOP)))]
+    make("layers", "tidy", f"SRCS={' '.join(sources)}",
+         f"TIDY_FLAGS=--target=aarch64-linux-gnu --sysroot={sysroot()}")
+
+
+if __name__ == "__main__":
+    try:
+        lint()
+    except (cache.Unavailable, cache.BuildError) as error:
+        sys.exit(str(error))
