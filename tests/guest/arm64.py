@@ -107,7 +107,7 @@ def make(*targets: str) -> Path:
         copy_sources()
         cache.call("env", f"PKG_CONFIG_SYSROOT_DIR={root}",
                    f"PKG_CONFIG_LIBDIR={root / LIBRARIES}/pkgconfig",
-                   "make", "-sk", f"-j{len(os.sched_getaffinity(0))}", f"CC={cc}",
+                   "make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"CC={cc}",
                    "CFLAGS=-Werror", f"LDFLAGS=-L{root / LIBRARIES}", *targets, cwd=BUILD)
     return BUILD
 

@@ -48,7 +48,8 @@ operators_bind_as_in_arithmetic(void **state)
 		{ "1 - -1", 2 }, { "1e3 * .5", 500 }, { "0x10", 16 },
 		{ "MAX (1, min(5, 2 + 1)) * 2", 6 }, { "1 + 1 > 1", 1 },
 		{ "2 < 2", 0 }, { "2 <= 2", 1 }, { "1 > = 2", 0 },
-		{ "1 | 1 & 0", 1 }, { "3 > 2 && 2 > 3", 0 },
+		{ "1 | 1 & 0", 1 }, { "1 | 1 ^ 1", 1 }, { "1 ^ 1 & 0", 1 },
+		{ "2 ^ 3", 0 }, { "3 > 2 && 2 > 3", 0 },
 		{ "1 + 2 if 0 else 3 + 4", 7 },
 		{ "1 if 0 else 2 if 1 else 3", 2 }, { "5 if 1 else 1 / 0", 5 },
 		{ "d_ratio(3, 0) + d_ratio(3, 2)", 1.5 } };
@@ -108,7 +109,7 @@ mistakes_are_refused_with_their_place(void **state)
 		{ "$", "a name" }, { "min(1)", "\",\"" },
 		{ "min(1,2,3)", "\")\"" }, { "sqrt(2)", "min or max" },
 		{ "has_event(1)", "takes one event" },
-		{ "2 ^ 3", "at \"^ 3\"" } };
+		{ "2 % 3", "at \"% 3\"" } };
 	char text[5002] = "";
 
 	(void)state;
