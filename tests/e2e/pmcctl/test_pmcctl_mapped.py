@@ -94,9 +94,10 @@ def running(pmcctl, cleanup):
 
 def assert_hot(pmcctl, data, library):
     function, found, notes = top(pmcctl, data)
-    # A sample may land as the program first touches a page of its stack, and the note on that names it too.
-    of_symbols = [note for note in notes.splitlines() if "end in [stack cut short]" not in note]
-    assert (function, found) == ("hot", library) and not any(library in note for note in of_symbols)
+    # A sample may land as the program first touches a page of its stack, or in start-up code that has no
+    # unwind tables.  The notes on such stacks name the program too.
+    of_symbols = [note for note in notes.splitlines() if "% of the stacks" not in note]
+    assert (function, found) == ("hot", library) and not any(library in note for note in of_symbols), notes
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=str)

@@ -306,14 +306,16 @@ def test_a_recycled_pid_is_not_attached(boot, workload, state):
     first.do("touch", 2000)
     daemon.stop()
 
+    (path,) = state.iterdir()
+    ((_, born_by, *_),) = json.loads(path.read_bytes().split(b"\n")[1])["tasks"]
+
     def born_later():
         candidate = workload()
-        starts = (Path(f"/proc/{each.pid}/stat").read_text().split()[21] for each in (first, candidate))
-        return candidate if len(set(starts)) == 2 else None
+        start = int(Path(f"/proc/{candidate.pid}/stat").read_text().split()[21])
+        return candidate if start > born_by else None
 
     # As if the first had ended, and the second had got its number.
     second = wait_for(born_later, "a later starting time")
-    (path,) = state.iterdir()
     redescribe(path, lambda description: description["tasks"][0].__setitem__(0, second.pid))
     daemon, client = boot()
     second.do("touch", 5000)
