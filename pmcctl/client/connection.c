@@ -160,10 +160,15 @@ connection_address(void)
 }
 
 static json_t *
-parse(const char *reply)
+load_tree(const char *text)
 {
-	json_t *result =
-	    proto_json_load(reply, strlen(reply), JSON_DECODE_ANY, NULL);
+	return (proto_json_load(text, strlen(text), JSON_DECODE_ANY, NULL));
+}
+
+static json_t *
+parse(const char *reply, json_t *(*load)(const char *))
+{
+	json_t *result = load(reply);
 
 	if (result == NULL)
 		strlcpy(failure,
@@ -176,6 +181,13 @@ json_t *
 connection_try_call(
     const struct options *options, const char *method, const char *params)
 {
+	return (connection_try_load(options, method, params, load_tree));
+}
+
+json_t *
+connection_try_load(const struct options *options, const char *method,
+    const char *params, json_t *(*load)(const char *))
+{
 	/* Only using an old connection shows whether its daemon has gone. */
 	for (int tries = connection != NULL ? 2 : 1; tries > 0; tries--) {
 		char *reply;
@@ -187,7 +199,7 @@ connection_try_call(
 		pmcd_set_timeout(connection, TRY_TIMEOUT_MS);
 		reply = pmcd_call(connection, method, params);
 		if (reply != NULL) {
-			json_t *result = parse(reply);
+			json_t *result = parse(reply, load);
 
 			free(reply);
 			return (result);
@@ -258,7 +270,7 @@ call(const char *method, json_t *params, char **text)
 	free(request);
 	if (*text == NULL)
 		die("%s", connection_error());
-	if ((result = parse(*text)) == NULL)
+	if ((result = parse(*text, load_tree)) == NULL)
 		die("%s", failure);
 	json_array_foreach(json_object_get(result, "warnings"), i, warning)
 		complain("%s", describe(warning));

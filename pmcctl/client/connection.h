@@ -36,6 +36,10 @@ json_t *connection_try_call(
     const struct options *, const char *method, const char *params);
 const char *connection_failure(void);
 
+/* The same, with another parser, which returns NULL if the text is not JSON. */
+json_t *connection_try_load(const struct options *, const char *method,
+    const char *params, json_t *(*load)(const char *));
+
 /* Whether the daemon answered the last of those calls, if only to refuse. */
 bool connection_is_up(void);
 

@@ -17,7 +17,7 @@ static int
 print_once(const struct options *options, FILE *out)
 {
 	struct prometheus_page page =
-	    prometheus_scrape(options, options->per_cpu, false);
+	    prometheus_scrape(options, options->per_cpu, NULL);
 
 	fwrite(page.text, 1, page.length, out);
 	if (page.up)

@@ -18,6 +18,7 @@
 #include "pmcctl/base/event_loop.h"
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/connection.h"
+#include "pmcctl/export/new_rows.h"
 #include "pmcctl/export/prometheus.h"
 #include "proto/journal.h"
 
@@ -65,12 +66,28 @@ wants_cpus(struct evhttp_request *request, bool by_default)
 	return (by_default);
 }
 
-/* Prometheus sends this header, and so do the agents that stand in for it. */
-static bool
-is_from_server(struct evhttp_request *request)
+static void
+on_server_gone(struct evhttp_connection *connection, void *arg)
 {
-	return (evhttp_find_header(evhttp_request_get_input_headers(request),
-		    "X-Prometheus-Scrape-Timeout-Seconds") != NULL);
+	(void)arg;
+	new_rows_forget(connection);
+}
+
+/*
+ * Returns the request's connection if it has the header that Prometheus sends,
+ * as do the agents that stand in for it, and otherwise NULL.
+ */
+static const void *
+server_of(struct evhttp_request *request)
+{
+	struct evhttp_connection *connection =
+	    evhttp_request_get_connection(request);
+
+	if (evhttp_find_header(evhttp_request_get_input_headers(request),
+		"X-Prometheus-Scrape-Timeout-Seconds") == NULL)
+		return (NULL);
+	evhttp_connection_set_closecb(connection, on_server_gone, NULL);
+	return (connection);
 }
 
 /*
@@ -82,8 +99,8 @@ on_metrics(struct evhttp_request *request, void *arg)
 {
 	const struct options *options = arg;
 	static bool was_down;
-	struct prometheus_page page = prometheus_scrape(options,
-	    wants_cpus(request, options->per_cpu), is_from_server(request));
+	struct prometheus_page page = prometheus_scrape(
+	    options, wants_cpus(request, options->per_cpu), server_of(request));
 
 	if (!page.up && !was_down) {
 		complain("%s", connection_failure());

@@ -11,6 +11,7 @@
 #include "pmcctl/client/connection.h"
 #include "pmcctl/export/new_rows.h"
 #include "pmcctl/export/prometheus.h"
+#include "pmcctl/export/reply_tree.h"
 #include "pmcctl/text/reply_fields.h"
 
 enum family {
@@ -143,6 +144,9 @@ static struct bytes parts[FAMILIES], labels, page;
 
 static bool excluded[FAMILIES];
 
+/* Whether this page is for a Prometheus server, which gets new rows as zero. */
+static bool for_server;
+
 static void
 exclude_matches(const char *pattern)
 {
@@ -192,9 +196,13 @@ add_label(const char *name, const char *value)
 	put_bytes(&labels, before > 0 ? "," : "{", 1);
 	add_string(&labels, name);
 	add_string(&labels, "=\"");
-	for (; *value != '\0'; value++) {
-		if (*value == '\\' || *value == '"' || *value == '\n')
-			add_string(&labels, "\\");
+	for (;; value++) {
+		size_t plain = strcspn(value, "\\\"\n");
+
+		put_bytes(&labels, value, plain);
+		if (*(value += plain) == '\0')
+			break;
+		add_string(&labels, "\\");
 		put_bytes(&labels, *value == '\n' ? "n" : value, 1);
 	}
 	add_string(&labels, "\"");
@@ -374,21 +382,25 @@ put_recent_count(const json_t *recent, double scale)
 	put_state(RECENT_STATE, recent);
 }
 
+/* What was not counted has no series, even in a new row. */
 static void
-put_count(const json_t *row, const json_t *count)
+put_zeros(enum family family, const json_t *count)
 {
-	const char *unit = member_text(row, "unit", NULL);
-	uint64_t enabled, running;
-	enum family family = EVENTS;
-	double scale = 1;
+	if (!json_is_string(json_object_get(count, "value")))
+		return;
+	add_count(family, 0);
+	add_count(LOW, 0);
+	if (json_is_string(json_object_get(count, "high")))
+		add_count(HIGH, 0);
+	add_count(ENABLED_TIME, 0);
+	add_count(RUNNING_TIME, 0);
+}
 
-	for (size_t i = 0; unit != NULL && i < nitems(units); i++) {
-		if (strcmp(unit, units[i].unit) == 0) {
-			family = units[i].family;
-			scale =
-			    units[i].base_units * member_number(row, "scale");
-		}
-	}
+static void
+put_totals(enum family family, const json_t *count, double scale)
+{
+	uint64_t enabled, running;
+
 	put_member(family, count, "value", scale);
 	put_member(LOW, count, "low", scale);
 	put_member(HIGH, count, "high", scale);
@@ -399,6 +411,26 @@ put_count(const json_t *row, const json_t *count)
 		if (enabled > 0)
 			add_real(MEASURED, (double)running / (double)enabled);
 	}
+}
+
+static void
+put_count(const json_t *row, const json_t *count)
+{
+	const char *unit = member_text(row, "unit", NULL);
+	enum family family = EVENTS;
+	double scale = 1;
+
+	for (size_t i = 0; unit != NULL && i < nitems(units); i++) {
+		if (strcmp(unit, units[i].unit) == 0) {
+			family = units[i].family;
+			scale =
+			    units[i].base_units * member_number(row, "scale");
+		}
+	}
+	if (for_server && new_rows_has(row))
+		put_zeros(family, count);
+	else
+		put_totals(family, count, scale);
 	put_state(STATE, count);
 	put_recent_count(json_object_get(count, "recent"), scale);
 }
@@ -473,7 +505,10 @@ put_cgroups(const json_t *cgroups)
 		size_t outer = add_cgroup_labels(
 		    member_text(cgroup, "cgroup", "?"), cgroup);
 
-		put_member(CGROUP_TIME, cgroup, "elapsed_ns", 1e-9);
+		if (for_server && new_rows_has(cgroup))
+			add_count(CGROUP_TIME, 0);
+		else
+			put_member(CGROUP_TIME, cgroup, "elapsed_ns", 1e-9);
 		labels.size = outer;
 	}
 }
@@ -578,7 +613,8 @@ struct query {
 	bool per_cpu, recent, standing;
 };
 
-static json_t *
+/* The result lasts until the next call. */
+static const json_t *
 try_call(const struct options *options, struct query query)
 {
 	char params[96];
@@ -588,7 +624,8 @@ try_call(const struct options *options, struct query query)
 	    query.per_cpu ? ",\"per_cpu\":true" : "",
 	    query.recent ? ",\"recent\":true" : "",
 	    query.standing ? ",\"standing\":true" : "");
-	return (connection_try_call(options, "session.list", params));
+	return (connection_try_load(
+	    options, "session.list", params, reply_tree_load));
 }
 
 /*
@@ -611,10 +648,11 @@ reduce(struct query *query)
 }
 
 struct prometheus_page
-prometheus_scrape(const struct options *options, bool per_cpu, bool from_server)
+prometheus_scrape(
+    const struct options *options, bool per_cpu, const void *server)
 {
 	struct query query = { .per_cpu = per_cpu };
-	json_t *list;
+	const json_t *list;
 	bool up;
 
 	for (int i = RECENT_RATE; i < FAMILIES; i++)
@@ -623,13 +661,13 @@ prometheus_scrape(const struct options *options, bool per_cpu, bool from_server)
 		continue;
 	up = list != NULL;
 	add_count(UP, up);
-	if (up && from_server)
-		new_rows_start_at_zero(json_object_get(list, "sessions"));
+	for_server = server != NULL;
+	if (up && for_server)
+		new_rows_note_scrape(server, json_object_get(list, "sessions"));
 	if (up) {
 		add_count(OMITTED, query.standing);
 		put_list(options, list);
 	}
-	json_decref(list);
 	finish_page();
 	return ((struct prometheus_page){ (char *)page.data, page.size, up });
 }

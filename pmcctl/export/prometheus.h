@@ -18,11 +18,12 @@ struct prometheus_page {
 void prometheus_exclude(const char *);
 
 /*
- * Asks the daemon for its sessions, and returns the page.  One for a Prometheus
- * server has the counts of new cgroups at zero; new_rows.h says why.
+ * Asks the daemon for its sessions, and returns the page.  The last argument is
+ * the connection of a Prometheus server, or NULL for any other reader.  A
+ * server's page has the counts of new cgroups at zero; new_rows.h says why.
  */
 struct prometheus_page prometheus_scrape(
-    const struct options *, bool per_cpu, bool from_server);
+    const struct options *, bool per_cpu, const void *server);
 
 /* Serves the page over HTTP, and returns at SIGINT or SIGTERM. */
 void http_serve(const struct options *);

@@ -12,7 +12,6 @@
 #include "libpmcd/message.h"
 #include "pmcctl/client/connection.h"
 #include "pmcctl/export/prometheus.h"
-#include "proto/json.h"
 #include "support/pmcctl.h"
 
 #define LABEL "[a-z]+=\"([^\"\\\n]|\\\\[\"\\n])*\""
@@ -20,17 +19,16 @@
 	"^(# (HELP|TYPE) .*|pmcd_[a-z_]+([{]" LABEL "(," LABEL \
 	")*[}])? [-+.e0-9]+)$"
 
-static struct fuzz_input input;
+static char *reply;
 
-WRAP(connection_try_call);
+WRAP(connection_try_load);
 
 json_t *
-wrap_connection_try_call(
-    const struct options *options, const char *method, const char *params)
+wrap_connection_try_load(const struct options *options, const char *method,
+    const char *params, json_t *(*load)(const char *))
 {
 	(void)options, (void)method, (void)params;
-	return (proto_json_load(
-	    (const char *)input.data, input.size, JSON_DECODE_ANY, NULL));
+	return (load(reply));
 }
 
 static void
@@ -53,14 +51,13 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct options options;
-	char *text, *line;
+	char *line;
 
-	input = (struct fuzz_input){ data, size };
-	text = fuzz_string(input);
-	require(asprintf(&line, "{\"id\":1,\"result\":%s}", text) != -1);
+	reply = fuzz_string((struct fuzz_input){ data, size });
+	require(asprintf(&line, "{\"id\":1,\"result\":%s}", reply) != -1);
 	pmcd_message_free(libpmcd_message_skim(line, strlen(line)));
-	check_lines(prometheus_scrape(&options, false, false));
+	check_lines(prometheus_scrape(&options, false, NULL));
 	free(line);
-	free(text);
+	free(reply);
 	return (0);
 }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """pmcctl export, alone and under a real Prometheus."""
 
+import http.client
 import json
 import os
 import re
@@ -14,6 +15,7 @@ import urllib.parse
 import urllib.request
 
 import pytest
+from cgroups import tree  # noqa: F401
 from cli import Pmcctl, offline, pmcctl  # noqa: F401
 from client import Refusal
 from harness import PATIENCE, ROOT, about, identity, run, wait_for
@@ -164,6 +166,43 @@ def test_it_rides_out_restarts_without_privilege(start_daemon, connect, export, 
     assert value(text, "pmcd_session_gap_seconds_total") > 0 and not series(text, "pmcd_event_high")
 
 
+def test_each_server_gets_a_new_cgroups_zeros_and_no_count_falls(tree, daemon, client, export, cleanup):
+    client.open("faults", {"cgroup": tree("*")}, name="s")
+    address = export(daemon.socket)
+    quick, slow, late = (http.client.HTTPConnection(address, timeout=PATIENCE) for _ in range(3))
+    for server in quick, slow, late:
+        cleanup.callback(server.close)
+
+    def scrape(server, path):
+        server.request("GET", "/metrics", headers={"X-Prometheus-Scrape-Timeout-Seconds": "10"})
+        text = server.getresponse().read().decode()
+        faults = value(text, "pmcd_events_total", cgroup=tree(path))
+        for name in "pmcd_cgroup_elapsed_seconds_total", "pmcd_event_low", "pmcd_event_enabled_seconds_total":
+            assert faults > 0 or value(text, name, cgroup=tree(path)) == 0
+        return faults
+
+    def run_in(path):
+        tree.make(path)
+        tree.wait_until_counted(client, "s", path)
+        tree.work(path, 1000)
+
+    run_in("old")
+    assert [scrape(server, "old") for server in (quick, slow)] == [about(1000)] * 2
+    run_in("new")
+    assert [scrape(server, "new") for server in (quick, quick, late)] == [0] * 3
+    assert value(get(f"http://{address}/metrics"), "pmcd_events_total", cgroup=tree("new")) == about(1000)
+    assert scrape(quick, "old") == about(1000)
+    assert scrape(slow, "new") == 0
+    assert [scrape(server, "new") for server in (quick, late, slow)] == [about(1000)] * 3
+
+    # A server that has hung up is not waited for.
+    run_in("last")
+    assert scrape(quick, "last") == 0
+    slow.close()
+    late.close()
+    assert wait_for(lambda: scrape(quick, "last"), "the count") == about(1000)
+
+
 def test_a_scrape_is_one_request_and_leaves_the_pmu_alone(start_sim, export):
     sim = start_sim()
     url = f"http://{export(sim.daemon.socket)}/metrics"
@@ -301,32 +340,92 @@ def test_the_alerts_on_the_daemons_health_fire(start_daemon, connect, program, f
 
 
 @needs_prometheus
-def test_prometheus_sums_the_rates_of_two_machines(start_daemon, connect, export, workload, folder, cleanup,
-                                                   can_count):
+def test_the_alerts_on_cgroups_fire(tree, start_daemon, connect, program, folder, cleanup):
+    tree.make("few/a", "none", *(f"many/c{n}" for n in range(100)))
+    sessions = (f"session={name} -e faults -C 0 -G {tree(name + '/*')}" for name in ("few", "none"))
+    config = folder / "pmcd.conf"
+    config.touch()
+    daemon = start_daemon(*sessions, config=config, prefix=["prlimit", "--nofile=200:200"])
+    client, pmcctl = connect(daemon), Pmcctl(program("pmcctl/pmcctl"), daemon.socket, cleanup)
+    tree.wait_until_counted(client, "system/few", "few/a")
+    config.write_text(f"session many -e faults -C 0 -G {tree('many/*')}\n")
+    daemon.reload()
+    wait_for(lambda: client.read("system/many")["cgroups"]["failed"], "the failures")
+    found = re.findall(r"^(pmcd_session_cgroups_\S+) (\d+)$", pmcctl("export", "--once").stdout, re.M)
+    (folder / "cases.yml").write_text(json.dumps({"rule_files": [str(EXAMPLES / "rules.yml")], "tests": [{
+        "interval": "1m",
+        "input_series": [{"series": name, "values": f"{number}+0x70"} for name, number in found],
+        "promql_expr_test": [{
+            "expr": 'count by (alertname, session) (ALERTS{alertstate="firing"})', "eval_time": "65m",
+            "exp_samples": [{"labels": '{alertname="PmcdCgroupsNotCounted",session="many"}', "value": 1},
+                            {"labels": '{alertname="PmcdPatternMatchesNothing",session="none"}', "value": 1}]}]}]}))
+    result = run("promtool", "test", "rules", folder / "cases.yml")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.fixture
+def prometheus(folder, cleanup):
+    """prometheus(address, ...) starts a server that scrapes those, and gives a function that queries it."""
+
+    def start(*addresses):
+        (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [
+            {"job_name": "pmcd", "scrape_interval": "200ms", "static_configs": [{"targets": addresses}]}]}))
+        with socket.socket() as spare:
+            spare.bind(("127.0.0.1", 0))
+            listen = f"127.0.0.1:{spare.getsockname()[1]}"
+        server = cleanup.enter_context(subprocess.Popen(
+            ["prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/tsdb",
+             f"--web.listen-address={listen}"], stderr=subprocess.DEVNULL))
+        cleanup.callback(server.kill)
+
+        def query(expression, **at):
+            try:
+                reply = get(f"http://{listen}/api/v1/query?" + urllib.parse.urlencode({"query": expression, **at}))
+            except urllib.error.HTTPError as error:
+                assert error.code == 503, f"{expression}: {error.read()}"
+                return []
+            except OSError:
+                return []
+            return [float(each["value"][1]) for each in json.loads(reply)["data"]["result"]]
+
+        return query
+
+    return start
+
+
+@needs_prometheus
+def test_increase_holds_ten_lives_and_a_restart(tree, start_daemon, connect, export, prometheus, folder):
+    """The row begins at zero, as that is the only baseline from which increase() can see all of it."""
+    tree.make("service")
+    settings = f"state-dir={folder}/state", f"session=s -e faults -G {tree('*')}"
+    daemon = start_daemon(*settings, socket=folder / "pmcd.sock")
+    client, query = connect(daemon), prometheus(export(daemon.socket))
+    row = f'pmcd_events_total{{cgroup="{tree("service")}"}}'
+    tree.wait_until_counted(client, "system/s", "service")
+    wait_for(lambda: query(row) == [0], "the first scrape")
+    for life in range(10):
+        tree.make("service")
+        tree.wait_until_counted(client, "system/s", "service")
+        tree.work("service", 3000)
+        tree.remove("service")
+        wait_for(lambda: "removed" in tree.entries(client, "system/s")["service"], "the removal")
+        if life == 4:
+            wait_for(lambda: query(f"{row} >= 15000"), "a scrape before the restart")
+            daemon.stop()
+            client = connect(start_daemon(*settings, socket=daemon.socket))
+    # At the time of a sample there is nothing for increase() to extrapolate.
+    (moment,) = wait_for(lambda: query(f"timestamp({row}) and {row} >= 30000"), "the last scrape")
+    assert query(f"increase({row}[1h])", time=moment) == [pytest.approx(30000, rel=0.02)]
+
+
+@needs_prometheus
+def test_prometheus_sums_the_rates_of_two_machines(start_daemon, connect, export, prometheus, workload, can_count):
     processes, addresses = [workload(), workload()], []
     for process in processes:
         daemon = start_daemon()
         connect(daemon).open("faults:u,task-clock", {"pid": process.pid}, name="job", metrics=["cpus-utilized"])
         addresses.append(export(daemon.socket))
-    (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [
-        {"job_name": "pmcd", "scrape_interval": "200ms", "static_configs": [{"targets": addresses}]}]}))
-    with socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        listen = f"127.0.0.1:{spare.getsockname()[1]}"
-    server = cleanup.enter_context(subprocess.Popen(
-        ["prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/tsdb",
-         f"--web.listen-address={listen}"], stderr=subprocess.DEVNULL))
-    cleanup.callback(server.kill)
-
-    def query(expression, **at):
-        try:
-            reply = get(f"http://{listen}/api/v1/query?" + urllib.parse.urlencode({"query": expression, **at}))
-        except urllib.error.HTTPError as error:
-            assert error.code == 503, f"{expression}: {error.read()}"
-            return []
-        except OSError:
-            return []
-        return [float(each["value"][1]) for each in json.loads(reply)["data"]["result"]]
+    query = prometheus(*addresses)
 
     def scraped_after(moment):
         wait_for(lambda: query(f"count(timestamp(pmcd_events_total) > {moment})") == [2], "both scrapes")
