@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Finds a profile's events by name, opens the output, and prints the notes. */
+/* Finds a profile's events by name, and opens the output. */
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "pmcctl/report/output.h"
-
-#define TERMINAL_NOTES 10
 
 uint32_t
 event_find(const struct profile *profile, const char *name)
@@ -120,17 +118,4 @@ output_close(FILE *out, const struct options *options)
 	if (fclose(out) == EOF && result == 0)
 		die("cannot write to %s: %s", options->output, strerror(errno));
 	return (result);
-}
-
-void
-output_notes(const struct profile *profile, const char *prefix)
-{
-	size_t most = isatty(STDERR_FILENO) ? TERMINAL_NOTES : SIZE_MAX;
-
-	for (size_t i = 0; i < profile->nnotes && i < most; i++)
-		complain("%s: %s", prefix, profile->notes[i]);
-	if (profile->nnotes > most)
-		complain("%zu more notes are shown if standard error is not a "
-			 "terminal",
-		    profile->nnotes - most);
 }

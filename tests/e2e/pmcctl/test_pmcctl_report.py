@@ -14,8 +14,8 @@ import pytest
 from cli import objects, offline, records
 from detailed_profiles import SVG, pprof
 from harness import ROOT, run
-from profiles import (CHAIN, FRAME, HEADER, LOSS, OBJECT, SAMPLE, Profile, block, folded, record,
-                      rows)
+from profiles import (CHAIN, FRAME, HEADER, LOSS, NAMED, OBJECT, SAMPLE, TASK, Profile, block, folded,
+                      record, rows)
 
 # Each name, and how it must be shown.
 AWKWARD = {
@@ -321,6 +321,20 @@ def test_the_tree_of_random_stacks_adds_up_in_little_memory(offline, folder):
     assert seen == {path: f"{100 * total / whole:.2f}" for path, total in totals.items()}
     if "libasan" not in run("ldd", offline.command[0]).stdout:
         assert len(seen) > 100_000 and int(result.stderr.split()[-1]) < 12_000
+
+
+def test_files_with_the_same_trouble_share_a_note(offline, folder):
+    profile = Profile()
+    troubles = {f"/nowhere/lib {n}": "is stripped" for n in range(1, 31)} | {"/nowhere/lib": "is gone"}
+    for samples, (path, trouble) in enumerate(troubles.items(), 1):
+        file = profile.define(OBJECT, 2, path, "", 0, 0, 0, 0, 0, "")
+        profile.records.append(record(NAMED, file, trouble))
+        chain = profile.define(CHAIN, 1, profile.define(FRAME, file, 64))
+        profile.records += [record(SAMPLE, 0, profile.define(TASK, 7, 7, "prog"), chain, 5, 0, 10, 0)] * samples
+    assert offline("report", profile.write(folder / "data")).stderr.splitlines() == [
+        "pmcctl: note: /nowhere/lib 30 is stripped, so addresses stand for its functions; "
+        "the same goes for /nowhere/lib 29, /nowhere/lib 28 and 27 more",
+        "pmcctl: note: /nowhere/lib is gone, so addresses stand for its functions"]
 
 
 @pytest.mark.parametrize("flags, status, words", [
