@@ -50,6 +50,9 @@ size_t os_allowed_cpus(int *cpus, size_t most);
 /* Moves this thread to one of those CPUs, and keeps it there. */
 int os_run_on(int cpu);
 
+/* Lets this thread run on any of the listed CPUs. */
+int os_run_on_any(const int *cpus, size_t count);
+
 /* Whether the kernel keeps time by the TSC, having found it steady. */
 bool os_trusts_tsc(void);
 

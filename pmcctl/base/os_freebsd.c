@@ -138,10 +138,17 @@ os_allowed_cpus(int *cpus, size_t most)
 int
 os_run_on(int cpu)
 {
+	return (os_run_on_any(&cpu, 1));
+}
+
+int
+os_run_on_any(const int *cpus, size_t count)
+{
 	cpuset_t set;
 
 	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
+	for (size_t i = 0; i < count; i++)
+		CPU_SET(cpus[i], &set);
 	return (cpuset_setaffinity(
 	    CPU_LEVEL_WHICH, CPU_WHICH_TID, -1, sizeof(set), &set));
 }

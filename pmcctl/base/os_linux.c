@@ -165,10 +165,17 @@ os_allowed_cpus(int *cpus, size_t most)
 int
 os_run_on(int cpu)
 {
+	return (os_run_on_any(&cpu, 1));
+}
+
+int
+os_run_on_any(const int *cpus, size_t count)
+{
 	cpu_set_t set;
 
 	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
+	for (size_t i = 0; i < count; i++)
+		CPU_SET(cpus[i], &set);
 	return (sched_setaffinity(0, sizeof(set), &set));
 }
 

@@ -206,6 +206,8 @@ add_events(struct recording *r)
 			recorder->off_cpu.event = i;
 		else
 			warn_of_rate(r, sampling);
+		if (r->worker != NULL && sampling->period == 1)
+			r->worker->samples_all = true;
 	}
 	writer_flush(&recorder->writer);
 }
@@ -277,7 +279,7 @@ is_relieved(struct recording *r)
 {
 	return (r->worker != NULL &&
 	    worker_is_relieved(
-		r->worker, r->recorder.writer.written, &r->recorder.until_ns));
+		r->worker, r->recorder.writer.written, &r->recorder.until));
 }
 
 static int
@@ -373,7 +375,7 @@ record_as_worker(struct worker *worker)
 	r->pmcd = connection_open(r->options,
 	    worker->may_fall_back ? FALLBACK_SUMMARY : FALLBACK_NONE);
 	open_file(r, worker->path);
-	r->recorder.from_ns = worker_begin(worker);
+	worker_begin(worker, &r->recorder.from);
 	return (record(r) == -1 ? failure_status : EXIT_SUCCESS);
 }
 

@@ -10,8 +10,8 @@ recorder_open(struct recorder *recorder, const char *path, const char *title)
 {
 	struct profile *profile = &recorder->profile;
 
-	*recorder =
-	    (struct recorder){ .off_cpu.event = NO_ID, .until_ns = UINT64_MAX };
+	*recorder = (struct recorder){ .off_cpu.event = NO_ID,
+		.until.time_ns = UINT64_MAX };
 	records_start(&recorder->writer, profile, path, FILE_SAMPLES, title);
 	objects_init(&recorder->objects, profile, &recorder->writer);
 	recorder->objects.tasks = &recorder->tasks;
@@ -115,8 +115,9 @@ recorder_take(void *arg, const struct pmcd_record *record)
 
 	if (record->event >= (int)recorder->profile.nevents ||
 	    (record->kind == PMCD_RECORD_SAMPLE &&
-		(record->time_ns < recorder->from_ns ||
-		    record->time_ns >= recorder->until_ns)))
+		(record->time_ns < boundary_on(&recorder->from, record->cpu) ||
+		    record->time_ns >=
+			boundary_on(&recorder->until, record->cpu))))
 		return;
 	task_table_sweep(&recorder->tasks, record->time_ns);
 	objects_follow(&recorder->objects, record);

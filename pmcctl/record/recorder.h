@@ -4,6 +4,7 @@
 #define PMCCTL_RECORD_RECORDER_H
 
 #include "pmcctl/datafile/sample_records.h"
+#include "pmcctl/record/boundary.h"
 #include "pmcctl/record/call_stacks.h"
 #include "pmcctl/record/task_table.h"
 
@@ -23,8 +24,7 @@ struct recorder {
 	struct task_table tasks;
 	struct call_stacks stacks; /* the owner initialises it */
 	struct off_cpu off_cpu;
-	uint64_t from_ns,
-	    until_ns; /* samples outside these are another file's */
+	struct boundary from, until; /* other samples are another file's */
 	uint64_t taken, lost, throttled;
 	bool missed_changes;
 };

@@ -3,6 +3,7 @@
 /* Starts a worker for each file of a recording, and another if one fails. */
 
 #include <sys/param.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -316,6 +317,10 @@ switching_run(const struct options *options, int (*record)(struct worker *))
 	bool wrapping = options->noperands > 0;
 
 	s.next = (struct worker){ .options = options, .may_fall_back = true };
+	s.next.handover = mmap(NULL, sizeof(*s.next.handover),
+	    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+	if (s.next.handover == MAP_FAILED)
+		die("out of memory");
 	s.record = record;
 	s.output = options->output != NULL ? options->output : FILE_DEFAULT;
 	parse_trigger(&s, options->switch_output);

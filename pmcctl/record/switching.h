@@ -14,6 +14,7 @@
 #define PMCCTL_RECORD_SWITCHING_H
 
 #include "pmcctl/base/options.h"
+#include "pmcctl/record/boundary.h"
 
 /* A worker calls worker_is_relieved() at least this often. */
 #define WORKER_POLL_MS 100
@@ -24,6 +25,9 @@ struct worker {
 	char *path;	     /* of its file */
 	bool may_fall_back;  /* to a private daemon */
 	uint64_t size_limit; /* 0 for none */
+	bool samples_all;    /* of some event, so both sessions sample the same
+				ones */
+	struct boundary *handover; /* in memory that all the workers share */
 	int64_t began_ns;
 	int control;	  /* a socket to the parent */
 	int saved_stderr; /* until it begins, its own goes to the parent */
@@ -37,18 +41,19 @@ int switching_run(const struct options *, int (*)(struct worker *));
 
 /*
  * Says that the session is running, and waits for the last worker to stop.
- * Returns the monotonic time from which samples belong in this file.
+ * Gives the boundary from which samples belong in this file.
  */
-uint64_t worker_begin(struct worker *);
+void worker_begin(struct worker *, struct boundary *from);
 
 /* Removes old files.  Call it once the new one has its name. */
 void worker_prune(const struct worker *);
 
 /*
  * Takes the file's size.  Returns true if the worker is to stop, and gives the
- * time from which samples no longer belong in its file.
+ * boundary from which samples no longer belong in its file.
  */
-bool worker_is_relieved(struct worker *, uint64_t written, uint64_t *until_ns);
+bool worker_is_relieved(
+    struct worker *, uint64_t written, struct boundary *until);
 
 /* Says that the file takes no more samples, whatever the reason. */
 void worker_end(struct worker *);

@@ -35,8 +35,8 @@ message_receive(int fd, int flags)
 	return (len == (ssize_t)sizeof(message) ? message : MESSAGE_END);
 }
 
-uint64_t
-worker_begin(struct worker *worker)
+void
+worker_begin(struct worker *worker, struct boundary *boundary)
 {
 	int64_t from;
 
@@ -48,7 +48,8 @@ worker_begin(struct worker *worker)
 	if ((from = message_receive(worker->control, 0)) == MESSAGE_END)
 		exit(EXIT_SUCCESS);
 	worker->began_ns = monotonic_ns();
-	return ((uint64_t)from);
+	*boundary = *worker->handover;
+	boundary->time_ns = (uint64_t)from;
 }
 
 void
@@ -62,16 +63,36 @@ worker_prune(const struct worker *worker)
 		    worker->path, (size_t)options->switch_max_files);
 }
 
+/*
+ * The parent passes the time on to the next worker, and the CPUs' own times go
+ * by shared memory.  Those of an earlier switch are too old to have any effect.
+ */
+static void
+hand_over(
+    struct worker *worker, int64_t now, int64_t latest, struct boundary *until)
+{
+	until->time_ns =
+	    (uint64_t)(latest != MESSAGE_END ? MIN(now, latest) : now);
+	if (worker->samples_all && now < latest) {
+		boundary_visit_cpus(until, latest);
+		if (monotonic_ns() < latest)
+			*worker->handover = *until;
+		else
+			*until =
+			    (struct boundary){ .time_ns = (uint64_t)latest };
+	}
+	message_send(worker->control, (int64_t)until->time_ns);
+}
+
 bool
-worker_is_relieved(struct worker *worker, uint64_t written, uint64_t *until_ns)
+worker_is_relieved(
+    struct worker *worker, uint64_t written, struct boundary *until)
 {
 	int64_t latest = message_receive(worker->control, MSG_DONTWAIT);
 	int64_t now = monotonic_ns();
 
 	if (latest != MESSAGE_NONE) {
-		*until_ns =
-		    (uint64_t)(latest != MESSAGE_END ? MIN(now, latest) : now);
-		message_send(worker->control, (int64_t)*until_ns);
+		hand_over(worker, now, latest, until);
 		return (true);
 	}
 	if (worker->size_limit != 0 && written >= worker->size_limit &&

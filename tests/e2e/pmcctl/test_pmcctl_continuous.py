@@ -36,9 +36,10 @@ def samples_by(key, pmcctl, path, *flags):
 
 
 def test_a_switch_leaves_no_gap_and_no_overlap(pmcctl, client, workload, cgroup, folder):
-    """The two sessions give one fault two times, and a switch can fall between those."""
+    """The two sessions give one fault two times, and a switch must not fall between those."""
     target = workload()
     target.join(cgroup)
+    throughout = client.open("faults", {"cgroup": cgroup.name})
     recording = start_recording(pmcctl, folder, cgroup, "--switch-output=100ms", "--json")
     session = client.open("faults", {"cgroup": cgroup.name})
     while len(series(folder)) < 5:
@@ -49,7 +50,7 @@ def test_a_switch_leaves_no_gap_and_no_overlap(pmcctl, client, workload, cgroup,
     summaries = objects(stderr)
     assert status == 0 and {each["file"] for each in summaries} == set(map(str, series(folder)))
     kept = sum(int(each["samples"]) for each in summaries)
-    assert abs(kept - truth) < len(summaries)
+    assert truth <= kept <= int(client.read(throughout)["counts"][0]["value"])
     result = pmcctl("script", "--json", *reversed(series(folder)), series(folder)[0])
     times = [int(sample["time_ns"]) for sample in objects(result.stdout)]
     assert len(times) == kept and times == sorted(times) and result.stderr == ""
