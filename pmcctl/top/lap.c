@@ -39,6 +39,7 @@ lap_open(struct lap_session *session, const struct options *options,
 	result = try_call(options, "session.open", params);
 	lap_forget(session);
 	session->id = json_incref(json_object_get(result, "session"));
+	session->began_ns = monotonic_ns();
 	json_decref(result);
 	return (session->id != NULL ? 0 : -1);
 }
@@ -48,6 +49,7 @@ lap_read(struct lap_session *session, const struct options *options)
 {
 	json_t *reading;
 	double elapsed_ns;
+	int64_t now;
 
 	if (session->id == NULL ||
 	    (reading = try_call(options, "session.read",
@@ -60,6 +62,11 @@ lap_read(struct lap_session *session, const struct options *options)
 		session->elapsed_ns = 0;
 	session->seconds = (elapsed_ns - session->elapsed_ns) / NS_PER_S;
 	session->elapsed_ns = elapsed_ns;
+	/* A session's time stops when its process ends, but the lap goes on. */
+	now = monotonic_ns();
+	if (member_flag(reading, "exited"))
+		session->seconds = (double)(now - session->began_ns) / NS_PER_S;
+	session->began_ns = now;
 	return (reading);
 }
 

@@ -16,7 +16,8 @@
 struct lap_session {
 	json_t *id; /* NULL while it is closed */
 	double elapsed_ns;
-	double seconds; /* the length of the last lap */
+	int64_t began_ns; /* when this lap did, by pmcctl's own clock */
+	double seconds;	  /* the length of the last lap */
 };
 
 /*

@@ -114,6 +114,20 @@ def test_a_user_sees_their_own_processes_in_order(pmcctl, workload):
     assert "PID, %CPU, " in pmcctl("top", "--by", "process", "--sort", "x", user="nobody", status=2).stderr
 
 
+def test_a_process_that_ends_is_rated_over_the_whole_lap(pmcctl, workload):
+    leaver, stayer = workload(user="nobody"), workload(user="nobody")
+    top = pmcctl.spawn("top", "--by", "process", "--sort", "faults", "-I", 200, **identity("nobody"))
+
+    def work():
+        leaver.do("touch", 12000)
+        leaver.finish()
+        stayer.do("touch", 12000)
+        stayer.do("spin", 400)
+
+    rates = {int(row["PID"]): number(row["faults"]) for row in frame_round(top, work)}
+    assert rates[leaver.pid] == pytest.approx(rates[stayer.pid], rel=0.3)
+
+
 def shell(cleanup, script, **options):
     """A shell of user nobody, once it has printed a line."""
     process = subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
