@@ -2,11 +2,14 @@
 
 /* Reports errors, allocates or dies, and holds other small utilities. */
 
+#include <sys/stat.h>
+
 #include <errno.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <wchar.h>
 
 #include "pmcctl/base/util.h"
@@ -124,6 +127,28 @@ cells_of(const char *text, size_t len)
 			width += character_width(text + i, len - i);
 	}
 	return (width);
+}
+
+FILE *
+results_open(const char *path)
+{
+	FILE *stream = fopen(path, "ae");
+
+	if (stream == NULL)
+		die("cannot write to %s: %s", path, strerror(errno));
+	return (stream);
+}
+
+int
+results_begin(FILE *stream, const char *name)
+{
+	struct stat st;
+
+	if (fstat(fileno(stream), &st) == 0 &&
+	    (!S_ISREG(st.st_mode) || ftruncate(fileno(stream), 0) == 0))
+		return (0);
+	complain("cannot write to %s: %s", name, strerror(errno));
+	return (-1);
 }
 
 int

@@ -58,6 +58,13 @@ char *cleaned(const char *);
 /* Returns the width, in terminal cells, of that many bytes of cleaned text. */
 int cells_of(const char *, size_t);
 
+/*
+ * A file for results is opened early, so that a bad path wastes no run.  It
+ * keeps what it held until results_begin(), which complains if it returns -1.
+ */
+FILE *results_open(const char *path);
+int results_begin(FILE *, const char *name);
+
 /* Flushes a stream.  Returns -1 if this or any earlier write to it failed. */
 int check_written(FILE *, const char *name);
 

@@ -5,11 +5,8 @@
  * time, and replaces their contents only when there are results.
  */
 
-#include <sys/stat.h>
-
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pmcctl/bench/outputs.h"
 
@@ -20,9 +17,7 @@ add_output(struct outputs *outputs, const char *path, bench_format *format)
 
 	if (path == NULL)
 		return;
-	stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "ae");
-	if (stream == NULL)
-		die("cannot write to %s: %s", path, strerror(errno));
+	stream = strcmp(path, "-") == 0 ? stdout : results_open(path);
 	outputs->files[outputs->count++] =
 	    (struct output_file){ path, stream, format };
 }
@@ -53,14 +48,10 @@ static int
 write_report(const struct output_file *file, const struct bench_report *report)
 {
 	FILE *out = file->stream;
-	struct stat st;
 	int result;
 
-	if (out != stdout && fstat(fileno(out), &st) == 0 &&
-	    S_ISREG(st.st_mode) && ftruncate(fileno(out), 0) == -1) {
-		complain("cannot write to %s: %s", file->path, strerror(errno));
+	if (out != stdout && results_begin(out, file->path) == -1)
 		return (-1);
-	}
 	file->format(out, report);
 	result =
 	    check_written(out, out == stdout ? "standard output" : file->path);

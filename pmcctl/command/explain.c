@@ -22,6 +22,7 @@ struct output {
 	void (*print)(const struct explanation *, FILE *);
 	FILE *stream;
 	const char *name;
+	bool replaces; /* a file that may hold earlier results */
 };
 
 static void
@@ -52,7 +53,8 @@ open_output(struct output *output, const char *path)
 
 	if (path != NULL && strcmp(path, "-") != 0) {
 		output->name = path;
-		output->stream = fopen(path, "we");
+		output->stream = results_open(path);
+		output->replaces = true;
 	} else if (picture) {
 		output->name = "standard output";
 		output->stream =
@@ -131,7 +133,9 @@ command_explain(const struct options *options)
 						     FALLBACK_ANNOUNCED);
 	open_output(&output, options->output);
 	signals_catch(options->noperands > 0);
-	failed = observe(&observation, &e, pmcd, options) == -1;
+	failed = observe(&observation, &e, pmcd, options) == -1 ||
+	    (output.replaces &&
+		results_begin(output.stream, output.name) == -1);
 	if (!failed) {
 		e.title = cleaned(title = target_title(options));
 		free(title);

@@ -141,7 +141,7 @@ run(struct observation *o, struct explanation *e, struct pmcd *pmcd,
 		account_build(
 		    e, reading, &census, timed ? &o->child.usage : NULL);
 	else if (reading != NULL)
-		topdown_build(e, reading, level_of(options));
+		topdown_build(e, reading);
 	census_free(&census);
 	json_decref(reading);
 	return (e->root.children != NULL ? 0 : -1);

@@ -112,7 +112,7 @@ add_node(struct explanation *e, const json_t *row, bool too_short)
 }
 
 static void
-note_nodes(struct explanation *e, int level, bool lacks_files)
+note_nodes(struct explanation *e, const char *why_shallow)
 {
 	const struct node *partial = NULL;
 	bool core_wide = false;
@@ -136,16 +136,10 @@ note_nodes(struct explanation *e, int level, bool lacks_files)
 			      "core. They are unreliable if its other thread "
 			      "was busy. Keep that idle, or measure all CPUs "
 			      "with -a."));
-	if (lacks_files)
-		explanation_note(e,
-		    formatted("The formulas at hand end at level %d. \"pmcctl "
-			      "events --install\" fetches the vendor's, which "
-			      "on Intel's CPUs go deeper.",
-			depth));
-	else if (depth < level)
+	if (why_shallow != NULL)
 		explanation_note(e,
 		    formatted(
-			"The formulas for this CPU end at level %d.", depth));
+			"The tree ends at level %d: %s.", depth, why_shallow));
 }
 
 /*
@@ -185,22 +179,23 @@ note_counts(struct explanation *e, const json_t *counts)
 }
 
 void
-topdown_build(struct explanation *e, const json_t *reading, int level)
+topdown_build(struct explanation *e, const json_t *reading)
 {
 	const json_t *counts = json_object_get(reading, "counts");
-	bool too_short = false, lacks_files = false;
+	const char *why_shallow = NULL;
+	bool too_short = false;
 	json_t *row;
 	size_t i;
 
 	json_array_foreach(counts, i, row)
 		too_short |=
 		    strcmp(member_text(row, "state", ""), "uncounted") == 0;
-	/* A row with no level stands for those that need vendors' files. */
+	/* A row with no level stands for the levels that no formula gives. */
 	json_array_foreach(json_object_get(reading, "metrics"), i, row)
 		if (json_object_get(row, "level") != NULL)
 			add_node(e, row, too_short);
 		else
-			lacks_files = true;
-	note_nodes(e, level, lacks_files);
+			why_shallow = member_text(row, "reason", NULL);
+	note_nodes(e, why_shallow);
 	note_counts(e, counts);
 }

@@ -18,7 +18,7 @@ char *topdown_obstacle(void);
 #define TOPDOWN_ANY_CORE "instructions"
 bool topdown_is_hybrid(void);
 
-/* Makes the tree from a reading of the metrics down to that level. */
-void topdown_build(struct explanation *, const json_t *reading, int level);
+/* Makes the tree from a reading of its metrics. */
+void topdown_build(struct explanation *, const json_t *reading);
 
 #endif

@@ -60,10 +60,11 @@ printer_open(struct printer *printer, char *title)
 		return;
 	}
 	printer->out_name = options->output;
-	printer->out = fopen(options->output, options->append ? "ae" : "we");
-	if (printer->out == NULL || fstat(fileno(printer->out), &st) == -1)
+	printer->out = results_open(options->output);
+	printer->replaces = !options->append;
+	if (fstat(fileno(printer->out), &st) == -1)
 		die("cannot write to %s: %s", options->output, strerror(errno));
-	printer->appending = st.st_size > 0;
+	printer->appending = options->append && st.st_size > 0;
 }
 
 /* It is said again only if the number changes. */
@@ -86,6 +87,10 @@ note_uncounted_cgroups(struct printer *printer)
 static void
 print(struct printer *printer)
 {
+	if (printer->replaces)
+		printer->failed =
+		    results_begin(printer->out, printer->out_name) == -1;
+	printer->replaces = false;
 	if (!printer->failed) {
 		printer->format->print(printer);
 		printer->failed =

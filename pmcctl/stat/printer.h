@@ -33,6 +33,7 @@ struct printer {
 	unsigned view;
 	int run;	    /* from 1 */
 	bool fresh;	    /* nothing has been printed */
+	bool replaces;	    /* a file, which is emptied for the first report */
 	bool appending;	    /* to a file that is not empty */
 	bool failed;	    /* a write has failed */
 	bool cut_short;	    /* the last run was not measured to its end */

@@ -155,22 +155,25 @@ tree_level(const char *name)
 	return ((unsigned)(*digit - '0'));
 }
 
-/* The levels that only a vendor's file could give get one row, which says so.
- */
+/* The levels that no formula gives get one row, which says so. */
 static int
 explain_shallow_tree(const struct selection *s)
 {
 	char name[METRIC_NAME_MAX], why[FAULT_MESSAGE_MAX];
 
-	if ((s->deepest >= s->level && !s->other_cpus) || s->level == 1 ||
-	    vendor_metrics_get()->first != NULL)
+	if ((s->deepest >= s->level && !s->other_cpus) || s->level == 1)
 		return (0);
 	snprintf(name, sizeof(name), TREE "%u", s->level);
-	snprintf(why, sizeof(why),
-	    "pmcd's own formulas for this CPU do not reach level %u; \"pmcctl "
-	    "events --install\" fetches the vendor's, which for most of Intel's "
-	    "CPUs go deeper",
-	    s->level);
+	if (vendor_metrics_get()->first != NULL)
+		snprintf(why, sizeof(why),
+		    "the formulas for this CPU do not reach level %u",
+		    s->level);
+	else
+		snprintf(why, sizeof(why),
+		    "pmcd's own formulas for this CPU do not reach level %u; \"pmcctl "
+		    "events --install\" fetches the vendor's, which for most of Intel's "
+		    "CPUs go deeper",
+		    s->level);
 	return (
 	    metric_add_unsupported(s->request->metrics, name, why, s->fault));
 }

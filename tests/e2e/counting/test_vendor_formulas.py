@@ -223,7 +223,7 @@ def test_intels_trees_have_their_shape_and_thresholds(start, chip):
     rows = {row["name"]: row for row in start(chip.lower(), events, 3).ask("metrics TopdownL9")}
     nodes = {f"tma_{m['MetricName'].lower()}": m for m in metrics if m["Level"] > 1
              or m["MetricName"] in ("Frontend_Bound", "Bad_Speculation", "Backend_Bound", "Retiring")}
-    assert list(rows) == list(nodes)
+    assert list(rows) == [*nodes, "TopdownL9"] and "do not reach level 9" in rows["TopdownL9"]["reason"]
     values = {node["LegacyName"]: rows[name]["value"] for name, node in nodes.items()}
     for name, node in nodes.items():
         assert rows[name]["level"] == node["Level"]

@@ -74,7 +74,7 @@ def test_a_node_that_cannot_be_measured_is_a_doubt_if_it_could_be_the_largest(
     assert found["path"] == path
     assert (found["doubt"] or {}).get("rival") == ("tma_absent" if doubted else None)
     assert "no one bottleneck" not in found["sentence"]
-    assert found["notes"] == ["The formulas for this CPU end at level 1."]
+    assert found["notes"] == ["The tree ends at level 1: the formulas for this CPU do not reach level 3."]
 
 
 def test_the_work_of_an_orphan_is_not_called_sleep(no_pmu, pmcctl):

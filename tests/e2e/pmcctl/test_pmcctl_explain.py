@@ -125,3 +125,16 @@ def test_a_lost_daemon_is_reported_and_the_command_goes_on(pmcctl, daemon):
 ])
 def test_bad_usage(offline, args, message):
     assert message in offline("explain", *args, status=2).stderr
+
+
+@pytest.mark.parametrize("command", [["explain"], ["stat"], ["stat", "--json"], ["stat", "-I", 100], ["report", "-i"]],
+                         ids=str)
+def test_a_run_with_no_results_leaves_the_last_ones(pmcctl, folder, command):
+    path, earlier = folder / "out", "earlier results\n" * 1000
+    path.write_text(earlier)
+    name, *flags = command
+    assert run(*pmcctl.command, name, "-o", path, *map(str, flags), folder / "absent").returncode != 0
+    assert path.read_text() == earlier
+    if name != "report":
+        pmcctl(name, "-o", path, *flags, "true")
+        assert path.stat().st_size > 0 and "earlier" not in path.read_text()
