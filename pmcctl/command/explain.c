@@ -119,7 +119,7 @@ command_explain(const struct options *options)
 {
 	struct explanation e = { .unfold = options->unfold };
 	struct observation observation = { 0 };
-	struct output output;
+	struct output output = { 0 };
 	struct pmcd *pmcd;
 	char *title;
 	bool failed;
