@@ -161,6 +161,9 @@ update_absence(const struct client_session *cs)
 	if (target->cgroup != NULL && cgroup_status(target->cgroup).fd == -1)
 		return (
 		    "its cgroup does not exist; it is counted once it does");
+	/* A list that could never be read says nothing about the CPUs. */
+	if (cpus_count(online_cpus()) == 0)
+		return (NULL);
 	CPUS_FOREACH(cpu, &target->cpus)
 		if (cpus_has(online_cpus(), cpu))
 			return (NULL);

@@ -174,6 +174,13 @@ def test_request(start_injected, require, name, source):
     wanted = shape(reply["result"])
     injected.injector.sweep(lambda: attempt(injected, step, wanted), injected.resources, thorough=100)
 
+    # Again with cold caches, which a lasting failure keeps from ever being filled.
+    cold = start_injected(source)
+    cold.watch(FAULTS if step.alone else cold.event)
+    # A daemon that cannot allocate its very first timer has no way to wait, and drops the client.
+    cold.observer.call("session.subscribe", session=cold.watched[0][0], interval_ms=3_600_000)
+    cold.injector.sweep(lambda: attempt(cold, step, wanted), cold.resources, lasting=[True])
+
 
 def test_every_method_is_tried(client):
     methods = client.refused("?").message.partition("there are ")[2]

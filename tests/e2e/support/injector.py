@@ -96,7 +96,7 @@ class Injector:
         more = " and all after it" if self.panel.lasting else ""
         return f"call {self.panel.first}{more}, {self.panel.name.decode()} in {', '.join(path[:7])}"
 
-    def sweep(self, trial, resources=lambda: (), thorough=0):
+    def sweep(self, trial, resources=lambda: (), thorough=0, lasting=(False, True)):
         """Run trial(), which arms and disarms, with call 1, 2, ... failing until none does.
 
         Then the same with each call failing along with all that follow it.
@@ -104,7 +104,7 @@ class Injector:
         resources() must not grow; what does so only once is a cache being filled.
         """
         complaints, trials = {}, 0
-        for self.panel.lasting in (False, True):
+        for self.panel.lasting in lasting:
             ctypes.memset(self.panel.visited, 0, len(self.panel.visited))
             self.order, held = 1, resources()
             while self.order > 0 and len(complaints) < 12:
