@@ -64,6 +64,10 @@ BENCHMARKS+=	bench-scrape
 bench-scrape: products
 	@${BENCH_PYTHON} tests/bench/scrape_cost.py
 
+BENCHMARKS+=	bench-cgroups
+bench-cgroups: products tests/bench/switcher
+	@${BENCH_PYTHON} tests/bench/cgroup_cost.py
+
 BENCHMARKS+=	bench-stat
 bench-stat: products
 	@${BENCH_PYTHON} tests/bench/stat_cost.py

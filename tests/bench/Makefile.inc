@@ -40,3 +40,9 @@ tests/bench/flood: tests/bench/flood.o
 
 SRCS+=		tests/bench/flood.c
 TEST_PROGRAMS+=	tests/bench/flood
+
+tests/bench/switcher: tests/bench/switcher.o
+	${LINK} -o $@ tests/bench/switcher.o ${OS_LIBS}
+
+SRCS+=		tests/bench/switcher.c
+TEST_PROGRAMS+=	tests/bench/switcher
