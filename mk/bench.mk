@@ -68,6 +68,10 @@ BENCHMARKS+=	bench-cgroups
 bench-cgroups: products tests/bench/switcher
 	@${BENCH_PYTHON} tests/bench/cgroup_cost.py
 
+BENCHMARKS+=	bench-churn
+bench-churn: products tests/programs/workload
+	@${BENCH_PYTHON} tests/bench/cgroup_churn.py
+
 BENCHMARKS+=	bench-stat
 bench-stat: products
 	@${BENCH_PYTHON} tests/bench/stat_cost.py

@@ -6,7 +6,8 @@ an ordinary user.  The daemon's CPU time is that of all its threads, over a minu
 every 15 s.  Growth compares the medians of CPU time for opening the cgroups and for a scrape.
 
 A switch is timed by two processes in two of the cgroups, which pass a byte to and fro on one CPU,
-under each tool in turn.  Each figure is the least of its rounds, in CPU time.
+under each tool in turn.  A time is the median of the rounds' CPU times, and a ratio is the median
+of the rounds' ratios.
 
 usage: cgroup_cost.py [scrape | growth | switch ...]
 """
@@ -34,7 +35,7 @@ from rig import PMCCTL, TOP, Daemon, call, daemon, dial, need_root, verdict
 EVENTS = "cpu-clock,context-switches,cpu-migrations,page-faults,minor-faults,major-faults"
 FEW, MANY = 250, 2500
 INTERVAL_S, INTERVALS = 15, 4
-ROUNDS, SWITCHES = 5, 40_000
+ROUNDS, SWITCHES = 31, 40_000
 SPARE_DESCRIPTORS = 200
 
 
@@ -174,11 +175,16 @@ def measure_switches() -> bool:
                     "perf": [*theirs, expression], "perf with the parent": [*theirs, f"^{top.name}$,{expression}"]}
         rounds = [[float(subprocess.check_output([*command, *work], preexec_fn=raise_descriptor_limit))
                    for command in commands.values()] for _ in range(ROUNDS)]
-    least = dict(zip(commands, map(min, zip(*rounds))))
-    print(f"A switch between two of {FEW} cgroups: " + ", ".join(f"{ns:,.0f} ns under {name}" for name, ns in least.items()))
-    pairs = ("pmcd --no-rest", "perf"), ("pmcd", "perf with the parent"), ("pmcd", "perf")
-    return all([verdict(f"{a} takes {least[a] / least[b]:.2f} of the time of {b}", "at most 1", least[a] <= least[b])
-                for a, b in pairs])
+    times = dict(zip(commands, zip(*rounds)))
+    print(f"A switch between two of {FEW} cgroups: " +
+          ", ".join(f"{statistics.median(each):,.0f} ns under {name}" for name, each in times.items()))
+
+    def compare(ours: str, theirs: str) -> bool:
+        low, ratio, high = statistics.quantiles([a / b for a, b in zip(times[ours], times[theirs])], n=4)
+        return verdict(f"{ours} takes {ratio:.2f} of the time of {theirs}; the quartiles are {low:.2f} and {high:.2f}",
+                       "at most 1", ratio <= 1)
+
+    return all([compare("pmcd --no-rest", "perf"), compare("pmcd", "perf with the parent"), compare("pmcd", "perf")])
 
 
 def raise_descriptor_limit() -> None:
