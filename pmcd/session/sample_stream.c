@@ -30,6 +30,8 @@
 /* Enough for one process with as many mappings as the kernel usually allows. */
 #define SPARE_BYTES ((size_t)8 << 20)
 
+static const struct timeval interval = { 0, INTERVAL_US };
+
 static void
 send_batch(struct sample_stream *stream)
 {
@@ -203,17 +205,20 @@ on_timer(int fd, short what, void *arg)
 	wake(arg);
 }
 
+/* The timer starts again, as it is needed only when nothing else drains. */
 static void
 run(void *arg)
 {
-	if (!drain(arg, false))
-		wake(arg);
+	struct sample_stream *stream = arg;
+
+	event_add(stream->timer, &interval);
+	if (!drain(stream, false))
+		wake(stream);
 }
 
 static struct sample_stream *
 allocate(const struct session_spec *spec, struct fault *fault)
 {
-	static const struct timeval interval = { 0, INTERVAL_US };
 	struct conn *conn = spec->conn;
 	struct sampler sampler = { .callers = spec->callers,
 		.addresses = spec->addresses,

@@ -22,6 +22,10 @@
 /* After the side-band has woken the daemon, it is ignored for this long. */
 #define PAUSE_US 2000
 
+/* The same for whole CPUs that are sampled at no more than this frequency. */
+#define SLOW_PAUSE_US 10000
+#define SLOW_HZ 25
+
 /* This stands for the unknown number of records that a dead event missed. */
 #define LOST_UNKNOWN 1
 
@@ -45,16 +49,33 @@ perf_sampling_init(struct event_base *base)
 	loop = base;
 }
 
+/* Whether a task that ends within the longer pause is seldom sampled. */
+static bool
+is_slow(const struct sampler_rings *sr)
+{
+	const struct sampler *sampler = sr->rings.buffer.sampler;
+
+	for (unsigned i = 0; i < sampler->nsample_events; i++) {
+		uint64_t frequency = sampler->sample_events[i].rate.frequency;
+
+		if (frequency == 0 || frequency > SLOW_HZ)
+			return (false);
+	}
+	return (sr->checked_at != 0);
+}
+
 /*
  * A client can open a mapped file through its process only while that lives, so
  * the side-band wakes the daemon at each record.  The pause puts a burst of
- * them, as at an exec, into one batch.
+ * them, as at an exec, into one batch.  These wake-ups are most of what a slow
+ * sampler costs, so there even the first record waits for the pause to end.
  */
 static void
 on_wake(int fd, short what, void *arg)
 {
-	static const struct timeval pause = { 0, PAUSE_US };
 	struct sampler_rings *sr = arg;
+	bool slow = is_slow(sr);
+	const struct timeval pause = { 0, slow ? SLOW_PAUSE_US : PAUSE_US };
 	const struct sampler *sampler = sr->rings.buffer.sampler;
 	bool paused = sr->pause != NULL && (what & EV_READ) != 0 &&
 	    (evtimer_pending(sr->pause, NULL) ||
@@ -69,7 +90,8 @@ on_wake(int fd, short what, void *arg)
 		else if (ring->page != NULL && ring->fd == fd)
 			event_del(ring->wake);
 	}
-	sampler->wake(sampler->arg);
+	if (!paused || !slow)
+		sampler->wake(sampler->arg);
 }
 
 static void

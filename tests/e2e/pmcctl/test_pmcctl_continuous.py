@@ -193,6 +193,19 @@ def test_samples_have_their_cgroup(pmcctl, workload, workload_path, cgroup, fold
         assert " cgroup: Total" in tags and f": {path(job)}\n" in tags
 
 
+def test_a_slow_profile_names_what_starts_during_it(pmcctl, workload, cgroup, folder):
+    """At this rate the news of a process waits in the daemon for others to join it."""
+    (cgroup / "job").mkdir()
+    recording = pmcctl.spawn("record", "-e", "cpu-clock", "-gF19", "-G", cgroup.name, "-o", folder / "data", "cat")
+    wait_for((folder / "data").exists, "the recording")
+    job = workload(prefix=["sh", "-c", f'echo $$ >{cgroup}/job/cgroup.procs; exec "$0"'])
+    job.do("spin", 400)
+    job.finish()
+    assert finish(recording)[0] == 0
+    assert samples_by("cgroup", pmcctl, folder / "data", "--comms", "workload").keys() == {f"/{cgroup.name}/job"}
+    assert "spin" in pmcctl("report", folder / "data", "--format", "folded").stdout
+
+
 def cgroups_of(sampling):
     """How many samples each cgroup has, by the records before them."""
     sampling.flush()
