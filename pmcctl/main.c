@@ -127,6 +127,10 @@ command_help(const struct options *options)
 {
 	const char *name = options->operands[0];
 
+	if (name != NULL && strcmp(name, "perf") == 0) {
+		options_print_perf();
+		return (EXIT_SUCCESS);
+	}
 	return (print_help(name != NULL ? find_command(name) : NULL));
 }
 
@@ -151,6 +155,7 @@ run(struct options *options)
 	if (options->noperands > 0) {
 		command = find_command(options->operands[0]);
 		failure_status = command->failure_status;
+		options->command = command->name;
 		options_parse(options, command->options | OPTIONS_COMMON,
 		    options->noperands, options->operands);
 	}

@@ -1,37 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Parses every command's options, from one table that also yields the help. */
+/* Lists every command's options, in one table that also yields the help. */
 
-#include <getopt.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/base/options.h"
+#include "pmcctl/base/option_tables.h"
 #include "pmcctl/base/util.h"
-
-#define LONG_ONLY 256 /* plus its row, the key of an option with no letter */
-
-enum kind {
-	FLAG,	  /* bool */
-	LEVEL,	  /* unsigned: how often it was given */
-	TEXT,	  /* const char *, given once */
-	WORDS,	  /* struct words, given any number of times */
-	POSITIVE, /* int */
-	NATURAL	  /* int */
-};
 
 #define AT(member) offsetof(struct options, member)
 
-static const struct row {
-	unsigned set;
-	char letter;
-	const char *name, *argument;
-	enum kind kind;
-	size_t offset;
-	const char *help;
-} rows[] = {
+const struct option_row option_rows[] = {
 	/* clang-format off */
 	{ OPTIONS_EVENTS, 'e', "event", "EVENTS", WORDS, AT(events),
 	    "events, separated by commas; may be repeated" },
@@ -267,147 +247,15 @@ static const struct row {
 	/* clang-format on */
 };
 
-static int
-key_of(const struct row *row)
+const size_t option_nrows = nitems(option_rows);
+
+/* A command that reads a profile needs no daemon, and leaves -s to perf. */
+char
+option_letter(const struct option_row *row, unsigned sets)
 {
-	return (row->letter != 0 ? row->letter : LONG_ONLY + (int)(row - rows));
-}
-
-static const struct row *
-find_row(int key, unsigned sets)
-{
-	for (const struct row *row = rows; row < rows + nitems(rows); row++)
-		if ((row->set & sets) != 0 && key_of(row) == key)
-			return (row);
-	return (NULL);
-}
-
-/* Returns the option's shortest name, by which messages call it. */
-static const char *
-spelling(const struct row *row)
-{
-	static char text[32];
-
-	if (row->letter != 0)
-		snprintf(text, sizeof(text), "-%c", row->letter);
-	else
-		snprintf(text, sizeof(text), "--%s", row->name);
-	return (text);
-}
-
-static int
-parse_number(const struct row *row, const char *text)
-{
-	unsigned lowest = row->kind == POSITIVE ? 1 : 0;
-	uint64_t value;
-
-	if (proto_u64_parse(text, &value) == -1 || value < lowest ||
-	    value > INT_MAX)
-		die_usage("%s takes a whole number from %u to %d, not \"%s\"",
-		    spelling(row), lowest, INT_MAX, text);
-	return ((int)value);
-}
-
-static void
-add_word(struct words *words, const char *word)
-{
-	words->items = grow(words->items, words->count, sizeof(*words->items));
-	words->items[words->count++] = word;
-}
-
-static void
-store(struct options *options, const struct row *row, const char *argument)
-{
-	void *member = (char *)options + row->offset;
-
-	if (row->argument != NULL && *argument == '\0')
-		die_usage("the argument of %s is empty", spelling(row));
-	switch (row->kind) {
-	case FLAG:
-		*(bool *)member = true;
-		break;
-	case LEVEL:
-		++*(unsigned *)member;
-		break;
-	case TEXT:
-		if (*(const char **)member != NULL)
-			die_usage("%s may be given only once", spelling(row));
-		*(const char **)member = argument;
-		break;
-	case WORDS:
-		add_word(member, argument);
-		break;
-	case POSITIVE:
-	case NATURAL:
-		*(int *)member = parse_number(row, argument);
-		break;
-	}
-}
-
-static _Noreturn void
-refuse(int key, unsigned sets, const char *word)
-{
-	const struct row *row = find_row(optopt, sets);
-
-	if (row != NULL)
-		die_usage(key == ':' ? "%s needs an argument" :
-				       "%s takes no argument",
-		    spelling(row));
-	if (optopt != 0)
-		die_usage("unknown option -%c; --help lists them", optopt);
-	die_usage("unknown option %s; --help lists them", word);
-}
-
-/* As in perf, level 0 is the default. */
-static void
-add_topdown(struct options *options)
-{
-	static char tree[] = "TopdownL1";
-
-	if (options->topdown_level > 9)
-		die_usage("--td-level takes a level from 1 to 9, not %d",
-		    options->topdown_level);
-	tree[strlen(tree) - 1] = (char)('0' + options->topdown_level);
-	if (options->topdown_level > 0)
-		add_word(&options->metrics, tree);
-	else if (options->topdown)
-		add_word(&options->metrics, "topdown");
-}
-
-void
-options_parse(struct options *options, unsigned sets, int argc, char **argv)
-{
-	struct option names[nitems(rows) + 1] = { 0 }, *name = names;
-	char letters[2 * nitems(rows) + 3] = "", *letter = letters;
-	int key;
-
-	if ((sets & OPTIONS_WRAPPER) != 0)
-		*letter++ = '+';
-	*letter++ = ':';
-	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
-		bool takes = row->argument != NULL;
-
-		if ((row->set & sets) == 0)
-			continue;
-		*name++ = (struct option){ row->name,
-			takes ? required_argument : no_argument, NULL,
-			key_of(row) };
-		if (row->letter != 0)
-			*letter++ = row->letter;
-		if (row->letter != 0 && takes)
-			*letter++ = ':';
-	}
-	optind = 0; /* start afresh, in glibc and in the BSDs */
-	while ((key = getopt_long(argc, argv, letters, names, NULL)) != -1) {
-		const struct row *row = find_row(key, sets);
-
-		if (row == NULL)
-			refuse(key, sets, argv[optind - 1]);
-		store(options, row, optarg);
-	}
-	add_topdown(options);
-	options->operands = argv + optind;
-	options->noperands = argc - optind;
+	if (row->offset == AT(socket) && (sets & OPTIONS_INPUT) != 0)
+		return (0);
+	return (row->letter);
 }
 
 double
@@ -454,14 +302,15 @@ options_duration(const char *option, const char *text, int64_t unit_ns)
 void
 options_print_help(unsigned sets)
 {
-	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
+	for (size_t i = 0; i < option_nrows; i++) {
+		const struct option_row *row = &option_rows[i];
 		char name[32];
 
 		if ((row->set & sets) == 0)
 			continue;
 		snprintf(name, sizeof(name), "%s %s", row->name,
 		    row->argument != NULL ? row->argument : "");
-		if (row->letter != 0)
+		if (option_letter(row, sets) != 0)
 			printf("  -%c, ", row->letter);
 		else
 			printf("      ");

@@ -40,6 +40,8 @@ struct words {
 };
 
 struct options {
+	const char *command; /* NULL until it is known */
+	bool as_perf;	     /* the program was called by that name */
 	const char *socket;
 	bool help, version, json;
 
@@ -104,7 +106,10 @@ struct options {
 	int noperands;
 };
 
-/* Adds to the options, and dies if they are malformed.  argv[0] is skipped. */
+/*
+ * Adds to the options, and dies if they are malformed.  argv[0] is skipped.
+ * The options of perf's command of the same name are known too.
+ */
 void options_parse(struct options *, unsigned sets, int argc, char **argv);
 
 /* Parses a percentage, or dies.  A NULL text gives the default, "absent". */
@@ -117,5 +122,8 @@ double options_percent(const char *option, const char *text, double absent);
 int64_t options_duration(const char *option, const char *text, int64_t unit_ns);
 
 void options_print_help(unsigned sets);
+
+/* Prints what becomes of each option of perf's commands. */
+void options_print_perf(void);
 
 #endif

@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+
+/*
+ * Parses a command's options.  Where pmcctl and perf spell different options
+ * alike, the name by which the program was called decides.
+ */
+
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmcctl/base/option_tables.h"
+#include "pmcctl/base/util.h"
+
+#define LONG_KEY 256 /* plus its index, what getopt_long() gives for a name */
+
+/* One of the two rows is NULL. */
+struct spelling {
+	char letter;
+	const char *name;
+	int has_arg;
+	const struct option_row *own;
+	const struct perf_option *perf;
+};
+
+struct parser {
+	struct options *options;
+	unsigned sets;
+	char **argv;
+	struct spelling *spellings;
+	size_t count;
+	char called[40]; /* what messages call the current option */
+};
+
+static const struct spelling *
+find_letter(const struct parser *p, int letter)
+{
+	for (size_t i = 0; i < p->count && letter != 0; i++)
+		if (p->spellings[i].letter == letter)
+			return (&p->spellings[i]);
+	return (NULL);
+}
+
+/* A letter or a name that is taken stays with the option that has it. */
+static void
+add_spelling(struct parser *p, struct spelling spelling)
+{
+	if (find_letter(p, spelling.letter) != NULL)
+		spelling.letter = 0;
+	for (size_t i = 0; i < p->count && spelling.name != NULL; i++)
+		if (p->spellings[i].name != NULL &&
+		    strcmp(p->spellings[i].name, spelling.name) == 0)
+			spelling.name = NULL;
+	p->spellings = grow(p->spellings, p->count, sizeof(spelling));
+	p->spellings[p->count++] = spelling;
+}
+
+static void
+add_own_spellings(struct parser *p)
+{
+	for (size_t i = 0; i < option_nrows; i++) {
+		const struct option_row *row = &option_rows[i];
+
+		if ((row->set & p->sets) != 0)
+			add_spelling(p,
+			    (struct spelling){ option_letter(row, p->sets),
+				row->name,
+				row->argument != NULL ? required_argument :
+							no_argument,
+				.own = row });
+	}
+}
+
+static void
+add_perf_spellings(struct parser *p)
+{
+	static const int has_arg[] = { [NO_VALUE] = no_argument,
+		[VALUE] = required_argument,
+		[ATTACHED_VALUE] = optional_argument,
+		[OPTIONAL_VALUE] = optional_argument };
+	const struct perf_option *row = NULL;
+
+	while ((row = perf_option_next(p->options->command, row)) != NULL)
+		add_spelling(p,
+		    (struct spelling){ row->letter, row->name,
+			has_arg[row->argument], .perf = row });
+}
+
+/* Returns the option that getopt_long() means by a key, and names it. */
+static const struct spelling *
+identify(struct parser *p, int key)
+{
+	const struct spelling *spelling = key >= LONG_KEY ?
+	    &p->spellings[key - LONG_KEY] :
+	    find_letter(p, key);
+
+	if (key >= LONG_KEY)
+		snprintf(p->called, sizeof(p->called), "--%s", spelling->name);
+	else
+		snprintf(p->called, sizeof(p->called), "-%c", key);
+	return (spelling);
+}
+
+static int
+parse_number(const struct parser *p, const char *text, unsigned lowest)
+{
+	uint64_t value;
+
+	if (proto_u64_parse(text, &value) == -1 || value < lowest ||
+	    value > INT_MAX)
+		die_usage("%s takes a whole number from %u to %d, not \"%s\"",
+		    p->called, lowest, INT_MAX, text);
+	return ((int)value);
+}
+
+static void
+add_word(struct words *words, const char *word)
+{
+	words->items = grow(words->items, words->count, sizeof(*words->items));
+	words->items[words->count++] = word;
+}
+
+static void
+store(const struct parser *p, const struct option_row *row, const char *value)
+{
+	void *member = (char *)p->options + row->offset;
+
+	if (row->argument != NULL && (value == NULL || *value == '\0'))
+		die_usage("the argument of %s is empty", p->called);
+	switch (row->kind) {
+	case FLAG:
+		*(bool *)member = true;
+		break;
+	case LEVEL:
+		++*(unsigned *)member;
+		break;
+	case TEXT:
+		/* To perf, the last one counts. */
+		if (*(const char **)member != NULL && !p->options->as_perf)
+			die_usage("%s may be given only once", p->called);
+		*(const char **)member = value;
+		break;
+	case WORDS:
+		add_word(member, value);
+		break;
+	case POSITIVE:
+	case NATURAL:
+		*(int *)member = parse_number(p, value, row->kind == POSITIVE);
+		break;
+	}
+}
+
+/* The text is one of pmcctl's options, perhaps with "=" and its value. */
+static void
+store_by_name(const struct parser *p, const char *text, const char *value)
+{
+	size_t len = strcspn(text, "=");
+
+	for (size_t i = 0; i < option_nrows; i++) {
+		const struct option_row *row = &option_rows[i];
+
+		if ((row->set & p->sets) != 0 && strlen(row->name) == len &&
+		    strncmp(row->name, text, len) == 0) {
+			store(
+			    p, row, text[len] == '=' ? text + len + 1 : value);
+			return;
+		}
+	}
+	die_usage("unknown option %s; --help lists them", p->called);
+}
+
+static void
+take_perf_option(const struct parser *p, const struct perf_option *first)
+{
+	const char *value = optarg, *next = p->argv[optind];
+	const struct perf_option *row;
+	bool by_value;
+
+	if (first->argument == OPTIONAL_VALUE && value == NULL &&
+	    next != NULL && *next != '-')
+		value = p->argv[optind++];
+	row = perf_option_for(first, value);
+	by_value = row != first && value != NULL;
+	if (row->handling == REFUSED)
+		die_usage("perf %s %s%s%s is not supported: %s",
+		    p->options->command, p->called, by_value ? " " : "",
+		    by_value ? value : "", row->text);
+	if (row->handling == IMPLEMENTED)
+		store_by_name(
+		    p, row->text != NULL ? row->text : row->name, value);
+}
+
+static _Noreturn void
+refuse(struct parser *p, int key)
+{
+	const struct spelling *spelling = identify(p, optopt);
+
+	if (spelling != NULL)
+		die_usage(key == ':' ? "%s needs an argument" :
+				       "%s takes no argument",
+		    p->called);
+	die_usage("unknown option %s; --help lists them",
+	    optopt != 0 ? p->called : p->argv[optind - 1]);
+}
+
+static void
+parse(struct parser *p, int argc)
+{
+	struct option *names = must(calloc(p->count + 1, sizeof(*names)));
+	char *letters = must(calloc(p->count + 1, strlen("a::")));
+	size_t nnames = 0, len = 0;
+	int key;
+
+	if ((p->sets & OPTIONS_WRAPPER) != 0)
+		letters[len++] = '+';
+	letters[len++] = ':';
+	for (size_t i = 0; i < p->count; i++) {
+		const struct spelling *s = &p->spellings[i];
+
+		if (s->name != NULL)
+			names[nnames++] = (struct option){ s->name, s->has_arg,
+				NULL, LONG_KEY + (int)i };
+		if (s->letter == 0)
+			continue;
+		letters[len++] = s->letter;
+		if (s->has_arg != no_argument)
+			letters[len++] = ':';
+		if (s->has_arg == optional_argument)
+			letters[len++] = ':';
+	}
+	optind = 0; /* start afresh, in glibc and in the BSDs */
+	while ((key = getopt_long(argc, p->argv, letters, names, NULL)) != -1) {
+		const struct spelling *spelling = identify(p, key);
+
+		if (spelling == NULL)
+			refuse(p, key);
+		if (spelling->own != NULL)
+			store(p, spelling->own, optarg);
+		else
+			take_perf_option(p, spelling->perf);
+	}
+	free(letters);
+	free(names);
+}
+
+/* As in perf, level 0 is the default. */
+static void
+add_topdown(struct options *options)
+{
+	static char tree[] = "TopdownL1";
+
+	if (options->topdown_level > 9)
+		die_usage("--td-level takes a level from 1 to 9, not %d",
+		    options->topdown_level);
+	tree[strlen(tree) - 1] = (char)('0' + options->topdown_level);
+	if (options->topdown_level > 0)
+		add_word(&options->metrics, tree);
+	else if (options->topdown)
+		add_word(&options->metrics, "topdown");
+}
+
+void
+options_parse(struct options *options, unsigned sets, int argc, char **argv)
+{
+	struct parser p = { .options = options, .sets = sets, .argv = argv };
+
+	if (options->as_perf)
+		add_perf_spellings(&p);
+	add_own_spellings(&p);
+	if (!options->as_perf)
+		add_perf_spellings(&p);
+	parse(&p, argc);
+	free(p.spellings);
+	add_topdown(options);
+	options->operands = argv + optind;
+	options->noperands = argc - optind;
+}
