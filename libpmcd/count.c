@@ -251,6 +251,12 @@ pmcd_count_cgroup(const struct pmcd_count *count)
 }
 
 const char *
+pmcd_count_area(const struct pmcd_count *count)
+{
+	return (string(count->row, "area"));
+}
+
+const char *
 pmcd_count_thread(const struct pmcd_count *count)
 {
 	return (string(count->row, "thread"));

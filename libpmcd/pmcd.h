@@ -170,6 +170,7 @@ bool pmcd_count_is_over(const struct pmcd_count *);	  /* its threshold */
 const char *pmcd_count_reason(const struct pmcd_count *); /* or NULL */
 const char *pmcd_count_unit(const struct pmcd_count *);	  /* or NULL */
 const char *pmcd_count_cgroup(const struct pmcd_count *); /* or NULL */
+const char *pmcd_count_area(const struct pmcd_count *);	  /* or NULL */
 const char *pmcd_count_thread(const struct pmcd_count *); /* or NULL */
 double pmcd_count_scale(const struct pmcd_count *);
 bool pmcd_count_narrowed(const struct pmcd_count *);

@@ -1,6 +1,7 @@
 # The hook is a library of its own.
 PMCCTL_COMMON!=	ls pmcctl/*.c pmcctl/*/*.c | grep -v -e /hook/ -e /os_
 PMCCTL_SRCS=	${PMCCTL_COMMON} pmcctl/base/os_${OS_DIR}.c \
+		pmcctl/base/os_cpus_${OS_DIR}.c \
 		pmcctl/base/os_files_${OS_DIR}.c ${PROTO_EVENT_SRCS} \
 		pmcctl/base/os_tasks_${OS_DIR}.c
 
@@ -12,10 +13,14 @@ pmcctl/pmcctl: ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a
 	${LINK} -o $@ ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a ${LIBPMCD_LIBS} \
 	    ${PMCCTL_LIBS} ${OS_LIBS}
 
+# The link is in a folder of its own, so that it never hides the real perf.
+PERFDIR?=	${PREFIX}/libexec/pmcd-perf
+
 install-pmcctl: pmcctl/pmcctl
 	install -d "${DESTDIR}${BINDIR}" "${DESTDIR}${MANDIR}/man1" \
-	    "${DESTDIR}${MANDIR}/man5"
+	    "${DESTDIR}${MANDIR}/man5" "${DESTDIR}${PERFDIR}"
 	install -m 755 pmcctl/pmcctl "${DESTDIR}${BINDIR}"
+	ln -sf "${BINDIR}/pmcctl" "${DESTDIR}${PERFDIR}/perf"
 	install -m 644 pmcctl/pmcctl.1 "${DESTDIR}${MANDIR}/man1"
 	install -m 644 pmcctl/pmcd.data.5 "${DESTDIR}${MANDIR}/man5"
 

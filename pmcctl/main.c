@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "pmcctl/base/util.h"
+#include "pmcctl/client/event_options.h"
 #include "pmcctl/command/command.h"
 
 #define ANY INT_MAX
@@ -46,11 +47,15 @@ static const struct command {
 	    OPTIONS_INPUT | OPTIONS_PROFILE | OPTIONS_SCRIPT | OPTIONS_JSON,
 	    EXIT_FAILURE,
 	    "Show a profile or a trace: as a table, a flame graph, ..." },
+	{ "diff", " [OLD] [NEW]", 0, 2, command_diff,
+	    OPTIONS_INPUT | OPTIONS_PROFILE | OPTIONS_JSON, EXIT_FAILURE,
+	    "Show what changed between two profiles" },
 	{ "annotate", " [FUNCTION]", 0, 1, command_annotate,
 	    OPTIONS_INPUT | OPTIONS_ANNOTATE | OPTIONS_JSON, EXIT_FAILURE,
 	    "Show a function's source and instructions, with their shares" },
 	{ "script", " [FILE ...]", 0, ANY, command_script,
-	    OPTIONS_INPUT | OPTIONS_SCRIPT | OPTIONS_JSON, EXIT_FAILURE,
+	    OPTIONS_INPUT | OPTIONS_SCRIPT | OPTIONS_HEADER | OPTIONS_JSON,
+	    EXIT_FAILURE,
 	    "Print each sample of a profile, as perf script does" },
 	{ "start", " NAME", 1, 1, command_start,
 	    OPTIONS_SESSION | OPTIONS_START, EXIT_FAILURE,
@@ -63,8 +68,9 @@ static const struct command {
 	    "Set a session's totals to zero" },
 	{ "delete", " NAME ...", 1, ANY, command_delete, 0, EXIT_FAILURE,
 	    "End a session, and free its counters" },
-	{ "list", "", 0, 0, command_list, OPTIONS_JSON, EXIT_FAILURE,
-	    "List the sessions" },
+	{ "list", " [hw|sw|cache|pmu|tracepoint|metric]", 0, ANY, command_list,
+	    OPTIONS_LIST | OPTIONS_JSON, EXIT_FAILURE,
+	    "List the sessions; or with an argument, events as perf does" },
 	{ "counters", "", 0, 0, command_counters, OPTIONS_JSON, EXIT_FAILURE,
 	    "Show what is being counted, and for whom" },
 	{ "top", "", 0, 0, command_top, OPTIONS_EVENTS | OPTIONS_TOP,
@@ -90,6 +96,24 @@ static const struct command {
 	/* clang-format on */
 };
 
+/* What the program does when it is called as perf. */
+#define PERF_COMMANDS " stat record report script diff list help "
+
+static void
+check_perf_command(const char *name)
+{
+	char *word = formatted(" %s ", name);
+	bool known = strstr(PERF_COMMANDS, word) != NULL;
+
+	free(word);
+	if (!known)
+		die_usage(
+		    "perf %s is not supported: this perf is a link to "
+		    "pmcctl, which has%sand version; see pmcctl help, or run "
+		    "the real perf by its path",
+		    name, PERF_COMMANDS);
+}
+
 static const struct command *
 find_command(const char *name)
 {
@@ -106,7 +130,10 @@ print_commands(FILE *stream)
 	for (size_t i = 0; i < nitems(commands); i++)
 		fprintf(stream, "  %-10s%s\n", commands[i].name,
 		    commands[i].summary);
-	fputs("\nTry \"pmcctl stat ls\".  pmcctl(1) is the manual.\n", stream);
+	fputs(
+	    "\nTry \"pmcctl stat ls\".  pmcctl(1) is the manual, and\n"
+	    "\"pmcctl help perf\" says what becomes of each of perf's options.\n",
+	    stream);
 }
 
 static int
@@ -147,11 +174,26 @@ hold_standard_descriptors(void)
 			exit(EXIT_FAILURE);
 }
 
+/* Tools read perf's version to learn which options and formats it has. */
+static int
+print_version(const struct options *options)
+{
+	printf(
+	    options->as_perf ? "perf version 6.1 (pmcctl %s)\n" : "pmcctl %s\n",
+	    PMCD_VERSION);
+	return (EXIT_SUCCESS);
+}
+
 static int
 run(struct options *options)
 {
 	const struct command *command = NULL;
 
+	if (options->as_perf && options->noperands > 0) {
+		if (strcmp(options->operands[0], "version") == 0)
+			return (print_version(options));
+		check_perf_command(options->operands[0]);
+	}
 	if (options->noperands > 0) {
 		command = find_command(options->operands[0]);
 		failure_status = command->failure_status;
@@ -161,10 +203,8 @@ run(struct options *options)
 	}
 	if (options->help)
 		return (print_help(command));
-	if (options->version) {
-		printf("pmcctl %s\n", PMCD_VERSION);
-		return (EXIT_SUCCESS);
-	}
+	if (options->version)
+		return (print_version(options));
 	if (command == NULL) {
 		print_commands(stderr);
 		return (EXIT_USAGE);
@@ -174,6 +214,7 @@ run(struct options *options)
 		die_usage("too %s arguments; usage: pmcctl %s [options]%s",
 		    options->noperands > command->most ? "many" : "few",
 		    command->name, command->operands);
+	event_options_resolve(options);
 	return (command->run(options));
 }
 
@@ -185,6 +226,8 @@ main(int argc, char **argv)
 	};
 	int status;
 
+	options.as_perf =
+	    argc > 0 && strcmp(last_component(argv[0]), "perf") == 0;
 	hold_standard_descriptors();
 	/* A report reaches stderr whole, not amid a command's own output. */
 	setvbuf(stderr, NULL, _IOFBF, BUFSIZ);

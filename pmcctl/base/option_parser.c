@@ -114,10 +114,13 @@ parse_number(const struct parser *p, const char *text, unsigned lowest)
 	return ((int)value);
 }
 
-static void
-add_word(struct words *words, const char *word)
+void
+words_add(struct words *words, const char *word, size_t events_before)
 {
 	words->items = grow(words->items, words->count, sizeof(*words->items));
+	words->events_before =
+	    grow(words->events_before, words->count, sizeof(size_t));
+	words->events_before[words->count] = events_before;
 	words->items[words->count++] = word;
 }
 
@@ -142,7 +145,7 @@ store(const struct parser *p, const struct option_row *row, const char *value)
 		*(const char **)member = value;
 		break;
 	case WORDS:
-		add_word(member, value);
+		words_add(member, value, p->options->events.count);
 		break;
 	case POSITIVE:
 	case NATURAL:
@@ -255,20 +258,23 @@ add_topdown(struct options *options)
 		    options->topdown_level);
 	tree[strlen(tree) - 1] = (char)('0' + options->topdown_level);
 	if (options->topdown_level > 0)
-		add_word(&options->metrics, tree);
+		words_add(&options->metrics, tree, 0);
 	else if (options->topdown)
-		add_word(&options->metrics, "topdown");
+		words_add(&options->metrics, "topdown", 0);
 }
 
 void
 options_parse(struct options *options, unsigned sets, int argc, char **argv)
 {
 	struct parser p = { .options = options, .sets = sets, .argv = argv };
+	/* diff is there only for perf's users, so it has perf's letters. */
+	bool perf_first = options->as_perf ||
+	    (options->command != NULL && strcmp(options->command, "diff") == 0);
 
-	if (options->as_perf)
+	if (perf_first)
 		add_perf_spellings(&p);
 	add_own_spellings(&p);
-	if (!options->as_perf)
+	if (!perf_first)
 		add_perf_spellings(&p);
 	parse(&p, argc);
 	free(p.spellings);

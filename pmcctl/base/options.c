@@ -25,6 +25,10 @@ const struct option_row option_rows[] = {
 	    "list the metrics instead" },
 	{ OPTIONS_CATALOGUE, 0, "install", NULL, FLAG, AT(install),
 	    "install the vendor's files, or a folder's or URL's" },
+	{ OPTIONS_LIST, 0, "raw-dump", NULL, FLAG, AT(raw_dump),
+	    "print only the events' names, on one line" },
+	{ OPTIONS_LIST, 0, "no-desc", NULL, FLAG, AT(no_desc),
+	    "leave out the events' descriptions" },
 	{ OPTIONS_DETAIL, 'd', "detailed", NULL, LEVEL, AT(detail),
 	    "add cache events; -dd and -ddd add more" },
 	{ OPTIONS_RECORD, 'e', "event", "EVENTS", WORDS, AT(events),
@@ -39,6 +43,12 @@ const struct option_row option_rows[] = {
 	    "dwarf[,BYTES] for unwind tables, or fp" },
 	{ OPTIONS_RECORD, 0, "off-cpu", NULL, FLAG, AT(off_cpu),
 	    "also record where threads block, and for how long" },
+	{ OPTIONS_RECORD, 'd', "data", NULL, FLAG, AT(data_addresses),
+	    "record the address that each sample accessed" },
+	{ OPTIONS_RECORD, 'm', "mmap-pages", "SIZE", TEXT, AT(ring_size),
+	    "the buffer on each CPU, in pages or as in 8M" },
+	{ OPTIONS_RECORD, 0, "strict-freq", NULL, FLAG, AT(strict_frequency),
+	    "fail rather than sample less often than -F asks" },
 	{ OPTIONS_RECORD, 0, "switch-output", "WHEN", TEXT, AT(switch_output),
 	    "start a new file each 10m, each 100M, or on signal" },
 	{ OPTIONS_RECORD, 0, "switch-max-files", "N", POSITIVE,
@@ -87,12 +97,22 @@ const struct option_row option_rows[] = {
 	    "show at most N rows (0: all)" },
 	{ OPTIONS_PROFILE, 0, "percent-limit", "PCT", TEXT, AT(percent_limit),
 	    "leave out rows below PCT percent" },
+	{ OPTIONS_PROFILE, 'q', "quiet", NULL, FLAG, AT(quiet),
+	    "print a table's rows alone, and no notes" },
 	{ OPTIONS_SCRIPT, 'F', "fields", "FIELDS", WORDS, AT(fields),
 	    "perf script's fields, as in comm,tid,ip,sym or +pid" },
 	{ OPTIONS_SCRIPT, 'G', "hide-call-graph", NULL, FLAG, AT(hide_callers),
 	    "give script one line for each sample" },
 	{ OPTIONS_SCRIPT, 0, "ns", NULL, FLAG, AT(nanoseconds),
 	    "give script's times in nanoseconds" },
+	{ OPTIONS_SCRIPT, 0, "reltime", NULL, FLAG, AT(relative_time),
+	    "give script's times from the first sample" },
+	{ OPTIONS_SCRIPT, 0, "deltatime", NULL, FLAG, AT(delta_time),
+	    "give script's times from the sample before" },
+	{ OPTIONS_HEADER, 0, "header", NULL, FLAG, AT(header),
+	    "first say what was recorded, where and when" },
+	{ OPTIONS_HEADER, 0, "header-only", NULL, FLAG, AT(header_only),
+	    "say only that" },
 	{ OPTIONS_ANNOTATE, 0, "limit", "N", NATURAL, AT(limit),
 	    "show at most N functions of that name (0: all)" },
 	{ OPTIONS_ANNOTATE, 0, "percent-limit", "PCT", TEXT, AT(percent_limit),
@@ -107,6 +127,8 @@ const struct option_row option_rows[] = {
 	    "keep the samples of these commands" },
 	{ OPTIONS_INPUT, 0, "cgroups", "PATHS", WORDS, AT(in_cgroups),
 	    "keep those of these cgroups, and of any below" },
+	{ OPTIONS_INPUT, 'C', "cpu", "CPUS", TEXT, AT(cpus),
+	    "keep the samples of these CPUs, as in 0-3,8" },
 	{ OPTIONS_INPUT, 0, "pid", "PIDS", WORDS, AT(pids),
 	    "keep the samples of these processes" },
 	{ OPTIONS_INPUT, 0, "tid", "TIDS", WORDS, AT(tids),
@@ -168,6 +190,50 @@ const struct option_row option_rows[] = {
 	    AT(regions_by_thread), "keep the regions of each thread apart" },
 	{ OPTIONS_STAT, 0, "require", "LEVEL", TEXT, AT(require),
 	    "exit 125 unless every event is exact, or counted" },
+	{ OPTIONS_STAT, 0, "per-core", NULL, FLAG, AT(per_core),
+	    "sum the CPUs of each core" },
+	{ OPTIONS_STAT, 0, "per-die", NULL, FLAG, AT(per_die),
+	    "sum the CPUs of each die" },
+	{ OPTIONS_STAT, 0, "per-socket", NULL, FLAG, AT(per_socket),
+	    "sum the CPUs of each socket" },
+	{ OPTIONS_STAT, 0, "per-node", NULL, FLAG, AT(per_node),
+	    "sum the CPUs of each NUMA node" },
+	{ OPTIONS_STAT, 0, "summary", NULL, FLAG, AT(summary),
+	    "with -I, end with the totals" },
+	{ OPTIONS_STAT, 0, "no-csv-summary", NULL, FLAG, AT(no_csv_summary),
+	    "with -x, give those no field \"summary\"" },
+	{ OPTIONS_STAT, 0, "interval-clear", NULL, FLAG, AT(interval_clear),
+	    "clear the screen before each interval" },
+	{ OPTIONS_STAT, 0, "metric-only", NULL, FLAG, AT(metric_only),
+	    "print only ratios and metrics, a column for each" },
+	{ OPTIONS_STAT, 0, "no-big-num", NULL, FLAG, AT(no_big_num),
+	    "do not group the digits of counts" },
+	{ OPTIONS_STAT, 0, "log-fd", "FD", TEXT, AT(log_fd),
+	    "report to that descriptor" },
+	{ OPTIONS_STAT, 0, "quiet", NULL, FLAG, AT(quiet),
+	    "print no report, unless to -o or --log-fd" },
+	{ OPTIONS_STAT, 0, "pre", "SCRIPT", TEXT, AT(pre),
+	    "run that in the shell before each run" },
+	{ OPTIONS_STAT, 0, "post", "SCRIPT", TEXT, AT(post),
+	    "run that in the shell after each run" },
+	{ OPTIONS_STAT, 'S', "sync", NULL, FLAG, AT(sync),
+	    "call sync(2) before each run" },
+	{ OPTIONS_STAT, 'n', "null", NULL, FLAG, AT(null),
+	    "count nothing, and only time the command" },
+	{ OPTIONS_STAT, 'g', "group", NULL, FLAG, AT(group),
+	    "put all the events in one group" },
+	{ OPTIONS_RECORD, 0, "group", NULL, FLAG, AT(group),
+	    "put all the events in one group" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "filter", "FILTER", WORDS,
+	    AT(filters), "filter the tracepoint of the last -e by its fields" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "all-user", NULL, FLAG,
+	    AT(all_user), "count every event in user mode alone" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "all-kernel", NULL, FLAG,
+	    AT(all_kernel), "count every event in kernel mode alone" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 'D', "delay", "MS", TEXT, AT(delay),
+	    "start that much later, or with -1 by --control" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "control", "fifo:IN,ACK", TEXT,
+	    AT(control), "take enable and disable from there, or fd:N,M" },
 	{ OPTIONS_COMPARE, 'e', "event", "EVENTS", WORDS, AT(events),
 	    "compare only these events" },
 	{ OPTIONS_COMPARE, 'M', "metrics", "METRICS", WORDS, AT(metrics),
@@ -234,6 +300,8 @@ const struct option_row option_rows[] = {
 	    "add to that file rather than replace it" },
 	{ OPTIONS_REPORT, 'x', "field-separator", "SEP", TEXT, AT(separator),
 	    "print the fields of perf stat -x" },
+	{ OPTIONS_REPORT, 0, "json-output", NULL, FLAG, AT(json_output),
+	    "print the JSON of perf stat -j" },
 	{ OPTIONS_REPORT | OPTIONS_PROFILE, 0, "csv", NULL, FLAG,
 	    AT(csv), "print CSV with a header and fixed columns" },
 	{ OPTIONS_JSON, 'j', "json", NULL, FLAG, AT(json),
@@ -297,6 +365,41 @@ options_duration(const char *option, const char *text, int64_t unit_ns)
 			  "30s or 2m, not \"%s\"",
 		    option, text);
 	return ((int64_t)ns);
+}
+
+/* Reads a number of a list of CPUs, and moves past it.  Returns -1 for none. */
+static long
+take_cpu(const char **at)
+{
+	char *end;
+	long cpu;
+
+	if (**at < '0' || **at > '9')
+		return (-1);
+	cpu = strtol(*at, &end, 10);
+	*at = end;
+	return (cpu);
+}
+
+bool
+options_has_cpu(const char *list, int cpu)
+{
+	const char *at = list;
+	bool found = false;
+
+	do {
+		long low = take_cpu(&at), high = low;
+
+		if (*at == '-') {
+			at++;
+			high = take_cpu(&at);
+		}
+		if (low == -1 || high < low || (*at != ',' && *at != '\0'))
+			die_usage("\"%s\" is not a list of CPUs, such as 0-3,8",
+			    list);
+		found |= cpu >= low && cpu <= high;
+	} while (*at++ == ',');
+	return (found);
 }
 
 void

@@ -20,6 +20,8 @@ enum {
 	OPTIONS_COMPARE = 1 << 7,
 	OPTIONS_PLAN = 1 << 8,
 	OPTIONS_CATALOGUE = 1 << 9,
+	OPTIONS_LIST = 1 << 24,
+	OPTIONS_HEADER = 1 << 25,
 	OPTIONS_DETAIL = 1 << 10,
 	OPTIONS_RECORD = 1 << 11,
 	OPTIONS_PROFILE = 1 << 12,
@@ -37,6 +39,7 @@ enum {
 struct words {
 	const char **items;
 	size_t count;
+	size_t *events_before; /* the number of -e options before each item */
 };
 
 struct options {
@@ -48,6 +51,15 @@ struct options {
 	struct words events, metrics;
 	bool topdown, list_metrics, install;
 	int topdown_level;
+	bool raw_dump, no_desc;
+
+	struct words filters;
+	bool group, all_user, all_kernel;
+	const char *delay;
+
+	/* event_options_resolve() sets these. */
+	const char **event_cgroups; /* for each of the events; or NULL */
+	struct words command_times; /* user_time and system_time */
 
 	unsigned detail;
 	bool all_cpus, no_inherit;
@@ -61,6 +73,10 @@ struct options {
 
 	int interval_ms, interval_count, timeout_ms, repeat;
 	const char *require;
+	bool per_core, per_die, per_socket, per_node;
+	bool json_output, metric_only, no_big_num, interval_clear;
+	bool summary, no_csv_summary, null, sync;
+	const char *log_fd, *pre, *post;
 	bool per_thread, regions_by_thread;
 	const char *by;
 
@@ -79,6 +95,8 @@ struct options {
 
 	const char *period, *frequency, *call_graph, *debug_dir;
 	bool callers, off_cpu, quiet;
+	bool data_addresses, strict_frequency;
+	const char *ring_size;
 	const char *switch_output;
 	int switch_max_files;
 
@@ -98,7 +116,8 @@ struct options {
 	bool full_names, no_inline;
 
 	struct words fields;
-	bool hide_callers, nanoseconds;
+	bool hide_callers, nanoseconds, relative_time, delta_time;
+	bool header, header_only;
 
 	const char *objdump, *syntax, *source_dir;
 
@@ -112,6 +131,9 @@ struct options {
  */
 void options_parse(struct options *, unsigned sets, int argc, char **argv);
 
+/* Appends a word that comes after so many -e options. */
+void words_add(struct words *, const char *word, size_t events_before);
+
 /* Parses a percentage, or dies.  A NULL text gives the default, "absent". */
 double options_percent(const char *option, const char *text, double absent);
 
@@ -120,6 +142,9 @@ double options_percent(const char *option, const char *text, double absent);
  * the given unit, and is refused if that is 0.
  */
 int64_t options_duration(const char *option, const char *text, int64_t unit_ns);
+
+/* Whether the list of -C, such as "0-3,8", has a CPU.  Dies if malformed. */
+bool options_has_cpu(const char *list, int cpu);
 
 void options_print_help(unsigned sets);
 

@@ -21,6 +21,7 @@ enum {
 	SCRIPT = 1 << 3,
 	DIFF = 1 << 4,
 	LIST = 1 << 5,
+	GLOBAL = 1 << 6, /* before the command */
 	MEASURE = STAT | RECORD,
 	TABLES = REPORT | DIFF,
 	LISTINGS = REPORT | SCRIPT,
@@ -57,6 +58,9 @@ enum {
 #define ONE_ADDRESS	REFUSE("samples are weighed by period; -e ibs-op gives latencies on AMD, and record -d addresses")
 
 static const struct perf_option rows[] = {
+	{ GLOBAL, 'v', "version", NO_VALUE, SAME },
+	{ GLOBAL, 0, "no-pager", NO_VALUE, ACCEPT("no pager is run") },
+
 	{ MEASURE, 'e', "event", VALUE, SAME },
 	{ MEASURE, 0, "filter", VALUE, SAME },
 	{ MEASURE, 'a', "all-cpus", NO_VALUE, SAME },
@@ -131,6 +135,7 @@ static const struct perf_option rows[] = {
 	{ RECORD, 'm', "mmap-pages", VALUE, SAME },
 	{ RECORD, 0, "group", NO_VALUE, SAME },
 	{ RECORD, 'q', "quiet", NO_VALUE, SAME },
+	{ RECORD, 0, "switch-output", ATTACHED_VALUE, MEANS_IF("", "switch-output=signal") },
 	{ RECORD, 0, "switch-output", ATTACHED_VALUE, SAME },
 	{ RECORD, 0, "switch-max-files", VALUE, SAME },
 	{ RECORD, 'T', "timestamp", NO_VALUE, ALWAYS_STORED },
@@ -347,7 +352,7 @@ static const struct perf_option rows[] = {
 const struct perf_option *
 perf_option_next(const char *command, const struct perf_option *row)
 {
-	unsigned bit = 0;
+	unsigned bit = command == NULL ? GLOBAL : 0;
 
 	for (size_t i = 0; i < nitems(commands) && command != NULL; i++)
 		if (strcmp(commands[i], command) == 0)
@@ -405,6 +410,9 @@ print_row(const char *command, const struct perf_option *row)
 void
 options_print_perf(void)
 {
+	puts(
+	    "Under its own name pmcctl keeps -j and --json, and -s in record.  pmcctl(1)\n"
+	    "lists such differences.\n");
 	for (size_t i = 0; i < nitems(commands); i++)
 		for (const struct perf_option *row = NULL;
 		     (row = perf_option_next(commands[i], row)) != NULL;)

@@ -109,6 +109,8 @@ event_list(const struct options *options, size_t index)
 {
 	size_t chosen = options->events.count;
 
+	if (options->null)
+		return (index == 0 ? "duration_time" : NULL);
 	if (index < chosen)
 		return (options->events.items[index]);
 	if (chosen + options->metrics.count == 0 && index == chosen++)
@@ -134,12 +136,26 @@ target_events(const struct options *options)
 	return (must(text));
 }
 
+void
+target_add_group(struct pmcd_spec *spec, const struct options *options)
+{
+	char *events = target_events(options);
+	char *group = formatted("{%s}", events);
+
+	pmcd_spec_add_events(spec, group);
+	free(group);
+	free(events);
+}
+
 struct pmcd_spec *
 target_spec(const struct options *options)
 {
 	struct pmcd_spec *spec = must(pmcd_spec_new());
 
-	for (size_t i = 0; event_list(options, i) != NULL; i++)
+	if (options->group && event_list(options, 0) != NULL)
+		target_add_group(spec, options);
+	for (size_t i = 0; !options->group && event_list(options, i) != NULL;
+	     i++)
 		pmcd_spec_add_events(spec, event_list(options, i));
 	for (size_t i = 0; i < options->metrics.count; i++)
 		pmcd_spec_add_metrics(spec, options->metrics.items[i]);
@@ -157,6 +173,9 @@ target_apply(struct pmcd_spec *spec, const struct options *options)
 	add_cgroups(spec, options);
 	if (options->no_inherit)
 		pmcd_spec_set_option(spec, PMCD_OPTION_INHERIT, false);
+	if (options->all_user || options->all_kernel)
+		pmcd_spec_set_mode(spec,
+		    options->all_user ? PMCD_MODE_USER : PMCD_MODE_KERNEL);
 	if (options->no_merge)
 		pmcd_spec_set_option(spec, PMCD_OPTION_MERGE, false);
 }
@@ -166,14 +185,17 @@ target_try_open(struct pmcd *pmcd, struct pmcd_spec *spec,
     const struct options *options, pid_t command, char **error)
 {
 	bool named = target_kind(options) != TARGET_NONE;
+	bool delayed = options->delay != NULL;
 	struct pmcd_session *session;
 
 	if (!named)
 		pmcd_spec_add_pid(spec, command);
-	pmcd_spec_set_start(spec, named ? PMCD_START_MANUAL : PMCD_START_EXEC);
+	pmcd_spec_set_start(
+	    spec, named || delayed ? PMCD_START_MANUAL : PMCD_START_EXEC);
 	session = pmcd_session_open(pmcd, spec);
 	pmcd_spec_free(spec);
-	if (session != NULL && (!named || pmcd_session_start(session) == 0))
+	if (session != NULL &&
+	    (!named || delayed || pmcd_session_start(session) == 0))
 		return (session);
 	*error = formatted("%s", connection_error());
 	pmcd_session_detach(session);

@@ -33,12 +33,16 @@ struct pmcd_spec *target_spec(const struct options *);
 /* Returns those events as one list, without the metrics', for free(3). */
 char *target_events(const struct options *);
 
-/* Sets only the target of a spec. */
+/* Adds those events to a spec as one group. */
+void target_add_group(struct pmcd_spec *, const struct options *);
+
+/* Sets the target of a spec, and any mode for all its events. */
 void target_apply(struct pmcd_spec *, const struct options *);
 
 /*
  * Frees the spec, and returns its session or NULL.  It runs at once on a target
- * that was named, and otherwise from the command's exec.
+ * that was named, and otherwise from the command's exec.  With --delay it
+ * waits to be started.
  */
 struct pmcd_session *target_open(
     struct pmcd *, struct pmcd_spec *, const struct options *, pid_t command);

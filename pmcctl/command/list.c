@@ -49,11 +49,18 @@ print(const struct options *options, json_t *result)
 	if (i == 0)
 		puts("There are no sessions.");
 	grid_print(&grid, stdout, true);
+	fflush(stdout);
+	complain(
+	    "list shows sessions; for what perf list shows, run pmcctl events");
 }
 
 int
 command_list(const struct options *options)
 {
+	/* Sessions take no arguments, so these can only mean perf's list. */
+	if (options->as_perf || options->noperands > 0 || options->raw_dump ||
+	    options->no_desc)
+		return (command_perf_list(options));
 	return (connection_show(
 	    options, FALLBACK_NONE, "session.list", NULL, print));
 }

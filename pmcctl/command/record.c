@@ -3,9 +3,11 @@
 /* pmcctl record runs a sampling session, and writes a profile. */
 
 #include <sys/param.h>
+#include <sys/wait.h>
 
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,11 +15,13 @@
 #include "pmcctl/base/signals.h"
 #include "pmcctl/client/child.h"
 #include "pmcctl/client/connection.h"
+#include "pmcctl/client/on_off.h"
 #include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
-#include "pmcctl/datafile/sample_reader.h"
+#include "pmcctl/datafile/input.h"
 #include "pmcctl/record/progress.h"
 #include "pmcctl/record/switching.h"
+#include "proto/units.h"
 
 #define DEFAULT_HZ 4000
 
@@ -31,7 +35,8 @@
 struct recording {
 	const struct options *options;
 	uint64_t period, frequency; /* as asked for; one is 0 */
-	bool callers, cgroups;
+	bool callers, cgroups, every_hit;
+	size_t ring_size;      /* 0 for the daemon's default */
 	struct worker *worker; /* NULL without --switch-output */
 	size_t copy_size;      /* of each stack; 0 for frame pointers alone */
 	struct pmcd *pmcd;
@@ -39,7 +44,8 @@ struct recording {
 	struct child child;
 	struct recorder recorder;
 	struct progress progress;
-	bool target_ended;
+	struct on_off control;
+	bool target_ended, switch_failed;
 };
 
 static uint64_t
@@ -61,6 +67,10 @@ parse_call_graph(const char *text)
 
 	if (strcmp(text, "fp") == 0)
 		return (0);
+	if (strcmp(text, "lbr") == 0)
+		die_usage("perf record --call-graph lbr is not supported: pmcd "
+			  "reads no branch records; --call-graph dwarf or fp "
+			  "gives stacks");
 	if (strcmp(text, "dwarf") == 0)
 		return (DEFAULT_COPY_SIZE);
 	if (strncmp(text, sized, strlen(sized)) != 0)
@@ -79,6 +89,28 @@ parse_call_graph(const char *text)
 	return (MIN(size, PMCD_STACK_COPY_MAX));
 }
 
+/* As in perf, a bare number counts pages, and a size has a unit. */
+static size_t
+parse_ring_size(const char *text)
+{
+	uint64_t size, unit = 1;
+
+	if (text[strspn(text, "0123456789")] == '\0')
+		unit = (uint64_t)sysconf(_SC_PAGESIZE);
+	if (proto_size_parse(text, &size) == -1 || size == 0 ||
+	    size > INT_MAX / unit)
+		die_usage("-m takes a number of pages, or a size such as 8M, "
+			  "below 2G; not \"%s\"",
+		    text);
+	return (size * unit);
+}
+
+static bool
+is_to_stdout(const struct options *options)
+{
+	return (options->output != NULL && strcmp(options->output, "-") == 0);
+}
+
 static void
 check_switching(const struct options *options)
 {
@@ -93,6 +125,10 @@ check_switching(const struct options *options)
 		die_usage(
 		    "--switch-output cannot be used with --off-cpu, whose "
 		    "waits would span files");
+	if (options->delay != NULL || options->control != NULL ||
+	    is_to_stdout(options))
+		die_usage("--switch-output cannot be used with -D, --control "
+			  "or -o -");
 }
 
 static void
@@ -110,6 +146,11 @@ check_options(struct recording *r)
 		die_usage(
 		    "--off-cpu cannot be limited to some CPUs, as a thread "
 		    "may wake on another; use -a instead of -C");
+	if (options->off_cpu &&
+	    (options->delay != NULL || options->control != NULL))
+		die_usage("--off-cpu must see each wait begin and end, so it "
+			  "cannot be used with -D or --control; report --time "
+			  "keeps a part of the profile");
 	check_switching(options);
 	r->cgroups = target_kind(options) == TARGET_CPUS;
 	r->callers =
@@ -118,9 +159,10 @@ check_options(struct recording *r)
 		r->copy_size = parse_call_graph(options->call_graph != NULL ?
 			options->call_graph :
 			"dwarf");
-	if (options->output != NULL && strcmp(options->output, "-") == 0)
-		die_usage(
-		    "a profile cannot go to standard output; name a file");
+	if (options->ring_size != NULL)
+		r->ring_size = parse_ring_size(options->ring_size);
+	r->every_hit = options->events.count > 0 && options->period == NULL &&
+	    options->frequency == NULL;
 	if (options->period != NULL)
 		r->period = parse_rate('c', options->period);
 	else if (options->frequency == NULL)
@@ -140,6 +182,11 @@ warn_of_rate(const struct recording *r, const struct pmcd_sampling *sampling)
 		return;
 	if (r->options->period == NULL && r->options->frequency == NULL)
 		return;
+	if (r->options->strict_frequency && r->frequency != INT_MAX &&
+	    sampling->frequency != 0 && sampling->frequency < r->frequency)
+		die("%s can be sampled at no more than %" PRIu64 " Hz; lower "
+		    "-F, or leave out --strict-freq",
+		    sampling->event, sampling->frequency);
 	if (sampling->period != 0)
 		complain("%s is sampled with a period of %" PRIu64
 			 "; pmcctl events lists its limits",
@@ -155,7 +202,9 @@ try_open(const struct recording *r, char **error)
 	const struct options *options = r->options;
 	struct pmcd_spec *spec = must(pmcd_spec_new());
 
-	for (size_t i = 0; i < options->events.count; i++)
+	if (options->group && options->events.count > 0)
+		target_add_group(spec, options);
+	for (size_t i = 0; !options->group && i < options->events.count; i++)
 		pmcd_spec_add_events(spec, options->events.items[i]);
 	/* Waits can be added only to an event that is also a time. */
 	if (options->off_cpu && options->events.count == 0)
@@ -171,6 +220,12 @@ try_open(const struct recording *r, char **error)
 		pmcd_spec_set_off_cpu(spec, true);
 	if (r->cgroups)
 		pmcd_spec_set_sample_cgroups(spec, true);
+	if (r->every_hit)
+		pmcd_spec_set_every_hit(spec, true);
+	if (options->data_addresses)
+		pmcd_spec_set_data_addresses(spec, true);
+	if (r->ring_size != 0)
+		pmcd_spec_set_buffer(spec, r->ring_size);
 	target_apply(spec, options);
 	return (target_try_open(r->pmcd, spec, options, r->child.pid, error));
 }
@@ -217,12 +272,12 @@ open_session(struct recording *r)
 	char *error = NULL;
 
 	r->session = try_open(r, &error);
-	/* A daemon of an earlier release knows nothing of samples' cgroups. */
-	if (r->session == NULL && r->cgroups &&
+	/* A daemon of an earlier release has neither of these. */
+	if (r->session == NULL && (r->cgroups || r->every_hit) &&
 	    strcmp(pmcd_error_name(), "invalid-params") == 0) {
 		free(error);
 		error = NULL;
-		r->cgroups = false;
+		r->cgroups = r->every_hit = false;
 		r->session = try_open(r, &error);
 	}
 	if (r->session == NULL && r->copy_size == 0)
@@ -280,26 +335,48 @@ is_relieved(struct recording *r)
 		r->worker, r->recorder.writer.written, &r->recorder.until_ns));
 }
 
+static void
+switch_to(void *arg, bool on)
+{
+	struct recording *r = arg;
+
+	r->switch_failed |=
+	    (on ? pmcd_session_start : pmcd_session_stop)(r->session) == -1 &&
+	    strcmp(pmcd_error_name(), "no-target") != 0;
+	on_off_announce(r->options, on);
+}
+
 static int
 wait_for_end(struct recording *r)
 {
 	bool wrapping = r->child.pid != 0;
 	int more;
 
+	on_off_begin(&r->control);
+	if (r->options->delay != NULL)
+		on_off_announce(r->options, false);
 	while ((more = take_messages(r)) != -1) {
-		struct pollfd pfd = { .fd = pmcd_fd(r->pmcd),
-			.events = pmcd_poll_events(r->pmcd) };
+		struct pollfd pfds[] = {
+			{ .fd = pmcd_fd(r->pmcd),
+			    .events = pmcd_poll_events(r->pmcd) },
+			{ .fd = r->control.commands, .events = POLLIN },
+		};
 		int64_t now = monotonic_ns();
-		int64_t redraw = progress_show(&r->progress, now);
+		int64_t wake = MIN(progress_show(&r->progress, now),
+		    MIN(on_off_deadline(&r->control), signals_deadline()));
 
 		if ((wrapping ? child_reap(&r->child) : r->target_ended) ||
-		    now >= signals_deadline() || is_relieved(r))
+		    now >= signals_deadline() || is_relieved(r) ||
+		    r->control.stopped)
 			return (0);
 		if (r->worker != NULL)
-			redraw = MIN(redraw, now + WORKER_POLL_MS * NS_PER_MS);
+			wake = MIN(wake, now + WORKER_POLL_MS * NS_PER_MS);
 		/* A descriptor that is ready would come before any signal. */
-		signals_wait(more ? NULL : &pfd,
-		    more ? 0 : MIN(redraw, signals_deadline()), r->child.pid);
+		signals_wait_any(pfds, more ? 0 : nitems(pfds), more ? 0 : wake,
+		    r->child.pid);
+		on_off_serve(&r->control, switch_to, r);
+		if (r->switch_failed)
+			return (on_daemon_lost(r));
 	}
 	return (-1);
 }
@@ -377,23 +454,47 @@ record_as_worker(struct worker *worker)
 	return (record(r) == -1 ? failure_status : EXIT_SUCCESS);
 }
 
-int
-command_record(const struct options *options)
+/* As in perf, a request to stop also ends the command, and is no failure. */
+static int
+wait_for_command(struct recording *r)
 {
-	struct recording *r = &recording;
-	bool wrapping = options->noperands > 0, failed = false;
+	bool ending = r->control.stopped && r->child.pid != 0;
 
-	r->options = options;
+	if (ending)
+		kill(r->child.pid, SIGTERM);
+	child_wait(&r->child);
+	return (ending && WIFSIGNALED(r->child.status) &&
+		    WTERMSIG(r->child.status) == SIGTERM ?
+		0 :
+		r->child.status);
+}
+
+int
+command_record(const struct options *given)
+{
+	static struct options options;
+	struct recording *r = &recording;
+	bool wrapping = given->noperands > 0, failed = false;
+
+	options = *given;
+	if (options.output == NULL)
+		options.output = input_default(given);
+	if (options.as_perf && !wrapping && target_kind(given) == TARGET_NONE)
+		options.all_cpus = true;
+	r->options = &options;
 	check_options(r);
-	if (options->switch_output != NULL)
-		return (switching_run(options, record_as_worker));
-	r->pmcd = connection_open(options, FALLBACK_SUMMARY);
+	on_off_open(&r->control, &options);
+	if (options.switch_output != NULL)
+		return (switching_run(&options, record_as_worker));
+	if (is_to_stdout(&options))
+		writer_reserve_stdout();
+	r->pmcd = connection_open(&options, FALLBACK_SUMMARY);
 	signals_catch(wrapping);
 	if (wrapping)
-		child_fork(&r->child, options->operands);
-	open_file(r, options->output);
+		child_fork(&r->child, options.operands);
+	open_file(r, options.output);
 	if (!wrapping || child_release(&r->child) == 0)
 		failed = record(r) == -1;
-	child_wait(&r->child);
-	return (child_exit_status(r->child.status, failed));
+	on_off_close(&r->control);
+	return (child_exit_status(wait_for_command(r), failed));
 }

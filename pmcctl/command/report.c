@@ -78,7 +78,15 @@ check_options(const struct options *options, const struct renderer *renderer)
 	    (options->fields.count > 0 || options->hide_callers ||
 		options->nanoseconds))
 		die_usage(
-		    "-F, -G and --ns are for the text of --format script");
+		    "-F, -G and --ns are for the text of --format script; "
+		    "--sort chooses a table's columns, and -g shows callers first");
+	if (renderer != &render_script &&
+	    (options->relative_time || options->delta_time || options->header ||
+		options->header_only))
+		die_usage(
+		    "--reltime, --deltatime and --header are for the text of script");
+	if (options->relative_time && options->delta_time)
+		die_usage("choose --reltime or --deltatime, not both");
 	script_fields(&options->fields, false);
 	filter_wanted(options);
 	if (renderer->binary && output_is_stdout(options) &&
@@ -217,7 +225,8 @@ show(struct report *report)
 		render->limit = TERMINAL_ROWS;
 	for (uint32_t *id = ids; *id != NO_ID; id++)
 		show_event(report, *id);
-	if (current->profile.stacks.count == 0 && current->listed == 0)
+	if (current->profile.stacks.count == 0 && current->listed == 0 &&
+	    !report->options->header_only)
 		profile_note(
 		    &current->profile, "%s", output_explain_empty(current));
 	free(ids);
@@ -231,7 +240,7 @@ open_inputs(struct report *report)
 	const char *base = options->base;
 	struct words paths[PROFILES_MAX] = { [CURRENT] = input_paths(
 						 options, options->noperands),
-		[BASE] = { &base, 1 } };
+		[BASE] = { .items = &base, .count = 1 } };
 	enum input_use use = INPUT_STACKS;
 
 	labels_init(&selection->labels,
@@ -268,8 +277,9 @@ close_inputs(struct report *report)
 	struct selection *selection = &report->render.selection;
 
 	for (size_t i = 0; i < report->ninputs; i++) {
-		output_notes(&report->inputs[i].profile,
-		    i == BASE ? "note on the base" : "note");
+		if (!report->options->quiet)
+			output_notes(&report->inputs[i].profile,
+			    i == BASE ? "note on the base" : "note");
 		for (size_t subject = 0; subject < SUBJECTS_MAX; subject++)
 			free(report->subjects[subject].frames[i]);
 		labelled_free(&selection->profiles[i]);

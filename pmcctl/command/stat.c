@@ -14,6 +14,8 @@
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
+#include "pmcctl/stat/command_times.h"
+#include "pmcctl/stat/per_area.h"
 #include "pmcctl/stat/printer.h"
 #include "pmcctl/stat/run.h"
 
@@ -38,8 +40,41 @@ required_state(const char *level)
 }
 
 static void
+check_places(const struct options *options)
+{
+	const char *area = area_kind(options);
+	int views = options->per_cpu + options->per_thread + options->per_core +
+	    options->per_die + options->per_socket + options->per_node;
+
+	if (area != NULL && views > 1)
+		die_usage("choose one of -A and the --per options");
+	if (area != NULL && target_kind(options) != TARGET_CPUS)
+		die_usage(
+		    "--per-%s needs CPUs to count on: add -a, -C or -G", area);
+	if (options->per_thread && options->event_cgroups != NULL)
+		die_usage("--per-thread cannot be used with -G");
+	if (options->command_times.count > 0 &&
+	    (options->noperands == 0 || views > 0 || options->interval_ms > 0))
+		die_usage("%s is known only for a whole command at its end; "
+			  "task-clock works with -I, -A and the --per options, "
+			  "and without a command",
+		    options->command_times.items[0]);
+}
+
+static void
 check_options(const struct options *options)
 {
+	check_places(options);
+	if (options->as_perf && options->noperands > 0 &&
+	    (strcmp(options->operands[0], "record") == 0 ||
+		strcmp(options->operands[0], "report") == 0))
+		die_usage(
+		    "perf stat %s is not supported: pmcctl stat --json -o "
+		    "FILE stores counts, and pmcctl compare reads them",
+		    options->operands[0]);
+	if (options->summary && options->csv)
+		die_usage("--csv has no rows for --summary; -x has, and the "
+			  "last object of --json holds the totals");
 	if (options->per_cpu && target_kind(options) != TARGET_CPUS)
 		die_usage("-A needs CPUs to count on: add -a, -C or -G");
 	if (options->per_thread &&
@@ -85,17 +120,50 @@ add_run(struct outcome *outcome, const struct run *run,
 	};
 	bool timed =
 	    child->ended_ns != 0 && target_kind(options) == TARGET_NONE;
+	const struct times *shown = timed ? &times : NULL;
+	struct pmcd_reading *reading, *totals = NULL;
 
+	/* Rates are of the time for which counting was on. */
+	if (options->delay != NULL || options->control != NULL)
+		times.elapsed =
+		    (double)pmcd_reading_elapsed_ns(run->reading) / NS_PER_S;
 	printer->cut_short = run->ending == ENDING_CUT_SHORT;
 	view_each(run->reading, 0, check_count, outcome);
 	/* A run that was cut short would pass for a fast one. */
 	if (run->ending == ENDING_INTERRUPTED && printer->run > 1 &&
-	    options->interval_ms == 0)
+	    options->interval_ms == 0) {
 		pmcd_reading_free(run->reading);
-	else if (printer_add(printer,
-		     regions_add(printer, run->region_shm, run->reading),
-		     timed ? &times : NULL) == -1)
-		outcome->failed = true;
+		return;
+	}
+	reading = command_times_add(
+	    regions_add(printer, run->region_shm, run->reading), options,
+	    child);
+	if (options->summary && options->interval_ms > 0 && !options->json)
+		totals = must(pmcd_reading_parse(pmcd_reading_json(reading)));
+	outcome->failed |= printer_add(printer, reading, shown) == -1;
+	if (totals != NULL)
+		outcome->failed |=
+		    printer_add_totals(printer, totals, shown) == -1;
+}
+
+/* Runs the script of --pre or --post, if any, and returns whether it worked. */
+static bool
+run_script(struct outcome *outcome, const char *option, const char *script)
+{
+	char *argv[] = { (char[]){ "/bin/sh" }, (char[]){ "-c" },
+		(char *)script, NULL };
+	struct child child;
+
+	if (script == NULL)
+		return (true);
+	child_fork(&child, argv);
+	child_release(&child);
+	child_wait(&child);
+	if (child.status == 0)
+		return (true);
+	complain("the script of %s failed: %s", option, script);
+	outcome->failed = true;
+	return (false);
 }
 
 /* Waits for the command, which we end ourselves only when the time is up. */
@@ -118,25 +186,32 @@ wait_for_command(struct outcome *outcome, struct run *run)
 
 static void
 repeat(struct outcome *outcome, struct pmcd *pmcd,
-    const struct options *options, struct printer *printer)
+    const struct options *options, struct printer *printer,
+    struct on_off *control)
 {
 	do {
 		struct run run;
 		bool last;
 
-		measure(&run, pmcd, options, printer);
+		if (!run_script(outcome, "--pre", options->pre))
+			break;
+		if (options->sync)
+			sync();
+		measure(&run, pmcd, options, printer, control);
 		if (run.reading != NULL)
 			add_run(outcome, &run, options, printer);
 		outcome->failed |= run.ending == ENDING_FAILED ||
 		    run.ending == ENDING_CUT_SHORT;
 		last = outcome->failed || run.ending == ENDING_NOT_RUN ||
-		    run.ending == ENDING_INTERRUPTED ||
+		    run.ending == ENDING_INTERRUPTED || control->stopped ||
 		    printer->run == options->repeat;
 		/* The report does not wait for a command that lingers. */
 		if (last)
 			outcome->failed |= printer_close(printer) == -1;
 		measure_finish(&run, pmcd);
 		wait_for_command(outcome, &run);
+		if (!run_script(outcome, "--post", options->post) && !last)
+			break;
 		if (last)
 			return;
 		printer_next_run(printer);
@@ -163,6 +238,7 @@ command_stat(const struct options *given)
 	struct options options = *given;
 	struct outcome outcome = { 0 };
 	struct printer printer;
+	struct on_off control;
 	struct pmcd *pmcd;
 	bool parsed; /* a program may be reading stderr */
 
@@ -171,12 +247,15 @@ command_stat(const struct options *given)
 	outcome.required = required_state(options.require);
 	check_options(&options);
 	printer_init(&printer, &options, stderr);
-	parsed = printer.format != &format_table && options.output == NULL &&
-	    !isatty(STDERR_FILENO);
+	on_off_open(&control, &options);
+	parsed = options.quiet ||
+	    (printer.format != &format_table && printer.out == stderr &&
+		options.output == NULL && !isatty(STDERR_FILENO));
 	pmcd = connection_open(
 	    &options, parsed ? FALLBACK_QUIET : FALLBACK_ANNOUNCED);
 	printer_open(&printer, target_title(&options));
 	signals_catch(options.noperands > 0);
-	repeat(&outcome, pmcd, &options, &printer);
+	repeat(&outcome, pmcd, &options, &printer, &control);
+	on_off_close(&control);
 	return (exit_status(&outcome, &options));
 }

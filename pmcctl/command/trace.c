@@ -6,9 +6,9 @@
 
 #include "pmcctl/base/signals.h"
 #include "pmcctl/client/child.h"
+#include "pmcctl/client/on_off.h"
 #include "pmcctl/command/command.h"
 #include "pmcctl/trace/kernel_trace.h"
-#include "pmcctl/trace/on_off.h"
 #include "pmcctl/trace/user_trace.h"
 
 /* The hooks cannot wake us without a system call, so we poll this often. */
@@ -85,7 +85,7 @@ command_trace(const struct options *options)
 	bool wrapping = options->noperands > 0, failed = false;
 
 	check_options(options);
-	on_off_open(&t.control, options->control);
+	on_off_open(&t.control, options);
 	signals_catch(wrapping);
 	trace_open(&t.log, options);
 	t.in_kernel = options->kernel.count > 0;

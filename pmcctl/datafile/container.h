@@ -13,6 +13,7 @@
 #include "pmcctl/base/bytes.h"
 
 #define FILE_DEFAULT "pmcd.data"
+#define FILE_DEFAULT_AS_PERF "perf.data"
 #define FILE_MAGIC "PMCDPROF"
 #define FILE_VERSION 1
 #define BLOCK_SIZE_MAX (16 * 1024 * 1024)
@@ -69,6 +70,12 @@ struct writer {
  * it has another name, and is removed at exit.  One writer at a time.
  */
 void writer_open(struct writer *, const char *path, enum file_kind);
+
+/*
+ * Makes writer_open() use standard output, whatever its path.  Anything else
+ * that is written there, as by a wrapped command, goes to standard error.
+ */
+void writer_reserve_stdout(void);
 
 /* Starts a file in a descriptor, which it takes.  The name is for messages. */
 void writer_adopt(struct writer *, int fd, const char *name, enum file_kind);

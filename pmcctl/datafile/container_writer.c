@@ -21,6 +21,7 @@
 
 static char *temporary; /* the file's name until it is published */
 static char *partial;	/* its name from then on, if that is not the last */
+static int standard_output = -1;
 
 static void
 remove_temporary(void)
@@ -80,11 +81,27 @@ writer_adopt(
 }
 
 void
+writer_reserve_stdout(void)
+{
+	if (isatty(STDOUT_FILENO))
+		die_usage("a profile is not text; name a file with -o, or send "
+			  "standard output to a pipe");
+	if ((standard_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) ==
+		-1 ||
+	    dup2(STDERR_FILENO, STDOUT_FILENO) == -1)
+		die("cannot use standard output: %s", strerror(errno));
+}
+
+void
 writer_open(struct writer *writer, const char *path, enum file_kind kind)
 {
 	int fd;
 
 	assert(temporary == NULL);
+	if (standard_output != -1) {
+		writer_adopt(writer, standard_output, "standard output", kind);
+		return;
+	}
 	if ((fd = create(path)) == -1)
 		die("cannot create %s: %s; name another file with -o", path,
 		    strerror(errno));

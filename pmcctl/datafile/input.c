@@ -13,6 +13,27 @@
 #include "pmcctl/datafile/trace_replay.h"
 #include "pmcctl/symbol/symbols.h"
 
+const char *
+input_default(const struct options *options)
+{
+	return (options->as_perf ? FILE_DEFAULT_AS_PERF : FILE_DEFAULT);
+}
+
+/* perf reads a pipe if it has one.  pmcctl's callers may have it for others. */
+static const char *
+unnamed_input(const struct options *options)
+{
+	struct stat st;
+	bool piped = fstat(STDIN_FILENO, &st) == 0 && S_ISFIFO(st.st_mode);
+
+	if (piped && options->as_perf)
+		return ("-");
+	if (piped && !options->quiet)
+		complain("reading %s, not the pipe; -i - reads standard input",
+		    FILE_DEFAULT);
+	return (input_default(options));
+}
+
 struct words
 input_paths(const struct options *options, int noperands)
 {
@@ -21,10 +42,11 @@ input_paths(const struct options *options, int noperands)
 	if (options->input != NULL && noperands > 0)
 		die_usage("name the profiles with -i or without it, not both");
 	if (noperands > 0)
-		return ((struct words){
-		    (const char **)options->operands, (size_t)noperands });
-	path = options->input != NULL ? options->input : FILE_DEFAULT;
-	return ((struct words){ &path, 1 });
+		return (
+		    (struct words){ .items = (const char **)options->operands,
+			.count = (size_t)noperands });
+	path = options->input != NULL ? options->input : unnamed_input(options);
+	return ((struct words){ .items = &path, .count = 1 });
 }
 
 static FILE *
@@ -140,8 +162,9 @@ read_trace(
 {
 	struct time_span whole;
 
-	if (use == INPUT_STACKS_BY_CPU)
-		die("%s is a trace, which cannot be sorted by CPU",
+	if (use == INPUT_STACKS_BY_CPU || options->cpus != NULL)
+		die("%s is a trace, which cannot be sorted by CPU, or filtered "
+		    "by it",
 		    input->reader.name);
 	if (!filter_wanted(options)) {
 		trace_load(&input->records, &input->reader, &input->filter);

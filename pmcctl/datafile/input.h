@@ -24,6 +24,9 @@ enum input_use {
 	INPUT_LIST /* the caller reads them again, and applies the filter */
 };
 
+/* Returns the file that record writes when it is given no name. */
+const char *input_default(const struct options *);
+
 /* Returns the paths that -i or so many operands give, or else the default. */
 struct words input_paths(const struct options *, int noperands);
 

@@ -242,6 +242,7 @@ samples_filter(struct sample_reader *samples,
 	if ((within = filter_time(filter, sample->time_ns, length)) == 0 ||
 	    !filter_passes_task(
 		filter, &samples->records->tasks[sample->task]) ||
+	    !filter_passes_cpu(filter, sample->cpu) ||
 	    !chain_passes(samples, filter, sample))
 		return (false);
 	if (within < length)

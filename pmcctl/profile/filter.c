@@ -73,10 +73,13 @@ filter_wanted(const struct options *options)
 	else if (options->time != NULL)
 		free(time_spans_parse(options->time, (struct time_span){ 0 })
 			 .items);
-	return (options->time != NULL || options->focus.count > 0 ||
-	    options->commands.count > 0 || options->pids.count > 0 ||
-	    options->tids.count > 0 || options->libraries.count > 0 ||
-	    options->functions.count > 0 || options->in_cgroups.count > 0);
+	if (options->cpus != NULL)
+		options_has_cpu(options->cpus, 0);
+	return (options->time != NULL || options->cpus != NULL ||
+	    options->focus.count > 0 || options->commands.count > 0 ||
+	    options->pids.count > 0 || options->tids.count > 0 ||
+	    options->libraries.count > 0 || options->functions.count > 0 ||
+	    options->in_cgroups.count > 0);
 }
 
 static bool
@@ -269,6 +272,7 @@ filter_open(struct profile_filter *filter, const struct options *options,
 {
 	*filter = (struct profile_filter){ .active = filter_wanted(options),
 		.profile = profile,
+		.cpus = options->cpus,
 		.pids = parse_ids(&options->pids, "--pid"),
 		.tids = parse_ids(&options->tids, "--tid") };
 	filter->commands = mark_all(profile, &options->commands, "--comms",
@@ -313,6 +317,13 @@ filter_passes_task(const struct profile_filter *filter, const struct task *task)
 		(task->cgroup != NO_ID && filter->cgroups[task->cgroup])) &&
 	    passes_id(&filter->pids, task->pid) &&
 	    passes_id(&filter->tids, task->tid));
+}
+
+bool
+filter_passes_cpu(const struct profile_filter *filter, uint32_t cpu)
+{
+	return (
+	    filter->cpus == NULL || options_has_cpu(filter->cpus, (int)cpu));
 }
 
 bool

@@ -20,6 +20,7 @@ struct profile_filter {
 	const struct profile *profile;
 	bool *commands, *cgroups; /* by text id */
 	struct hash_table pids, tids;
+	const char *cpus;
 	bool *libraries;	    /* by object */
 	bool *innermost, *anywhere; /* by frame */
 	struct time_spans spans;
@@ -37,6 +38,7 @@ void filter_open(struct profile_filter *, const struct options *,
 void filter_close(struct profile_filter *);
 
 bool filter_passes_task(const struct profile_filter *, const struct task *);
+bool filter_passes_cpu(const struct profile_filter *, uint32_t cpu);
 
 /* Applies --dsos and --symbols, which look only at the innermost frame. */
 bool filter_passes_innermost(const struct profile_filter *, uint32_t frame);

@@ -20,7 +20,8 @@ progress_init(struct progress *progress, const struct recorder *recorder,
     const struct options *options, int64_t now)
 {
 	const char *term = getenv("TERM");
-	bool shown = !options->quiet && isatty(STDERR_FILENO) &&
+	bool shown = !options->quiet && !options->as_perf &&
+	    isatty(STDERR_FILENO) &&
 	    (term == NULL || strcmp(term, "dumb") != 0);
 
 	*progress = (struct progress){ recorder, options, now,
@@ -66,6 +67,23 @@ progress_clear(struct progress *progress)
 	progress->drawn = false;
 }
 
+static void
+summarize_as_perf(const struct recorder *recorder)
+{
+	char *path = cleaned(recorder->writer.path);
+
+	if (recorder->lost > 0)
+		complain("%s samples were lost; -m gives a larger buffer",
+		    NUMBER(recorder->lost, 0));
+	if (recorder->throttled > 0)
+		complain("sampling was throttled");
+	fprintf(stderr,
+	    "[ perf record: Captured and wrote %.3f MB %s (%ju samples) ]\n",
+	    (double)recorder->writer.written / (1024 * 1024), path,
+	    (uintmax_t)recorder->taken);
+	free(path);
+}
+
 void
 progress_finish(struct progress *progress, int64_t duration)
 {
@@ -85,6 +103,8 @@ progress_finish(struct progress *progress, int64_t duration)
 			text_json_count(writer->written)));
 	else if (writer->failed)
 		complain("%s holds what was recorded until then", writer->path);
+	else if (!progress->options->quiet && progress->options->as_perf)
+		summarize_as_perf(recorder);
 	else if (!progress->options->quiet)
 		complain("wrote %s: %s%s", writer->path, text,
 		    recorder->throttled > 0 ? "; sampling was throttled" : "");

@@ -317,7 +317,7 @@ switching_run(const struct options *options, int (*record)(struct worker *))
 
 	s.next = (struct worker){ .options = options, .may_fall_back = true };
 	s.record = record;
-	s.output = options->output != NULL ? options->output : FILE_DEFAULT;
+	s.output = options->output;
 	parse_trigger(&s, options->switch_output);
 	signals_catch(wrapping);
 	if (wrapping)

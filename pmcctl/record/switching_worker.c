@@ -57,9 +57,8 @@ worker_prune(const struct worker *worker)
 	const struct options *options = worker->options;
 
 	if (options->switch_max_files > 0)
-		series_prune(
-		    options->output != NULL ? options->output : FILE_DEFAULT,
-		    worker->path, (size_t)options->switch_max_files);
+		series_prune(options->output, worker->path,
+		    (size_t)options->switch_max_files);
 }
 
 bool

@@ -18,6 +18,7 @@ struct script {
 	unsigned fields;
 	bool stacks; /* a line for each frame, rather than for each sample */
 	bool nanoseconds;
+	uint64_t origin_ns; /* from which the next sample's time is counted */
 	int event_width;
 };
 
@@ -121,18 +122,34 @@ put_task(FILE *out, const struct sample_list *list, const struct script *script)
 		    (int)(ids == SCRIPT_PID ? task->pid : task->tid));
 }
 
+/* Only code has names here, so the place of data is never known. */
+static void
+put_data_address(FILE *out, unsigned fields, const struct sample *sample)
+{
+	bool known = (sample->details >> PMCD_DETAIL_DATA_ADDRESS & 1) != 0;
+
+	fprintf(out, "%16" PRIx64,
+	    known ? sample->detail[PMCD_DETAIL_DATA_ADDRESS] : 0);
+	if ((fields & SCRIPT_SYM) != 0)
+		fputs(" [unknown]", out);
+	if ((fields & SCRIPT_DSO) != 0)
+		fputs(" ([unknown])", out);
+}
+
 static void
 print_sample(FILE *out, struct sample_list *list, const struct sample *sample)
 {
 	const struct script *script = list->arg;
 	unsigned fields = script->fields;
-	unsigned ns = (unsigned)(sample->time_ns % NS_PER_S);
+	uint64_t time_ns =
+	    sample->time_ns - MIN(script->origin_ns, sample->time_ns);
+	unsigned ns = (unsigned)(time_ns % NS_PER_S);
 
 	put_task(out, list, script);
 	if ((fields & SCRIPT_CPU) != 0)
 		fprintf(out, "[%03d] ", (int)sample->cpu);
 	if ((fields & SCRIPT_TIME) != 0)
-		fprintf(out, "%5" PRIu64 ".%0*u: ", sample->time_ns / NS_PER_S,
+		fprintf(out, "%5" PRIu64 ".%0*u: ", time_ns / NS_PER_S,
 		    script->nanoseconds ? 9 : 6,
 		    script->nanoseconds ? ns : ns / 1000);
 	if ((fields & SCRIPT_PERIOD) != 0)
@@ -142,6 +159,8 @@ print_sample(FILE *out, struct sample_list *list, const struct sample *sample)
 		    script->event_width);
 		fputs(": ", out);
 	}
+	if ((fields & SCRIPT_ADDR) != 0)
+		put_data_address(out, fields, sample);
 	if (script->stacks) {
 		fputc('\n', out);
 		sample_list_put_stack(list, "", out);
@@ -166,6 +185,44 @@ is_of_cpus(const char *title)
 }
 
 static void
+put_header_line(FILE *out, const char *label, const char *text)
+{
+	fprintf(out, "# %s", label);
+	put_clean(out, text, 0);
+	fputc('\n', out);
+}
+
+/* Has those lines of perf's header that a profile can fill. */
+static void
+print_header(FILE *out, const struct input *input)
+{
+	const struct profile *profile = &input->profile;
+	struct time_span span = input->samples.span;
+	time_t start = (time_t)(profile->start_ns / NS_PER_S);
+	char date[64];
+	struct tm tm;
+
+	fputs("# ========\n", out);
+	if (localtime_r(&start, &tm) != NULL &&
+	    strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Y", &tm) > 0)
+		put_header_line(out, "captured on    : ", date);
+	put_header_line(out, "hostname : ", profile->host);
+	put_header_line(out, "cmdline : ", profile->title);
+	for (size_t i = 0; i < profile->nevents; i++)
+		put_header_line(
+		    out, "event : name = ", profile->events[i].name);
+	if (span.end_ns > span.start_ns)
+		fprintf(out,
+		    "# time of first sample : %.6Lf\n"
+		    "# time of last sample : %.6Lf\n"
+		    "# sample duration : %10.3Lf ms\n",
+		    (long double)span.start_ns / NS_PER_S,
+		    (long double)span.end_ns / NS_PER_S,
+		    (long double)(span.end_ns - span.start_ns) / NS_PER_MS);
+	fputs("# ========\n#\n", out);
+}
+
+static void
 print(const struct render *render)
 {
 	const struct profile *profile = &render->input->profile;
@@ -175,7 +232,12 @@ print(const struct render *render)
 		    &options->fields, is_of_cpus(profile->title)) };
 	struct sample_list list;
 	struct sample sample;
+	bool first = true;
 
+	if (options->header || options->header_only)
+		print_header(render->out, render->input);
+	if (options->header_only)
+		return;
 	script.stacks = profile->has_callers && !options->hide_callers &&
 	    (script.fields & SCRIPT_IP) != 0;
 	for (size_t i = 0; i < profile->nevents; i++)
@@ -183,8 +245,13 @@ print(const struct render *render)
 		    script.event_width, (int)strlen(profile->events[i].name));
 	sample_list_open(&list, render, describe_frame);
 	list.arg = &script;
-	while (sample_list_next(&list, &sample))
+	for (; sample_list_next(&list, &sample); first = false) {
+		if (first && (options->relative_time || options->delta_time))
+			script.origin_ns = sample.time_ns;
 		print_sample(render->out, &list, &sample);
+		if (options->delta_time)
+			script.origin_ns = sample.time_ns;
+	}
 	sample_list_close(&list);
 }
 

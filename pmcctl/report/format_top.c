@@ -88,7 +88,7 @@ print_rows(const struct render *render, const struct rank *ranks, size_t count)
 				INLINED_SUFFIX :
 				"");
 	}
-	grid_print(&grid, render->out, true);
+	grid_print(&grid, render->out, !render->options->quiet);
 	free(counted);
 }
 

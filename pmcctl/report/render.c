@@ -40,7 +40,7 @@ render_ranks(const struct render *render, size_t *count, size_t *omitted)
 void
 render_omitted(const struct render *render, size_t omitted)
 {
-	if (omitted > 0)
+	if (omitted > 0 && !render->options->quiet)
 		fprintf(render->out, "  and %s more%s\n", NUMBER(omitted, 0),
 		    render->percent_limit > 0 ? "" : "; --limit 0 shows all");
 }
@@ -148,6 +148,8 @@ render_headings(const struct render *render)
 {
 	if (!render->first)
 		fputc('\n', render->out);
+	if (render->options->quiet)
+		return;
 	for (size_t which = 0; which < render->selection.nprofiles; which++) {
 		char *heading =
 		    render_heading(&render->selection.profiles[which]);

@@ -23,6 +23,7 @@ static const struct {
 	{ "time", SCRIPT_TIME },
 	{ "period", SCRIPT_PERIOD },
 	{ "event", SCRIPT_EVENT },
+	{ "addr", SCRIPT_ADDR },
 	{ "ip", SCRIPT_IP },
 	{ "sym", SCRIPT_SYM },
 	{ "symoff", SCRIPT_SYMOFF },
@@ -42,7 +43,7 @@ find_field(const char *word, size_t len)
 			return (names[i].field);
 	die_usage(
 	    "-F has no field \"%.*s\"; the fields are comm, pid, tid, cpu, "
-	    "time, period, event, ip, sym, symoff, dso and srcline",
+	    "time, period, event, addr, ip, sym, symoff, dso and srcline",
 	    (int)len, word);
 }
 

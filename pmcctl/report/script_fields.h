@@ -17,7 +17,8 @@ enum {
 	SCRIPT_SYM = 1 << 8,
 	SCRIPT_SYMOFF = 1 << 9,
 	SCRIPT_DSO = 1 << 10,
-	SCRIPT_SRCLINE = 1 << 11
+	SCRIPT_SRCLINE = 1 << 11,
+	SCRIPT_ADDR = 1 << 12
 };
 
 /*

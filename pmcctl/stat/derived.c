@@ -115,9 +115,8 @@ find_denominator(const struct rows *rows, const struct row *row,
 		other--;
 	for (; other < end && strcmp(other->cgroup, row->cgroup) == 0;
 	     other++) {
-		if (other->cpu == row->cpu &&
-		    strcmp(other->thread, row->thread) == 0 &&
-		    is_whole(other) && is_event(other, name) &&
+		if (rows_share_place(row, other) && is_whole(other) &&
+		    is_event(other, name) &&
 		    (any_mode || same_modes(row, other)))
 			return ((double)other->value.mean);
 	}
@@ -128,9 +127,9 @@ static bool
 divide(const struct row *row, double by, const struct derived *kind,
     struct derived *derived)
 {
+	*derived = *kind;
 	if (!is_whole(row) || by <= 0)
 		return (false);
-	*derived = *kind;
 	derived->value =
 	    (double)row->value.mean / by * (kind->percent ? 100 : 1);
 	/* Misses can outnumber accesses, as when prefetches miss too. */
@@ -164,6 +163,12 @@ derived_rate(const struct row *row, double seconds, struct derived *derived)
 		seconds *= 1000;
 	}
 	return (true);
+}
+
+bool
+derived_is_utilization(const struct row *row)
+{
+	return (is_event(row, CLOCK));
 }
 
 double

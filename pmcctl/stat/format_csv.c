@@ -12,7 +12,7 @@
 #define HEADER                                                          \
 	"run,elapsed_ns,cpu,event,state,value,low,high,raw,enabled_ns," \
 	"running_ns,unit,scale,narrowed,reason,cgroup,status,gap_ns,"   \
-	"thread\r\n"
+	"thread,area\r\n"
 
 static const char *
 status_of(const struct pmcd_reading *reading)
@@ -55,6 +55,7 @@ print_count(void *arg, const struct pmcd_count *count)
 	fprintf(out, ",%s,%" PRIu64, status_of(printer->reading),
 	    recent ? 0 : pmcd_reading_gap_ns(printer->reading));
 	csv_put_text(out, pmcd_count_thread(count));
+	csv_put_text(out, pmcd_count_area(count));
 	fputs("\r\n", out);
 }
 

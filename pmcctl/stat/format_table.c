@@ -21,7 +21,7 @@ static const struct column columns[] = {
 	{ .heading = "event", .gap = 2 },
 	{ .gap = 2, .right = true }, /* derived */
 	{ .gap = 1 },		     /* its label */
-	{ .heading = "spread", .gap = 1, .right = true },
+	{ .heading = "std dev", .gap = 1, .right = true },
 	{ .heading = "error", .gap = 1, .right = true },
 	{ .heading = "measured", .gap = 1, .right = true },
 	{ .gap = 1 }, /* note */
@@ -34,13 +34,19 @@ static size_t lines_since_heading;
 static bool narrowing_explained;
 
 static void
-add_value(const struct row *row)
+add_value(const struct printer *printer, const struct row *row)
 {
 	if (row_has_value(row)) {
 		const char *mark = row->metric ? "~ " : ">= ";
 
-		grid_add(&grid, "%s%s", row->state >= PMCD_PARTIAL ? mark : "",
-		    NUMBER(row_value(row), row_decimals(row)));
+		if (row->state < PMCD_PARTIAL)
+			mark = "";
+		if (printer->options->no_big_num)
+			grid_add(&grid, "%s%.*Lf", mark, row_decimals(row),
+			    row_value(row));
+		else
+			grid_add(&grid, "%s%s", mark,
+			    NUMBER(row_value(row), row_decimals(row)));
 		grid_add(&grid, "%s", row->unit);
 	} else {
 		grid_add(&grid, "%s",
@@ -56,13 +62,14 @@ add_derived(const struct printer *printer, const struct row *row)
 {
 	double elapsed = row_elapsed(row, &printer->elapsed);
 	struct derived derived;
+	bool rate = false;
 
 	if (!printer->rows.items[printer->rows.count - 1].metric &&
 	    (derived_ratio(&printer->rows, row, elapsed, &derived) ||
-		derived_rate(row, elapsed, &derived))) {
+		(rate = derived_rate(row, elapsed, &derived)))) {
 		grid_add(&grid, "%.*f%s", derived.decimals, derived.value,
 		    derived.percent ? "%" : "");
-		grid_add(&grid, "%s", derived.label);
+		grid_add(&grid, "%s%s", derived.label, rate ? " elapsed" : "");
 	} else if (2 * row->runs_over > row->runs) {
 		grid_skip(&grid, 1);
 		grid_add(&grid, "over threshold");
@@ -137,9 +144,9 @@ add_row(const struct printer *printer, const struct row *row)
 	if (row->cpu >= 0)
 		grid_add(&grid, "%d", row->cpu);
 	else
-		grid_skip(&grid, 1);
+		grid_add(&grid, "%s", row->area);
 	grid_add(&grid, "%s", row->thread);
-	add_value(row);
+	add_value(printer, row);
 	grid_add(&grid, "%*s%s%s",
 	    2 * (MIN(MAX(row->level, 1), INDENTED_LEVELS) - 1), "", row->event,
 	    row_suffix(row));
@@ -185,8 +192,8 @@ add_time(const struct stats *stats, const char *mark, const char *name)
 static void
 print_lap(const struct printer *printer)
 {
-	bool heading =
-	    printer->fresh || lines_since_heading >= LAP_LINES_PER_HEADING;
+	bool heading = printer->fresh || printer->options->interval_clear ||
+	    lines_since_heading >= LAP_LINES_PER_HEADING;
 
 	if (heading)
 		lines_since_heading = 0;
@@ -220,6 +227,8 @@ print_summary(const struct printer *printer)
 static void
 print(const struct printer *printer)
 {
+	if (printer->totals)
+		grid = (struct grid)GRID(columns);
 	for (size_t i = 0; i < printer->rows.count; i++) {
 		const struct row *row = &printer->rows.items[i];
 

@@ -2,33 +2,90 @@
 
 /* Collects the readings of stat and read, and prints them in some format. */
 
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pmcctl/base/util.h"
 #include "pmcctl/stat/printer.h"
 
-/* --json prints each result of session.read as the daemon sent it. */
+#define CLEAR_SCREEN "\033[H\033[2J"
+
+/*
+ * --json prints each result of session.read as the daemon sent it.  perf stat
+ * has another format under that name, so stat adds a member that says which.
+ */
 static void
 print_json(const struct printer *printer)
 {
-	fprintf(printer->out, "%s\n", pmcd_reading_json(printer->reading));
+	const char *text = pmcd_reading_json(printer->reading);
+	const char *command = printer->options->command;
+
+	if (command != NULL && strcmp(command, "stat") == 0)
+		fprintf(printer->out, "%.*s,\"format\":\"pmcd\"}\n",
+		    (int)strlen(text) - 1, text);
+	else
+		fprintf(printer->out, "%s\n", text);
 }
 
 static const struct format format_json = { .print = print_json };
 
+static const struct format *
+choose_format(const struct options *options)
+{
+	if (options->json + options->json_output + options->csv +
+		(options->separator != NULL) >
+	    1)
+		die_usage("choose one format: --json, --csv or -x");
+	if (options->metric_only && (options->json || options->csv))
+		die_usage(
+		    "--metric-only goes with the table, -x and "
+		    "--json-output; --json and --csv have metrics as rows");
+	if (options->metric_only)
+		return (&format_metric_only);
+	if (options->json || options->csv)
+		return (options->json ? &format_json : &format_csv);
+	if (options->json_output)
+		return (&format_perf_json);
+	if (options->separator != NULL)
+		return (&format_perf);
+	return (options->as_perf ? &format_perf_table : &format_table);
+}
+
+/* A copy is used, so that the command's end of it stays as it was given. */
+static void
+open_log(struct printer *printer, const char *text)
+{
+	uint64_t fd;
+
+	if (proto_u64_parse(text, &fd) == -1 || fd > INT_MAX)
+		die_usage(
+		    "--log-fd takes a descriptor's number, not \"%s\"", text);
+	if (fd == STDERR_FILENO)
+		return;
+	printer->out_name = "the descriptor of --log-fd";
+	printer->out = fdopen(fcntl((int)fd, F_DUPFD_CLOEXEC, 0), "w");
+	if (printer->out == NULL)
+		die("--log-fd %s is not a descriptor that is open for writing",
+		    text);
+}
+
 void
 printer_init(struct printer *printer, const struct options *options, FILE *out)
 {
-	if (options->json + options->csv + (options->separator != NULL) > 1)
-		die_usage("choose one format: --json, --csv or -x");
-	if (options->append && options->output == NULL)
+	if (options->append && options->output == NULL &&
+	    options->log_fd == NULL)
 		die_usage("--append needs -o");
+	if (options->output != NULL && options->log_fd != NULL)
+		die_usage("choose -o or --log-fd, not both");
 	*printer = (struct printer){ .options = options,
-		.format = &format_table,
+		.format = choose_format(options),
 		.out = out,
 		.out_name =
 		    out == stdout ? "standard output" : "standard error",
@@ -37,12 +94,9 @@ printer_init(struct printer *printer, const struct options *options, FILE *out)
 		    (options->interval_ms > 0 ? VIEW_LAP : 0),
 		.run = 1,
 		.fresh = true };
-	if (options->json)
-		printer->format = &format_json;
-	else if (options->csv)
-		printer->format = &format_csv;
-	else if (options->separator != NULL)
-		printer->format = &format_perf;
+	/* Later, that number could be our own connection's. */
+	if (options->log_fd != NULL)
+		open_log(printer, options->log_fd);
 }
 
 void
@@ -52,7 +106,9 @@ printer_open(struct printer *printer, char *title)
 	struct stat st;
 
 	printer->title = title;
-	if (options->output == NULL)
+	/* To perf, "-" is the default. */
+	if (options->output == NULL ||
+	    (options->as_perf && strcmp(options->output, "-") == 0))
 		return;
 	if (strcmp(options->output, "-") == 0) {
 		printer->out = stdout;
@@ -86,7 +142,13 @@ note_uncounted_cgroups(struct printer *printer)
 static void
 print(struct printer *printer)
 {
-	if (!printer->failed) {
+	const struct options *options = printer->options;
+	bool silent = options->quiet && options->output == NULL &&
+	    options->log_fd == NULL;
+
+	if (!printer->failed && !silent) {
+		if (options->interval_clear && (printer->view & VIEW_LAP) != 0)
+			fputs(CLEAR_SCREEN, printer->out);
 		printer->format->print(printer);
 		printer->failed =
 		    check_written(printer->out, printer->out_name) == -1;
@@ -113,7 +175,10 @@ printer_add(struct printer *printer, struct pmcd_reading *reading,
 
 	pmcd_reading_free(printer->reading);
 	printer->reading = reading;
-	rows_add(&printer->rows, reading, printer->view);
+	/* Under -n the session's only row is there to keep the time. */
+	if (!printer->options->null ||
+	    printer->options->command_times.count > 0)
+		rows_add(&printer->rows, reading, printer->view);
 	if (times != NULL && !lap) {
 		stats_add(&printer->elapsed, times->elapsed);
 		stats_add(&printer->user, times->user);
@@ -126,10 +191,29 @@ printer_add(struct printer *printer, struct pmcd_reading *reading,
 		stats_add(&printer->elapsed, (double)(now - since) / NS_PER_S);
 	}
 	printer->lap_start = now;
+	if (printer->origin_ns != 0)
+		now = MAX(pmcd_reading_time_ns(reading), printer->origin_ns) -
+		    printer->origin_ns;
 	printer->time = (double)now / NS_PER_S;
-	if (lap || !printer->format->averages)
+	if (lap || printer->totals || !printer->format->averages)
 		print(printer);
 	return (printer->failed ? -1 : 0);
+}
+
+int
+printer_add_totals(struct printer *printer, struct pmcd_reading *reading,
+    const struct times *times)
+{
+	unsigned view = printer->view;
+	int result;
+
+	printer->view &= ~(unsigned)VIEW_LAP;
+	printer->totals = true;
+	printer->lap_start = 0;
+	result = printer_add(printer, reading, times);
+	printer->totals = false;
+	printer->view = view;
+	return (result);
 }
 
 void

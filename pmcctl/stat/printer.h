@@ -17,7 +17,8 @@ struct format {
 	void (*print)(const struct printer *);
 };
 
-extern const struct format format_csv, format_perf, format_table;
+extern const struct format format_csv, format_metric_only, format_perf,
+    format_perf_json, format_perf_table, format_table;
 
 /* The times that a command took, in seconds. */
 struct times {
@@ -36,6 +37,8 @@ struct printer {
 	bool appending;	    /* to a file that is not empty */
 	bool failed;	    /* a write has failed */
 	bool cut_short;	    /* the last run was not measured to its end */
+	bool totals;	    /* those of --summary are being printed */
+	uint64_t origin_ns; /* when laps began, or 0 */
 	uint64_t lap_start; /* in elapsed nanoseconds */
 	double time; /* seconds from the start of counting to the reading */
 
@@ -50,7 +53,7 @@ struct printer {
 	size_t cgroups_noted; /* one more than the failures last told of */
 };
 
-/* Dies if the options conflict.  The stream is used unless there is a -o. */
+/* Dies if the options conflict.  The stream is used without -o or --log-fd. */
 void printer_init(struct printer *, const struct options *, FILE *);
 
 /* Opens the output, and takes ownership of the title. */
@@ -58,6 +61,10 @@ void printer_open(struct printer *, char *title);
 
 /* Takes ownership of a run's reading or a lap's.  The times may be NULL. */
 int printer_add(struct printer *, struct pmcd_reading *, const struct times *);
+
+/* The same for a run's totals, after its laps. */
+int printer_add_totals(
+    struct printer *, struct pmcd_reading *, const struct times *);
 void printer_next_run(struct printer *);
 
 /* Prints what is left.  Returns -1 if any write has failed. */

@@ -66,6 +66,7 @@ find_row(struct merge *merge, const struct pmcd_count *count)
 {
 	const char *cgroup = pmcd_count_cgroup(count);
 	const char *thread = pmcd_count_thread(count);
+	const char *area = pmcd_count_area(count);
 
 	for (size_t tries = 0; tries < merge->known; tries++) {
 		size_t i = merge->next++ % merge->known;
@@ -76,6 +77,7 @@ find_row(struct merge *merge, const struct pmcd_count *count)
 		    row->narrowed == pmcd_count_narrowed(count) &&
 		    strcmp(row->cgroup, cgroup != NULL ? cgroup : "") == 0 &&
 		    strcmp(row->thread, thread != NULL ? thread : "") == 0 &&
+		    strcmp(row->area, area != NULL ? area : "") == 0 &&
 		    strcmp(row->event, pmcd_count_event(count)) == 0) {
 			merge->filled[i] = true;
 			return (row);
@@ -90,6 +92,7 @@ new_row(struct rows *rows, const struct pmcd_count *count)
 	const char *unit = pmcd_count_unit(count);
 	const char *cgroup = pmcd_count_cgroup(count);
 	const char *thread = pmcd_count_thread(count);
+	const char *area = pmcd_count_area(count);
 	struct row *row;
 
 	rows->items = grow(rows->items, rows->count, sizeof(*rows->items));
@@ -98,6 +101,7 @@ new_row(struct rows *rows, const struct pmcd_count *count)
 	row->unit = must(strdup(unit != NULL ? unit : ""));
 	row->cgroup = must(strdup(cgroup != NULL ? cgroup : ""));
 	row->thread = must(strdup(thread != NULL ? thread : ""));
+	row->area = must(strdup(area != NULL ? area : ""));
 	row->scale = pmcd_count_scale(count);
 	row->cpu = pmcd_count_cpu(count);
 	row->metric = pmcd_count_is_metric(count);
@@ -173,6 +177,7 @@ rows_clear(struct rows *rows)
 		free(rows->items[i].unit);
 		free(rows->items[i].cgroup);
 		free(rows->items[i].thread);
+		free(rows->items[i].area);
 		free(rows->items[i].reason);
 	}
 	free(rows->items);
@@ -221,6 +226,14 @@ row_elapsed(const struct row *row, const struct stats *session)
 	if (row->elapsed_ns.count == 0)
 		return ((double)session->mean);
 	return ((double)row->elapsed_ns.mean / NS_PER_S);
+}
+
+bool
+rows_share_place(const struct row *a, const struct row *b)
+{
+	return (a->cpu == b->cpu && strcmp(a->area, b->area) == 0 &&
+	    strcmp(a->thread, b->thread) == 0 &&
+	    strcmp(a->cgroup, b->cgroup) == 0);
 }
 
 const char *

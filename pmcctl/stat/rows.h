@@ -11,6 +11,7 @@ struct row {
 	char *event;
 	char *unit;   /* "" for a plain count */
 	char *cgroup; /* "" unless the session is on a pattern of them */
+	char *area;   /* "" without --per-core or the like */
 	char *thread; /* "" without --per-thread */
 	double scale;
 	int cpu; /* -1 for a total */
@@ -55,6 +56,9 @@ double row_share_measured(const struct row *);
 
 /* The seconds in which it was counted: its own, or else the session's. */
 double row_elapsed(const struct row *, const struct stats *session);
+
+/* Whether two rows are of the same CPUs, thread and cgroup. */
+bool rows_share_place(const struct row *, const struct row *);
 
 /* What perf adds to the name of an event that it narrowed: "", "u" or ":u". */
 const char *row_suffix(const struct row *);

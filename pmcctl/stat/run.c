@@ -11,6 +11,7 @@
 #include "pmcctl/client/connection.h"
 #include "pmcctl/client/target.h"
 #include "pmcctl/stat/cut_short.h"
+#include "pmcctl/stat/per_area.h"
 #include "pmcctl/stat/per_thread.h"
 #include "pmcctl/stat/run.h"
 #include "pmcctl/text/reply_fields.h"
@@ -28,7 +29,9 @@ struct measurement {
 	struct run *run;
 	struct pmcd *pmcd;
 	struct pmcd_session *session;
-	struct thread_sessions *threads; /* NULL without --per-thread */
+	struct parts parts; /* none, unless some are shown apart */
+	struct on_off *control;
+	bool switch_failed;
 	bool wrapping;
 	int laps;
 	int64_t next_lap;
@@ -88,38 +91,61 @@ unsubscribe(struct pmcd *pmcd, const struct pmcd_session *session)
 	send_about(pmcd, "session.unsubscribe", session);
 }
 
+static bool
+has_areas(const struct options *options)
+{
+	return (area_kind(options) != NULL || options->event_cgroups != NULL);
+}
+
 /* Attaching takes time, which the session on the whole target leaves out. */
 static int
-open_threads(struct measurement *m)
+open_parts(struct measurement *m)
 {
-	if ((m->threads = threads_open(m->pmcd, m->options)) == NULL)
-		return (-1);
-	if (pmcd_session_reset(m->session) == 0 &&
-	    threads_start(m->threads) == 0)
-		return (0);
-	complain("%s", connection_error());
-	threads_free(m->threads, true);
+	const struct options *options = m->options;
+
+	if ((options->per_thread ? threads_open : areas_open)(
+		&m->parts, m->pmcd) == 0) {
+		if (options->delay != NULL ||
+		    (pmcd_session_reset(m->session) == 0 &&
+			parts_switch(&m->parts, true) == 0))
+			return (0);
+		complain("%s", connection_error());
+	}
+	parts_close(&m->parts, true);
 	return (-1);
+}
+
+static struct pmcd_spec *
+make_spec(const struct options *options)
+{
+	struct pmcd_spec *spec;
+
+	if (options->per_thread)
+		return (threads_whole_spec(options));
+	if (has_areas(options))
+		return (areas_whole_spec(options));
+	spec = target_spec(options);
+	if (options->per_cpu)
+		pmcd_spec_set_option(spec, PMCD_OPTION_PER_CPU, true);
+	return (spec);
 }
 
 static int
 open_session(struct measurement *m)
 {
-	struct pmcd_spec *spec = m->options->per_thread ?
-	    threads_whole_spec(m->options) :
-	    target_spec(m->options);
+	const struct options *options = m->options;
 
-	if (m->options->per_cpu)
-		pmcd_spec_set_option(spec, PMCD_OPTION_PER_CPU, true);
-	m->session = target_open(m->pmcd, spec, m->options, m->run->child.pid);
+	m->session = target_open(
+	    m->pmcd, make_spec(options), options, m->run->child.pid);
 	if (m->session == NULL)
 		return (-1);
-	if (m->options->per_thread && open_threads(m) == -1) {
+	if ((options->per_thread || has_areas(options)) &&
+	    open_parts(m) == -1) {
 		pmcd_session_detach(m->session);
 		return (-1);
 	}
 	m->subscribing = subscribe(m->pmcd, m->session, watch_interval(m));
-	threads_each_session(m->threads, subscribe_for_last, m->pmcd);
+	parts_each_session(&m->parts, subscribe_for_last, m->pmcd);
 	return (0);
 }
 
@@ -156,7 +182,7 @@ take_message(struct measurement *m, struct pmcd_message *message)
 			die("%s", pmcd_error_message());
 	} else if (method != NULL &&
 	    pmcd_message_session(message) != pmcd_session_id(m->session)) {
-		threads_take_notification(m->threads, message);
+		parts_take_notification(&m->parts, message);
 	} else if (method != NULL && strcmp(method, "session.reading") == 0) {
 		pmcd_message_free(m->latest);
 		m->latest = message;
@@ -188,7 +214,7 @@ await_last_readings(struct measurement *m)
 {
 	struct pmcd_message *message;
 
-	while ((m->why_ended == NULL || !threads_have_ended(m->threads)) &&
+	while ((m->why_ended == NULL || !parts_have_ended(&m->parts)) &&
 	    pmcd_receive(m->pmcd, LAST_READING_MS, &message) == 1)
 		take_message(m, message);
 }
@@ -205,7 +231,7 @@ salvage(struct measurement *m)
 
 	while (take_messages(m) == 1)
 		continue;
-	if (m->threads != NULL)
+	if (m->parts.count > 0)
 		await_last_readings(m);
 	reason = m->why_ended != NULL ? m->why_ended : error;
 	if (m->latest != NULL)
@@ -215,8 +241,8 @@ salvage(struct measurement *m)
 		pmcd_reading_time_ns(last) > pmcd_reading_time_ns(m->last_lap)))
 		reading = cut_short(
 		    last, reason, m->options->interval_ms > 0, m->last_lap);
-	if ((whole = reading) != NULL && m->threads != NULL) {
-		reading = threads_salvage(m->threads, whole, reason);
+	if ((whole = reading) != NULL && m->parts.count > 0) {
+		reading = parts_salvage(&m->parts, whole, reason);
 		pmcd_reading_free(whole);
 	}
 	if (reading == NULL)
@@ -233,9 +259,9 @@ take_reading(struct measurement *m)
 	struct pmcd_reading *whole = pmcd_session_read(m->session, flags);
 	struct pmcd_reading *joined;
 
-	if (whole == NULL || m->threads == NULL)
+	if (whole == NULL || m->parts.count == 0)
 		return (whole);
-	joined = threads_read(m->threads, whole, flags);
+	joined = parts_read(&m->parts, whole, flags);
 	pmcd_reading_free(whole);
 	return (joined);
 }
@@ -258,6 +284,52 @@ after(int64_t now, int ms)
 	return (ms > 0 ? now + ms * NS_PER_MS : NEVER);
 }
 
+static void
+switch_to(void *arg, bool on)
+{
+	struct measurement *m = arg;
+
+	m->switch_failed |=
+	    (on ? pmcd_session_start : pmcd_session_stop)(m->session) == -1 ||
+	    parts_switch(&m->parts, on) == -1;
+	on_off_announce(m->options, on);
+}
+
+/* Laps begin when a delay ends, and keep their times while counting is off. */
+static void
+begin_laps(struct measurement *m)
+{
+	int64_t origin;
+
+	on_off_begin(m->control);
+	origin = on_off_deadline(m->control);
+	if (origin == NEVER)
+		origin = m->control->start_ns;
+	if (m->options->delay != NULL)
+		on_off_announce(m->options, false);
+	if (m->options->delay != NULL || m->options->control != NULL)
+		m->printer->origin_ns = (uint64_t)origin;
+	m->next_lap = after(origin, m->options->interval_ms);
+}
+
+/* Waits for any event or that time.  Returns -1 if the session is lost. */
+static int
+wait_and_serve(struct measurement *m, int64_t until)
+{
+	struct pollfd pfds[] = {
+		{ .fd = pmcd_fd(m->pmcd), .events = pmcd_poll_events(m->pmcd) },
+		{ .fd = m->control->commands, .events = POLLIN },
+	};
+
+	signals_wait_any(pfds, nitems(pfds),
+	    MIN(until, MIN(on_off_deadline(m->control), signals_deadline())),
+	    m->run->child.pid);
+	if (pfds[0].revents != 0 && take_messages(m) == -1)
+		return (-1);
+	on_off_serve(m->control, switch_to, m);
+	return (m->why_ended != NULL || m->switch_failed ? -1 : 0);
+}
+
 static enum ending
 wait_for_end(struct measurement *m)
 {
@@ -266,24 +338,17 @@ wait_for_end(struct measurement *m)
 	int64_t time_up = after(now, m->options->timeout_ms);
 	struct pmcd_reading *reading;
 
-	m->next_lap = after(now, m->options->interval_ms);
+	begin_laps(m);
 	for (;;) {
-		struct pollfd pfd = { .fd = pmcd_fd(m->pmcd),
-			.events = pmcd_poll_events(m->pmcd) };
-
-		signals_wait(&pfd,
-		    MIN(m->next_lap, MIN(time_up, signals_deadline())),
-		    child->pid);
-		now = monotonic_ns();
-		if ((pfd.revents != 0 && take_messages(m) == -1) ||
-		    m->why_ended != NULL)
+		if (wait_and_serve(m, MIN(m->next_lap, time_up)) == -1)
 			return (ENDING_CUT_SHORT);
+		now = monotonic_ns();
 		if (m->wrapping ? child_reap(child) : m->target_ended)
 			return (signals_interrupted() ? ENDING_INTERRUPTED :
 							ENDING_FINISHED);
 		if (now >= signals_deadline())
 			return (ENDING_INTERRUPTED);
-		if (now >= time_up ||
+		if (now >= time_up || m->control->stopped ||
 		    (now >= m->next_lap &&
 			++m->laps == m->options->interval_count))
 			return (ENDING_TIME_UP);
@@ -312,9 +377,11 @@ take_last_reading(struct measurement *m)
 
 void
 measure(struct run *run, struct pmcd *pmcd, const struct options *options,
-    struct printer *printer)
+    struct printer *printer, struct on_off *control)
 {
 	struct measurement m = { .options = options,
+		.parts.options = options,
+		.control = control,
 		.printer = printer,
 		.run = run,
 		.pmcd = pmcd,
@@ -325,7 +392,8 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 	};
 	if (m.wrapping) {
 		child_fork(&run->child, options->operands);
-		run->region_shm = regions_open_shm(options);
+		if (!options->as_perf)
+			run->region_shm = regions_open_shm(options);
 	}
 	if (open_session(&m) == -1) {
 		child_abandon(&run->child);
@@ -341,8 +409,8 @@ measure(struct run *run, struct pmcd *pmcd, const struct options *options,
 	pmcd_reading_free(m.last_lap);
 	pmcd_message_free(m.latest);
 	if (run->ending != ENDING_CUT_SHORT)
-		threads_each_session(m.threads, unsubscribe, pmcd);
-	threads_free(m.threads, run->ending == ENDING_CUT_SHORT);
+		parts_each_session(&m.parts, unsubscribe, pmcd);
+	parts_close(&m.parts, run->ending == ENDING_CUT_SHORT);
 	if (run->ending != ENDING_CUT_SHORT)
 		close_session(&m);
 	pmcd_session_detach(m.session);

@@ -5,11 +5,12 @@
 
 #include "pmcctl/base/options.h"
 #include "pmcctl/client/child.h"
+#include "pmcctl/client/on_off.h"
 #include "pmcctl/stat/printer.h"
 
 enum ending {
 	ENDING_FINISHED,    /* the command or the target ended */
-	ENDING_TIME_UP,	    /* by --timeout or --interval-count */
+	ENDING_TIME_UP,	    /* by --timeout, --interval-count or --control */
 	ENDING_INTERRUPTED, /* by a signal */
 	ENDING_NOT_RUN,	    /* the command could not be executed */
 	ENDING_CUT_SHORT,   /* the daemon or the session was lost */
@@ -29,8 +30,8 @@ struct run {
  * Passes each interval but the last to the printer.  If the session cannot be
  * opened, the command is not run.
  */
-void measure(
-    struct run *, struct pmcd *, const struct options *, struct printer *);
+void measure(struct run *, struct pmcd *, const struct options *,
+    struct printer *, struct on_off *);
 
 /* Adds the member "ending" to the reading of a run that had a command. */
 void measure_record_ending(struct run *);

@@ -54,7 +54,7 @@ static void
 drill_down(struct options *options, unsigned choice)
 {
 	static const char *names[] = { "main" };
-	struct words list = { names, nitems(names) };
+	struct words list = { .items = names, .count = nitems(names) };
 
 	if ((choice & 0x1) != 0)
 		options->callers_of = names[0];
