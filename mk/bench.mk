@@ -62,6 +62,13 @@ BENCHMARKS+=	bench-gate
 bench-gate: products
 	@${BENCH_PYTHON} tests/bench/gate_trial.py ${TRIALS}
 
+BENCHMARKS+=	bench-habits
+bench-habits: products tests/programs/workload
+	@PMCD_ALL_PERF_LINES=1 /usr/bin/python3 -m pytest -q -p no:cacheprovider \
+	    tests/e2e/pmcctl/test_pmcctl_as_perf.py
+	@awk '/^[a-z]/ { sub(/\*/, "", $$1); n[$$1]++ } \
+	    END { for (k in n) print n[k], k }' tests/e2e/data/perf_lines.txt
+
 BENCHMARKS+=	bench-idle
 bench-idle: products tests/programs/split
 	@${BENCH_PYTHON} tests/bench/idle_cost.py

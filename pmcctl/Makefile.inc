@@ -14,13 +14,17 @@ pmcctl/pmcctl: ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a
 	    ${PMCCTL_LIBS} ${OS_LIBS}
 
 # The link is in a folder of its own, so that it never hides the real perf.
+# In the usual layout it is relative, and so also works below DESTDIR.
 PERFDIR?=	${PREFIX}/libexec/pmcd-perf
 
 install-pmcctl: pmcctl/pmcctl
 	install -d "${DESTDIR}${BINDIR}" "${DESTDIR}${MANDIR}/man1" \
 	    "${DESTDIR}${MANDIR}/man5" "${DESTDIR}${PERFDIR}"
 	install -m 755 pmcctl/pmcctl "${DESTDIR}${BINDIR}"
-	ln -sf "${BINDIR}/pmcctl" "${DESTDIR}${PERFDIR}/perf"
+	to="${BINDIR}"; \
+	[ "$$to:${PERFDIR}" != "${PREFIX}/bin:${PREFIX}/libexec/pmcd-perf" ] || \
+	    to=../../bin; \
+	ln -sf "$$to/pmcctl" "${DESTDIR}${PERFDIR}/perf"
 	install -m 644 pmcctl/pmcctl.1 "${DESTDIR}${MANDIR}/man1"
 	install -m 644 pmcctl/pmcd.data.5 "${DESTDIR}${MANDIR}/man5"
 

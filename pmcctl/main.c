@@ -96,22 +96,32 @@ static const struct command {
 	/* clang-format on */
 };
 
-/* What the program does when it is called as perf. */
-#define PERF_COMMANDS " stat record report script diff list help "
+/* Whether the command is there when the program is called as perf. */
+static bool
+is_perf_command(const char *name)
+{
+	static const char *const names[] = { "stat", "record", "report", "diff",
+		"script", "list", "help" };
+
+	for (size_t i = 0; i < nitems(names); i++)
+		if (strcmp(names[i], name) == 0)
+			return (true);
+	return (false);
+}
 
 static void
-check_perf_command(const char *name)
+print_perf_commands(FILE *stream)
 {
-	char *word = formatted(" %s ", name);
-	bool known = strstr(PERF_COMMANDS, word) != NULL;
-
-	free(word);
-	if (!known)
-		die_usage(
-		    "perf %s is not supported: this perf is a link to "
-		    "pmcctl, which has%sand version; see pmcctl help, or run "
-		    "the real perf by its path",
-		    name, PERF_COMMANDS);
+	fputs("usage: perf [--version] [--help] COMMAND [ARGS]\n\n", stream);
+	for (size_t i = 0; i < nitems(commands); i++)
+		if (is_perf_command(commands[i].name))
+			fprintf(stream, "  %-10s%s\n", commands[i].name,
+			    commands[i].run == command_list ?
+				"List the events" :
+				commands[i].summary);
+	fputs("\nThis perf is a link to pmcctl, and counts through pmcd.\n"
+	      "\"perf help perf\" says what becomes of each option.\n",
+	    stream);
 }
 
 static const struct command *
@@ -158,6 +168,10 @@ command_help(const struct options *options)
 		options_print_perf();
 		return (EXIT_SUCCESS);
 	}
+	if (name == NULL && options->as_perf) {
+		print_perf_commands(stdout);
+		return (EXIT_SUCCESS);
+	}
 	return (print_help(name != NULL ? find_command(name) : NULL));
 }
 
@@ -192,7 +206,16 @@ run(struct options *options)
 	if (options->as_perf && options->noperands > 0) {
 		if (strcmp(options->operands[0], "version") == 0)
 			return (print_version(options));
-		check_perf_command(options->operands[0]);
+		if (!is_perf_command(options->operands[0]))
+			die_usage(
+			    "perf %s is not supported: this perf is a link "
+			    "to pmcctl; perf help lists its commands, and "
+			    "pmcctl help has more",
+			    options->operands[0]);
+	}
+	if (options->as_perf && options->noperands == 0 && !options->version) {
+		print_perf_commands(options->help ? stdout : stderr);
+		return (options->help ? EXIT_SUCCESS : EXIT_FAILURE);
 	}
 	if (options->noperands > 0) {
 		command = find_command(options->operands[0]);

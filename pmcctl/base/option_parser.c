@@ -192,6 +192,8 @@ take_perf_option(const struct parser *p, const struct perf_option *first)
 	if (row->handling == IMPLEMENTED)
 		store_by_name(
 		    p, row->text != NULL ? row->text : row->name, value);
+	if (row->also != NULL)
+		store_by_name(p, row->also, value);
 }
 
 static _Noreturn void

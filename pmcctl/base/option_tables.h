@@ -56,6 +56,7 @@ struct perf_option {
 	enum perf_handling handling;
 	const char *text;   /* NULL: pmcctl's option has the same name */
 	const char *values; /* separated by "|"; NULL for any */
+	const char *also;   /* a second option that it implies, or NULL */
 };
 
 /* Returns the command's next row, or its first after NULL, or else NULL. */

@@ -28,12 +28,13 @@ enum {
 	READ = REPORT | SCRIPT | DIFF
 };
 
-#define SAME IMPLEMENTED, NULL, NULL
-#define MEANS(option) IMPLEMENTED, option, NULL
-#define MEANS_IF(values, option) IMPLEMENTED, option, values
-#define ACCEPT(why) ACCEPTED, why, NULL
-#define ACCEPT_IF(values, why) ACCEPTED, why, values
-#define REFUSE(nearest) REFUSED, nearest, NULL
+#define SAME IMPLEMENTED, NULL, NULL, NULL
+#define MEANS(option) IMPLEMENTED, option, NULL, NULL
+#define MEANS_IF(values, option) IMPLEMENTED, option, values, NULL
+#define MEANS_BOTH_IF(values, option, also) IMPLEMENTED, option, values, also
+#define ACCEPT(why) ACCEPTED, why, NULL, NULL
+#define ACCEPT_IF(values, why) ACCEPTED, why, values, NULL
+#define REFUSE(nearest) REFUSED, nearest, NULL, NULL
 
 /* clang-format off */
 #define ALWAYS_STORED	ACCEPT("every sample has it")
@@ -232,6 +233,7 @@ static const struct perf_option rows[] = {
 	{ REPORT, 0, "children", NO_VALUE, SAME },
 	{ REPORT, 0, "percent-limit", VALUE, SAME },
 	{ REPORT, 'g', "call-graph", OPTIONAL_VALUE, MEANS_IF("|graph|caller|graph,caller", "format=tree") },
+	{ REPORT, 'g', "call-graph", OPTIONAL_VALUE, MEANS_BOTH_IF("graph,0.5|graph,0.5,caller", "format=tree", "percent-limit=0.5") },
 	{ REPORT, 'g', "call-graph", OPTIONAL_VALUE, MEANS_IF("folded", "format=folded") },
 	{ REPORT, 'g', "call-graph", OPTIONAL_VALUE, ACCEPT_IF("none", "the table shows no stacks") },
 	{ REPORT, 'g', "call-graph", OPTIONAL_VALUE, REFUSE("-g alone shows each function under its caller, --percent-limit prunes that, and --callers FUNCTION turns it round") },
@@ -400,10 +402,14 @@ print_row(const char *command, const struct perf_option *row)
 		printf("    ");
 	printf("--%-24s%s", row->name, verdicts[row->handling]);
 	if (row->values != NULL)
-		printf(" for %s", row->values + (*row->values == '|'));
+		printf(" for %s%s",
+		    strcspn(row->values, "|") == 0 ? "no value" : "",
+		    row->values);
 	if (row->text != NULL)
 		printf(row->handling == IMPLEMENTED ? " as --%s" : ": %s",
 		    row->text);
+	if (row->also != NULL)
+		printf(" --%s", row->also);
 	putchar('\n');
 }
 
@@ -411,8 +417,8 @@ void
 options_print_perf(void)
 {
 	puts(
-	    "Under its own name pmcctl keeps -j and --json, and -s in record.  pmcctl(1)\n"
-	    "lists such differences.\n");
+	    "Under its own name pmcctl keeps a few letters for itself.  pmcctl(1) lists\n"
+	    "them, under DIFFERENCES FROM PERF.\n");
 	for (size_t i = 0; i < nitems(commands); i++)
 		for (const struct perf_option *row = NULL;
 		     (row = perf_option_next(commands[i], row)) != NULL;)

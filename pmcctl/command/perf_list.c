@@ -21,6 +21,8 @@ static const struct kind {
 	{ "hardware", "Hardware event", { "hw", "hardware" } },
 	{ "software", "Software event", { "sw", "software" } },
 	{ "tool", "Tool event", { "sw", "software" } },
+	{ "user", "Tool event", { "sw", "software" } },
+	{ "system", "Tool event", { "sw", "software" } },
 	{ "cache", "Hardware cache event", { "cache", "hwcache" } },
 	{ "pmu", "Kernel PMU event", { "pmu", "pmu" } },
 	{ "ibs", "Kernel PMU event", { "pmu", "pmu" } },
@@ -78,11 +80,14 @@ add_events(struct entries *entries, json_t *result)
 			    strcmp(name, "duration_time") == 0 ?
 				"tool" :
 				member_text(row, "kind", ""),
-			    name, member_text(row, "alias", ""),
+			    name,
+			    strchr(name, '/') == NULL ?
+				member_text(row, "alias", "") :
+				"",
 			    member_text(row, "description", ""));
 	}
-	add_entry(entries, "tool", "user_time", "", "");
-	add_entry(entries, "tool", "system_time", "", "");
+	add_entry(entries, "user", "user_time", "", "");
+	add_entry(entries, "system", "system_time", "", "");
 }
 
 static void

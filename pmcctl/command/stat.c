@@ -205,15 +205,16 @@ repeat(struct outcome *outcome, struct pmcd *pmcd,
 		last = outcome->failed || run.ending == ENDING_NOT_RUN ||
 		    run.ending == ENDING_INTERRUPTED || control->stopped ||
 		    printer->run == options->repeat;
-		/* The report does not wait for a command that lingers. */
-		if (last)
+		/* The report waits for a command that lingers only for --post.
+		 */
+		if (last && options->post == NULL)
 			outcome->failed |= printer_close(printer) == -1;
 		measure_finish(&run, pmcd);
 		wait_for_command(outcome, &run);
-		if (!run_script(outcome, "--post", options->post) && !last)
-			break;
-		if (last)
+		if (last && options->post == NULL)
 			return;
+		if (!run_script(outcome, "--post", options->post) || last)
+			break;
 		printer_next_run(printer);
 		signals_wait(NULL, 0, 0);
 	} while (!signals_interrupted());

@@ -158,6 +158,10 @@ add_run(struct runs *runs, struct run_file *file, json_t *json)
 			die("%s:%ld: threads differ from run to run; write the "
 			    "file without --per-thread",
 			    file->path, file->line);
+		else if (*runs->rows.items[i].area != '\0')
+			die("%s:%ld: only totals are compared; write the file "
+			    "without --per-core and the like",
+			    file->path, file->line);
 	runs->count++;
 }
 

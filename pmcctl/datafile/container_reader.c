@@ -19,7 +19,8 @@
 static const struct {
 	const char *magic, *what;
 } foreign[] = {
-	{ "PERFILE2", "it is perf's, and perf report reads it" },
+	{ "PERFILE2",
+	    "it is perf's, and perf report reads it (Linux's, not pmcctl's link)" },
 	{ "\177ELF", "it is a program; pmcctl record makes a profile of it" },
 	{ "\037\213", "it is compressed, or it is for pprof" },
 	{ "{", "it looks like JSON; pmcctl compare reads that of stat" },

@@ -26,11 +26,14 @@ struct seen {
 	bool covers; /* its inclusive counts include its recursive calls */
 };
 
+/* A program's own sessions cannot be given a mode, so then it only times. */
 int
 regions_open_shm(const struct options *options)
 {
+	bool counted =
+	    !options->null && !options->all_user && !options->all_kernel;
 	char *events = target_events(options);
-	int fd = regions_open_shm_for(events);
+	int fd = regions_open_shm_for(counted ? events : "");
 
 	free(events);
 	return (fd);

@@ -128,13 +128,15 @@ perf_put_times(const struct printer *printer)
 	FILE *out = printer->out;
 
 	decimals = MAX(2, MIN(decimals, 9));
+	if (printer->rows.count > 0)
+		fputc('\n', out);
 	if (printer->elapsed.count > 1) {
 		fprintf(out,
-		    "\n%18.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n",
+		    "%18.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n",
 		    decimals, mean, decimals, error, noise);
 		return;
 	}
-	fprintf(out, "\n%18.9f seconds time elapsed\n\n", mean);
+	fprintf(out, "%18.9f seconds time elapsed\n\n", mean);
 	if (printer->user.count > 0)
 		fprintf(out, "%18.9Lf seconds user\n%18.9Lf seconds sys\n\n\n",
 		    printer->user.mean, printer->system.mean);

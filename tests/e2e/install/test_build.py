@@ -44,6 +44,11 @@ def test_uninstall_removes_all_that_install_put(folder, installed):
     assert list(installed.rglob("*pmc*")) == []
 
 
+def test_the_link_called_perf_has_a_folder_of_its_own(installed):
+    assert [name for name in files(installed) if "perf" in Path(name).parts] == ["libexec/pmcd-perf/perf"]
+    assert "(pmcctl " in run(installed / "libexec/pmcd-perf/perf", "--version").stdout
+
+
 def test_the_installed_pmcctl_finds_its_probes(folder, installed):
     result = run(installed / "bin/pmcctl", "trace", ROOT / "tests/programs/traced", "fib", 5, cwd=folder)
     assert "17 calls" in result.stderr

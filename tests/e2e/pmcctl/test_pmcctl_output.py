@@ -58,7 +58,7 @@ def test_table(show):
         "1,000.00 msec task-clock 0.500 CPUs",
         "3,000,000,000 cycles 3.000 GHz",
         "4,500,000,000 instructions 1.50 per cycle ±2.00% 62%",
-        "800,000,000 branches 400.0 M/s",
+        "800,000,000 branches 400.0 M/s elapsed",
         "20,000,000 branch-misses 2.50% missed",
         ">= 5,000 page-faults [1]",
         "not supported LLC-loads [2]",

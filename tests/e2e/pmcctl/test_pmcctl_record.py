@@ -270,11 +270,10 @@ def test_a_clamped_period_is_announced(pmcctl, data):
     (["-c", 5, "-F", 5, "true"], "not both"),
     (["-c", "-1", "true"], "a whole number above 0"),
     (["-F", 0, "true"], "a whole number above 0"),
-    (["--call-graph", "lbr", "true"], "takes fp, dwarf or dwarf,BYTES"),
+    (["--call-graph", "frames", "true"], "takes fp, dwarf or dwarf,BYTES"),
     (["--call-graph", "dwarf,0", "true"], "a number of bytes from 1"),
     (["--call-graph", "dwarf,8kb", "true"], "a number of bytes from 1"),
     (["--off-cpu", "-C", 0, "true"], "use -a instead of -C"),
-    (["-o", "-", "true"], "name a file"),
 ])
 def test_mistakes(offline, flags, words):
     assert words in offline("record", *flags, status=2).stderr

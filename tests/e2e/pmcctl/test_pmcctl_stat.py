@@ -213,7 +213,7 @@ def test_write_errors_are_reported(pmcctl):
     ("stat -p 1,x", "process ids"), ("stat -p 4294967297", "process ids"),
     ("stat -a -p 1", "one target"), ("stat -A true", "-A needs"),
     ("stat --json --csv true", "one format"), ("stat --require most true", "exact or counted"),
-    ("start x -e cs", "-a, -C"), ("read", "too few"), ("list x", "too many")])
+    ("start x -e cs", "-a, -C"), ("read", "too few"), ("info x", "too many")])
 def test_bad_usage(offline, args, cause):
     assert cause in offline(*args.split(), status=2).stderr
 

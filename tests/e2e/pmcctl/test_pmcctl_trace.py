@@ -411,7 +411,7 @@ def test_a_program_without_instrumentation(trace):
     (["-t", "10", "true"], 2, "such as 10us"),
     (["-D", "0", "true"], 2, "whole number"),
     (["--buffer", "999999999", "true"], 2, "at most"),
-    (["--control", "fd:3", "true"], 2, "fifo:"),
+    (["--control", "pipe:3", "true"], 2, "fifo:"),
     (["--control", "fifo:/dev/null", "true"], 125, "mkfifo"),
     (["no-such-command"], 127, "not found"),
 ])
