@@ -106,6 +106,15 @@ estimate_change(struct estimate *estimate, const double *first,
 	free(changes);
 }
 
+void
+estimate_assume_noise(struct estimate *estimate, double amount, long rounds)
+{
+	double noise = estimate->logarithmic ? amount / estimate->base : amount;
+
+	estimate->standard_error =
+	    MAX(estimate->standard_error, noise / sqrt((double)rounds));
+}
+
 double
 estimate_critical_value(long rounds, double probability)
 {

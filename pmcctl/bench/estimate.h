@@ -31,6 +31,10 @@ void summarize(struct summary *, const double *values, long rounds);
 void estimate_change(
     struct estimate *, const double *first, const double *other, long rounds);
 
+/* Widens an estimate as if each round's change varied by this amount at least.
+ */
+void estimate_assume_noise(struct estimate *, double amount, long rounds);
+
 /*
  * Returns by how many standard errors an estimate from so many rounds exceeds
  * the truth with that probability.

@@ -191,6 +191,21 @@ judge_change(struct series *series, const struct estimate *change,
 		series->gate = GATE_UNDECIDED;
 }
 
+/*
+ * Small counts often tie by chance, and their changes then show no noise at
+ * all.  So a count is taken to vary by one, unless many rounds show it fixed.
+ */
+static bool
+may_tie(const struct quantity *quantity, size_t command, long rounds)
+{
+	const struct summary *first = &quantity->series[0].summary;
+	const struct summary *other = &quantity->series[command].summary;
+
+	return (*quantity->unit == '\0' && quantity->kind != QUANTITY_METRIC &&
+	    (rounds < FEWEST_ROUNDS || first->least != first->most ||
+		other->least != other->most));
+}
+
 static void
 judge_series(const struct results *results, const struct rules *rules,
     struct quantity *quantity, size_t command, struct critical_values critical)
@@ -206,6 +221,9 @@ judge_series(const struct results *results, const struct rules *rules,
 	if (is_comparable(results, quantity, command)) {
 		estimate_change(
 		    &change, first->values, series->values, results->rounds);
+		if (change.centre != 0 &&
+		    may_tie(quantity, command, results->rounds))
+			estimate_assume_noise(&change, 1, results->rounds);
 		judge_change(series, &change, quantity, rules, critical);
 	}
 }

@@ -74,7 +74,8 @@ run_trial(struct tally *tally, const struct machine *machine,
 	for (int i = 0; i < machine->quantities; i++) {
 		char name[] = { (char)('a' + i), '\0' };
 
-		results_find(&results, QUANTITY_USAGE, name, "")->judged = true;
+		results_find(&results, QUANTITY_USAGE, name, UNIT_SECONDS)
+		    ->judged = true;
 	}
 	do {
 		size_t head = random_below(seed, 2);
@@ -122,6 +123,45 @@ test_false_alarms_and_real_rises(void **state)
 		assert_in_range(same.covered + risen.covered,
 		    2 * TRIALS * 92 / 100, 2 * TRIALS * 98 / 100);
 	}
+}
+
+/* Returns whether the gate fails on a count of about 49, as of page faults. */
+static bool
+small_count_fails(long rounds, double noise, double rise, uint64_t *seed)
+{
+	const struct rules rules = { .fail_above = 2 };
+	struct results results = { .ncommands = 2 };
+	struct quantity *count =
+	    results_find(&results, QUANTITY_EVENT, "count", "");
+	bool failed;
+
+	count->judged = true;
+	for (; results.rounds < rounds; results.rounds++)
+		for (int c = 0; c < 2; c++)
+			results_add(&results, &count->series[c],
+			    round(48.5 + noise * normal(seed)) + c * rise);
+	judge_results(&results, &rules);
+	failed = judge_any(&results, GATE_EXCEEDED);
+	results_free(&results);
+	return (failed);
+}
+
+static void
+test_small_counts_that_tie(void **state)
+{
+	static const long rounds[] = { 2, 3, 5, 10, 20 };
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t r = 0; r < nitems(rounds); r++) {
+		int failed = 0;
+
+		for (int i = 0; i < TRIALS; i++)
+			failed += small_count_fails(rounds[r], 0.7, 0, &seed);
+		assert_in_range(failed, 0, TRIALS / 100);
+	}
+	assert_true(small_count_fails(10, 0.7, 5, &seed));
+	assert_true(small_count_fails(10, 0, 1, &seed));
 }
 
 /* The values are those of printed tables. */
@@ -178,6 +218,7 @@ main(void)
 		cmocka_unit_test(test_students_t),
 		cmocka_unit_test(test_summary),
 		cmocka_unit_test(test_change_from_zero),
+		cmocka_unit_test(test_small_counts_that_tie),
 		cmocka_unit_test(test_false_alarms_and_real_rises),
 	};
 
