@@ -10,6 +10,7 @@
 
 #include "pmcctl/base/util.h"
 #include "pmcctl/client/event_options.h"
+#include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
 
 #define ANY INT_MAX
@@ -206,6 +207,7 @@ run(struct options *options)
 	if (options->as_perf && options->noperands > 0) {
 		if (strcmp(options->operands[0], "version") == 0)
 			return (print_version(options));
+		options_refuse_perf_command("", options->operands[0]);
 		if (!is_perf_command(options->operands[0]))
 			die_usage(
 			    "perf %s is not supported: this perf is a link "
@@ -237,6 +239,11 @@ run(struct options *options)
 		die_usage("too %s arguments; usage: pmcctl %s [options]%s",
 		    options->noperands > command->most ? "many" : "few",
 		    command->name, command->operands);
+	if (options->as_perf) {
+		options_refuse_perf_command(
+		    command->name, options->operands[0]);
+		target_prefer_tasks(options);
+	}
 	event_options_resolve(options);
 	return (command->run(options));
 }

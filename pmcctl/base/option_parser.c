@@ -14,6 +14,7 @@
 #include "pmcctl/base/util.h"
 
 #define LONG_KEY 256 /* plus its index, what getopt_long() gives for a name */
+#define NEGATION "no-"
 
 /* One of the two rows is NULL. */
 struct spelling {
@@ -154,9 +155,9 @@ store(const struct parser *p, const struct option_row *row, const char *value)
 	}
 }
 
-/* The text is one of pmcctl's options, perhaps with "=" and its value. */
-static void
-store_by_name(const struct parser *p, const char *text, const char *value)
+/* The text is one of pmcctl's options, perhaps with "=" and a value. */
+static const struct option_row *
+find_own(const struct parser *p, const char *text)
 {
 	size_t len = strcspn(text, "=");
 
@@ -164,13 +165,62 @@ store_by_name(const struct parser *p, const char *text, const char *value)
 		const struct option_row *row = &option_rows[i];
 
 		if ((row->set & p->sets) != 0 && strlen(row->name) == len &&
-		    strncmp(row->name, text, len) == 0) {
-			store(
-			    p, row, text[len] == '=' ? text + len + 1 : value);
-			return;
-		}
+		    strncmp(row->name, text, len) == 0)
+			return (row);
 	}
 	die_usage("unknown option %s; --help lists them", p->called);
+}
+
+static void
+store_by_name(const struct parser *p, const char *text, const char *value)
+{
+	const char *given = strchr(text, '=');
+
+	store(p, find_own(p, text), given != NULL ? given + 1 : value);
+}
+
+static bool
+negates(const char *name, const char *other)
+{
+	return (strncmp(name, NEGATION, strlen(NEGATION)) == 0 &&
+	    strcmp(name + strlen(NEGATION), other) == 0);
+}
+
+/*
+ * To perf, "no-" before a flag's name, or taken from it, undoes the flag.  This
+ * does that, and returns the flag's row, or NULL if perf has no such flag.
+ */
+static const struct perf_option *
+undo_opposite(const struct parser *p, const char *name)
+{
+	const struct perf_option *row = NULL;
+	const struct option_row *own;
+	void *member;
+
+	while ((row = perf_option_next(p->options->command, row)) != NULL)
+		if (row->argument == NO_VALUE &&
+		    (negates(name, row->name) || negates(row->name, name)))
+			break;
+	if (row == NULL || row->handling != IMPLEMENTED)
+		return (row);
+	own = find_own(p, row->text != NULL ? row->text : row->name);
+	member = (char *)p->options + own->offset;
+	if (own->kind == FLAG)
+		*(bool *)member = false;
+	else if (own->kind == LEVEL)
+		*(unsigned *)member = 0;
+	return (row);
+}
+
+static _Noreturn void
+refuse_by_name(const struct parser *p, const char *value, const char *advice)
+{
+	const char *command = p->options->command;
+
+	die_usage("perf %s%s%s%s%s is not supported: %s",
+	    command != NULL ? command : "", command != NULL ? " " : "",
+	    p->called, value != NULL ? " " : "", value != NULL ? value : "",
+	    advice);
 }
 
 static void
@@ -178,35 +228,52 @@ take_perf_option(const struct parser *p, const struct perf_option *first)
 {
 	const char *value = optarg, *next = p->argv[optind];
 	const struct perf_option *row;
-	bool by_value;
 
 	if (first->argument == OPTIONAL_VALUE && value == NULL &&
 	    next != NULL && *next != '-')
 		value = p->argv[optind++];
 	row = perf_option_for(first, value);
-	by_value = row != first && value != NULL;
 	if (row->handling == REFUSED)
-		die_usage("perf %s %s%s%s is not supported: %s",
-		    p->options->command, p->called, by_value ? " " : "",
-		    by_value ? value : "", row->text);
+		refuse_by_name(p, row != first ? value : NULL, row->text);
 	if (row->handling == IMPLEMENTED)
 		store_by_name(
 		    p, row->text != NULL ? row->text : row->name, value);
+	else
+		undo_opposite(p, row->name);
 	if (row->also != NULL)
 		store_by_name(p, row->also, value);
+}
+
+/* The word starts with "--", and getopt_long() has no one option for it. */
+static void
+take_other_name(struct parser *p, const char *word)
+{
+	const char *name = word + strlen("--");
+	const struct perf_option *opposite = undo_opposite(p, name);
+	size_t len = strcspn(name, "=");
+
+	snprintf(p->called, sizeof(p->called), "%s", word);
+	if (opposite != NULL && opposite->handling == ACCEPTED)
+		refuse_by_name(p, NULL, opposite->text);
+	if (opposite != NULL)
+		return;
+	for (size_t i = 0; i < p->count && len > 0; i++)
+		if (p->spellings[i].name != NULL &&
+		    strncmp(p->spellings[i].name, name, len) == 0)
+			die_usage(
+			    "%s is the start of several options, such as --%s",
+			    word, p->spellings[i].name);
+	die_usage("unknown option %s; --help lists them", word);
 }
 
 static _Noreturn void
 refuse(struct parser *p, int key)
 {
-	const struct spelling *spelling = identify(p, optopt);
-
-	if (spelling != NULL)
+	if (identify(p, optopt) != NULL)
 		die_usage(key == ':' ? "%s needs an argument" :
 				       "%s takes no argument",
 		    p->called);
-	die_usage("unknown option %s; --help lists them",
-	    optopt != 0 ? p->called : p->argv[optind - 1]);
+	die_usage("unknown option %s; --help lists them", p->called);
 }
 
 static void
@@ -238,9 +305,11 @@ parse(struct parser *p, int argc)
 	while ((key = getopt_long(argc, p->argv, letters, names, NULL)) != -1) {
 		const struct spelling *spelling = identify(p, key);
 
-		if (spelling == NULL)
+		if (spelling == NULL && optopt == 0)
+			take_other_name(p, p->argv[optind - 1]);
+		else if (spelling == NULL)
 			refuse(p, key);
-		if (spelling->own != NULL)
+		else if (spelling->own != NULL)
 			store(p, spelling->own, optarg);
 		else
 			take_perf_option(p, spelling->perf);

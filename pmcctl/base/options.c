@@ -225,7 +225,7 @@ const struct option_row option_rows[] = {
 	{ OPTIONS_RECORD, 0, "group", NULL, FLAG, AT(group),
 	    "put all the events in one group" },
 	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "filter", "FILTER", WORDS,
-	    AT(filters), "filter the tracepoint of the last -e by its fields" },
+	    AT(filters), "filter the last -e's tracepoints by their fields" },
 	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "all-user", NULL, FLAG,
 	    AT(all_user), "count every event in user mode alone" },
 	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "all-kernel", NULL, FLAG,

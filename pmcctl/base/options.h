@@ -148,6 +148,12 @@ bool options_has_cpu(const char *list, int cpu);
 
 void options_print_help(unsigned sets);
 
+/*
+ * Dies with advice if perf takes the word after that command, or after "", as
+ * the name of something that pmcctl lacks.  The word may be NULL.
+ */
+void options_refuse_perf_command(const char *command, const char *word);
+
 /* Prints what becomes of each option of perf's commands. */
 void options_print_perf(void);
 

@@ -44,6 +44,7 @@ enum {
 #define DESCRIPTIONS	ACCEPT("each event's whole description is shown")
 #define USE_ANNOTATE	REFUSE("pmcctl annotate shows source and instructions")
 #define USE_JSON	REFUSE("script --json prints each sample for a program to read")
+#define USE_HELP	REFUSE("help lists the commands, and help perf their options")
 #define USE_TIME	REFUSE("--time keeps the samples of a span of time")
 #define USE_SORT	REFUSE("--sort chooses the columns, and --csv prints them for a program")
 #define USE_FOCUS	REFUSE("--focus keeps the stacks that hold a function")
@@ -61,6 +62,14 @@ enum {
 static const struct perf_option rows[] = {
 	{ GLOBAL, 'v', "version", NO_VALUE, SAME },
 	{ GLOBAL, 0, "no-pager", NO_VALUE, ACCEPT("no pager is run") },
+	{ GLOBAL, 0, "buildid-dir", VALUE, BUILD_IDS },
+	{ GLOBAL, 'p', "paginate", NO_VALUE, REFUSE("send the output to a pager through a pipe") },
+	{ GLOBAL, 0, "debug", VALUE, REFUSE("the reason for each failure is always given") },
+	{ GLOBAL, 0, "debugfs-dir", VALUE, REFUSE("pmcd finds tracepoints where tracefs is mounted") },
+	{ GLOBAL, 0, "exec-path", ATTACHED_VALUE, USE_HELP },
+	{ GLOBAL, 0, "html-path", NO_VALUE, USE_HELP },
+	{ GLOBAL, 0, "list-cmds", NO_VALUE, USE_HELP },
+	{ GLOBAL, 0, "list-opts", NO_VALUE, USE_HELP },
 
 	{ MEASURE, 'e', "event", VALUE, SAME },
 	{ MEASURE, 0, "filter", VALUE, SAME },
@@ -349,6 +358,24 @@ static const struct perf_option rows[] = {
 	{ LIST, 0, "details", NO_VALUE, REFUSE("pmcctl events shows each event's code and counters") },
 	{ LIST, 0, "debug", NO_VALUE, REFUSE("pmcctl events says why an event is not available") },
 };
+
+/* perf's other commands, and the words that make one of these into another. */
+static const struct {
+	const char *command, *words; /* the latter are separated by "|" */
+	const char *nearest;
+} other_commands[] = {
+	{ NULL, "annotate", "pmcctl annotate -i perf.data shows source and instructions" },
+	{ NULL, "top", "pmcctl top watches counts, and record -a followed by report shows functions" },
+	{ NULL, "evlist", "script --header-only says what was recorded" },
+	{ NULL, "trace|ftrace|probe", "pmcctl trace logs the calls of a program's functions, or the kernel's" },
+	{ NULL, "sched|lock|timechart", "record --off-cpu shows where threads wait" },
+	{ NULL, "mem|c2c", "record -d records addresses, and -e ibs-op latencies on AMD" },
+	{ NULL, "archive|buildid-cache|buildid-list|inject", "a profile holds its own names, also those of a JIT compiler's code" },
+	{ NULL, "data", "script --json and report --format pprof convert a profile" },
+	{ NULL, "test", "pmcctl selftest checks this machine's counters" },
+	{ "stat", "record|report", "pmcctl stat --json -o FILE stores counts, and pmcctl compare reads them" },
+	{ "script", "record|report|flamegraph", "report --format svg draws a flame graph, and script --json prints each sample for a program to read" },
+};
 /* clang-format on */
 
 const struct perf_option *
@@ -386,6 +413,20 @@ perf_option_for(const struct perf_option *row, const char *value)
 	    !is_among(row->values, value != NULL ? value : ""))
 		row++;
 	return (row);
+}
+
+void
+options_refuse_perf_command(const char *command, const char *word)
+{
+	for (size_t i = 0; i < nitems(other_commands) && word != NULL; i++) {
+		const char *its = other_commands[i].command;
+
+		if (strcmp(its != NULL ? its : "", command) == 0 &&
+		    is_among(other_commands[i].words, word))
+			die_usage("perf %s%s%s is not supported: %s", command,
+			    its != NULL ? " " : "", word,
+			    other_commands[i].nearest);
+	}
 }
 
 static void

@@ -2,6 +2,8 @@
 
 /* Reports errors, allocates or dies, and holds other small utilities. */
 
+#include <sys/stat.h>
+
 #include <errno.h>
 #include <locale.h>
 #include <stdarg.h>
@@ -82,6 +84,14 @@ last_component(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return (slash != NULL ? slash + 1 : path);
+}
+
+bool
+is_pipe(int fd)
+{
+	struct stat st;
+
+	return (fstat(fd, &st) == 0 && S_ISFIFO(st.st_mode));
 }
 
 char *

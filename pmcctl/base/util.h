@@ -58,6 +58,8 @@ char *cleaned(const char *);
 /* Returns the width, in terminal cells, of that many bytes of cleaned text. */
 int cells_of(const char *, size_t);
 
+bool is_pipe(int fd);
+
 /* Flushes a stream.  Returns -1 if this or any earlier write to it failed. */
 int check_written(FILE *, const char *name);
 

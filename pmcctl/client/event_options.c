@@ -85,26 +85,64 @@ free_words(struct words *words)
 	*words = (struct words){ 0 };
 }
 
+/* Returns the list with a filter on each event, also within its groups. */
+static char *
+add_filter(const char *list, const char *filter)
+{
+	bool in_quotes = false, in_terms = false, after_group = false;
+	char *text = NULL;
+	size_t len;
+	FILE *out = must(open_memstream(&text, &len));
+
+	for (const char *at = list; *at != '\0'; at++) {
+		in_quotes ^= *at == '\'';
+		in_terms ^= *at == '/' && !in_quotes;
+		if (!in_quotes && !in_terms && (*at == ',' || *at == '}')) {
+			if (!after_group)
+				fprintf(out, ":filter='%s'", filter);
+			after_group = *at == '}';
+		}
+		fputc(*at, out);
+	}
+	if (!after_group)
+		fprintf(out, ":filter='%s'", filter);
+	fclose(out);
+	return (must(text));
+}
+
 /* The kernel takes either kind of quote, and the event's syntax needs one. */
-static void
-apply_filter(struct options *options, const char *filter, size_t events_before)
+static const char *
+with_double_quotes(const char *filter)
 {
 	char *text = must(strdup(filter)), *quote;
-	const char **list;
 
-	if (events_before == 0)
-		die_usage("--filter must follow the -e of its tracepoint");
-	list = &options->events.items[events_before - 1];
-	if (strchr(*list, '}') != NULL &&
-	    strchr(strrchr(*list, '}'), ',') == NULL)
-		die_usage("--filter cannot follow a group; write "
-			  "TRACEPOINT:filter='...' within it");
 	if (strchr(text, '\'') != NULL && strchr(text, '"') != NULL)
 		die_usage("a filter cannot hold both kinds of quote");
 	while ((quote = strchr(text, '\'')) != NULL)
 		*quote = '"';
-	*list = keep(formatted("%s:filter='%s'", *list, text));
-	free(text);
+	return (keep(text));
+}
+
+/* A hit must pass all the filters that follow its -e. */
+static void
+apply_filters(struct options *options)
+{
+	const struct words *filters = &options->filters;
+
+	for (size_t i = 0; i < filters->count;) {
+		size_t before = filters->events_before[i];
+		const char *filter = with_double_quotes(filters->items[i]);
+
+		if (before == 0)
+			die_usage(
+			    "--filter must follow the -e of its tracepoint");
+		while (
+		    ++i < filters->count && filters->events_before[i] == before)
+			filter = keep(formatted("(%s) && (%s)", filter,
+			    with_double_quotes(filters->items[i])));
+		options->events.items[before - 1] =
+		    keep(add_filter(options->events.items[before - 1], filter));
+	}
 }
 
 /*
@@ -240,17 +278,40 @@ take_command_times(struct options *options)
 	free_words(&items);
 	if (options->command_times.count == 0)
 		return;
+	if (options->event_cgroups != NULL)
+		die_usage("%s cannot be used when -G divides the events; "
+			  "task-clock can",
+		    options->command_times.items[0]);
 	options->events.items[0] = others;
 	options->events.count = others != NULL;
 	options->null |=
 	    others == NULL && options->metrics.count + options->detail == 0;
 }
 
+const char *
+event_options_clock_for_cycles(const struct options *options)
+{
+	const char *event =
+	    options->events.count == 1 ? options->events.items[0] : "";
+	bool user, kernel;
+
+	if (strncmp(event, "cpu-", strlen("cpu-")) == 0)
+		event += strlen("cpu-");
+	if (strncmp(event, "cycles", strlen("cycles")) != 0)
+		return (NULL);
+	event += strlen("cycles");
+	if (event[strspn(event, ":ukpP")] != '\0')
+		return (NULL);
+	user = strchr(event, 'u') != NULL;
+	kernel = strchr(event, 'k') != NULL;
+	if (user == kernel)
+		return ("cpu-clock");
+	return (user ? "cpu-clock:u" : "cpu-clock:k");
+}
+
 void
 event_options_resolve(struct options *options)
 {
-	const struct words *filters = &options->filters;
-
 	if (options->all_user && options->all_kernel)
 		die_usage("choose --all-user or --all-kernel, not both");
 	if (options->null &&
@@ -259,12 +320,9 @@ event_options_resolve(struct options *options)
 		die_usage("-n counts nothing; leave out -e, -M and -d");
 	if (options->delay != NULL && strcmp(options->delay, "0") == 0)
 		options->delay = NULL;
-	for (size_t i = 0; i < filters->count; i++)
-		apply_filter(
-		    options, filters->items[i], filters->events_before[i]);
+	apply_filters(options);
 	if (cgroups_divide_events(options))
 		apply_cgroups(options);
-	if (options->event_cgroups == NULL &&
-	    strcmp(options->command, "stat") == 0)
+	if (strcmp(options->command, "stat") == 0)
 		take_command_times(options);
 }

@@ -14,4 +14,7 @@
  */
 void event_options_resolve(struct options *);
 
+/* If the only event is cycles, returns cpu-clock in its modes; or else NULL. */
+const char *event_options_clock_for_cycles(const struct options *);
+
 #endif

@@ -89,6 +89,20 @@ add_cgroups(struct pmcd_spec *spec, const struct options *options)
 		pmcd_spec_set_option(spec, PMCD_OPTION_REST, false);
 }
 
+void
+target_prefer_tasks(struct options *options)
+{
+	bool pids = options->pids.count > 0;
+
+	if ((!options->all_cpus && options->cpus == NULL) ||
+	    (!pids && options->tids.count == 0))
+		return;
+	complain("%s is ignored, as %s names the target",
+	    options->cpus != NULL ? "-C" : "-a", pids ? "-p" : "-t");
+	options->all_cpus = false;
+	options->cpus = NULL;
+}
+
 enum target
 target_kind(const struct options *options)
 {

@@ -19,6 +19,9 @@ enum target {
 	TARGET_CPUS   /* -a, -C or -G */
 };
 
+/* As perf does, drops -a and -C with a warning if there is a -p or a -t. */
+void target_prefer_tasks(struct options *);
+
 /* Dies if the options conflict, or a pid is malformed. */
 enum target target_kind(const struct options *);
 bool target_has_cgroups(const struct options *);

@@ -15,6 +15,7 @@
 #include "pmcctl/base/signals.h"
 #include "pmcctl/client/child.h"
 #include "pmcctl/client/connection.h"
+#include "pmcctl/client/event_options.h"
 #include "pmcctl/client/on_off.h"
 #include "pmcctl/client/target.h"
 #include "pmcctl/command/command.h"
@@ -39,6 +40,7 @@ struct recording {
 	size_t ring_size;      /* 0 for the daemon's default */
 	struct worker *worker; /* NULL without --switch-output */
 	size_t copy_size;      /* of each stack; 0 for frame pointers alone */
+	const char *clock;     /* is sampled in place of cycles; or NULL */
 	struct pmcd *pmcd;
 	struct pmcd_session *session;
 	struct child child;
@@ -202,10 +204,13 @@ try_open(const struct recording *r, char **error)
 	const struct options *options = r->options;
 	struct pmcd_spec *spec = must(pmcd_spec_new());
 
-	if (options->group && options->events.count > 0)
+	if (r->clock != NULL)
+		pmcd_spec_add_events(spec, r->clock);
+	else if (options->group && options->events.count > 0)
 		target_add_group(spec, options);
-	for (size_t i = 0; !options->group && i < options->events.count; i++)
-		pmcd_spec_add_events(spec, options->events.items[i]);
+	else
+		for (size_t i = 0; i < options->events.count; i++)
+			pmcd_spec_add_events(spec, options->events.items[i]);
 	/* Waits can be added only to an event that is also a time. */
 	if (options->off_cpu && options->events.count == 0)
 		pmcd_spec_add_events(spec, "cpu-clock");
@@ -247,6 +252,21 @@ open_without_copies(struct recording *r, const char *why)
 	free(note);
 }
 
+/* As in perf, the clock stands in for cycles that cannot be sampled. */
+static void
+open_with_clock(struct recording *r, const char *why)
+{
+	char *error = NULL;
+
+	if ((r->clock = event_options_clock_for_cycles(r->options)) == NULL)
+		return;
+	if ((r->session = try_open(r, &error)) != NULL)
+		complain("%s is sampled instead, as %s", r->clock, why);
+	else
+		r->clock = NULL;
+	free(error);
+}
+
 static void
 add_events(struct recording *r)
 {
@@ -280,6 +300,9 @@ open_session(struct recording *r)
 		r->cgroups = r->every_hit = false;
 		r->session = try_open(r, &error);
 	}
+	if (r->session == NULL && r->options->as_perf &&
+	    strcmp(pmcd_error_name(), "unsupported") == 0)
+		open_with_clock(r, error);
 	if (r->session == NULL && r->copy_size == 0)
 		die("%s", error);
 	if (r->session == NULL)
@@ -478,7 +501,9 @@ command_record(const struct options *given)
 
 	options = *given;
 	if (options.output == NULL)
-		options.output = input_default(given);
+		options.output = given->as_perf && is_pipe(STDOUT_FILENO) ?
+		    "-" :
+		    input_default(given);
 	if (options.as_perf && !wrapping && target_kind(given) == TARGET_NONE)
 		options.all_cpus = true;
 	r->options = &options;

@@ -244,7 +244,8 @@ open_inputs(struct report *report)
 	enum input_use use = INPUT_STACKS;
 
 	labels_init(&selection->labels,
-	    options->sort != NULL ? options->sort : report->renderer->keys);
+	    options->sort != NULL ? options->sort : report->renderer->keys,
+	    options->as_perf);
 	if (report->renderer->lists != 0)
 		use = INPUT_LIST;
 	else if (selection->labels.by_cpu)

@@ -65,13 +65,6 @@ static void
 check_options(const struct options *options)
 {
 	check_places(options);
-	if (options->as_perf && options->noperands > 0 &&
-	    (strcmp(options->operands[0], "record") == 0 ||
-		strcmp(options->operands[0], "report") == 0))
-		die_usage(
-		    "perf stat %s is not supported: pmcctl stat --json -o "
-		    "FILE stores counts, and pmcctl compare reads them",
-		    options->operands[0]);
 	if (options->summary && options->csv)
 		die_usage("--csv has no rows for --summary; -x has, and the "
 			  "last object of --json holds the totals");

@@ -23,8 +23,7 @@ input_default(const struct options *options)
 static const char *
 unnamed_input(const struct options *options)
 {
-	struct stat st;
-	bool piped = fstat(STDIN_FILENO, &st) == 0 && S_ISFIFO(st.st_mode);
+	bool piped = is_pipe(STDIN_FILENO);
 
 	if (piped && options->as_perf)
 		return ("-");

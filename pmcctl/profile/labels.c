@@ -114,13 +114,20 @@ find_key(const char *word, size_t len)
 }
 
 void
-labels_init(struct labels *labels, const char *list)
+labels_init(struct labels *labels, const char *list, bool as_perf)
 {
+	static const char by_cost[] = "overhead,";
+
 	*labels = (struct labels){ .table = HASH_OF(struct label) };
+	/* This key of perf's asks for the order that rows have anyway. */
+	if (strncmp(list, by_cost, strlen(by_cost)) == 0)
+		list += strlen(by_cost);
 	do {
 		size_t len = strcspn(list, ",");
 		const struct key *key = find_key(list, len);
 
+		if (as_perf && strncmp(list, "pid", len) == 0)
+			key = find_key("tid", len);
 		if (labels->nkeys == KEYS_MAX)
 			die_usage("--sort takes at most %d keys", KEYS_MAX);
 		labels->keys[labels->nkeys++] = key;

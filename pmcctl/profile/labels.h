@@ -43,8 +43,11 @@ struct labelled_profile {
 	uint32_t event;	     /* the one being shown */
 };
 
-/* Takes names separated by commas, and dies if one is unknown. */
-void labels_init(struct labels *, const char *keys);
+/*
+ * Takes names separated by commas, and dies if one is unknown.  As perf, "pid"
+ * means the thread.
+ */
+void labels_init(struct labels *, const char *keys, bool as_perf);
 void labels_free(struct labels *);
 
 void labelled_init(

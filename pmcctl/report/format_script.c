@@ -184,6 +184,31 @@ is_of_cpus(const char *title)
 	return (false);
 }
 
+/* A profile has only an event's name.  Modifiers too follow a colon. */
+static bool
+is_tracepoint(const char *name)
+{
+	static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789_-";
+	const char *colon = name + strspn(name, letters);
+	size_t len = *colon == ':' ? strspn(colon + 1, letters) : 0;
+
+	return (len > 0 && len > strspn(colon + 1, "ukhp") &&
+	    colon[1 + len] != '=' &&
+	    strncmp(name, "mem:", strlen("mem:")) != 0);
+}
+
+static void
+note_tracepoints(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->nevents; i++)
+		if (is_tracepoint(profile->events[i].name)) {
+			profile_note(profile,
+			    "a tracepoint's fields, which perf would print, "
+			    "are not stored; record --filter selects by them");
+			return;
+		}
+}
+
 static void
 put_header_line(FILE *out, const char *label, const char *text)
 {
@@ -238,6 +263,7 @@ print(const struct render *render)
 		print_header(render->out, render->input);
 	if (options->header_only)
 		return;
+	note_tracepoints(&render->input->profile);
 	script.stacks = profile->has_callers && !options->hide_callers &&
 	    (script.fields & SCRIPT_IP) != 0;
 	for (size_t i = 0; i < profile->nevents; i++)

@@ -59,6 +59,10 @@ apply(unsigned fields, const char *list)
 	bool changes = has_sign(list);
 	const char *at = list;
 
+	if (strchr(list, ':') != NULL)
+		die_usage("perf script -F %s is not supported: all events have "
+			  "the same fields, and -e prints one event's samples",
+		    list);
 	if (!changes)
 		fields = 0;
 	do {

@@ -23,9 +23,14 @@ int main(void) {
 """
 
 BUSY = """
+#include <stdlib.h>
 #include <time.h>
 __attribute__((noinline)) void spin(void) { for (volatile int i = 0; i < 1000000; i++) {} }
-int main(void) { while (clock() < CLOCKS_PER_SEC / 8) spin(); return 0; }
+int main(int argc, char **argv) {
+    while (clock() < CLOCKS_PER_SEC / 8 * (argc > 1 ? atoi(argv[1]) : 1))
+        spin();
+    return 0;
+}
 """
 
 QUICK = "perf record -q -BN --no-bpf-event"
@@ -116,7 +121,7 @@ def result(shell, line):
     if "perf list" in line:
         return text
     if "perf record" not in line:
-        return shape(text)
+        return shape(text), re.findall(r"(?m)^(\d+),,sched:", text)
     samples = shell("perf script -G -F ip,sym,period")
     if "./prog" in line:
         return in_touch(samples)
@@ -138,7 +143,8 @@ def test_the_same_result(ours, theirs, line):
 @pytest.mark.parametrize("line", lines("table"))
 def test_the_same_share(ours, theirs, line):
     row = r"(?m)^ *(\d+\.\d+)%.* " + ("prog" if "-s dso" in line else "touch") + r"\b"
-    mine, real = (float(re.search(row, shell(f"{RECORDED} && {RECORDED} && {line}"))[1])
+    recorded = RECORDED.replace(" -d ", " -g ") if "-g graph" in line else RECORDED
+    mine, real = (float(re.search(row, shell(f"{recorded} && {recorded} && {line}"))[1])
                   for shell in (ours, theirs))
     assert mine == pytest.approx(real, abs=8) and real > 30
 
@@ -152,7 +158,7 @@ def test_a_refusal_names_what_was_typed_and_another_way(ours, line):
 if lines("differs"):
     @pytest.mark.parametrize("line", lines("differs"))
     def test_what_differs_still_works(ours, line):
-        assert re.search("seconds time elapsed|Software event", ours(line))
+        assert re.search("seconds time elapsed|Software event|note: a tracepoint's fields", ours(line))
 
 
 def test_cargo_flamegraph(ours, theirs):
@@ -187,6 +193,15 @@ def test_an_ordinary_user_counts_through_the_daemon(ours):
                  user="nobody", env=ours.env)
     value, _, event = result.stderr.split(",")[:3]
     assert event == "page-faults:u" and int(value) >= 50
+
+
+def test_a_process_overrides_the_cpus(ours):
+    text = ours("perf stat -a -p $$ -e page-faults true")
+    assert "-a is ignored, as -p names the target" in text and "stats for process id" in text
+
+
+def test_sorting_by_pid_is_by_thread(ours):
+    assert "Thread" in ours(f"{RECORDED} && perf report --sort pid")
 
 
 def test_the_link_says_what_it_is(ours):

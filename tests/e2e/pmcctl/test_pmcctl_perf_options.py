@@ -57,6 +57,10 @@ def test_each_row_does_what_it_says(offline, table, folder):
     ("stat --all-user --all-kernel true", "not both"),
     ("stat -e user_time -I 10 true", "only for a whole command"),
     ("stat -e cs -G a,b -a true", "more cgroups than there are events"),
+    ("stat -e cs -G a -e user_time -a true", "user_time cannot be used when -G divides"),
+    ("stat --per true", "--per is the start of several options"),
+    ("stat --no-such true", "unknown option --no-such"),
+    ("record --no-period true", "perf record --no-period is not supported: every sample has it"),
     ("record -e cs -G a -e faults -a true", "takes one target"),
     ("record -m 3X true", "-m takes a number of pages"),
     ("record --off-cpu -D 5 true", "cannot be used with -D"),
@@ -185,6 +189,7 @@ def test_a_filter_is_for_the_tracepoint_before_it(start_daemon, with_tracefs, pr
     words = *event, "--filter", "filename ~ '*/true'", *event, "sh", "-c", "/bin/true; /bin/true; /bin/echo"
     assert [row["value"] for row in records(pmcctl("stat", "--csv", *words).stderr)] == ["2", "4"]
     pmcctl("record", "-o", folder / "p", *words)
+    assert "a tracepoint's fields" in pmcctl("script", folder / "p").stderr
     assert sorted(each["command"] for each in objects(pmcctl("script", "-j", folder / "p").stdout)) == [
         "echo", "sh", *["true"] * 4]
 
@@ -223,6 +228,14 @@ def test_report_sorts_by_s_and_filters_by_cpu(offline, known):
 @pytest.mark.parametrize("flag, times", [("--reltime", [0, 0.5, 2]), ("--deltatime", [0, 0.5, 1.5])])
 def test_scripts_times(offline, known, flag, times):
     assert [float(word[:-1]) for word in offline("script", known, flag, "-F", "time").stdout.split()] == times
+
+
+def test_the_last_of_a_flag_and_its_opposite_counts(offline, folder):
+    path = DetailedProfile().at(1, "main;f").at(2, "main;g").write(folder / "p")
+    plain, by_total = (offline("report", path, *flags).stdout for flags in ([], ["--children"]))
+    assert offline("report", path, "--children", "--no-children").stdout == plain != by_total
+    assert offline("report", path, "--no-children", "--children").stdout == by_total
+    assert offline("report", path, "--quiet", "--no-quiet").stdout == plain
 
 
 def test_scripts_header(offline, known):
