@@ -42,6 +42,10 @@ BENCHMARKS+=	bench-trace
 bench-trace: products tests/bench/calls
 	@${BENCH_PYTHON} tests/bench/call_cost.py
 
+BENCHMARKS+=	bench-interpreter
+bench-interpreter: products
+	@${BENCH_PYTHON} tests/bench/interpreter_trace.py
+
 BENCHMARKS+=	bench-self
 bench-self: products tests/bench/self
 	@sh tests/bench/library.sh tests/bench/self

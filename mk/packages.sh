@@ -23,7 +23,8 @@ packages_of()
 		    util-linux
 		;;
 	bench)
-		echo e2fsprogs hyperfine libpapi-dev sqlite3 uftrace xz-utils
+		echo duktape-dev e2fsprogs hyperfine libpapi-dev sqlite3 \
+		    uftrace xz-utils
 		;;
 	fuzz)
 		echo binutils clang libclang-rt-dev

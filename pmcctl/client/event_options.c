@@ -300,7 +300,7 @@ event_options_clock_for_cycles(const struct options *options)
 	if (strncmp(event, "cycles", strlen("cycles")) != 0)
 		return (NULL);
 	event += strlen("cycles");
-	if (event[strspn(event, ":ukpP")] != '\0')
+	if (event[strspn(event, ":ukP")] != '\0')
 		return (NULL);
 	user = strchr(event, 'u') != NULL;
 	kernel = strchr(event, 'k') != NULL;

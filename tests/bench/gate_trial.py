@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """pmcctl bench on a busy machine: what it adds to a run, and how its gate decides.
 
-usage: gate_trial.py [trials]
+usage: gate_trial.py [trials [option of bench ...]]
 
 First it and hyperfine take turns at timing true(1), with no shell.  Then each
 trial gates sha256sum against itself, and against a file that is longer by so
-much that the whole command costs 10% more.
+much that the whole command costs 10% more.  The options take the place of -r40.
 """
 
 import contextlib
@@ -100,18 +100,18 @@ def busy_machine() -> Iterator[None]:
         yield
 
 
-def gate(daemon: rig.Daemon, trials: int) -> bool:
+def gate(daemon: rig.Daemon, trials: int, stopping: list[str]) -> bool:
     alarms = caught = 0
     rises = []
     with busy_machine():
         usual, slower = workloads(daemon)
-        flags = "--fail-above", "2", f"-r{ROUNDS}"
+        flags = "--fail-above", "2", *stopping
         for _ in range(trials):
             alarms += bench(daemon, *flags, usual, usual)[0]
             status, results = bench(daemon, *flags, usual, slower)
             caught += status
             rises.append(results[1]["cpu-time"]["percent"]["value"])
-        print(f"{trials} trials of {ROUNDS} rounds, at a load of {os.getloadavg()[1]:.1f}; "
+        print(f"{trials} trials with {' '.join(stopping)}, at a load of {os.getloadavg()[1]:.1f}; "
               f"the rise in CPU time was {statistics.median(rises):.1f}%")
     return all([rig.verdict(f"against itself, {alarms} failed", "at most 2%",
                             alarms <= 0.02 * trials),
@@ -122,7 +122,7 @@ def gate(daemon: rig.Daemon, trials: int) -> bool:
 def main() -> None:
     trials = int(sys.argv[1]) if sys.argv[1:] else TRIALS
     with rig.daemon() as daemon:
-        met = [beside_hyperfine(daemon), gate(daemon, trials)]
+        met = [beside_hyperfine(daemon), gate(daemon, trials, sys.argv[2:] or [f"-r{ROUNDS}"])]
     sys.exit(0 if all(met) else 1)
 
 
