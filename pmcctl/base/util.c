@@ -87,6 +87,14 @@ last_component(const char *path)
 	return (slash != NULL ? slash + 1 : path);
 }
 
+bool
+is_pipe(int fd)
+{
+	struct stat st;
+
+	return (fstat(fd, &st) == 0 && S_ISFIFO(st.st_mode));
+}
+
 char *
 cleaned(const char *text)
 {

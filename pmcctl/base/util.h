@@ -65,6 +65,8 @@ int cells_of(const char *, size_t);
 FILE *results_open(const char *path);
 int results_begin(FILE *, const char *name);
 
+bool is_pipe(int fd);
+
 /* Flushes a stream.  Returns -1 if this or any earlier write to it failed. */
 int check_written(FILE *, const char *name);
 

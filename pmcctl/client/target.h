@@ -19,6 +19,9 @@ enum target {
 	TARGET_CPUS   /* -a, -C or -G */
 };
 
+/* As perf does, drops -a and -C with a warning if there is a -p or a -t. */
+void target_prefer_tasks(struct options *);
+
 /* Dies if the options conflict, or a pid is malformed. */
 enum target target_kind(const struct options *);
 bool target_has_cgroups(const struct options *);
@@ -33,12 +36,16 @@ struct pmcd_spec *target_spec(const struct options *);
 /* Returns those events as one list, without the metrics', for free(3). */
 char *target_events(const struct options *);
 
-/* Sets only the target of a spec. */
+/* Adds those events to a spec as one group. */
+void target_add_group(struct pmcd_spec *, const struct options *);
+
+/* Sets the target of a spec, and any mode for all its events. */
 void target_apply(struct pmcd_spec *, const struct options *);
 
 /*
  * Frees the spec, and returns its session or NULL.  It runs at once on a target
- * that was named, and otherwise from the command's exec.
+ * that was named, and otherwise from the command's exec.  With --delay it
+ * waits to be started.
  */
 struct pmcd_session *target_open(
     struct pmcd *, struct pmcd_spec *, const struct options *, pid_t command);

@@ -322,7 +322,7 @@ switching_run(const struct options *options, int (*record)(struct worker *))
 	if (s.next.handover == MAP_FAILED)
 		die("out of memory");
 	s.record = record;
-	s.output = options->output != NULL ? options->output : FILE_DEFAULT;
+	s.output = options->output;
 	parse_trigger(&s, options->switch_output);
 	signals_catch(wrapping);
 	if (wrapping)
