@@ -12,6 +12,7 @@
 #include "pmcctl/client/connection.h"
 #include "pmcctl/command/command.h"
 #include "pmcctl/export/prometheus.h"
+#include "pmcctl/export/series.h"
 
 static int
 print_once(const struct options *options, FILE *out)
@@ -56,7 +57,7 @@ command_export(const struct options *options)
 	if (!options->once && options->output != NULL)
 		die_usage("-o needs --once");
 	for (size_t i = 0; i < options->excluded.count; i++)
-		prometheus_exclude(options->excluded.items[i]);
+		series_exclude(options->excluded.items[i]);
 	if (options->output != NULL && strcmp(options->output, "-") != 0)
 		return (replace_file(options));
 	if (options->once)

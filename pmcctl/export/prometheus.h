@@ -12,12 +12,6 @@ struct prometheus_page {
 };
 
 /*
- * Leaves out of every page the families that match a comma-separated list of
- * globs, with or without "pmcd_".  Dies if one matches nothing.
- */
-void prometheus_exclude(const char *);
-
-/*
  * Asks the daemon for its sessions, and returns the page.  The last argument is
  * the connection of a Prometheus server, or NULL for any other reader.  A
  * server's page has the counts of new cgroups at zero; new_rows.h says why.
