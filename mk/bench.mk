@@ -52,6 +52,10 @@ BENCHMARKS+=	bench-trace
 bench-trace: products tests/bench/calls
 	@${BENCH_PYTHON} tests/bench/call_cost.py
 
+BENCHMARKS+=	bench-interpreter
+bench-interpreter: products
+	@${BENCH_PYTHON} tests/bench/interpreter_trace.py
+
 BENCHMARKS+=	bench-self
 bench-self: products tests/bench/self
 	@sh tests/bench/library.sh tests/bench/self
@@ -64,6 +68,14 @@ BENCHMARKS+=	bench-scrape
 bench-scrape: products
 	@${BENCH_PYTHON} tests/bench/scrape_cost.py
 
+BENCHMARKS+=	bench-cgroups
+bench-cgroups: products tests/bench/switcher
+	@${BENCH_PYTHON} tests/bench/cgroup_cost.py
+
+BENCHMARKS+=	bench-churn
+bench-churn: products tests/programs/workload
+	@${BENCH_PYTHON} tests/bench/cgroup_churn.py
+
 BENCHMARKS+=	bench-stat
 bench-stat: products
 	@${BENCH_PYTHON} tests/bench/stat_cost.py
@@ -71,6 +83,13 @@ bench-stat: products
 BENCHMARKS+=	bench-gate
 bench-gate: products
 	@${BENCH_PYTHON} tests/bench/gate_trial.py ${TRIALS}
+
+BENCHMARKS+=	bench-habits
+bench-habits: products tests/programs/workload
+	@PMCD_ALL_PERF_LINES=1 /usr/bin/python3 -m pytest -q -p no:cacheprovider \
+	    tests/e2e/pmcctl/test_pmcctl_as_perf.py
+	@awk '/^[a-z]/ { sub(/\*/, "", $$1); n[$$1]++ } \
+	    END { for (k in n) print n[k], k }' tests/e2e/data/perf_lines.txt
 
 BENCHMARKS+=	bench-idle
 bench-idle: products tests/programs/split

@@ -1,37 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-/* Parses every command's options, from one table that also yields the help. */
+/* Lists every command's options, in one table that also yields the help. */
 
-#include <getopt.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmcctl/base/options.h"
+#include "pmcctl/base/option_tables.h"
 #include "pmcctl/base/util.h"
-
-#define LONG_ONLY 256 /* plus its row, the key of an option with no letter */
-
-enum kind {
-	FLAG,	  /* bool */
-	LEVEL,	  /* unsigned: how often it was given */
-	TEXT,	  /* const char *, given once */
-	WORDS,	  /* struct words, given any number of times */
-	POSITIVE, /* int */
-	NATURAL	  /* int */
-};
 
 #define AT(member) offsetof(struct options, member)
 
-static const struct row {
-	unsigned set;
-	char letter;
-	const char *name, *argument;
-	enum kind kind;
-	size_t offset;
-	const char *help;
-} rows[] = {
+const struct option_row option_rows[] = {
 	/* clang-format off */
 	{ OPTIONS_EVENTS, 'e', "event", "EVENTS", WORDS, AT(events),
 	    "events, separated by commas; may be repeated" },
@@ -45,6 +25,10 @@ static const struct row {
 	    "list the metrics instead" },
 	{ OPTIONS_CATALOGUE, 0, "install", NULL, FLAG, AT(install),
 	    "install the vendor's files, or a folder's or URL's" },
+	{ OPTIONS_LIST, 0, "raw-dump", NULL, FLAG, AT(raw_dump),
+	    "print only the events' names, on one line" },
+	{ OPTIONS_LIST, 0, "no-desc", NULL, FLAG, AT(no_desc),
+	    "leave out the events' descriptions" },
 	{ OPTIONS_DETAIL, 'd', "detailed", NULL, LEVEL, AT(detail),
 	    "add cache events; -dd and -ddd add more" },
 	{ OPTIONS_RECORD, 'e', "event", "EVENTS", WORDS, AT(events),
@@ -59,6 +43,12 @@ static const struct row {
 	    "dwarf[,BYTES] for unwind tables, or fp" },
 	{ OPTIONS_RECORD, 0, "off-cpu", NULL, FLAG, AT(off_cpu),
 	    "also record where threads block, and for how long" },
+	{ OPTIONS_RECORD, 'd', "data", NULL, FLAG, AT(data_addresses),
+	    "record the address that each sample accessed" },
+	{ OPTIONS_RECORD, 'm', "mmap-pages", "SIZE", TEXT, AT(ring_size),
+	    "the buffer on each CPU, in pages or as in 8M" },
+	{ OPTIONS_RECORD, 0, "strict-freq", NULL, FLAG, AT(strict_frequency),
+	    "fail rather than sample less often than -F asks" },
 	{ OPTIONS_RECORD, 0, "switch-output", "WHEN", TEXT, AT(switch_output),
 	    "start a new file each 10m, each 100M, or on signal" },
 	{ OPTIONS_RECORD, 0, "switch-max-files", "N", POSITIVE,
@@ -107,12 +97,22 @@ static const struct row {
 	    "show at most N rows (0: all)" },
 	{ OPTIONS_PROFILE, 0, "percent-limit", "PCT", TEXT, AT(percent_limit),
 	    "leave out rows below PCT percent" },
+	{ OPTIONS_PROFILE, 'q', "quiet", NULL, FLAG, AT(quiet),
+	    "print a table's rows alone, and no notes" },
 	{ OPTIONS_SCRIPT, 'F', "fields", "FIELDS", WORDS, AT(fields),
 	    "perf script's fields, as in comm,tid,ip,sym or +pid" },
 	{ OPTIONS_SCRIPT, 'G', "hide-call-graph", NULL, FLAG, AT(hide_callers),
 	    "give script one line for each sample" },
 	{ OPTIONS_SCRIPT, 0, "ns", NULL, FLAG, AT(nanoseconds),
 	    "give script's times in nanoseconds" },
+	{ OPTIONS_SCRIPT, 0, "reltime", NULL, FLAG, AT(relative_time),
+	    "give script's times from the first sample" },
+	{ OPTIONS_SCRIPT, 0, "deltatime", NULL, FLAG, AT(delta_time),
+	    "give script's times from the sample before" },
+	{ OPTIONS_HEADER, 0, "header", NULL, FLAG, AT(header),
+	    "first say what was recorded, where and when" },
+	{ OPTIONS_HEADER, 0, "header-only", NULL, FLAG, AT(header_only),
+	    "say only that" },
 	{ OPTIONS_ANNOTATE, 0, "limit", "N", NATURAL, AT(limit),
 	    "show at most N functions of that name (0: all)" },
 	{ OPTIONS_ANNOTATE, 0, "percent-limit", "PCT", TEXT, AT(percent_limit),
@@ -127,6 +127,8 @@ static const struct row {
 	    "keep the samples of these commands" },
 	{ OPTIONS_INPUT, 0, "cgroups", "PATHS", WORDS, AT(in_cgroups),
 	    "keep those of these cgroups, and of any below" },
+	{ OPTIONS_INPUT, 'C', "cpu", "CPUS", TEXT, AT(cpus),
+	    "keep the samples of these CPUs, as in 0-3,8" },
 	{ OPTIONS_INPUT, 0, "pid", "PIDS", WORDS, AT(pids),
 	    "keep the samples of these processes" },
 	{ OPTIONS_INPUT, 0, "tid", "TIDS", WORDS, AT(tids),
@@ -196,6 +198,50 @@ static const struct row {
 	    AT(regions_by_thread), "keep the regions of each thread apart" },
 	{ OPTIONS_STAT, 0, "require", "LEVEL", TEXT, AT(require),
 	    "exit 125 unless every event is exact, or counted" },
+	{ OPTIONS_STAT, 0, "per-core", NULL, FLAG, AT(per_core),
+	    "sum the CPUs of each core" },
+	{ OPTIONS_STAT, 0, "per-die", NULL, FLAG, AT(per_die),
+	    "sum the CPUs of each die" },
+	{ OPTIONS_STAT, 0, "per-socket", NULL, FLAG, AT(per_socket),
+	    "sum the CPUs of each socket" },
+	{ OPTIONS_STAT, 0, "per-node", NULL, FLAG, AT(per_node),
+	    "sum the CPUs of each NUMA node" },
+	{ OPTIONS_STAT, 0, "summary", NULL, FLAG, AT(summary),
+	    "with -I, end with the totals" },
+	{ OPTIONS_STAT, 0, "no-csv-summary", NULL, FLAG, AT(no_csv_summary),
+	    "with -x, give those no field \"summary\"" },
+	{ OPTIONS_STAT, 0, "interval-clear", NULL, FLAG, AT(interval_clear),
+	    "clear the screen before each interval" },
+	{ OPTIONS_STAT, 0, "metric-only", NULL, FLAG, AT(metric_only),
+	    "print only ratios and metrics, a column for each" },
+	{ OPTIONS_STAT, 0, "no-big-num", NULL, FLAG, AT(no_big_num),
+	    "do not group the digits of counts" },
+	{ OPTIONS_STAT, 0, "log-fd", "FD", TEXT, AT(log_fd),
+	    "report to that descriptor" },
+	{ OPTIONS_STAT, 0, "quiet", NULL, FLAG, AT(quiet),
+	    "print no report, unless to -o or --log-fd" },
+	{ OPTIONS_STAT, 0, "pre", "SCRIPT", TEXT, AT(pre),
+	    "run that in the shell before each run" },
+	{ OPTIONS_STAT, 0, "post", "SCRIPT", TEXT, AT(post),
+	    "run that in the shell after each run" },
+	{ OPTIONS_STAT, 'S', "sync", NULL, FLAG, AT(sync),
+	    "call sync(2) before each run" },
+	{ OPTIONS_STAT, 'n', "null", NULL, FLAG, AT(null),
+	    "count nothing, and only time the command" },
+	{ OPTIONS_STAT, 'g', "group", NULL, FLAG, AT(group),
+	    "put all the events in one group" },
+	{ OPTIONS_RECORD, 0, "group", NULL, FLAG, AT(group),
+	    "put all the events in one group" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "filter", "FILTER", WORDS,
+	    AT(filters), "filter the last -e's tracepoints by their fields" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "all-user", NULL, FLAG,
+	    AT(all_user), "count every event in user mode alone" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "all-kernel", NULL, FLAG,
+	    AT(all_kernel), "count every event in kernel mode alone" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 'D', "delay", "MS", TEXT, AT(delay),
+	    "start that much later, or with -1 by --control" },
+	{ OPTIONS_STAT | OPTIONS_RECORD, 0, "control", "fifo:IN,ACK", TEXT,
+	    AT(control), "take enable and disable from there, or fd:N,M" },
 	{ OPTIONS_COMPARE, 'e', "event", "EVENTS", WORDS, AT(events),
 	    "compare only these events" },
 	{ OPTIONS_COMPARE, 'M', "metrics", "METRICS", WORDS, AT(metrics),
@@ -262,6 +308,8 @@ static const struct row {
 	    "add to that file rather than replace it" },
 	{ OPTIONS_REPORT, 'x', "field-separator", "SEP", TEXT, AT(separator),
 	    "print the fields of perf stat -x" },
+	{ OPTIONS_REPORT, 0, "json-output", NULL, FLAG, AT(json_output),
+	    "print the JSON of perf stat -j" },
 	{ OPTIONS_REPORT | OPTIONS_PROFILE, 0, "csv", NULL, FLAG,
 	    AT(csv), "print CSV with a header and fixed columns" },
 	{ OPTIONS_JSON, 'j', "json", NULL, FLAG, AT(json),
@@ -275,147 +323,15 @@ static const struct row {
 	/* clang-format on */
 };
 
-static int
-key_of(const struct row *row)
+const size_t option_nrows = nitems(option_rows);
+
+/* A command that reads a profile needs no daemon, and leaves -s to perf. */
+char
+option_letter(const struct option_row *row, unsigned sets)
 {
-	return (row->letter != 0 ? row->letter : LONG_ONLY + (int)(row - rows));
-}
-
-static const struct row *
-find_row(int key, unsigned sets)
-{
-	for (const struct row *row = rows; row < rows + nitems(rows); row++)
-		if ((row->set & sets) != 0 && key_of(row) == key)
-			return (row);
-	return (NULL);
-}
-
-/* Returns the option's shortest name, by which messages call it. */
-static const char *
-spelling(const struct row *row)
-{
-	static char text[32];
-
-	if (row->letter != 0)
-		snprintf(text, sizeof(text), "-%c", row->letter);
-	else
-		snprintf(text, sizeof(text), "--%s", row->name);
-	return (text);
-}
-
-static int
-parse_number(const struct row *row, const char *text)
-{
-	unsigned lowest = row->kind == POSITIVE ? 1 : 0;
-	uint64_t value;
-
-	if (proto_u64_parse(text, &value) == -1 || value < lowest ||
-	    value > INT_MAX)
-		die_usage("%s takes a whole number from %u to %d, not \"%s\"",
-		    spelling(row), lowest, INT_MAX, text);
-	return ((int)value);
-}
-
-static void
-add_word(struct words *words, const char *word)
-{
-	words->items = grow(words->items, words->count, sizeof(*words->items));
-	words->items[words->count++] = word;
-}
-
-static void
-store(struct options *options, const struct row *row, const char *argument)
-{
-	void *member = (char *)options + row->offset;
-
-	if (row->argument != NULL && *argument == '\0')
-		die_usage("the argument of %s is empty", spelling(row));
-	switch (row->kind) {
-	case FLAG:
-		*(bool *)member = true;
-		break;
-	case LEVEL:
-		++*(unsigned *)member;
-		break;
-	case TEXT:
-		if (*(const char **)member != NULL)
-			die_usage("%s may be given only once", spelling(row));
-		*(const char **)member = argument;
-		break;
-	case WORDS:
-		add_word(member, argument);
-		break;
-	case POSITIVE:
-	case NATURAL:
-		*(int *)member = parse_number(row, argument);
-		break;
-	}
-}
-
-static _Noreturn void
-refuse(int key, unsigned sets, const char *word)
-{
-	const struct row *row = find_row(optopt, sets);
-
-	if (row != NULL)
-		die_usage(key == ':' ? "%s needs an argument" :
-				       "%s takes no argument",
-		    spelling(row));
-	if (optopt != 0)
-		die_usage("unknown option -%c; --help lists them", optopt);
-	die_usage("unknown option %s; --help lists them", word);
-}
-
-/* As in perf, level 0 is the default. */
-static void
-add_topdown(struct options *options)
-{
-	static char tree[] = "TopdownL1";
-
-	if (options->topdown_level > 9)
-		die_usage("--td-level takes a level from 1 to 9, not %d",
-		    options->topdown_level);
-	tree[strlen(tree) - 1] = (char)('0' + options->topdown_level);
-	if (options->topdown_level > 0)
-		add_word(&options->metrics, tree);
-	else if (options->topdown)
-		add_word(&options->metrics, "topdown");
-}
-
-void
-options_parse(struct options *options, unsigned sets, int argc, char **argv)
-{
-	struct option names[nitems(rows) + 1] = { 0 }, *name = names;
-	char letters[2 * nitems(rows) + 3] = "", *letter = letters;
-	int key;
-
-	if ((sets & OPTIONS_WRAPPER) != 0)
-		*letter++ = '+';
-	*letter++ = ':';
-	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
-		bool takes = row->argument != NULL;
-
-		if ((row->set & sets) == 0)
-			continue;
-		*name++ = (struct option){ row->name,
-			takes ? required_argument : no_argument, NULL,
-			key_of(row) };
-		if (row->letter != 0)
-			*letter++ = row->letter;
-		if (row->letter != 0 && takes)
-			*letter++ = ':';
-	}
-	optind = 0; /* start afresh, in glibc and in the BSDs */
-	while ((key = getopt_long(argc, argv, letters, names, NULL)) != -1) {
-		const struct row *row = find_row(key, sets);
-
-		if (row == NULL)
-			refuse(key, sets, argv[optind - 1]);
-		store(options, row, optarg);
-	}
-	add_topdown(options);
-	options->operands = argv + optind;
-	options->noperands = argc - optind;
+	if (row->offset == AT(socket) && (sets & OPTIONS_INPUT) != 0)
+		return (0);
+	return (row->letter);
 }
 
 double
@@ -459,17 +375,53 @@ options_duration(const char *option, const char *text, int64_t unit_ns)
 	return ((int64_t)ns);
 }
 
+/* Reads a number of a list of CPUs, and moves past it.  Returns -1 for none. */
+static long
+take_cpu(const char **at)
+{
+	char *end;
+	long cpu;
+
+	if (**at < '0' || **at > '9')
+		return (-1);
+	cpu = strtol(*at, &end, 10);
+	*at = end;
+	return (cpu);
+}
+
+bool
+options_has_cpu(const char *list, int cpu)
+{
+	const char *at = list;
+	bool found = false;
+
+	do {
+		long low = take_cpu(&at), high = low;
+
+		if (*at == '-') {
+			at++;
+			high = take_cpu(&at);
+		}
+		if (low == -1 || high < low || (*at != ',' && *at != '\0'))
+			die_usage("\"%s\" is not a list of CPUs, such as 0-3,8",
+			    list);
+		found |= cpu >= low && cpu <= high;
+	} while (*at++ == ',');
+	return (found);
+}
+
 void
 options_print_help(unsigned sets)
 {
-	for (const struct row *row = rows; row < rows + nitems(rows); row++) {
+	for (size_t i = 0; i < option_nrows; i++) {
+		const struct option_row *row = &option_rows[i];
 		char name[32];
 
 		if ((row->set & sets) == 0)
 			continue;
 		snprintf(name, sizeof(name), "%s %s", row->name,
 		    row->argument != NULL ? row->argument : "");
-		if (row->letter != 0)
+		if (option_letter(row, sets) != 0)
 			printf("  -%c, ", row->letter);
 		else
 			printf("      ");

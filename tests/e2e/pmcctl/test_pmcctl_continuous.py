@@ -36,9 +36,10 @@ def samples_by(key, pmcctl, path, *flags):
 
 
 def test_a_switch_leaves_no_gap_and_no_overlap(pmcctl, client, workload, cgroup, folder):
-    """The two sessions give one fault two times, and a switch can fall between those."""
+    """The two sessions give one fault two times, and a switch must not fall between those."""
     target = workload()
     target.join(cgroup)
+    throughout = client.open("faults", {"cgroup": cgroup.name})
     recording = start_recording(pmcctl, folder, cgroup, "--switch-output=100ms", "--json")
     session = client.open("faults", {"cgroup": cgroup.name})
     while len(series(folder)) < 5:
@@ -49,7 +50,7 @@ def test_a_switch_leaves_no_gap_and_no_overlap(pmcctl, client, workload, cgroup,
     summaries = objects(stderr)
     assert status == 0 and {each["file"] for each in summaries} == set(map(str, series(folder)))
     kept = sum(int(each["samples"]) for each in summaries)
-    assert abs(kept - truth) < len(summaries)
+    assert truth <= kept <= int(client.read(throughout)["counts"][0]["value"])
     result = pmcctl("script", "--json", *reversed(series(folder)), series(folder)[0])
     times = [int(sample["time_ns"]) for sample in objects(result.stdout)]
     assert len(times) == kept and times == sorted(times) and result.stderr == ""
@@ -190,6 +191,19 @@ def test_samples_have_their_cgroup(pmcctl, workload, workload_path, cgroup, fold
     if shutil.which("go") is not None:
         tags = run("go", "tool", "pprof", "-tags", folder / "pprof").stdout
         assert " cgroup: Total" in tags and f": {path(job)}\n" in tags
+
+
+def test_a_slow_profile_names_what_starts_during_it(pmcctl, workload, cgroup, folder):
+    """At this rate the news of a process waits in the daemon for others to join it."""
+    (cgroup / "job").mkdir()
+    recording = pmcctl.spawn("record", "-e", "cpu-clock", "-gF19", "-G", cgroup.name, "-o", folder / "data", "cat")
+    wait_for((folder / "data").exists, "the recording")
+    job = workload(prefix=["sh", "-c", f'echo $$ >{cgroup}/job/cgroup.procs; exec "$0"'])
+    job.do("spin", 400)
+    job.finish()
+    assert finish(recording)[0] == 0
+    assert samples_by("cgroup", pmcctl, folder / "data", "--comms", "workload").keys() == {f"/{cgroup.name}/job"}
+    assert "spin" in pmcctl("report", folder / "data", "--format", "folded").stdout
 
 
 def cgroups_of(sampling):
