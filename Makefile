@@ -19,7 +19,7 @@ WARNINGS=	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 BASE_CPPFLAGS=	-I. -Ipmcd -Ilibpmcd -DPMCD_VERSION='"${VERSION}"' \
 		-DSBINDIR='"${SBINDIR}"' -DSYSCONFDIR='"${SYSCONFDIR}"' \
 		-DDATADIR='"${DATADIR}"' -DLIBDIR='"${LIBDIR}"' \
-		${OS_CPPFLAGS}
+		-DSTATEDIR='"${STATEDIR}"' ${OS_CPPFLAGS}
 BASE_CFLAGS=	-std=gnu11 -O2 -g -fPIC ${WARNINGS}
 BASE_LDFLAGS=	-Wl,--as-needed,-z,relro,-z,now,-z,noexecstack ${OS_LDFLAGS}
 HARDENING=	-include mk/fortify.h -fstack-protector-strong \

@@ -24,11 +24,16 @@ kmod-linux:
 	    CONFIG_DEBUG_INFO_BTF_MODULES= modules
 	cp build/kmod/pmcd.ko kmod/pmcd.ko
 
+SYSDIR?=	/usr/src/sys
+
 kmod-freebsd:
+	@test -f "${SYSDIR}/conf/kmod.mk" || { \
+	    echo "no kernel sources in ${SYSDIR}: unpack src.txz of this" \
+		"release (freebsd-version -k) in /, or set SYSDIR" >&2; exit 1; }
 	mkdir -p build/kmod
 	cd kmod && tar cf - Makefile *.h core/*.[ch] freebsd/*.[ch] | \
 	    tar xf - -C ../build/kmod
-	MAKEFLAGS= make -C build/kmod
+	MAKEFLAGS= make -C build/kmod SYSDIR="${SYSDIR}"
 	cp build/kmod/pmcd.ko kmod/pmcd.ko
 
 install-kmod-manual:

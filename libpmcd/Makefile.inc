@@ -21,7 +21,7 @@ LIBPMCD_SRCS=	libpmcd/call.c \
 		libpmcd/spec.c \
 		libpmcd/stream.c
 LIBPMCD_OBJS=	${LIBPMCD_SRCS:.c=.o} ${PROTO_OBJS}
-LIBPMCD_LIBS=	-ljansson -pthread
+LIBPMCD_LIBS=	-ljansson -lm -pthread
 LIBPMCD_SONAME=	libpmcd.so.0
 
 PKGCONFIGDIR?=	${LIBDIR}/pkgconfig

@@ -3,8 +3,8 @@
 #
 # usage: check.sh suite ...
 #
-# Runs each suite, which is a cmocka program or a folder for pytest, and ends
-# with the totals.
+# Runs each suite, which is a program that prints TAP, as cmocka does, or a
+# folder for pytest.  Ends with the totals.
 
 set -u
 
@@ -32,7 +32,7 @@ tally()
 	fi
 }
 
-run_cmocka()
+run_tap()
 {
 	CMOCKA_MESSAGE_OUTPUT=TAP "$suite" >"$work/log" 2>&1
 	status=$?
@@ -73,7 +73,7 @@ for suite; do
 	if [ -d "$suite" ]; then
 		run_pytest
 	else
-		run_cmocka
+		run_tap
 	fi
 done
 

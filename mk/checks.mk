@@ -1,7 +1,7 @@
 # The targets that may install packages.  Each builds in a second make, since
 # this one asked pkg-config for its flags before the packages were there.
 
-JOBS!=		getconf _NPROCESSORS_ONLN
+JOBS!=		getconf _NPROCESSORS_ONLN 2>/dev/null || getconf NPROCESSORS_ONLN
 SUBMAKE=	${MAKE} -s -j${JOBS}
 
 demo:
@@ -11,7 +11,7 @@ demo:
 	@sh mk/demo.sh
 
 check:
-	@sh mk/packages.sh ${CHECK_PACKAGES}
+	@sh mk/packages.sh ${PACKAGES_${SUITE}}
 	@echo "Building pmcd and its tests."
 	@${SUBMAKE} test-programs
 	@${MAKE} -s run-tests

@@ -6,7 +6,9 @@
 
 set -eu
 
-events=cpu-clock,page-faults
+# FreeBSD counts only the clocks on whole CPUs.
+events=cpu-clock
+[ "$(uname)" = FreeBSD ] || events=$events,page-faults
 
 work=$(mktemp -d /tmp/pmcd-demo.XXXXXX)
 export PMCD_CONTROL="$work/pmcd.sock"
@@ -36,7 +38,7 @@ show()
 # Whether the daemon can count that target.  If not, $refusal says why.
 can_count()
 {
-	refusal=$(pmcctl stat --require counted -e page-faults "$@" true 2>&1)
+	refusal=$(pmcctl stat --require counted -e "$events" "$@" true 2>&1)
 }
 
 # The real command: sorting a million numbers as text.

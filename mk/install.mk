@@ -5,7 +5,8 @@ BASHDIR?=	${DATADIR}/bash-completion/completions
 ZSHDIR?=	${DATADIR}/zsh/site-functions
 DOCSDIR?=	${DATADIR}/doc/pmcd
 INSTALLER=	DESTDIR="${DESTDIR}" DATADIR="${DATADIR}" SERVICE="${SERVICE}" \
-		SYSCONFDIR="${SYSCONFDIR}" MAKE="${MAKE}" sh mk/install.sh
+		SYSCONFDIR="${SYSCONFDIR}" STATEDIR="${STATEDIR}" \
+		MAKE="${MAKE}" sh mk/install.sh
 
 install: all
 	@${INSTALLER} install

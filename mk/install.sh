@@ -178,11 +178,10 @@ install_all()
 retire()
 {
 	[ -z "$(echo "/etc/init.d/$1" | foreign)" ] || return 0
-	if [ "$(uname)" != Linux ]; then
+	if [ "$(uname)" = FreeBSD ]; then
 		service "$1" onestop || true
-		return
-	fi
-	if [ -d /run/systemd/system ]; then
+		sysrc -ix pmcd_enable >/dev/null || true
+	elif [ -d /run/systemd/system ]; then
 		systemctl stop "$1-export" "$1-record" "$1"
 	elif [ -x "/etc/init.d/$1" ]; then
 		"/etc/init.d/$1" stop
@@ -190,7 +189,7 @@ retire()
 	! has systemctl || systemctl -q disable "$1-export" "$1-record" "$1" ||
 	    true
 	! has update-rc.d || update-rc.d -f "$1" remove
-	rm -rf /var/lib/pmcd /var/run/pmcd /var/run/pmcd-config
+	rm -rf "${STATEDIR:?}" /var/run/pmcd /var/run/pmcd-config
 }
 
 remove_files()

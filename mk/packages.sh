@@ -4,8 +4,8 @@
 # usage: packages.sh [-l | -n] set ...
 #
 # Installs whichever Debian packages of the named sets are missing.  This is
-# the only list of them.  With -n it only names them, and with -l it lists
-# the sets whole.
+# the only list of them.  With -n it only names them, as it always does on
+# FreeBSD, and with -l it lists the sets whole.
 
 set -eu
 
@@ -16,6 +16,9 @@ packages_of()
 		echo gcc libc6-dev make pkgconf libbsd-dev libevent-dev \
 		    libdw-dev libiberty-dev libjansson-dev liblzma-dev \
 		    libpfm4-dev libzstd-dev zlib1g-dev
+		;;
+	unit)
+		echo libcmocka-dev
 		;;
 	test)
 		echo binutils curl dwz g++ libcmocka-dev libdebuginfod1 \
@@ -50,7 +53,7 @@ packages_of()
 		echo dkms kmod lintian procps systemd zsh
 		;;
 	freebsd)
-		echo binutils libck-dev
+		echo binutils libck-dev libcmocka-dev
 		;;
 	lint)
 		echo bmake clang clang-format clang-tidy libpapi-dev mandoc mypy \
@@ -61,6 +64,35 @@ packages_of()
 		exit 2
 		;;
 	esac
+}
+
+freebsd_packages_of()
+{
+	case $1 in
+	build) echo elfutils gnulibiberty jansson libevent zstd ;;
+	unit) echo cmocka ;;
+	*)
+		echo "That target needs Debian.  On FreeBSD, run \"make check\"." >&2
+		exit 1
+		;;
+	esac
+}
+
+# name_freebsd_packages set ...: and fails if any is missing.
+name_freebsd_packages()
+{
+	missing=
+	for set; do
+		wanted=$(freebsd_packages_of "$set") || exit
+		for package in $wanted; do
+			pkg info -e "$package" </dev/null ||
+			    missing="$missing $package"
+		done
+	done
+	[ -n "$missing" ] || return 0
+	echo "Some packages are missing.  Run this as root, and try again:" >&2
+	echo "    pkg install$missing" >&2
+	exit 1
 }
 
 is_installed()
@@ -82,6 +114,11 @@ case ${1-} in
 	shift
 	;;
 esac
+
+if [ "$(uname)" = FreeBSD ]; then
+	name_freebsd_packages "$@"
+	exit 0
+fi
 
 wanted=
 for set; do

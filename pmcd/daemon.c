@@ -216,7 +216,7 @@ open_state(void)
 	struct fault fault;
 
 	if (path[0] == '\0' && strcmp(options.socket, PROTO_SOCKET) == 0)
-		path = CONFIG_STATE_DIR;
+		path = STATEDIR;
 	if (path[0] != '\0' && state_open(path, &fault) == -1)
 		log_error(
 		    "%s; sessions will not outlast a restart", fault.message);

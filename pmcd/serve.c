@@ -57,6 +57,19 @@ load_definitions(const struct config *conf)
 	return (definitions_load(conf->metric_dir));
 }
 
+/* Checks what config_load() cannot know, and loads the metrics. */
+static int
+check_config(const struct config *conf)
+{
+	struct fault fault;
+
+	if (backend_check_choice(conf->backend, &fault) == -1) {
+		log_error("%s", fault.message);
+		return (-1);
+	}
+	return (load_definitions(conf) == -1 ? -1 : standing_check(conf));
+}
+
 int
 serve_check(void)
 {
@@ -66,9 +79,7 @@ serve_check(void)
 		log_error("%s", fault.message);
 		return (-1);
 	}
-	if (load_definitions(&config) == -1)
-		return (-1);
-	return (standing_check(&config));
+	return (check_config(&config));
 }
 
 static void
@@ -81,7 +92,7 @@ reload(void)
 		log_error("keeping the old configuration");
 		return;
 	}
-	if (load_definitions(&fresh) == -1 || standing_check(&fresh) == -1) {
+	if (check_config(&fresh) == -1) {
 		load_definitions(&config);
 		log_error("keeping the old configuration");
 		return;

@@ -36,8 +36,16 @@ restart_precmd=pmcd_check_config
 # Not required_modules, which would refuse to start without it.
 pmcd_load_module()
 {
-	[ -e /dev/pmcd ] || kldload pmcd ||
-	    warn "starting without the pmcd module, so with no hardware events"
+	if [ -e /dev/pmcd ]; then
+		return 0
+	elif kldstat -q -m hwpmc; then
+		why="hwpmc has the counters; run kldunload hwpmc, and restart pmcd"
+	elif kldload pmcd; then
+		return 0
+	else
+		why="it is not installed, or this machine has no PMU; see dmesg"
+	fi
+	warn "starting without the pmcd module, so with no hardware events: $why"
 	return 0
 }
 

@@ -1,5 +1,12 @@
+# The whole suite is for Linux on x86-64.  Elsewhere "make check" runs the
+# portable part, which needs no Python.
+SUITE!=		[ ${OS}-${ARCH} = Linux-x86 ] && echo WHOLE || echo PORTABLE
+
 # Each tests/unit/NAME.c is a cmocka program, built as tests/unit/NAME.t.
-UNIT_SRCS!=	ls tests/unit/*.c
+UNIT_SRCS_WHOLE!=	ls tests/unit/*.c
+UNIT_SRCS_PORTABLE!=	ls tests/unit/*.c | \
+			grep -v -e /event_ -e /metric_file -e /perf -e /x86_
+UNIT_SRCS=	${UNIT_SRCS_${SUITE}}
 UNIT_TESTS=	${UNIT_SRCS:.c=.t}
 UNIT_ARCHIVES+=	pmcd/daemon.a
 
@@ -30,11 +37,16 @@ tests/unit/bench_gate.t: tests/unit/bench_gate.o ${BENCH_GATE_OBJS}
 # After the includes, which add archives.
 ${UNIT_TESTS}: ${UNIT_ARCHIVES}
 
-test-programs: products ${UNIT_TESTS} ${TEST_PROGRAMS}
+PROGRAMS_WHOLE=		${TEST_PROGRAMS}
+PYTEST_WHOLE=		${PYTEST_DIRS}
+PACKAGES_WHOLE=		${CHECK_PACKAGES}
+PACKAGES_PORTABLE=	build unit
+
+test-programs: products ${UNIT_TESTS} ${SMOKE_PROGRAMS} ${PROGRAMS_${SUITE}}
 
 run-tests: test-programs
-	@sh mk/check.sh ${UNIT_TESTS} ${PYTEST_DIRS}
+	@sh mk/check.sh ${UNIT_TESTS} tests/smoke.sh ${PYTEST_${SUITE}}
 
 SRCS+=		${UNIT_SRCS}
-CLEANFILES+=	${UNIT_TESTS} ${TEST_PROGRAMS}
+CLEANFILES+=	${UNIT_TESTS} ${SMOKE_PROGRAMS} ${TEST_PROGRAMS}
 .PHONY: test-programs run-tests

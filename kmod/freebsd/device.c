@@ -81,6 +81,7 @@ device_release(void *data __unused)
 {
 	sx_xlock(&request_lock);
 	pmk_close();
+	pmk_clock_stop();
 	taken = false;
 	sx_xunlock(&request_lock);
 }
@@ -101,6 +102,7 @@ device_open(
 	if (error == 0) {
 		taken = true;
 		atomic_store_int(&readable, 0);
+		pmk_clock_start();
 	}
 	sx_xunlock(&request_lock);
 	return (error);

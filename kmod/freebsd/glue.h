@@ -23,6 +23,15 @@ MALLOC_DECLARE(M_PMCD);
 int pmk_machine_init(void);
 void pmk_machine_exit(void);
 
+/*
+ * Within an NMI, pmk_os_now() must have been told so.  It is then accurate only
+ * from the start to the stop, which may sleep.
+ */
+int pmk_clock_init(void);
+void pmk_clock_start(void);
+void pmk_clock_stop(void);
+void pmk_clock_note_nmi(bool inside);
+
 struct pmk_frame pmk_frame_of(struct trapframe *);
 
 /* pmk_os_wake() works from the first of these to the second. */

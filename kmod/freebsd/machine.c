@@ -109,12 +109,6 @@ pmk_os_unmask_ibs(unsigned slot)
 		    APIC_LVT_DM_NMI;
 }
 
-uint64_t
-pmk_os_now(void)
-{
-	return (sbttons(sbinuptime()));
-}
-
 static void
 on_timer(void *argument __unused)
 {
@@ -281,8 +275,12 @@ static int
 on_nmi(struct trapframe *registers)
 {
 	const struct pmk_frame frame = pmk_frame_of(registers);
+	bool ours;
 
-	return (pmk_nmi(&frame));
+	pmk_clock_note_nmi(true);
+	ours = pmk_nmi(&frame);
+	pmk_clock_note_nmi(false);
+	return (ours);
 }
 
 /* Returns the last CPU's error, if any had one. */

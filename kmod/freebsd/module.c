@@ -18,7 +18,7 @@ load(void)
 		printf("pmcd: the kernel needs \"options HWPMC_HOOKS\"\n");
 		return (ENXIO);
 	}
-	if ((error = pmk_tasks_init()) != 0)
+	if ((error = pmk_clock_init()) != 0 || (error = pmk_tasks_init()) != 0)
 		return (error);
 	if ((error = pmk_waker_init()) != 0)
 		goto no_waker;

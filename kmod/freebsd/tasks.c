@@ -187,7 +187,11 @@ pmk_tasks_init(void)
 	return (0);
 }
 
-/* The hook is called under pmc_sx, in an epoch, or with interrupts off. */
+/*
+ * The hook is called under pmc_sx, in an epoch, or with interrupts off. Without
+ * PDROP the wait would be for each CPU's idle thread, which a busy CPU never
+ * runs.
+ */
 void
 pmk_tasks_exit(void)
 {
@@ -198,5 +202,5 @@ pmk_tasks_exit(void)
 	pmc_hook = NULL;
 	sx_xunlock(&pmc_sx);
 	epoch_wait_preempt(global_epoch_preempt);
-	quiesce_all_cpus("pmcd", 0);
+	quiesce_all_cpus("pmcd", PDROP);
 }

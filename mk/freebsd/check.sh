@@ -3,8 +3,8 @@
 #
 # usage: check.sh make jobs
 #
-# Cross-compiles the programs, the library and the module for FreeBSD 14, with
-# warnings as errors.  Zig supplies the compiler, FreeBSD's headers and the
+# Cross-compiles the programs, the library, the module and the tests for FreeBSD
+# 14, with warnings as errors.  Zig supplies the compiler, FreeBSD's headers and the
 # symbols of its C library.  Set ZIG to use a copy of your own.
 
 set -eu
@@ -47,7 +47,7 @@ make_ports()
 {
 	rm -rf "$ports"
 	mkdir -p "$ports/include" "$ports/lib"
-	for name in dwarf.h elfutils event2 jansson.h jansson_config.h \
+	for name in cmocka.h dwarf.h elfutils event2 jansson.h jansson_config.h \
 	    libelf.h libiberty lzma lzma.h zconf.h zlib.h zstd.h; do
 		cp -R "/usr/include/$name" "$ports/include"
 	done
@@ -55,7 +55,7 @@ make_ports()
 	printf '%s\n' '#include <elf.h>' 'typedef Elf64_Half Elf64_Section;' \
 	    'typedef Elf64_Auxinfo Elf64_auxv_t;' |
 	    cat - /usr/include/gelf.h >"$ports/include/gelf.h"
-	for name in dw elf event_core event_extra jansson lzma z zstd; do
+	for name in cmocka dw elf event_core event_extra jansson lzma z zstd; do
 		nm -D --defined-only "$(cc -print-file-name="lib$name.so")" |
 		    awk '$2 == "T" { sub(/@.*/, ""); print $3 }' | sort -u |
 		    make_library "$name"
@@ -95,18 +95,30 @@ build_module()
 	fi
 }
 
+# Shows that cc.sh, with this Zig, notices a library that is not named.
+check_linker()
+{
+	echo 'double cbrt(double); int main(int n, char **v) { return cbrt(n); }' \
+	    >"$ports/libm.c"
+	set -- sh mk/freebsd/cc.sh -w -o "$ports/libm" "$ports/libm.c"
+	"$@" -lm && ! "$@" 2>/dev/null && return
+	echo "check-freebsd: FAILED: it cannot tell whether a link needs -lm"
+	exit 1
+}
+
 find_zig
 ZIG_GLOBAL_CACHE_DIR=$cache/zig-cache
 ZIG_LOCAL_CACHE_DIR=$ZIG_GLOBAL_CACHE_DIR
-export ZIG_GLOBAL_CACHE_DIR ZIG_LOCAL_CACHE_DIR
+export ZIG ZIG_GLOBAL_CACHE_DIR ZIG_LOCAL_CACHE_DIR
 
 echo "Cross-compiling for FreeBSD 14."
 sh mk/copy.sh freebsd
 make_ports
+check_linker
 cd build/freebsd
 "$make" -s -k -j"$jobs" OS=FreeBSD LOCALBASE="$ports" \
-    CC="$ZIG cc -target x86_64-freebsd.14.0" \
+    CC="sh mk/freebsd/cc.sh" \
     CFLAGS="-Werror -O0 -g0 -fno-sanitize=undefined" \
-    LDFLAGS=-Wl,-z,defs products
+    LDFLAGS=-Wl,-z,defs test-programs
 build_module
-echo "check-freebsd: the programs, library and module build; none was run"
+echo "check-freebsd: the programs, library, module and tests build; none was run"

@@ -19,6 +19,17 @@ install-hook: pmcctl/pmcd-probe.so
 	install -d "${DESTDIR}${LIBDIR}/pmcd"
 	install -m 644 pmcctl/pmcd-probe.so "${DESTDIR}${LIBDIR}/pmcd"
 
-SRCS+=		${HOOK_SRCS}
-PRODUCTS+=	pmcctl/pmcd-probe.so
+# Only FreeBSD needs it, and installs it.  It is built for the tests elsewhere.
+EMPTY_HOOKS=	libpmcd-trace.so.0
+pmcctl/${EMPTY_HOOKS}: pmcctl/hook/empty_hooks.c
+	${COMPILE} ${BASE_LDFLAGS} ${LDFLAGS} -fno-sanitize=all -shared \
+	    -Wl,-soname,${EMPTY_HOOKS} -o $@ pmcctl/hook/empty_hooks.c
+
+install-empty-hooks: pmcctl/${EMPTY_HOOKS}
+	install -d "${DESTDIR}${LIBDIR}"
+	install -m 644 pmcctl/${EMPTY_HOOKS} "${DESTDIR}${LIBDIR}"
+	ln -sf ${EMPTY_HOOKS} "${DESTDIR}${LIBDIR}/libpmcd-trace.so"
+
+SRCS+=		${HOOK_SRCS} pmcctl/hook/empty_hooks.c
+PRODUCTS+=	pmcctl/pmcd-probe.so pmcctl/${EMPTY_HOOKS}
 INSTALL_TARGETS+=	install-hook

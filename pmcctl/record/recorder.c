@@ -36,6 +36,16 @@ name_of(struct recorder *recorder, pid_t tid)
 	return (name);
 }
 
+/* FreeBSD names no thread that has ended, but its process has a name. */
+static uint32_t
+sampled_name(struct recorder *recorder, const struct pmcd_record *record)
+{
+	bool named =
+	    task_table_at(&recorder->tasks, record->tid)->name != NO_ID;
+
+	return (*name_of(recorder, named ? record->tid : record->pid));
+}
+
 static void
 take_fork(struct recorder *recorder, const struct pmcd_record *record)
 {
@@ -65,7 +75,7 @@ static void
 take_sample(struct recorder *recorder, const struct pmcd_record *record)
 {
 	struct task task = { (uint32_t)record->pid, (uint32_t)record->tid,
-		UNKNOWN, *name_of(recorder, record->tid),
+		UNKNOWN, sampled_name(recorder, record),
 		task_table_at(&recorder->tasks, record->tid)->cgroup };
 	struct sample sample = { .time_ns = record->time_ns,
 		.period = record->period,

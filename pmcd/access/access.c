@@ -12,6 +12,7 @@
 #include "access/quota.h"
 #include "base/config.h"
 #include "os/privilege.h"
+#include "os/system.h"
 
 enum rank {
 	RANK_ANYONE,
@@ -171,13 +172,16 @@ access_require(const struct peer *peer, enum right right, const char *attempt,
 	if (!membership_group(&gid))
 		return (fail(fault, FAULT_DENIED,
 		    "%s needs root, or membership of group %s (root runs "
-		    "\"groupadd %s\" and \"usermod -aG %s USER\", and sends pmcd "
-		    "SIGHUP; then log in again)",
-		    attempt, config.group, config.group, config.group));
+		    "\"%s %s\" and \"%s %s %s\", and sends pmcd SIGHUP; then log "
+		    "in again)",
+		    attempt, config.group, os_system.add_group, config.group,
+		    os_system.join_group, config.group,
+		    os_system.join_group_user));
 	return (fail(fault, FAULT_DENIED,
 	    "%s needs root, or membership of group %s (root adds you with "
-	    "\"usermod -aG %s USER\"; then log in again)",
-	    attempt, config.group, config.group));
+	    "\"%s %s %s\"; then log in again)",
+	    attempt, config.group, os_system.join_group, config.group,
+	    os_system.join_group_user));
 }
 
 static bool

@@ -17,7 +17,6 @@
 #define CONFIG_NAME_SIZE 64
 #define CONFIG_PMUS_MAX 32
 #define CONFIG_SESSIONS_MAX 64
-#define CONFIG_STATE_DIR "/var/lib/pmcd"
 #define CONFIG_EVENT_DIR DATADIR "/pmcd/perfmon"
 #define CONFIG_METRIC_DIR SYSCONFDIR "/pmcd/metrics"
 

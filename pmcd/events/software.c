@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "events/resolver.h"
+#include "os/system.h"
 #include "proto/value.h"
 
 /* A row's index is its number in the kernel's ABI. */
@@ -50,7 +51,8 @@ software_finish(
 	spec->encoding.class = EVENT_SOFTWARE;
 	code->valid = 1;
 	code->type = TYPE_SOFTWARE;
-	spec->whole = events[code->config[0]].whole;
+	spec->whole =
+	    events[code->config[0]].whole || !os_system.splits_software_events;
 	if (events[code->config[0]].clock) {
 		strlcpy(spec->unit, "msec", sizeof(spec->unit));
 		spec->scale = 1e-6;

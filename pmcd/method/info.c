@@ -14,6 +14,7 @@
 #include "method/table.h"
 #include "os/descriptors.h"
 #include "os/machine.h"
+#include "os/system.h"
 #include "proto/value.h"
 #include "rpc/params.h"
 #include "session/migrate.h"
@@ -22,11 +23,19 @@
 
 time_t info_start_time;
 
-static const char *const features[] = { "addresses", "backend", "buffer-bytes",
-	"cgroup-patterns", "cgroups", "counters", "event-files", "every-hit",
-	"filters", "focus", "laps", "metrics", "mode", "off-cpu", "per-cpu",
-	"plan", "recent", "restart", "sample-cgroups", "sampling", "self",
-	"snapshot", "stack-copy", "standing", "subscribe", "trace" };
+static const struct {
+	const char *name;
+	bool needs_perf;
+} features[] = { { "addresses", true }, { "backend", false },
+	{ "buffer-bytes", false }, { "cgroup-patterns", true },
+	{ "cgroups", true }, { "counters", false }, { "event-files", false },
+	{ "every-hit", true }, { "filters", true }, { "focus", false },
+	{ "laps", false }, { "metrics", false }, { "mode", false },
+	{ "off-cpu", true }, { "per-cpu", false }, { "plan", false },
+	{ "recent", false }, { "restart", false }, { "sample-cgroups", true },
+	{ "sampling", false }, { "self", false }, { "snapshot", false },
+	{ "stack-copy", false }, { "standing", false }, { "subscribe", false },
+	{ "trace", true } };
 
 static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_CONNECTIONS] = "connections",
@@ -186,7 +195,8 @@ method_info(struct call *call)
 	jw_number(out, "protocol", PROTO_VERSION);
 	jw_array(out, "features");
 	for (size_t i = 0; i < nitems(features); i++)
-		jw_string(out, NULL, features[i]);
+		if (os_system.has_perf || !features[i].needs_perf)
+			jw_string(out, NULL, features[i].name);
 	jw_array_end(out);
 	jw_number(out, "pid", (uint64_t)getpid());
 	jw_string(out, "cpus", cpus_format(&online, list));

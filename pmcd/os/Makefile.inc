@@ -1,3 +1,4 @@
-DAEMON_SRCS+=	pmcd/os/device.c
+DAEMON_SRCS+=	pmcd/os/device.c \
+		pmcd/os/${OS_DIR}/system.c
 
 include pmcd/os/${OS_DIR}/Makefile.inc

@@ -129,6 +129,8 @@ migrate_set_backend(enum backend backend, struct fault *fault)
 	const struct source *live = backend_live();
 	enum backend old = config.backend;
 
+	if (backend_check_choice(backend, fault) == -1)
+		return (-1);
 	/* The setting decides on what terms the module takes the PMU. */
 	if (backend == BACKEND_KMOD)
 		config.backend = backend;

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "os/system.h"
 #include "session/registry.h"
 #include "session/state_file.h"
 #include "session/state_journal.h"
@@ -121,9 +122,8 @@ state_open(const char *path, struct fault *fault)
 	if (journal_create(journal_name(marker, name)) == -1)
 		log_warn(
 		    "cannot have shared memory: %s; if pmcd is killed, its "
-		    "sessions will go on in a new epoch; make room in "
-		    "/dev/shm and restart pmcd",
-		    strerror(errno));
+		    "sessions will go on in a new epoch; %s and restart pmcd",
+		    strerror(errno), os_system.free_shared_memory);
 	/*
 	 * Without a marker the files must stay the last word on their epochs.
 	 */

@@ -8,6 +8,7 @@
 #include "events/core_types.h"
 #include "os/machine.h"
 #include "os/privilege.h"
+#include "os/system.h"
 #include "source/backend.h"
 #include "source/kmod/kmod.h"
 #include "source/native.h"
@@ -81,6 +82,16 @@ backend_live(void)
 	return (native.in_use() ? native.source : NULL);
 }
 
+int
+backend_check_choice(enum backend backend, struct fault *fault)
+{
+	if (backend != BACKEND_PERF || os_system.has_perf)
+		return (0);
+	return (fail(fault, FAULT_UNSUPPORTED,
+	    "%s has no perf; the backend must be auto or kmod",
+	    os_system.name));
+}
+
 void
 backend_need_perf(bool needed)
 {
@@ -101,7 +112,10 @@ prefers_module(int (*try_pmu)(struct fault *), struct fault *why)
 	const char *reason;
 	bool module = false;
 
-	if (live == &kmod_source) {
+	if (live == &kmod_source && !os_system.has_perf) {
+		module = true;
+		reason = "the module has the PMU";
+	} else if (live == &kmod_source) {
 		module = true;
 		reason = config.backend == BACKEND_KMOD ?
 		    "the module has the PMU, and perf is locked out until "
@@ -252,6 +266,9 @@ choose_sources(struct session_request *request, struct fault *fault)
 	    (live == NULL && config.backend == BACKEND_PERF) ||
 	    !has_hardware(request->events, cgroup, &needs_perf))
 		return (0);
+	if (needs_perf.message[0] != '\0' && !os_system.has_perf)
+		return (fail(fault, FAULT_UNSUPPORTED, "%s, and %s has no perf",
+		    needs_perf.message, os_system.name));
 	if (needs_perf.message[0] != '\0' && config.backend == BACKEND_KMOD)
 		return (
 		    fail(fault, live != NULL ? FAULT_BUSY : FAULT_UNSUPPORTED,

@@ -27,6 +27,9 @@ void backend_fini(void);
 
 const struct source *backend_source(enum backend);
 
+/* Refuses a backend that this operating system lacks. */
+int backend_check_choice(enum backend, struct fault *);
+
 /* Keeps "auto" from choosing the module, for a request that is yet to come. */
 void backend_need_perf(bool);
 

@@ -26,6 +26,9 @@ LOADER = "/lib/ld-linux-aarch64.so.1"
 BUILD = cache.TOP / "build/arm64"
 PROGRAMS = ("pmcd/pmcd", "pmcctl/pmcctl", "pmcctl/pmcd-probe.so", "tests/programs/inside",
             "tests/programs/traced", "tests/programs/faults")
+# What the smoke test finds below its folder, apart from the programs in PATH.
+SMOKE = ("tests/smoke.sh", "tests/programs/toucher", "tests/programs/toucher-traced")
+EMPTY_HOOKS = "libpmcd-trace.so.0"
 
 
 def tool(name: str) -> str:
@@ -133,6 +136,8 @@ def contents(extra: dict[str, Path]) -> dict[str, Path]:
            for name in ("libpfm.so.4", "libgcc_s.so.1")},
         **{f"/usr/local/bin/{Path(name).name}": make(*PROGRAMS) / name for name in PROGRAMS},
         "/usr/local/sbin/pmcd": BUILD / "pmcd/pmcd",
+        **{f"/src/{name}": make(*SMOKE) / name for name in SMOKE},
+        f"/{LIBRARIES}/{EMPTY_HOOKS}": BUILD / "pmcctl" / EMPTY_HOOKS,
         **extra,
     }
     for program in list(files.values()):
@@ -186,11 +191,11 @@ def machine(model: str, series: str, folder: Path) -> list[str]:
 
 
 def lint() -> None:
-    """Runs clang-tidy on the files that only this architecture compiles."""
+    """Builds the portable tests, and runs clang-tidy on the files that only this architecture compiles."""
     sources = [str(path.relative_to(cache.TOP)) for top in ("pmcd", "pmcctl")
                for path in (cache.TOP / top).rglob("*.c")
                if re.search(r"(/arm64/.*|_arm64|/absent)\.c$", str(path.relative_to(cache.TOP)))]
-    make("layers", "tidy", f"SRCS={' '.join(sources)}",
+    make("test-programs", "layers", "tidy", f"SRCS={' '.join(sources)}",
          f"TIDY_FLAGS=--target=aarch64-linux-gnu --sysroot={sysroot()}")
 
 

@@ -47,6 +47,12 @@ def test_an_estimates_interval_holds(arm, target):
 
 
 @on_arm64("6.1")
+def test_the_smoke_test_passes(machine):
+    lines = machine.sh("cd /src && sh tests/smoke.sh").splitlines()
+    assert lines[-1] == f"1..{len(lines) - 1}" and all(line.startswith("ok ") and "SKIP" not in line for line in lines[:-1])
+
+
+@on_arm64("6.1")
 def test_the_pmu_is_learnt_from_the_kernel(arm):
     pmu = inside.ask(arm, "info")["pmu"]
     assert f"with {pmu['general'] + pmu['fixed']} counters" in arm.sh("dmesg").replace(

@@ -19,6 +19,19 @@ tests/programs/traced: tests/programs/traced.c
 SRCS+=		tests/programs/traced.c
 TEST_PROGRAMS+=	tests/programs/traced
 
+# For smoke.sh.  The second is linked as a traced program must be on FreeBSD.
+SMOKE_PROGRAMS=	tests/programs/toucher tests/programs/toucher-traced
+
+tests/programs/toucher: tests/programs/toucher.c
+	${COMPILE} ${LDFLAGS} -fno-sanitize=all -o $@ tests/programs/toucher.c
+
+tests/programs/toucher-traced: tests/programs/toucher.c pmcctl/${EMPTY_HOOKS}
+	${COMPILE} ${LDFLAGS} -fno-sanitize=all -finstrument-functions -o $@ \
+	    tests/programs/toucher.c pmcctl/${EMPTY_HOOKS} \
+	    -Wl,-rpath,'$$ORIGIN/../../pmcctl'
+
+SRCS+=		tests/programs/toucher.c
+
 # The tests compile this themselves, in several ways.
 SRCS+=		tests/programs/stacks.c
 

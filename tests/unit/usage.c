@@ -62,8 +62,14 @@ what_usage_lacks_is_refused(void **state)
 	assert_non_null(set_up(&uc, MIGRATIONS, ENC_MODES, true));
 	assert_non_null(set_up(&uc, 11, ENC_MODES, true));
 	assert_non_null(set_up(&uc, PAGE_FAULTS, ENC_KERNEL, true));
+	assert_non_null(set_up(&uc, PAGE_FAULTS, ENC_USER, true));
+	assert_non_null(set_up(&uc, SWITCHES, ENC_USER, true));
 	assert_non_null(set_up(&uc, SWITCHES, ENC_MODES, false));
 	assert_null(set_up(&uc, CPU_CLOCK, ENC_MODES, false));
+	assert_non_null(
+	    set_up(&uc, CPU_CLOCK, ENC_MODES | ENC_NOT_IDLE, false));
+	assert_non_null(
+	    set_up(&uc, TASK_CLOCK, ENC_MODES | ENC_GUEST_ONLY, true));
 	assert_non_null(usage_count_init(
 	    &uc, &(struct encoding){ .class = EVENT_TRACEPOINT }, true));
 }

@@ -17,9 +17,11 @@
 /* The module throttles a CPU that cannot keep up with its samples. */
 #define FREQUENCY_MAX 100000
 
-#define NO_MODULE                                                           \
-	"on FreeBSD only the module counts hardware events; run \"kldload " \
-	"pmcd\", and pmcd as root with the backend auto"
+#define NO_MODULE                                                                \
+	"on FreeBSD only a pmcd that runs as root counts hardware events, and "  \
+	"only through its module; \"kldload pmcd\" fails while hwpmc is loaded " \
+	"(\"kldunload hwpmc\"), and on a machine with no PMU, as most virtual "  \
+	"ones are"
 
 struct usage_instance {
 	bool running;

@@ -24,6 +24,7 @@
 #include "source/rusage/tracker.h"
 
 #define KEVENTS_MAX 256
+#define NEWS_MAX 1024
 #define BATCHES_MAX 16 /* so that a storm of forks cannot hold the daemon */
 
 #define GAP_FORK_MISSED \
@@ -49,6 +50,8 @@ struct tracker {
 	const char *lasting_gap;
 	void (*notify)(void *);
 	void *notify_arg;
+	struct task_news *news; /* a ring of NEWS_MAX, or NULL */
+	uint64_t news_written, news_read;
 	struct account account;
 	struct tracker_status status;
 };
@@ -196,6 +199,18 @@ has_other_owner(const struct tracker *tracker, pid_t pid)
 }
 
 static void
+add_news(struct tracker *tracker, pid_t pid, pid_t parent, const char *name)
+{
+	struct task_news *news;
+
+	if (tracker->news == NULL)
+		return;
+	news = &tracker->news[tracker->news_written++ % NEWS_MAX];
+	*news = (struct task_news){ .pid = pid, .parent = parent };
+	strlcpy(news->name, name, sizeof(news->name));
+}
+
+static void
 on_child(struct tracker *tracker, pid_t pid, pid_t parent_pid)
 {
 	const struct tracked_task *parent = find(tracker, parent_pid);
@@ -211,26 +226,37 @@ on_child(struct tracker *tracker, pid_t pid, pid_t parent_pid)
 		mark_uncounted(tracker, child, tracker->status.uncounted_cause);
 	else if (has_other_owner(tracker, pid))
 		mark_uncounted(tracker, child, GAP_PRIVILEGED_EXEC);
+	else if (parent != NULL)
+		add_news(tracker, pid, parent_pid, "");
+}
+
+static void
+on_exec(struct tracker *tracker, struct tracked_task *tracked)
+{
+	pid_t pid = tracked->task.pid;
+	struct kinfo_proc row;
+	bool found = kinfo_process(pid, &row) == 0;
+
+	if (tracker->status.exec_at == 0)
+		tracker->status.exec_at = machine_now();
+	if ((found && kinfo_is_protected(&row)) ||
+	    has_other_owner(tracker, pid))
+		mark_uncounted(tracker, tracked, GAP_PRIVILEGED_EXEC);
+	else if (!tracked->uncounted)
+		add_news(tracker, pid, 0, found ? row.ki_comm : "");
 }
 
 static void
 on_event(struct tracker *tracker, const struct kevent *event)
 {
 	struct tracked_task *tracked = find(tracker, event->ident);
-	struct kinfo_proc row;
 
 	if (tracked == NULL)
 		return;
 	if ((event->fflags & NOTE_TRACKERR) != 0)
 		tracker->lasting_gap = GAP_FORK_MISSED;
-	if ((event->fflags & NOTE_EXEC) != 0) {
-		if (tracker->status.exec_at == 0)
-			tracker->status.exec_at = machine_now();
-		if ((kinfo_process(event->ident, &row) == 0 &&
-			kinfo_is_protected(&row)) ||
-		    has_other_owner(tracker, event->ident))
-			mark_uncounted(tracker, tracked, GAP_PRIVILEGED_EXEC);
-	}
+	if ((event->fflags & NOTE_EXEC) != 0)
+		on_exec(tracker, tracked);
 	if ((event->fflags & NOTE_EXIT) != 0)
 		while ((tracked = find(tracker, event->ident)) != NULL)
 			end_task(tracker, tracked);
@@ -287,7 +313,7 @@ tracker_init(struct event_base *base, bool everywhere __unused)
 
 /* A task that has just ended is skipped. */
 static int
-follow(struct tracker *tracker, struct task task, bool on_exec)
+follow(struct tracker *tracker, struct task task, bool from_exec)
 {
 	struct tracked_task key = { .task = { task.pid,
 					tracker->whole ? 0 : task.tid } };
@@ -312,7 +338,7 @@ follow(struct tracker *tracker, struct task task, bool on_exec)
 		return (-1);
 	tracked->task_usage.last = usage_of(&row);
 	tracked->task_usage.all_children_tracked =
-	    on_exec && tracker->inherit && kinfo_ns(row.ki_childtime) == 0;
+	    from_exec && tracker->inherit && kinfo_ns(row.ki_childtime) == 0;
 	return (0);
 }
 
@@ -356,6 +382,7 @@ tracker_close(struct tracker *tracker)
 		event_free(tracker->event);
 	if (tracker->queue != -1)
 		close(tracker->queue);
+	free(tracker->news);
 	free(tracker);
 }
 
@@ -493,4 +520,30 @@ void
 tracker_note_gap(struct tracker *tracker, const char *cause)
 {
 	tracker->lasting_gap = cause;
+}
+
+int
+tracker_keep_news(struct tracker *tracker, struct fault *fault)
+{
+	if (tracker->news == NULL)
+		tracker->news = calloc(NEWS_MAX, sizeof(*tracker->news));
+	return (tracker->news != NULL ? 0 : fail_memory(fault));
+}
+
+bool
+tracker_take_news(
+    struct tracker *tracker, struct task_news *news, uint64_t *missed)
+{
+	uint64_t unread;
+
+	if (tracker->news_read == tracker->news_written)
+		drain(tracker);
+	if ((unread = tracker->news_written - tracker->news_read) == 0)
+		return (false);
+	if (unread > NEWS_MAX) {
+		*missed += unread - NEWS_MAX;
+		tracker->news_read += unread - NEWS_MAX;
+	}
+	*news = tracker->news[tracker->news_read++ % NEWS_MAX];
+	return (true);
 }

@@ -5,6 +5,8 @@
 #ifndef PMCD_SOURCE_RUSAGE_TRACKER_H
 #define PMCD_SOURCE_RUSAGE_TRACKER_H
 
+#include <sys/param.h>
+
 #include "os/peer.h"
 #include "source/rusage/usage.h"
 #include "source/tracker.h"
@@ -37,5 +39,20 @@ const struct peer *tracker_owner(const struct tracker *);
 
 /* Whether a process is alive, tracked and still counted. */
 bool tracker_follows(struct tracker *, pid_t);
+
+/* A counted process was forked, or with no parent it executed a program. */
+struct task_news {
+	pid_t pid, parent;
+	char name[MAXCOMLEN + 1]; /* of the program; empty if it has ended */
+};
+
+/* From now on the tracker keeps its latest news, for one reader. */
+int tracker_keep_news(struct tracker *, struct fault *);
+
+/*
+ * Takes the oldest piece of news, if there is any.  Adds to *missed how many
+ * were overwritten unread.
+ */
+bool tracker_take_news(struct tracker *, struct task_news *, uint64_t *missed);
 
 #endif

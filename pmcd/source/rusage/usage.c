@@ -95,14 +95,20 @@ usage_count_init(
 	if (uc->kinds == 0)
 		return ("this kernel's resource usage gives only the clocks, "
 			"page faults and context switches");
+	if ((encoding->flags & (ENC_GUEST_ONLY | ENC_NOT_IDLE)) != 0)
+		return (
+		    "this kernel's resource usage does not set guests or idle "
+		    "time apart; drop :G or :I");
 	if (uc->kinds == KIND(TIME))
 		return (NULL);
 	if (!on_tasks)
 		return ("this kernel keeps it for each process, and not for "
 			"each CPU; count a command or a pid");
-	if ((encoding->flags & ENC_USER) == 0 && (uc->kinds & FAULTS) != 0)
-		return ("this kernel does not count the faults of kernel mode "
-			"apart; drop :k");
+	if ((encoding->flags & ENC_USER) == 0 ||
+	    (encoding->flags & ENC_KERNEL) == 0)
+		return (
+		    "this kernel does not count user and kernel mode apart; "
+		    "drop :u or :k");
 	return (NULL);
 }
 

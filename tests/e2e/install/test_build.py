@@ -92,7 +92,7 @@ def test_the_example_builds_through_pkg_config(daemon, folder, installed, monkey
 @pytest.fixture
 def debian(folder):
     """A PATH with a mock package manager, where only libjansson-dev is missing."""
-    for tool in "env", "grep", "sh":
+    for tool in "env", "grep", "sh", "uname":
         (folder / tool).symlink_to(shutil.which(tool))
     script(folder / "dpkg-query", 'case "$*" in *jansson*) exit 1;; esac; echo installed')
     script(folder / "apt-get", 'echo "mock apt-get $*"')
@@ -123,6 +123,19 @@ def test_other_systems_are_told_what_is_needed(debian):
     (debian / "apt-get").unlink()
     result = packages(debian)
     assert result.returncode == 0 and "libevent" in result.stdout
+
+
+def test_freebsd_is_told_its_own_packages(folder):
+    script(folder / "uname", "echo FreeBSD")
+    script(folder / "pkg", 'case "$*" in "info -e jansson" | "info -e cmocka") exit 1;; "info -e "*) ;; *) echo mock;; esac')
+    result = make("check", "OS=FreeBSD", PATH=f"{folder}:{os.environ['PATH']}")
+    assert result.returncode != 0 and "mock" not in result.stdout
+    assert "    pkg install jansson cmocka\n" in result.stderr
+
+
+def test_freebsd_is_told_where_its_kernel_sources_go(folder):
+    result = make("kmod", "OS=FreeBSD", f"SYSDIR={folder}")
+    assert result.returncode != 0 and "src.txz" in result.stderr
 
 
 def test_plain_make_names_what_is_missing_and_installs_nothing(debian):
