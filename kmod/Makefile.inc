@@ -18,8 +18,8 @@ kmod-linux:
 	    echo "no kernel headers in ${KDIR}: install" \
 		"linux-headers-${KERNEL}, or set KDIR" >&2; exit 1; }
 	mkdir -p build/kmod
-	cd kmod && tar cf - Kbuild *.h core/*.[ch] linux/*.[ch] | \
-	    tar xf - -C ../build/kmod
+	(cd kmod && tar cf - Kbuild *.h core/*.[ch] linux/*.[ch] | \
+	    tar xf - -C ../build/kmod)
 	MAKEFLAGS= make -C "${KDIR}" M="$$PWD/build/kmod" \
 	    CONFIG_DEBUG_INFO_BTF_MODULES= modules
 	cp build/kmod/pmcd.ko kmod/pmcd.ko
@@ -31,8 +31,8 @@ kmod-freebsd:
 	    echo "no kernel sources in ${SYSDIR}: unpack src.txz of this" \
 		"release (freebsd-version -k) in /, or set SYSDIR" >&2; exit 1; }
 	mkdir -p build/kmod
-	cd kmod && tar cf - Makefile *.h core/*.[ch] freebsd/*.[ch] | \
-	    tar xf - -C ../build/kmod
+	(cd kmod && tar cf - Makefile *.h core/*.[ch] freebsd/*.[ch] | \
+	    tar xf - -C ../build/kmod)
 	MAKEFLAGS= make -C build/kmod SYSDIR="${SYSDIR}"
 	cp build/kmod/pmcd.ko kmod/pmcd.ko
 

@@ -153,11 +153,12 @@ install_all()
 	if [ -z "$DESTDIR" ] && ! is_live; then
 		echo "Leaving out the service and the module, which need root."
 		SERVICE=
-		system=MODULE=
+		system="MODULE= KLD="
 	fi
 	stage=$(mktemp -d)
 	trap 'rm -rf "$stage"' EXIT
 	trap 'exit 130' INT TERM
+	# shellcheck disable=SC2086 # one word for each variable
 	"$MAKE" -s install-files DESTDIR="$stage" SERVICE="$SERVICE" $system
 	refuse_conflicts
 

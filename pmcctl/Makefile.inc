@@ -13,7 +13,8 @@ PMCCTL_LIBS=	-ldw -lelf -levent_core -levent_extra -liberty -llzma -lm -lz \
 
 # libpmcd is linked statically, so that pmcctl runs from a checkout.
 pmcctl/pmcctl: ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a
-	${LINK} -o $@ ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a ${LIBPMCD_LIBS} \
+	${CC} ${CFLAGS} ${PMCCTL_PIE} ${BASE_LDFLAGS} ${LDFLAGS} -o $@ \
+	    ${PMCCTL_SRCS:.c=.o} libpmcd/libpmcd.a ${LIBPMCD_LIBS} \
 	    ${PMCCTL_LIBS} ${OS_LIBS}
 
 # The link is in a folder of its own, so that it never hides the real perf.

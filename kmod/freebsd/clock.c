@@ -44,9 +44,9 @@ read_timecounter(struct cpu_clock *clock)
 
 	next->ns = sbttons(sbinuptime());
 	next->tsc = rdtsc();
-	next->ns = MAX(next->ns, atomic_load_64(&clock->nmi_ns));
 	atomic_store_rel_int(&clock->latest, !clock->latest);
-	return (next->ns);
+	/* The time never goes back, but an NMI's lead is not built upon. */
+	return (MAX(next->ns, atomic_load_64(&clock->nmi_ns)));
 }
 
 static uint64_t

@@ -60,8 +60,13 @@ make_ports()
 		    awk '$2 == "T" { sub(/@.*/, ""); print $3 }' | sort -u |
 		    make_library "$name"
 	done
-	printf '%s\n' cplus_demangle_v3_callback rust_demangle_callback |
-	    make_library iberty
+	# Like the port's, this archive has addresses that a PIE cannot hold.
+	for name in cplus_demangle_v3_callback rust_demangle_callback; do
+		printf '.globl %s\n%s: movl $%s, %%eax\n' "$name" "$name" "$name"
+	done >"$ports/iberty.s"
+	"$ZIG" cc -target x86_64-freebsd.14.0 -c -o "$ports/iberty.o" \
+	    "$ports/iberty.s"
+	ar rcs "$ports/lib/libiberty.a" "$ports/iberty.o"
 }
 
 # kernel_cc argument ...

@@ -140,6 +140,7 @@ static const struct perf_option rows[] = {
 	{ RECORD, 0, "strict-freq", NO_VALUE, SAME },
 	{ RECORD, 'g', "callers", NO_VALUE, SAME },
 	{ RECORD, 0, "call-graph", VALUE, SAME },
+	{ RECORD, 0, "no-call-graph", NO_VALUE, REFUSE("without -g and --call-graph, no stacks are recorded") },
 	{ RECORD, 0, "off-cpu", NO_VALUE, SAME },
 	{ RECORD, 'd', "data", NO_VALUE, SAME },
 	{ RECORD, 'm', "mmap-pages", VALUE, SAME },

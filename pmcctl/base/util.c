@@ -137,11 +137,35 @@ cells_of(const char *text, size_t len)
 	return (width);
 }
 
+/* The files that results_open() had to create, and the process that did. */
+static const char **created;
+static size_t ncreated;
+static pid_t creator;
+
+static void
+remove_empty_results(void)
+{
+	struct stat st;
+
+	for (size_t i = 0; i < ncreated && getpid() == creator; i++)
+		if (lstat(created[i], &st) == 0 && S_ISREG(st.st_mode) &&
+		    st.st_size == 0)
+			unlink(created[i]);
+}
+
 FILE *
 results_open(const char *path)
 {
+	bool is_new = access(path, F_OK) == -1;
 	FILE *stream = fopen(path, "ae");
 
+	if (stream != NULL && is_new) {
+		if (ncreated == 0)
+			atexit(remove_empty_results);
+		creator = getpid();
+		created = grow(created, ncreated, sizeof(*created));
+		created[ncreated++] = path;
+	}
 	if (stream == NULL)
 		die("cannot write to %s: %s", path, strerror(errno));
 	return (stream);

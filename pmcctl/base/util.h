@@ -61,6 +61,7 @@ int cells_of(const char *, size_t);
 /*
  * A file for results is opened early, so that a bad path wastes no run.  It
  * keeps what it held until results_begin(), which complains if it returns -1.
+ * A new file that gets no results is removed at exit, so its path must last.
  */
 FILE *results_open(const char *path);
 int results_begin(FILE *, const char *name);

@@ -60,7 +60,9 @@ judge_read_rules(struct rules *rules, const struct options *options)
 	if (options->time_limit != NULL) {
 		rules->time_limit_ns = options_duration(
 		    "--time-limit", options->time_limit, NS_PER_S);
-		rules->fewest_rounds = 2;
+		/* With fewer rounds the gate would pass almost any rise. */
+		if (!isfinite(limit))
+			rules->fewest_rounds = 2;
 	}
 }
 
@@ -171,7 +173,7 @@ struct critical_values {
 static void
 judge_change(struct series *series, const struct estimate *change,
     const struct quantity *quantity, const struct rules *rules,
-    struct critical_values critical)
+    struct critical_values critical, long rounds)
 {
 	series->compared = true;
 	series->amount = (struct interval){ estimate_amount(change, 0),
@@ -180,12 +182,24 @@ judge_change(struct series *series, const struct estimate *change,
 	series->percent = (struct interval){ estimate_percent(change, 0),
 		estimate_percent(change, -critical.interval),
 		estimate_percent(change, critical.interval) };
+	/* A metric can be negative, but nothing else can fall by over all of
+	 * it. */
+	if (quantity->kind != QUANTITY_METRIC) {
+		series->amount.low = MAX(series->amount.low,
+		    MIN(-change->base, series->amount.value));
+		series->percent.low =
+		    MAX(series->percent.low, MIN(-100, series->percent.value));
+	}
 	if (!quantity->judged)
 		return;
 	if (series->percent.value > rules->fail_above &&
 	    series->amount.value > quantity->slack &&
 	    estimate_amount(change, -critical.gate) > 0)
 		series->gate = GATE_EXCEEDED;
+	else if (rounds < FEWEST_ROUNDS &&
+	    series->percent.low > rules->fail_above &&
+	    series->amount.low > quantity->slack)
+		series->gate = GATE_TOO_FEW_ROUNDS;
 	else if (series->percent.high > rules->fail_above &&
 	    series->amount.high > quantity->slack)
 		series->gate = GATE_UNDECIDED;
@@ -224,7 +238,8 @@ judge_series(const struct results *results, const struct rules *rules,
 		if (change.centre != 0 &&
 		    may_tie(quantity, command, results->rounds))
 			estimate_assume_noise(&change, 1, results->rounds);
-		judge_change(series, &change, quantity, rules, critical);
+		judge_change(series, &change, quantity, rules, critical,
+		    results->rounds);
 	}
 }
 
@@ -255,4 +270,11 @@ judge_any(const struct results *results, enum gate gate)
 			if (quantity->series[c].gate == gate)
 				return (true);
 	return (false);
+}
+
+bool
+judge_is_inconclusive(const struct results *results)
+{
+	return (judge_any(results, GATE_MISSING) ||
+	    judge_any(results, GATE_TOO_FEW_ROUNDS));
 }

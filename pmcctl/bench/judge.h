@@ -37,4 +37,7 @@ void judge_results(struct results *, const struct rules *);
 /* Whether any series has that outcome at the gate. */
 bool judge_any(const struct results *, enum gate);
 
+/* Whether something keeps the gate from passing, other than a rise. */
+bool judge_is_inconclusive(const struct results *);
+
 #endif

@@ -5,10 +5,22 @@
  * time, and replaces their contents only when there are results.
  */
 
+#include <sys/stat.h>
+
 #include <errno.h>
 #include <string.h>
 
 #include "pmcctl/bench/outputs.h"
+
+static bool
+is_same_file(FILE *a, FILE *b)
+{
+	struct stat first, second;
+
+	return (fstat(fileno(a), &first) == 0 &&
+	    fstat(fileno(b), &second) == 0 && S_ISREG(first.st_mode) &&
+	    first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
 
 static void
 add_output(struct outputs *outputs, const char *path, bench_format *format)
@@ -18,6 +30,11 @@ add_output(struct outputs *outputs, const char *path, bench_format *format)
 	if (path == NULL)
 		return;
 	stream = strcmp(path, "-") == 0 ? stdout : results_open(path);
+	for (size_t i = 0; stream != stdout && i < outputs->count; i++)
+		if (is_same_file(stream, outputs->files[i].stream))
+			die_usage(
+			    "two reports would go to %s; give each a file of its own",
+			    path);
 	outputs->files[outputs->count++] =
 	    (struct output_file){ path, stream, format };
 }

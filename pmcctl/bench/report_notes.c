@@ -153,6 +153,12 @@ note_gate(const struct notes *notes, const struct quantity *quantity, size_t c)
 		note(notes, quantity->name,
 		    "of command %zu rose by more than %g%%: %s (%s).", c + 1,
 		    limit, cells[CELL_CHANGE], cells[CELL_INTERVAL]);
+	} else if (series->gate == GATE_TOO_FEW_ROUNDS) {
+		note(notes, quantity->name,
+		    "of command %zu seems to have risen by more than %g%%, but %ld "
+		    "rounds are too few to be sure: %s (%s); run ten or more.",
+		    c + 1, limit, notes->report->results.rounds,
+		    cells[CELL_CHANGE], cells[CELL_INTERVAL]);
 	} else if (series->gate == GATE_UNDECIDED &&
 	    !judge_any(&notes->report->results, GATE_EXCEEDED)) {
 		note(notes, quantity->name,
@@ -176,7 +182,7 @@ report_gate(FILE *out, const struct bench_report *report, note_printer *print)
 		     (quantity = results_quantity(results, i)) != NULL; i++)
 			note_gate(&notes, quantity, c);
 	if (!judge_any(results, GATE_EXCEEDED) &&
-	    !judge_any(results, GATE_MISSING))
+	    !judge_is_inconclusive(results))
 		note(&notes, NULL,
 		    "Nothing that is judged was shown to rise by more than %g%%.",
 		    report->rules.fail_above);

@@ -21,9 +21,9 @@ enum quantity_kind {
 
 /* What --fail-above makes of a change. */
 enum gate {
-	GATE_PASSED,	/* or it is not judged */
-	GATE_UNDECIDED, /* it passes, but its interval reaches above the limit
-			 */
+	GATE_PASSED,	     /* or it is not judged */
+	GATE_UNDECIDED,	     /* it passes, but may be above the limit */
+	GATE_TOO_FEW_ROUNDS, /* to prove a rise that its interval shows */
 	GATE_MISSING,
 	GATE_EXCEEDED
 };

@@ -241,6 +241,10 @@ apply_cgroups(struct options *options)
 		    "target for all its events; put -G after them, or run "
 		    "it once for each cgroup",
 		    options->command);
+	else if (options->as_perf && !options->all_cpus &&
+	    options->cpus == NULL)
+		die_usage(
+		    "-G is for the events before it, and the others need -a or -C");
 	else {
 		cgroups->count = 0;
 		options->all_cpus = true;

@@ -170,7 +170,7 @@ run_request(struct on_off *control, void (*switch_to)(void *, bool), void *arg)
 		control->stopped = true;
 	else if (!is_request(control, "ping"))
 		complain("unknown request \"%.*s\"; the fifo takes enable, "
-			 "disable%s and ping",
+			 "disable%s and ping, each for all the events",
 		    (int)control->len, control->word,
 		    control->like_perf ? ", stop" : "");
 	control->len = 0;

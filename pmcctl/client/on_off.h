@@ -9,7 +9,7 @@
 
 struct on_off {
 	int commands, acks; /* or -1 */
-	char word[16];
+	char word[128];
 	size_t len;
 	bool like_perf; /* it also takes "stop", and a NUL follows each ack */
 	bool stopped;	/* that request has come */

@@ -25,6 +25,28 @@ struct bench {
 	int64_t start_ns; /* 0 during the warm-up */
 };
 
+/* These mean something else to hyperfine, and would seem to have worked. */
+static void
+check_hyperfine_habits(const struct options *options)
+{
+	static const char *const sinks[] = { "inherit", "null", "pipe" };
+
+	for (size_t i = 0; options->output != NULL && i < nitems(sinks); i++)
+		if (strcmp(options->output, sinks[i]) == 0)
+			die_usage(
+			    "--output names the report's file, and not where "
+			    "the commands write; write ./%s for such a file, or use "
+			    "--show-output",
+			    sinks[i]);
+	if (options->socket != NULL && options->no_counters)
+		die_usage(
+		    "-s names pmcd's socket, which --no-counters does not use; "
+		    "run a set-up command before bench, or give it to --prepare");
+	if (options->shell != NULL && strcmp(options->shell, "none") == 0)
+		die_usage(
+		    "commands that need no shell get none; leave out -S none");
+}
+
 static void
 check_options(const struct options *options)
 {
@@ -46,6 +68,7 @@ check_options(const struct options *options)
 	if (options->no_counters &&
 	    options->events.count + options->metrics.count > 0)
 		die_usage("--no-counters cannot be used with -e or -M");
+	check_hyperfine_habits(options);
 }
 
 static const char *
@@ -175,7 +198,7 @@ finish(struct bench *bench, struct outputs *outputs)
 	report_gate(stderr, report, complain_of);
 	if (judge_any(&report->results, GATE_EXCEEDED))
 		return (EXIT_ROSE);
-	return (written && !judge_any(&report->results, GATE_MISSING) ?
+	return (written && !judge_is_inconclusive(&report->results) ?
 		EXIT_SUCCESS :
 		EXIT_TROUBLE);
 }

@@ -16,12 +16,14 @@
 static size_t
 starts_with(const char *list, const struct row *row)
 {
+	const char *suffix = row_suffix(row);
 	size_t len = strlen(row->event);
 
-	if ((row->metric ? strncasecmp : strncmp)(list, row->event, len) != 0 ||
-	    (list[len] != ',' && list[len] != '\0'))
+	if ((row->metric ? strncasecmp : strncmp)(list, row->event, len) != 0)
 		return (0);
-	return (len);
+	if (strncmp(list + len, suffix, strlen(suffix)) == 0)
+		len += strlen(suffix);
+	return (list[len] == ',' || list[len] == '\0' ? len : 0);
 }
 
 /* Each row is paired once, so an event that was counted twice pairs in turn. */

@@ -85,7 +85,25 @@ close_file(struct open_file *file)
 	close(file->reader.fd);
 }
 
-/* A power cut or a full disk can leave a file with nothing in it. */
+/* A power cut or a full disk can leave a file too short, or with only zeros. */
+static bool
+is_unwritten(const char *path, const struct stat *st)
+{
+	static const struct file_header zeros;
+	struct file_header header;
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	ssize_t size = fd != -1 ? read(fd, &header, sizeof(header)) : -1;
+	bool unwritten = size != -1 &&
+	    ((size_t)size < sizeof(header) ||
+		memcmp(&header, &zeros, sizeof(header)) == 0);
+
+	if (fd != -1)
+		close(fd);
+	if (unwritten && st->st_size > 0)
+		complain("%s was never written, and is left out", path);
+	return (unwritten);
+}
+
 static void
 add_file(struct files *files, const char *path)
 {
@@ -95,7 +113,8 @@ add_file(struct files *files, const char *path)
 	struct stat st = { 0 };
 	uint64_t type, changed_ns;
 
-	if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && st.st_size == 0)
+	if (stat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+	    is_unwritten(path, &st))
 		return;
 	open_file(&file, path, true);
 	if (reader_next(&file.reader, &type, &fields)) {

@@ -126,7 +126,8 @@ put_totals(enum family family, const json_t *count, double scale)
 		series_add_seconds(ENABLED_TIME, enabled);
 		series_add_seconds(RUNNING_TIME, running);
 		if (enabled > 0)
-			series_add_real(MEASURED, (double)running / (double)enabled);
+			series_add_real(
+			    MEASURED, (double)running / (double)enabled);
 	}
 }
 
@@ -191,9 +192,11 @@ add_cgroup_labels(const char *path, const json_t *cgroup)
 	size_t before = series_push_label("cgroup", path);
 
 	for (size_t i = 0; i < nitems(names); i++)
-		series_push_label(names[i], member_text(cgroup, names[i], NULL));
+		series_push_label(
+		    names[i], member_text(cgroup, names[i], NULL));
 	series_push_label("rest", member_flag(cgroup, "rest") ? "true" : NULL);
-	series_push_label("nested", member_flag(cgroup, "nested") ? "true" : NULL);
+	series_push_label(
+	    "nested", member_flag(cgroup, "nested") ? "true" : NULL);
 	return (before);
 }
 

@@ -226,7 +226,8 @@ explain(const struct call_stacks *stacks, enum stack_fault fault)
 		    CHAIN_DEPTH_MAX,
 		    stacks->copy_size == 0 ?
 			"record with --call-graph dwarf" :
-			"raise kernel.perf_event_max_stack"));
+			"only on Linux's perf source can that be raised, with "
+			"kernel.perf_event_max_stack"));
 	case STACK_TOO_DEEP:
 		return (
 		    formatted("a profile keeps only the innermost %d frames",

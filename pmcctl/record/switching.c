@@ -32,10 +32,12 @@
 
 /*
  * A worker that ends early leaves a file, and a run of those would push the
- * good ones out.  So the pause after each doubles, between these bounds.
+ * good ones out.  So the pause after each doubles, between these bounds, and
+ * halves for each minute that the worker lasted.
  */
 #define PAUSE_MIN_NS (50 * NS_PER_MS)
 #define PAUSE_MAX_NS (600 * NS_PER_S)
+#define PAUSE_HALF_LIFE_NS (60 * NS_PER_S)
 
 struct switching {
 	struct worker next; /* what each worker is told */
@@ -261,8 +263,8 @@ take_message(struct switching *s)
 		return;
 	close(s->control);
 	s->control = -1;
-	if (now - s->began_ns > PAUSE_MAX_NS)
-		s->pause_ns = PAUSE_MIN_NS;
+	s->pause_ns >>= MIN(MAX(now - s->began_ns, 0) / PAUSE_HALF_LIFE_NS, 62);
+	s->pause_ns = MAX(s->pause_ns, PAUSE_MIN_NS);
 	s->due_ns = now + s->pause_ns;
 	s->pause_ns = MIN(2 * s->pause_ns, PAUSE_MAX_NS);
 }

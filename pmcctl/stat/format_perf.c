@@ -34,7 +34,7 @@ perf_put_csv_prefix(const struct printer *printer, const struct row *row)
 {
 	if ((printer->view & VIEW_LAP) != 0)
 		put_field(printer, formatted("%16.9f", printer->time));
-	else if (printer->totals && !printer->options->no_csv_summary)
+	else if (printer->options->summary && !printer->options->no_csv_summary)
 		put_field(printer, formatted("%16s", "summary"));
 	if (perf_place_kind(printer) != NULL)
 		put_field(printer, perf_place(row));

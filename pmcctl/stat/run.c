@@ -295,8 +295,11 @@ switch_to(void *arg, bool on)
 	on_off_announce(m->options, on);
 }
 
-/* Laps begin when a delay ends, and keep their times while counting is off. */
-static void
+/*
+ * Laps and --timeout begin when a delay ends, which is the time that this
+ * returns.  They keep their times while counting is off.
+ */
+static int64_t
 begin_laps(struct measurement *m)
 {
 	int64_t origin;
@@ -310,6 +313,7 @@ begin_laps(struct measurement *m)
 	if (m->options->delay != NULL || m->options->control != NULL)
 		m->printer->origin_ns = (uint64_t)origin;
 	m->next_lap = after(origin, m->options->interval_ms);
+	return (origin);
 }
 
 /* Waits for any event or that time.  Returns -1 if the session is lost. */
@@ -334,11 +338,9 @@ static enum ending
 wait_for_end(struct measurement *m)
 {
 	struct child *child = &m->run->child;
-	int64_t now = monotonic_ns();
-	int64_t time_up = after(now, m->options->timeout_ms);
+	int64_t time_up = after(begin_laps(m), m->options->timeout_ms), now;
 	struct pmcd_reading *reading;
 
-	begin_laps(m);
 	for (;;) {
 		if (wait_and_serve(m, MIN(m->next_lap, time_up)) == -1)
 			return (ENDING_CUT_SHORT);
@@ -348,7 +350,9 @@ wait_for_end(struct measurement *m)
 							ENDING_FINISHED);
 		if (now >= signals_deadline())
 			return (ENDING_INTERRUPTED);
-		if (now >= time_up || m->control->stopped ||
+		/* perf stat acknowledges "stop", and goes on. */
+		if (now >= time_up ||
+		    (m->control->stopped && !m->options->as_perf) ||
 		    (now >= m->next_lap &&
 			++m->laps == m->options->interval_count))
 			return (ENDING_TIME_UP);

@@ -198,16 +198,23 @@ find_or_look_up(struct sample_filter *filter, struct task task)
 {
 	struct task first = { task.pid, task.pid };
 	struct known_task *known;
+	bool disowned;
 
 	if (task.pid <= 0 || task.tid <= 0)
 		return (NULL);
 	if ((known = find(filter, task)) != NULL)
 		return (known);
-	if (task.tid != task.pid && find(filter, first) == NULL) {
+	if (task.tid == task.pid)
+		return (look_up(filter, task, true));
+	if ((known = find(filter, first)) == NULL) {
 		look_up(filter, first, false);
 		return (look_up(filter, task, true));
 	}
-	return (look_up(filter, task, task.tid == task.pid));
+	/* FreeBSD tells of a child's process, but not of its threads. */
+	disowned = known->disowned;
+	if ((known = look_up(filter, task, false)) != NULL)
+		known->disowned = disowned;
+	return (known);
 }
 
 void

@@ -83,7 +83,7 @@ software_resolve(
 		return (0);
 	if (syntax_same(name, "user_time") || syntax_same(name, "system_time"))
 		return (query_fail(query, fault,
-		    "only pmcctl stat gives %s, for its command; task-clock "
+		    "only pmcctl stat gives %s, for its command and with no modifier; task-clock "
 		    "counts user and system time together",
 		    name));
 	if (config == -1 && !syntax_same(name, duration.name))

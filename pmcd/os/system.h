@@ -18,6 +18,7 @@ extern const struct os_system {
 	const char *add_group, *join_group, *join_group_user;
 
 	const char *free_shared_memory;
+	const char *module_needs; /* for root to be allowed to open it */
 } os_system;
 
 #endif

@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/text.h"
 #include "session/cgroup_member.h"
 
-#define NAME_SIZE (PATH_MAX + sizeof("/" CGROUP_REST))
+#define RAW_NAME_SIZE (PATH_MAX + sizeof("/" CGROUP_REST))
+#define NAME_SIZE (4 * RAW_NAME_SIZE) /* a byte may become \xNN */
 
 static int
 compare_names(const struct cgroup_member *a, const struct cgroup_member *b)
@@ -20,16 +22,21 @@ compare_names(const struct cgroup_member *a, const struct cgroup_member *b)
 RB_PROTOTYPE(member_tree, cgroup_member, node, compare_names)
 RB_GENERATE(member_tree, cgroup_member, node, compare_names)
 
-/* Looks for the first len bytes of a path, and leaves the name that it tried.
+/*
+ * Looks for the first len bytes of a path, and leaves the name that it tried.
+ * Names are as clients see them, so two paths that would look alike are one
+ * member, which counts the first.
  */
 static struct cgroup_member *
 find(struct cgroup_set *set, bool rest, const char *path, size_t len,
     char name[NAME_SIZE])
 {
 	struct cgroup_member key = { .name = name };
+	char raw[RAW_NAME_SIZE];
 
-	snprintf(name, NAME_SIZE, "%.*s%s%s", (int)len, path,
+	snprintf(raw, sizeof(raw), "%.*s%s%s", (int)len, path,
 	    rest == (len > 0) ? "/" : "", rest ? CGROUP_REST : "");
+	proto_text_clean(name, NAME_SIZE, raw);
 	return (RB_FIND(member_tree, &set->members, &key));
 }
 
@@ -130,11 +137,13 @@ holds_others(struct cgroup_set *set, const struct cgroup_member *m)
 {
 	char name[NAME_SIZE];
 	struct cgroup_member key = { .name = name }, *next;
-	int len = snprintf(name, sizeof(name), "%s/", m->path);
+	size_t len;
 
+	proto_text_clean(name, sizeof(name), m->path);
+	len = strlcat(name, "/", sizeof(name));
 	next = RB_NFIND(member_tree, &set->members, &key);
 	return (length_of(m->path) == 0 ||
-	    (next != NULL && strncmp(next->name, name, (size_t)len) == 0));
+	    (next != NULL && strncmp(next->name, name, len) == 0));
 }
 
 void

@@ -34,6 +34,7 @@ struct cgroup_member {
 	uint64_t removed_at;	   /* 0 while its cgroup exists */
 	bool pending;		   /* it is to be opened, started or stopped */
 	bool failed;		   /* at the last attempt to do so */
+	bool shown;		   /* a reader has had some of its totals */
 	bool excess; /* it came back when no descriptors could be spared */
 
 	/* The nearest open member whose cgroup holds this one, or NULL. */

@@ -58,6 +58,23 @@ expiry(const struct cgroup_set *set)
 	    config.cgroup_linger * NS_PER_S);
 }
 
+/*
+ * When too many linger, those that nobody has read go first, as all that they
+ * counted passes to the rest.  One that some reader has had must wait for the
+ * others: Prometheus, for one, needs two scrapes of a new row.
+ */
+static struct cgroup_member *
+next_to_go(const struct cgroup_set *set)
+{
+	struct cgroup_member *m;
+
+	if (set->nremoved > REMOVED_MAX && set->cs->name != NULL)
+		TAILQ_FOREACH(m, &set->removed, removed_link)
+			if (!m->shown)
+				return (m);
+	return (TAILQ_FIRST(&set->removed));
+}
+
 static void
 schedule(struct cgroup_set *set)
 {
@@ -413,7 +430,7 @@ cgroup_set_step(struct cgroup_set *set)
 		search(set);
 	now = machine_now();
 	while (expiry(set) <= now && machine_now() - now < STEP_NS)
-		drop(set, TAILQ_FIRST(&set->removed));
+		drop(set, next_to_go(set));
 	while ((m = TAILQ_FIRST(&set->pending)) != NULL) {
 		serve(set, m);
 		if (machine_now() - now > STEP_NS)

@@ -308,6 +308,7 @@ write_member(struct output *o, const struct client_session *cs,
 	cgroup_write_entry(&o->cgroups, cs->member, reading);
 	if (o->out->failed || (cs->parent->name == NULL && !o->options.lap))
 		return;
+	cs->member->shown = true;
 	for (unsigned r = 0; r < cs->session->nrows; r++)
 		cs->member->rows[r].reported =
 		    reading->counts[r * reading->width].value;

@@ -211,6 +211,28 @@ test_change_from_zero(void **state)
 	assert_true(isinf(estimate_percent(&change, 0)));
 }
 
+/* Two rounds cannot prove a doubling, but they must not pass it. */
+static void
+test_a_rise_in_too_few_rounds(void **state)
+{
+	static const double times[2][2] = { { 200, 420 }, { 210, 410 } };
+	const struct rules rules = { .fail_above = 2 };
+	struct results results = { .ncommands = 2 };
+	struct quantity *time =
+	    results_find(&results, QUANTITY_EVENT, "task-clock", "msec");
+
+	(void)state;
+	time->judged = true;
+	for (; results.rounds < 2; results.rounds++)
+		for (int c = 0; c < 2; c++)
+			results_add(&results, &time->series[c],
+			    times[results.rounds][c]);
+	judge_results(&results, &rules);
+	assert_false(judge_any(&results, GATE_EXCEEDED));
+	assert_true(judge_is_inconclusive(&results));
+	results_free(&results);
+}
+
 int
 main(void)
 {
@@ -219,6 +241,7 @@ main(void)
 		cmocka_unit_test(test_summary),
 		cmocka_unit_test(test_change_from_zero),
 		cmocka_unit_test(test_small_counts_that_tie),
+		cmocka_unit_test(test_a_rise_in_too_few_rounds),
 		cmocka_unit_test(test_false_alarms_and_real_rises),
 	};
 

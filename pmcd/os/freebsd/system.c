@@ -10,4 +10,5 @@ const struct os_system os_system = {
 	.join_group = "pw groupmod",
 	.join_group_user = "-m USER",
 	.free_shared_memory = "free some of what \"posixshmcontrol ls\" lists",
+	.module_needs = "a securelevel of 0 or less, outside any jail",
 };

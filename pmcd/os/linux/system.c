@@ -12,4 +12,5 @@ const struct os_system os_system = {
 	.join_group = "usermod -aG",
 	.join_group_user = "USER",
 	.free_shared_memory = "make room in /dev/shm",
+	.module_needs = "a kernel that is not locked down",
 };

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "os/device.h"
 #include "os/machine.h"
+#include "os/system.h"
 #include "source/kmod/device.h"
 #include "x86/program.h"
 
@@ -51,8 +52,8 @@ explain_open(struct fault *fault)
 	case EACCES:
 	case EPERM:
 		return (fail(fault, FAULT_DENIED,
-		    "the module refuses this pmcd; it must run as root, on a "
-		    "kernel that is not locked down"));
+		    "the module refuses this pmcd; it must run as root, with %s",
+		    os_system.module_needs));
 	default:
 		return (fail(fault, FAULT_RESOURCES, "cannot open %s: %s",
 		    PMK_DEVICE, strerror(errno)));

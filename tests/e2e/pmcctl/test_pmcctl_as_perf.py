@@ -210,3 +210,13 @@ def test_the_link_says_what_it_is(ours):
         "stat", "record", "report", "diff", "script", "list", "help"]
     assert re.fullmatch(r"\[ perf record: Captured and wrote \S+ MB perf.data \(\d+ samples\) \]\n",
                         ours("perf record -e page-faults ./prog"))
+
+
+def test_stat_goes_on_after_a_request_to_stop(ours, theirs):
+    line = ("mkfifo in ack; perf stat -o /dev/null -e page-faults --control fifo:in,ack "
+            "sh -c 'echo stop >in; head -c5 ack; echo ping >in; head -c5 ack; echo alive'")
+    assert "alive" in ours(line) and "alive" in theirs(line)
+
+
+def test_events_outside_a_cgroup_need_whole_cpus(ours):
+    assert "need -a or -C" in ours("! perf stat -e page-faults -G / -e cs true")

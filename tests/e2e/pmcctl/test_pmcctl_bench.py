@@ -122,13 +122,26 @@ def test_words_are_split_as_the_shell_would(bench, words, shell):
     (["-p", "a", "-p", "b"], ["once for each command"]),
     (["--judge=elapsed,speed"], ['called "speed"']),
     (["--json", "--markdown"], ["one format"]),
+    (["--export-csv=./kept"], ["two reports"]),
+    (["-s", "make"], ["-s names pmcd's socket"]),
+    (["-S", "none"], ["leave out -S none"]),
     (["--export-csv=/dev/null/x"], ["cannot write to /dev/null/x"]),
 ])
 def test_trouble_stops_it_and_keeps_the_last_report(bench, folder, words, messages):
     (folder / "kept").write_text("earlier")
-    done = bench("-o", "kept", "true", *words, status=2)
+    done = bench("-o", "kept", "--export-json=new", "true", *words, status=2)
+    assert not (folder / "new").exists()
     assert all(message in done.stderr for message in messages), done.stderr
     assert (folder / "kept").read_text() == "earlier"
+
+
+def test_a_time_limit_leaves_the_gate_its_ten_rounds(bench):
+    done = bench("--json", "--time-limit=1us", "--fail-above=1e9", "--precision=1e-9", "true", "true")
+    assert [each["rounds"] for each in objects(done.stdout)] == [10, 10]
+
+
+def test_hyperfines_output_is_not_taken_for_a_file(bench, folder):
+    assert "--show-output" in bench("--output=pipe", "true", status=2).stderr and not (folder / "pipe").exists()
 
 
 def test_ignored_failures_are_counted(bench):

@@ -188,3 +188,10 @@ def test_a_file_from_release_0_1_0(pmcctl, program, compare):
     assert [name for name, change in changes.items() if change["verdict"] == "unknown"
             and "cycles" not in name] == []
     assert "old does not say how its runs ended" in compare(old, old, "--fail-above=2").stdout
+
+
+def test_a_narrowed_event_can_be_named_as_it_is_shown(compare):
+    old, new = runs(100, 100, narrowed=True), runs(200, 200, narrowed=True)
+    assert "cs:u" in compare(old, new).stdout
+    for name in "cs", "cs:u":
+        compare(old, new, "--fail-above=5", "-e", name, status=1)

@@ -296,10 +296,11 @@ def test_a_span_of_clock_time(offline, night, folder, span, zone, expected):
 
 
 def test_several_files_are_one_profile(offline, night, folder):
-    (folder / f"data.{3000:016}").touch()
+    for number, left in enumerate([b"", b"PMCDPROF", bytes(4096)]):  # as by a power cut
+        (folder / f"data.{3000 + number:016}").write_bytes(left)
     result = offline("report", "--json", "--children", *series(folder), env=os.environ | {"TZ": "UTC"})
     assert json.loads(result.stdout.splitlines()[0])["total"] == "550"
-    assert "12 samples of cycles were lost" in result.stderr
+    assert "12 samples of cycles were lost" in result.stderr and result.stderr.count("never written") == 2
     assert "nothing was recorded from 2026-12-31 03:00:01.000 UTC to 2026-12-31 03:01:00.000 UTC" in result.stderr
     alone = offline("report", night[1], "--time", "02:30,04:00", env=os.environ | {"TZ": "UTC"})
     assert "backup" in alone.stdout and "but the profile runs from 2026-12-31 03:00:00.000 UTC" in alone.stderr

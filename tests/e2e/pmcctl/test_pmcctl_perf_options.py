@@ -102,6 +102,11 @@ class Switched:
         return self.process.stderr.read()
 
 
+def test_a_timeout_begins_after_the_delay(pmcctl):
+    report = pmcctl("stat", "--json", "-e", "duration_time", "-D", 300, "--timeout", 200, "sleep", 60).stderr
+    assert first_value(report) > 0
+
+
 def test_stat_counts_only_while_it_is_enabled(pmcctl, folder, cleanup, workload_path):
     report = Switched(pmcctl, folder, cleanup, workload_path, "stat", "--json", "-e", "page-faults").work()
     assert first_value(report) == about(500)

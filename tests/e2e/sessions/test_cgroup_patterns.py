@@ -4,6 +4,7 @@
 import grp
 import json
 import os
+import re
 import resource
 import signal
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 from cgroups import tree  # noqa: F401
 from cli import pmcctl, records  # noqa: F401
-from harness import about, needs_root, proc_status, run, wait_for
+from harness import ROOT, about, needs_root, proc_status, run, wait_for
 
 ID, UID = "0123456789abcdef" * 4, "7c9e6679-7425-40de-944b-e07fc1f90ae7"
 SLICE_UID = UID.replace("-", "_")
@@ -193,6 +194,51 @@ def test_at_most_1000_rows_linger(tree, client):
     for name in names:
         tree.remove(name)
     wait_for(lambda: len(client.call("counters.list")["counters"]) == 1001, "ten rows to go")
+
+
+def test_a_row_that_was_read_outlasts_a_storm_of_others(tree, client):
+    names = [f"c{n}" for n in range(1010)]
+    tree.make("read")
+    session = client.open("faults", {"cgroup": tree("*"), "cpus": "0"}, name="n")
+    assert "read" in tree.rows(client, session)
+    tree.make(*names)
+    wait_for(lambda: len(client.call("counters.list")["counters"]) == 1012, "the others to be counted")
+    for name in "read", *names:
+        tree.remove(name)
+    wait_for(lambda: len(client.call("counters.list")["counters"]) == 1001, "eleven rows to go")
+    assert "read" in tree.rows(client, session)
+
+
+def test_names_that_would_look_alike_get_one_row(tree, client):
+    tree.make("a\udcff", "a\\xff")
+    session = client.open("faults", {"cgroup": tree("*")})
+    for name in "a\udcff", "a\\xff":
+        tree.work(name, 1000)
+    assert len(client.read(session)["counts"]) == 2
+    assert tree.values(client, session) == {REST: about(1000), "a\\xff": about(1000)}
+
+
+def test_the_patterns_of_the_page_on_containers(tree, client):
+    pod = f"kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{SLICE_UID}.slice"
+    wanted = {
+        "systemd service": ["system.slice/cron.service", "system.slice/system-getty.slice/getty@tty1.service"],
+        "Kubernetes container, with the systemd driver":
+            [f"{pod}/crio-{ID}.scope", f"kubepods.slice/kubepods-pod{SLICE_UID}.slice/cri-containerd-{ID}.scope"],
+        "Kubernetes container, with the cgroupfs driver": [f"kubepods/besteffort/pod{UID}/{ID}", f"kubepods/pod{UID}/{ID}"],
+        "Docker container, with the systemd driver": [f"system.slice/docker-{ID}.scope"],
+        "Docker container, with the cgroupfs driver": [f"docker/{ID}"],
+        "Podman container": [f"machine.slice/libpod-{ID}.scope", f"libpod_parent/libpod-{ID}",
+                             f"machine.slice/machine-libpod_pod_{ID}.slice/libpod-{ID}.scope"],
+    }
+    tree.make(*sum(wanted.values(), []), f"{pod}/crio-{ID}.scope/init.scope", f"{pod}/crio-conmon-{ID}.scope",
+              f"system.slice/docker-{ID}.scope/system.slice/cron.service", "docker/buildkit",
+              f"machine.slice/libpod-conmon-{ID}.scope")
+    page = (ROOT / "docs/containers.md").read_text()
+    for title, paths in wanted.items():
+        patterns = re.findall("`(.*?)`", re.search(rf"(?m)^\| {title} \|(.*)", page)[1])
+        session = client.open("faults", {"cgroup": [tree(each) for each in patterns]}, name="n")
+        assert {path for path in tree.rows(client, session) if not path.endswith(REST)} == set(paths), title
+        client.call("session.close", session=session)
 
 
 @pytest.mark.parametrize("standing", [True, False])
