@@ -38,7 +38,8 @@ check_hyperfine_habits(const struct options *options)
 			    "the commands write; write ./%s for such a file, or use "
 			    "--show-output",
 			    sinks[i]);
-	if (options->socket != NULL && options->no_counters)
+	if (options->socket != NULL && options->no_counters &&
+	    (options->socket[0] != '/' || strchr(options->socket, ' ') != NULL))
 		die_usage(
 		    "-s names pmcd's socket, which --no-counters does not use; "
 		    "run a set-up command before bench, or give it to --prepare");

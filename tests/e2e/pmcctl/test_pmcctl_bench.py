@@ -13,7 +13,7 @@ import statistics
 
 import pytest
 from cli import alone, finish, objects, offline, pmcctl, records  # noqa: F401
-from harness import wait_for
+from harness import run, wait_for
 from inside_program import pages
 
 
@@ -123,7 +123,6 @@ def test_words_are_split_as_the_shell_would(bench, words, shell):
     (["--judge=elapsed,speed"], ['called "speed"']),
     (["--json", "--markdown"], ["one format"]),
     (["--export-csv=./kept"], ["two reports"]),
-    (["-s", "make"], ["-s names pmcd's socket"]),
     (["-S", "none"], ["leave out -S none"]),
     (["--export-csv=/dev/null/x"], ["cannot write to /dev/null/x"]),
 ])
@@ -142,6 +141,11 @@ def test_a_time_limit_leaves_the_gate_its_ten_rounds(bench):
 
 def test_hyperfines_output_is_not_taken_for_a_file(bench, folder):
     assert "--show-output" in bench("--output=pipe", "true", status=2).stderr and not (folder / "pipe").exists()
+
+
+def test_hyperfines_setup_is_not_taken_for_a_socket(program):
+    done = run(program("pmcctl/pmcctl"), "bench", "--no-counters", "-s", "make all", "true")
+    assert done.returncode == 2 and "-s names pmcd's socket" in done.stderr
 
 
 def test_ignored_failures_are_counted(bench):
