@@ -166,7 +166,7 @@ def test_a_pattern_waits_for_its_folders_and_odd_names_stay_text(cgroup, serve):
     for odd in (b'q"uo\\te', b"\xff\x1b"):
         os.makedirs(os.fsencode(cgroup) + b"/a b/" + odd + b"/leaf")
     expected = [f'{cgroup.name}/a b/q"uo\\te/leaf', f"{cgroup.name}/a b/\\xff\\x1b/leaf"]
-    wait_for(lambda: list(rows(client)) == expected, "the rows")
+    wait_for(lambda: list(rows(client)) == sorted(expected), "the rows")
 
 
 def test_a_pattern_leaves_whole_cpus_to_be_counted(cgroup, serve, workload):
