@@ -4,6 +4,7 @@
 # Tries the built programs on this machine's kernel, with nothing but POSIX's
 # utilities.  It runs from the top of the tree, as any user, and prints TAP.
 # The daemon has a temporary socket, and nothing outlasts the script.
+# shellcheck disable=SC2317 # the tests are called through a variable
 
 set -u
 
@@ -109,7 +110,7 @@ a_named_session_outlasts_a_restart()
 	session_across_restart $! 3>"$work/to" 4<"$work/from"
 	result=$?
 	wait
-	return $result
+	return "$result"
 }
 
 # The program runs alone too, on the empty functions of libpmcd-trace.

@@ -105,7 +105,8 @@ check_linker()
 {
 	echo 'double cbrt(double); int main(int n, char **v) { return cbrt(n); }' \
 	    >"$ports/libm.c"
-	set -- sh mk/freebsd/cc.sh -w -o "$ports/libm" "$ports/libm.c"
+	set -- sh mk/freebsd/cc.sh -w -fno-sanitize=undefined \
+	    -o "$ports/libm" "$ports/libm.c"
 	"$@" -lm && ! "$@" 2>/dev/null && return
 	echo "check-freebsd: FAILED: it cannot tell whether a link needs -lm"
 	exit 1

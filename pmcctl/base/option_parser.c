@@ -31,6 +31,8 @@ struct parser {
 	char **argv;
 	struct spelling *spellings;
 	size_t count;
+	struct option *names; /* the same, as getopt_long() takes them */
+	char *letters;
 	char called[40]; /* what messages call the current option */
 };
 
@@ -279,8 +281,9 @@ refuse(struct parser *p, int key)
 static void
 parse(struct parser *p, int argc)
 {
-	struct option *names = must(calloc(p->count + 1, sizeof(*names)));
-	char *letters = must(calloc(p->count + 1, strlen("a::")));
+	struct option *names = p->names =
+	    must(calloc(p->count + 1, sizeof(*names)));
+	char *letters = p->letters = must(calloc(p->count + 1, strlen("a::")));
 	size_t nnames = 0, len = 0;
 	int key;
 
@@ -314,8 +317,6 @@ parse(struct parser *p, int argc)
 		else
 			take_perf_option(p, spelling->perf);
 	}
-	free(letters);
-	free(names);
 }
 
 /* As in perf, level 0 is the default. */
@@ -348,6 +349,8 @@ options_parse(struct options *options, unsigned sets, int argc, char **argv)
 	if (!perf_first)
 		add_perf_spellings(&p);
 	parse(&p, argc);
+	free(p.letters);
+	free(p.names);
 	free(p.spellings);
 	add_topdown(options);
 	options->operands = argv + optind;

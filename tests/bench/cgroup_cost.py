@@ -144,7 +144,7 @@ def costs(count: int, events: list[str]) -> dict[str, float]:
             page = scrape(url, count)[1]
             time.sleep(1.1)  # so that it is saved, and the next reading is a new one
             scrapes.append((cpu_ms(pmcd.pid) - before[0], cpu_ms(pid) - before[1]))
-        ours, theirs = map(statistics.median, zip(*scrapes))
+        ours, theirs = (statistics.median(each[n] for each in scrapes) for n in (0, 1))
         return {"ms of the daemon's to open them": opening, "ms of the daemon's for a scrape": ours,
                 "ms of the exporter's": theirs, "MB in a scrape": len(page) / 1e6,
                 "MiB of the daemon's memory": pmcd.status("VmHWM") / 1024}
@@ -171,6 +171,7 @@ def measure_switches() -> bool:
         options = ["stat", "-a", "-o", os.devnull, "-e", EVENTS]
         ours, pattern = [PMCCTL, "-s", str(pmcd.socket), *options], f"{top.name}/**/*.scope"
         theirs, expression = ["perf", *options, "--for-each-cgroup"], f"^{top.name}/.*scope$"
+        commands: dict[str, list[str | Path]]
         commands = {"nothing": [], "pmcd": [*ours, "-G", pattern], "pmcd --no-rest": [*ours, "--no-rest", "-G", pattern],
                     "perf": [*theirs, expression], "perf with the parent": [*theirs, f"^{top.name}$,{expression}"]}
         rounds = [[float(subprocess.check_output([*command, *work], preexec_fn=raise_descriptor_limit))
