@@ -94,15 +94,14 @@ add_perf_spellings(struct parser *p)
 static const struct spelling *
 identify(struct parser *p, int key)
 {
-	const struct spelling *spelling = key >= LONG_KEY ?
-	    &p->spellings[key - LONG_KEY] :
-	    find_letter(p, key);
-
-	if (key >= LONG_KEY)
-		snprintf(p->called, sizeof(p->called), "--%s", spelling->name);
-	else
-		snprintf(p->called, sizeof(p->called), "-%c", key);
-	return (spelling);
+	for (size_t i = 0; i < p->count; i++)
+		if (key == LONG_KEY + (int)i) {
+			snprintf(p->called, sizeof(p->called), "--%s",
+			    p->spellings[i].name);
+			return (&p->spellings[i]);
+		}
+	snprintf(p->called, sizeof(p->called), "-%c", key);
+	return (find_letter(p, key));
 }
 
 static int

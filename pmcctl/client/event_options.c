@@ -218,7 +218,7 @@ apply_cgroups(struct options *options)
 	struct words *cgroups = &options->cgroups;
 	size_t next = 0, end = 0;
 
-	options->event_cgroups = must(calloc(events.count, sizeof(char *)));
+	options->event_cgroups = must(calloc(events.count + 1, sizeof(char *)));
 	for (size_t i = 0; i < cgroups->count; i++) {
 		while (end < events.count &&
 		    events.events_before[end] < cgroups->events_before[i])

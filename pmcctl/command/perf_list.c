@@ -175,7 +175,7 @@ static void
 print_chosen(const struct options *options, const struct entries *entries,
     const char *word)
 {
-	const struct kind *last = NULL;
+	const struct kind *last = &kinds[nitems(kinds)]; /* none yet */
 
 	for (size_t i = 0; i < entries->count; i++) {
 		const struct entry *entry = &entries->items[i];
