@@ -300,6 +300,16 @@ report_cycles(struct vendor_metrics *metrics, struct definition *d)
 }
 
 /* Adds a definition for each entry, and drops the entries that get none. */
+/* One of AmpereOne's has a group in front of its name, by mistake. */
+static const char *
+name_of(const json_t *entry)
+{
+	const char *name = vendor_text(entry, "MetricName");
+	const char *separator = strrchr(name, ';');
+
+	return (separator != NULL ? separator + 1 : name);
+}
+
 static void
 declare(struct scope *scope, json_t *entries)
 {
@@ -308,7 +318,7 @@ declare(struct scope *scope, json_t *entries)
 
 	for (size_t i = 0; i < json_array_size(entries);) {
 		const json_t *entry = json_array_get(entries, i);
-		const char *name = vendor_text(entry, "MetricName");
+		const char *name = name_of(entry);
 		struct definition *d = NULL;
 
 		/* Two versions of Intel's tree must not be mixed. */

@@ -5,7 +5,8 @@ usage: gate_trial.py [trials [option of bench ...]]
 
 First it and hyperfine take turns at timing true(1), with no shell.  Then each
 trial gates sha256sum against itself, and against a file that is longer by so
-much that the whole command costs 10% more.  The options take the place of -r40.
+much that the whole command costs 10% more.  The gate stops by its own rule, but
+after 5 s and not 30, unless other options are given.
 """
 
 import contextlib
@@ -23,7 +24,7 @@ from typing import Any
 import rig
 
 TURNS, RUNS = 7, 150
-TRIALS, ROUNDS = 100, 40
+TRIALS = 100
 WORK_S = 0.012
 
 
@@ -122,7 +123,7 @@ def gate(daemon: rig.Daemon, trials: int, stopping: list[str]) -> bool:
 def main() -> None:
     trials = int(sys.argv[1]) if sys.argv[1:] else TRIALS
     with rig.daemon() as daemon:
-        met = [beside_hyperfine(daemon), gate(daemon, trials, sys.argv[2:] or [f"-r{ROUNDS}"])]
+        met = [beside_hyperfine(daemon), gate(daemon, trials, sys.argv[2:] or ["--time-limit", "5s"])]
     sys.exit(0 if all(met) else 1)
 
 

@@ -131,7 +131,7 @@ def test_a_vendors_events_and_metrics(arm):
             {"ArchStdEvent": "STEPS"},
             {"ArchStdEvent": "pace", "MetricExpr": "(STEPS if strcmp_cpuid_str(0x001f0510) | "
              "strcmp_cpuid_str(0x000f0510) ^ 1 else 4 * STEPS) / CPU_CYCLES"},
-            {"MetricName": "width", "MetricExpr": "STEPS / #slots"}]),
+            {"MetricName": "Group;width", "MetricExpr": "STEPS / #slots"}]),
     }
     arm.sh("mkdir -p files/maker/core\n" + "".join(f"echo '{text}' >files/{name}\n" for name, text in files.items()))
     arm.sh("pmcctl events --install files")
