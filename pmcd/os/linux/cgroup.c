@@ -158,7 +158,7 @@ descend(struct cgroup *cgroup, int dir, size_t level)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", dir);
-	watch = inotify_add_watch(notifier, path, IN_CREATE | IN_DELETE);
+	watch = inotify_add_watch(notifier, path, CGROUP_WATCH_MASK);
 	if (watch != -1)
 		next = openat(dir, component->name, FOLDER);
 	error = errno;

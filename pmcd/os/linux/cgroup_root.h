@@ -13,4 +13,10 @@ int cgroup_root(struct fault *);
 /* Opens an inotify descriptor. */
 int cgroup_notifier(struct fault *);
 
+/*
+ * For inotify_add_watch().  Without IN_MASK_ADD, watching a folder again clears
+ * its mask for an instant, and an event that comes just then is lost.
+ */
+#define CGROUP_WATCH_MASK (IN_CREATE | IN_DELETE | IN_MASK_ADD)
+
 #endif

@@ -177,8 +177,8 @@ watch_folder(const struct walk *walk, int dir)
 		search->capacity = capacity;
 	}
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", dir);
-	if ((watch = inotify_add_watch(
-		 notifier, path, IN_CREATE | IN_DELETE)) == -1)
+	if ((watch = inotify_add_watch(notifier, path, CGROUP_WATCH_MASK)) ==
+	    -1)
 		return (fail_to(walk, "watch"));
 	search->watches[search->nwatches++] = watch;
 	return (0);
