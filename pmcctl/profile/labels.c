@@ -132,6 +132,7 @@ labels_init(struct labels *labels, const char *list, bool as_perf)
 			die_usage("--sort takes at most %d keys", KEYS_MAX);
 		labels->keys[labels->nkeys++] = key;
 		labels->by_cpu |= key->of_task == cpu_of;
+		labels->by_frame |= key->of_frame != NULL;
 		labels->by_function |= key->of_frame == frame_name;
 		list += len;
 	} while (*list++ == ',');

@@ -23,6 +23,7 @@ struct labels {
 	const struct key *keys[KEYS_MAX];
 	size_t nkeys;
 	bool by_cpu, by_function;
+	bool by_frame; /* some key is of the code, not of the task */
 	struct hash_table table;
 };
 

@@ -15,11 +15,17 @@ add_share(struct grid *grid, const struct selection *selection, int which,
 	grid_add(grid, "%.2f%%", selection_share(selection, which, cost));
 }
 
-/* Without callers, a total differs from self only by inlined functions. */
+/*
+ * Without callers, a total differs from self only by inlined functions, and
+ * only in rows that name code.
+ */
 static bool
-has_totals(const struct profile *profile)
+has_totals(const struct selection *selection)
 {
-	return (profile->has_callers || profile->inlined_calls.count > 0);
+	const struct profile *profile = selection->profiles[CURRENT].profile;
+
+	return (profile->has_callers ||
+	    (selection->labels.by_frame && profile->inlined_calls.count > 0));
 }
 
 static void
@@ -29,7 +35,7 @@ add_costs(
 	const struct selection *selection = &render->selection;
 
 	add_share(grid, selection, CURRENT, costs->self[CURRENT]);
-	if (has_totals(selection->profiles[CURRENT].profile))
+	if (has_totals(selection))
 		add_share(grid, selection, CURRENT, costs->total[CURRENT]);
 	else
 		grid_skip(grid, 1);

@@ -150,6 +150,12 @@ def test_callers_need_stacks(offline, folder):
     assert "no call stacks; record with -g" in offline("report", path, "--callers", "f").stderr
 
 
+def test_without_stacks_only_rows_of_code_have_totals(offline, folder):
+    path = DetailedProfile().at(1, "f/sum(int, int)").write(folder / "p")
+    headings = [offline("report", path, "--sort", key).stdout.splitlines()[2].split() for key in ("sym", "comm")]
+    assert headings == [["Self", "Total", "Samples", "Function"], ["Self", "Samples", "Command"]]
+
+
 def test_inlined_functions_are_frames_of_their_own(offline, known):
     assert stacks(offline, known, "--focus", "sum") == {"main;f;sum": 32, "main;h;sum;g": 16}
     assert stacks(offline, known, "--tid", "10,7", "--no-inline") == {"main;f": 34, "main;f;g": 1}

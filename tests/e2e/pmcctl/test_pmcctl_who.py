@@ -186,14 +186,14 @@ def test_tasks_outside_the_daemons_pid_namespace_are_not_idle(can_count_cpus, pr
         pytest.skip("cannot make a pid namespace")
     outside = workload()
     script = """mount -t tmpfs none /var/run; unset PMCD_CONTROL
-        "$0" record -a -e page-faults -c 20 sh -c 'echo begun; cat' && "$0" report --sort command"""
+        "$0" record -a -e page-faults -c 20 sh -c 'echo begun; cat' && "$0" report --sort command --json"""
     program("pmcd/pmcd")
     with subprocess.Popen([*inside, "sh", "-c", script, program("pmcctl/pmcctl")], cwd=folder, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as record:
         assert record.stdout.readline() == "begun\n"
         outside.do("touch", 10_000)
-        lines = record.communicate()[0].splitlines()
-    samples = {line.split()[3]: int(line.split()[2].replace(",", "")) for line in lines if "%" in line}
+        rows = objects(record.communicate()[0])
+    samples = {row["command"]: int(row["samples"]) for row in rows}
     assert samples["[hidden]"] >= 400 and "[idle]" not in samples
 
 
