@@ -107,7 +107,7 @@ parse_ring_size(const char *text)
 		unit = (uint64_t)sysconf(_SC_PAGESIZE);
 	if (proto_size_parse(text, &size) == -1 || size == 0 ||
 	    size > INT_MAX / unit)
-		die_usage("-m takes a number of pages, or a size such as 8M, "
+		die_usage("-m takes a number of pages, or a size such as 4M, "
 			  "below 2G; not \"%s\"",
 		    text);
 	return (size * unit);

@@ -33,12 +33,12 @@ enum pane {
 };
 
 static const struct view {
-	const char *name, *rows;
+	const char *name, *one_row, *rows;
 	view_function *fill;
 } views[] = {
-	{ "process", "processes", view_processes },
-	{ "cgroup", "cgroups", view_cgroups },
-	{ "cpu", "CPUs", view_cpus },
+	{ "process", "process", "processes", view_processes },
+	{ "cgroup", "cgroup", "cgroups", view_cgroups },
+	{ "cpu", "CPU", "CPUs", view_cpus },
 };
 
 static struct {
@@ -101,19 +101,31 @@ write_counters(FILE *out)
 	json_decref(list);
 }
 
+/* Returns how many processes, cgroups or CPUs have a row of their own. */
+static size_t
+count_ranked(void)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < top.ranking.nrows; i++)
+		count +=
+		    !top.ranking.rows[i].total && !top.ranking.rows[i].rest;
+	return (count);
+}
+
 static void
 write_summary(FILE *out)
 {
 	const struct ranking *ranking = &top.ranking;
-	size_t rows = ranking->nrows;
+	size_t rows = count_ranked();
 
-	if (rows == 0) {
+	if (ranking->nrows == 0) {
 		grid_paragraph(out, 0, "%s",
 		    ranking->note != NULL ? ranking->note : "Measuring.");
 		return;
 	}
-	grid_paragraph(out, 0, "Rates a second of %zu %s, by %s%s%s%s",
-	    rows - ranking->rows[0].total, top.view->rows, ranking->sorted_by,
+	grid_paragraph(out, 0, "Rates a second of %zu %s, by %s%s%s%s", rows,
+	    rows == 1 ? top.view->one_row : top.view->rows, ranking->sorted_by,
 	    ranking->reversed ? " in reverse" : "",
 	    ranking->note != NULL ? "; " : "",
 	    ranking->note != NULL ? ranking->note : "");
@@ -182,12 +194,13 @@ make_title(const json_t *daemon)
 		source = member_text(
 		    json_object_get(top.info, "backend"), "active", "?");
 	}
-	return (formatted("pmcd %s  CPUs %s  %s %s%s  %s sessions",
+	return (formatted("pmcd %s  CPUs %s  %s %s%s  %s session%s",
 	    member_text(daemon, "version", "?"),
 	    member_text(top.info, "cpus", "?"), what,
 	    source != NULL ? "through " : "not in use",
 	    source != NULL ? source : "",
-	    describe(json_object_get(health, "sessions"))));
+	    describe(json_object_get(health, "sessions")),
+	    member_number(health, "sessions") == 1 ? "" : "s"));
 }
 
 static const json_t *
@@ -377,7 +390,7 @@ start_ranking(const struct options *options)
 	for (int i = 0; i < 2; i++)
 		if (fill_ranking() == -1)
 			die("%s", top.ranking.note);
-	if (top.ranking.nrows == 0 && top.ranking.note != NULL)
+	if (count_ranked() == 0 && top.ranking.note != NULL)
 		die("%s", top.ranking.note);
 	if (top.ranking.ncolumns == 0)
 		die("this machine counts none of those events; pmcctl events "

@@ -111,7 +111,7 @@ ranking_set(struct ranking *ranking, struct ranked_row *ranked,
 		ranked->figures[column] = figure_value(row, lap);
 	else if (seconds > 0 && kind == FIGURE_RATE)
 		ranked->figures[column] = figure_value(row, lap) / seconds;
-	else if (seconds > 0)
+	else if (seconds > 0 && !ranked->has_idle_time)
 		ranked->figures[column] =
 		    100 * member_number(lap, "value") / (seconds * NS_PER_S);
 }

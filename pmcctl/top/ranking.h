@@ -20,9 +20,11 @@ enum figure_kind {
 };
 
 struct ranked_row {
-	long number;			     /* a pid or a CPU; -1 for none */
-	char *name, *user;		     /* not cleaned; NULL for none */
-	bool total;			     /* it stays at the top */
+	long number;	    /* a pid or a CPU; -1 for none */
+	char *name, *user;  /* not cleaned; NULL for none */
+	bool total;	    /* it stays at the top */
+	bool rest;	    /* what a cgroup pattern's other rows leave */
+	bool has_idle_time; /* in its clock, which is then no %CPU */
 	double figures[RANKING_FIGURES_MAX]; /* NAN for none */
 	bool exact[RANKING_FIGURES_MAX];
 };

@@ -10,6 +10,8 @@
 #include "pmcctl/top/views.h"
 
 #define EVERY_CGROUP "**"
+#define ROOT "/"
+#define ROOTS_REST "(rest)"
 
 /* The session keeps removed cgroups' rows, so at this many it is replaced. */
 #define REMOVED_MAX 100
@@ -48,16 +50,21 @@ add_rows(struct ranking *ranking, struct hash_table *places, const json_t *list)
 	size_t i, removed = 0;
 
 	json_array_foreach(list, i, entry) {
+		const char *path = member_text(entry, "cgroup", "");
 		struct place *place = place_of(places, entry);
+		struct ranked_row *row;
 
 		if (member_flag(entry, "removed"))
 			removed++;
 		else
 			place->shown = true;
 		place->row = ranking->nrows;
-		if (place->shown)
-			ranking_add_row(ranking, -1,
-			    member_text(entry, "cgroup", ""), NULL);
+		if (!place->shown)
+			continue;
+		row = ranking_add_row(ranking, -1, path, NULL);
+		row->rest = member_flag(entry, "rest");
+		row->has_idle_time =
+		    strcmp(path, ROOT) == 0 || strcmp(path, ROOTS_REST) == 0;
 	}
 	return (removed);
 }
@@ -91,7 +98,6 @@ note_missing(struct ranking *ranking, const json_t *cgroups)
 		ranking->note = formatted("%s", reason);
 }
 
-/* The rest of the root would be mostly idle time, so there are no such rows. */
 static int
 open_session(struct lap_session *session, const struct options *options)
 {
@@ -100,7 +106,8 @@ open_session(struct lap_session *session, const struct options *options)
 	    json_pack("[s]", EVERY_CGROUP);
 
 	return (lap_open(session, options,
-	    json_pack("{s{so}sb}", "target", "cgroup", patterns, "rest", 0),
+	    json_pack("{s{so}sb}", "target", "cgroup", patterns, "rest",
+		!options->no_rest),
 	    "cpu-clock," VIEW_EVENTS));
 }
 

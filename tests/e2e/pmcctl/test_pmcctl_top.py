@@ -133,7 +133,7 @@ def test_250_containers_in_a_terminal(program, daemon, terminal, tree):
     paths = [f"kubepods-burstable.slice/cri-containerd-{each}.scope" for each in ids]
     tree.make(*paths)
     top = shlex.join([str(program("pmcctl/pmcctl")), "-s", str(daemon.socket), "top", "--by", "cgroup", "-I", "200",
-                      "-e", "cpu-clock,cs,faults", "-G", tree("*/*")])
+                      "-e", "cpu-clock,cs,faults", "-G", tree("*/*"), "--no-rest"])
     terminal("new-session", "-d", "-x", 80, "-y", 24, top)
 
     def first_row_is(container, order, work=lambda: None):

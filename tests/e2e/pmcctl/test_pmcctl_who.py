@@ -229,12 +229,20 @@ def test_cgroups_are_ranked_as_they_come_and_go(pmcctl, tree):
     wait_for(lambda: tree("late") in [row["CGROUP"] for row in next_frame(top)], "the new cgroup")
 
     def work():
-        for path, faults in ("a", 6000), ("b", 6000), ("b/c", 12000), ("late", 24000):
+        for path, faults in ("a", 6000), ("b", 6000), ("b/c", 12000), ("late", 24000), ("", 3000):
             tree.work(path, faults)
         tree.remove("late")
 
     rows = frame_round(top, work)
-    assert [row["CGROUP"] for row in rows] == list(map(tree, ["late", "b", "b/c", "a", "idle"]))
-    assert [number(row["faults"]) / number(rows[3]["faults"]) for row in rows] == pytest.approx([4, 3, 2, 1, 0], rel=0.02)
-    assert len(next_frame(top)) == 4
+    assert [row["CGROUP"] for row in rows] == list(map(tree, ["late", "b", "b/c", "a", "(rest)", "idle"]))
+    shares = [number(row["faults"]) / number(rows[3]["faults"]) for row in rows]
+    assert shares == pytest.approx([4, 3, 2, 1, 0.5, 0], rel=0.02)
+    assert len(next_frame(top)) == 5
     assert "no cgroup" in pmcctl("top", "--by", "cgroup", "-G", tree("x*"), status=1).stderr
+
+
+@pytest.mark.parametrize("pattern, row", [("/", "/"), ("*", "(rest)")])
+def test_the_root_cgroups_idle_time_is_no_cpu_time(pmcctl, tree, pattern, row):
+    top = pmcctl.spawn("top", "--by", "cgroup", "-G", pattern, "-e", "cpu-clock,cs", "-I", 50)
+    [root] = [each for each in next_frame(top) if each["CGROUP"] == row]
+    assert root["%CPU"] == "-" and number(root["cs"]) >= 0
