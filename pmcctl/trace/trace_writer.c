@@ -107,6 +107,10 @@ trace_close(struct trace_writer *log)
 	objects_free(&log->objects);
 	profile_free(&log->profile);
 	result = writer_close(writer);
-	print_summary(log, duration_ns);
+	/* A failure that traced nothing leaves no second file to tidy up. */
+	if (writer->abandoned && writer->replaces != NULL && log->calls == 0)
+		unlink(writer->path);
+	else
+		print_summary(log, duration_ns);
 	return (result);
 }

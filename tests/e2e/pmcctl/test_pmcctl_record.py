@@ -165,6 +165,7 @@ def test_failed_runs_keep_the_earlier_profile_and_its_old(pmcctl, program, daemo
     data.write_text("earlier")
     for _ in range(2):
         assert "left as it was" in pmcctl("trace", "-o", data, "true", status=125).stderr
+    assert not partial.exists()
     full = pmcctl("record", *CLOCK, "-o", data, split, 20, preexec_fn=limit, status=125)
     assert f"{partial} holds what was recorded" in full.stderr
     target = spinning()
