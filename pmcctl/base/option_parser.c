@@ -5,6 +5,9 @@
  * alike, the name by which the program was called decides.
  */
 
+#include <sys/stat.h>
+
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -334,6 +337,20 @@ add_topdown(struct options *options)
 		words_add(&options->metrics, "topdown", 0);
 }
 
+/* A mistyped folder would only leave functions without their names. */
+static void
+check_debug_dir(const char *path)
+{
+	struct stat st;
+
+	if (path != NULL && stat(path, &st) == -1)
+		complain("--debug-dir %s: %s", path, strerror(errno));
+	else if (path != NULL && !S_ISDIR(st.st_mode))
+		complain(
+		    "--debug-dir %s is a file; name the folder that holds it",
+		    path);
+}
+
 void
 options_parse(struct options *options, unsigned sets, int argc, char **argv)
 {
@@ -352,6 +369,7 @@ options_parse(struct options *options, unsigned sets, int argc, char **argv)
 	free(p.names);
 	free(p.spellings);
 	add_topdown(options);
+	check_debug_dir(options->debug_dir);
 	options->operands = argv + optind;
 	options->noperands = argc - optind;
 }

@@ -77,7 +77,7 @@ find_alike(struct note *first, const struct note *end, struct note **alike)
 
 	for (struct note *note = first; first->file != NULL && note < end;
 	     note++)
-		if (note->file != NULL &&
+		if (note->file != NULL && !note->joined &&
 		    strcmp(note->remark, first->remark) == 0)
 			alike[count++] = note;
 	return (count);
@@ -100,9 +100,17 @@ split_all(const struct profile *profile)
 {
 	struct note *notes = must(calloc(profile->nnotes, sizeof(*notes)));
 	uint64_t *samples = count_samples(profile);
+	struct hash_table seen = { 0 };
 
-	for (size_t i = 0; i < profile->nnotes; i++)
-		notes[i] = split(profile, samples, profile->notes[i]);
+	for (size_t i = 0; i < profile->nnotes; i++) {
+		const char *text = profile->notes[i];
+		uint32_t known = seen.count;
+
+		notes[i] = split(profile, samples, text);
+		/* Two builds of a program can have had one path. */
+		notes[i].joined = hash_add(&seen, text, strlen(text)) != known;
+	}
+	hash_free(&seen);
 	free(samples);
 	return (notes);
 }

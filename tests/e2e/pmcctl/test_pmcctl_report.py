@@ -337,6 +337,22 @@ def test_files_with_the_same_trouble_share_a_note(offline, folder):
         "pmcctl: note: /nowhere/lib is gone, so addresses stand for its functions"]
 
 
+def test_two_builds_at_one_path_have_one_note(offline, folder):
+    profile = Profile()
+    for inode in 1, 2:
+        file = profile.define(OBJECT, 2, "/nowhere/lib", "", 0, 0, inode, 0, 0, "")
+        profile.records.append(record(NAMED, file, "is gone"))
+        chain = profile.define(CHAIN, 1, profile.define(FRAME, file, 64))
+        profile.records.append(record(SAMPLE, 0, profile.define(TASK, 7, 7, "prog"), chain, 5, 0, 10, 0))
+    assert offline("report", profile.write(folder / "data")).stderr.count("/nowhere/lib is gone") == 1
+
+
+def test_a_mistaken_debug_dir_is_pointed_out(offline, known, folder):
+    assert f"{folder}/lost: No such file" in offline("report", known, "--debug-dir", folder / "lost").stderr
+    assert "name the folder" in offline("report", known, "--debug-dir", known).stderr
+    assert "--debug-dir" not in offline("report", known, "--debug-dir", folder).stderr
+
+
 @pytest.mark.parametrize("flags, status, words", [
     (["--sort", "colour"], 2, 'cannot sort by "colour"'),
     (["--format", "gif"], 2, 'unknown format "gif"'),
