@@ -48,26 +48,35 @@ struct key {
 };
 
 static int
-choose(const struct key *key, const char *value, const char *const *words,
+choose(const char *key, const char *value, const char *const *words,
     const char *hint, struct fault *fault)
 {
 	for (int i = 0; words[i] != NULL; i++)
 		if (strcmp(value, words[i]) == 0)
 			return (i);
-	return (fail(fault, FAULT_PARAMS, "%s must be %s, not \"%.80s\"",
-	    key->name, hint, value));
+	return (fail(fault, FAULT_PARAMS, "%s must be %s, not \"%.80s\"", key,
+	    hint, value));
+}
+
+int
+config_parse_backend(
+    const char *name, enum backend *backend, struct fault *fault)
+{
+	int i = choose("backend", name, backend_names,
+	    "auto, kmod or (on Linux) perf", fault);
+
+	if (i == -1)
+		return (-1);
+	*backend = (enum backend)i;
+	return (0);
 }
 
 static int
 set_backend(struct config *conf, const struct key *key, const char *value,
     struct fault *fault)
 {
-	int i = choose(key, value, backend_names, "auto, kmod or perf", fault);
-
-	if (i == -1)
-		return (-1);
-	conf->backend = (enum backend)i;
-	return (0);
+	(void)key;
+	return (config_parse_backend(value, &conf->backend, fault));
 }
 
 static int
@@ -78,8 +87,8 @@ set_log_level(struct config *conf, const struct key *key, const char *value,
 		"debug", NULL };
 	static const int levels[] = { LOG_ERR, LOG_WARNING, LOG_INFO,
 		LOG_DEBUG };
-	int i =
-	    choose(key, value, names, "error, warning, info or debug", fault);
+	int i = choose(
+	    key->name, value, names, "error, warning, info or debug", fault);
 
 	if (i == -1)
 		return (-1);

@@ -89,6 +89,7 @@ struct config_origin {
 extern struct config config;
 
 void config_set_defaults(struct config *);
+int config_parse_backend(const char *name, enum backend *, struct fault *);
 
 /* Takes one setting.  The place says where it was written. */
 int config_set(struct config *, const char *key, const char *value,

@@ -215,14 +215,10 @@ int
 method_backend_set(struct call *call)
 {
 	const char *name = param_string(call->params, "backend");
-	enum backend backend = BACKEND_AUTO;
+	enum backend backend;
 
-	while (strcmp(name, backend_names[backend]) != 0)
-		if (backend_names[++backend] == NULL)
-			return (fail(&call->fault, FAULT_PARAMS,
-			    "the backend must be auto, kmod or perf, not \"%.80s\"",
-			    name));
-	if (migrate_set_backend(backend, &call->fault) == -1)
+	if (config_parse_backend(name, &backend, &call->fault) == -1 ||
+	    migrate_set_backend(backend, &call->fault) == -1)
 		return (-1);
 	write_backend(&call->result);
 	return (0);
