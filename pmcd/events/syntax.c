@@ -165,12 +165,14 @@ cut(char **rest, char separator)
 	return (trim(start));
 }
 
+/* perf drops double quotes too, though only single ones protect a separator. */
 static char *
 unquote(char *text)
 {
 	size_t length = strlen(text);
 
-	if (length < 2 || text[0] != '\'' || text[length - 1] != '\'')
+	if (length < 2 || strchr("'\"", text[0]) == NULL ||
+	    text[length - 1] != text[0])
 		return (text);
 	text[length - 1] = '\0';
 	return (text + 1);

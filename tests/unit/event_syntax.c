@@ -27,6 +27,9 @@ commas_inside_an_event_do_not_split_it(void **state)
 	assert_string_equal(list->specs[0].name, "r1a8,usr,cmask=2");
 	assert_string_equal(list->specs[1].name, "cs");
 	assert_string_equal(list->specs[2].name, "a,b:c=/d");
+
+	list = parse("cs/name=\"x\"/");
+	assert_string_equal(list->specs[0].name, "x");
 }
 
 static void
