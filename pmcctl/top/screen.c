@@ -130,14 +130,20 @@ put_pane(const char *text, int lines, int height, int scroll, int width)
 {
 	int skipped = MIN(scroll, lines - height);
 	int hidden = lines - height - skipped;
-	char more[48];
+	char above[48], below[48];
 
+	/* Each of these takes the place of a row, which it counts too. */
+	snprintf(above, sizeof(above), "... %d above", skipped + 1);
+	snprintf(below, sizeof(below), "... %d more", hidden + 1);
 	for (int i = 0; i < height; i++) {
+		const char *line = text;
+
+		if (i > 0 && i == height - 1 && hidden > 0)
+			line = below;
+		else if (i == 1 && height > 3 && skipped > 0)
+			line = above;
 		putchar('\n');
-		snprintf(more, sizeof(more), "... %d more", hidden + 1);
-		put_line(i == 0 ? BOLD : "",
-		    i > 0 && i == height - 1 && hidden > 0 ? more : text,
-		    width);
+		put_line(i == 0 ? BOLD : "", line, width);
 		for (int n = i == 0 ? skipped : 0; n >= 0; n--)
 			text = next_line(text);
 	}

@@ -154,4 +154,9 @@ def test_250_containers_in_a_terminal(program, daemon, terminal, tree):
     terminal("send-keys", "r")
     first_row_is(max(ids), "CGROUP in reverse")
     terminal("send-keys", "j", "j")
-    first_row_is(sorted(ids)[-3], "CGROUP in reverse")
+
+    def scrolled():
+        lines = terminal("capture-pane", "-p").splitlines()
+        return lines[5] == "... 3 above" and f"-{sorted(ids)[-4][:12]}.scope" in lines[6] and "... 232 more" in lines
+
+    wait_for(scrolled, "the fourth row below a count of those above it")
