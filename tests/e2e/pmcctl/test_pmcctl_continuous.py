@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import signal
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -102,6 +103,21 @@ def test_it_rides_out_a_restart(start_daemon, program, workload, cgroup, folder,
     assert finish(recording)[0] == 0
     assert samples_by("command", pmcctl, folder) == {"workload": about(1500)}
     assert pmcctl("report", folder).stderr.count("nothing was recorded from") == 1
+
+
+def test_workers_that_keep_dying_are_started_ever_later(pmcctl, cgroup, folder):
+    """Each leaves a file, and a quick run of those would push the good ones out."""
+    recording = start_recording(pmcctl, folder, cgroup, "--switch-output=1h", "sh", "-c", "echo >&2; cat")
+    assert recording.stderr.readline() == "\n"
+    workers = Path(f"/proc/{recording.pid}/task/{recording.pid}/children")
+    pauses = []
+    for _ in range(5):
+        killed = time.monotonic()
+        os.kill(int(workers.read_text().split()[-1]), signal.SIGKILL)
+        assert any("recording again" in line for line in recording.stderr)
+        pauses.append(time.monotonic() - killed)
+    assert finish(recording)[0] == 0
+    assert all(pause >= 0.05 * 2**number for number, pause in enumerate(pauses))
 
 
 @needs_root
