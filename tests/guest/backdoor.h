@@ -35,7 +35,8 @@ enum backdoor {
 enum bank {
 	BANK_KERNEL,
 	BANK_USER,
-	BANK_WORKLOAD
+	BANK_WORKLOAD,
+	BANK_NESTED /* a guest of KVM */
 };
 
 #define GUEST_CPUS 16

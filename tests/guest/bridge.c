@@ -38,8 +38,10 @@ static void __attribute__((constructor)) load(void)
 }
 
 static int
-bank_of(int cpl, uint64_t pc)
+bank_of(int cpl, bool nested, uint64_t pc)
 {
+	if (nested)
+		return (BANK_NESTED);
 	if (cpl == 0)
 		return (BANK_KERNEL);
 	return (pc - WORKLOAD_BASE < WORKLOAD_SIZE ? BANK_WORKLOAD : BANK_USER);
@@ -48,6 +50,8 @@ bank_of(int cpl, uint64_t pc)
 static enum pmu_ring
 ring_of(int bank)
 {
+	if (bank == BANK_NESTED)
+		return (PMU_GUEST);
 	return (bank == BANK_KERNEL ? PMU_KERNEL : PMU_USER);
 }
 

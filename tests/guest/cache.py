@@ -29,6 +29,7 @@ RELEASE = "bookworm"
 NEXT_RELEASE = "trixie"  # its backports have the newest kernel
 KERNELS = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64",
            "newest": "linux-headers-amd64"}
+KVM_MODULES = ("irqbypass", "ccp", "kvm", "kvm-amd")  # in the order of loading
 QEMU_DEVICES = ("I440FX", "ACPI_PIIX4", "VIRTIO_PCI")
 QEMU_OPTIONS = """--target-list=x86_64-softmmu --without-default-features
     --without-default-devices --with-devices-x86_64=rig --enable-tcg
@@ -235,9 +236,13 @@ def build_kernel(series: str, folder: Path) -> None:
         unpack_compiler(apt, headers, folder)
 
     image, package = apt.folder / "image", headers.replace("headers", "image")
-    apt.unpack(image, *apt.needs(package, "linux-binary-") or [package])
+    apt.unpack(image, *apt.needs(package, "linux-(?:binary|modules)-") or [package])
     shutil.copy(next(image.rglob("vmlinuz*")), folder / "vmlinuz")
     unpack_kernel(folder / "vmlinuz", folder / "vmlinux")
+    (folder / "kvm").mkdir()
+    for name in KVM_MODULES:
+        packed = next(image.rglob(f"{name}.ko*"))
+        (folder / f"kvm/{name}.ko").write_bytes(subprocess.check_output(["xz", "-dcf", packed]))
 
 
 def unpack_kernel(vmlinuz: Path, vmlinux: Path) -> None:
@@ -253,8 +258,8 @@ def unpack_kernel(vmlinuz: Path, vmlinux: Path) -> None:
 
 @functools.cache
 def kernel(series: str) -> Path:
-    """A folder with vmlinuz, vmlinux and build, of Debian's newest in a series."""
-    return entry(f"linux-{series}", [], functools.partial(build_kernel, series))
+    """A folder with vmlinuz, vmlinux, build and kvm, of Debian's newest in a series."""
+    return entry(f"linux-{series}", KVM_MODULES, functools.partial(build_kernel, series))
 
 
 @functools.cache

@@ -38,6 +38,7 @@ class Options:
     cpus: int = 2
     icount: bool = False  # repeatable, on a clock that counts instructions; one CPU
     vmlinuz: bool = False  # boots slowly, but can suspend
+    kvm: bool = False  # an AMD model has SVM, and KVM's modules are in /kvm
     arguments: str = ""  # for the kernel
     files: Mapping[str, Path] = field(default_factory=dict)  # by path in the guest
 
@@ -69,6 +70,8 @@ def x86_contents(options: Options) -> dict[str, Path]:
             files[f"/usr/local/bin/{Path(name).name}"] = cache.TOP / name
     if (cache.TOP / "kmod/Kbuild").exists():
         files["/pmcd.ko"] = cache.module(options.kernel)
+    if options.kvm:
+        files |= {f"/kvm/{path.name}": path for path in cache.kernel(options.kernel).glob("kvm/*")}
     files |= options.files
     return {name: Path(name) for program in files.values() for name in libraries(program)} | files
 
@@ -96,7 +99,7 @@ def x86_machine(options: Options, folder: Path) -> list[str]:
     cpu = "qemu64" if options.model == STOCK else "qemu64,level=0x23,xlevel=0x80000022"
     return [
         str(cache.qemu()), "-L", f"{share}/seabios", "-L", f"{share}/qemu",
-        "-cpu", f"{cpu},-svm", "-kernel", str(image),
+        "-cpu", f"{cpu},{'+svm,+npt' if options.kvm else '-svm'}", "-kernel", str(image),
         "-serial", f"file:{folder}/console", "-serial", "stdio",
     ]
 

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define BRIDGE_BANKS 3
+#define BRIDGE_BANKS 4
 #define BRIDGE_TALLIES 32
 
 #define BRIDGE_PMI 1  /* deliver through the performance LVT entry */
@@ -29,7 +29,7 @@ struct bridge_tallies {
 
 struct bridge {
 	/* At translation: an instruction's bank, and its tallies as bits. */
-	int (*bank)(int cpl, uint64_t pc);
+	int (*bank)(int cpl, bool nested, uint64_t pc);
 	uint32_t (*classify)(uint64_t pc, const uint8_t *code, int length);
 
 	/* Empties the tallies and sets the limits.  Returns BRIDGE_ flags. */

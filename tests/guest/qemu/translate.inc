@@ -14,7 +14,7 @@ rig_block(DisasContextBase *base)
 
 	if (rig_bridge == NULL)
 		return;
-	bank = rig_bridge->bank(CPL(dc), base->pc_first);
+	bank = rig_bridge->bank(CPL(dc), GUEST(dc), base->pc_first);
 	tally = tcg_temp_new_i64();
 	limit = tcg_temp_new_i64();
 	below = gen_new_label();
@@ -42,7 +42,7 @@ rig_instruction(DisasContext *dc, CPUState *cpu)
 	length = MIN(sizeof(code), TARGET_PAGE_SIZE - pc % TARGET_PAGE_SIZE);
 	for (int i = 0; i < length; i++)
 		code[i] = cpu_ldub_code(cpu->env_ptr, pc + i);
-	bank = rig_bridge->bank(CPL(dc), pc);
+	bank = rig_bridge->bank(CPL(dc), GUEST(dc), pc);
 	tallies = rig_bridge->classify(pc, code, length);
 	tally = tcg_temp_new_i64();
 	for (; tallies != 0; tallies &= tallies - 1) {

@@ -63,17 +63,19 @@ is_watching(const struct work *work, int n)
 	const struct core *core = &work->pmu->core[work->cpu];
 	uint64_t select = core->select[n];
 	uint32_t code = select_code(core, select);
+	uint64_t other_side =
+	    work->ring == PMU_GUEST ? SELECT_HOST : SELECT_GUEST;
 
 	if (!select_is_enabled(core, n) ||
 	    !(select & (work->ring == PMU_USER ? SELECT_USER : SELECT_KERNEL)))
 		return (false);
 	if (work->siblings)
 		return ((select & SELECT_ANY_THREAD) != 0);
-	/* Nothing here runs a transaction or a guest. */
+	/* Nothing here runs a transaction. */
 	if (has(core, INTEL))
 		return (code != P6_PARKED && (select & SELECT_IN_TX) == 0);
 	return (code != ZEN_MERGE &&
-	    (select & (SELECT_GUEST | SELECT_HOST)) != SELECT_GUEST);
+	    (select & (SELECT_GUEST | SELECT_HOST)) != other_side);
 }
 
 /* What a general counter gains in a step: whole events, and a fraction. */

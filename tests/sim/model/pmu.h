@@ -53,7 +53,8 @@ enum pmu_signal {
 enum pmu_ring {
 	PMU_KERNEL,
 	PMU_USER,
-	PMU_RINGS
+	PMU_RINGS,	      /* of the host */
+	PMU_GUEST = PMU_RINGS /* a virtual machine, in its kernel mode */
 };
 
 enum pmu_writes {
