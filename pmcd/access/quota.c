@@ -31,6 +31,8 @@ static const struct {
 	    "poll session.list instead" },
 	[QUOTA_EVENTS] = { "events", "max-events",
 	    "count fewer, or delete sessions" },
+	[QUOTA_UNSUPPORTED] = { "events that cannot be counted here",
+	    "max-unsupported", "leave those out, or delete sessions" },
 	[QUOTA_DESCRIPTORS] = { "descriptors, one for each event on each thread or CPU",
 	    "max-descriptors", "count fewer events or threads" },
 	[QUOTA_BUFFERED] = { "buffered bytes", "max-buffered",

@@ -42,6 +42,7 @@ static const char *const quota_names[QUOTA_COUNT] = {
 	[QUOTA_SESSIONS] = "sessions",
 	[QUOTA_SUBSCRIPTIONS] = "subscriptions",
 	[QUOTA_EVENTS] = "events",
+	[QUOTA_UNSUPPORTED] = "unsupported_events",
 	[QUOTA_DESCRIPTORS] = "descriptors",
 	[QUOTA_BUFFERED] = "buffered_bytes",
 	[QUOTA_RINGS] = "ring_bytes",

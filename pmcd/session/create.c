@@ -26,18 +26,40 @@ check_quotas(const struct session_spec *spec, struct fault *fault)
 {
 	const struct metric_list *metrics =
 	    spec->parent != NULL ? &spec->parent->metrics : &spec->metrics;
-	size_t events = spec->events.count;
 
 	if (quota_check(spec->user, QUOTA_SESSIONS, spec->parent == NULL,
 		fault) == -1 ||
 	    (spec->name != NULL &&
-		registry_check_name(spec->user, spec->name, fault) == -1) ||
-	    quota_check(spec->user, QUOTA_EVENTS, events, fault) == -1)
+		registry_check_name(spec->user, spec->name, fault) == -1))
+		return (-1);
+	/* A pattern's cgroups are retried, so refuse them before opening. */
+	if (spec->parent != NULL &&
+	    quota_check(spec->user, QUOTA_EVENTS, spec->events.count, fault) ==
+		-1)
 		return (-1);
 	if (!spec->public)
 		return (0);
-	return (quota_check(
-	    spec->user, QUOTA_PUBLIC, events + metrics->count, fault));
+	return (quota_check(spec->user, QUOTA_PUBLIC,
+	    spec->events.count + metrics->count, fault));
+}
+
+/*
+ * Only opening an event shows whether it can be counted.  One that cannot takes
+ * nothing from those that can, but its row needs memory, which has a limit too.
+ */
+static int
+check_event_quotas(struct client_session *cs, struct fault *fault)
+{
+	const struct session *session = cs->session;
+
+	cs->unsupported = 0;
+	for (unsigned r = 0; r < session->nrows; r++)
+		cs->unsupported += session->rows[r].unsupported != NULL;
+	if (quota_check(cs->user, QUOTA_EVENTS,
+		session->nrows - cs->unsupported, fault) == -1)
+		return (-1);
+	return (
+	    quota_check(cs->user, QUOTA_UNSUPPORTED, cs->unsupported, fault));
 }
 
 /* Takes quota_charge() or quota_refund(). */
@@ -48,7 +70,8 @@ account(const struct client_session *cs,
 	unsigned nrows = cs->session->nrows;
 
 	change(cs->user, QUOTA_SESSIONS, cs->parent == NULL);
-	change(cs->user, QUOTA_EVENTS, nrows);
+	change(cs->user, QUOTA_EVENTS, nrows - cs->unsupported);
+	change(cs->user, QUOTA_UNSUPPORTED, cs->unsupported);
 	change(
 	    cs->user, QUOTA_PUBLIC, cs->public ? nrows + cs->metrics.count : 0);
 }
@@ -146,6 +169,7 @@ session_create_step(
 	if (more == 1)
 		return (1);
 	if (more == -1 || check_quotas(spec, fault) == -1 ||
+	    check_event_quotas(cs, fault) == -1 ||
 	    (cs->stream != NULL &&
 		stream_check_rows(cs->session, fault) == -1) ||
 	    (target_is_set(&spec->target) &&

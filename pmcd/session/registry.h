@@ -26,6 +26,7 @@ struct client_session {
 	struct focus *focus;   /* if counter time follows those metrics */
 	struct peer opener;    /* without groups; its pids are the daemon's */
 	uint64_t descriptors;  /* its own, which are charged to the user */
+	unsigned unsupported;  /* rows that were charged as such */
 	struct attach *attach; /* while its tasks are being attached */
 	bool all_cpus;	       /* it gains the CPUs that come online */
 	bool had_target;       /* a reading in this epoch has found it there */

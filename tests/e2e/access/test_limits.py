@@ -259,6 +259,26 @@ def test_a_change_of_period_pays_for_new_threads(start_daemon, connect, can_coun
     assert nobody.call("info")["usage"]["descriptors"] == 0
 
 
+def test_events_that_cannot_be_counted_take_nothing_from_the_others(start_daemon, connect):
+    nobody = connect(start_daemon("max-events=2", "max-unsupported=3"), user="nobody")
+    target, absent = {"pid": nobody.process.pid}, "msr/tsc/u"  # the TSC knows no modes
+
+    def used():
+        usage = nobody.call("info")["usage"]
+        return usage["events"], usage["unsupported_events"], usage["descriptors"]
+
+    session = nobody.open("faults", target)
+    _, _, descriptors = used()
+    nobody.call("session.close", session=session)
+    session = nobody.open(f"{absent},faults,{absent}", target)
+    assert [row["state"] for row in nobody.read(session)["counts"]][::2] == ["unsupported"] * 2
+    assert used() == (1, 2, descriptors)
+    assert "max-unsupported" in nobody.refused_open(f"faults,{absent},{absent}", target).message
+    assert "max-events" in nobody.refused_open(f"faults,task-clock,{absent}", target).message
+    nobody.call("session.close", session=session)
+    assert used() == (0, 0, 0)
+
+
 def test_public_rows_are_limited(start_daemon, connect):
     nobody = connect(start_daemon("max-public=3"), user="nobody")
     target = {"pid": nobody.process.pid}
