@@ -109,6 +109,22 @@ def test_a_request_moves_the_others_only_if_it_needs_perf(serve):
     assert "another session" in row["reason"] and int(row["raw"]) > LOOP
 
 
+def test_a_precise_event_moves_the_others_and_gets_the_kernels_answer(boot):
+    guest = boot(model="zen4,ibs")
+    guest.sh("insmod /pmcd.ko")
+    inside.start_daemon(guest)
+    guest.sh("pmcctl start held -a -e instructions:u")
+    assert active(guest) == "kmod"
+
+    # Linux does not drive this IBS, as QEMU's APIC has no entry for its interrupt.
+    assert guest.run("perf record -e cycles:p -o /tmp/data true").status != 0
+    guest.sh("pmcctl backend kmod; pmcctl backend auto; pmcctl reset held")
+    assert "the kernel has no PEBS or IBS" in guest.sh("! pmcctl record -e cycles:p -o /tmp/data true 2>&1")
+    guest.sh(f"work loop {LOOP}")
+    (row,) = read(guest, "held")
+    assert "another session" in row["reason"] and int(row["raw"]) > LOOP and active(guest) == "perf"
+
+
 @on_one
 def test_a_reload_that_adds_a_cgroup_moves_the_others(guest):
     guest.sh(": >/tmp/pmcd.conf")

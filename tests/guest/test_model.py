@@ -2,9 +2,11 @@
 """Linux's own PMU driver checks the model, independently of pmcd."""
 
 import re
+import subprocess
 
 import pytest
 
+import cache
 import inside
 from guest import GuestError
 
@@ -51,3 +53,11 @@ def test_a_kernel_warning_or_a_silent_end_fails_the_run(boot):
         guest.sh("echo '<4>WARNING: only a test' >/dev/kmsg")
     with pytest.raises(GuestError, match="no status"):
         guest.sh("poweroff -f")
+
+
+def test_run_gives_the_output_and_status_of_a_script():
+    done = subprocess.run([cache.TOP / "tests/guest/run", "-n1", "-a", "word=7", "-c", "cat /proc/cmdline; exit 3"],
+                          capture_output=True, text=True)
+    if done.returncode == 77:
+        pytest.skip(done.stderr)
+    assert done.returncode == 3 and done.stdout.endswith(" word=7\n"), done
