@@ -32,11 +32,6 @@ check_quotas(const struct session_spec *spec, struct fault *fault)
 	    (spec->name != NULL &&
 		registry_check_name(spec->user, spec->name, fault) == -1))
 		return (-1);
-	/* A pattern's cgroups are retried, so refuse them before opening. */
-	if (spec->parent != NULL &&
-	    quota_check(spec->user, QUOTA_EVENTS, spec->events.count, fault) ==
-		-1)
-		return (-1);
 	if (!spec->public)
 		return (0);
 	return (quota_check(spec->user, QUOTA_PUBLIC,
@@ -52,14 +47,19 @@ check_event_quotas(struct client_session *cs, struct fault *fault)
 {
 	const struct session *session = cs->session;
 
-	cs->unsupported = 0;
+	/* A restored session that only keeps its totals is never refused. */
+	if (session->target.detached) {
+		cs->unsupported = session->nrows;
+		return (0);
+	}
 	for (unsigned r = 0; r < session->nrows; r++)
 		cs->unsupported += session->rows[r].unsupported != NULL;
-	if (quota_check(cs->user, QUOTA_EVENTS,
-		session->nrows - cs->unsupported, fault) == -1)
+	if (cs->unsupported > 0 &&
+	    quota_check(cs->user, QUOTA_UNSUPPORTED, cs->unsupported, fault) ==
+		-1)
 		return (-1);
-	return (
-	    quota_check(cs->user, QUOTA_UNSUPPORTED, cs->unsupported, fault));
+	return (quota_check(
+	    cs->user, QUOTA_EVENTS, session->nrows - cs->unsupported, fault));
 }
 
 /* Takes quota_charge() or quota_refund(). */

@@ -301,6 +301,15 @@ def test_failures_are_counted_logged_once_and_tried_again(tree, start_daemon, co
 
 
 @needs_root
+def test_a_patterns_cgroups_are_charged_only_for_what_they_count(tree, start_daemon, connect):
+    tree.make(*"ab")
+    daemon = start_daemon("group=daemon", "max-events=4")
+    member = connect(daemon, user="nobody", groups=[grp.getgrnam("daemon").gr_gid])
+    health = member.read(member.open("faults,msr/tsc/u,msr/tsc/k", {"cgroup": tree("*")}))["cgroups"]
+    assert (health["opened"], health["failed"]) == (2, 0)
+
+
+@needs_root
 def test_a_members_patterns_are_private_and_within_their_limits(tree, start_daemon, connect):
     tree.make(*"abcde")
     daemon = start_daemon("group=daemon", "max-events=4")

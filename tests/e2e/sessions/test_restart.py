@@ -217,6 +217,22 @@ def test_what_was_unsupported_does_not_come_back_as_zero(boot, workload, stopped
         assert client.row("job")["value"] is None
 
 
+def test_a_session_that_has_ended_takes_no_quota_from_a_live_one(boot, connect, workload):
+    daemon, _ = boot("max-events=2", "max-unsupported=2")
+    nobody, process = connect(daemon, user="nobody"), workload(user="nobody")
+    if nobody.call("info")["pmu"]["present"]:
+        pytest.skip("needs a machine without a PMU")
+    nobody.open("faults,r00c0:u,r00c4:u", {"pid": process.pid}, name="ended")
+    nobody.open("faults", {"pid": workload(user="nobody").pid}, name="live")
+    process.finish()
+    daemon.stop()
+    daemon, _ = boot("max-events=2", "max-unsupported=2")
+    nobody = connect(daemon, user="nobody")
+    usage = nobody.call("info")["usage"]
+    assert (usage["sessions"], usage["events"], usage["unsupported_events"]) == (2, 1, 3)
+    assert "set aside" not in daemon.log() and nobody.call("session.read", session="live")["running"]
+
+
 def test_an_event_that_becomes_countable_has_missed_its_past(start_sim, boot, state, can_count_cpus):
     daemon, client = boot()
     client.open("r00c0", {"cpus": "0"}, name="job")
