@@ -18,9 +18,9 @@ def faults(guest: Guest) -> str:
     return guest.sh("pmu faults")
 
 
-def truth(guest: Guest) -> dict[str, int]:
-    """Each signal's true count, over all that `work` has run in user mode."""
-    rows = (line.split() for line in guest.sh("pmu truth workload").splitlines())
+def truth(guest: Guest, bank: str = "workload") -> dict[str, int]:
+    """Each signal's true count in user mode: of all that `work` has run, or with "user", of the rest."""
+    rows = (line.split() for line in guest.sh(f"pmu truth {bank}").splitlines())
     return {signal: int(count) for signal, count in rows}
 
 

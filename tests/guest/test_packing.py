@@ -139,11 +139,18 @@ def test_the_events_of_all_sessions_are_packed_together_as_they_come_and_go(gues
     for name, event in zip(names, guest.events):
         start_session(guest, name, "-a", [event])
 
-    def work():
-        guest.sh("; ".join(f"pmcctl reset {name}" for name in names) + f"; {WORK}")
-        return [read(guest, name)[0] for name in names]
+    # A session on all CPUs also counts the commands that reset and read the others.
+    def so_far(signal):
+        return sum(inside.truth(guest, bank)[signal] for bank in ("workload", "user"))
 
-    rows, truth = measured(guest, work)
+    rows, truth, began = [], [], {}
+    for name, signal in zip(names, guest.signals):
+        guest.sh(f"pmcctl reset {name}")
+        began[name] = so_far(signal)
+    guest.sh(WORK)
+    for name, signal in zip(names, guest.signals):
+        rows += read(guest, name)
+        truth.append(so_far(signal) - began[name])
     assert_estimates(rows, truth, 0.25)
     kept = names[::3]
     totals = [int(read(guest, name)[0]["value"]) for name in kept]

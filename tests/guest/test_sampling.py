@@ -47,8 +47,13 @@ def test_only_root_sees_the_kernels_call_chains(either):
     record(guest, arguments)
     assert any(re.search(r"busybox.*;entry_SYSCALL_64\w*;do_syscall_64;.*vfs_read", line)
                for line in report(guest, "--format folded"))
-    assert record(guest, arguments, "user")[0] > 0
-    assert "[kernel]" not in {json.loads(line)["library"] for line in report(guest, "--json")}
+
+    # A late interrupt can find the thread in the kernel, and a short period makes that common.
+    # Such a sample says so, but not where.
+    assert record(guest, arguments.replace("200003", "5003"), "user")[0] > 0
+    rows = [json.loads(line) for line in report(guest, "--json")]
+    assert {row["function"] for row in rows if row["library"] == "[kernel]"} <= {"[kernel]"}
+    assert not re.search(r"\bffff[0-9a-f]{12}\b", guest.sh("pmcctl script -i /tmp/data 2>/dev/null"))
 
 
 def test_a_storm_on_every_cpu_is_survived_and_owned_up_to(served):
