@@ -143,6 +143,24 @@ handle_signals(void)
 	return (sigprocmask(SIG_SETMASK, &none, NULL));
 }
 
+/*
+ * Freeing a signal's event restores its default action, which would let a
+ * second SIGTERM or a late SIGHUP kill the daemon before it has cleaned up.
+ */
+static void
+release_signals(void)
+{
+	sigset_t blocked;
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < nitems(signals); i++)
+		sigaddset(&blocked, signal_numbers[i]);
+	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+	for (size_t i = 0; i < nitems(signals); i++)
+		if (signals[i] != NULL)
+			event_free(signals[i]);
+}
+
 static void
 on_library_message(int severity, const char *message)
 {
@@ -242,9 +260,7 @@ serve_finish(void)
 	state_close();
 	definitions_free();
 	fair_queue_fini();
-	for (size_t i = 0; i < nitems(signals); i++)
-		if (signals[i] != NULL)
-			event_free(signals[i]);
+	release_signals();
 	if (base != NULL)
 		event_base_free(base);
 }

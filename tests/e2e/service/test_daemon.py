@@ -4,11 +4,12 @@
 import os
 import signal
 import stat
+import time
 import types
 from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, ROOT, about, needs_root, proc_status, run, wait_for
+from harness import IS_ROOT, PATIENCE, ROOT, about, needs_root, proc_status, run, wait_for
 
 
 @pytest.fixture
@@ -122,6 +123,17 @@ def test_a_signal_to_end_cleans_up(start_daemon, connect, folder, number):
     assert client.receive() is None
     assert daemon.process.wait(60) == 0
     assert not daemon.socket.exists() and not (folder / "pmcd.pid").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_more_signals_do_not_cut_the_exit_short(start_daemon, folder, number):
+    daemon = start_daemon(flags=["-P", folder / "pmcd.pid"])
+    daemon.process.terminate()
+    deadline = time.monotonic() + PATIENCE
+    while daemon.process.poll() is None and time.monotonic() < deadline:
+        daemon.process.send_signal(number)
+        time.sleep(0.0001)  # an unbroken flood could keep it in its handler
+    assert daemon.process.returncode == 0 and not (folder / "pmcd.pid").exists()
 
 
 def test_a_killed_daemon_is_replaced_without_force(start_daemon, connect, workload, folder, can_count):
