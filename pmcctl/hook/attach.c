@@ -84,7 +84,7 @@ calls_size(void)
 {
 	return (TRACE_SHM_LEVELS *
 	    (sizeof(struct call) +
-		(hook_settings.shortest != 0 ? sizeof(struct call_start) : 0)));
+		(hook_settings.skips_short ? sizeof(struct call_start) : 0)));
 }
 
 static void
@@ -217,7 +217,7 @@ start_thread(struct thread *t)
 		/* Our page faults must not be charged to the program. */
 		hook_os_populate(t->steps, steps_size());
 		hook_os_populate(t->calls, CALLS_USUAL * sizeof(*t->calls));
-		if (hook_settings.shortest != 0)
+		if (hook_settings.skips_short)
 			hook_os_populate(
 			    t->starts, CALLS_USUAL * sizeof(*t->starts));
 		hook_counters_open(t);

@@ -15,7 +15,7 @@
 #define HOT static inline __attribute__((always_inline))
 #define COLD static __attribute__((noinline, cold))
 #define IN_ORDER() atomic_signal_fence(memory_order_seq_cst)
-#define SKIPS_SHORT_CALLS __builtin_expect(hook_settings.shortest != 0, 0)
+#define SKIPS_SHORT_CALLS __builtin_expect(hook_settings.skips_short, 0)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void __cyg_profile_func_enter(void *, void *);

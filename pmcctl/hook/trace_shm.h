@@ -24,7 +24,7 @@
 
 #define TRACE_SHM_VARIABLE \
 	"PMCD_TRACE" /* its token in hex, a colon, its path */
-#define TRACE_SHM_VERSION 4
+#define TRACE_SHM_VERSION 5
 #define TRACE_SHM_RINGS 1024
 #define TRACE_SHM_OBJECTS 1024
 #define TRACE_SHM_RULES (1024 * 1024)
@@ -113,7 +113,8 @@ struct trace_shm_settings {
 	uint32_t ring_shift; /* a ring has 2 to this power of steps */
 	uint32_t ncounters;
 	uint32_t deepest;
-	uint64_t shortest; /* unless 0, the least time of a logged call */
+	uint64_t shortest; /* the least time of a logged call */
+	bool skips_short;  /* else every call is logged at once */
 	bool by_tsc;	   /* else times are nanoseconds */
 	bool filtered;	   /* objects get rules */
 	bool includes;	   /* nothing is shown outside an included function */

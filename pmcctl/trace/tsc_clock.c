@@ -2,11 +2,14 @@
 
 /* Converts the hooks' timestamps to CLOCK_MONOTONIC. */
 
+#include <sys/param.h>
+
 #include "pmcctl/base/os.h"
 #include "pmcctl/hook/trace_shm.h"
 #include "pmcctl/trace/tsc_clock.h"
 
 #define TRIES 4
+#define READINGS 8
 #define CALIBRATION_NS 1000000
 
 /* Reads both clocks.  It tries several times, as any try may be delayed. */
@@ -50,11 +53,37 @@ tsc_clock_update(struct tsc_clock *clock)
 	    (double)(clock->last.ticks - clock->first.ticks);
 }
 
-uint64_t
-tsc_clock_ticks(struct tsc_clock *clock, int64_t ns)
+/*
+ * Returns the largest jump between readings in a row.  The smallest would not
+ * do: AMD's TSC jumps every 10 ns, and in between adds 1 to each reading.
+ */
+static uint64_t
+largest_jump(bool by_tsc)
 {
+	uint64_t largest = 0, after = trace_shm_time(by_tsc);
+
+	for (int i = 0; i < READINGS || largest == 0; i++) {
+		uint64_t before = after;
+
+		after = trace_shm_time(by_tsc);
+		largest = MAX(largest, after - before);
+	}
+	return (largest);
+}
+
+uint64_t
+tsc_clock_least_ticks(struct tsc_clock *clock, int64_t ns)
+{
+	uint64_t ticks, resolution = UINT64_MAX;
+
+	for (int i = 0; i < TRIES; i++) {
+		uint64_t jump = largest_jump(clock->by_tsc);
+
+		resolution = MIN(resolution, jump);
+	}
 	while (
 	    clock->by_tsc && clock->last.ns - clock->first.ns < CALIBRATION_NS)
 		tsc_clock_update(clock);
-	return (1 + (uint64_t)((double)ns / clock->ns_per_tick));
+	ticks = (uint64_t)((double)ns / clock->ns_per_tick);
+	return (ticks - MIN(ticks, resolution));
 }

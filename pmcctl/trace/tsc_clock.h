@@ -21,8 +21,11 @@ void tsc_clock_start(struct tsc_clock *);
 /* To be called often: conversions are best for times near the last call. */
 void tsc_clock_update(struct tsc_clock *);
 
-/* Returns a length of time in ticks, at least 1.  It may wait a millisecond. */
-uint64_t tsc_clock_ticks(struct tsc_clock *, int64_t ns);
+/*
+ * Returns the fewest ticks that the clock may show for a length of time: 0 if
+ * that is below its resolution.  It may wait a millisecond.
+ */
+uint64_t tsc_clock_least_ticks(struct tsc_clock *, int64_t ns);
 
 static inline uint64_t
 tsc_clock_ns(const struct tsc_clock *clock, uint64_t ticks)

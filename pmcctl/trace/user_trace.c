@@ -85,8 +85,9 @@ leave_out_short_calls(struct user_trace *user, const char *time)
 			       "part of their callers' own cost",
 	    time);
 
-	user->settings.shortest =
-	    tsc_clock_ticks(&user->clock, options_duration("-t", time, 0));
+	user->settings.skips_short = true;
+	user->settings.shortest = tsc_clock_least_ticks(
+	    &user->clock, options_duration("-t", time, 0));
 	records_put_note(&user->log->writer, note);
 	free(note);
 }
