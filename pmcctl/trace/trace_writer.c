@@ -3,6 +3,7 @@
 /* Writes a trace file, whether its steps come from the hooks or the kernel. */
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "pmcctl/client/target.h"
 #include "pmcctl/text/escape.h"
