@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
 /*
- * Samples itself through libpmcd, with stack copies.  Each round
- * takes some page faults below an array on the stack that holds the round's
- *number. The messages are kept until the end, and then it prints how many
- *copies hold their round's array, how many were lost, and how many are wrong.
+ * Samples itself through libpmcd, with stack copies.  Each round takes some
+ * page faults below an array on the stack that holds the round's number.  The
+ * messages are kept until the end, and then it prints how many copies hold
+ * their round's array, how many were lost, and how many are wrong.
  *
  *	copier event rounds faults
  */

@@ -316,9 +316,10 @@ def test_a_mapping_is_sent_without_waiting_for_a_batch(client, workload):
 
 @pytest.mark.parametrize("user", [None, pytest.param("nobody", marks=needs_root)])
 def test_libpmcd_keeps_copies_for_the_life_of_their_messages(start_daemon, program, user):
-    """For the user, the copies are several times the size of the shared memory."""
-    daemon = start_daemon("max-copies=2097152")
-    result = run(program("tests/programs/copier"), "faults:u", 60, 20, user=user,
+    """For the user, the copies are several times the size of the shared memory.  That must hold
+    any one round, to which ASan's allocator may add over a hundred faults."""
+    daemon = start_daemon("max-copies=16M")
+    result = run(program("tests/programs/copier"), "faults:u", 480, 20, user=user,
                  env={"PMCD_CONTROL": str(daemon.socket)})
     right, lost, wrong = map(int, result.stdout.split())
-    assert right >= 1200 and (lost, wrong) == (0, 0), result.stderr
+    assert right >= 480 * 20 and (lost, wrong) == (0, 0), result.stderr
