@@ -44,7 +44,8 @@
  *	ENOENT	an id that names no table, context or view, whichever is due
  *	EPERM	PMK_ACQUIRE must come first, as it must for all but PMK_INFO,
  *		PMK_CHECK, PMK_DESCRIBE, PMK_RING and a PMK_BATCH that only
- *reads ENOMEM	no memory, or PMK_OBJECTS_MAX ids are in use
+ *		reads
+ *	ENOMEM	no memory, or PMK_OBJECTS_MAX ids are in use
  *
  * Pointers are passed as uint64_t.  Times are CLOCK_MONOTONIC.  Process and
  * thread ids are those of the opener's pid namespace.  The module's own ids

@@ -98,8 +98,9 @@ extern const char *const pmu_signal_names[PMU_SIGNALS];
  *	firmware=N	firmware runs counter N (or FN) on every CPU
  *	writes=refused, writes=dropped
  *	dead=N		counter N (or FN) keeps what is written, and never
- *counts lost-pmi=N	each CPU loses every Nth overflow interrupt percent=N
- *the counters see that share of the events
+ *			counts
+ *	lost-pmi=N	each CPU loses every Nth overflow interrupt
+ *	percent=N	the counters see that share of the events
  *
  * On hybrid families the odd CPUs are the E-cores, and on arl_h every second of
  * those is a low-power one.  Returns NULL if the specification is bad.
