@@ -30,11 +30,13 @@ def traced_registers(pid):
     return dict(zip(USER_REGS, words))
 
 
-def stack_of(pid, sp):
-    """From sp to the end of the main thread's stack."""
+def stack_of(pid, sp=0):
+    """The main thread's stack, from sp upwards."""
     with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        (top,) = (int(line.split()[0].split("-")[1], 16) for line in maps if line.endswith("[stack]\n"))
-        return os.pread(memory.fileno(), top - sp, sp)
+        (span,) = (line.split()[0] for line in maps if line.endswith("[stack]\n"))
+        bottom, top = (int(address, 16) for address in span.split("-"))
+        start = max(sp, bottom)
+        return os.pread(memory.fileno(), top - start, start)
 
 
 def copies_of(sampling, pid):
@@ -47,6 +49,8 @@ def copies_of(sampling, pid):
 def test_a_copy_is_the_threads_registers_and_stack(client, cleanup, workload, request, kind, size):
     cgroup = request.getfixturevalue("cgroup") if kind == "cgroup" else None
     process = workload(env={})
+    # A copy ends at a page that is not in memory, as exec's random gap can be until it is read.
+    stack_of(process.pid)
     target = {"pid": process.pid}
     if kind == "cgroup":
         process.join(cgroup)
